@@ -1,0 +1,61 @@
+BIN := .cache/bin
+BUF := node_modules/.bin/buf
+GOLANGCI_LINT_VERSION := v2.12.2
+GOLANGCI_LINT := $(BIN)/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
+GENERATORS := $(BIN)/sqlc $(BIN)/protoc-gen-go $(BIN)/protoc-gen-connect-go
+VALIDATE_PROTO := .cache/proto/buf/validate/validate.proto
+
+# The race detector needs a C compiler, and Go turns cgo off where there is none.
+RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+BENCH ?= .
+
+.DELETE_ON_ERROR:
+.PHONY: help build test bench lint generate check-generated clean
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: ## Build bin/redial
+	CGO_ENABLED=0 go build -trimpath -o bin/redial ./cmd/redial
+
+test: ## Run all tests; they start their own PostgreSQL
+	go test $(RACE) -parallel 4 -timeout 20m ./...
+
+bench: ## Measure deliveries, replay selection, paging and the sweep; BENCH=Deliveries picks one
+	go test ./bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 30m
+
+lint: $(GOLANGCI_LINT) $(BUF) $(VALIDATE_PROTO) ## Run go vet, golangci-lint and buf lint
+	go vet ./...
+	go -C tools vet ./...
+	$(GOLANGCI_LINT) run
+	cd tools && ../$(GOLANGCI_LINT) run
+	$(BUF) lint
+	$(BUF) format --diff --exit-code proto
+
+generate: $(GENERATORS) $(BUF) $(VALIDATE_PROTO) ## Regenerate Go from proto/ and from the SQL
+	$(BUF) generate
+	rm -f internal/store/*.gen.go
+	$(BIN)/sqlc generate
+
+check-generated: generate ## Fail if the generated code or go.mod in Git is stale
+	go mod tidy -diff
+	@if git status --porcelain -- gen 'internal/store/*.gen.go' | grep '^.[^ ]'; then \
+		echo 'These files were stale and have been regenerated: commit them.'; exit 1; fi
+
+clean: ## Remove the binary and the installed tools
+	rm -rf bin .cache node_modules
+
+$(GENERATORS): tools/go.mod
+	CGO_ENABLED=0 GOBIN="$(CURDIR)/$(BIN)" go -C tools install tool
+	@touch $(GENERATORS)
+
+$(GOLANGCI_LINT):
+	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+
+$(BUF): package-lock.json
+	npm ci
+	@touch $@
+
+$(VALIDATE_PROTO): tools/go.mod tools/validateproto/main.go
+	@mkdir -p $(@D)
+	go -C tools run ./validateproto > $@

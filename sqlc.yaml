@@ -1,0 +1,67 @@
+version: "2"
+sql:
+  - engine: postgresql
+    schema:
+      - internal/store/external.sql
+      - internal/store/migrations
+    queries: internal/store/queries
+    gen:
+      go:
+        package: store
+        out: internal/store
+        sql_package: pgx/v5
+        output_db_file_name: queries.gen.go
+        output_models_file_name: models.gen.go
+        output_files_suffix: .gen
+        omit_unused_structs: true
+        emit_pointers_for_null_types: true
+        query_parameter_limit: 2
+        initialisms: [id, ids, url]
+        rename:
+          ids: IDs
+          redial_attempt: Attempt
+          redial_delivery: Delivery
+          redial_event: Event
+          redial_lane: Lane
+          redial_organization: Organization
+          redial_policy: Policy
+          redial_replay: Replay
+          redial_webhook: Webhook
+        overrides:
+          - db_type: timestamptz
+            go_type: time.Time
+          - db_type: timestamptz
+            nullable: true
+            go_type: {import: time, type: Time, pointer: true}
+          - db_type: interval
+            go_type: time.Duration
+          - db_type: pg_catalog.interval
+            go_type: time.Duration
+          - column: redial.deliveries.stage
+            go_type: {type: Stage}
+          - column: redial.policies.definition
+            go_type: {import: github.com/redial-webhooks/redial/internal/webhook, type: Policy, pointer: true}
+          - column: redial.attempts.response_headers
+            go_type: {type: "map[string]string"}
+          - column: redial.webhooks.body_format
+            go_type: github.com/redial-webhooks/redial/internal/webhook.BodyFormat
+          - column: redial.lanes.status
+            go_type: github.com/redial-webhooks/redial/internal/webhook.Status
+          - column: redial.lanes.pause_reason
+            go_type: github.com/redial-webhooks/redial/internal/webhook.PauseReason
+          - column: redial.lanes.last_failure
+            go_type: github.com/redial-webhooks/redial/internal/webhook.FailureReason
+          - column: redial.lanes.notices
+            go_type: github.com/redial-webhooks/redial/internal/webhook.NoticeLog
+          - column: redial.deliveries.status
+            go_type: github.com/redial-webhooks/redial/internal/webhook.DeliveryStatus
+          - column: redial.deliveries.end_reason
+            go_type: github.com/redial-webhooks/redial/internal/webhook.EndReason
+          - column: redial.deliveries.trigger
+            go_type: github.com/redial-webhooks/redial/internal/webhook.Trigger
+          - column: redial.attempts.trigger
+            go_type: github.com/redial-webhooks/redial/internal/webhook.Trigger
+          - column: redial.attempts.failure_reason
+            go_type: github.com/redial-webhooks/redial/internal/webhook.FailureReason
+          - column: redial.replays.status
+            go_type: github.com/redial-webhooks/redial/internal/webhook.ReplayStatus
