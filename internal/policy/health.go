@@ -1,0 +1,169 @@
+package policy
+
+import (
+	"slices"
+	"time"
+
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+// A flapping receiver must not flood its owners.
+const (
+	maxDegradedNotices = 5
+	noticePeriod       = time.Hour
+)
+
+// A Signal is something that may change a webhook's health.
+type Signal interface {
+	applyTo(m *machine)
+}
+
+// Step is the health state machine. It returns the health that follows a signal,
+// and the notices that the change raises. It does not modify its arguments.
+func Step(h webhook.Health, s Signal, now time.Time) (webhook.Health, []webhook.Notice) {
+	m := machine{Health: h, now: now}
+	s.applyTo(&m)
+	return m.Health, m.raised
+}
+
+// Attempted signals that an attempt or a test has ended.
+type Attempted struct {
+	Policy  webhook.Policy
+	Attempt webhook.Attempt
+	Epoch   int32 // The webhook's when the attempt began.
+	Final   bool  // The attempt ended its delivery.
+}
+
+func (s Attempted) applyTo(m *machine) {
+	a := s.Attempt
+	switch {
+	case s.Epoch != m.Epoch:
+	case a.Succeeded():
+		m.LastSuccessAt = latest(m.LastSuccessAt, a.AttemptedAt)
+		m.endStreak(webhook.RecoveredBySuccess)
+	case a.Trigger == webhook.TriggerPublish && m.Status != webhook.Paused:
+		m.extendStreak(a, s.Final)
+		m.review(s.Policy)
+	}
+}
+
+// Tick signals that time has passed. It can meet a since_success rule, or bring
+// the turn of a notice that was held back.
+type Tick struct {
+	Policy webhook.Policy
+}
+
+func (s Tick) applyTo(m *machine) {
+	if m.Status == webhook.Degraded {
+		m.review(s.Policy)
+	}
+}
+
+// URLChanged signals that the webhook was given a different URL.
+type URLChanged struct{}
+
+func (URLChanged) applyTo(m *machine) {
+	m.Epoch++
+	m.endStreak(webhook.RecoveredByNewURL)
+}
+
+// StatusWritten signals that a caller wrote active or paused.
+type StatusWritten struct {
+	Status webhook.Status
+}
+
+func (s StatusWritten) applyTo(m *machine) {
+	switch {
+	case s.Status == webhook.Paused && m.Status != webhook.Paused:
+		m.pause(webhook.PausedManually)
+	case s.Status == webhook.Active && m.Status == webhook.Paused:
+		m.Epoch++
+		m.ResumedAt = m.now
+		m.Status, m.PauseReason = webhook.Active, ""
+		m.endStreak(webhook.RecoveredByResume)
+	}
+}
+
+type machine struct {
+	webhook.Health
+	now    time.Time
+	raised []webhook.Notice
+}
+
+// extendStreak counts a failure. Concurrent attempts need not end in the order
+// in which they began.
+func (m *machine) extendStreak(a webhook.Attempt, final bool) {
+	if m.Status == webhook.Active {
+		m.Status = webhook.Degraded
+		m.Notices.Owed = true
+	}
+	if m.Streak.Since.IsZero() || a.AttemptedAt.Before(m.Streak.Since) {
+		m.Streak.Since = a.AttemptedAt
+	}
+	m.Streak.Latest = latest(m.Streak.Latest, a.AttemptedAt)
+	m.Streak.Failure, m.Streak.StatusCode = a.Failure, a.StatusCode
+	if final {
+		m.Streak.FailedDeliveries++
+	}
+}
+
+// endStreak forgets the failures. Only a resume ends a pause.
+func (m *machine) endStreak(reason string) {
+	m.Streak = webhook.Streak{}
+	if m.Status == webhook.Paused {
+		return
+	}
+	if m.Notices.Announced {
+		m.raise(webhook.NoticeRecovered, reason)
+	}
+	m.Status = webhook.Active
+	m.Notices.Owed, m.Notices.Announced = false, false
+}
+
+// review applies the policy to a degraded webhook.
+func (m *machine) review(p webhook.Policy) {
+	m.Notices.Owed = m.Notices.Owed && p.NotifyDegraded
+	recent := m.Notices.Recent
+	if len(recent) == maxDegradedNotices && m.now.Sub(recent[0]) >= noticePeriod {
+		recent = recent[1:]
+	}
+	if m.Notices.Owed && len(recent) < maxDegradedNotices {
+		m.Notices = webhook.NoticeLog{Recent: append(slices.Clip(recent), m.now), Announced: true}
+		m.raise(webhook.NoticeDegraded, string(m.Streak.Failure))
+	}
+	if slices.ContainsFunc(p.PauseRules, m.meets) {
+		m.pause(webhook.PausedFailing)
+		m.Notices.Announced = true
+		m.raise(webhook.NoticePaused, string(webhook.PausedFailing))
+	}
+}
+
+func (m *machine) meets(r webhook.PauseRule) bool {
+	return m.Streak.Latest.Sub(m.Streak.Since) >= r.FailingFor &&
+		m.Streak.FailedDeliveries >= r.FailedDeliveries &&
+		(r.SinceSuccess == 0 || m.now.Sub(latest(m.LastSuccessAt, m.CreatedAt)) >= r.SinceSuccess)
+}
+
+func (m *machine) pause(reason webhook.PauseReason) {
+	m.Status, m.PauseReason = webhook.Paused, reason
+	m.Notices.Owed = false
+}
+
+func (m *machine) raise(kind webhook.NoticeKind, reason string) {
+	m.raised = append(m.raised, webhook.Notice{
+		Kind:             kind,
+		At:               m.now,
+		Reason:           reason,
+		FailingSince:     m.Streak.Since,
+		FailedDeliveries: m.Streak.FailedDeliveries,
+		Failure:          m.Streak.Failure,
+		StatusCode:       m.Streak.StatusCode,
+	})
+}
+
+func latest(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}

@@ -1,0 +1,38 @@
+package policy
+
+import (
+	"time"
+
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+// A Turn describes a delivery whose next attempt is due.
+type Turn struct {
+	Trigger      webhook.Trigger
+	AttemptCount int32
+	OccurredAt   time.Time // The event's.
+	QueuedAt     time.Time
+	DueAt        time.Time
+	ResumedAt    time.Time     // When the webhook's latest pause ended.
+	Retention    time.Duration // The organization's.
+
+	Acknowledged    bool // Another delivery of the event to this webhook has succeeded.
+	ReplayCancelled bool
+}
+
+// Overtaken says whether something that happened while a delivery waited has
+// ended it, so that its attempt must not be made.
+func Overtaken(p webhook.Policy, t Turn, now time.Time) (webhook.Decision, bool) {
+	isRetry := t.AttemptCount > 0
+	heldByPause := !t.DueAt.After(t.ResumedAt)
+	switch {
+	case t.ReplayCancelled:
+		return webhook.Decision{Status: webhook.Cancelled, Reason: webhook.EndReplayCancelled}, true
+	case t.Acknowledged && t.Trigger != webhook.TriggerResend:
+		return webhook.Decision{Status: webhook.Cancelled, Reason: webhook.EndSuperseded}, true
+	case isRetry && tooOld(p, t.OccurredAt, now),
+		heldByPause && t.ResumedAt.Sub(t.QueuedAt) > t.Retention:
+		return failed(webhook.EndExpired), true
+	}
+	return webhook.Decision{}, false
+}

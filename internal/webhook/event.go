@@ -1,0 +1,73 @@
+package webhook
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"time"
+	"unicode/utf8"
+)
+
+// MaxDataBytes is the limit on an event's data.
+const MaxDataBytes = 1 << 20
+
+// ReservedTypePrefix begins the event types that only Redial may publish.
+const ReservedTypePrefix = "redial."
+
+// An Event is something that happened, which an organization's webhooks are told of.
+type Event struct {
+	ID             string
+	OrganizationID string
+	Type           string
+	OccurredAt     time.Time
+	Data           []byte // The publisher's JSON, byte for byte.
+	Tags           []string
+	IdempotencyKey string
+	OrderingKey    string
+	CreatedAt      time.Time
+}
+
+// ParseData checks that an event's data is JSON within the limit. No data means {}.
+func ParseData(data []byte) ([]byte, *Error) {
+	// A file saved on Windows may begin with a byte order mark, which is no part of its JSON.
+	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
+	switch {
+	case len(data) == 0:
+		return []byte("{}"), nil
+	case len(data) > MaxDataBytes:
+		return nil, Invalid("data", "is %d bytes, and the limit is 1 MiB (%d bytes); send a reference to large content instead",
+			len(data), MaxDataBytes)
+	case !utf8.Valid(data):
+		return nil, Invalid("data", "is not valid UTF-8; encode it as UTF-8")
+	}
+	if syntax := JSONSyntaxError(data); syntax != nil {
+		return nil, Invalid("data", `must be JSON text, such as {"id":1}: %v at byte %d`, syntax, syntax.Offset)
+	}
+	return data, nil
+}
+
+// JSONSyntaxError returns what is wrong with a JSON text, or nil if nothing is.
+func JSONSyntaxError(text []byte) *json.SyntaxError {
+	if json.Valid(text) {
+		return nil
+	}
+	syntax, _ := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage)))
+	return syntax
+}
+
+// Body returns what a receiver is sent, which is the same every time.
+func (e Event) Body(format BodyFormat) []byte {
+	if format == FormatData {
+		return e.Data
+	}
+	// An encoder would compact and escape the data. A type needs no escaping.
+	const envelopeBytes = len(`{"type":"","timestamp":"2006-01-02T15:04:05.000000Z","data":}`)
+	body := make([]byte, 0, envelopeBytes+len(e.Type)+len(e.Data))
+	body = append(body, `{"type":"`...)
+	body = append(body, e.Type...)
+	body = append(body, `","timestamp":"`...)
+	body = e.OccurredAt.UTC().AppendFormat(body, "2006-01-02T15:04:05.000000Z")
+	body = append(body, `","data":`...)
+	body = append(body, e.Data...)
+	return append(body, '}')
+}

@@ -1,0 +1,35 @@
+package webhook
+
+import "time"
+
+// MaxReplayEvents is the most events that one replay covers.
+const MaxReplayEvents = 10_000
+
+// A ReplayStatus says how far a replay has come.
+type ReplayStatus string
+
+// The statuses of a replay. The last three are final.
+const (
+	ReplayQueued    ReplayStatus = "queued"
+	ReplayRunning   ReplayStatus = "running"
+	ReplayDone      ReplayStatus = "done"
+	ReplayCancelled ReplayStatus = "cancelled"
+	ReplaySkipped   ReplayStatus = "skipped" // It was asked of a paused webhook.
+)
+
+// A Replay is a request to send a window of events again, and its progress.
+type Replay struct {
+	ID            string
+	WebhookID     string
+	RequestID     string
+	Since         time.Time
+	Until         time.Time
+	IncludeMissed bool
+	Status        ReplayStatus
+	Selected      int32
+	Delivered     int32
+	Failed        int32
+	Cancelled     int32
+	NextSince     *time.Time // Set if the window held more than one replay covers.
+	CreatedAt     time.Time
+}

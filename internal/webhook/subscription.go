@@ -1,0 +1,57 @@
+package webhook
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const maxSubscriptionLength = 255
+
+var subscriptionForm = regexp.MustCompile(`^([A-Za-z0-9_-]+\.)*([A-Za-z0-9_-]+|\*)$`)
+
+// ParseSubscriptions checks a webhook's subscriptions, trims them and drops repeats.
+func ParseSubscriptions(typed []string) ([]string, error) {
+	if len(typed) == 0 {
+		return nil, Invalid("events", `must name at least one event type, or "*" for all`)
+	}
+	var subscriptions []string
+	for i, s := range typed {
+		s = strings.TrimSpace(s)
+		if len(s) > maxSubscriptionLength || !subscriptionForm.MatchString(s) {
+			return nil, Invalid(fmt.Sprintf("events[%d]", i),
+				"%.64q must be a type such as invoice.paid, a prefix such as invoice.*, or *, in at most %d characters",
+				s, maxSubscriptionLength)
+		}
+		if !slices.Contains(subscriptions, s) {
+			subscriptions = append(subscriptions, s)
+		}
+	}
+	return subscriptions, nil
+}
+
+// SubscriptionsTo returns every subscription that matches an event type. For
+// a.b.c they are *, a.*, a.b.* and a.b.c.
+func SubscriptionsTo(eventType string) []string {
+	subscriptions := []string{"*"}
+	for i := range len(eventType) {
+		if eventType[i] == '.' {
+			subscriptions = append(subscriptions, eventType[:i+1]+"*")
+		}
+	}
+	return append(subscriptions, eventType)
+}
+
+// SplitSubscriptions separates subscriptions into the types that they match
+// exactly and the prefixes that they match. The prefix of * is empty.
+func SplitSubscriptions(subscriptions []string) (types, prefixes []string) {
+	for _, s := range subscriptions {
+		if prefix, ok := strings.CutSuffix(s, "*"); ok {
+			prefixes = append(prefixes, prefix)
+		} else {
+			types = append(types, s)
+		}
+	}
+	return types, prefixes
+}
