@@ -1,0 +1,31 @@
+// Package account keeps what callers set up: organizations, policies, webhooks and
+// their secrets. It also says who may call at all; see [Authorizer].
+//
+// A change to a webhook runs in one of the engine's transactions, so that it takes
+// its turn with the webhook's deliveries.
+package account
+
+import (
+	"time"
+
+	"github.com/redial-webhooks/redial/internal/egress"
+	"github.com/redial-webhooks/redial/internal/engine"
+	"github.com/redial-webhooks/redial/internal/keyring"
+	"github.com/redial-webhooks/redial/internal/store"
+)
+
+// Accounts reads and changes settings. It is safe for concurrent use.
+type Accounts struct {
+	DB     *store.DB
+	Engine *engine.Engine
+	Keys   *keyring.Keyring
+	Guard  egress.Guard
+	Now    func() time.Time
+}
+
+// set copies a field of a change, if the change has it.
+func set[T any](field, change *T) {
+	if change != nil {
+		*field = *change
+	}
+}

@@ -1,0 +1,148 @@
+package account
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/mail"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/redial-webhooks/redial/internal/engine"
+	"github.com/redial-webhooks/redial/internal/jobargs"
+	"github.com/redial-webhooks/redial/internal/store"
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+const maxEmailLength = 254
+
+// An OrganizationChange holds the fields to write. A nil one is left as it is.
+type OrganizationChange struct {
+	Name             *string
+	OwnerEmails      *[]string
+	Policy           *string
+	Retention        *time.Duration // Zero means the default.
+	DailyReplayQuota *int32
+}
+
+func (c OrganizationChange) applyTo(org *webhook.Organization) (err error) {
+	set(&org.Name, c.Name)
+	set(&org.Policy, c.Policy)
+	set(&org.DailyReplayQuota, c.DailyReplayQuota)
+	set(&org.Retention, c.Retention)
+	org.Retention = cmp.Or(org.Retention, webhook.DefaultRetention).Truncate(time.Microsecond)
+	if c.OwnerEmails != nil {
+		org.OwnerEmails, err = parseEmails(*c.OwnerEmails)
+	}
+	return err
+}
+
+func parseEmails(typed []string) ([]string, error) {
+	var emails []string
+	for i, text := range typed {
+		parsed, err := mail.ParseAddress(strings.TrimSpace(text))
+		if err == nil {
+			// The parser takes the quotes off an address that is not valid without them.
+			_, err = mail.ParseAddress(parsed.Address)
+		}
+		if err != nil || len(parsed.Address) > maxEmailLength {
+			return nil, webhook.Invalid(fmt.Sprintf("owner_emails[%d]", i), "%.64q is not one email address, such as ops@example.com", text)
+		}
+		if !slices.ContainsFunc(emails, func(email string) bool { return strings.EqualFold(email, parsed.Address) }) {
+			emails = append(emails, parsed.Address)
+		}
+	}
+	return emails, nil
+}
+
+// CreateOrganization creates an organization, with defaults for what c leaves out.
+func (a *Accounts) CreateOrganization(ctx context.Context, id string, c OrganizationChange) (webhook.Organization, error) {
+	if id == webhook.Operator {
+		return webhook.Organization{}, webhook.Invalid("organization_id", "%q is reserved for the built-in organization; choose another id", id)
+	}
+	org := webhook.Organization{DailyReplayQuota: webhook.DefaultDailyReplayQuota}
+	if err := c.applyTo(&org); err != nil {
+		return webhook.Organization{}, err
+	}
+	row, err := a.DB.InsertOrganization(ctx, store.InsertOrganizationParams{
+		ID:               id,
+		Name:             org.Name,
+		OwnerEmails:      org.OwnerEmails,
+		Policy:           org.Policy,
+		Retention:        org.Retention,
+		DailyReplayQuota: org.DailyReplayQuota,
+		CreatedAt:        a.Now(),
+	})
+	if store.NoRows(err) {
+		return webhook.Organization{}, webhook.Errorf(webhook.ErrExists,
+			"organization_id: %q already exists, or was deleted and is still being erased; update it, or choose another id", id)
+	}
+	return row.Domain(), orUnknownPolicy(err, org.Policy)
+}
+
+// Organization returns an organization.
+func (a *Accounts) Organization(ctx context.Context, id string) (webhook.Organization, error) {
+	row, err := a.DB.GetOrganization(ctx, id)
+	return row.Domain(), store.OrNotFound(err, "organization", id)
+}
+
+// Organizations lists organizations, newest first.
+func (a *Accounts) Organizations(ctx context.Context, page webhook.Page) ([]webhook.Organization, error) {
+	before, err := page.BeforePosition()
+	if err != nil {
+		return nil, err
+	}
+	rows, err := a.DB.ListOrganizations(ctx, before, page.Limit)
+	return store.Domains(rows), err
+}
+
+// UpdateOrganization changes an organization and returns it.
+func (a *Accounts) UpdateOrganization(ctx context.Context, id string, c OrganizationChange) (webhook.Organization, error) {
+	var org webhook.Organization
+	err := a.DB.Transact(ctx, func(q *store.Queries) error {
+		row, err := q.LockOrganization(ctx, id)
+		if err != nil {
+			return store.OrNotFound(err, "organization", id)
+		}
+		org = row.Domain()
+		if err := c.applyTo(&org); err != nil {
+			return err
+		}
+		return q.UpdateOrganization(ctx, store.UpdateOrganizationParams{
+			ID:               id,
+			Name:             org.Name,
+			OwnerEmails:      org.OwnerEmails,
+			Policy:           org.Policy,
+			Retention:        org.Retention,
+			DailyReplayQuota: org.DailyReplayQuota,
+		})
+	})
+	return org, orUnknownPolicy(err, org.Policy)
+}
+
+// DeleteOrganization deletes an organization's webhooks at once, and leaves the
+// erasure of its history, and then of itself, to a job.
+func (a *Accounts) DeleteOrganization(ctx context.Context, id string) error {
+	if id == webhook.Operator {
+		return webhook.Invalid("organization_id", "%q is built in and cannot be deleted; delete its webhooks instead", id)
+	}
+	return a.Engine.Transact(ctx, func(tx *engine.Tx) error {
+		marked, err := tx.MarkOrganizationDeleted(ctx, id)
+		if err != nil {
+			return err
+		}
+		if marked == 0 {
+			return webhook.NotFound("organization", id)
+		}
+		webhookIDs, err := tx.ListWebhookIDs(ctx, id)
+		if err != nil {
+			return err
+		}
+		if err := tx.Lock(ctx, webhookIDs); err != nil {
+			return err
+		}
+		tx.Enqueue(jobargs.Erase{WebhookIDs: webhookIDs, OrganizationID: id})
+		return tx.DeleteWebhooks(ctx, webhookIDs)
+	})
+}

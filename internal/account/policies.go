@@ -1,0 +1,82 @@
+package account
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/redial-webhooks/redial/internal/policy"
+	"github.com/redial-webhooks/redial/internal/store"
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+// A ListedPolicy is a policy with its place in the order of creation.
+type ListedPolicy struct {
+	webhook.Policy
+	Position int64
+}
+
+// PutPolicy creates or replaces a policy, and returns it with its defaults filled in.
+func (a *Accounts) PutPolicy(ctx context.Context, p webhook.Policy) (webhook.Policy, error) {
+	if err := refuseBuiltIn("policy.name", p.Name); err != nil {
+		return webhook.Policy{}, err
+	}
+	p.ConnectTimeout = cmp.Or(p.ConnectTimeout, policy.Standard().ConnectTimeout)
+	p.ResponseTimeout = cmp.Or(p.ResponseTimeout, policy.Standard().ResponseTimeout)
+	typed := p.RetryStatuses
+	p.RetryStatuses = nil
+	for _, status := range typed {
+		p.RetryStatuses = append(p.RetryStatuses, strings.ToLower(status))
+	}
+	return p, a.DB.PutPolicy(ctx, p.Name, &p)
+}
+
+// Policy returns a policy.
+func (a *Accounts) Policy(ctx context.Context, name string) (webhook.Policy, error) {
+	row, err := a.DB.GetPolicy(ctx, name)
+	return policy.Resolve(row.Name, row.Definition), store.OrNotFound(err, "policy", name)
+}
+
+// Policies lists policies, newest first.
+func (a *Accounts) Policies(ctx context.Context, page webhook.Page) ([]ListedPolicy, error) {
+	before, err := page.BeforePosition()
+	if err != nil {
+		return nil, err
+	}
+	rows, err := a.DB.ListPolicies(ctx, before, page.Limit)
+	policies := make([]ListedPolicy, len(rows))
+	for i, row := range rows {
+		policies[i] = ListedPolicy{policy.Resolve(row.Name, row.Definition), row.Position}
+	}
+	return policies, err
+}
+
+// DeletePolicy deletes a policy that nothing uses.
+func (a *Accounts) DeletePolicy(ctx context.Context, name string) error {
+	if err := refuseBuiltIn("name", name); err != nil {
+		return err
+	}
+	deleted, err := a.DB.DeletePolicy(ctx, name)
+	switch {
+	case store.Violates(err, store.KnownPolicy):
+		return webhook.Errorf(webhook.ErrWrongState, "policy %q is in use; give its organizations and webhooks another policy first", name)
+	case err == nil && deleted == 0:
+		return webhook.NotFound("policy", name)
+	}
+	return err
+}
+
+func refuseBuiltIn(field, name string) error {
+	if _, builtIn := policy.BuiltIn(name); builtIn {
+		return webhook.Invalid(field, "%q is built in and read-only; put a policy under another name", name)
+	}
+	return nil
+}
+
+// orUnknownPolicy explains the failure of a write that named a policy.
+func orUnknownPolicy(err error, name string) error {
+	if store.Violates(err, store.KnownPolicy) {
+		return webhook.Invalid("policy", "there is no policy %q; use standard or strict, or create it with PutPolicy", name)
+	}
+	return err
+}

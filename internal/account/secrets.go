@@ -1,0 +1,82 @@
+package account
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/redial-webhooks/redial/internal/engine"
+	"github.com/redial-webhooks/redial/internal/keyring"
+	"github.com/redial-webhooks/redial/internal/store"
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+// Secret returns a webhook's newest signing secret.
+func (a *Accounts) Secret(ctx context.Context, webhookID string) (webhook.Secret, error) {
+	s, err := a.settings(ctx, a.DB.Queries, webhookID)
+	if err != nil {
+		return webhook.Secret{}, err
+	}
+	return s.Secrets[0], nil
+}
+
+// RotateSecret gives a webhook the secret in text or, if that is empty, a random one.
+func (a *Accounts) RotateSecret(ctx context.Context, webhookID, text string, overlap time.Duration) (webhook.Secret, error) {
+	next, err := webhook.ParseSecret(text)
+	if err != nil {
+		return webhook.Secret{}, err
+	}
+	return next, a.edit(ctx, webhookID, func(s *settings, _ *engine.Lane) error {
+		return s.Rotate(next, overlap, a.Now())
+	})
+}
+
+// CheckKeys fails if the keyring lacks a key that stored credentials are encrypted with.
+func (a *Accounts) CheckKeys(ctx context.Context) error {
+	keys, err := a.DB.ListKeysInUse(ctx)
+	if err != nil {
+		return fmt.Errorf("list the encryption keys in use: %w", err)
+	}
+	for _, key := range keys {
+		if !a.Keys.Has(key.KeyID) {
+			return fmt.Errorf("REDIAL_ENCRYPTION_KEY lacks the key (id %s) that the secrets of %d webhooks are encrypted with; "+
+				"put it back in the list, and to retire it, start once with --reencrypt", key.KeyID, key.Webhooks)
+		}
+	}
+	return nil
+}
+
+// Reencrypt encrypts all credentials with the keyring's first key, so that the others
+// can be retired. It returns how many were under another key.
+func (a *Accounts) Reencrypt(ctx context.Context) (int, error) {
+	count := 0
+	for after := ""; ; {
+		rows, err := a.DB.ListCredentialsUnderOtherKeys(ctx, a.Keys.Primary(), after)
+		if err != nil || len(rows) == 0 {
+			return count, err
+		}
+		for _, row := range rows {
+			if err := a.reencrypt(ctx, row); err != nil {
+				return count, fmt.Errorf("re-encrypt webhook %s: %w", row.ID, err)
+			}
+		}
+		count, after = count+len(rows), rows[len(rows)-1].ID
+	}
+}
+
+func (a *Accounts) reencrypt(ctx context.Context, row store.ListCredentialsUnderOtherKeysRow) error {
+	credentials, err := a.Keys.Open(row.ID, keyring.Sealed{KeyID: row.KeyID, Ciphertext: row.Credentials})
+	if err != nil {
+		return err
+	}
+	sealed, err := a.Keys.Seal(row.ID, credentials)
+	if err != nil {
+		return err
+	}
+	return a.DB.ReplaceCredentials(ctx, store.ReplaceCredentialsParams{
+		ID:          row.ID,
+		Previous:    row.Credentials,
+		KeyID:       sealed.KeyID,
+		Credentials: sealed.Ciphertext,
+	})
+}

@@ -1,0 +1,59 @@
+// Package engine runs the life of a delivery: publishing queues it, admission gives
+// it one of its webhook's slots and a job, the job makes an attempt, and a move
+// records what came of that. Replays and resends only queue; from there on every
+// delivery takes the same path.
+//
+// Decisions are the policy package's, and HTTP is the egress package's. Start at
+// [Engine.Deliver], then read [Tx].
+package engine
+
+import (
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/riverqueue/river"
+
+	"github.com/redial-webhooks/redial/internal/egress"
+	"github.com/redial-webhooks/redial/internal/group"
+	"github.com/redial-webhooks/redial/internal/keyring"
+	"github.com/redial-webhooks/redial/internal/store"
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+// groupLimit keeps a shared transaction, and so the wait for the next one, to some
+// tens of milliseconds. It also sizes the batches of background work on a lane.
+const groupLimit = 512
+
+// Config holds what an [Engine] works with.
+type Config struct {
+	DB     *store.DB
+	Jobs   *river.Client[pgx.Tx] // Used only to insert.
+	Sender *egress.Sender
+	Keys   *keyring.Keyring
+	Now    func() time.Time // In UTC, and no finer than the microseconds that are stored.
+
+	// These are called after each commit, and must not block.
+	OnPublished func(events int)
+	OnAttempt   func(webhook.Attempt, webhook.Decision)
+}
+
+// An Engine moves deliveries along. It is safe for concurrent use, and any number
+// of them may share a database.
+type Engine struct {
+	cfg Config
+
+	routes  group.Runner[*publication]
+	commits group.Runner[*publication]
+	loads   group.Runner[*load]
+	moves   group.Runner[*move]
+}
+
+// New returns an engine. It runs only while one of its methods does.
+func New(cfg Config) *Engine {
+	e := &Engine{cfg: cfg}
+	e.routes = group.Runner[*publication]{Run: e.route, Blameless: store.Unavailable, Limit: groupLimit, Weigh: (*publication).weight}
+	e.commits = group.Runner[*publication]{Run: e.commit, Blameless: store.Unavailable, Limit: 4 * groupLimit, Weigh: (*publication).weight}
+	e.loads = group.Runner[*load]{Run: e.loadAll, Blameless: store.Unavailable, Limit: groupLimit}
+	e.moves = group.Runner[*move]{Run: e.moveAll, Blameless: store.Unavailable, Limit: groupLimit}
+	return e
+}

@@ -1,0 +1,140 @@
+package engine
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+
+	"github.com/redial-webhooks/redial/internal/jobargs"
+	"github.com/redial-webhooks/redial/internal/policy"
+	"github.com/redial-webhooks/redial/internal/store"
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+// initialWindow is how many requests a receiver gets at once until it has shown
+// that it can take more. It is all that a receiver that hangs can hold.
+const initialWindow = 4
+
+// A Lane is a webhook's window and health, locked for the length of a [Tx].
+type Lane struct {
+	tx     *Tx
+	locked store.Lane // As it was when it was locked.
+
+	health      webhook.Health
+	maxInFlight int32
+	window      int32
+	inFlight    int32
+	waiting     int64
+}
+
+func newLane(tx *Tx, row store.Lane) *Lane {
+	return &Lane{
+		tx:          tx,
+		locked:      row,
+		health:      row.Health(),
+		maxInFlight: row.MaxInFlight,
+		window:      row.WindowSize,
+		inFlight:    row.InFlight,
+		waiting:     row.Waiting,
+	}
+}
+
+// OpenLane gives a new webhook its lane, and locks it.
+func (tx *Tx) OpenLane(ctx context.Context, webhookID, organizationID string, maxInFlight int32) (*Lane, error) {
+	err := tx.InsertLane(ctx, store.InsertLaneParams{
+		WebhookID:      webhookID,
+		OrganizationID: organizationID,
+		MaxInFlight:    maxInFlight,
+		WindowSize:     min(initialWindow, maxInFlight),
+		CreatedAt:      tx.Now,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("insert lane: %w", err)
+	}
+	return tx.LockOne(ctx, webhookID)
+}
+
+// SetMaxInFlight sets the ceiling of the lane's window.
+func (l *Lane) SetMaxInFlight(n int32) {
+	l.maxInFlight = n
+	l.window = min(max(l.window, initialWindow), n)
+}
+
+// Signal feeds the webhook's health machine. The notices that it raises become
+// jobs in the same transaction, so each change is told once, and none is lost.
+func (l *Lane) Signal(s policy.Signal) {
+	health, changes := policy.Step(l.health, s, l.tx.Now)
+	l.health = health
+	for _, change := range changes {
+		notice := jobargs.Notice{
+			ID:             rand.Text(),
+			OrganizationID: l.locked.OrganizationID,
+			WebhookID:      l.locked.WebhookID,
+			Change:         change,
+		}
+		// An event about the operator's failing webhook would be sent to that webhook.
+		if notice.OrganizationID != webhook.Operator {
+			l.tx.Enqueue(jobargs.Announce{Notice: notice})
+		}
+		if change.Kind != webhook.NoticeRecovered {
+			l.tx.Enqueue(jobargs.Mail{Notice: notice})
+		}
+	}
+}
+
+func (l *Lane) paused() bool { return l.health.Status == webhook.Paused }
+
+// count notes that n deliveries have entered a stage or, if n is negative, left it.
+func (l *Lane) count(stage store.Stage, n int32) {
+	switch stage {
+	case store.Waiting:
+		l.waiting += int64(n)
+	case store.Admitted:
+		l.inFlight += n
+	case store.Snoozed, store.Finished:
+	}
+}
+
+// adapt widens the window for a receiver that keeps up with a full one, and
+// narrows it again for one that has begun to hang.
+func (l *Lane) adapt(o webhook.Outcome) {
+	wasFull := l.locked.InFlight >= l.locked.WindowSize
+	switch {
+	case o.Succeeded() && wasFull && l.window < l.maxInFlight:
+		l.window++
+	case o.TimedOut() && l.window > initialWindow:
+		l.window--
+	}
+}
+
+func (tx *Tx) saveLanes(ctx context.Context) error {
+	if len(tx.lanes) == 0 {
+		return nil
+	}
+	var p store.SaveLanesParams
+	for id, l := range tx.lanes {
+		h := l.health
+		notices, err := json.Marshal(h.Notices)
+		if err != nil {
+			return err
+		}
+		p.WebhookID = append(p.WebhookID, id)
+		p.MaxInFlight = append(p.MaxInFlight, l.maxInFlight)
+		p.WindowSize = append(p.WindowSize, l.window)
+		p.InFlight = append(p.InFlight, l.inFlight)
+		p.Waiting = append(p.Waiting, l.waiting)
+		p.Status = append(p.Status, string(h.Status))
+		p.PauseReason = append(p.PauseReason, string(h.PauseReason))
+		p.Epoch = append(p.Epoch, h.Epoch)
+		p.LastSuccessAt = append(p.LastSuccessAt, h.LastSuccessAt)
+		p.ResumedAt = append(p.ResumedAt, h.ResumedAt)
+		p.FailingSince = append(p.FailingSince, h.Streak.Since)
+		p.LastFailedAt = append(p.LastFailedAt, h.Streak.Latest)
+		p.FailedDeliveries = append(p.FailedDeliveries, h.Streak.FailedDeliveries)
+		p.LastFailure = append(p.LastFailure, string(h.Streak.Failure))
+		p.LastStatusCode = append(p.LastStatusCode, h.Streak.StatusCode)
+		p.Notices = append(p.Notices, notices)
+	}
+	return tx.SaveLanes(ctx, p)
+}

@@ -1,0 +1,53 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"github.com/redial-webhooks/redial/internal/store"
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+// Resend queues a delivery's event for one more attempt, as a new delivery. If such
+// a resend is already pending, it returns that one.
+func (e *Engine) Resend(ctx context.Context, deliveryID string) (webhook.Delivery, error) {
+	var resend store.Delivery
+	err := e.Transact(ctx, func(tx *Tx) error {
+		original, err := tx.GetDelivery(ctx, deliveryID, tx.Now)
+		if err != nil {
+			return store.OrNotFound(err, "delivery", deliveryID)
+		}
+		events, err := tx.HoldEvents(ctx, []string{original.EventID})
+		if err != nil {
+			return err
+		}
+		if len(events) == 0 {
+			return webhook.NotFound("delivery", deliveryID) // It has just been swept.
+		}
+		lane, err := tx.LockOne(ctx, original.WebhookID)
+		if err != nil {
+			return err
+		}
+		if lane.paused() {
+			return webhook.Errorf(webhook.ErrWrongState, "webhook %s is paused; set its status to active first",
+				original.WebhookID).Because(webhook.ReasonPaused)
+		}
+
+		pending, err := tx.ListUnfinishedDeliveries(ctx, []string{original.EventID}, []string{original.WebhookID})
+		if err != nil {
+			return err
+		}
+		if i := slices.IndexFunc(pending, func(d store.Delivery) bool { return d.Trigger == webhook.TriggerResend }); i >= 0 {
+			resend = pending[i]
+			return nil
+		}
+		deliveries := tx.newDeliveries(webhook.TriggerResend, "")
+		id := deliveries.add(original.WebhookID, original.EventID, original.EventType)
+		if _, err := tx.queue(ctx, deliveries); err != nil {
+			return err
+		}
+		resend, err = tx.GetDelivery(ctx, id, tx.Now)
+		return err
+	})
+	return resend.Domain(), err
+}

@@ -1,0 +1,85 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/redial-webhooks/redial/internal/egress"
+	"github.com/redial-webhooks/redial/internal/keyring"
+	"github.com/redial-webhooks/redial/internal/policy"
+	"github.com/redial-webhooks/redial/internal/store"
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+const testEventType = webhook.ReservedTypePrefix + "test"
+
+// A target is a webhook as an attempt needs it. It is shared, and never modified.
+type target struct {
+	store.ListTargetsRow
+	policy      webhook.Policy
+	credentials webhook.Credentials
+}
+
+func (e *Engine) loadTargets(ctx context.Context, q *store.Queries, webhookIDs []string) (map[string]*target, error) {
+	rows, err := q.ListTargets(ctx, webhookIDs)
+	if err != nil {
+		return nil, fmt.Errorf("load webhooks: %w", err)
+	}
+	targets := make(map[string]*target, len(rows))
+	for _, row := range rows {
+		credentials, err := e.cfg.Keys.Open(row.ID, keyring.Sealed{KeyID: row.KeyID, Ciphertext: row.Credentials})
+		if err != nil {
+			return nil, err
+		}
+		targets[row.ID] = &target{row, policy.Resolve(row.Policy.Name, row.Policy.Definition), credentials}
+	}
+	return targets, nil
+}
+
+// send makes one attempt. Every request that Redial sends goes through here.
+func (e *Engine) send(ctx context.Context, t *target, event webhook.Event, trigger webhook.Trigger) webhook.Attempt {
+	now := e.cfg.Now()
+	return webhook.Attempt{
+		ID:          webhook.AttemptID.New(now),
+		WebhookID:   t.ID,
+		EventID:     event.ID,
+		EventType:   event.Type,
+		Trigger:     trigger,
+		URL:         t.URL,
+		AttemptedAt: now,
+		Outcome: e.cfg.Sender.Send(ctx, egress.Request{
+			Endpoint:        egress.Endpoint{URL: t.URL, Password: t.credentials.URLPassword},
+			Headers:         t.credentials.Headers,
+			Secrets:         t.credentials.LiveSecrets(now),
+			EventID:         event.ID,
+			Body:            event.Body(t.BodyFormat),
+			Test:            trigger == webhook.TriggerTest,
+			ConnectTimeout:  t.policy.ConnectTimeout,
+			ResponseTimeout: t.policy.ResponseTimeout,
+		}),
+	}
+}
+
+// Test sends a webhook one request now, whatever its status, and returns the attempt
+// without logging it. Only a success affects the webhook's health.
+func (e *Engine) Test(ctx context.Context, webhookID, eventType string, data []byte) (webhook.Attempt, error) {
+	data, refusal := webhook.ParseData(data)
+	if refusal != nil {
+		return webhook.Attempt{}, refusal
+	}
+	targets, err := e.loadTargets(ctx, e.cfg.DB.Queries, []string{webhookID})
+	if err != nil {
+		return webhook.Attempt{}, err
+	}
+	t := targets[webhookID]
+	if t == nil {
+		return webhook.Attempt{}, webhook.NotFound("webhook", webhookID)
+	}
+
+	now := e.cfg.Now()
+	event := webhook.Event{ID: webhook.EventID.New(now), Type: cmp.Or(eventType, testEventType), OccurredAt: now, Data: data}
+	attempt := e.send(ctx, t, event, webhook.TriggerTest)
+	attempt.Number = 1
+	return attempt, e.signal(ctx, webhookID, policy.Attempted{Policy: t.policy, Attempt: attempt, Epoch: t.Epoch})
+}

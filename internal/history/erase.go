@@ -1,0 +1,37 @@
+package history
+
+import (
+	"context"
+	"fmt"
+)
+
+// EraseWebhooks deletes the attempts and deliveries of deleted webhooks. Their
+// events belong to the organization, and stay.
+func (h *History) EraseWebhooks(ctx context.Context, ids []string) error {
+	if err := inBatches(func() (int64, error) { return h.db.EraseAttempts(ctx, ids, rowBatch) }); err != nil {
+		return fmt.Errorf("erase attempts: %w", err)
+	}
+	if err := inBatches(func() (int64, error) { return h.db.EraseDeliveries(ctx, ids, rowBatch) }); err != nil {
+		return fmt.Errorf("erase deliveries: %w", err)
+	}
+	return nil
+}
+
+// EraseOrganization deletes a deleted organization's events, and then frees its id.
+func (h *History) EraseOrganization(ctx context.Context, id string) error {
+	if err := inBatches(func() (int64, error) { return h.db.EraseEvents(ctx, id, eventBatch) }); err != nil {
+		return fmt.Errorf("erase the events of organization %s: %w", id, err)
+	}
+	if err := h.db.EraseOrganization(ctx, id); err != nil {
+		return fmt.Errorf("erase organization %s: %w", id, err)
+	}
+	return nil
+}
+
+func inBatches(deleteBatch func() (int64, error)) error {
+	for {
+		if deleted, err := deleteBatch(); err != nil || deleted == 0 {
+			return err
+		}
+	}
+}

@@ -1,0 +1,110 @@
+// Package jobargs defines Redial's River jobs, so that the engine can insert
+// what the jobs package works.
+//
+// Redial's own tables are the truth, and a job only says where to look. Any job
+// may therefore run twice. Jobs are stored, so their kinds and JSON names must
+// not change, and they hold nothing secret.
+package jobargs
+
+import (
+	"math"
+
+	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/rivertype"
+
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+// The queues. Each has its own workers, so that a dead mail server or a long
+// erasure holds up nothing else.
+const (
+	QueueDeliver = "deliver"
+	QueueReplay  = "replay"
+	QueueNotice  = "notice"
+	QueueMail    = "mail"
+	QueueCleanup = "cleanup"
+)
+
+// in allows as many tries as River can count, since a discarded job is lost work.
+func in(queue string) river.InsertOpts {
+	return river.InsertOpts{Queue: queue, MaxAttempts: math.MaxInt16}
+}
+
+// Deliver makes a delivery's attempts.
+type Deliver struct {
+	DeliveryID string `json:"delivery_id"`
+	// Ticket tells this job from earlier ones for the same delivery, which a
+	// crash can bring back. Only the holder of the current ticket may act.
+	Ticket int32 `json:"ticket"`
+}
+
+// Kind implements [river.JobArgs].
+func (Deliver) Kind() string { return "deliver" }
+
+// InsertOpts implements [river.JobArgsWithInsertOpts].
+func (Deliver) InsertOpts() river.InsertOpts { return in(QueueDeliver) }
+
+// Replay queues a new replay's deliveries, or clears away a cancelled one's.
+type Replay struct {
+	ReplayID string `json:"replay_id"`
+}
+
+// Kind implements [river.JobArgs].
+func (Replay) Kind() string { return "replay" }
+
+// InsertOpts implements [river.JobArgsWithInsertOpts].
+func (Replay) InsertOpts() river.InsertOpts { return in(QueueReplay) }
+
+// A Notice is a change in one webhook's health.
+type Notice struct {
+	ID             string         `json:"id"`
+	OrganizationID string         `json:"organization_id"`
+	WebhookID      string         `json:"webhook_id"`
+	Change         webhook.Notice `json:"change"`
+}
+
+// Announce publishes a notice as an event for the operator.
+type Announce struct{ Notice }
+
+// Kind implements [river.JobArgs].
+func (Announce) Kind() string { return "announce" }
+
+// InsertOpts implements [river.JobArgsWithInsertOpts].
+func (Announce) InsertOpts() river.InsertOpts { return in(QueueNotice) }
+
+// Mail sends a notice to the organization's owners.
+type Mail struct{ Notice }
+
+// Kind implements [river.JobArgs].
+func (Mail) Kind() string { return "mail" }
+
+// InsertOpts implements [river.JobArgsWithInsertOpts].
+func (Mail) InsertOpts() river.InsertOpts { return in(QueueMail) }
+
+// Erase removes what deleted webhooks, and perhaps their organization, left behind.
+type Erase struct {
+	WebhookIDs     []string `json:"webhook_ids"`
+	OrganizationID string   `json:"organization_id,omitempty"`
+}
+
+// Kind implements [river.JobArgs].
+func (Erase) Kind() string { return "erase" }
+
+// InsertOpts implements [river.JobArgsWithInsertOpts].
+func (Erase) InsertOpts() river.InsertOpts { return in(QueueCleanup) }
+
+// Sweep deletes what has left retention.
+type Sweep struct{}
+
+// Kind implements [river.JobArgs].
+func (Sweep) Kind() string { return "sweep" }
+
+// InsertOpts implements [river.JobArgsWithInsertOpts]. One sweep runs at a time.
+func (Sweep) InsertOpts() river.InsertOpts {
+	opts := in(QueueCleanup)
+	opts.UniqueOpts.ByState = []rivertype.JobState{
+		rivertype.JobStateAvailable, rivertype.JobStatePending, rivertype.JobStateRetryable,
+		rivertype.JobStateRunning, rivertype.JobStateScheduled,
+	}
+	return opts
+}

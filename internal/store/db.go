@@ -1,0 +1,100 @@
+// Package store is Redial's SQL: the migrations, the named queries that sqlc turns
+// into Go, and the connections that they run on. The rules live above it.
+//
+// Start at migrations/0001_initial.sql, which explains the tables.
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+// Schema holds all of Redial's tables, and River's.
+const Schema = "redial"
+
+const (
+	// Queue tables swing between empty and huge, and a plan made for an empty one
+	// must not be ruinous for a huge one. A frozen node must not keep its locks.
+	commonSettings = `
+		SET jit = off;
+		SET enable_seqscan = off;
+		SET default_transaction_isolation = 'read committed';
+		SET idle_in_transaction_session_timeout = '5s';`
+	// Only plain index scans mark dead entries, so that the next scan can skip them.
+	queueSettings = `SET enable_bitmapscan = off;`
+	// Lists have optional filters, and the best index depends on which are given.
+	listSettings = `SET plan_cache_mode = force_custom_plan;`
+	// If PostgreSQL crashes and forgets that a job was fetched or finished, the job
+	// runs again and finds nothing to do. Jobs are inserted on other connections.
+	riverSettings = `SET synchronous_commit = off;`
+)
+
+// A DB is a node's connections to PostgreSQL. They are divided by use, so that
+// no kind of work can starve another of them.
+type DB struct {
+	*Queries // On General.
+
+	General   *pgxpool.Pool // API calls and background work.
+	Delivery  *pgxpool.Pool // The engine's grouped reads and commits.
+	River     *pgxpool.Pool // Fetching and completing jobs.
+	Heartbeat *pgxpool.Pool
+}
+
+// Open connects to PostgreSQL and brings the schema up to date.
+func Open(ctx context.Context, url string) (*DB, error) {
+	config, err := pgxpool.ParseConfig(url)
+	if err != nil {
+		// The parser's own error quotes the text, which may hold a password.
+		return nil, errors.New("the database URL is malformed; write it as postgres://user:password@host:5432/database, with special characters in the password percent-encoded")
+	}
+	if config.ConnConfig.ConnectTimeout == 0 {
+		config.ConnConfig.ConnectTimeout = 5 * time.Second
+	}
+	if config.ConnConfig.RuntimeParams["application_name"] == "" {
+		config.ConnConfig.RuntimeParams["application_name"] = "redial"
+	}
+	if err := migrate(ctx, config); err != nil {
+		return nil, err
+	}
+
+	var errs []error
+	pool := func(size int32, settings string) *pgxpool.Pool {
+		c := config.Copy()
+		c.MaxConns = size
+		c.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
+			_, err := conn.Exec(ctx, commonSettings+settings)
+			return err
+		}
+		p, err := pgxpool.NewWithConfig(context.WithoutCancel(ctx), c)
+		errs = append(errs, err)
+		return p
+	}
+	db := &DB{
+		General:   pool(8, listSettings),
+		Delivery:  pool(6, queueSettings),
+		River:     pool(4, queueSettings+riverSettings),
+		Heartbeat: pool(1, queueSettings),
+	}
+	if err := errors.Join(errs...); err != nil {
+		return nil, fmt.Errorf("set up connection pools: %w", err)
+	}
+	db.Queries = New(db.General)
+	return db, nil
+}
+
+// Close waits for the connections to be released, and closes them.
+func (db *DB) Close() {
+	for _, pool := range []*pgxpool.Pool{db.General, db.Delivery, db.River, db.Heartbeat} {
+		pool.Close()
+	}
+}
+
+// Transact runs fn in a transaction, and commits if it returns nil.
+func (db *DB) Transact(ctx context.Context, fn func(*Queries) error) error {
+	return pgx.BeginFunc(ctx, db.General, func(tx pgx.Tx) error { return fn(New(tx)) })
+}

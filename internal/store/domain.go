@@ -1,0 +1,139 @@
+package store
+
+import (
+	"time"
+
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+// Value returns what a nullable column holds, or the zero value for NULL.
+func Value[T any](column *T) T {
+	if column == nil {
+		var zero T
+		return zero
+	}
+	return *column
+}
+
+// Domain returns the row as the rest of Redial knows it.
+func (o Organization) Domain() webhook.Organization {
+	return webhook.Organization{
+		ID:               o.ID,
+		Position:         o.Position,
+		Name:             o.Name,
+		OwnerEmails:      o.OwnerEmails,
+		Policy:           Value(o.Policy),
+		Retention:        o.Retention,
+		DailyReplayQuota: o.DailyReplayQuota,
+		CreatedAt:        o.CreatedAt,
+	}
+}
+
+// Domain returns the row, with its lane, as the rest of Redial knows it.
+func (w Webhook) Domain(l Lane) webhook.Webhook {
+	return webhook.Webhook{
+		ID:             w.ID,
+		OrganizationID: w.OrganizationID,
+		URL:            w.URL,
+		Description:    w.Description,
+		Events:         w.Events,
+		HeaderNames:    w.HeaderNames,
+		BodyFormat:     w.BodyFormat,
+		Policy:         Value(w.Policy),
+		CreatedAt:      w.CreatedAt,
+		UpdatedAt:      w.UpdatedAt,
+		MaxInFlight:    l.MaxInFlight,
+		Status:         l.Status,
+		PauseReason:    l.PauseReason,
+		FailingSince:   l.FailingSince,
+		LastSuccessAt:  l.LastSuccessAt,
+	}
+}
+
+// Health returns the part of the lane that the health machine works on.
+func (l Lane) Health() webhook.Health {
+	return webhook.Health{
+		Status:        l.Status,
+		PauseReason:   l.PauseReason,
+		Epoch:         l.Epoch,
+		CreatedAt:     l.CreatedAt,
+		LastSuccessAt: Value(l.LastSuccessAt),
+		ResumedAt:     Value(l.ResumedAt),
+		Streak: webhook.Streak{
+			Since:            Value(l.FailingSince),
+			Latest:           Value(l.LastFailedAt),
+			FailedDeliveries: l.FailedDeliveries,
+			Failure:          l.LastFailure,
+			StatusCode:       l.LastStatusCode,
+		},
+		Notices: l.Notices,
+	}
+}
+
+// Domain returns the row as the rest of Redial knows it.
+func (e Event) Domain() webhook.Event {
+	return webhook.Event{
+		ID:             e.ID,
+		OrganizationID: e.OrganizationID,
+		Type:           e.Type,
+		OccurredAt:     e.OccurredAt,
+		Data:           e.Data,
+		Tags:           e.Tags,
+		IdempotencyKey: e.IdempotencyKey,
+		OrderingKey:    e.OrderingKey,
+		CreatedAt:      e.CreatedAt,
+	}
+}
+
+// Domain returns the row as the rest of Redial knows it.
+func (d Delivery) Domain() webhook.Delivery {
+	return webhook.Delivery{
+		ID:            d.ID,
+		WebhookID:     d.WebhookID,
+		EventID:       d.EventID,
+		EventType:     d.EventType,
+		Trigger:       d.Trigger,
+		ReplayID:      d.ReplayID,
+		Status:        d.Status,
+		EndReason:     d.EndReason,
+		AttemptCount:  d.AttemptCount,
+		NextAttemptAt: d.NextAttemptAt,
+		CreatedAt:     d.CreatedAt,
+		FinishedAt:    d.FinishedAt,
+	}
+}
+
+// Domain returns the row as the rest of Redial knows it.
+func (a Attempt) Domain() webhook.Attempt {
+	return webhook.Attempt{
+		ID:          a.ID,
+		DeliveryID:  a.DeliveryID,
+		WebhookID:   a.WebhookID,
+		EventID:     a.EventID,
+		EventType:   a.EventType,
+		Number:      a.Number,
+		Trigger:     a.Trigger,
+		URL:         a.URL,
+		AttemptedAt: a.AttemptedAt,
+		Outcome: webhook.Outcome{
+			StatusCode: a.ResponseStatusCode,
+			Headers:    a.ResponseHeaders,
+			Body:       a.ResponseBody,
+			Duration:   time.Duration(a.DurationMs) * time.Millisecond,
+			Failure:    a.FailureReason,
+			Error:      a.Error,
+		},
+	}
+}
+
+// Domain returns the row as the rest of Redial knows it.
+func (r Replay) Domain() webhook.Replay { return webhook.Replay(r) }
+
+// Domains converts each of a query's rows.
+func Domains[Row interface{ Domain() T }, T any](rows []Row) []T {
+	values := make([]T, len(rows))
+	for i, row := range rows {
+		values[i] = row.Domain()
+	}
+	return values
+}

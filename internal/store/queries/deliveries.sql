@@ -1,0 +1,127 @@
+-- Statistics lag far behind a queue, so the planner may believe that no delivery
+-- is pending when a million are. The queries that look for one event's deliveries
+-- therefore never compare status in their WHERE, which would offer it the index
+-- on (webhook_id, status).
+
+-- name: InsertDeliveries :exec
+INSERT INTO redial.deliveries (id, webhook_id, event_id, event_type, trigger, replay_id, next_attempt_at, created_at)
+SELECT unnest(@id::text[]), unnest(@webhook_id::text[]), unnest(@event_id::text[]), unnest(@event_type::text[]),
+       @trigger::text, @replay_id::text, @now::timestamptz, @now::timestamptz;
+
+-- name: DeleteDeliveries :exec
+DELETE FROM redial.deliveries WHERE id = ANY(@ids::text[]);
+
+-- name: AdmitDeliveries :many
+-- Gives each webhook's free slots to its waiting deliveries: live before replayed,
+-- and the longest due first. Those whose job is asking for the slot keep their
+-- ticket, and the rest get a new one for a new job.
+UPDATE redial.deliveries
+SET stage = 'admitted', ticket = ticket + (id <> ALL(coalesce(@with_job::text[], '{}')))::integer
+WHERE id = ANY(ARRAY(
+    SELECT next.id
+    FROM (SELECT unnest(@webhook_id::text[]) AS webhook_id, unnest(@slots::integer[]) AS slots) lane,
+    LATERAL (
+        SELECT d.id FROM redial.deliveries d
+        WHERE d.webhook_id = lane.webhook_id AND d.stage = 'waiting'
+        ORDER BY d.trigger = 'replay', d.next_attempt_at, d.id
+        LIMIT lane.slots
+    ) next
+))
+RETURNING id, webhook_id, ticket;
+
+-- name: LoadDeliveries :many
+-- What a job needs to know of its delivery. Only one with a slot needs the data.
+SELECT sqlc.embed(d), e.occurred_at,
+       (CASE WHEN d.stage = 'admitted' THEN e.data END)::bytea AS data,
+       ((d.attempt_count > 0 OR d.trigger = 'replay') AND (
+           SELECT bool_or(other.status = 'delivered') FROM redial.deliveries other
+           WHERE other.event_id = d.event_id AND other.webhook_id = d.webhook_id
+       ))::boolean AS acknowledged,
+       (d.trigger = 'replay' AND (SELECT r.status FROM redial.replays r WHERE r.id = d.replay_id) IS DISTINCT FROM 'running')::boolean AS replay_cancelled
+FROM redial.deliveries d,
+-- LIMIT keeps this a lookup for each delivery, however small the table was when planned.
+LATERAL (SELECT ev.occurred_at, ev.data FROM redial.events ev WHERE ev.id = d.event_id LIMIT 1) e
+WHERE d.id = ANY(@ids::text[]);
+
+-- name: MoveDeliveries :many
+-- The fence: a delivery moves only if it is still where the mover saw it. Returns
+-- the positions, from 1, of the moves that were made.
+UPDATE redial.deliveries d
+SET stage = v.stage, status = v.status, end_reason = v.end_reason, attempt_count = v.attempt_count,
+    next_attempt_at = CASE WHEN v.status = 'pending' THEN v.next_attempt_at END,
+    finished_at = CASE WHEN v.status <> 'pending' THEN @now::timestamptz END
+FROM (
+    SELECT generate_subscripts(@id::text[], 1) AS position,
+           unnest(@id::text[]) AS id,
+           unnest(@seen_stage::text[]) AS seen_stage,
+           unnest(@seen_ticket::integer[]) AS seen_ticket,
+           unnest(@seen_attempt_count::integer[]) AS seen_attempt_count,
+           unnest(@stage::text[]) AS stage,
+           unnest(@status::text[]) AS status,
+           unnest(@end_reason::text[]) AS end_reason,
+           unnest(@attempt_count::integer[]) AS attempt_count,
+           unnest(@next_attempt_at::timestamptz[]) AS next_attempt_at
+) v
+WHERE d.id = v.id AND d.id = ANY(@id::text[])
+  AND d.stage = v.seen_stage AND d.ticket = v.seen_ticket AND d.attempt_count = v.seen_attempt_count
+RETURNING v.position::integer;
+
+-- name: ListUnfinishedDeliveries :many
+-- Those of the given pairs of event and webhook.
+SELECT * FROM redial.deliveries
+WHERE id = ANY(ARRAY(
+    SELECT unnest(ARRAY(
+        SELECT d.id FROM redial.deliveries d
+        WHERE d.event_id = v.event_id AND d.webhook_id = v.webhook_id AND d.finished_at IS NULL
+    ))
+    FROM (SELECT unnest(@event_id::text[]) AS event_id, unnest(@webhook_id::text[]) AS webhook_id) v
+));
+
+-- name: ListWaitingInReplay :many
+SELECT * FROM redial.deliveries
+WHERE webhook_id = @webhook_id AND stage = 'waiting' AND (trigger = 'replay') = true AND replay_id = @replay_id
+LIMIT @max_rows;
+
+-- name: ListHeldTooLong :many
+-- The waiting deliveries that were queued too long ago, or are retries of too old an event.
+SELECT d.* FROM redial.deliveries d
+WHERE d.webhook_id = @webhook_id AND d.status = 'pending' AND d.stage = 'waiting'
+  AND (d.id < @queued_before OR (
+      @limit_age::boolean AND d.attempt_count > 0
+      AND (SELECT e.occurred_at FROM redial.events e WHERE e.id = d.event_id) < @occurred_before::timestamptz
+  ))
+LIMIT @max_rows;
+
+-- name: GetDelivery :one
+-- Returns no row once the delivery has left retention, or its webhook is deleted.
+SELECT d.*
+FROM redial.deliveries d
+JOIN redial.webhooks w ON w.id = d.webhook_id
+JOIN redial.organizations o ON o.id = w.organization_id
+WHERE d.id = @id AND (d.finished_at IS NULL OR d.finished_at >= sqlc.arg(now)::timestamptz - o.retention);
+
+-- name: ListEventDeliveries :many
+SELECT d.* FROM redial.deliveries d
+WHERE d.event_id = @event_id AND (d.finished_at IS NULL OR d.finished_at >= @kept_since::timestamptz)
+  AND EXISTS (SELECT FROM redial.webhooks w WHERE w.id = d.webhook_id)
+ORDER BY d.id DESC
+LIMIT 1000;
+
+-- name: ListDeliveries :many
+-- Merges a page of each status, so that one index serves with a filter and without.
+SELECT d.* FROM redial.deliveries d
+WHERE d.id = ANY(ARRAY(
+    SELECT page.id
+    FROM (SELECT unnest(@statuses::text[]) AS status) wanted,
+    LATERAL (
+        SELECT p.id FROM redial.deliveries p
+        WHERE p.webhook_id = @webhook_id AND p.status = wanted.status AND p.id >= @from_id AND p.id < @before
+          AND (p.finished_at IS NULL OR p.finished_at >= @kept_since::timestamptz)
+          AND (@event_id::text = '' OR p.event_id = @event_id)
+          AND (@event_type::text = '' OR p.event_type = @event_type)
+        ORDER BY p.id DESC
+        LIMIT @max_rows
+    ) page
+))
+ORDER BY d.id DESC
+LIMIT @max_rows;

@@ -1,0 +1,64 @@
+-- name: InsertEvents :exec
+-- Arrays cannot be ragged, so each event's tags come as a JSON array.
+INSERT INTO redial.events (id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, created_at, kept_from)
+SELECT v.id, v.organization_id, v.type, v.occurred_at, v.data, ARRAY(SELECT jsonb_array_elements_text(v.tags)),
+       v.idempotency_key, v.ordering_key, @now::timestamptz, @now::timestamptz
+FROM (
+    SELECT unnest(@id::text[]) AS id,
+           unnest(@organization_id::text[]) AS organization_id,
+           unnest(@type::text[]) AS type,
+           unnest(@occurred_at::timestamptz[]) AS occurred_at,
+           unnest(@data::bytea[]) AS data,
+           unnest(@tags::jsonb[]) AS tags,
+           unnest(@idempotency_key::text[]) AS idempotency_key,
+           unnest(@ordering_key::text[]) AS ordering_key
+) v;
+
+-- name: FindEventsByKey :many
+SELECT e.id, e.organization_id, e.idempotency_key, e.type, sha256(e.data) AS digest,
+       (SELECT count(*) FILTER (WHERE d.trigger = 'publish') FROM redial.deliveries d WHERE d.event_id = e.id)::integer AS delivery_count,
+       (e.created_at >= sqlc.arg(now)::timestamptz - o.retention
+            OR redial.deliveries_ended_at(e.id) >= sqlc.arg(now)::timestamptz - o.retention)::boolean AS kept
+FROM redial.events e
+JOIN redial.organizations o ON o.id = e.organization_id
+WHERE e.id = ANY(ARRAY(
+    SELECT (
+        SELECT k.id FROM redial.events k
+        WHERE k.idempotency_key <> '' AND k.idempotency_key = v.idempotency_key AND k.organization_id = v.organization_id
+    )
+    FROM (SELECT unnest(@organization_id::text[]) AS organization_id, unnest(@idempotency_key::text[]) AS idempotency_key) v
+));
+
+-- name: ReleaseKeys :exec
+UPDATE redial.events SET idempotency_key = '' WHERE id = ANY(@ids::text[]);
+
+-- name: HoldEvents :many
+-- Keeps the sweep away from events that are about to get new deliveries.
+SELECT id, type FROM redial.events WHERE id = ANY(@ids::text[]) FOR KEY SHARE;
+
+-- name: GetEvent :one
+SELECT sqlc.embed(e), o.retention
+FROM redial.events e JOIN redial.organizations o ON o.id = e.organization_id
+WHERE e.id = @id AND NOT o.deleted
+  AND (e.created_at >= sqlc.arg(now)::timestamptz - o.retention OR redial.deliveries_ended_at(e.id) >= sqlc.arg(now)::timestamptz - o.retention);
+
+-- name: ListEvents :many
+-- Stops with the first event that takes the data past max_bytes. octet_length
+-- does not fetch the data, so a page of large events is cut before it is read.
+WITH found AS (
+    SELECT e.id, octet_length(e.data) AS size
+    FROM redial.events e JOIN redial.organizations o ON o.id = e.organization_id
+    WHERE e.id >= @from_id AND e.id < @before AND NOT o.deleted
+      AND (@organization_id::text = '' OR e.organization_id = @organization_id)
+      AND (@type::text = '' OR e.type = @type)
+      AND (@tag::text = '' OR (e.tags @> ARRAY[@tag::text] AND e.tags <> '{}'))
+      AND (@idempotency_key::text = '' OR e.idempotency_key = @idempotency_key)
+      AND (e.created_at >= sqlc.arg(now)::timestamptz - o.retention OR redial.deliveries_ended_at(e.id) >= sqlc.arg(now)::timestamptz - o.retention)
+    ORDER BY e.id DESC
+    LIMIT @max_rows
+), sized AS (
+    SELECT id, sum(size) OVER (ORDER BY id DESC) - size AS bytes_before FROM found
+)
+SELECT * FROM redial.events
+WHERE id = ANY(ARRAY(SELECT s.id FROM sized s WHERE s.bytes_before <= @max_bytes::bigint))
+ORDER BY id DESC;

@@ -1,0 +1,40 @@
+-- name: InsertOrganization :one
+-- Returns no row if the id is taken.
+INSERT INTO redial.organizations (id, name, owner_emails, policy, retention, daily_replay_quota, created_at)
+VALUES (@id, @name, coalesce(@owner_emails::text[], '{}'), nullif(@policy::text, ''), @retention, @daily_replay_quota, @created_at)
+ON CONFLICT (id) DO NOTHING
+RETURNING *;
+
+-- name: GetOrganization :one
+SELECT * FROM redial.organizations WHERE id = @id AND NOT deleted;
+
+-- name: GetWebhookOrganization :one
+SELECT o.* FROM redial.organizations o JOIN redial.webhooks w ON w.organization_id = o.id WHERE w.id = @webhook_id;
+
+-- name: ListOrganizations :many
+SELECT * FROM redial.organizations
+WHERE position < @before AND NOT deleted
+ORDER BY position DESC
+LIMIT @max_rows;
+
+-- name: LockOrganization :one
+-- Makes changes to an organization, and to its set of webhooks, take turns.
+-- Publishing does not wait for this lock.
+SELECT * FROM redial.organizations WHERE id = @id AND NOT deleted FOR NO KEY UPDATE;
+
+-- name: HoldOrganizations :many
+-- Keeps organizations from being deleted until the transaction ends, so that an
+-- erasure misses nothing that the transaction writes.
+SELECT id FROM redial.organizations WHERE id = ANY(@ids::text[]) AND NOT deleted FOR KEY SHARE;
+
+-- name: UpdateOrganization :exec
+UPDATE redial.organizations
+SET name = @name, owner_emails = coalesce(@owner_emails::text[], '{}'), policy = nullif(@policy::text, ''),
+    retention = @retention, daily_replay_quota = @daily_replay_quota
+WHERE id = @id;
+
+-- name: MarkOrganizationDeleted :execrows
+-- FOR UPDATE is the lock that waits for HoldOrganizations; a plain UPDATE's does not.
+UPDATE redial.organizations
+SET deleted = true, name = '', owner_emails = '{}', policy = NULL
+WHERE id = (SELECT o.id FROM redial.organizations o WHERE o.id = @id AND NOT o.deleted FOR UPDATE);

@@ -1,0 +1,12 @@
+-- name: PutPolicy :exec
+INSERT INTO redial.policies (name, definition) VALUES (@name, @definition)
+ON CONFLICT (name) DO UPDATE SET definition = excluded.definition;
+
+-- name: GetPolicy :one
+SELECT * FROM redial.policies WHERE name = @name;
+
+-- name: ListPolicies :many
+SELECT * FROM redial.policies WHERE position < @before ORDER BY position DESC LIMIT @max_rows;
+
+-- name: DeletePolicy :execrows
+DELETE FROM redial.policies WHERE name = @name;

@@ -1,0 +1,63 @@
+-- name: InsertWebhook :exec
+INSERT INTO redial.webhooks (
+    id, organization_id, request_id, url, description, events, header_names, body_format, policy,
+    key_id, credentials, created_at, updated_at
+) VALUES (
+    @id, @organization_id, @request_id, @url, @description, @events, coalesce(@header_names::text[], '{}'), @body_format,
+    nullif(@policy::text, ''), @key_id, @credentials, @now, @now
+);
+
+-- name: UpdateWebhook :exec
+UPDATE redial.webhooks
+SET url = @url, description = @description, events = @events, header_names = coalesce(@header_names::text[], '{}'),
+    policy = nullif(@policy::text, ''), key_id = @key_id, credentials = @credentials, updated_at = @now
+WHERE id = @id;
+
+-- name: DeleteWebhooks :exec
+DELETE FROM redial.webhooks WHERE id = ANY(@ids::text[]);
+
+-- name: GetWebhook :one
+SELECT sqlc.embed(w), sqlc.embed(l)
+FROM redial.webhooks w JOIN redial.lanes l ON l.webhook_id = w.id
+WHERE w.id = @id;
+
+-- name: GetWebhookIDByRequest :one
+SELECT id FROM redial.webhooks
+WHERE organization_id = @organization_id AND request_id = @request_id AND request_id <> '';
+
+-- name: ListWebhookIDs :many
+SELECT id FROM redial.webhooks WHERE organization_id = @organization_id;
+
+-- name: ListWebhooks :many
+SELECT sqlc.embed(w), sqlc.embed(l)
+FROM redial.webhooks w JOIN redial.lanes l ON l.webhook_id = w.id
+WHERE w.id < @before
+  AND (@organization_id::text = '' OR w.organization_id = @organization_id)
+  AND (@status::text = '' OR l.status = @status)
+ORDER BY w.id DESC
+LIMIT @max_rows;
+
+-- name: ListSubscribers :many
+SELECT w.id, w.organization_id, w.events
+FROM redial.webhooks w
+WHERE w.organization_id = ANY(@organization_ids::text[])
+  AND (SELECT l.status FROM redial.lanes l WHERE l.webhook_id = w.id) <> 'paused';
+
+-- name: ListTargets :many
+-- What an attempt needs to know of its webhook.
+SELECT w.id, w.url, w.body_format, w.key_id, w.credentials, l.status, l.epoch, l.resumed_at, o.retention, sqlc.embed(p)
+FROM redial.webhooks w
+JOIN redial.lanes l ON l.webhook_id = w.id
+JOIN redial.organizations o ON o.id = w.organization_id
+JOIN redial.policies p ON p.name = coalesce(w.policy, o.policy, 'standard')
+WHERE w.id = ANY(@ids::text[]) AND l.webhook_id = ANY(@ids::text[]);
+
+-- name: ListKeysInUse :many
+SELECT key_id, count(*) AS webhooks FROM redial.webhooks GROUP BY key_id;
+
+-- name: ListCredentialsUnderOtherKeys :many
+SELECT id, key_id, credentials FROM redial.webhooks WHERE key_id <> @key_id AND id > @after ORDER BY id LIMIT 1000;
+
+-- name: ReplaceCredentials :exec
+-- Changes no row if an edit got there first.
+UPDATE redial.webhooks SET key_id = @key_id, credentials = @credentials WHERE id = @id AND credentials = @previous;
