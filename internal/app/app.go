@@ -1,0 +1,234 @@
+// Package app wires a node together, starts it and stops it. Start at [Start].
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/riverqueue/river"
+
+	"github.com/redial-webhooks/redial/internal/account"
+	"github.com/redial-webhooks/redial/internal/egress"
+	"github.com/redial-webhooks/redial/internal/engine"
+	"github.com/redial-webhooks/redial/internal/history"
+	"github.com/redial-webhooks/redial/internal/keyring"
+	"github.com/redial-webhooks/redial/internal/mail"
+	"github.com/redial-webhooks/redial/internal/metrics"
+	"github.com/redial-webhooks/redial/internal/node"
+	"github.com/redial-webhooks/redial/internal/store"
+	"github.com/redial-webhooks/redial/internal/webhook"
+	"github.com/redial-webhooks/redial/jobs"
+	"github.com/redial-webhooks/redial/server"
+)
+
+// reviewInterval is how often each node looks for changes of health that time alone
+// brings. A job would depend on River's leader, which can be away for longer.
+const reviewInterval = 2 * time.Second
+
+// An App is a running node.
+type App struct {
+	URL        string // Of the API.
+	MetricsURL string // Empty if there is no metrics port.
+
+	DB      *store.DB
+	Engine  *engine.Engine
+	History *history.History
+
+	cfg      Config
+	accounts *account.Accounts
+	metrics  *metrics.Metrics
+	sender   *egress.Sender
+	node     *node.Node
+	servers  []*httpServer
+
+	// Both end during Stop: the first as it begins, the second when the jobs have ended.
+	stopWork, stopTimers context.CancelFunc
+	jobs                 *river.Client[pgx.Tx]
+	timers               sync.WaitGroup
+}
+
+// Start migrates the database and starts a node. The context bounds only the start;
+// the node runs until [App.Stop].
+func Start(ctx context.Context, cfg Config) (*App, error) {
+	a := &App{cfg: cfg, metrics: metrics.New(), stopWork: func() {}, stopTimers: func() {}}
+	if err := a.start(ctx); err != nil {
+		a.Stop() //nolint:contextcheck // Stopping must not be cut short.
+		return nil, err
+	}
+	return a, nil
+}
+
+func (a *App) start(ctx context.Context) error {
+	// Mistakes in the settings come to light before the database is touched.
+	keys, err := keyring.New(a.cfg.EncryptionKeys)
+	if err != nil {
+		return fmt.Errorf("REDIAL_ENCRYPTION_KEY: %w; make one with: openssl rand -base64 32", err)
+	}
+	api, err := a.listen("REDIAL_LISTEN", a.cfg.Listen)
+	if err != nil {
+		return err
+	}
+	a.URL = api.url()
+	mailer, err := mail.New(mail.Config{
+		SMTPURL:   a.cfg.SMTPURL,
+		From:      a.cfg.MailFrom,
+		PublicURL: strings.TrimRight(cmp.Or(a.cfg.PublicURL, a.URL), "/"),
+		Log:       a.cfg.Log,
+	})
+	if err != nil {
+		return err
+	}
+	if a.cfg.MetricsListen != "" {
+		port, err := a.listen("REDIAL_METRICS_LISTEN", a.cfg.MetricsListen)
+		if err != nil {
+			return err
+		}
+		a.MetricsURL = port.url() + "/metrics"
+		port.serve(a.metrics.Handler())
+	}
+
+	if a.DB, err = store.Open(ctx, a.cfg.DatabaseURL); err != nil {
+		return err
+	}
+	if err := a.wire(keys); err != nil {
+		return err
+	}
+	if err := a.checkKeys(ctx); err != nil {
+		return err
+	}
+	handler, err := a.handler()
+	if err != nil {
+		return err
+	}
+	if err := a.startJobs(ctx, mailer); err != nil {
+		return err
+	}
+	api.serve(handler)
+	return nil
+}
+
+func (a *App) wire(keys *keyring.Keyring) error {
+	inserter, err := jobs.NewInserter(warningsOf(a.cfg.Log))
+	if err != nil {
+		return fmt.Errorf("set up River: %w", err)
+	}
+	guard := egress.Guard{Allowed: a.cfg.AllowNetworks}
+	a.sender = egress.NewSender(egress.Config{Guard: guard, RootCAs: a.cfg.RootCAs})
+	a.Engine = engine.New(engine.Config{
+		DB:          a.DB,
+		Jobs:        inserter,
+		Sender:      a.sender,
+		Keys:        keys,
+		Now:         a.cfg.now,
+		OnPublished: a.metrics.Published,
+		OnAttempt: func(attempt webhook.Attempt, decision webhook.Decision) {
+			a.metrics.Attempted(attempt)
+			if a.cfg.OnAttempt != nil {
+				a.cfg.OnAttempt(attempt, decision)
+			}
+		},
+	})
+	a.accounts = &account.Accounts{DB: a.DB, Engine: a.Engine, Keys: keys, Guard: guard, Now: a.cfg.now}
+	a.History = history.New(a.DB, a.cfg.now)
+	a.node = node.New(a.DB, a.cfg.Log)
+	return nil
+}
+
+func (a *App) checkKeys(ctx context.Context) error {
+	if err := a.accounts.CheckKeys(ctx); err != nil || !a.cfg.Reencrypt {
+		return err
+	}
+	count, err := a.accounts.Reencrypt(ctx)
+	if err == nil {
+		a.cfg.Log.InfoContext(ctx, "all secrets are now encrypted with the first key", "reencrypted", count)
+	}
+	return err
+}
+
+func (a *App) handler() (http.Handler, error) {
+	return server.New(server.Config{
+		Authorizer: account.NewAuthorizer(a.cfg.AdminKeys),
+		Accounts:   a.accounts,
+		Engine:     a.Engine,
+		History:    a.History,
+		Ready:      a.DB.Heartbeat.Ping, // The other pools may be busy, which is no fault.
+		Log:        a.cfg.Log,
+	})
+}
+
+func (a *App) startJobs(ctx context.Context, mailer *mail.Mailer) error {
+	// The first heartbeat comes before the first job, or other nodes would rescue it.
+	if err := a.node.Beat(ctx); err != nil {
+		return err
+	}
+	var working, timing context.Context
+	working, a.stopWork = context.WithCancel(context.WithoutCancel(ctx))
+	timing, a.stopTimers = context.WithCancel(context.WithoutCancel(ctx))
+	a.every(timing, node.Interval, "heartbeat", a.node.Beat)
+	a.every(timing, reviewInterval, "health review", a.Engine.ReviewHealth)
+
+	client, err := jobs.NewClient(working, jobs.Config{
+		DB:       a.DB,
+		Node:     a.node,
+		Engine:   a.Engine,
+		Accounts: a.accounts,
+		History:  a.History,
+		Mailer:   mailer,
+		Log:      warningsOf(a.cfg.Log),
+	})
+	if err != nil {
+		return fmt.Errorf("set up River: %w", err)
+	}
+	if err := client.Start(working); err != nil {
+		return fmt.Errorf("start River: %w", err)
+	}
+	a.jobs = client
+	return nil
+}
+
+// every calls fn at an interval until ctx ends. Of a run of failures it logs the first.
+func (a *App) every(ctx context.Context, interval time.Duration, name string, fn func(context.Context) error) {
+	a.timers.Go(func() {
+		ticks, failing := time.Tick(interval), false
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-ticks:
+			}
+			err := fn(ctx)
+			if err != nil && !failing && !errors.Is(err, context.Canceled) {
+				a.cfg.Log.ErrorContext(ctx, name+" failed", "error", err)
+			}
+			failing = err != nil
+		}
+	})
+}
+
+// Stop takes no more calls and no more jobs, lets those in flight finish, and then
+// releases everything. The heartbeat goes on meanwhile, so that no other node sends
+// again what this one is still sending.
+func (a *App) Stop() {
+	a.stopWork()
+	for _, s := range a.servers {
+		s.stop(jobs.StopTimeout)
+	}
+	if a.jobs != nil {
+		<-a.jobs.Stopped()
+	}
+	a.stopTimers()
+	a.timers.Wait()
+	if a.sender != nil {
+		a.sender.Close()
+	}
+	if a.DB != nil {
+		a.DB.Close()
+	}
+}

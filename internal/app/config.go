@@ -1,0 +1,40 @@
+package app
+
+import (
+	"crypto/x509"
+	"log/slog"
+	"net/netip"
+	"time"
+
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+// Config is everything that a node needs. docs/configuration.md explains the settings.
+type Config struct {
+	Listen         string
+	MetricsListen  string // Empty means no metrics port.
+	DatabaseURL    string
+	AdminKeys      []string
+	EncryptionKeys []string
+	Reencrypt      bool
+	AllowNetworks  []netip.Prefix
+	SMTPURL        string
+	MailFrom       string
+	PublicURL      string // Empty means the address that the node listens on.
+	Log            *slog.Logger
+
+	// The rest is optional, for the demo and for tests.
+	Now       func() time.Time
+	RootCAs   *x509.CertPool
+	OnAttempt func(webhook.Attempt, webhook.Decision) // It must not block.
+}
+
+// now returns the time as PostgreSQL will store it, so that a time is the same
+// before and after a trip through the database.
+func (c Config) now() time.Time {
+	now := time.Now
+	if c.Now != nil {
+		now = c.Now
+	}
+	return now().UTC().Truncate(time.Microsecond)
+}

@@ -1,0 +1,139 @@
+package mail
+
+import (
+	"cmp"
+	_ "embed"
+	"fmt"
+	htmltemplate "html/template"
+	"net/http"
+	"net/url"
+	"strings"
+	texttemplate "text/template"
+	"time"
+	"unicode"
+
+	gomail "github.com/wneessen/go-mail"
+
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+var (
+	//go:embed notice.txt
+	textSource string
+	//go:embed notice.html
+	htmlSource string
+
+	textTemplate = texttemplate.Must(texttemplate.New("text").Parse(textSource))
+	htmlTemplate = htmltemplate.Must(htmltemplate.New("html").Parse(htmlSource))
+)
+
+var causes = map[webhook.FailureReason]string{
+	webhook.FailureConnectTimeout:  "no connection could be made in time",
+	webhook.FailureResponseTimeout: "your server did not answer in time",
+	webhook.FailureDNS:             "the host name could not be looked up",
+	webhook.FailureConnection:      "the connection was refused or broke off",
+	webhook.FailureTLS:             "the TLS handshake failed, as it does when a certificate has expired",
+	webhook.FailureBlockedAddress:  "the host name leads to an address that is not public",
+}
+
+// A Notice is a change of health, with what the owners must know to act on it.
+type Notice struct {
+	ID            string
+	Change        webhook.Notice
+	Organization  webhook.Organization
+	Webhook       webhook.Webhook
+	OldestFailure time.Time // The oldest that can be replayed; zero if there is none.
+}
+
+// A letter is a notice put into words, which both templates lay out.
+type letter struct {
+	Subject, Summary, Deadline string
+	Facts                      []fact
+	Steps                      []step
+}
+
+type fact struct{ Name, Value string }
+
+type step struct{ Text, Command string }
+
+func (m *Mailer) compose(n Notice) (*gomail.Msg, error) {
+	l := m.write(n)
+	message := gomail.NewMsg(gomail.WithNoDefaultUserAgent())
+	message.FromMailAddress(m.from)
+	if err := message.To(n.Organization.OwnerEmails...); err != nil {
+		return nil, err
+	}
+	message.Subject(l.Subject)
+	// The same on every try, so that a mailbox can drop a duplicate.
+	message.SetMessageIDWithValue(n.ID + m.from.Address[strings.LastIndexByte(m.from.Address, '@'):])
+	message.SetGenHeader("Auto-Submitted", "auto-generated")
+	if err := message.SetBodyTextTemplate(textTemplate, l); err != nil {
+		return nil, err
+	}
+	return message, message.AddAlternativeHTMLTemplate(htmlTemplate, l)
+}
+
+func (m *Mailer) write(n Notice) letter {
+	// The rest of the URL may hold a token, and mail is forwarded and archived.
+	host := n.Webhook.ID
+	if u, err := url.Parse(n.Webhook.URL); err == nil {
+		host = u.Host
+	}
+	l := letter{
+		Subject:  fmt.Sprintf("Your webhook to %s is %s", host, n.Change.Kind),
+		Deadline: deadline(n),
+		Facts: []fact{
+			{"Organization", oneLine(cmp.Or(n.Organization.Name, n.Organization.ID))},
+			{"Webhook", strings.TrimSpace(n.Webhook.ID + " " + oneLine(n.Webhook.Description))},
+			{"Cause", fmt.Sprintf("%s (%s)", cause(n.Change), n.Change.Failure)},
+			{"Failing since", readable(n.Change.FailingSince)},
+		},
+		Steps: []step{{"Fix the receiver, and check it with a test request.", m.command("TestWebhook", n, "")}},
+	}
+	if n.Change.FailedDeliveries > 0 {
+		l.Facts = append(l.Facts, fact{"Deliveries given up", fmt.Sprint(n.Change.FailedDeliveries, " in a row")})
+	}
+
+	since := fmt.Sprintf(`,"since":%q`, n.Change.FailingSince.UTC().Format(time.RFC3339))
+	if n.Change.Kind == webhook.NoticePaused {
+		l.Summary = fmt.Sprintf("Requests to %s kept failing, so the webhook has been paused. "+
+			"It is sent nothing, and new events are not queued for it, until you resume it.", host)
+		l.Steps = append(l.Steps,
+			step{"Resume the webhook by setting its status to active.", m.command("UpdateWebhook", n, `,"status":"active"`)},
+			step{"Replay the events that failed, and those that it missed.", m.command("CreateWebhookReplay", n, since+`,"include_missed":true`)})
+	} else {
+		l.Summary = fmt.Sprintf("Requests to %s are failing, so the webhook is degraded. "+
+			"It still gets new events and retries, and its next success makes it active again. If it keeps failing it may be paused.", host)
+		l.Steps = append(l.Steps,
+			step{"Replay the events that failed, if you would rather not wait for retries or they have run out.", m.command("CreateWebhookReplay", n, since)})
+	}
+	return l
+}
+
+func (m *Mailer) command(rpc string, n Notice, fields string) string {
+	return fmt.Sprintf(`curl %s/redial.v1.WebhookService/%s -H "Authorization: Bearer $REDIAL_API_KEY" --json '{"webhook_id":"%s"%s}'`,
+		m.cfg.PublicURL, rpc, n.Webhook.ID, fields)
+}
+
+func cause(change webhook.Notice) string {
+	if change.Failure == webhook.FailureHTTPStatus {
+		return strings.TrimSpace(fmt.Sprintf("your server answered %d %s", change.StatusCode, http.StatusText(int(change.StatusCode))))
+	}
+	return causes[change.Failure]
+}
+
+func deadline(n Notice) string {
+	if n.OldestFailure.IsZero() {
+		return fmt.Sprintf("No failed event is waiting for a replay now. One that failed at the time of this notice would leave retention on %s.",
+			readable(n.Change.At.Add(n.Organization.Retention)))
+	}
+	return fmt.Sprintf("The oldest failed event leaves retention on %s. Replay before then to get everything back.",
+		readable(n.OldestFailure.Add(n.Organization.Retention)))
+}
+
+func readable(t time.Time) string { return t.UTC().Format("2006-01-02 at 15:04 UTC") }
+
+// oneLine keeps users' text from posing as further lines of the notice.
+func oneLine(s string) string {
+	return strings.Join(strings.FieldsFunc(s, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+}

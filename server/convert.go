@@ -1,0 +1,49 @@
+package server
+
+import (
+	"time"
+
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+func each[In, Out any](values []In, convert func(In) Out) []Out {
+	converted := make([]Out, len(values))
+	for i, value := range values {
+		converted[i] = convert(value)
+	}
+	return converted
+}
+
+func packTime(t *time.Time) *timestamppb.Timestamp {
+	if t == nil {
+		return nil
+	}
+	return timestamppb.New(*t)
+}
+
+func unpackTime(t *timestamppb.Timestamp) *time.Time {
+	if t == nil {
+		return nil
+	}
+	return new(t.AsTime())
+}
+
+// packLimit leaves out a duration whose zero means none.
+func packLimit(d time.Duration) *durationpb.Duration {
+	if d == 0 {
+		return nil
+	}
+	return durationpb.New(d)
+}
+
+type periodRequest interface {
+	GetSince() *timestamppb.Timestamp
+	GetUntil() *timestamppb.Timestamp
+}
+
+func unpackPeriod(req periodRequest) webhook.Period {
+	return webhook.Period{Since: unpackTime(req.GetSince()), Until: unpackTime(req.GetUntil())}
+}

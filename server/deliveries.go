@@ -1,0 +1,107 @@
+package server
+
+import (
+	"context"
+	"strings"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/history"
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+func (s webhookService) TestWebhook(ctx context.Context, req *redialv1.TestWebhookRequest) (*redialv1.TestWebhookResponse, error) {
+	attempt, err := s.Engine.Test(ctx, req.GetWebhookId(), req.GetEventType(), []byte(req.GetData()))
+	if err != nil {
+		return nil, err
+	}
+	return &redialv1.TestWebhookResponse{Attempt: packAttempt(attempt)}, nil
+}
+
+func (s webhookService) ListWebhookAttempts(ctx context.Context, req *redialv1.ListWebhookAttemptsRequest) (*redialv1.ListWebhookAttemptsResponse, error) {
+	filter := unpackLogFilter(req)
+	filter.DeliveryID = req.GetDeliveryId()
+	list := func(page webhook.Page) ([]webhook.Attempt, error) {
+		return s.History.Attempts(ctx, req.GetWebhookId(), filter, page)
+	}
+	attempts, next, err := paginate(req, list, func(a webhook.Attempt) string { return a.ID }, packAttempt)
+	if err != nil {
+		return nil, err
+	}
+	return &redialv1.ListWebhookAttemptsResponse{Attempts: attempts, NextPageToken: next}, nil
+}
+
+func (s webhookService) ListWebhookDeliveries(ctx context.Context, req *redialv1.ListWebhookDeliveriesRequest) (*redialv1.ListWebhookDeliveriesResponse, error) {
+	list := func(page webhook.Page) ([]webhook.Delivery, error) {
+		return s.History.Deliveries(ctx, req.GetWebhookId(), unpackLogFilter(req), page)
+	}
+	deliveries, next, err := paginate(req, list, func(d webhook.Delivery) string { return d.ID }, packDelivery)
+	if err != nil {
+		return nil, err
+	}
+	return &redialv1.ListWebhookDeliveriesResponse{Deliveries: deliveries, NextPageToken: next}, nil
+}
+
+func (s webhookService) ResendWebhookDelivery(ctx context.Context, req *redialv1.ResendWebhookDeliveryRequest) (*redialv1.ResendWebhookDeliveryResponse, error) {
+	delivery, err := s.Engine.Resend(ctx, req.GetDeliveryId())
+	if err != nil {
+		return nil, err
+	}
+	return &redialv1.ResendWebhookDeliveryResponse{Delivery: packDelivery(delivery)}, nil
+}
+
+// A logRequest lists deliveries or attempts.
+type logRequest interface {
+	periodRequest
+	GetStatus() string
+	GetEventId() string
+	GetEventType() string
+}
+
+func unpackLogFilter(req logRequest) history.LogFilter {
+	return history.LogFilter{
+		Status:    webhook.DeliveryStatus(req.GetStatus()),
+		EventID:   req.GetEventId(),
+		EventType: req.GetEventType(),
+		Made:      unpackPeriod(req),
+	}
+}
+
+func packDelivery(d webhook.Delivery) *redialv1.Delivery {
+	return &redialv1.Delivery{
+		Id:            d.ID,
+		WebhookId:     d.WebhookID,
+		EventId:       d.EventID,
+		EventType:     d.EventType,
+		Status:        string(d.Status),
+		EndReason:     string(d.EndReason),
+		Trigger:       string(d.Trigger),
+		AttemptCount:  d.AttemptCount,
+		NextAttemptAt: packTime(d.NextAttemptAt),
+		CreatedAt:     timestamppb.New(d.CreatedAt),
+		FinishedAt:    packTime(d.FinishedAt),
+		ReplayId:      d.ReplayID,
+	}
+}
+
+func packAttempt(a webhook.Attempt) *redialv1.Attempt {
+	return &redialv1.Attempt{
+		Id:                 a.ID,
+		DeliveryId:         a.DeliveryID,
+		WebhookId:          a.WebhookID,
+		EventId:            a.EventID,
+		EventType:          a.EventType,
+		Number:             a.Number,
+		Trigger:            string(a.Trigger),
+		Status:             string(a.Status()),
+		Url:                a.URL,
+		ResponseStatusCode: a.StatusCode,
+		ResponseHeaders:    a.Headers,
+		ResponseBody:       strings.ToValidUTF8(string(a.Body), "\uFFFD"),
+		ResponseDurationMs: int32(a.Duration.Milliseconds()),
+		FailureReason:      string(a.Failure),
+		Error:              a.Error,
+		AttemptedAt:        timestamppb.New(a.AttemptedAt),
+	}
+}

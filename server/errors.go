@@ -1,0 +1,86 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"net/http"
+	"runtime/debug"
+	"strconv"
+
+	"connectrpc.com/connect"
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/redial-webhooks/redial/internal/store"
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+var refusalCodes = map[error]connect.Code{
+	webhook.ErrInvalid:         connect.CodeInvalidArgument,
+	webhook.ErrNotFound:        connect.CodeNotFound,
+	webhook.ErrExists:          connect.CodeAlreadyExists,
+	webhook.ErrWrongState:      connect.CodeFailedPrecondition,
+	webhook.ErrOverLimit:       connect.CodeResourceExhausted,
+	webhook.ErrUnauthenticated: connect.CodeUnauthenticated,
+}
+
+// codeErrors gives every error its code, and logs those that are not the caller's doing.
+func codeErrors(log *slog.Logger) connect.UnaryInterceptorFunc {
+	return func(next connect.UnaryFunc) connect.UnaryFunc {
+		return func(ctx context.Context, req connect.AnyRequest) (connect.AnyResponse, error) {
+			res, err := next(ctx, req)
+			switch {
+			case err == nil:
+				return res, nil
+			case ctx.Err() != nil:
+				return nil, ctx.Err() // Connect reports this as canceled or deadline_exceeded.
+			}
+			public := coded(err)
+			if code := public.Code(); code == connect.CodeInternal || code == connect.CodeUnavailable {
+				log.ErrorContext(ctx, "call failed", "procedure", req.Spec().Procedure, "error", err)
+			}
+			return nil, public
+		}
+	}
+}
+
+// coded returns what the caller is told of an error. Connect sends an error's text,
+// so the text of one that was not written for callers is replaced.
+func coded(err error) *connect.Error {
+	if already, ok := errors.AsType[*connect.Error](err); ok {
+		return already
+	}
+	if refusal, ok := errors.AsType[*webhook.Error](err); ok {
+		return codedRefusal(refusal)
+	}
+	if store.Unavailable(err) {
+		return connect.NewError(connect.CodeUnavailable, errors.New("the database is unavailable; try again shortly"))
+	}
+	return connect.NewError(connect.CodeInternal, errors.New("internal error; the server's log has the cause"))
+}
+
+func codedRefusal(refusal *webhook.Error) *connect.Error {
+	err := connect.NewError(refusalCodes[refusal.Kind], refusal)
+	if refusal.Reason != "" {
+		addDetail(err, &errdetails.ErrorInfo{Reason: string(refusal.Reason), Domain: "redial"})
+	}
+	if refusal.RetryAfter > 0 {
+		addDetail(err, &errdetails.RetryInfo{RetryDelay: durationpb.New(refusal.RetryAfter)})
+		err.Meta().Set("Retry-After", strconv.Itoa(int(math.Ceil(refusal.RetryAfter.Seconds()))))
+	}
+	return err
+}
+
+func addDetail(err *connect.Error, message proto.Message) {
+	if detail, marshalErr := connect.NewErrorDetail(message); marshalErr == nil {
+		err.AddDetail(detail)
+	}
+}
+
+func recoverPanic(_ context.Context, _ connect.Spec, _ http.Header, value any) error {
+	return fmt.Errorf("panic: %v\n%s", value, debug.Stack())
+}

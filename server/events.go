@@ -1,0 +1,87 @@
+package server
+
+import (
+	"context"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/engine"
+	"github.com/redial-webhooks/redial/internal/history"
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+type eventService struct{ Config }
+
+func (s eventService) PublishEvent(ctx context.Context, req *redialv1.PublishEventRequest) (*redialv1.PublishEventResponse, error) {
+	receipt, err := s.Engine.Publish(ctx, unpackEvent(req))
+	if err != nil {
+		return nil, err
+	}
+	return packReceipt(receipt), nil
+}
+
+func (s eventService) PublishEvents(ctx context.Context, req *redialv1.PublishEventsRequest) (*redialv1.PublishEventsResponse, error) {
+	receipts, err := s.Engine.PublishBatch(ctx, each(req.GetEvents(), unpackEvent))
+	if err != nil {
+		return nil, err
+	}
+	return &redialv1.PublishEventsResponse{Results: each(receipts, packReceipt)}, nil
+}
+
+func (s eventService) GetEvent(ctx context.Context, req *redialv1.GetEventRequest) (*redialv1.GetEventResponse, error) {
+	event, deliveries, err := s.History.Event(ctx, req.GetEventId())
+	if err != nil {
+		return nil, err
+	}
+	return &redialv1.GetEventResponse{Event: packEvent(event), Deliveries: each(deliveries, packDelivery)}, nil
+}
+
+func (s eventService) ListEvents(ctx context.Context, req *redialv1.ListEventsRequest) (*redialv1.ListEventsResponse, error) {
+	filter := history.EventFilter{
+		OrganizationID: req.GetOrganizationId(),
+		Type:           req.GetType(),
+		Tag:            req.GetTag(),
+		IdempotencyKey: req.GetIdempotencyKey(),
+		Published:      unpackPeriod(req),
+	}
+	list := func(page webhook.Page) ([]webhook.Event, error) { return s.History.Events(ctx, filter, page) }
+	events, next, err := paginate(req, list, func(e webhook.Event) string { return e.ID }, packEvent)
+	if err != nil {
+		return nil, err
+	}
+	return &redialv1.ListEventsResponse{Events: events, NextPageToken: next}, nil
+}
+
+func unpackEvent(req *redialv1.PublishEventRequest) webhook.Event {
+	event := webhook.Event{
+		OrganizationID: req.GetOrganizationId(),
+		Type:           req.GetType(),
+		Data:           []byte(req.GetData()),
+		Tags:           req.GetTags(),
+		IdempotencyKey: req.GetIdempotencyKey(),
+		OrderingKey:    req.GetOrderingKey(),
+	}
+	if req.GetTimestamp() != nil {
+		event.OccurredAt = req.GetTimestamp().AsTime()
+	}
+	return event
+}
+
+func packReceipt(r engine.Receipt) *redialv1.PublishEventResponse {
+	return &redialv1.PublishEventResponse{EventId: r.EventID, DeliveryCount: r.DeliveryCount, Duplicate: r.Duplicate}
+}
+
+func packEvent(e webhook.Event) *redialv1.Event {
+	return &redialv1.Event{
+		Id:             e.ID,
+		OrganizationId: e.OrganizationID,
+		Type:           e.Type,
+		Timestamp:      timestamppb.New(e.OccurredAt),
+		Data:           string(e.Data),
+		Tags:           e.Tags,
+		IdempotencyKey: e.IdempotencyKey,
+		OrderingKey:    e.OrderingKey,
+		CreatedAt:      timestamppb.New(e.CreatedAt),
+	}
+}

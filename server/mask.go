@@ -1,0 +1,41 @@
+package server
+
+import (
+	"cmp"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/known/fieldmaskpb"
+
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+// written holds the names of the fields that a request writes.
+type written map[protoreflect.Name]bool
+
+// writtenBy returns the fields that are set in a request, and those that its mask
+// names. The mask may be nil.
+func writtenBy(req proto.Message, mask *fieldmaskpb.FieldMask) (written, error) {
+	w := make(written)
+	for field := range req.ProtoReflect().Range {
+		w[field.Name()] = true
+	}
+	fields := req.ProtoReflect().Descriptor().Fields()
+	for _, path := range mask.GetPaths() {
+		field := cmp.Or(fields.ByTextName(path), fields.ByJSONName(path))
+		// The first field of an update is the id of what it changes.
+		if field == nil || field.Index() == 0 || field.Name() == "update_mask" {
+			return nil, webhook.Invalid("update_mask", "%.64q is not a field that this call can write; name one of the request's own", path)
+		}
+		w[field.Name()] = true
+	}
+	return w, nil
+}
+
+// ifWritten returns the value of a field that the request writes, and nil for any other.
+func ifWritten[T any](w written, name protoreflect.Name, value T) *T {
+	if !w[name] {
+		return nil
+	}
+	return &value
+}

@@ -1,0 +1,99 @@
+package server
+
+import (
+	"context"
+	"strconv"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/fieldmaskpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/account"
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+type organizationService struct{ Config }
+
+func (s organizationService) CreateOrganization(ctx context.Context, req *redialv1.CreateOrganizationRequest) (*redialv1.CreateOrganizationResponse, error) {
+	change, err := unpackOrganizationChange(req, nil)
+	if err != nil {
+		return nil, err
+	}
+	org, err := s.Accounts.CreateOrganization(ctx, req.GetOrganizationId(), change)
+	if err != nil {
+		return nil, err
+	}
+	return &redialv1.CreateOrganizationResponse{Organization: packOrganization(org)}, nil
+}
+
+func (s organizationService) GetOrganization(ctx context.Context, req *redialv1.GetOrganizationRequest) (*redialv1.GetOrganizationResponse, error) {
+	org, err := s.Accounts.Organization(ctx, req.GetOrganizationId())
+	if err != nil {
+		return nil, err
+	}
+	return &redialv1.GetOrganizationResponse{Organization: packOrganization(org)}, nil
+}
+
+func (s organizationService) ListOrganizations(ctx context.Context, req *redialv1.ListOrganizationsRequest) (*redialv1.ListOrganizationsResponse, error) {
+	list := func(page webhook.Page) ([]webhook.Organization, error) { return s.Accounts.Organizations(ctx, page) }
+	key := func(org webhook.Organization) string { return strconv.FormatInt(org.Position, 10) }
+	organizations, next, err := paginate(req, list, key, packOrganization)
+	if err != nil {
+		return nil, err
+	}
+	return &redialv1.ListOrganizationsResponse{Organizations: organizations, NextPageToken: next}, nil
+}
+
+func (s organizationService) UpdateOrganization(ctx context.Context, req *redialv1.UpdateOrganizationRequest) (*redialv1.UpdateOrganizationResponse, error) {
+	change, err := unpackOrganizationChange(req, req.GetUpdateMask())
+	if err != nil {
+		return nil, err
+	}
+	org, err := s.Accounts.UpdateOrganization(ctx, req.GetOrganizationId(), change)
+	if err != nil {
+		return nil, err
+	}
+	return &redialv1.UpdateOrganizationResponse{Organization: packOrganization(org)}, nil
+}
+
+func (s organizationService) DeleteOrganization(ctx context.Context, req *redialv1.DeleteOrganizationRequest) (*redialv1.DeleteOrganizationResponse, error) {
+	if err := s.Accounts.DeleteOrganization(ctx, req.GetOrganizationId()); err != nil {
+		return nil, err
+	}
+	return &redialv1.DeleteOrganizationResponse{}, nil
+}
+
+// An organizationRequest creates or updates an organization.
+type organizationRequest interface {
+	proto.Message
+	GetName() string
+	GetOwnerEmails() []string
+	GetPolicy() string
+	GetRetention() *durationpb.Duration
+	GetDailyReplayQuota() int32
+}
+
+func unpackOrganizationChange(req organizationRequest, mask *fieldmaskpb.FieldMask) (account.OrganizationChange, error) {
+	w, err := writtenBy(req, mask)
+	return account.OrganizationChange{
+		Name:             ifWritten(w, "name", req.GetName()),
+		OwnerEmails:      ifWritten(w, "owner_emails", req.GetOwnerEmails()),
+		Policy:           ifWritten(w, "policy", req.GetPolicy()),
+		Retention:        ifWritten(w, "retention", req.GetRetention().AsDuration()),
+		DailyReplayQuota: ifWritten(w, "daily_replay_quota", req.GetDailyReplayQuota()),
+	}, err
+}
+
+func packOrganization(org webhook.Organization) *redialv1.Organization {
+	return &redialv1.Organization{
+		Id:               org.ID,
+		Name:             org.Name,
+		OwnerEmails:      org.OwnerEmails,
+		Policy:           org.Policy,
+		Retention:        durationpb.New(org.Retention),
+		DailyReplayQuota: org.DailyReplayQuota,
+		CreatedAt:        timestamppb.New(org.CreatedAt),
+	}
+}

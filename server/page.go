@@ -1,0 +1,53 @@
+package server
+
+import (
+	"cmp"
+	"encoding/base64"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+const (
+	defaultPageSize = 50
+	// What a row costs beyond its own size, and a response beyond its rows.
+	rowOverhead      = 8
+	responseOverhead = 128
+)
+
+type pageRequest interface {
+	GetPageSize() int32
+	GetPageToken() string
+}
+
+// paginate answers a request for a page. List fetches rows, key returns the place
+// of one in the list, and pack converts it. The token is the last row's key, so a
+// row that is added meanwhile shifts nothing.
+func paginate[Row any, Message proto.Message](
+	req pageRequest,
+	list func(webhook.Page) ([]Row, error),
+	key func(Row) string,
+	pack func(Row) Message,
+) (messages []Message, nextPageToken string, err error) {
+	after, err := base64.RawURLEncoding.DecodeString(req.GetPageToken())
+	if err != nil {
+		return nil, "", webhook.BadPageToken()
+	}
+	size := cmp.Or(req.GetPageSize(), defaultPageSize)
+	// One row more tells whether there is another page.
+	rows, err := list(webhook.Page{Limit: size + 1, After: string(after)})
+	if err != nil {
+		return nil, "", err
+	}
+
+	room := webhook.MaxPageBytes - responseOverhead
+	for i, row := range rows {
+		message := pack(row)
+		if room -= proto.Size(message) + rowOverhead; i == int(size) || (room < 0 && i > 0) {
+			return messages, base64.RawURLEncoding.EncodeToString([]byte(key(rows[i-1]))), nil
+		}
+		messages = append(messages, message)
+	}
+	return messages, "", nil
+}

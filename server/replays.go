@@ -1,0 +1,80 @@
+package server
+
+import (
+	"context"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/engine"
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+func (s webhookService) CreateWebhookReplay(ctx context.Context, req *redialv1.CreateWebhookReplayRequest) (*redialv1.CreateWebhookReplayResponse, error) {
+	err := s.Engine.RequestReplay(ctx, engine.ReplayRequest{
+		WebhookID:     req.GetWebhookId(),
+		Window:        unpackPeriod(req),
+		IncludeMissed: req.GetIncludeMissed(),
+		RequestID:     req.GetRequestId(),
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &redialv1.CreateWebhookReplayResponse{}, nil
+}
+
+func (s webhookService) PreviewWebhookReplay(ctx context.Context, req *redialv1.PreviewWebhookReplayRequest) (*redialv1.PreviewWebhookReplayResponse, error) {
+	preview, err := s.Engine.PreviewReplay(ctx, engine.ReplayRequest{
+		WebhookID:     req.GetWebhookId(),
+		Window:        unpackPeriod(req),
+		IncludeMissed: req.GetIncludeMissed(),
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &redialv1.PreviewWebhookReplayResponse{
+		Count:           preview.Count,
+		Truncated:       preview.Truncated,
+		Paused:          preview.Paused,
+		OldestAvailable: timestamppb.New(preview.OldestAvailable),
+		QuotaRemaining:  preview.QuotaRemaining,
+	}, nil
+}
+
+func (s webhookService) ListWebhookReplays(ctx context.Context, req *redialv1.ListWebhookReplaysRequest) (*redialv1.ListWebhookReplaysResponse, error) {
+	list := func(page webhook.Page) ([]webhook.Replay, error) {
+		return s.History.Replays(ctx, req.GetWebhookId(), page)
+	}
+	replays, next, err := paginate(req, list, func(r webhook.Replay) string { return r.ID }, packReplay)
+	if err != nil {
+		return nil, err
+	}
+	return &redialv1.ListWebhookReplaysResponse{Replays: replays, NextPageToken: next}, nil
+}
+
+func (s webhookService) CancelWebhookReplay(ctx context.Context, req *redialv1.CancelWebhookReplayRequest) (*redialv1.CancelWebhookReplayResponse, error) {
+	replay, err := s.Engine.CancelReplay(ctx, req.GetReplayId())
+	if err != nil {
+		return nil, err
+	}
+	return &redialv1.CancelWebhookReplayResponse{Replay: packReplay(replay)}, nil
+}
+
+func packReplay(r webhook.Replay) *redialv1.Replay {
+	return &redialv1.Replay{
+		Id:            r.ID,
+		WebhookId:     r.WebhookID,
+		RequestId:     r.RequestID,
+		Since:         timestamppb.New(r.Since),
+		Until:         timestamppb.New(r.Until),
+		IncludeMissed: r.IncludeMissed,
+		Status:        string(r.Status),
+		Selected:      r.Selected,
+		Delivered:     r.Delivered,
+		Failed:        r.Failed,
+		Cancelled:     r.Cancelled,
+		Truncated:     r.NextSince != nil,
+		NextSince:     packTime(r.NextSince),
+		CreatedAt:     timestamppb.New(r.CreatedAt),
+	}
+}

@@ -1,0 +1,73 @@
+// Package server is Redial's API: Connect, gRPC and gRPC-Web, with reflection and
+// health checks, as one HTTP handler.
+//
+// A handler unpacks its request, makes one call and packs the answer. By then the
+// caller is authorized and the request is valid, and errors get their codes on the
+// way out. Start at [New].
+package server
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net/http"
+
+	"connectrpc.com/connect"
+	"connectrpc.com/grpchealth"
+	"connectrpc.com/grpcreflect"
+
+	"github.com/redial-webhooks/redial/gen/redial/v1/redialv1connect"
+	"github.com/redial-webhooks/redial/internal/account"
+	"github.com/redial-webhooks/redial/internal/engine"
+	"github.com/redial-webhooks/redial/internal/history"
+)
+
+var services = []string{
+	redialv1connect.EventServiceName,
+	redialv1connect.OrganizationServiceName,
+	redialv1connect.PolicyServiceName,
+	redialv1connect.WebhookServiceName,
+}
+
+// Config holds what the handlers call.
+type Config struct {
+	Authorizer *account.Authorizer
+	Accounts   *account.Accounts
+	Engine     *engine.Engine
+	History    *history.History
+	Ready      func(context.Context) error // Says whether the node can take calls.
+	Log        *slog.Logger
+}
+
+// New returns the handler for everything on the API's port.
+func New(c Config) (http.Handler, error) {
+	rules, err := checkRules()
+	if err != nil {
+		return nil, fmt.Errorf("compile the API's rules: %w", err)
+	}
+	open := connect.WithHandlerOptions(limitRequests(), jsonCodecs())
+	guarded := connect.WithHandlerOptions(
+		open,
+		connect.WithRequestGate(authorize(c.Authorizer)),
+		connect.WithInterceptors(codeErrors(c.Log), rules, checkValues()),
+		connect.WithRecover(recoverPanic),
+	)
+
+	mux := http.NewServeMux()
+	mux.Handle(redialv1connect.NewEventServiceHandler(eventService{c}, guarded))
+	mux.Handle(redialv1connect.NewOrganizationServiceHandler(organizationService{c}, guarded))
+	mux.Handle(redialv1connect.NewPolicyServiceHandler(policyService{c}, guarded))
+	path, webhooks := redialv1connect.NewWebhookServiceHandler(webhookService{c}, guarded)
+	mux.Handle(path, webhooks)
+	mux.Handle(redialv1connect.WebhookServiceCreateWebhookReplayProcedure, answerAccepted(webhooks))
+
+	reflector := grpcreflect.NewStaticReflector(append([]string{grpchealth.HealthV1ServiceName}, services...)...)
+	mux.Handle(grpcreflect.NewHandlerV1(reflector, open))
+	mux.Handle(grpcreflect.NewHandlerV1Alpha(reflector, open))
+	health := healthService{c}
+	mux.Handle(grpchealth.NewHandler(health, open))
+	mux.HandleFunc("GET /healthz", health.live)
+	mux.HandleFunc("GET /readyz", health.ready)
+
+	return http.MaxBytesHandler(explainForms(mux), maxDrainedBytes), nil
+}

@@ -1,0 +1,145 @@
+package server
+
+import (
+	"context"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/fieldmaskpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/account"
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+// The rest of webhookService is in deliveries.go and replays.go.
+type webhookService struct{ Config }
+
+func (s webhookService) CreateWebhook(ctx context.Context, req *redialv1.CreateWebhookRequest) (*redialv1.CreateWebhookResponse, error) {
+	change, err := unpackWebhookChange(req, nil)
+	if err != nil {
+		return nil, err
+	}
+	hook, secret, err := s.Accounts.CreateWebhook(ctx, account.NewWebhook{
+		WebhookChange:  change,
+		OrganizationID: req.GetOrganizationId(),
+		Secret:         req.GetSecret(),
+		RequestID:      req.GetRequestId(),
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &redialv1.CreateWebhookResponse{Webhook: packWebhook(hook), Secret: secret.Reveal()}, nil
+}
+
+func (s webhookService) GetWebhook(ctx context.Context, req *redialv1.GetWebhookRequest) (*redialv1.GetWebhookResponse, error) {
+	hook, err := s.Accounts.Webhook(ctx, req.GetWebhookId())
+	if err != nil {
+		return nil, err
+	}
+	return &redialv1.GetWebhookResponse{Webhook: packWebhook(hook)}, nil
+}
+
+func (s webhookService) ListWebhooks(ctx context.Context, req *redialv1.ListWebhooksRequest) (*redialv1.ListWebhooksResponse, error) {
+	list := func(page webhook.Page) ([]webhook.Webhook, error) {
+		return s.Accounts.Webhooks(ctx, req.GetOrganizationId(), webhook.Status(req.GetStatus()), page)
+	}
+	webhooks, next, err := paginate(req, list, func(w webhook.Webhook) string { return w.ID }, packWebhook)
+	if err != nil {
+		return nil, err
+	}
+	return &redialv1.ListWebhooksResponse{Webhooks: webhooks, NextPageToken: next}, nil
+}
+
+func (s webhookService) UpdateWebhook(ctx context.Context, req *redialv1.UpdateWebhookRequest) (*redialv1.UpdateWebhookResponse, error) {
+	change, err := unpackWebhookChange(req, req.GetUpdateMask())
+	if err != nil {
+		return nil, err
+	}
+	hook, err := s.Accounts.UpdateWebhook(ctx, req.GetWebhookId(), change)
+	if err != nil {
+		return nil, err
+	}
+	return &redialv1.UpdateWebhookResponse{Webhook: packWebhook(hook)}, nil
+}
+
+func (s webhookService) DeleteWebhook(ctx context.Context, req *redialv1.DeleteWebhookRequest) (*redialv1.DeleteWebhookResponse, error) {
+	if err := s.Accounts.DeleteWebhook(ctx, req.GetWebhookId()); err != nil {
+		return nil, err
+	}
+	return &redialv1.DeleteWebhookResponse{}, nil
+}
+
+func (s webhookService) GetWebhookSecret(ctx context.Context, req *redialv1.GetWebhookSecretRequest) (*redialv1.GetWebhookSecretResponse, error) {
+	secret, err := s.Accounts.Secret(ctx, req.GetWebhookId())
+	if err != nil {
+		return nil, err
+	}
+	return &redialv1.GetWebhookSecretResponse{Secret: secret.Reveal()}, nil
+}
+
+func (s webhookService) RotateWebhookSecret(ctx context.Context, req *redialv1.RotateWebhookSecretRequest) (*redialv1.RotateWebhookSecretResponse, error) {
+	overlap := webhook.DefaultOverlap
+	if req.GetOverlap() != nil {
+		overlap = req.GetOverlap().AsDuration()
+	}
+	secret, err := s.Accounts.RotateSecret(ctx, req.GetWebhookId(), req.GetSecret(), overlap)
+	if err != nil {
+		return nil, err
+	}
+	return &redialv1.RotateWebhookSecretResponse{Secret: secret.Reveal()}, nil
+}
+
+// A webhookRequest creates or updates a webhook.
+type webhookRequest interface {
+	proto.Message
+	GetUrl() string
+	GetDescription() string
+	GetEvents() []string
+	GetHeaders() map[string]string
+	GetBodyFormat() string
+	GetPolicy() string
+	GetMaxInFlight() int32
+	GetStatus() string
+}
+
+func unpackWebhookChange(req webhookRequest, mask *fieldmaskpb.FieldMask) (account.WebhookChange, error) {
+	w, err := writtenBy(req, mask)
+	if w["status"] && req.GetStatus() == "" {
+		err = webhook.Invalid("status", "is named in update_mask, so it must be active or paused")
+	}
+	return account.WebhookChange{
+		URL:         ifWritten(w, "url", req.GetUrl()),
+		Description: ifWritten(w, "description", req.GetDescription()),
+		Events:      ifWritten(w, "events", req.GetEvents()),
+		Headers:     ifWritten(w, "headers", req.GetHeaders()),
+		BodyFormat:  ifWritten(w, "body_format", webhook.BodyFormat(req.GetBodyFormat())),
+		Policy:      ifWritten(w, "policy", req.GetPolicy()),
+		MaxInFlight: ifWritten(w, "max_in_flight", req.GetMaxInFlight()),
+		Status:      ifWritten(w, "status", webhook.Status(req.GetStatus())),
+	}, err
+}
+
+func packWebhook(w webhook.Webhook) *redialv1.Webhook {
+	headers := make(map[string]string, len(w.HeaderNames))
+	for _, name := range w.HeaderNames {
+		headers[name] = webhook.Mask
+	}
+	return &redialv1.Webhook{
+		Id:             w.ID,
+		OrganizationId: w.OrganizationID,
+		Url:            w.URL,
+		Description:    w.Description,
+		Events:         w.Events,
+		Headers:        headers,
+		BodyFormat:     string(w.BodyFormat),
+		Status:         string(w.Status),
+		PauseReason:    string(w.PauseReason),
+		Policy:         w.Policy,
+		MaxInFlight:    w.MaxInFlight,
+		FailingSince:   packTime(w.FailingSince),
+		LastSuccessAt:  packTime(w.LastSuccessAt),
+		CreatedAt:      timestamppb.New(w.CreatedAt),
+		UpdatedAt:      timestamppb.New(w.UpdatedAt),
+	}
+}
