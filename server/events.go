@@ -6,12 +6,16 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/gen/redial/v1/redialv1connect"
 	"github.com/redial-webhooks/redial/internal/engine"
 	"github.com/redial-webhooks/redial/internal/history"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
-type eventService struct{ Config }
+type eventService struct {
+	Config
+	redialv1connect.UnimplementedEventServiceHandler
+}
 
 func (s eventService) PublishEvent(ctx context.Context, req *redialv1.PublishEventRequest) (*redialv1.PublishEventResponse, error) {
 	receipt, err := s.Engine.Publish(ctx, unpackEvent(req))

@@ -10,11 +10,15 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/gen/redial/v1/redialv1connect"
 	"github.com/redial-webhooks/redial/internal/account"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
-type organizationService struct{ Config }
+type organizationService struct {
+	Config
+	redialv1connect.UnimplementedOrganizationServiceHandler
+}
 
 func (s organizationService) CreateOrganization(ctx context.Context, req *redialv1.CreateOrganizationRequest) (*redialv1.CreateOrganizationResponse, error) {
 	change, err := unpackOrganizationChange(req, nil)

@@ -54,10 +54,10 @@ func New(c Config) (http.Handler, error) {
 	)
 
 	mux := http.NewServeMux()
-	mux.Handle(redialv1connect.NewEventServiceHandler(eventService{c}, guarded))
-	mux.Handle(redialv1connect.NewOrganizationServiceHandler(organizationService{c}, guarded))
+	mux.Handle(redialv1connect.NewEventServiceHandler(eventService{Config: c}, guarded))
+	mux.Handle(redialv1connect.NewOrganizationServiceHandler(organizationService{Config: c}, guarded))
 	mux.Handle(redialv1connect.NewPolicyServiceHandler(policyService{c}, guarded))
-	path, webhooks := redialv1connect.NewWebhookServiceHandler(webhookService{c}, guarded)
+	path, webhooks := redialv1connect.NewWebhookServiceHandler(webhookService{Config: c}, guarded)
 	mux.Handle(path, webhooks)
 	mux.Handle(redialv1connect.WebhookServiceCreateWebhookReplayProcedure, answerAccepted(webhooks))
 

@@ -8,12 +8,16 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/gen/redial/v1/redialv1connect"
 	"github.com/redial-webhooks/redial/internal/account"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
 // The rest of webhookService is in deliveries.go and replays.go.
-type webhookService struct{ Config }
+type webhookService struct {
+	Config
+	redialv1connect.UnimplementedWebhookServiceHandler
+}
 
 func (s webhookService) CreateWebhook(ctx context.Context, req *redialv1.CreateWebhookRequest) (*redialv1.CreateWebhookResponse, error) {
 	change, err := unpackWebhookChange(req, nil)

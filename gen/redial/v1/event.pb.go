@@ -43,7 +43,9 @@ type Event struct {
 	// The key it was published with, if any.
 	OrderingKey string `protobuf:"bytes,8,opt,name=ordering_key,json=orderingKey,proto3" json:"ordering_key,omitempty"`
 	// When it was published.
-	CreatedAt     *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
+	CreatedAt *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
+	// Whether the operator has withdrawn it, so that nothing sends it again.
+	Withdrawn     bool `protobuf:"varint,10,opt,name=withdrawn,proto3" json:"withdrawn,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -141,10 +143,17 @@ func (x *Event) GetCreatedAt() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Event) GetWithdrawn() bool {
+	if x != nil {
+		return x.Withdrawn
+	}
+	return false
+}
+
 // Describes an event to publish.
 type PublishEventRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The organization whose webhooks get it.
+	// The organization whose webhooks get it. A key for one organization may leave it out.
 	OrganizationId string `protobuf:"bytes,1,opt,name=organization_id,json=organizationId,proto3" json:"organization_id,omitempty"`
 	// What happened, such as `invoice.paid`. Types under `redial.` are reserved.
 	Type string `protobuf:"bytes,2,opt,name=type,proto3" json:"type,omitempty"`
@@ -158,8 +167,8 @@ type PublishEventRequest struct {
 	// Makes a repeat of this call harmless: within one organization the same key
 	// gives the same event and no second delivery, for as long as the event is kept.
 	IdempotencyKey string `protobuf:"bytes,6,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
-	// Names the thing whose history this event is part of. It is stored and
-	// returned with the event; deliveries are made in no promised order.
+	// Names the thing whose history this event is part of. A webhook that is
+	// `ordered` gets the events of one key one at a time, in order.
 	OrderingKey   string `protobuf:"bytes,7,opt,name=ordering_key,json=orderingKey,proto3" json:"ordering_key,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -665,11 +674,361 @@ func (x *ListEventsResponse) GetNextPageToken() string {
 	return ""
 }
 
+// An entry in the catalog of event types.
+type EventType struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The type, such as `invoice.paid`.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// What it means, in plain text.
+	Description string `protobuf:"bytes,2,opt,name=description,proto3" json:"description,omitempty"`
+	// Typical data, which test requests carry. It is JSON text, as in
+	// PublishEventRequest, and the default is `{}`.
+	Example       string `protobuf:"bytes,3,opt,name=example,proto3" json:"example,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EventType) Reset() {
+	*x = EventType{}
+	mi := &file_redial_v1_event_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EventType) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EventType) ProtoMessage() {}
+
+func (x *EventType) ProtoReflect() protoreflect.Message {
+	mi := &file_redial_v1_event_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EventType.ProtoReflect.Descriptor instead.
+func (*EventType) Descriptor() ([]byte, []int) {
+	return file_redial_v1_event_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *EventType) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *EventType) GetDescription() string {
+	if x != nil {
+		return x.Description
+	}
+	return ""
+}
+
+func (x *EventType) GetExample() string {
+	if x != nil {
+		return x.Example
+	}
+	return ""
+}
+
+// Holds a type to store.
+type PutEventTypeRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The whole entry.
+	EventType     *EventType `protobuf:"bytes,1,opt,name=event_type,json=eventType,proto3" json:"event_type,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PutEventTypeRequest) Reset() {
+	*x = PutEventTypeRequest{}
+	mi := &file_redial_v1_event_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PutEventTypeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PutEventTypeRequest) ProtoMessage() {}
+
+func (x *PutEventTypeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_redial_v1_event_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PutEventTypeRequest.ProtoReflect.Descriptor instead.
+func (*PutEventTypeRequest) Descriptor() ([]byte, []int) {
+	return file_redial_v1_event_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *PutEventTypeRequest) GetEventType() *EventType {
+	if x != nil {
+		return x.EventType
+	}
+	return nil
+}
+
+// Holds the stored type.
+type PutEventTypeResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The entry as stored.
+	EventType     *EventType `protobuf:"bytes,1,opt,name=event_type,json=eventType,proto3" json:"event_type,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PutEventTypeResponse) Reset() {
+	*x = PutEventTypeResponse{}
+	mi := &file_redial_v1_event_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PutEventTypeResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PutEventTypeResponse) ProtoMessage() {}
+
+func (x *PutEventTypeResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_redial_v1_event_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PutEventTypeResponse.ProtoReflect.Descriptor instead.
+func (*PutEventTypeResponse) Descriptor() ([]byte, []int) {
+	return file_redial_v1_event_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *PutEventTypeResponse) GetEventType() *EventType {
+	if x != nil {
+		return x.EventType
+	}
+	return nil
+}
+
+// Asks for a page of the catalog.
+type ListEventTypesRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The most rows to return; 0 means 50. A page also stops at 4 MiB.
+	PageSize int32 `protobuf:"varint,1,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// The previous page's `next_page_token`; empty for the first page.
+	PageToken     string `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListEventTypesRequest) Reset() {
+	*x = ListEventTypesRequest{}
+	mi := &file_redial_v1_event_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListEventTypesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListEventTypesRequest) ProtoMessage() {}
+
+func (x *ListEventTypesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_redial_v1_event_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListEventTypesRequest.ProtoReflect.Descriptor instead.
+func (*ListEventTypesRequest) Descriptor() ([]byte, []int) {
+	return file_redial_v1_event_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *ListEventTypesRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ListEventTypesRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+// Holds a page of the catalog.
+type ListEventTypesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Newest first.
+	EventTypes []*EventType `protobuf:"bytes,1,rep,name=event_types,json=eventTypes,proto3" json:"event_types,omitempty"`
+	// Asks for the next page; empty on the last one.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListEventTypesResponse) Reset() {
+	*x = ListEventTypesResponse{}
+	mi := &file_redial_v1_event_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListEventTypesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListEventTypesResponse) ProtoMessage() {}
+
+func (x *ListEventTypesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_redial_v1_event_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListEventTypesResponse.ProtoReflect.Descriptor instead.
+func (*ListEventTypesResponse) Descriptor() ([]byte, []int) {
+	return file_redial_v1_event_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *ListEventTypesResponse) GetEventTypes() []*EventType {
+	if x != nil {
+		return x.EventTypes
+	}
+	return nil
+}
+
+func (x *ListEventTypesResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+// Names a type to take out of the catalog.
+type DeleteEventTypeRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The type's name.
+	Name          string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeleteEventTypeRequest) Reset() {
+	*x = DeleteEventTypeRequest{}
+	mi := &file_redial_v1_event_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeleteEventTypeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeleteEventTypeRequest) ProtoMessage() {}
+
+func (x *DeleteEventTypeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_redial_v1_event_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeleteEventTypeRequest.ProtoReflect.Descriptor instead.
+func (*DeleteEventTypeRequest) Descriptor() ([]byte, []int) {
+	return file_redial_v1_event_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *DeleteEventTypeRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+// Says that the type is no longer in the catalog.
+type DeleteEventTypeResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeleteEventTypeResponse) Reset() {
+	*x = DeleteEventTypeResponse{}
+	mi := &file_redial_v1_event_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeleteEventTypeResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeleteEventTypeResponse) ProtoMessage() {}
+
+func (x *DeleteEventTypeResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_redial_v1_event_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeleteEventTypeResponse.ProtoReflect.Descriptor instead.
+func (*DeleteEventTypeResponse) Descriptor() ([]byte, []int) {
+	return file_redial_v1_event_proto_rawDescGZIP(), []int{15}
+}
+
 var File_redial_v1_event_proto protoreflect.FileDescriptor
 
 const file_redial_v1_event_proto_rawDesc = "" +
 	"\n" +
-	"\x15redial/v1/event.proto\x12\tredial.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18redial/v1/delivery.proto\"\xbd\x02\n" +
+	"\x15redial/v1/event.proto\x12\tredial.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18redial/v1/delivery.proto\"\xdb\x02\n" +
 	"\x05Event\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12'\n" +
 	"\x0forganization_id\x18\x02 \x01(\tR\x0eorganizationId\x12\x12\n" +
@@ -680,7 +1039,9 @@ const file_redial_v1_event_proto_rawDesc = "" +
 	"\x0fidempotency_key\x18\a \x01(\tR\x0eidempotencyKey\x12!\n" +
 	"\fordering_key\x18\b \x01(\tR\vorderingKey\x129\n" +
 	"\n" +
-	"created_at\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\"\xd8\x03\n" +
+	"created_at\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x12\x1c\n" +
+	"\twithdrawn\x18\n" +
+	" \x01(\bR\twithdrawn\"\xd8\x03\n" +
 	"\x13PublishEventRequest\x124\n" +
 	"\x0forganization_id\x18\x01 \x01(\tB\v\xbaH\b\xc8\x01\x01r\x03\x18\x80\x01R\x0eorganizationId\x12\xb5\x01\n" +
 	"\x04type\x18\x02 \x01(\tB\xa0\x01\xbaH\x9c\x01\xba\x01\x93\x01\n" +
@@ -719,13 +1080,40 @@ const file_redial_v1_event_proto_rawDesc = "" +
 	"page_token\x18\b \x01(\tR\tpageToken\"f\n" +
 	"\x12ListEventsResponse\x12(\n" +
 	"\x06events\x18\x01 \x03(\v2\x10.redial.v1.EventR\x06events\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken2\xcd\x02\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x89\x02\n" +
+	"\tEventType\x12\xb5\x01\n" +
+	"\x04name\x18\x01 \x01(\tB\xa0\x01\xbaH\x9c\x01\xba\x01\x93\x01\n" +
+	"\n" +
+	"event_type\x12Omust be words of letters, digits, _ and -, joined by dots, such as invoice.paid\x1a4this.matches('^[A-Za-z0-9_-]+([.][A-Za-z0-9_-]+)*$')r\x03\x18\xff\x01R\x04name\x12*\n" +
+	"\vdescription\x18\x02 \x01(\tB\b\xbaH\x05r\x03\x18\x80 R\vdescription\x12\x18\n" +
+	"\aexample\x18\x03 \x01(\tR\aexample\"R\n" +
+	"\x13PutEventTypeRequest\x12;\n" +
+	"\n" +
+	"event_type\x18\x01 \x01(\v2\x14.redial.v1.EventTypeB\x06\xbaH\x03\xc8\x01\x01R\teventType\"K\n" +
+	"\x14PutEventTypeResponse\x123\n" +
+	"\n" +
+	"event_type\x18\x01 \x01(\v2\x14.redial.v1.EventTypeR\teventType\"_\n" +
+	"\x15ListEventTypesRequest\x12'\n" +
+	"\tpage_size\x18\x01 \x01(\x05B\n" +
+	"\xbaH\a\x1a\x05\x18\xe8\a(\x00R\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x02 \x01(\tR\tpageToken\"w\n" +
+	"\x16ListEventTypesResponse\x125\n" +
+	"\vevent_types\x18\x01 \x03(\v2\x14.redial.v1.EventTypeR\n" +
+	"eventTypes\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"4\n" +
+	"\x16DeleteEventTypeRequest\x12\x1a\n" +
+	"\x04name\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x04name\"\x19\n" +
+	"\x17DeleteEventTypeResponse2\xd4\x04\n" +
 	"\fEventService\x12O\n" +
 	"\fPublishEvent\x12\x1e.redial.v1.PublishEventRequest\x1a\x1f.redial.v1.PublishEventResponse\x12R\n" +
 	"\rPublishEvents\x12\x1f.redial.v1.PublishEventsRequest\x1a .redial.v1.PublishEventsResponse\x12H\n" +
 	"\bGetEvent\x12\x1a.redial.v1.GetEventRequest\x1a\x1b.redial.v1.GetEventResponse\"\x03\x90\x02\x01\x12N\n" +
 	"\n" +
-	"ListEvents\x12\x1c.redial.v1.ListEventsRequest\x1a\x1d.redial.v1.ListEventsResponse\"\x03\x90\x02\x01B:Z8github.com/redial-webhooks/redial/gen/redial/v1;redialv1b\x06proto3"
+	"ListEvents\x12\x1c.redial.v1.ListEventsRequest\x1a\x1d.redial.v1.ListEventsResponse\"\x03\x90\x02\x01\x12O\n" +
+	"\fPutEventType\x12\x1e.redial.v1.PutEventTypeRequest\x1a\x1f.redial.v1.PutEventTypeResponse\x12Z\n" +
+	"\x0eListEventTypes\x12 .redial.v1.ListEventTypesRequest\x1a!.redial.v1.ListEventTypesResponse\"\x03\x90\x02\x01\x12X\n" +
+	"\x0fDeleteEventType\x12!.redial.v1.DeleteEventTypeRequest\x1a\".redial.v1.DeleteEventTypeResponseB:Z8github.com/redial-webhooks/redial/gen/redial/v1;redialv1b\x06proto3"
 
 var (
 	file_redial_v1_event_proto_rawDescOnce sync.Once
@@ -739,44 +1127,60 @@ func file_redial_v1_event_proto_rawDescGZIP() []byte {
 	return file_redial_v1_event_proto_rawDescData
 }
 
-var file_redial_v1_event_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_redial_v1_event_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_redial_v1_event_proto_goTypes = []any{
-	(*Event)(nil),                 // 0: redial.v1.Event
-	(*PublishEventRequest)(nil),   // 1: redial.v1.PublishEventRequest
-	(*PublishEventResponse)(nil),  // 2: redial.v1.PublishEventResponse
-	(*PublishEventsRequest)(nil),  // 3: redial.v1.PublishEventsRequest
-	(*PublishEventsResponse)(nil), // 4: redial.v1.PublishEventsResponse
-	(*GetEventRequest)(nil),       // 5: redial.v1.GetEventRequest
-	(*GetEventResponse)(nil),      // 6: redial.v1.GetEventResponse
-	(*ListEventsRequest)(nil),     // 7: redial.v1.ListEventsRequest
-	(*ListEventsResponse)(nil),    // 8: redial.v1.ListEventsResponse
-	(*timestamppb.Timestamp)(nil), // 9: google.protobuf.Timestamp
-	(*Delivery)(nil),              // 10: redial.v1.Delivery
+	(*Event)(nil),                   // 0: redial.v1.Event
+	(*PublishEventRequest)(nil),     // 1: redial.v1.PublishEventRequest
+	(*PublishEventResponse)(nil),    // 2: redial.v1.PublishEventResponse
+	(*PublishEventsRequest)(nil),    // 3: redial.v1.PublishEventsRequest
+	(*PublishEventsResponse)(nil),   // 4: redial.v1.PublishEventsResponse
+	(*GetEventRequest)(nil),         // 5: redial.v1.GetEventRequest
+	(*GetEventResponse)(nil),        // 6: redial.v1.GetEventResponse
+	(*ListEventsRequest)(nil),       // 7: redial.v1.ListEventsRequest
+	(*ListEventsResponse)(nil),      // 8: redial.v1.ListEventsResponse
+	(*EventType)(nil),               // 9: redial.v1.EventType
+	(*PutEventTypeRequest)(nil),     // 10: redial.v1.PutEventTypeRequest
+	(*PutEventTypeResponse)(nil),    // 11: redial.v1.PutEventTypeResponse
+	(*ListEventTypesRequest)(nil),   // 12: redial.v1.ListEventTypesRequest
+	(*ListEventTypesResponse)(nil),  // 13: redial.v1.ListEventTypesResponse
+	(*DeleteEventTypeRequest)(nil),  // 14: redial.v1.DeleteEventTypeRequest
+	(*DeleteEventTypeResponse)(nil), // 15: redial.v1.DeleteEventTypeResponse
+	(*timestamppb.Timestamp)(nil),   // 16: google.protobuf.Timestamp
+	(*Delivery)(nil),                // 17: redial.v1.Delivery
 }
 var file_redial_v1_event_proto_depIdxs = []int32{
-	9,  // 0: redial.v1.Event.timestamp:type_name -> google.protobuf.Timestamp
-	9,  // 1: redial.v1.Event.created_at:type_name -> google.protobuf.Timestamp
-	9,  // 2: redial.v1.PublishEventRequest.timestamp:type_name -> google.protobuf.Timestamp
+	16, // 0: redial.v1.Event.timestamp:type_name -> google.protobuf.Timestamp
+	16, // 1: redial.v1.Event.created_at:type_name -> google.protobuf.Timestamp
+	16, // 2: redial.v1.PublishEventRequest.timestamp:type_name -> google.protobuf.Timestamp
 	1,  // 3: redial.v1.PublishEventsRequest.events:type_name -> redial.v1.PublishEventRequest
 	2,  // 4: redial.v1.PublishEventsResponse.results:type_name -> redial.v1.PublishEventResponse
 	0,  // 5: redial.v1.GetEventResponse.event:type_name -> redial.v1.Event
-	10, // 6: redial.v1.GetEventResponse.deliveries:type_name -> redial.v1.Delivery
-	9,  // 7: redial.v1.ListEventsRequest.since:type_name -> google.protobuf.Timestamp
-	9,  // 8: redial.v1.ListEventsRequest.until:type_name -> google.protobuf.Timestamp
+	17, // 6: redial.v1.GetEventResponse.deliveries:type_name -> redial.v1.Delivery
+	16, // 7: redial.v1.ListEventsRequest.since:type_name -> google.protobuf.Timestamp
+	16, // 8: redial.v1.ListEventsRequest.until:type_name -> google.protobuf.Timestamp
 	0,  // 9: redial.v1.ListEventsResponse.events:type_name -> redial.v1.Event
-	1,  // 10: redial.v1.EventService.PublishEvent:input_type -> redial.v1.PublishEventRequest
-	3,  // 11: redial.v1.EventService.PublishEvents:input_type -> redial.v1.PublishEventsRequest
-	5,  // 12: redial.v1.EventService.GetEvent:input_type -> redial.v1.GetEventRequest
-	7,  // 13: redial.v1.EventService.ListEvents:input_type -> redial.v1.ListEventsRequest
-	2,  // 14: redial.v1.EventService.PublishEvent:output_type -> redial.v1.PublishEventResponse
-	4,  // 15: redial.v1.EventService.PublishEvents:output_type -> redial.v1.PublishEventsResponse
-	6,  // 16: redial.v1.EventService.GetEvent:output_type -> redial.v1.GetEventResponse
-	8,  // 17: redial.v1.EventService.ListEvents:output_type -> redial.v1.ListEventsResponse
-	14, // [14:18] is the sub-list for method output_type
-	10, // [10:14] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	9,  // 10: redial.v1.PutEventTypeRequest.event_type:type_name -> redial.v1.EventType
+	9,  // 11: redial.v1.PutEventTypeResponse.event_type:type_name -> redial.v1.EventType
+	9,  // 12: redial.v1.ListEventTypesResponse.event_types:type_name -> redial.v1.EventType
+	1,  // 13: redial.v1.EventService.PublishEvent:input_type -> redial.v1.PublishEventRequest
+	3,  // 14: redial.v1.EventService.PublishEvents:input_type -> redial.v1.PublishEventsRequest
+	5,  // 15: redial.v1.EventService.GetEvent:input_type -> redial.v1.GetEventRequest
+	7,  // 16: redial.v1.EventService.ListEvents:input_type -> redial.v1.ListEventsRequest
+	10, // 17: redial.v1.EventService.PutEventType:input_type -> redial.v1.PutEventTypeRequest
+	12, // 18: redial.v1.EventService.ListEventTypes:input_type -> redial.v1.ListEventTypesRequest
+	14, // 19: redial.v1.EventService.DeleteEventType:input_type -> redial.v1.DeleteEventTypeRequest
+	2,  // 20: redial.v1.EventService.PublishEvent:output_type -> redial.v1.PublishEventResponse
+	4,  // 21: redial.v1.EventService.PublishEvents:output_type -> redial.v1.PublishEventsResponse
+	6,  // 22: redial.v1.EventService.GetEvent:output_type -> redial.v1.GetEventResponse
+	8,  // 23: redial.v1.EventService.ListEvents:output_type -> redial.v1.ListEventsResponse
+	11, // 24: redial.v1.EventService.PutEventType:output_type -> redial.v1.PutEventTypeResponse
+	13, // 25: redial.v1.EventService.ListEventTypes:output_type -> redial.v1.ListEventTypesResponse
+	15, // 26: redial.v1.EventService.DeleteEventType:output_type -> redial.v1.DeleteEventTypeResponse
+	20, // [20:27] is the sub-list for method output_type
+	13, // [13:20] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_redial_v1_event_proto_init() }
@@ -791,7 +1195,7 @@ func file_redial_v1_event_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_redial_v1_event_proto_rawDesc), len(file_redial_v1_event_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   9,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -693,6 +693,539 @@ func (*DeleteOrganizationResponse) Descriptor() ([]byte, []int) {
 	return file_redial_v1_organization_proto_rawDescGZIP(), []int{10}
 }
 
+// A long-lived token with a scope.
+type ApiKey struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// `key_` and 26 sortable characters. It is not the token.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// The organization it acts for; empty on a key that publishes for any.
+	OrganizationId string `protobuf:"bytes,2,opt,name=organization_id,json=organizationId,proto3" json:"organization_id,omitempty"`
+	// A note for people.
+	Name string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	// `publish`, `manage` or `read`.
+	Scope string `protobuf:"bytes,4,opt,name=scope,proto3" json:"scope,omitempty"`
+	// When it was created.
+	CreatedAt     *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ApiKey) Reset() {
+	*x = ApiKey{}
+	mi := &file_redial_v1_organization_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ApiKey) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ApiKey) ProtoMessage() {}
+
+func (x *ApiKey) ProtoReflect() protoreflect.Message {
+	mi := &file_redial_v1_organization_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ApiKey.ProtoReflect.Descriptor instead.
+func (*ApiKey) Descriptor() ([]byte, []int) {
+	return file_redial_v1_organization_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *ApiKey) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *ApiKey) GetOrganizationId() string {
+	if x != nil {
+		return x.OrganizationId
+	}
+	return ""
+}
+
+func (x *ApiKey) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ApiKey) GetScope() string {
+	if x != nil {
+		return x.Scope
+	}
+	return ""
+}
+
+func (x *ApiKey) GetCreatedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.CreatedAt
+	}
+	return nil
+}
+
+// Describes a new API key.
+type CreateApiKeyRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The organization it acts for. Only a `publish` key may have none.
+	OrganizationId string `protobuf:"bytes,1,opt,name=organization_id,json=organizationId,proto3" json:"organization_id,omitempty"`
+	// A note for people.
+	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	// `publish` may publish events. `manage` may read and change the organization's
+	// webhooks, and read, resend and replay what they were sent. `read` may do the
+	// reading part of that, without secrets.
+	Scope         string `protobuf:"bytes,3,opt,name=scope,proto3" json:"scope,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CreateApiKeyRequest) Reset() {
+	*x = CreateApiKeyRequest{}
+	mi := &file_redial_v1_organization_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CreateApiKeyRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CreateApiKeyRequest) ProtoMessage() {}
+
+func (x *CreateApiKeyRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_redial_v1_organization_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CreateApiKeyRequest.ProtoReflect.Descriptor instead.
+func (*CreateApiKeyRequest) Descriptor() ([]byte, []int) {
+	return file_redial_v1_organization_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *CreateApiKeyRequest) GetOrganizationId() string {
+	if x != nil {
+		return x.OrganizationId
+	}
+	return ""
+}
+
+func (x *CreateApiKeyRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *CreateApiKeyRequest) GetScope() string {
+	if x != nil {
+		return x.Scope
+	}
+	return ""
+}
+
+// Holds the new key.
+type CreateApiKeyResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The key as stored.
+	ApiKey *ApiKey `protobuf:"bytes,1,opt,name=api_key,json=apiKey,proto3" json:"api_key,omitempty"`
+	// The bearer token. It is shown only this once.
+	Token         string `protobuf:"bytes,2,opt,name=token,proto3" json:"token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CreateApiKeyResponse) Reset() {
+	*x = CreateApiKeyResponse{}
+	mi := &file_redial_v1_organization_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CreateApiKeyResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CreateApiKeyResponse) ProtoMessage() {}
+
+func (x *CreateApiKeyResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_redial_v1_organization_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CreateApiKeyResponse.ProtoReflect.Descriptor instead.
+func (*CreateApiKeyResponse) Descriptor() ([]byte, []int) {
+	return file_redial_v1_organization_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *CreateApiKeyResponse) GetApiKey() *ApiKey {
+	if x != nil {
+		return x.ApiKey
+	}
+	return nil
+}
+
+func (x *CreateApiKeyResponse) GetToken() string {
+	if x != nil {
+		return x.Token
+	}
+	return ""
+}
+
+// Asks for a page of API keys.
+type ListApiKeysRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Only this organization's. Empty means all.
+	OrganizationId string `protobuf:"bytes,1,opt,name=organization_id,json=organizationId,proto3" json:"organization_id,omitempty"`
+	// The most rows to return; 0 means 50. A page also stops at 4 MiB.
+	PageSize int32 `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// The previous page's `next_page_token`; empty for the first page.
+	PageToken     string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListApiKeysRequest) Reset() {
+	*x = ListApiKeysRequest{}
+	mi := &file_redial_v1_organization_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListApiKeysRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListApiKeysRequest) ProtoMessage() {}
+
+func (x *ListApiKeysRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_redial_v1_organization_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListApiKeysRequest.ProtoReflect.Descriptor instead.
+func (*ListApiKeysRequest) Descriptor() ([]byte, []int) {
+	return file_redial_v1_organization_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *ListApiKeysRequest) GetOrganizationId() string {
+	if x != nil {
+		return x.OrganizationId
+	}
+	return ""
+}
+
+func (x *ListApiKeysRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ListApiKeysRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+// Holds a page of API keys.
+type ListApiKeysResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Newest first.
+	ApiKeys []*ApiKey `protobuf:"bytes,1,rep,name=api_keys,json=apiKeys,proto3" json:"api_keys,omitempty"`
+	// Asks for the next page; empty on the last one.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListApiKeysResponse) Reset() {
+	*x = ListApiKeysResponse{}
+	mi := &file_redial_v1_organization_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListApiKeysResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListApiKeysResponse) ProtoMessage() {}
+
+func (x *ListApiKeysResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_redial_v1_organization_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListApiKeysResponse.ProtoReflect.Descriptor instead.
+func (*ListApiKeysResponse) Descriptor() ([]byte, []int) {
+	return file_redial_v1_organization_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *ListApiKeysResponse) GetApiKeys() []*ApiKey {
+	if x != nil {
+		return x.ApiKeys
+	}
+	return nil
+}
+
+func (x *ListApiKeysResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+// Names an API key to end.
+type RevokeApiKeyRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The key's id.
+	ApiKeyId      string `protobuf:"bytes,1,opt,name=api_key_id,json=apiKeyId,proto3" json:"api_key_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RevokeApiKeyRequest) Reset() {
+	*x = RevokeApiKeyRequest{}
+	mi := &file_redial_v1_organization_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RevokeApiKeyRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RevokeApiKeyRequest) ProtoMessage() {}
+
+func (x *RevokeApiKeyRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_redial_v1_organization_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RevokeApiKeyRequest.ProtoReflect.Descriptor instead.
+func (*RevokeApiKeyRequest) Descriptor() ([]byte, []int) {
+	return file_redial_v1_organization_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *RevokeApiKeyRequest) GetApiKeyId() string {
+	if x != nil {
+		return x.ApiKeyId
+	}
+	return ""
+}
+
+// Says that the key's token no longer works.
+type RevokeApiKeyResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RevokeApiKeyResponse) Reset() {
+	*x = RevokeApiKeyResponse{}
+	mi := &file_redial_v1_organization_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RevokeApiKeyResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RevokeApiKeyResponse) ProtoMessage() {}
+
+func (x *RevokeApiKeyResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_redial_v1_organization_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RevokeApiKeyResponse.ProtoReflect.Descriptor instead.
+func (*RevokeApiKeyResponse) Descriptor() ([]byte, []int) {
+	return file_redial_v1_organization_proto_rawDescGZIP(), []int{17}
+}
+
+// Describes a link to the portal.
+type CreatePortalLinkRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The organization whose portal it opens.
+	OrganizationId string `protobuf:"bytes,1,opt,name=organization_id,json=organizationId,proto3" json:"organization_id,omitempty"`
+	// How long it works: from 1 second to 7 days. The default is 1 hour.
+	Ttl *durationpb.Duration `protobuf:"bytes,2,opt,name=ttl,proto3" json:"ttl,omitempty"`
+	// Whether it may only look, and not at secrets.
+	ReadOnly      bool `protobuf:"varint,3,opt,name=read_only,json=readOnly,proto3" json:"read_only,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CreatePortalLinkRequest) Reset() {
+	*x = CreatePortalLinkRequest{}
+	mi := &file_redial_v1_organization_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CreatePortalLinkRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CreatePortalLinkRequest) ProtoMessage() {}
+
+func (x *CreatePortalLinkRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_redial_v1_organization_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CreatePortalLinkRequest.ProtoReflect.Descriptor instead.
+func (*CreatePortalLinkRequest) Descriptor() ([]byte, []int) {
+	return file_redial_v1_organization_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *CreatePortalLinkRequest) GetOrganizationId() string {
+	if x != nil {
+		return x.OrganizationId
+	}
+	return ""
+}
+
+func (x *CreatePortalLinkRequest) GetTtl() *durationpb.Duration {
+	if x != nil {
+		return x.Ttl
+	}
+	return nil
+}
+
+func (x *CreatePortalLinkRequest) GetReadOnly() bool {
+	if x != nil {
+		return x.ReadOnly
+	}
+	return false
+}
+
+// Holds the link.
+type CreatePortalLinkResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What to give the customer. It holds the token.
+	Url string `protobuf:"bytes,1,opt,name=url,proto3" json:"url,omitempty"`
+	// The same token, for calls to the API.
+	Token string `protobuf:"bytes,2,opt,name=token,proto3" json:"token,omitempty"`
+	// When both stop working.
+	ExpiresAt     *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CreatePortalLinkResponse) Reset() {
+	*x = CreatePortalLinkResponse{}
+	mi := &file_redial_v1_organization_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CreatePortalLinkResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CreatePortalLinkResponse) ProtoMessage() {}
+
+func (x *CreatePortalLinkResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_redial_v1_organization_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CreatePortalLinkResponse.ProtoReflect.Descriptor instead.
+func (*CreatePortalLinkResponse) Descriptor() ([]byte, []int) {
+	return file_redial_v1_organization_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *CreatePortalLinkResponse) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
+func (x *CreatePortalLinkResponse) GetToken() string {
+	if x != nil {
+		return x.Token
+	}
+	return ""
+}
+
+func (x *CreatePortalLinkResponse) GetExpiresAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ExpiresAt
+	}
+	return nil
+}
+
 var File_redial_v1_organization_proto protoreflect.FileDescriptor
 
 const file_redial_v1_organization_proto_rawDesc = "" +
@@ -748,13 +1281,54 @@ const file_redial_v1_organization_proto_rawDesc = "" +
 	"\forganization\x18\x01 \x01(\v2\x17.redial.v1.OrganizationR\forganization\"L\n" +
 	"\x19DeleteOrganizationRequest\x12/\n" +
 	"\x0forganization_id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x0eorganizationId\"\x1c\n" +
-	"\x1aDeleteOrganizationResponse2\x82\x04\n" +
+	"\x1aDeleteOrganizationResponse\"\xa6\x01\n" +
+	"\x06ApiKey\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12'\n" +
+	"\x0forganization_id\x18\x02 \x01(\tR\x0eorganizationId\x12\x12\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\x12\x14\n" +
+	"\x05scope\x18\x04 \x01(\tR\x05scope\x129\n" +
+	"\n" +
+	"created_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\"\x90\x01\n" +
+	"\x13CreateApiKeyRequest\x12'\n" +
+	"\x0forganization_id\x18\x01 \x01(\tR\x0eorganizationId\x12\x1c\n" +
+	"\x04name\x18\x02 \x01(\tB\b\xbaH\x05r\x03\x18\xff\x01R\x04name\x122\n" +
+	"\x05scope\x18\x03 \x01(\tB\x1c\xbaH\x19r\x17R\apublishR\x06manageR\x04readR\x05scope\"X\n" +
+	"\x14CreateApiKeyResponse\x12*\n" +
+	"\aapi_key\x18\x01 \x01(\v2\x11.redial.v1.ApiKeyR\x06apiKey\x12\x14\n" +
+	"\x05token\x18\x02 \x01(\tR\x05token\"\x85\x01\n" +
+	"\x12ListApiKeysRequest\x12'\n" +
+	"\x0forganization_id\x18\x01 \x01(\tR\x0eorganizationId\x12'\n" +
+	"\tpage_size\x18\x02 \x01(\x05B\n" +
+	"\xbaH\a\x1a\x05\x18\xe8\a(\x00R\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x03 \x01(\tR\tpageToken\"k\n" +
+	"\x13ListApiKeysResponse\x12,\n" +
+	"\bapi_keys\x18\x01 \x03(\v2\x11.redial.v1.ApiKeyR\aapiKeys\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"@\n" +
+	"\x13RevokeApiKeyRequest\x12)\n" +
+	"\n" +
+	"api_key_id\x18\x01 \x01(\tB\v\xbaH\br\x06:\x04key_R\bapiKeyId\"\x16\n" +
+	"\x14RevokeApiKeyResponse\"\xfb\x01\n" +
+	"\x17CreatePortalLinkRequest\x12/\n" +
+	"\x0forganization_id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x0eorganizationId\x12\x91\x01\n" +
+	"\x03ttl\x18\x02 \x01(\v2\x19.google.protobuf.DurationBd\xbaHa\xba\x01^\n" +
+	"\x03ttl\x12#must be from 1s to 604800s (7 days)\x1a2this >= duration('1s') && this <= duration('168h')R\x03ttl\x12\x1b\n" +
+	"\tread_only\x18\x03 \x01(\bR\breadOnly\"}\n" +
+	"\x18CreatePortalLinkResponse\x12\x10\n" +
+	"\x03url\x18\x01 \x01(\tR\x03url\x12\x14\n" +
+	"\x05token\x18\x02 \x01(\tR\x05token\x129\n" +
+	"\n" +
+	"expires_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt2\xd4\x06\n" +
 	"\x13OrganizationService\x12a\n" +
 	"\x12CreateOrganization\x12$.redial.v1.CreateOrganizationRequest\x1a%.redial.v1.CreateOrganizationResponse\x12]\n" +
 	"\x0fGetOrganization\x12!.redial.v1.GetOrganizationRequest\x1a\".redial.v1.GetOrganizationResponse\"\x03\x90\x02\x01\x12c\n" +
 	"\x11ListOrganizations\x12#.redial.v1.ListOrganizationsRequest\x1a$.redial.v1.ListOrganizationsResponse\"\x03\x90\x02\x01\x12a\n" +
 	"\x12UpdateOrganization\x12$.redial.v1.UpdateOrganizationRequest\x1a%.redial.v1.UpdateOrganizationResponse\x12a\n" +
-	"\x12DeleteOrganization\x12$.redial.v1.DeleteOrganizationRequest\x1a%.redial.v1.DeleteOrganizationResponseB:Z8github.com/redial-webhooks/redial/gen/redial/v1;redialv1b\x06proto3"
+	"\x12DeleteOrganization\x12$.redial.v1.DeleteOrganizationRequest\x1a%.redial.v1.DeleteOrganizationResponse\x12O\n" +
+	"\fCreateApiKey\x12\x1e.redial.v1.CreateApiKeyRequest\x1a\x1f.redial.v1.CreateApiKeyResponse\x12Q\n" +
+	"\vListApiKeys\x12\x1d.redial.v1.ListApiKeysRequest\x1a\x1e.redial.v1.ListApiKeysResponse\"\x03\x90\x02\x01\x12O\n" +
+	"\fRevokeApiKey\x12\x1e.redial.v1.RevokeApiKeyRequest\x1a\x1f.redial.v1.RevokeApiKeyResponse\x12[\n" +
+	"\x10CreatePortalLink\x12\".redial.v1.CreatePortalLinkRequest\x1a#.redial.v1.CreatePortalLinkResponseB:Z8github.com/redial-webhooks/redial/gen/redial/v1;redialv1b\x06proto3"
 
 var (
 	file_redial_v1_organization_proto_rawDescOnce sync.Once
@@ -768,7 +1342,7 @@ func file_redial_v1_organization_proto_rawDescGZIP() []byte {
 	return file_redial_v1_organization_proto_rawDescData
 }
 
-var file_redial_v1_organization_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_redial_v1_organization_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_redial_v1_organization_proto_goTypes = []any{
 	(*Organization)(nil),               // 0: redial.v1.Organization
 	(*CreateOrganizationRequest)(nil),  // 1: redial.v1.CreateOrganizationRequest
@@ -781,35 +1355,57 @@ var file_redial_v1_organization_proto_goTypes = []any{
 	(*UpdateOrganizationResponse)(nil), // 8: redial.v1.UpdateOrganizationResponse
 	(*DeleteOrganizationRequest)(nil),  // 9: redial.v1.DeleteOrganizationRequest
 	(*DeleteOrganizationResponse)(nil), // 10: redial.v1.DeleteOrganizationResponse
-	(*durationpb.Duration)(nil),        // 11: google.protobuf.Duration
-	(*timestamppb.Timestamp)(nil),      // 12: google.protobuf.Timestamp
-	(*fieldmaskpb.FieldMask)(nil),      // 13: google.protobuf.FieldMask
+	(*ApiKey)(nil),                     // 11: redial.v1.ApiKey
+	(*CreateApiKeyRequest)(nil),        // 12: redial.v1.CreateApiKeyRequest
+	(*CreateApiKeyResponse)(nil),       // 13: redial.v1.CreateApiKeyResponse
+	(*ListApiKeysRequest)(nil),         // 14: redial.v1.ListApiKeysRequest
+	(*ListApiKeysResponse)(nil),        // 15: redial.v1.ListApiKeysResponse
+	(*RevokeApiKeyRequest)(nil),        // 16: redial.v1.RevokeApiKeyRequest
+	(*RevokeApiKeyResponse)(nil),       // 17: redial.v1.RevokeApiKeyResponse
+	(*CreatePortalLinkRequest)(nil),    // 18: redial.v1.CreatePortalLinkRequest
+	(*CreatePortalLinkResponse)(nil),   // 19: redial.v1.CreatePortalLinkResponse
+	(*durationpb.Duration)(nil),        // 20: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil),      // 21: google.protobuf.Timestamp
+	(*fieldmaskpb.FieldMask)(nil),      // 22: google.protobuf.FieldMask
 }
 var file_redial_v1_organization_proto_depIdxs = []int32{
-	11, // 0: redial.v1.Organization.retention:type_name -> google.protobuf.Duration
-	12, // 1: redial.v1.Organization.created_at:type_name -> google.protobuf.Timestamp
-	11, // 2: redial.v1.CreateOrganizationRequest.retention:type_name -> google.protobuf.Duration
+	20, // 0: redial.v1.Organization.retention:type_name -> google.protobuf.Duration
+	21, // 1: redial.v1.Organization.created_at:type_name -> google.protobuf.Timestamp
+	20, // 2: redial.v1.CreateOrganizationRequest.retention:type_name -> google.protobuf.Duration
 	0,  // 3: redial.v1.CreateOrganizationResponse.organization:type_name -> redial.v1.Organization
 	0,  // 4: redial.v1.GetOrganizationResponse.organization:type_name -> redial.v1.Organization
 	0,  // 5: redial.v1.ListOrganizationsResponse.organizations:type_name -> redial.v1.Organization
-	11, // 6: redial.v1.UpdateOrganizationRequest.retention:type_name -> google.protobuf.Duration
-	13, // 7: redial.v1.UpdateOrganizationRequest.update_mask:type_name -> google.protobuf.FieldMask
+	20, // 6: redial.v1.UpdateOrganizationRequest.retention:type_name -> google.protobuf.Duration
+	22, // 7: redial.v1.UpdateOrganizationRequest.update_mask:type_name -> google.protobuf.FieldMask
 	0,  // 8: redial.v1.UpdateOrganizationResponse.organization:type_name -> redial.v1.Organization
-	1,  // 9: redial.v1.OrganizationService.CreateOrganization:input_type -> redial.v1.CreateOrganizationRequest
-	3,  // 10: redial.v1.OrganizationService.GetOrganization:input_type -> redial.v1.GetOrganizationRequest
-	5,  // 11: redial.v1.OrganizationService.ListOrganizations:input_type -> redial.v1.ListOrganizationsRequest
-	7,  // 12: redial.v1.OrganizationService.UpdateOrganization:input_type -> redial.v1.UpdateOrganizationRequest
-	9,  // 13: redial.v1.OrganizationService.DeleteOrganization:input_type -> redial.v1.DeleteOrganizationRequest
-	2,  // 14: redial.v1.OrganizationService.CreateOrganization:output_type -> redial.v1.CreateOrganizationResponse
-	4,  // 15: redial.v1.OrganizationService.GetOrganization:output_type -> redial.v1.GetOrganizationResponse
-	6,  // 16: redial.v1.OrganizationService.ListOrganizations:output_type -> redial.v1.ListOrganizationsResponse
-	8,  // 17: redial.v1.OrganizationService.UpdateOrganization:output_type -> redial.v1.UpdateOrganizationResponse
-	10, // 18: redial.v1.OrganizationService.DeleteOrganization:output_type -> redial.v1.DeleteOrganizationResponse
-	14, // [14:19] is the sub-list for method output_type
-	9,  // [9:14] is the sub-list for method input_type
-	9,  // [9:9] is the sub-list for extension type_name
-	9,  // [9:9] is the sub-list for extension extendee
-	0,  // [0:9] is the sub-list for field type_name
+	21, // 9: redial.v1.ApiKey.created_at:type_name -> google.protobuf.Timestamp
+	11, // 10: redial.v1.CreateApiKeyResponse.api_key:type_name -> redial.v1.ApiKey
+	11, // 11: redial.v1.ListApiKeysResponse.api_keys:type_name -> redial.v1.ApiKey
+	20, // 12: redial.v1.CreatePortalLinkRequest.ttl:type_name -> google.protobuf.Duration
+	21, // 13: redial.v1.CreatePortalLinkResponse.expires_at:type_name -> google.protobuf.Timestamp
+	1,  // 14: redial.v1.OrganizationService.CreateOrganization:input_type -> redial.v1.CreateOrganizationRequest
+	3,  // 15: redial.v1.OrganizationService.GetOrganization:input_type -> redial.v1.GetOrganizationRequest
+	5,  // 16: redial.v1.OrganizationService.ListOrganizations:input_type -> redial.v1.ListOrganizationsRequest
+	7,  // 17: redial.v1.OrganizationService.UpdateOrganization:input_type -> redial.v1.UpdateOrganizationRequest
+	9,  // 18: redial.v1.OrganizationService.DeleteOrganization:input_type -> redial.v1.DeleteOrganizationRequest
+	12, // 19: redial.v1.OrganizationService.CreateApiKey:input_type -> redial.v1.CreateApiKeyRequest
+	14, // 20: redial.v1.OrganizationService.ListApiKeys:input_type -> redial.v1.ListApiKeysRequest
+	16, // 21: redial.v1.OrganizationService.RevokeApiKey:input_type -> redial.v1.RevokeApiKeyRequest
+	18, // 22: redial.v1.OrganizationService.CreatePortalLink:input_type -> redial.v1.CreatePortalLinkRequest
+	2,  // 23: redial.v1.OrganizationService.CreateOrganization:output_type -> redial.v1.CreateOrganizationResponse
+	4,  // 24: redial.v1.OrganizationService.GetOrganization:output_type -> redial.v1.GetOrganizationResponse
+	6,  // 25: redial.v1.OrganizationService.ListOrganizations:output_type -> redial.v1.ListOrganizationsResponse
+	8,  // 26: redial.v1.OrganizationService.UpdateOrganization:output_type -> redial.v1.UpdateOrganizationResponse
+	10, // 27: redial.v1.OrganizationService.DeleteOrganization:output_type -> redial.v1.DeleteOrganizationResponse
+	13, // 28: redial.v1.OrganizationService.CreateApiKey:output_type -> redial.v1.CreateApiKeyResponse
+	15, // 29: redial.v1.OrganizationService.ListApiKeys:output_type -> redial.v1.ListApiKeysResponse
+	17, // 30: redial.v1.OrganizationService.RevokeApiKey:output_type -> redial.v1.RevokeApiKeyResponse
+	19, // 31: redial.v1.OrganizationService.CreatePortalLink:output_type -> redial.v1.CreatePortalLinkResponse
+	23, // [23:32] is the sub-list for method output_type
+	14, // [14:23] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_redial_v1_organization_proto_init() }
@@ -825,7 +1421,7 @@ func file_redial_v1_organization_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_redial_v1_organization_proto_rawDesc), len(file_redial_v1_organization_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   11,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

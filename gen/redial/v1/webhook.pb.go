@@ -51,14 +51,23 @@ type Webhook struct {
 	Policy string `protobuf:"bytes,10,opt,name=policy,proto3" json:"policy,omitempty"`
 	// The most requests it is sent at once, over all nodes.
 	MaxInFlight int32 `protobuf:"varint,11,opt,name=max_in_flight,json=maxInFlight,proto3" json:"max_in_flight,omitempty"`
-	// When the current failure streak began; unset if there is none.
+	// When the current failure streak began; unset if there is none. A paused
+	// webhook keeps its streak until it is resumed.
 	FailingSince *timestamppb.Timestamp `protobuf:"bytes,12,opt,name=failing_since,json=failingSince,proto3" json:"failing_since,omitempty"`
 	// When an attempt or a test last succeeded; unset if none has.
 	LastSuccessAt *timestamppb.Timestamp `protobuf:"bytes,13,opt,name=last_success_at,json=lastSuccessAt,proto3" json:"last_success_at,omitempty"`
 	// When it was created.
 	CreatedAt *timestamppb.Timestamp `protobuf:"bytes,14,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
 	// When it was last edited or its secret rotated.
-	UpdatedAt     *timestamppb.Timestamp `protobuf:"bytes,15,opt,name=updated_at,json=updatedAt,proto3" json:"updated_at,omitempty"`
+	UpdatedAt *timestamppb.Timestamp `protobuf:"bytes,15,opt,name=updated_at,json=updatedAt,proto3" json:"updated_at,omitempty"`
+	// A CEL expression over `type` and `data` that narrows its subscriptions.
+	Filter string `protobuf:"bytes,16,opt,name=filter,proto3" json:"filter,omitempty"`
+	// Whether events with the same `ordering_key` are sent one at a time, in order.
+	Ordered bool `protobuf:"varint,17,opt,name=ordered,proto3" json:"ordered,omitempty"`
+	// The most attempts a second, with a burst of one second's worth; 0 means no limit.
+	RateLimit float64 `protobuf:"fixed64,18,opt,name=rate_limit,json=rateLimit,proto3" json:"rate_limit,omitempty"`
+	// When it was paused; unset unless it is.
+	PausedAt      *timestamppb.Timestamp `protobuf:"bytes,19,opt,name=paused_at,json=pausedAt,proto3" json:"paused_at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -198,10 +207,38 @@ func (x *Webhook) GetUpdatedAt() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Webhook) GetFilter() string {
+	if x != nil {
+		return x.Filter
+	}
+	return ""
+}
+
+func (x *Webhook) GetOrdered() bool {
+	if x != nil {
+		return x.Ordered
+	}
+	return false
+}
+
+func (x *Webhook) GetRateLimit() float64 {
+	if x != nil {
+		return x.RateLimit
+	}
+	return 0
+}
+
+func (x *Webhook) GetPausedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.PausedAt
+	}
+	return nil
+}
+
 // Describes a new webhook.
 type CreateWebhookRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The organization that will own it.
+	// The organization that will own it. An organization's own token may leave it out.
 	OrganizationId string `protobuf:"bytes,1,opt,name=organization_id,json=organizationId,proto3" json:"organization_id,omitempty"`
 	// A public HTTPS URL of at most 2,048 characters. `user:password@` is sent as
 	// Basic authorization, and a fragment is dropped.
@@ -226,7 +263,15 @@ type CreateWebhookRequest struct {
 	Secret string `protobuf:"bytes,10,opt,name=secret,proto3" json:"secret,omitempty"`
 	// Makes a repeat of this call harmless: within one organization the same id
 	// returns the same webhook.
-	RequestId     string `protobuf:"bytes,11,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	RequestId string `protobuf:"bytes,11,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// A CEL expression over `type` and `data`, such as `data.amount >= 100`. An event
+	// on which it is false, fails or costs too much is not queued.
+	Filter string `protobuf:"bytes,12,opt,name=filter,proto3" json:"filter,omitempty"`
+	// Sends events with the same `ordering_key` one at a time, in the order in which
+	// their publishes were acknowledged.
+	Ordered bool `protobuf:"varint,13,opt,name=ordered,proto3" json:"ordered,omitempty"`
+	// The most attempts a second, with a burst of one second's worth; 0 means no limit.
+	RateLimit     float64 `protobuf:"fixed64,14,opt,name=rate_limit,json=rateLimit,proto3" json:"rate_limit,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -336,6 +381,27 @@ func (x *CreateWebhookRequest) GetRequestId() string {
 		return x.RequestId
 	}
 	return ""
+}
+
+func (x *CreateWebhookRequest) GetFilter() string {
+	if x != nil {
+		return x.Filter
+	}
+	return ""
+}
+
+func (x *CreateWebhookRequest) GetOrdered() bool {
+	if x != nil {
+		return x.Ordered
+	}
+	return false
+}
+
+func (x *CreateWebhookRequest) GetRateLimit() float64 {
+	if x != nil {
+		return x.RateLimit
+	}
+	return 0
 }
 
 // Holds the new webhook.
@@ -638,7 +704,14 @@ type UpdateWebhookRequest struct {
 	// The most requests to send at once; 0 means 32.
 	MaxInFlight *int32 `protobuf:"varint,9,opt,name=max_in_flight,json=maxInFlight,proto3,oneof" json:"max_in_flight,omitempty"`
 	// Fields to write even though they are empty, such as `headers`.
-	UpdateMask    *fieldmaskpb.FieldMask `protobuf:"bytes,10,opt,name=update_mask,json=updateMask,proto3" json:"update_mask,omitempty"`
+	UpdateMask *fieldmaskpb.FieldMask `protobuf:"bytes,10,opt,name=update_mask,json=updateMask,proto3" json:"update_mask,omitempty"`
+	// Applies to events published from now on. Empty means none.
+	Filter *string `protobuf:"bytes,11,opt,name=filter,proto3,oneof" json:"filter,omitempty"`
+	// True orders the events published from now on. False also releases those that
+	// are waiting for their turn.
+	Ordered *bool `protobuf:"varint,12,opt,name=ordered,proto3,oneof" json:"ordered,omitempty"`
+	// The most attempts a second; 0 means no limit.
+	RateLimit     *float64 `protobuf:"fixed64,13,opt,name=rate_limit,json=rateLimit,proto3,oneof" json:"rate_limit,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -741,6 +814,27 @@ func (x *UpdateWebhookRequest) GetUpdateMask() *fieldmaskpb.FieldMask {
 		return x.UpdateMask
 	}
 	return nil
+}
+
+func (x *UpdateWebhookRequest) GetFilter() string {
+	if x != nil && x.Filter != nil {
+		return *x.Filter
+	}
+	return ""
+}
+
+func (x *UpdateWebhookRequest) GetOrdered() bool {
+	if x != nil && x.Ordered != nil {
+		return *x.Ordered
+	}
+	return false
+}
+
+func (x *UpdateWebhookRequest) GetRateLimit() float64 {
+	if x != nil && x.RateLimit != nil {
+		return *x.RateLimit
+	}
+	return 0
 }
 
 // Holds the changed webhook.
@@ -1082,7 +1176,8 @@ type TestWebhookRequest struct {
 	WebhookId string `protobuf:"bytes,1,opt,name=webhook_id,json=webhookId,proto3" json:"webhook_id,omitempty"`
 	// The type that the request claims. The default is `redial.test`.
 	EventType string `protobuf:"bytes,2,opt,name=event_type,json=eventType,proto3" json:"event_type,omitempty"`
-	// JSON text, as in PublishEventRequest. The default is `{}`.
+	// JSON text, as in PublishEventRequest. The default is the type's example in
+	// the catalog, or else `{}`.
 	Data          string `protobuf:"bytes,3,opt,name=data,proto3" json:"data,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1522,6 +1617,290 @@ func (x *ListWebhookDeliveriesResponse) GetNextPageToken() string {
 	return ""
 }
 
+// Names a delivery to read.
+type GetWebhookDeliveryRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The delivery's id.
+	DeliveryId    string `protobuf:"bytes,1,opt,name=delivery_id,json=deliveryId,proto3" json:"delivery_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetWebhookDeliveryRequest) Reset() {
+	*x = GetWebhookDeliveryRequest{}
+	mi := &file_redial_v1_webhook_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetWebhookDeliveryRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetWebhookDeliveryRequest) ProtoMessage() {}
+
+func (x *GetWebhookDeliveryRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_redial_v1_webhook_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetWebhookDeliveryRequest.ProtoReflect.Descriptor instead.
+func (*GetWebhookDeliveryRequest) Descriptor() ([]byte, []int) {
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *GetWebhookDeliveryRequest) GetDeliveryId() string {
+	if x != nil {
+		return x.DeliveryId
+	}
+	return ""
+}
+
+// Holds the delivery.
+type GetWebhookDeliveryResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The delivery as it now stands.
+	Delivery      *Delivery `protobuf:"bytes,1,opt,name=delivery,proto3" json:"delivery,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetWebhookDeliveryResponse) Reset() {
+	*x = GetWebhookDeliveryResponse{}
+	mi := &file_redial_v1_webhook_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetWebhookDeliveryResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetWebhookDeliveryResponse) ProtoMessage() {}
+
+func (x *GetWebhookDeliveryResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_redial_v1_webhook_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetWebhookDeliveryResponse.ProtoReflect.Descriptor instead.
+func (*GetWebhookDeliveryResponse) Descriptor() ([]byte, []int) {
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *GetWebhookDeliveryResponse) GetDelivery() *Delivery {
+	if x != nil {
+		return x.Delivery
+	}
+	return nil
+}
+
+// Asks for a webhook's totals.
+type GetWebhookStatsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The webhook's id.
+	WebhookId string `protobuf:"bytes,1,opt,name=webhook_id,json=webhookId,proto3" json:"webhook_id,omitempty"`
+	// A time in the first hour to return. The default is 24 hours before `until`.
+	Since *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=since,proto3" json:"since,omitempty"`
+	// A time in the last hour to return. The default is now.
+	Until         *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=until,proto3" json:"until,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetWebhookStatsRequest) Reset() {
+	*x = GetWebhookStatsRequest{}
+	mi := &file_redial_v1_webhook_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetWebhookStatsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetWebhookStatsRequest) ProtoMessage() {}
+
+func (x *GetWebhookStatsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_redial_v1_webhook_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetWebhookStatsRequest.ProtoReflect.Descriptor instead.
+func (*GetWebhookStatsRequest) Descriptor() ([]byte, []int) {
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *GetWebhookStatsRequest) GetWebhookId() string {
+	if x != nil {
+		return x.WebhookId
+	}
+	return ""
+}
+
+func (x *GetWebhookStatsRequest) GetSince() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Since
+	}
+	return nil
+}
+
+func (x *GetWebhookStatsRequest) GetUntil() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Until
+	}
+	return nil
+}
+
+// Holds a webhook's totals.
+type GetWebhookStatsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// How many of its deliveries have not ended.
+	Pending int32 `protobuf:"varint,1,opt,name=pending,proto3" json:"pending,omitempty"`
+	// The hours within the retention period in which it had attempts, oldest first.
+	Hours         []*HourlyStats `protobuf:"bytes,2,rep,name=hours,proto3" json:"hours,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetWebhookStatsResponse) Reset() {
+	*x = GetWebhookStatsResponse{}
+	mi := &file_redial_v1_webhook_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetWebhookStatsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetWebhookStatsResponse) ProtoMessage() {}
+
+func (x *GetWebhookStatsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_redial_v1_webhook_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetWebhookStatsResponse.ProtoReflect.Descriptor instead.
+func (*GetWebhookStatsResponse) Descriptor() ([]byte, []int) {
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *GetWebhookStatsResponse) GetPending() int32 {
+	if x != nil {
+		return x.Pending
+	}
+	return 0
+}
+
+func (x *GetWebhookStatsResponse) GetHours() []*HourlyStats {
+	if x != nil {
+		return x.Hours
+	}
+	return nil
+}
+
+// The attempts that began in one hour.
+type HourlyStats struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The start of the hour.
+	Start *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=start,proto3" json:"start,omitempty"`
+	// How many succeeded.
+	Delivered int32 `protobuf:"varint,2,opt,name=delivered,proto3" json:"delivered,omitempty"`
+	// How many failed.
+	Failed int32 `protobuf:"varint,3,opt,name=failed,proto3" json:"failed,omitempty"`
+	// How long they took, on average.
+	MeanDurationMs int32 `protobuf:"varint,4,opt,name=mean_duration_ms,json=meanDurationMs,proto3" json:"mean_duration_ms,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *HourlyStats) Reset() {
+	*x = HourlyStats{}
+	mi := &file_redial_v1_webhook_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HourlyStats) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HourlyStats) ProtoMessage() {}
+
+func (x *HourlyStats) ProtoReflect() protoreflect.Message {
+	mi := &file_redial_v1_webhook_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HourlyStats.ProtoReflect.Descriptor instead.
+func (*HourlyStats) Descriptor() ([]byte, []int) {
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *HourlyStats) GetStart() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Start
+	}
+	return nil
+}
+
+func (x *HourlyStats) GetDelivered() int32 {
+	if x != nil {
+		return x.Delivered
+	}
+	return 0
+}
+
+func (x *HourlyStats) GetFailed() int32 {
+	if x != nil {
+		return x.Failed
+	}
+	return 0
+}
+
+func (x *HourlyStats) GetMeanDurationMs() int32 {
+	if x != nil {
+		return x.MeanDurationMs
+	}
+	return 0
+}
+
 // Names a delivery to send again.
 type ResendWebhookDeliveryRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1533,7 +1912,7 @@ type ResendWebhookDeliveryRequest struct {
 
 func (x *ResendWebhookDeliveryRequest) Reset() {
 	*x = ResendWebhookDeliveryRequest{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[21]
+	mi := &file_redial_v1_webhook_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1545,7 +1924,7 @@ func (x *ResendWebhookDeliveryRequest) String() string {
 func (*ResendWebhookDeliveryRequest) ProtoMessage() {}
 
 func (x *ResendWebhookDeliveryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[21]
+	mi := &file_redial_v1_webhook_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1558,7 +1937,7 @@ func (x *ResendWebhookDeliveryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResendWebhookDeliveryRequest.ProtoReflect.Descriptor instead.
 func (*ResendWebhookDeliveryRequest) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{21}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ResendWebhookDeliveryRequest) GetDeliveryId() string {
@@ -1579,7 +1958,7 @@ type ResendWebhookDeliveryResponse struct {
 
 func (x *ResendWebhookDeliveryResponse) Reset() {
 	*x = ResendWebhookDeliveryResponse{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[22]
+	mi := &file_redial_v1_webhook_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1591,7 +1970,7 @@ func (x *ResendWebhookDeliveryResponse) String() string {
 func (*ResendWebhookDeliveryResponse) ProtoMessage() {}
 
 func (x *ResendWebhookDeliveryResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[22]
+	mi := &file_redial_v1_webhook_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1604,7 +1983,7 @@ func (x *ResendWebhookDeliveryResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResendWebhookDeliveryResponse.ProtoReflect.Descriptor instead.
 func (*ResendWebhookDeliveryResponse) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{22}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *ResendWebhookDeliveryResponse) GetDelivery() *Delivery {
@@ -1626,8 +2005,8 @@ type CreateWebhookReplayRequest struct {
 	// The default is now, and a later time counts as now. It must not be before `since`.
 	Until *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=until,proto3" json:"until,omitempty"`
 	// Adds the events published in the window that match the webhook's current
-	// subscriptions and never had an attempt or a waiting delivery: those of a
-	// pause, or from before the webhook existed.
+	// subscriptions and filter and never had an attempt or a waiting delivery: those
+	// of a pause, or from before the webhook existed.
 	IncludeMissed bool `protobuf:"varint,4,opt,name=include_missed,json=includeMissed,proto3" json:"include_missed,omitempty"`
 	// Makes a repeat of this call harmless: for one webhook the same id starts no
 	// second replay and spends no more quota.
@@ -1638,7 +2017,7 @@ type CreateWebhookReplayRequest struct {
 
 func (x *CreateWebhookReplayRequest) Reset() {
 	*x = CreateWebhookReplayRequest{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[23]
+	mi := &file_redial_v1_webhook_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1650,7 +2029,7 @@ func (x *CreateWebhookReplayRequest) String() string {
 func (*CreateWebhookReplayRequest) ProtoMessage() {}
 
 func (x *CreateWebhookReplayRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[23]
+	mi := &file_redial_v1_webhook_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1663,7 +2042,7 @@ func (x *CreateWebhookReplayRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateWebhookReplayRequest.ProtoReflect.Descriptor instead.
 func (*CreateWebhookReplayRequest) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{23}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *CreateWebhookReplayRequest) GetWebhookId() string {
@@ -1710,7 +2089,7 @@ type CreateWebhookReplayResponse struct {
 
 func (x *CreateWebhookReplayResponse) Reset() {
 	*x = CreateWebhookReplayResponse{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[24]
+	mi := &file_redial_v1_webhook_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1722,7 +2101,7 @@ func (x *CreateWebhookReplayResponse) String() string {
 func (*CreateWebhookReplayResponse) ProtoMessage() {}
 
 func (x *CreateWebhookReplayResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[24]
+	mi := &file_redial_v1_webhook_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1735,7 +2114,7 @@ func (x *CreateWebhookReplayResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateWebhookReplayResponse.ProtoReflect.Descriptor instead.
 func (*CreateWebhookReplayResponse) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{24}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{29}
 }
 
 // Describes a replay to size up. The fields are those of CreateWebhookReplayRequest.
@@ -1755,7 +2134,7 @@ type PreviewWebhookReplayRequest struct {
 
 func (x *PreviewWebhookReplayRequest) Reset() {
 	*x = PreviewWebhookReplayRequest{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[25]
+	mi := &file_redial_v1_webhook_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1767,7 +2146,7 @@ func (x *PreviewWebhookReplayRequest) String() string {
 func (*PreviewWebhookReplayRequest) ProtoMessage() {}
 
 func (x *PreviewWebhookReplayRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[25]
+	mi := &file_redial_v1_webhook_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1780,7 +2159,7 @@ func (x *PreviewWebhookReplayRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PreviewWebhookReplayRequest.ProtoReflect.Descriptor instead.
 func (*PreviewWebhookReplayRequest) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{25}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *PreviewWebhookReplayRequest) GetWebhookId() string {
@@ -1830,7 +2209,7 @@ type PreviewWebhookReplayResponse struct {
 
 func (x *PreviewWebhookReplayResponse) Reset() {
 	*x = PreviewWebhookReplayResponse{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[26]
+	mi := &file_redial_v1_webhook_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1842,7 +2221,7 @@ func (x *PreviewWebhookReplayResponse) String() string {
 func (*PreviewWebhookReplayResponse) ProtoMessage() {}
 
 func (x *PreviewWebhookReplayResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[26]
+	mi := &file_redial_v1_webhook_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1855,7 +2234,7 @@ func (x *PreviewWebhookReplayResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PreviewWebhookReplayResponse.ProtoReflect.Descriptor instead.
 func (*PreviewWebhookReplayResponse) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{26}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *PreviewWebhookReplayResponse) GetCount() int32 {
@@ -1908,7 +2287,7 @@ type ListWebhookReplaysRequest struct {
 
 func (x *ListWebhookReplaysRequest) Reset() {
 	*x = ListWebhookReplaysRequest{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[27]
+	mi := &file_redial_v1_webhook_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1920,7 +2299,7 @@ func (x *ListWebhookReplaysRequest) String() string {
 func (*ListWebhookReplaysRequest) ProtoMessage() {}
 
 func (x *ListWebhookReplaysRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[27]
+	mi := &file_redial_v1_webhook_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1933,7 +2312,7 @@ func (x *ListWebhookReplaysRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListWebhookReplaysRequest.ProtoReflect.Descriptor instead.
 func (*ListWebhookReplaysRequest) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{27}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *ListWebhookReplaysRequest) GetWebhookId() string {
@@ -1970,7 +2349,7 @@ type ListWebhookReplaysResponse struct {
 
 func (x *ListWebhookReplaysResponse) Reset() {
 	*x = ListWebhookReplaysResponse{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[28]
+	mi := &file_redial_v1_webhook_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1982,7 +2361,7 @@ func (x *ListWebhookReplaysResponse) String() string {
 func (*ListWebhookReplaysResponse) ProtoMessage() {}
 
 func (x *ListWebhookReplaysResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[28]
+	mi := &file_redial_v1_webhook_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1995,7 +2374,7 @@ func (x *ListWebhookReplaysResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListWebhookReplaysResponse.ProtoReflect.Descriptor instead.
 func (*ListWebhookReplaysResponse) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{28}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *ListWebhookReplaysResponse) GetReplays() []*Replay {
@@ -2023,7 +2402,7 @@ type CancelWebhookReplayRequest struct {
 
 func (x *CancelWebhookReplayRequest) Reset() {
 	*x = CancelWebhookReplayRequest{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[29]
+	mi := &file_redial_v1_webhook_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2035,7 +2414,7 @@ func (x *CancelWebhookReplayRequest) String() string {
 func (*CancelWebhookReplayRequest) ProtoMessage() {}
 
 func (x *CancelWebhookReplayRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[29]
+	mi := &file_redial_v1_webhook_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2048,7 +2427,7 @@ func (x *CancelWebhookReplayRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelWebhookReplayRequest.ProtoReflect.Descriptor instead.
 func (*CancelWebhookReplayRequest) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{29}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *CancelWebhookReplayRequest) GetReplayId() string {
@@ -2069,7 +2448,7 @@ type CancelWebhookReplayResponse struct {
 
 func (x *CancelWebhookReplayResponse) Reset() {
 	*x = CancelWebhookReplayResponse{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[30]
+	mi := &file_redial_v1_webhook_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2081,7 +2460,7 @@ func (x *CancelWebhookReplayResponse) String() string {
 func (*CancelWebhookReplayResponse) ProtoMessage() {}
 
 func (x *CancelWebhookReplayResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[30]
+	mi := &file_redial_v1_webhook_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2094,7 +2473,7 @@ func (x *CancelWebhookReplayResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelWebhookReplayResponse.ProtoReflect.Descriptor instead.
 func (*CancelWebhookReplayResponse) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{30}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *CancelWebhookReplayResponse) GetReplay() *Replay {
@@ -2108,7 +2487,7 @@ var File_redial_v1_webhook_proto protoreflect.FileDescriptor
 
 const file_redial_v1_webhook_proto_rawDesc = "" +
 	"\n" +
-	"\x17redial/v1/webhook.proto\x12\tredial.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18redial/v1/delivery.proto\x1a\x16redial/v1/replay.proto\"\x98\x05\n" +
+	"\x17redial/v1/webhook.proto\x12\tredial.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18redial/v1/delivery.proto\x1a\x16redial/v1/replay.proto\"\xa2\x06\n" +
 	"\aWebhook\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12'\n" +
 	"\x0forganization_id\x18\x02 \x01(\tR\x0eorganizationId\x12\x10\n" +
@@ -2128,10 +2507,15 @@ const file_redial_v1_webhook_proto_rawDesc = "" +
 	"\n" +
 	"created_at\x18\x0e \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x129\n" +
 	"\n" +
-	"updated_at\x18\x0f \x01(\v2\x1a.google.protobuf.TimestampR\tupdatedAt\x1a:\n" +
+	"updated_at\x18\x0f \x01(\v2\x1a.google.protobuf.TimestampR\tupdatedAt\x12\x16\n" +
+	"\x06filter\x18\x10 \x01(\tR\x06filter\x12\x18\n" +
+	"\aordered\x18\x11 \x01(\bR\aordered\x12\x1d\n" +
+	"\n" +
+	"rate_limit\x18\x12 \x01(\x01R\trateLimit\x127\n" +
+	"\tpaused_at\x18\x13 \x01(\v2\x1a.google.protobuf.TimestampR\bpausedAt\x1a:\n" +
 	"\fHeadersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xbe\x04\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa8\x06\n" +
 	"\x14CreateWebhookRequest\x12/\n" +
 	"\x0forganization_id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x0eorganizationId\x12\x18\n" +
 	"\x03url\x18\x02 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x03url\x12\"\n" +
@@ -2148,7 +2532,13 @@ const file_redial_v1_webhook_proto_rawDesc = "" +
 	"\x06secret\x18\n" +
 	" \x01(\tR\x06secret\x12'\n" +
 	"\n" +
-	"request_id\x18\v \x01(\tB\b\xbaH\x05r\x03\x18\xff\x01R\trequestId\x1a:\n" +
+	"request_id\x18\v \x01(\tB\b\xbaH\x05r\x03\x18\xff\x01R\trequestId\x12 \n" +
+	"\x06filter\x18\f \x01(\tB\b\xbaH\x05r\x03\x18\x80 R\x06filter\x12\x18\n" +
+	"\aordered\x18\r \x01(\bR\aordered\x12\xab\x01\n" +
+	"\n" +
+	"rate_limit\x18\x0e \x01(\x01B\x8b\x01\xbaH\x87\x01\xba\x01\x83\x01\n" +
+	"\n" +
+	"rate_limit\x12?must be 0 for none, or from 0.0001 to 1000000 attempts a second\x1a4this == 0.0 || (this >= 0.0001 && this <= 1000000.0)R\trateLimit\x1a:\n" +
 	"\fHeadersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"]\n" +
@@ -2169,7 +2559,7 @@ const file_redial_v1_webhook_proto_rawDesc = "" +
 	"page_token\x18\x04 \x01(\tR\tpageToken\"n\n" +
 	"\x14ListWebhooksResponse\x12.\n" +
 	"\bwebhooks\x18\x01 \x03(\v2\x12.redial.v1.WebhookR\bwebhooks\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xfc\x04\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x9b\a\n" +
 	"\x14UpdateWebhookRequest\x12*\n" +
 	"\n" +
 	"webhook_id\x18\x01 \x01(\tB\v\xbaH\br\x06:\x04whk_R\twebhookId\x12\x15\n" +
@@ -2185,7 +2575,13 @@ const file_redial_v1_webhook_proto_rawDesc = "" +
 	"\xbaH\a\x1a\x05\x18\xe8\a(\x00H\x05R\vmaxInFlight\x88\x01\x01\x12;\n" +
 	"\vupdate_mask\x18\n" +
 	" \x01(\v2\x1a.google.protobuf.FieldMaskR\n" +
-	"updateMask\x1a:\n" +
+	"updateMask\x12%\n" +
+	"\x06filter\x18\v \x01(\tB\b\xbaH\x05r\x03\x18\x80 H\x06R\x06filter\x88\x01\x01\x12\x1d\n" +
+	"\aordered\x18\f \x01(\bH\aR\aordered\x88\x01\x01\x12\xb0\x01\n" +
+	"\n" +
+	"rate_limit\x18\r \x01(\x01B\x8b\x01\xbaH\x87\x01\xba\x01\x83\x01\n" +
+	"\n" +
+	"rate_limit\x12?must be 0 for none, or from 0.0001 to 1000000 attempts a second\x1a4this == 0.0 || (this >= 0.0001 && this <= 1000000.0)H\bR\trateLimit\x88\x01\x01\x1a:\n" +
 	"\fHeadersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x06\n" +
@@ -2194,7 +2590,11 @@ const file_redial_v1_webhook_proto_rawDesc = "" +
 	"\f_body_formatB\t\n" +
 	"\a_statusB\t\n" +
 	"\a_policyB\x10\n" +
-	"\x0e_max_in_flight\"E\n" +
+	"\x0e_max_in_flightB\t\n" +
+	"\a_filterB\n" +
+	"\n" +
+	"\b_orderedB\r\n" +
+	"\v_rate_limit\"E\n" +
 	"\x15UpdateWebhookResponse\x12,\n" +
 	"\awebhook\x18\x01 \x01(\v2\x12.redial.v1.WebhookR\awebhook\"B\n" +
 	"\x14DeleteWebhookRequest\x12*\n" +
@@ -2258,7 +2658,25 @@ const file_redial_v1_webhook_proto_rawDesc = "" +
 	"\n" +
 	"deliveries\x18\x01 \x03(\v2\x13.redial.v1.DeliveryR\n" +
 	"deliveries\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"L\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"I\n" +
+	"\x19GetWebhookDeliveryRequest\x12,\n" +
+	"\vdelivery_id\x18\x01 \x01(\tB\v\xbaH\br\x06:\x04dlv_R\n" +
+	"deliveryId\"M\n" +
+	"\x1aGetWebhookDeliveryResponse\x12/\n" +
+	"\bdelivery\x18\x01 \x01(\v2\x13.redial.v1.DeliveryR\bdelivery\"\xa8\x01\n" +
+	"\x16GetWebhookStatsRequest\x12*\n" +
+	"\n" +
+	"webhook_id\x18\x01 \x01(\tB\v\xbaH\br\x06:\x04whk_R\twebhookId\x120\n" +
+	"\x05since\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x120\n" +
+	"\x05until\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x05until\"a\n" +
+	"\x17GetWebhookStatsResponse\x12\x18\n" +
+	"\apending\x18\x01 \x01(\x05R\apending\x12,\n" +
+	"\x05hours\x18\x02 \x03(\v2\x16.redial.v1.HourlyStatsR\x05hours\"\x9f\x01\n" +
+	"\vHourlyStats\x120\n" +
+	"\x05start\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x05start\x12\x1c\n" +
+	"\tdelivered\x18\x02 \x01(\x05R\tdelivered\x12\x16\n" +
+	"\x06failed\x18\x03 \x01(\x05R\x06failed\x12(\n" +
+	"\x10mean_duration_ms\x18\x04 \x01(\x05R\x0emeanDurationMs\"L\n" +
 	"\x1cResendWebhookDeliveryRequest\x12,\n" +
 	"\vdelivery_id\x18\x01 \x01(\tB\v\xbaH\br\x06:\x04dlv_R\n" +
 	"deliveryId\"P\n" +
@@ -2298,7 +2716,7 @@ const file_redial_v1_webhook_proto_rawDesc = "" +
 	"\x1aCancelWebhookReplayRequest\x12(\n" +
 	"\treplay_id\x18\x01 \x01(\tB\v\xbaH\br\x06:\x04rpl_R\breplayId\"H\n" +
 	"\x1bCancelWebhookReplayResponse\x12)\n" +
-	"\x06replay\x18\x01 \x01(\v2\x11.redial.v1.ReplayR\x06replay2\xb2\v\n" +
+	"\x06replay\x18\x01 \x01(\v2\x11.redial.v1.ReplayR\x06replay2\xf9\f\n" +
 	"\x0eWebhookService\x12R\n" +
 	"\rCreateWebhook\x12\x1f.redial.v1.CreateWebhookRequest\x1a .redial.v1.CreateWebhookResponse\x12N\n" +
 	"\n" +
@@ -2310,7 +2728,9 @@ const file_redial_v1_webhook_proto_rawDesc = "" +
 	"\x13RotateWebhookSecret\x12%.redial.v1.RotateWebhookSecretRequest\x1a&.redial.v1.RotateWebhookSecretResponse\x12L\n" +
 	"\vTestWebhook\x12\x1d.redial.v1.TestWebhookRequest\x1a\x1e.redial.v1.TestWebhookResponse\x12i\n" +
 	"\x13ListWebhookAttempts\x12%.redial.v1.ListWebhookAttemptsRequest\x1a&.redial.v1.ListWebhookAttemptsResponse\"\x03\x90\x02\x01\x12o\n" +
-	"\x15ListWebhookDeliveries\x12'.redial.v1.ListWebhookDeliveriesRequest\x1a(.redial.v1.ListWebhookDeliveriesResponse\"\x03\x90\x02\x01\x12j\n" +
+	"\x15ListWebhookDeliveries\x12'.redial.v1.ListWebhookDeliveriesRequest\x1a(.redial.v1.ListWebhookDeliveriesResponse\"\x03\x90\x02\x01\x12f\n" +
+	"\x12GetWebhookDelivery\x12$.redial.v1.GetWebhookDeliveryRequest\x1a%.redial.v1.GetWebhookDeliveryResponse\"\x03\x90\x02\x01\x12]\n" +
+	"\x0fGetWebhookStats\x12!.redial.v1.GetWebhookStatsRequest\x1a\".redial.v1.GetWebhookStatsResponse\"\x03\x90\x02\x01\x12j\n" +
 	"\x15ResendWebhookDelivery\x12'.redial.v1.ResendWebhookDeliveryRequest\x1a(.redial.v1.ResendWebhookDeliveryResponse\x12d\n" +
 	"\x13CreateWebhookReplay\x12%.redial.v1.CreateWebhookReplayRequest\x1a&.redial.v1.CreateWebhookReplayResponse\x12l\n" +
 	"\x14PreviewWebhookReplay\x12&.redial.v1.PreviewWebhookReplayRequest\x1a'.redial.v1.PreviewWebhookReplayResponse\"\x03\x90\x02\x01\x12f\n" +
@@ -2329,7 +2749,7 @@ func file_redial_v1_webhook_proto_rawDescGZIP() []byte {
 	return file_redial_v1_webhook_proto_rawDescData
 }
 
-var file_redial_v1_webhook_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
+var file_redial_v1_webhook_proto_msgTypes = make([]protoimpl.MessageInfo, 39)
 var file_redial_v1_webhook_proto_goTypes = []any{
 	(*Webhook)(nil),                       // 0: redial.v1.Webhook
 	(*CreateWebhookRequest)(nil),          // 1: redial.v1.CreateWebhookRequest
@@ -2352,90 +2772,105 @@ var file_redial_v1_webhook_proto_goTypes = []any{
 	(*ListWebhookAttemptsResponse)(nil),   // 18: redial.v1.ListWebhookAttemptsResponse
 	(*ListWebhookDeliveriesRequest)(nil),  // 19: redial.v1.ListWebhookDeliveriesRequest
 	(*ListWebhookDeliveriesResponse)(nil), // 20: redial.v1.ListWebhookDeliveriesResponse
-	(*ResendWebhookDeliveryRequest)(nil),  // 21: redial.v1.ResendWebhookDeliveryRequest
-	(*ResendWebhookDeliveryResponse)(nil), // 22: redial.v1.ResendWebhookDeliveryResponse
-	(*CreateWebhookReplayRequest)(nil),    // 23: redial.v1.CreateWebhookReplayRequest
-	(*CreateWebhookReplayResponse)(nil),   // 24: redial.v1.CreateWebhookReplayResponse
-	(*PreviewWebhookReplayRequest)(nil),   // 25: redial.v1.PreviewWebhookReplayRequest
-	(*PreviewWebhookReplayResponse)(nil),  // 26: redial.v1.PreviewWebhookReplayResponse
-	(*ListWebhookReplaysRequest)(nil),     // 27: redial.v1.ListWebhookReplaysRequest
-	(*ListWebhookReplaysResponse)(nil),    // 28: redial.v1.ListWebhookReplaysResponse
-	(*CancelWebhookReplayRequest)(nil),    // 29: redial.v1.CancelWebhookReplayRequest
-	(*CancelWebhookReplayResponse)(nil),   // 30: redial.v1.CancelWebhookReplayResponse
-	nil,                                   // 31: redial.v1.Webhook.HeadersEntry
-	nil,                                   // 32: redial.v1.CreateWebhookRequest.HeadersEntry
-	nil,                                   // 33: redial.v1.UpdateWebhookRequest.HeadersEntry
-	(*timestamppb.Timestamp)(nil),         // 34: google.protobuf.Timestamp
-	(*fieldmaskpb.FieldMask)(nil),         // 35: google.protobuf.FieldMask
-	(*durationpb.Duration)(nil),           // 36: google.protobuf.Duration
-	(*Attempt)(nil),                       // 37: redial.v1.Attempt
-	(*Delivery)(nil),                      // 38: redial.v1.Delivery
-	(*Replay)(nil),                        // 39: redial.v1.Replay
+	(*GetWebhookDeliveryRequest)(nil),     // 21: redial.v1.GetWebhookDeliveryRequest
+	(*GetWebhookDeliveryResponse)(nil),    // 22: redial.v1.GetWebhookDeliveryResponse
+	(*GetWebhookStatsRequest)(nil),        // 23: redial.v1.GetWebhookStatsRequest
+	(*GetWebhookStatsResponse)(nil),       // 24: redial.v1.GetWebhookStatsResponse
+	(*HourlyStats)(nil),                   // 25: redial.v1.HourlyStats
+	(*ResendWebhookDeliveryRequest)(nil),  // 26: redial.v1.ResendWebhookDeliveryRequest
+	(*ResendWebhookDeliveryResponse)(nil), // 27: redial.v1.ResendWebhookDeliveryResponse
+	(*CreateWebhookReplayRequest)(nil),    // 28: redial.v1.CreateWebhookReplayRequest
+	(*CreateWebhookReplayResponse)(nil),   // 29: redial.v1.CreateWebhookReplayResponse
+	(*PreviewWebhookReplayRequest)(nil),   // 30: redial.v1.PreviewWebhookReplayRequest
+	(*PreviewWebhookReplayResponse)(nil),  // 31: redial.v1.PreviewWebhookReplayResponse
+	(*ListWebhookReplaysRequest)(nil),     // 32: redial.v1.ListWebhookReplaysRequest
+	(*ListWebhookReplaysResponse)(nil),    // 33: redial.v1.ListWebhookReplaysResponse
+	(*CancelWebhookReplayRequest)(nil),    // 34: redial.v1.CancelWebhookReplayRequest
+	(*CancelWebhookReplayResponse)(nil),   // 35: redial.v1.CancelWebhookReplayResponse
+	nil,                                   // 36: redial.v1.Webhook.HeadersEntry
+	nil,                                   // 37: redial.v1.CreateWebhookRequest.HeadersEntry
+	nil,                                   // 38: redial.v1.UpdateWebhookRequest.HeadersEntry
+	(*timestamppb.Timestamp)(nil),         // 39: google.protobuf.Timestamp
+	(*fieldmaskpb.FieldMask)(nil),         // 40: google.protobuf.FieldMask
+	(*durationpb.Duration)(nil),           // 41: google.protobuf.Duration
+	(*Attempt)(nil),                       // 42: redial.v1.Attempt
+	(*Delivery)(nil),                      // 43: redial.v1.Delivery
+	(*Replay)(nil),                        // 44: redial.v1.Replay
 }
 var file_redial_v1_webhook_proto_depIdxs = []int32{
-	31, // 0: redial.v1.Webhook.headers:type_name -> redial.v1.Webhook.HeadersEntry
-	34, // 1: redial.v1.Webhook.failing_since:type_name -> google.protobuf.Timestamp
-	34, // 2: redial.v1.Webhook.last_success_at:type_name -> google.protobuf.Timestamp
-	34, // 3: redial.v1.Webhook.created_at:type_name -> google.protobuf.Timestamp
-	34, // 4: redial.v1.Webhook.updated_at:type_name -> google.protobuf.Timestamp
-	32, // 5: redial.v1.CreateWebhookRequest.headers:type_name -> redial.v1.CreateWebhookRequest.HeadersEntry
-	0,  // 6: redial.v1.CreateWebhookResponse.webhook:type_name -> redial.v1.Webhook
-	0,  // 7: redial.v1.GetWebhookResponse.webhook:type_name -> redial.v1.Webhook
-	0,  // 8: redial.v1.ListWebhooksResponse.webhooks:type_name -> redial.v1.Webhook
-	33, // 9: redial.v1.UpdateWebhookRequest.headers:type_name -> redial.v1.UpdateWebhookRequest.HeadersEntry
-	35, // 10: redial.v1.UpdateWebhookRequest.update_mask:type_name -> google.protobuf.FieldMask
-	0,  // 11: redial.v1.UpdateWebhookResponse.webhook:type_name -> redial.v1.Webhook
-	36, // 12: redial.v1.RotateWebhookSecretRequest.overlap:type_name -> google.protobuf.Duration
-	37, // 13: redial.v1.TestWebhookResponse.attempt:type_name -> redial.v1.Attempt
-	34, // 14: redial.v1.ListWebhookAttemptsRequest.since:type_name -> google.protobuf.Timestamp
-	34, // 15: redial.v1.ListWebhookAttemptsRequest.until:type_name -> google.protobuf.Timestamp
-	37, // 16: redial.v1.ListWebhookAttemptsResponse.attempts:type_name -> redial.v1.Attempt
-	34, // 17: redial.v1.ListWebhookDeliveriesRequest.since:type_name -> google.protobuf.Timestamp
-	34, // 18: redial.v1.ListWebhookDeliveriesRequest.until:type_name -> google.protobuf.Timestamp
-	38, // 19: redial.v1.ListWebhookDeliveriesResponse.deliveries:type_name -> redial.v1.Delivery
-	38, // 20: redial.v1.ResendWebhookDeliveryResponse.delivery:type_name -> redial.v1.Delivery
-	34, // 21: redial.v1.CreateWebhookReplayRequest.since:type_name -> google.protobuf.Timestamp
-	34, // 22: redial.v1.CreateWebhookReplayRequest.until:type_name -> google.protobuf.Timestamp
-	34, // 23: redial.v1.PreviewWebhookReplayRequest.since:type_name -> google.protobuf.Timestamp
-	34, // 24: redial.v1.PreviewWebhookReplayRequest.until:type_name -> google.protobuf.Timestamp
-	34, // 25: redial.v1.PreviewWebhookReplayResponse.oldest_available:type_name -> google.protobuf.Timestamp
-	39, // 26: redial.v1.ListWebhookReplaysResponse.replays:type_name -> redial.v1.Replay
-	39, // 27: redial.v1.CancelWebhookReplayResponse.replay:type_name -> redial.v1.Replay
-	1,  // 28: redial.v1.WebhookService.CreateWebhook:input_type -> redial.v1.CreateWebhookRequest
-	3,  // 29: redial.v1.WebhookService.GetWebhook:input_type -> redial.v1.GetWebhookRequest
-	5,  // 30: redial.v1.WebhookService.ListWebhooks:input_type -> redial.v1.ListWebhooksRequest
-	7,  // 31: redial.v1.WebhookService.UpdateWebhook:input_type -> redial.v1.UpdateWebhookRequest
-	9,  // 32: redial.v1.WebhookService.DeleteWebhook:input_type -> redial.v1.DeleteWebhookRequest
-	11, // 33: redial.v1.WebhookService.GetWebhookSecret:input_type -> redial.v1.GetWebhookSecretRequest
-	13, // 34: redial.v1.WebhookService.RotateWebhookSecret:input_type -> redial.v1.RotateWebhookSecretRequest
-	15, // 35: redial.v1.WebhookService.TestWebhook:input_type -> redial.v1.TestWebhookRequest
-	17, // 36: redial.v1.WebhookService.ListWebhookAttempts:input_type -> redial.v1.ListWebhookAttemptsRequest
-	19, // 37: redial.v1.WebhookService.ListWebhookDeliveries:input_type -> redial.v1.ListWebhookDeliveriesRequest
-	21, // 38: redial.v1.WebhookService.ResendWebhookDelivery:input_type -> redial.v1.ResendWebhookDeliveryRequest
-	23, // 39: redial.v1.WebhookService.CreateWebhookReplay:input_type -> redial.v1.CreateWebhookReplayRequest
-	25, // 40: redial.v1.WebhookService.PreviewWebhookReplay:input_type -> redial.v1.PreviewWebhookReplayRequest
-	27, // 41: redial.v1.WebhookService.ListWebhookReplays:input_type -> redial.v1.ListWebhookReplaysRequest
-	29, // 42: redial.v1.WebhookService.CancelWebhookReplay:input_type -> redial.v1.CancelWebhookReplayRequest
-	2,  // 43: redial.v1.WebhookService.CreateWebhook:output_type -> redial.v1.CreateWebhookResponse
-	4,  // 44: redial.v1.WebhookService.GetWebhook:output_type -> redial.v1.GetWebhookResponse
-	6,  // 45: redial.v1.WebhookService.ListWebhooks:output_type -> redial.v1.ListWebhooksResponse
-	8,  // 46: redial.v1.WebhookService.UpdateWebhook:output_type -> redial.v1.UpdateWebhookResponse
-	10, // 47: redial.v1.WebhookService.DeleteWebhook:output_type -> redial.v1.DeleteWebhookResponse
-	12, // 48: redial.v1.WebhookService.GetWebhookSecret:output_type -> redial.v1.GetWebhookSecretResponse
-	14, // 49: redial.v1.WebhookService.RotateWebhookSecret:output_type -> redial.v1.RotateWebhookSecretResponse
-	16, // 50: redial.v1.WebhookService.TestWebhook:output_type -> redial.v1.TestWebhookResponse
-	18, // 51: redial.v1.WebhookService.ListWebhookAttempts:output_type -> redial.v1.ListWebhookAttemptsResponse
-	20, // 52: redial.v1.WebhookService.ListWebhookDeliveries:output_type -> redial.v1.ListWebhookDeliveriesResponse
-	22, // 53: redial.v1.WebhookService.ResendWebhookDelivery:output_type -> redial.v1.ResendWebhookDeliveryResponse
-	24, // 54: redial.v1.WebhookService.CreateWebhookReplay:output_type -> redial.v1.CreateWebhookReplayResponse
-	26, // 55: redial.v1.WebhookService.PreviewWebhookReplay:output_type -> redial.v1.PreviewWebhookReplayResponse
-	28, // 56: redial.v1.WebhookService.ListWebhookReplays:output_type -> redial.v1.ListWebhookReplaysResponse
-	30, // 57: redial.v1.WebhookService.CancelWebhookReplay:output_type -> redial.v1.CancelWebhookReplayResponse
-	43, // [43:58] is the sub-list for method output_type
-	28, // [28:43] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	36, // 0: redial.v1.Webhook.headers:type_name -> redial.v1.Webhook.HeadersEntry
+	39, // 1: redial.v1.Webhook.failing_since:type_name -> google.protobuf.Timestamp
+	39, // 2: redial.v1.Webhook.last_success_at:type_name -> google.protobuf.Timestamp
+	39, // 3: redial.v1.Webhook.created_at:type_name -> google.protobuf.Timestamp
+	39, // 4: redial.v1.Webhook.updated_at:type_name -> google.protobuf.Timestamp
+	39, // 5: redial.v1.Webhook.paused_at:type_name -> google.protobuf.Timestamp
+	37, // 6: redial.v1.CreateWebhookRequest.headers:type_name -> redial.v1.CreateWebhookRequest.HeadersEntry
+	0,  // 7: redial.v1.CreateWebhookResponse.webhook:type_name -> redial.v1.Webhook
+	0,  // 8: redial.v1.GetWebhookResponse.webhook:type_name -> redial.v1.Webhook
+	0,  // 9: redial.v1.ListWebhooksResponse.webhooks:type_name -> redial.v1.Webhook
+	38, // 10: redial.v1.UpdateWebhookRequest.headers:type_name -> redial.v1.UpdateWebhookRequest.HeadersEntry
+	40, // 11: redial.v1.UpdateWebhookRequest.update_mask:type_name -> google.protobuf.FieldMask
+	0,  // 12: redial.v1.UpdateWebhookResponse.webhook:type_name -> redial.v1.Webhook
+	41, // 13: redial.v1.RotateWebhookSecretRequest.overlap:type_name -> google.protobuf.Duration
+	42, // 14: redial.v1.TestWebhookResponse.attempt:type_name -> redial.v1.Attempt
+	39, // 15: redial.v1.ListWebhookAttemptsRequest.since:type_name -> google.protobuf.Timestamp
+	39, // 16: redial.v1.ListWebhookAttemptsRequest.until:type_name -> google.protobuf.Timestamp
+	42, // 17: redial.v1.ListWebhookAttemptsResponse.attempts:type_name -> redial.v1.Attempt
+	39, // 18: redial.v1.ListWebhookDeliveriesRequest.since:type_name -> google.protobuf.Timestamp
+	39, // 19: redial.v1.ListWebhookDeliveriesRequest.until:type_name -> google.protobuf.Timestamp
+	43, // 20: redial.v1.ListWebhookDeliveriesResponse.deliveries:type_name -> redial.v1.Delivery
+	43, // 21: redial.v1.GetWebhookDeliveryResponse.delivery:type_name -> redial.v1.Delivery
+	39, // 22: redial.v1.GetWebhookStatsRequest.since:type_name -> google.protobuf.Timestamp
+	39, // 23: redial.v1.GetWebhookStatsRequest.until:type_name -> google.protobuf.Timestamp
+	25, // 24: redial.v1.GetWebhookStatsResponse.hours:type_name -> redial.v1.HourlyStats
+	39, // 25: redial.v1.HourlyStats.start:type_name -> google.protobuf.Timestamp
+	43, // 26: redial.v1.ResendWebhookDeliveryResponse.delivery:type_name -> redial.v1.Delivery
+	39, // 27: redial.v1.CreateWebhookReplayRequest.since:type_name -> google.protobuf.Timestamp
+	39, // 28: redial.v1.CreateWebhookReplayRequest.until:type_name -> google.protobuf.Timestamp
+	39, // 29: redial.v1.PreviewWebhookReplayRequest.since:type_name -> google.protobuf.Timestamp
+	39, // 30: redial.v1.PreviewWebhookReplayRequest.until:type_name -> google.protobuf.Timestamp
+	39, // 31: redial.v1.PreviewWebhookReplayResponse.oldest_available:type_name -> google.protobuf.Timestamp
+	44, // 32: redial.v1.ListWebhookReplaysResponse.replays:type_name -> redial.v1.Replay
+	44, // 33: redial.v1.CancelWebhookReplayResponse.replay:type_name -> redial.v1.Replay
+	1,  // 34: redial.v1.WebhookService.CreateWebhook:input_type -> redial.v1.CreateWebhookRequest
+	3,  // 35: redial.v1.WebhookService.GetWebhook:input_type -> redial.v1.GetWebhookRequest
+	5,  // 36: redial.v1.WebhookService.ListWebhooks:input_type -> redial.v1.ListWebhooksRequest
+	7,  // 37: redial.v1.WebhookService.UpdateWebhook:input_type -> redial.v1.UpdateWebhookRequest
+	9,  // 38: redial.v1.WebhookService.DeleteWebhook:input_type -> redial.v1.DeleteWebhookRequest
+	11, // 39: redial.v1.WebhookService.GetWebhookSecret:input_type -> redial.v1.GetWebhookSecretRequest
+	13, // 40: redial.v1.WebhookService.RotateWebhookSecret:input_type -> redial.v1.RotateWebhookSecretRequest
+	15, // 41: redial.v1.WebhookService.TestWebhook:input_type -> redial.v1.TestWebhookRequest
+	17, // 42: redial.v1.WebhookService.ListWebhookAttempts:input_type -> redial.v1.ListWebhookAttemptsRequest
+	19, // 43: redial.v1.WebhookService.ListWebhookDeliveries:input_type -> redial.v1.ListWebhookDeliveriesRequest
+	21, // 44: redial.v1.WebhookService.GetWebhookDelivery:input_type -> redial.v1.GetWebhookDeliveryRequest
+	23, // 45: redial.v1.WebhookService.GetWebhookStats:input_type -> redial.v1.GetWebhookStatsRequest
+	26, // 46: redial.v1.WebhookService.ResendWebhookDelivery:input_type -> redial.v1.ResendWebhookDeliveryRequest
+	28, // 47: redial.v1.WebhookService.CreateWebhookReplay:input_type -> redial.v1.CreateWebhookReplayRequest
+	30, // 48: redial.v1.WebhookService.PreviewWebhookReplay:input_type -> redial.v1.PreviewWebhookReplayRequest
+	32, // 49: redial.v1.WebhookService.ListWebhookReplays:input_type -> redial.v1.ListWebhookReplaysRequest
+	34, // 50: redial.v1.WebhookService.CancelWebhookReplay:input_type -> redial.v1.CancelWebhookReplayRequest
+	2,  // 51: redial.v1.WebhookService.CreateWebhook:output_type -> redial.v1.CreateWebhookResponse
+	4,  // 52: redial.v1.WebhookService.GetWebhook:output_type -> redial.v1.GetWebhookResponse
+	6,  // 53: redial.v1.WebhookService.ListWebhooks:output_type -> redial.v1.ListWebhooksResponse
+	8,  // 54: redial.v1.WebhookService.UpdateWebhook:output_type -> redial.v1.UpdateWebhookResponse
+	10, // 55: redial.v1.WebhookService.DeleteWebhook:output_type -> redial.v1.DeleteWebhookResponse
+	12, // 56: redial.v1.WebhookService.GetWebhookSecret:output_type -> redial.v1.GetWebhookSecretResponse
+	14, // 57: redial.v1.WebhookService.RotateWebhookSecret:output_type -> redial.v1.RotateWebhookSecretResponse
+	16, // 58: redial.v1.WebhookService.TestWebhook:output_type -> redial.v1.TestWebhookResponse
+	18, // 59: redial.v1.WebhookService.ListWebhookAttempts:output_type -> redial.v1.ListWebhookAttemptsResponse
+	20, // 60: redial.v1.WebhookService.ListWebhookDeliveries:output_type -> redial.v1.ListWebhookDeliveriesResponse
+	22, // 61: redial.v1.WebhookService.GetWebhookDelivery:output_type -> redial.v1.GetWebhookDeliveryResponse
+	24, // 62: redial.v1.WebhookService.GetWebhookStats:output_type -> redial.v1.GetWebhookStatsResponse
+	27, // 63: redial.v1.WebhookService.ResendWebhookDelivery:output_type -> redial.v1.ResendWebhookDeliveryResponse
+	29, // 64: redial.v1.WebhookService.CreateWebhookReplay:output_type -> redial.v1.CreateWebhookReplayResponse
+	31, // 65: redial.v1.WebhookService.PreviewWebhookReplay:output_type -> redial.v1.PreviewWebhookReplayResponse
+	33, // 66: redial.v1.WebhookService.ListWebhookReplays:output_type -> redial.v1.ListWebhookReplaysResponse
+	35, // 67: redial.v1.WebhookService.CancelWebhookReplay:output_type -> redial.v1.CancelWebhookReplayResponse
+	51, // [51:68] is the sub-list for method output_type
+	34, // [34:51] is the sub-list for method input_type
+	34, // [34:34] is the sub-list for extension type_name
+	34, // [34:34] is the sub-list for extension extendee
+	0,  // [0:34] is the sub-list for field type_name
 }
 
 func init() { file_redial_v1_webhook_proto_init() }
@@ -2452,7 +2887,7 @@ func file_redial_v1_webhook_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_redial_v1_webhook_proto_rawDesc), len(file_redial_v1_webhook_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   34,
+			NumMessages:   39,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

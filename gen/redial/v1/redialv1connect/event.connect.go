@@ -43,6 +43,15 @@ const (
 	EventServiceGetEventProcedure = "/redial.v1.EventService/GetEvent"
 	// EventServiceListEventsProcedure is the fully-qualified name of the EventService's ListEvents RPC.
 	EventServiceListEventsProcedure = "/redial.v1.EventService/ListEvents"
+	// EventServicePutEventTypeProcedure is the fully-qualified name of the EventService's PutEventType
+	// RPC.
+	EventServicePutEventTypeProcedure = "/redial.v1.EventService/PutEventType"
+	// EventServiceListEventTypesProcedure is the fully-qualified name of the EventService's
+	// ListEventTypes RPC.
+	EventServiceListEventTypesProcedure = "/redial.v1.EventService/ListEventTypes"
+	// EventServiceDeleteEventTypeProcedure is the fully-qualified name of the EventService's
+	// DeleteEventType RPC.
+	EventServiceDeleteEventTypeProcedure = "/redial.v1.EventService/DeleteEventType"
 )
 
 // EventServiceClient is a client for the redial.v1.EventService service.
@@ -59,6 +68,13 @@ type EventServiceClient interface {
 	GetEvent(context.Context, *v1.GetEventRequest) (*v1.GetEventResponse, error)
 	// Lists events, the most recently published first.
 	ListEvents(context.Context, *v1.ListEventsRequest) (*v1.ListEventsResponse, error)
+	// Adds a type to the catalog that customers see, or replaces it. The catalog is
+	// optional: a type that is not in it can be published all the same.
+	PutEventType(context.Context, *v1.PutEventTypeRequest) (*v1.PutEventTypeResponse, error)
+	// Lists the catalog, newest first.
+	ListEventTypes(context.Context, *v1.ListEventTypesRequest) (*v1.ListEventTypesResponse, error)
+	// Takes a type out of the catalog. Subscriptions to it go on.
+	DeleteEventType(context.Context, *v1.DeleteEventTypeRequest) (*v1.DeleteEventTypeResponse, error)
 }
 
 // NewEventServiceClient constructs a client for the redial.v1.EventService service. By default, it
@@ -98,15 +114,37 @@ func NewEventServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
 			connect.WithClientOptions(opts...),
 		),
+		putEventType: connect.NewClient[v1.PutEventTypeRequest, v1.PutEventTypeResponse](
+			httpClient,
+			baseURL+EventServicePutEventTypeProcedure,
+			connect.WithSchema(eventServiceMethods.ByName("PutEventType")),
+			connect.WithClientOptions(opts...),
+		),
+		listEventTypes: connect.NewClient[v1.ListEventTypesRequest, v1.ListEventTypesResponse](
+			httpClient,
+			baseURL+EventServiceListEventTypesProcedure,
+			connect.WithSchema(eventServiceMethods.ByName("ListEventTypes")),
+			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+			connect.WithClientOptions(opts...),
+		),
+		deleteEventType: connect.NewClient[v1.DeleteEventTypeRequest, v1.DeleteEventTypeResponse](
+			httpClient,
+			baseURL+EventServiceDeleteEventTypeProcedure,
+			connect.WithSchema(eventServiceMethods.ByName("DeleteEventType")),
+			connect.WithClientOptions(opts...),
+		),
 	}
 }
 
 // eventServiceClient implements EventServiceClient.
 type eventServiceClient struct {
-	publishEvent  *connect.Client[v1.PublishEventRequest, v1.PublishEventResponse]
-	publishEvents *connect.Client[v1.PublishEventsRequest, v1.PublishEventsResponse]
-	getEvent      *connect.Client[v1.GetEventRequest, v1.GetEventResponse]
-	listEvents    *connect.Client[v1.ListEventsRequest, v1.ListEventsResponse]
+	publishEvent    *connect.Client[v1.PublishEventRequest, v1.PublishEventResponse]
+	publishEvents   *connect.Client[v1.PublishEventsRequest, v1.PublishEventsResponse]
+	getEvent        *connect.Client[v1.GetEventRequest, v1.GetEventResponse]
+	listEvents      *connect.Client[v1.ListEventsRequest, v1.ListEventsResponse]
+	putEventType    *connect.Client[v1.PutEventTypeRequest, v1.PutEventTypeResponse]
+	listEventTypes  *connect.Client[v1.ListEventTypesRequest, v1.ListEventTypesResponse]
+	deleteEventType *connect.Client[v1.DeleteEventTypeRequest, v1.DeleteEventTypeResponse]
 }
 
 // PublishEvent calls redial.v1.EventService.PublishEvent.
@@ -145,6 +183,33 @@ func (c *eventServiceClient) ListEvents(ctx context.Context, req *v1.ListEventsR
 	return nil, err
 }
 
+// PutEventType calls redial.v1.EventService.PutEventType.
+func (c *eventServiceClient) PutEventType(ctx context.Context, req *v1.PutEventTypeRequest) (*v1.PutEventTypeResponse, error) {
+	response, err := c.putEventType.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// ListEventTypes calls redial.v1.EventService.ListEventTypes.
+func (c *eventServiceClient) ListEventTypes(ctx context.Context, req *v1.ListEventTypesRequest) (*v1.ListEventTypesResponse, error) {
+	response, err := c.listEventTypes.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// DeleteEventType calls redial.v1.EventService.DeleteEventType.
+func (c *eventServiceClient) DeleteEventType(ctx context.Context, req *v1.DeleteEventTypeRequest) (*v1.DeleteEventTypeResponse, error) {
+	response, err := c.deleteEventType.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // EventServiceHandler is an implementation of the redial.v1.EventService service.
 type EventServiceHandler interface {
 	// Stores an event and queues a delivery for each subscribed webhook that is
@@ -159,6 +224,13 @@ type EventServiceHandler interface {
 	GetEvent(context.Context, *v1.GetEventRequest) (*v1.GetEventResponse, error)
 	// Lists events, the most recently published first.
 	ListEvents(context.Context, *v1.ListEventsRequest) (*v1.ListEventsResponse, error)
+	// Adds a type to the catalog that customers see, or replaces it. The catalog is
+	// optional: a type that is not in it can be published all the same.
+	PutEventType(context.Context, *v1.PutEventTypeRequest) (*v1.PutEventTypeResponse, error)
+	// Lists the catalog, newest first.
+	ListEventTypes(context.Context, *v1.ListEventTypesRequest) (*v1.ListEventTypesResponse, error)
+	// Takes a type out of the catalog. Subscriptions to it go on.
+	DeleteEventType(context.Context, *v1.DeleteEventTypeRequest) (*v1.DeleteEventTypeResponse, error)
 }
 
 // NewEventServiceHandler builds an HTTP handler from the service implementation. It returns the
@@ -194,6 +266,25 @@ func NewEventServiceHandler(svc EventServiceHandler, opts ...connect.HandlerOpti
 		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
 		connect.WithHandlerOptions(opts...),
 	)
+	eventServicePutEventTypeHandler := connect.NewUnaryHandlerSimple(
+		EventServicePutEventTypeProcedure,
+		svc.PutEventType,
+		connect.WithSchema(eventServiceMethods.ByName("PutEventType")),
+		connect.WithHandlerOptions(opts...),
+	)
+	eventServiceListEventTypesHandler := connect.NewUnaryHandlerSimple(
+		EventServiceListEventTypesProcedure,
+		svc.ListEventTypes,
+		connect.WithSchema(eventServiceMethods.ByName("ListEventTypes")),
+		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+		connect.WithHandlerOptions(opts...),
+	)
+	eventServiceDeleteEventTypeHandler := connect.NewUnaryHandlerSimple(
+		EventServiceDeleteEventTypeProcedure,
+		svc.DeleteEventType,
+		connect.WithSchema(eventServiceMethods.ByName("DeleteEventType")),
+		connect.WithHandlerOptions(opts...),
+	)
 	return "/redial.v1.EventService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case EventServicePublishEventProcedure:
@@ -204,6 +295,12 @@ func NewEventServiceHandler(svc EventServiceHandler, opts ...connect.HandlerOpti
 			eventServiceGetEventHandler.ServeHTTP(w, r)
 		case EventServiceListEventsProcedure:
 			eventServiceListEventsHandler.ServeHTTP(w, r)
+		case EventServicePutEventTypeProcedure:
+			eventServicePutEventTypeHandler.ServeHTTP(w, r)
+		case EventServiceListEventTypesProcedure:
+			eventServiceListEventTypesHandler.ServeHTTP(w, r)
+		case EventServiceDeleteEventTypeProcedure:
+			eventServiceDeleteEventTypeHandler.ServeHTTP(w, r)
 		default:
 			http.NotFound(w, r)
 		}
@@ -227,4 +324,16 @@ func (UnimplementedEventServiceHandler) GetEvent(context.Context, *v1.GetEventRe
 
 func (UnimplementedEventServiceHandler) ListEvents(context.Context, *v1.ListEventsRequest) (*v1.ListEventsResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("redial.v1.EventService.ListEvents is not implemented"))
+}
+
+func (UnimplementedEventServiceHandler) PutEventType(context.Context, *v1.PutEventTypeRequest) (*v1.PutEventTypeResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("redial.v1.EventService.PutEventType is not implemented"))
+}
+
+func (UnimplementedEventServiceHandler) ListEventTypes(context.Context, *v1.ListEventTypesRequest) (*v1.ListEventTypesResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("redial.v1.EventService.ListEventTypes is not implemented"))
+}
+
+func (UnimplementedEventServiceHandler) DeleteEventType(context.Context, *v1.DeleteEventTypeRequest) (*v1.DeleteEventTypeResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("redial.v1.EventService.DeleteEventType is not implemented"))
 }

@@ -48,6 +48,18 @@ const (
 	// OrganizationServiceDeleteOrganizationProcedure is the fully-qualified name of the
 	// OrganizationService's DeleteOrganization RPC.
 	OrganizationServiceDeleteOrganizationProcedure = "/redial.v1.OrganizationService/DeleteOrganization"
+	// OrganizationServiceCreateApiKeyProcedure is the fully-qualified name of the OrganizationService's
+	// CreateApiKey RPC.
+	OrganizationServiceCreateApiKeyProcedure = "/redial.v1.OrganizationService/CreateApiKey"
+	// OrganizationServiceListApiKeysProcedure is the fully-qualified name of the OrganizationService's
+	// ListApiKeys RPC.
+	OrganizationServiceListApiKeysProcedure = "/redial.v1.OrganizationService/ListApiKeys"
+	// OrganizationServiceRevokeApiKeyProcedure is the fully-qualified name of the OrganizationService's
+	// RevokeApiKey RPC.
+	OrganizationServiceRevokeApiKeyProcedure = "/redial.v1.OrganizationService/RevokeApiKey"
+	// OrganizationServiceCreatePortalLinkProcedure is the fully-qualified name of the
+	// OrganizationService's CreatePortalLink RPC.
+	OrganizationServiceCreatePortalLinkProcedure = "/redial.v1.OrganizationService/CreatePortalLink"
 )
 
 // OrganizationServiceClient is a client for the redial.v1.OrganizationService service.
@@ -60,9 +72,19 @@ type OrganizationServiceClient interface {
 	ListOrganizations(context.Context, *v1.ListOrganizationsRequest) (*v1.ListOrganizationsResponse, error)
 	// Changes the fields that are set, and those that `update_mask` names.
 	UpdateOrganization(context.Context, *v1.UpdateOrganizationRequest) (*v1.UpdateOrganizationResponse, error)
-	// Deletes an organization and its webhooks. Sending stops at once. Its events
-	// and logs are erased in the background, and the id stays taken until then.
+	// Deletes an organization and its webhooks. Sending stops and its tokens die at
+	// once. Its events and logs are erased in the background, and the id stays taken
+	// until then.
 	DeleteOrganization(context.Context, *v1.DeleteOrganizationRequest) (*v1.DeleteOrganizationResponse, error)
+	// Creates an API key and returns its token, of which only a hash is kept.
+	CreateApiKey(context.Context, *v1.CreateApiKeyRequest) (*v1.CreateApiKeyResponse, error)
+	// Lists the API keys that have not been revoked, newest first.
+	ListApiKeys(context.Context, *v1.ListApiKeysRequest) (*v1.ListApiKeysResponse, error)
+	// Ends an API key, on every node and at once.
+	RevokeApiKey(context.Context, *v1.RevokeApiKeyRequest) (*v1.RevokeApiKeyResponse, error)
+	// Returns a short-lived link to an organization's portal. Its token also works
+	// on the API, with the scope `manage` or, if it is read-only, `read`.
+	CreatePortalLink(context.Context, *v1.CreatePortalLinkRequest) (*v1.CreatePortalLinkResponse, error)
 }
 
 // NewOrganizationServiceClient constructs a client for the redial.v1.OrganizationService service.
@@ -108,6 +130,31 @@ func NewOrganizationServiceClient(httpClient connect.HTTPClient, baseURL string,
 			connect.WithSchema(organizationServiceMethods.ByName("DeleteOrganization")),
 			connect.WithClientOptions(opts...),
 		),
+		createApiKey: connect.NewClient[v1.CreateApiKeyRequest, v1.CreateApiKeyResponse](
+			httpClient,
+			baseURL+OrganizationServiceCreateApiKeyProcedure,
+			connect.WithSchema(organizationServiceMethods.ByName("CreateApiKey")),
+			connect.WithClientOptions(opts...),
+		),
+		listApiKeys: connect.NewClient[v1.ListApiKeysRequest, v1.ListApiKeysResponse](
+			httpClient,
+			baseURL+OrganizationServiceListApiKeysProcedure,
+			connect.WithSchema(organizationServiceMethods.ByName("ListApiKeys")),
+			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+			connect.WithClientOptions(opts...),
+		),
+		revokeApiKey: connect.NewClient[v1.RevokeApiKeyRequest, v1.RevokeApiKeyResponse](
+			httpClient,
+			baseURL+OrganizationServiceRevokeApiKeyProcedure,
+			connect.WithSchema(organizationServiceMethods.ByName("RevokeApiKey")),
+			connect.WithClientOptions(opts...),
+		),
+		createPortalLink: connect.NewClient[v1.CreatePortalLinkRequest, v1.CreatePortalLinkResponse](
+			httpClient,
+			baseURL+OrganizationServiceCreatePortalLinkProcedure,
+			connect.WithSchema(organizationServiceMethods.ByName("CreatePortalLink")),
+			connect.WithClientOptions(opts...),
+		),
 	}
 }
 
@@ -118,6 +165,10 @@ type organizationServiceClient struct {
 	listOrganizations  *connect.Client[v1.ListOrganizationsRequest, v1.ListOrganizationsResponse]
 	updateOrganization *connect.Client[v1.UpdateOrganizationRequest, v1.UpdateOrganizationResponse]
 	deleteOrganization *connect.Client[v1.DeleteOrganizationRequest, v1.DeleteOrganizationResponse]
+	createApiKey       *connect.Client[v1.CreateApiKeyRequest, v1.CreateApiKeyResponse]
+	listApiKeys        *connect.Client[v1.ListApiKeysRequest, v1.ListApiKeysResponse]
+	revokeApiKey       *connect.Client[v1.RevokeApiKeyRequest, v1.RevokeApiKeyResponse]
+	createPortalLink   *connect.Client[v1.CreatePortalLinkRequest, v1.CreatePortalLinkResponse]
 }
 
 // CreateOrganization calls redial.v1.OrganizationService.CreateOrganization.
@@ -165,6 +216,42 @@ func (c *organizationServiceClient) DeleteOrganization(ctx context.Context, req 
 	return nil, err
 }
 
+// CreateApiKey calls redial.v1.OrganizationService.CreateApiKey.
+func (c *organizationServiceClient) CreateApiKey(ctx context.Context, req *v1.CreateApiKeyRequest) (*v1.CreateApiKeyResponse, error) {
+	response, err := c.createApiKey.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// ListApiKeys calls redial.v1.OrganizationService.ListApiKeys.
+func (c *organizationServiceClient) ListApiKeys(ctx context.Context, req *v1.ListApiKeysRequest) (*v1.ListApiKeysResponse, error) {
+	response, err := c.listApiKeys.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// RevokeApiKey calls redial.v1.OrganizationService.RevokeApiKey.
+func (c *organizationServiceClient) RevokeApiKey(ctx context.Context, req *v1.RevokeApiKeyRequest) (*v1.RevokeApiKeyResponse, error) {
+	response, err := c.revokeApiKey.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// CreatePortalLink calls redial.v1.OrganizationService.CreatePortalLink.
+func (c *organizationServiceClient) CreatePortalLink(ctx context.Context, req *v1.CreatePortalLinkRequest) (*v1.CreatePortalLinkResponse, error) {
+	response, err := c.createPortalLink.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // OrganizationServiceHandler is an implementation of the redial.v1.OrganizationService service.
 type OrganizationServiceHandler interface {
 	// Creates an organization. Fails with ALREADY_EXISTS if the id is taken.
@@ -175,9 +262,19 @@ type OrganizationServiceHandler interface {
 	ListOrganizations(context.Context, *v1.ListOrganizationsRequest) (*v1.ListOrganizationsResponse, error)
 	// Changes the fields that are set, and those that `update_mask` names.
 	UpdateOrganization(context.Context, *v1.UpdateOrganizationRequest) (*v1.UpdateOrganizationResponse, error)
-	// Deletes an organization and its webhooks. Sending stops at once. Its events
-	// and logs are erased in the background, and the id stays taken until then.
+	// Deletes an organization and its webhooks. Sending stops and its tokens die at
+	// once. Its events and logs are erased in the background, and the id stays taken
+	// until then.
 	DeleteOrganization(context.Context, *v1.DeleteOrganizationRequest) (*v1.DeleteOrganizationResponse, error)
+	// Creates an API key and returns its token, of which only a hash is kept.
+	CreateApiKey(context.Context, *v1.CreateApiKeyRequest) (*v1.CreateApiKeyResponse, error)
+	// Lists the API keys that have not been revoked, newest first.
+	ListApiKeys(context.Context, *v1.ListApiKeysRequest) (*v1.ListApiKeysResponse, error)
+	// Ends an API key, on every node and at once.
+	RevokeApiKey(context.Context, *v1.RevokeApiKeyRequest) (*v1.RevokeApiKeyResponse, error)
+	// Returns a short-lived link to an organization's portal. Its token also works
+	// on the API, with the scope `manage` or, if it is read-only, `read`.
+	CreatePortalLink(context.Context, *v1.CreatePortalLinkRequest) (*v1.CreatePortalLinkResponse, error)
 }
 
 // NewOrganizationServiceHandler builds an HTTP handler from the service implementation. It returns
@@ -219,6 +316,31 @@ func NewOrganizationServiceHandler(svc OrganizationServiceHandler, opts ...conne
 		connect.WithSchema(organizationServiceMethods.ByName("DeleteOrganization")),
 		connect.WithHandlerOptions(opts...),
 	)
+	organizationServiceCreateApiKeyHandler := connect.NewUnaryHandlerSimple(
+		OrganizationServiceCreateApiKeyProcedure,
+		svc.CreateApiKey,
+		connect.WithSchema(organizationServiceMethods.ByName("CreateApiKey")),
+		connect.WithHandlerOptions(opts...),
+	)
+	organizationServiceListApiKeysHandler := connect.NewUnaryHandlerSimple(
+		OrganizationServiceListApiKeysProcedure,
+		svc.ListApiKeys,
+		connect.WithSchema(organizationServiceMethods.ByName("ListApiKeys")),
+		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+		connect.WithHandlerOptions(opts...),
+	)
+	organizationServiceRevokeApiKeyHandler := connect.NewUnaryHandlerSimple(
+		OrganizationServiceRevokeApiKeyProcedure,
+		svc.RevokeApiKey,
+		connect.WithSchema(organizationServiceMethods.ByName("RevokeApiKey")),
+		connect.WithHandlerOptions(opts...),
+	)
+	organizationServiceCreatePortalLinkHandler := connect.NewUnaryHandlerSimple(
+		OrganizationServiceCreatePortalLinkProcedure,
+		svc.CreatePortalLink,
+		connect.WithSchema(organizationServiceMethods.ByName("CreatePortalLink")),
+		connect.WithHandlerOptions(opts...),
+	)
 	return "/redial.v1.OrganizationService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case OrganizationServiceCreateOrganizationProcedure:
@@ -231,6 +353,14 @@ func NewOrganizationServiceHandler(svc OrganizationServiceHandler, opts ...conne
 			organizationServiceUpdateOrganizationHandler.ServeHTTP(w, r)
 		case OrganizationServiceDeleteOrganizationProcedure:
 			organizationServiceDeleteOrganizationHandler.ServeHTTP(w, r)
+		case OrganizationServiceCreateApiKeyProcedure:
+			organizationServiceCreateApiKeyHandler.ServeHTTP(w, r)
+		case OrganizationServiceListApiKeysProcedure:
+			organizationServiceListApiKeysHandler.ServeHTTP(w, r)
+		case OrganizationServiceRevokeApiKeyProcedure:
+			organizationServiceRevokeApiKeyHandler.ServeHTTP(w, r)
+		case OrganizationServiceCreatePortalLinkProcedure:
+			organizationServiceCreatePortalLinkHandler.ServeHTTP(w, r)
 		default:
 			http.NotFound(w, r)
 		}
@@ -258,4 +388,20 @@ func (UnimplementedOrganizationServiceHandler) UpdateOrganization(context.Contex
 
 func (UnimplementedOrganizationServiceHandler) DeleteOrganization(context.Context, *v1.DeleteOrganizationRequest) (*v1.DeleteOrganizationResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("redial.v1.OrganizationService.DeleteOrganization is not implemented"))
+}
+
+func (UnimplementedOrganizationServiceHandler) CreateApiKey(context.Context, *v1.CreateApiKeyRequest) (*v1.CreateApiKeyResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("redial.v1.OrganizationService.CreateApiKey is not implemented"))
+}
+
+func (UnimplementedOrganizationServiceHandler) ListApiKeys(context.Context, *v1.ListApiKeysRequest) (*v1.ListApiKeysResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("redial.v1.OrganizationService.ListApiKeys is not implemented"))
+}
+
+func (UnimplementedOrganizationServiceHandler) RevokeApiKey(context.Context, *v1.RevokeApiKeyRequest) (*v1.RevokeApiKeyResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("redial.v1.OrganizationService.RevokeApiKey is not implemented"))
+}
+
+func (UnimplementedOrganizationServiceHandler) CreatePortalLink(context.Context, *v1.CreatePortalLinkRequest) (*v1.CreatePortalLinkResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("redial.v1.OrganizationService.CreatePortalLink is not implemented"))
 }

@@ -63,6 +63,12 @@ const (
 	// WebhookServiceListWebhookDeliveriesProcedure is the fully-qualified name of the WebhookService's
 	// ListWebhookDeliveries RPC.
 	WebhookServiceListWebhookDeliveriesProcedure = "/redial.v1.WebhookService/ListWebhookDeliveries"
+	// WebhookServiceGetWebhookDeliveryProcedure is the fully-qualified name of the WebhookService's
+	// GetWebhookDelivery RPC.
+	WebhookServiceGetWebhookDeliveryProcedure = "/redial.v1.WebhookService/GetWebhookDelivery"
+	// WebhookServiceGetWebhookStatsProcedure is the fully-qualified name of the WebhookService's
+	// GetWebhookStats RPC.
+	WebhookServiceGetWebhookStatsProcedure = "/redial.v1.WebhookService/GetWebhookStats"
 	// WebhookServiceResendWebhookDeliveryProcedure is the fully-qualified name of the WebhookService's
 	// ResendWebhookDelivery RPC.
 	WebhookServiceResendWebhookDeliveryProcedure = "/redial.v1.WebhookService/ResendWebhookDelivery"
@@ -110,10 +116,16 @@ type WebhookServiceClient interface {
 	// Lists the deliveries that are pending or ended within the retention period,
 	// newest first.
 	ListWebhookDeliveries(context.Context, *v1.ListWebhookDeliveriesRequest) (*v1.ListWebhookDeliveriesResponse, error)
+	// Returns a delivery that is pending or ended within the retention period.
+	GetWebhookDelivery(context.Context, *v1.GetWebhookDeliveryRequest) (*v1.GetWebhookDeliveryResponse, error)
+	// Returns a webhook's backlog, and its attempts counted by the hour. It costs
+	// the same however many attempts there were.
+	GetWebhookStats(context.Context, *v1.GetWebhookStatsRequest) (*v1.GetWebhookStatsResponse, error)
 	// Sends a delivery's event again, acknowledged or not, as a new delivery with
 	// one attempt. It spends no quota. While a resend of that event to that webhook
 	// is pending, asking again returns it. Fails with FAILED_PRECONDITION
-	// (`WebhookPaused`) while the webhook is paused.
+	// (`WebhookPaused`) while the webhook is paused, and (`EventWithdrawn`) if the
+	// operator has withdrawn the event.
 	ResendWebhookDelivery(context.Context, *v1.ResendWebhookDeliveryRequest) (*v1.ResendWebhookDeliveryResponse, error)
 	// Sends again, in the background, the events that had a failed attempt in a
 	// window and that the webhook has not acknowledged: the oldest 10,000, with one
@@ -212,6 +224,20 @@ func NewWebhookServiceClient(httpClient connect.HTTPClient, baseURL string, opts
 			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
 			connect.WithClientOptions(opts...),
 		),
+		getWebhookDelivery: connect.NewClient[v1.GetWebhookDeliveryRequest, v1.GetWebhookDeliveryResponse](
+			httpClient,
+			baseURL+WebhookServiceGetWebhookDeliveryProcedure,
+			connect.WithSchema(webhookServiceMethods.ByName("GetWebhookDelivery")),
+			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+			connect.WithClientOptions(opts...),
+		),
+		getWebhookStats: connect.NewClient[v1.GetWebhookStatsRequest, v1.GetWebhookStatsResponse](
+			httpClient,
+			baseURL+WebhookServiceGetWebhookStatsProcedure,
+			connect.WithSchema(webhookServiceMethods.ByName("GetWebhookStats")),
+			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+			connect.WithClientOptions(opts...),
+		),
 		resendWebhookDelivery: connect.NewClient[v1.ResendWebhookDeliveryRequest, v1.ResendWebhookDeliveryResponse](
 			httpClient,
 			baseURL+WebhookServiceResendWebhookDeliveryProcedure,
@@ -259,6 +285,8 @@ type webhookServiceClient struct {
 	testWebhook           *connect.Client[v1.TestWebhookRequest, v1.TestWebhookResponse]
 	listWebhookAttempts   *connect.Client[v1.ListWebhookAttemptsRequest, v1.ListWebhookAttemptsResponse]
 	listWebhookDeliveries *connect.Client[v1.ListWebhookDeliveriesRequest, v1.ListWebhookDeliveriesResponse]
+	getWebhookDelivery    *connect.Client[v1.GetWebhookDeliveryRequest, v1.GetWebhookDeliveryResponse]
+	getWebhookStats       *connect.Client[v1.GetWebhookStatsRequest, v1.GetWebhookStatsResponse]
 	resendWebhookDelivery *connect.Client[v1.ResendWebhookDeliveryRequest, v1.ResendWebhookDeliveryResponse]
 	createWebhookReplay   *connect.Client[v1.CreateWebhookReplayRequest, v1.CreateWebhookReplayResponse]
 	previewWebhookReplay  *connect.Client[v1.PreviewWebhookReplayRequest, v1.PreviewWebhookReplayResponse]
@@ -356,6 +384,24 @@ func (c *webhookServiceClient) ListWebhookDeliveries(ctx context.Context, req *v
 	return nil, err
 }
 
+// GetWebhookDelivery calls redial.v1.WebhookService.GetWebhookDelivery.
+func (c *webhookServiceClient) GetWebhookDelivery(ctx context.Context, req *v1.GetWebhookDeliveryRequest) (*v1.GetWebhookDeliveryResponse, error) {
+	response, err := c.getWebhookDelivery.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// GetWebhookStats calls redial.v1.WebhookService.GetWebhookStats.
+func (c *webhookServiceClient) GetWebhookStats(ctx context.Context, req *v1.GetWebhookStatsRequest) (*v1.GetWebhookStatsResponse, error) {
+	response, err := c.getWebhookStats.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // ResendWebhookDelivery calls redial.v1.WebhookService.ResendWebhookDelivery.
 func (c *webhookServiceClient) ResendWebhookDelivery(ctx context.Context, req *v1.ResendWebhookDeliveryRequest) (*v1.ResendWebhookDeliveryResponse, error) {
 	response, err := c.resendWebhookDelivery.CallUnary(ctx, connect.NewRequest(req))
@@ -431,10 +477,16 @@ type WebhookServiceHandler interface {
 	// Lists the deliveries that are pending or ended within the retention period,
 	// newest first.
 	ListWebhookDeliveries(context.Context, *v1.ListWebhookDeliveriesRequest) (*v1.ListWebhookDeliveriesResponse, error)
+	// Returns a delivery that is pending or ended within the retention period.
+	GetWebhookDelivery(context.Context, *v1.GetWebhookDeliveryRequest) (*v1.GetWebhookDeliveryResponse, error)
+	// Returns a webhook's backlog, and its attempts counted by the hour. It costs
+	// the same however many attempts there were.
+	GetWebhookStats(context.Context, *v1.GetWebhookStatsRequest) (*v1.GetWebhookStatsResponse, error)
 	// Sends a delivery's event again, acknowledged or not, as a new delivery with
 	// one attempt. It spends no quota. While a resend of that event to that webhook
 	// is pending, asking again returns it. Fails with FAILED_PRECONDITION
-	// (`WebhookPaused`) while the webhook is paused.
+	// (`WebhookPaused`) while the webhook is paused, and (`EventWithdrawn`) if the
+	// operator has withdrawn the event.
 	ResendWebhookDelivery(context.Context, *v1.ResendWebhookDeliveryRequest) (*v1.ResendWebhookDeliveryResponse, error)
 	// Sends again, in the background, the events that had a failed attempt in a
 	// window and that the webhook has not acknowledged: the oldest 10,000, with one
@@ -529,6 +581,20 @@ func NewWebhookServiceHandler(svc WebhookServiceHandler, opts ...connect.Handler
 		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
 		connect.WithHandlerOptions(opts...),
 	)
+	webhookServiceGetWebhookDeliveryHandler := connect.NewUnaryHandlerSimple(
+		WebhookServiceGetWebhookDeliveryProcedure,
+		svc.GetWebhookDelivery,
+		connect.WithSchema(webhookServiceMethods.ByName("GetWebhookDelivery")),
+		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+		connect.WithHandlerOptions(opts...),
+	)
+	webhookServiceGetWebhookStatsHandler := connect.NewUnaryHandlerSimple(
+		WebhookServiceGetWebhookStatsProcedure,
+		svc.GetWebhookStats,
+		connect.WithSchema(webhookServiceMethods.ByName("GetWebhookStats")),
+		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+		connect.WithHandlerOptions(opts...),
+	)
 	webhookServiceResendWebhookDeliveryHandler := connect.NewUnaryHandlerSimple(
 		WebhookServiceResendWebhookDeliveryProcedure,
 		svc.ResendWebhookDelivery,
@@ -583,6 +649,10 @@ func NewWebhookServiceHandler(svc WebhookServiceHandler, opts ...connect.Handler
 			webhookServiceListWebhookAttemptsHandler.ServeHTTP(w, r)
 		case WebhookServiceListWebhookDeliveriesProcedure:
 			webhookServiceListWebhookDeliveriesHandler.ServeHTTP(w, r)
+		case WebhookServiceGetWebhookDeliveryProcedure:
+			webhookServiceGetWebhookDeliveryHandler.ServeHTTP(w, r)
+		case WebhookServiceGetWebhookStatsProcedure:
+			webhookServiceGetWebhookStatsHandler.ServeHTTP(w, r)
 		case WebhookServiceResendWebhookDeliveryProcedure:
 			webhookServiceResendWebhookDeliveryHandler.ServeHTTP(w, r)
 		case WebhookServiceCreateWebhookReplayProcedure:
@@ -640,6 +710,14 @@ func (UnimplementedWebhookServiceHandler) ListWebhookAttempts(context.Context, *
 
 func (UnimplementedWebhookServiceHandler) ListWebhookDeliveries(context.Context, *v1.ListWebhookDeliveriesRequest) (*v1.ListWebhookDeliveriesResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("redial.v1.WebhookService.ListWebhookDeliveries is not implemented"))
+}
+
+func (UnimplementedWebhookServiceHandler) GetWebhookDelivery(context.Context, *v1.GetWebhookDeliveryRequest) (*v1.GetWebhookDeliveryResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("redial.v1.WebhookService.GetWebhookDelivery is not implemented"))
+}
+
+func (UnimplementedWebhookServiceHandler) GetWebhookStats(context.Context, *v1.GetWebhookStatsRequest) (*v1.GetWebhookStatsResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("redial.v1.WebhookService.GetWebhookStats is not implemented"))
 }
 
 func (UnimplementedWebhookServiceHandler) ResendWebhookDelivery(context.Context, *v1.ResendWebhookDeliveryRequest) (*v1.ResendWebhookDeliveryResponse, error) {
