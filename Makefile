@@ -2,7 +2,7 @@ BIN := .cache/bin
 BUF := node_modules/.bin/buf
 GOLANGCI_LINT_VERSION := v2.12.2
 GOLANGCI_LINT := $(BIN)/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
-GENERATORS := $(BIN)/sqlc $(BIN)/protoc-gen-go $(BIN)/protoc-gen-connect-go
+GENERATORS := $(BIN)/sqlc $(BIN)/protoc-gen-go $(BIN)/protoc-gen-connect-go $(BIN)/templ
 VALIDATE_PROTO := .cache/proto/buf/validate/validate.proto
 
 # The race detector needs a C compiler, and Go turns cgo off where there is none.
@@ -32,14 +32,15 @@ lint: $(GOLANGCI_LINT) $(BUF) $(VALIDATE_PROTO) ## Run go vet, golangci-lint and
 	$(BUF) lint
 	$(BUF) format --diff --exit-code proto
 
-generate: $(GENERATORS) $(BUF) $(VALIDATE_PROTO) ## Regenerate Go from proto/ and from the SQL
+generate: $(GENERATORS) $(BUF) $(VALIDATE_PROTO) ## Regenerate Go from proto/, the SQL and the templates
 	$(BUF) generate
 	rm -f internal/store/*.gen.go
 	$(BIN)/sqlc generate
+	$(BIN)/templ generate -path internal/portal
 
 check-generated: generate ## Fail if the generated code or go.mod in Git is stale
 	go mod tidy -diff
-	@if git status --porcelain -- gen 'internal/store/*.gen.go' | grep '^.[^ ]'; then \
+	@if git status --porcelain -- gen '*.gen.go' '*_templ.go' | grep '^.[^ ]'; then \
 		echo 'These files were stale and have been regenerated: commit them.'; exit 1; fi
 
 clean: ## Remove the binary and the installed tools

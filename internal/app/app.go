@@ -59,7 +59,7 @@ type App struct {
 func Start(ctx context.Context, cfg Config) (*App, error) {
 	a := &App{cfg: cfg, metrics: metrics.New(), stopWork: func() {}, stopTimers: func() {}}
 	if err := a.start(ctx); err != nil {
-		a.Stop() //nolint:contextcheck // Stopping must not be cut short.
+		a.Stop()
 		return nil, err
 	}
 	return a, nil
@@ -105,6 +105,9 @@ func (a *App) start(ctx context.Context) error {
 	}
 	handler, err := a.handler()
 	if err != nil {
+		return err
+	}
+	if handler, err = a.withPortal(handler); err != nil {
 		return err
 	}
 	if err := a.startJobs(ctx, mailer); err != nil {

@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/redial-webhooks/redial/internal/portal"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -21,6 +22,7 @@ type Config struct {
 	SMTPURL        string
 	MailFrom       string
 	PublicURL      string // Empty means the address that the node listens on.
+	Brand          portal.Brand
 	Log            *slog.Logger
 
 	// The rest is optional, for the demo and for tests.

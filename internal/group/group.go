@@ -59,7 +59,7 @@ func (r *Runner[T]) Do(ctx context.Context, item T) error {
 		l = &r.heavy
 	}
 	if l.join(c) {
-		go r.serve(l) //nolint:contextcheck // A group belongs to no one caller.
+		go r.serve(l)
 	}
 
 	select {

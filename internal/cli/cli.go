@@ -1,0 +1,33 @@
+// Package cli is the redial command. The commands that run a node are the daemon
+// package's; the rest call a running one. Start at [Main].
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/redial-webhooks/redial/internal/daemon"
+)
+
+type commands struct {
+	Serve daemon.Serve `cmd:"" help:"Run a node: the API, the portal and the workers."`
+}
+
+// Main runs the command that the process's arguments name, and returns its exit code.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // A second signal then ends the process at once.
+
+	command := kong.Parse(new(commands), kong.Name("redial"), kong.BindTo(ctx, (*context.Context)(nil)))
+	if err := command.Run(); err != nil {
+		fmt.Fprintln(os.Stderr, "redial:", err)
+		return 1
+	}
+	return 0
+}

@@ -1,0 +1,63 @@
+package daemon
+
+import (
+	"context"
+	"log/slog"
+	"strings"
+
+	"github.com/redial-webhooks/redial/internal/localdb"
+)
+
+// Database holds the flags that say which PostgreSQL a command works on.
+type Database struct {
+	DatabaseURL    string `env:"REDIAL_DATABASE_URL" placeholder:"URL" help:"PostgreSQL 15 or later. Without it, an embedded one is kept in the data directory."`
+	DataDir        string `env:"REDIAL_DATA_DIR" placeholder:"DIR" help:"Where the embedded database and its keys are kept. The default is ~/.local/share/redial, or /var/lib/redial for root."`
+	PostgresMirror string `env:"REDIAL_POSTGRES_MIRROR" placeholder:"URL" help:"Where to download the embedded PostgreSQL from, on a machine that has none."`
+}
+
+// A database is a PostgreSQL that is ready for connections.
+type database struct {
+	url string
+	log *slog.Logger
+
+	// These are set only if it is embedded.
+	server *localdb.Server
+	dir    string
+}
+
+func (d Database) open(ctx context.Context, log *slog.Logger) (*database, error) {
+	if url := strings.TrimSpace(d.DatabaseURL); url != "" {
+		return &database{url: url, log: log}, nil
+	}
+	dir, err := dataDir(d.DataDir)
+	if err != nil {
+		return nil, err
+	}
+	server, err := localdb.Start(ctx, localdb.Config{Dir: dir, Mirror: d.PostgresMirror, Log: log})
+	if err != nil {
+		return nil, err
+	}
+	log.InfoContext(ctx, "using the embedded PostgreSQL", "data_dir", dir)
+	return &database{url: server.URL("postgres"), log: log, server: server, dir: dir}, nil
+}
+
+// wait returns when ctx ends, or with an error if the embedded server does.
+func (db *database) wait(ctx context.Context) error {
+	var exited <-chan struct{}
+	if db.server != nil {
+		exited = db.server.Exited()
+	}
+	select {
+	case <-ctx.Done():
+		return nil
+	case <-exited:
+		return db.server.Err()
+	}
+}
+
+func (db *database) close() error {
+	if db.server == nil {
+		return nil
+	}
+	return db.server.Stop()
+}

@@ -1,0 +1,107 @@
+// Package daemon holds the commands that work on the database itself, and turns their
+// flags and variables into a node's configuration. Start at [Serve].
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"net/url"
+	"strings"
+
+	"github.com/redial-webhooks/redial/internal/app"
+	"github.com/redial-webhooks/redial/internal/egress"
+)
+
+// Serve is the command that runs a node.
+type Serve struct {
+	Listen string `env:"REDIAL_LISTEN" default:"127.0.0.1:8080" placeholder:"HOST:PORT" help:"Where to serve the API and the portal."`
+	Database
+	AdminKey      string `env:"REDIAL_ADMIN_KEY" placeholder:"KEY,..." help:"The tokens that may do everything."`
+	EncryptionKey string `env:"REDIAL_ENCRYPTION_KEY" placeholder:"KEY,..." help:"Keys for secrets at rest, each the base64 of 32 bytes. The first encrypts."`
+	AllowNetworks string `env:"REDIAL_ALLOW_NETWORKS" placeholder:"CIDR,..." help:"Private networks that every organization's webhooks may reach, over plain HTTP too."`
+	SMTPURL       string `env:"REDIAL_SMTP_URL" name:"smtp-url" placeholder:"URL" help:"The mail server: smtp://[user:password@]host:port or smtps://. Without one, notices are logged."`
+	MailFrom      string `env:"REDIAL_MAIL_FROM" placeholder:"ADDRESS" help:"The sender of notices."`
+	PublicURL     string `env:"REDIAL_PUBLIC_URL" placeholder:"URL" help:"The base of portal links and of links in email."`
+	MetricsListen string `env:"REDIAL_METRICS_LISTEN" placeholder:"HOST:PORT" help:"Where to serve Prometheus /metrics. Off by default."`
+	Branding
+	Logging
+}
+
+// Run serves until ctx ends, and then lets the attempts in flight finish.
+func (s *Serve) Run(ctx context.Context) (err error) {
+	cfg, err := s.config()
+	if err != nil {
+		return err
+	}
+	db, err := s.open(ctx, cfg.Log)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, db.close()) }()
+	cfg.DatabaseURL = db.url
+	if cfg.AdminKeys, err = db.keys(adminKey, s.AdminKey); err != nil {
+		return err
+	}
+	if cfg.EncryptionKeys, err = db.keys(encryptionKey, s.EncryptionKey); err != nil {
+		return err
+	}
+
+	node, err := app.Start(ctx, cfg)
+	if err != nil {
+		return err
+	}
+	defer node.Stop()
+	if err := db.advertise(node.URL); err != nil {
+		return err
+	}
+	cfg.Log.InfoContext(ctx, "serving", "url", node.URL)
+	err = db.wait(ctx)
+	cfg.Log.InfoContext(ctx, "stopping once the attempts in flight have finished")
+	return err
+}
+
+// config holds all that can be known before the database is opened.
+func (s *Serve) config() (app.Config, error) {
+	cfg := app.Config{
+		Listen:        strings.TrimSpace(s.Listen),
+		MetricsListen: strings.TrimSpace(s.MetricsListen),
+		SMTPURL:       strings.TrimSpace(s.SMTPURL),
+		MailFrom:      s.MailFrom,
+		PublicURL:     strings.TrimSpace(s.PublicURL),
+		Log:           s.logger(),
+	}
+	if u, err := url.Parse(cfg.PublicURL); cfg.PublicURL != "" && (err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https")) {
+		return cfg, errors.New("REDIAL_PUBLIC_URL must be a URL such as https://webhooks.example.com")
+	}
+	var err error
+	if cfg.Brand, err = s.brand(); err != nil {
+		return cfg, err
+	}
+	cfg.AllowNetworks, err = parseNetworks(s.AllowNetworks)
+	return cfg, err
+}
+
+func parseNetworks(text string) ([]netip.Prefix, error) {
+	var networks []netip.Prefix
+	for _, item := range splitList(text) {
+		network, err := egress.ParseNetwork(item)
+		if err != nil {
+			return nil, fmt.Errorf("REDIAL_ALLOW_NETWORKS: %w", err)
+		}
+		networks = append(networks, network)
+	}
+	return networks, nil
+}
+
+// splitList reads a comma-separated setting, without its blanks.
+func splitList(text string) []string {
+	var items []string
+	for item := range strings.SplitSeq(text, ",") {
+		if item = strings.TrimSpace(item); item != "" {
+			items = append(items, item)
+		}
+	}
+	return items
+}

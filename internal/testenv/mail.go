@@ -1,0 +1,57 @@
+package testenv
+
+import (
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/redial-webhooks/redial/internal/mailsink"
+)
+
+// A Message is a mail that arrived.
+type Message = mailsink.Message
+
+// A MailSink is an SMTP server on loopback that keeps what it is sent.
+type MailSink struct {
+	URL string
+
+	mu       sync.Mutex
+	refusal  error
+	messages []Message
+}
+
+// NewMailSink starts a mail server.
+func NewMailSink(tb testing.TB) *MailSink {
+	tb.Helper()
+	sink := new(MailSink)
+	server, err := mailsink.Start(sink.take)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	tb.Cleanup(server.Close)
+	sink.URL = server.URL
+	return sink
+}
+
+func (s *MailSink) take(message Message) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.refusal == nil {
+		s.messages = append(s.messages, message)
+	}
+	return s.refusal
+}
+
+// Refuse has the server turn messages away with an error, until it is given nil.
+func (s *MailSink) Refuse(err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.refusal = err
+}
+
+// Messages returns the messages taken so far.
+func (s *MailSink) Messages() []Message {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clip(s.messages)
+}
