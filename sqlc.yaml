@@ -22,7 +22,10 @@ sql:
           redial_attempt: Attempt
           redial_delivery: Delivery
           redial_event: Event
+          redial_event_type: EventType
           redial_lane: Lane
+          redial_outbox: Outbox
+          redial_token: Token
           redial_organization: Organization
           redial_policy: Policy
           redial_replay: Replay
@@ -63,5 +66,7 @@ sql:
             go_type: github.com/redial-webhooks/redial/internal/webhook.Trigger
           - column: redial.attempts.failure_reason
             go_type: github.com/redial-webhooks/redial/internal/webhook.FailureReason
+          - column: redial.tokens.scope
+            go_type: github.com/redial-webhooks/redial/internal/webhook.Scope
           - column: redial.replays.status
             go_type: github.com/redial-webhooks/redial/internal/webhook.ReplayStatus

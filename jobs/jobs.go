@@ -52,10 +52,13 @@ func NewInserter(log *slog.Logger) (*river.Client[pgx.Tx], error) {
 }
 
 // NewClient returns a client that works all of Redial's jobs once it is started. When
-// stopping ends, long housekeeping breaks off and is left for another node.
+// stopping ends, jobs take on no more deliveries, and long housekeeping breaks off and
+// is left for another node.
 func NewClient(stopping context.Context, c Config) (*river.Client[pgx.Tx], error) {
 	workers := river.NewWorkers()
-	river.AddWorker(workers, &deliverWorker{engine: c.Engine})
+	river.AddWorker(workers, &deliverWorker{engine: c.Engine, stopping: stopping.Done()})
+	river.AddWorker(workers, &wakeWorker{engine: c.Engine})
+	river.AddWorker(workers, &releaseWorker{engine: c.Engine})
 	river.AddWorker(workers, &replayWorker{engine: c.Engine})
 	river.AddWorker(workers, &announceWorker{engine: c.Engine})
 	river.AddWorker(workers, &mailWorker{Config: c})

@@ -2,24 +2,140 @@ package server
 
 import (
 	"context"
+	"log/slog"
 	"net/http"
 	"strings"
 
 	"connectrpc.com/connect"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
 
+	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/gen/redial/v1/redialv1connect"
 	"github.com/redial-webhooks/redial/internal/account"
+	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
-// authorize runs before the body is read, so a stranger's request costs nothing.
-func authorize(a *account.Authorizer) connect.RequestGateFunc {
-	return func(ctx context.Context, _ connect.Spec, _ connect.Peer, header http.Header) (context.Context, error) {
+// actions holds the calls that a token other than the admin key can make.
+var actions = map[string]account.Action{
+	redialv1connect.EventServicePublishEventProcedure:  {Needs: webhook.ScopePublish},
+	redialv1connect.EventServicePublishEventsProcedure: {Needs: webhook.ScopePublish},
+
+	redialv1connect.EventServiceGetEventProcedure:                {Needs: webhook.ScopeRead},
+	redialv1connect.EventServiceListEventsProcedure:              {Needs: webhook.ScopeRead},
+	redialv1connect.EventServiceListEventTypesProcedure:          {Needs: webhook.ScopeRead},
+	redialv1connect.WebhookServiceGetWebhookProcedure:            {Needs: webhook.ScopeRead},
+	redialv1connect.WebhookServiceGetWebhookDeliveryProcedure:    {Needs: webhook.ScopeRead},
+	redialv1connect.WebhookServiceGetWebhookStatsProcedure:       {Needs: webhook.ScopeRead},
+	redialv1connect.WebhookServiceListWebhooksProcedure:          {Needs: webhook.ScopeRead},
+	redialv1connect.WebhookServiceListWebhookAttemptsProcedure:   {Needs: webhook.ScopeRead},
+	redialv1connect.WebhookServiceListWebhookDeliveriesProcedure: {Needs: webhook.ScopeRead},
+	redialv1connect.WebhookServiceListWebhookReplaysProcedure:    {Needs: webhook.ScopeRead},
+	redialv1connect.WebhookServicePreviewWebhookReplayProcedure:  {Needs: webhook.ScopeRead, Costly: true},
+
+	redialv1connect.WebhookServiceCreateWebhookProcedure:         {Needs: webhook.ScopeManage},
+	redialv1connect.WebhookServiceUpdateWebhookProcedure:         {Needs: webhook.ScopeManage},
+	redialv1connect.WebhookServiceDeleteWebhookProcedure:         {Needs: webhook.ScopeManage},
+	redialv1connect.WebhookServiceGetWebhookSecretProcedure:      {Needs: webhook.ScopeManage},
+	redialv1connect.WebhookServiceRotateWebhookSecretProcedure:   {Needs: webhook.ScopeManage},
+	redialv1connect.WebhookServiceCreateWebhookReplayProcedure:   {Needs: webhook.ScopeManage},
+	redialv1connect.WebhookServiceCancelWebhookReplayProcedure:   {Needs: webhook.ScopeManage},
+	redialv1connect.WebhookServiceTestWebhookProcedure:           {Needs: webhook.ScopeManage, Costly: true},
+	redialv1connect.WebhookServiceResendWebhookDeliveryProcedure: {Needs: webhook.ScopeManage, Costly: true},
+}
+
+// actionOf leaves a call that nobody has thought about to the admin.
+func actionOf(spec connect.Spec) account.Action {
+	if action, ok := actions[spec.Procedure]; ok {
+		return action
+	}
+	return account.Action{Needs: webhook.ScopeAdmin}
+}
+
+type callerKey struct{}
+
+func callerOf(ctx context.Context) webhook.Caller {
+	caller, _ := ctx.Value(callerKey{}).(webhook.Caller) // The zero Caller may do nothing.
+	return caller
+}
+
+// identify runs before the body is read, so a stranger's request costs nothing.
+func identify(a *account.Authorizer, log *slog.Logger) connect.RequestGateFunc {
+	return func(ctx context.Context, spec connect.Spec, _ connect.Peer, header http.Header) (context.Context, error) {
 		scheme, token, _ := strings.Cut(header.Get("Authorization"), " ")
 		if !strings.EqualFold(scheme, "Bearer") {
 			token = ""
 		}
-		if err := a.Authorize(strings.TrimSpace(token)); err != nil {
-			return nil, coded(err)
+		caller, err := a.Identify(ctx, strings.TrimSpace(token))
+		if err == nil {
+			err = account.CheckScope(caller, actionOf(spec).Needs)
 		}
-		return ctx, nil
+		if err != nil {
+			return nil, report(ctx, log, spec, err)
+		}
+		return context.WithValue(ctx, callerKey{}, caller), nil
+	}
+}
+
+// implyOrganization fills in the organization_id that its own token may leave out.
+func implyOrganization() connect.UnaryInterceptorFunc {
+	return func(next connect.UnaryFunc) connect.UnaryFunc {
+		return func(ctx context.Context, req connect.AnyRequest) (connect.AnyResponse, error) {
+			if id := callerOf(ctx).OrganizationID; id != "" {
+				for _, part := range partsWithOrganization(req) {
+					if m := part.ProtoReflect(); part.GetOrganizationId() == "" {
+						m.Set(m.Descriptor().Fields().ByName("organization_id"), protoreflect.ValueOfString(id))
+					}
+				}
+			}
+			return next(ctx, req)
+		}
+	}
+}
+
+type withOrganization interface {
+	proto.Message
+	GetOrganizationId() string
+}
+
+func partsWithOrganization(req connect.AnyRequest) []withOrganization {
+	switch m := req.Any().(type) {
+	case *redialv1.PublishEventsRequest:
+		return each(m.GetEvents(), func(event *redialv1.PublishEventRequest) withOrganization { return event })
+	case withOrganization:
+		return []withOrganization{m}
+	}
+	return nil
+}
+
+// authorize describes a request to the authorizer, by the names of its fields.
+func authorize(a *account.Authorizer) connect.UnaryInterceptorFunc {
+	return func(next connect.UnaryFunc) connect.UnaryFunc {
+		return func(ctx context.Context, req connect.AnyRequest) (connect.AnyResponse, error) {
+			action := actionOf(req.Spec())
+			action.Organizations = each(partsWithOrganization(req), withOrganization.GetOrganizationId)
+			// Beside a webhook's id, any other only narrows a list of that webhook's.
+			switch m := req.Any().(type) {
+			case interface{ GetWebhookId() string }:
+				action.Thing, action.ID = "webhook", m.GetWebhookId()
+			case interface{ GetDeliveryId() string }:
+				action.Thing, action.ID = "delivery", m.GetDeliveryId()
+			case interface{ GetReplayId() string }:
+				action.Thing, action.ID = "replay", m.GetReplayId()
+			case interface{ GetEventId() string }:
+				action.Thing, action.ID = "event", m.GetEventId()
+			}
+			if m, ok := req.Any().(webhookRequest); ok {
+				change, err := unpackWebhookChange(m)
+				if err != nil {
+					return nil, err
+				}
+				action.SetsPolicy, action.MaxInFlight = change.Policy != nil, m.GetMaxInFlight()
+			}
+			if err := a.Authorize(ctx, callerOf(ctx), action); err != nil {
+				return nil, err
+			}
+			return next(ctx, req)
+		}
 	}
 }

@@ -58,6 +58,8 @@ func (jsonCodec) Unmarshal(body []byte, value any) error {
 		return unmarshalWithData(text, m, &m.Data)
 	case *redialv1.TestWebhookRequest:
 		return unmarshalWithData(text, m, &m.Data)
+	case *redialv1.PutEventTypeRequest:
+		return unmarshalWithExample(text, m)
 	case *redialv1.PublishEventsRequest:
 		return unmarshalBatch(text, m)
 	case *redialv1.UpdateWebhookRequest:
@@ -85,6 +87,26 @@ func unmarshalWithData(text string, m proto.Message, field *string) error {
 	return err
 }
 
+func unmarshalWithExample(text string, m *redialv1.PutEventTypeRequest) error {
+	example := either(text, "event_type.example", "eventType.example")
+	if example.Type != gjson.JSON {
+		return protojson.Unmarshal([]byte(text), m)
+	}
+	if err := unmarshalExcept(text, example, m); err != nil {
+		return err
+	}
+	m.EventType.Example = example.Raw
+	return nil
+}
+
+// either finds a value by the two spellings of its path.
+func either(text, snakeCase, camelCase string) gjson.Result {
+	if value := gjson.Get(text, snakeCase); value.Exists() {
+		return value
+	}
+	return gjson.Get(text, camelCase)
+}
+
 func unmarshalBatch(text string, m *redialv1.PublishEventsRequest) error {
 	events := gjson.Get(text, "events")
 	if !events.IsArray() {
@@ -107,10 +129,7 @@ func unmarshalBatch(text string, m *redialv1.PublishEventsRequest) error {
 }
 
 func unmarshalWithMask(text string, m proto.Message, field **fieldmaskpb.FieldMask) error {
-	mask := gjson.Get(text, "update_mask")
-	if !mask.Exists() {
-		mask = gjson.Get(text, "updateMask")
-	}
+	mask := either(text, "update_mask", "updateMask")
 	if mask.Type != gjson.String {
 		return protojson.Unmarshal([]byte(text), m)
 	}

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"math"
 	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -16,6 +17,8 @@ func each[In, Out any](values []In, convert func(In) Out) []Out {
 	}
 	return converted
 }
+
+func packCount[N int | int64](n N) int32 { return int32(min(n, math.MaxInt32)) }
 
 func packTime(t *time.Time) *timestamppb.Timestamp {
 	if t == nil {

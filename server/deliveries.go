@@ -43,6 +43,22 @@ func (s webhookService) ListWebhookDeliveries(ctx context.Context, req *redialv1
 	return &redialv1.ListWebhookDeliveriesResponse{Deliveries: deliveries, NextPageToken: next}, nil
 }
 
+func (s webhookService) GetWebhookDelivery(ctx context.Context, req *redialv1.GetWebhookDeliveryRequest) (*redialv1.GetWebhookDeliveryResponse, error) {
+	delivery, err := s.History.Delivery(ctx, req.GetDeliveryId())
+	if err != nil {
+		return nil, err
+	}
+	return &redialv1.GetWebhookDeliveryResponse{Delivery: packDelivery(delivery)}, nil
+}
+
+func (s webhookService) GetWebhookStats(ctx context.Context, req *redialv1.GetWebhookStatsRequest) (*redialv1.GetWebhookStatsResponse, error) {
+	pending, hours, err := s.History.Stats(ctx, req.GetWebhookId(), unpackPeriod(req))
+	if err != nil {
+		return nil, err
+	}
+	return &redialv1.GetWebhookStatsResponse{Pending: packCount(pending), Hours: each(hours, packHour)}, nil
+}
+
 func (s webhookService) ResendWebhookDelivery(ctx context.Context, req *redialv1.ResendWebhookDeliveryRequest) (*redialv1.ResendWebhookDeliveryResponse, error) {
 	delivery, err := s.Engine.Resend(ctx, req.GetDeliveryId())
 	if err != nil {
@@ -103,5 +119,14 @@ func packAttempt(a webhook.Attempt) *redialv1.Attempt {
 		FailureReason:      string(a.Failure),
 		Error:              a.Error,
 		AttemptedAt:        timestamppb.New(a.AttemptedAt),
+	}
+}
+
+func packHour(h webhook.Hour) *redialv1.HourlyStats {
+	return &redialv1.HourlyStats{
+		Start:          timestamppb.New(h.Start),
+		Delivered:      h.Delivered,
+		Failed:         h.Failed,
+		MeanDurationMs: int32(h.DurationMs / int64(h.Delivered+h.Failed)),
 	}
 }

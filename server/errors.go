@@ -25,27 +25,32 @@ var refusalCodes = map[error]connect.Code{
 	webhook.ErrExists:          connect.CodeAlreadyExists,
 	webhook.ErrWrongState:      connect.CodeFailedPrecondition,
 	webhook.ErrOverLimit:       connect.CodeResourceExhausted,
+	webhook.ErrDenied:          connect.CodePermissionDenied,
 	webhook.ErrUnauthenticated: connect.CodeUnauthenticated,
 }
 
-// codeErrors gives every error its code, and logs those that are not the caller's doing.
 func codeErrors(log *slog.Logger) connect.UnaryInterceptorFunc {
 	return func(next connect.UnaryFunc) connect.UnaryFunc {
 		return func(ctx context.Context, req connect.AnyRequest) (connect.AnyResponse, error) {
 			res, err := next(ctx, req)
-			switch {
-			case err == nil:
-				return res, nil
-			case ctx.Err() != nil:
-				return nil, ctx.Err() // Connect reports this as canceled or deadline_exceeded.
+			if err != nil {
+				return nil, report(ctx, log, req.Spec(), err)
 			}
-			public := coded(err)
-			if code := public.Code(); code == connect.CodeInternal || code == connect.CodeUnavailable {
-				log.ErrorContext(ctx, "call failed", "procedure", req.Spec().Procedure, "error", err)
-			}
-			return nil, public
+			return res, nil
 		}
 	}
+}
+
+// report gives an error its code, and logs it if it is not the caller's doing.
+func report(ctx context.Context, log *slog.Logger, spec connect.Spec, err error) error {
+	if ctx.Err() != nil {
+		return ctx.Err() // Connect reports this as canceled or deadline_exceeded.
+	}
+	public := coded(err)
+	if code := public.Code(); code == connect.CodeInternal || code == connect.CodeUnavailable {
+		log.ErrorContext(ctx, "call failed", "procedure", spec.Procedure, "error", err)
+	}
+	return public
 }
 
 // coded returns what the caller is told of an error. Connect sends an error's text,

@@ -6,16 +6,13 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
-	"github.com/redial-webhooks/redial/gen/redial/v1/redialv1connect"
 	"github.com/redial-webhooks/redial/internal/engine"
 	"github.com/redial-webhooks/redial/internal/history"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
-type eventService struct {
-	Config
-	redialv1connect.UnimplementedEventServiceHandler
-}
+// The rest of eventService is in catalog.go.
+type eventService struct{ Config }
 
 func (s eventService) PublishEvent(ctx context.Context, req *redialv1.PublishEventRequest) (*redialv1.PublishEventResponse, error) {
 	receipt, err := s.Engine.Publish(ctx, unpackEvent(req))
@@ -86,6 +83,7 @@ func packEvent(e webhook.Event) *redialv1.Event {
 		Tags:           e.Tags,
 		IdempotencyKey: e.IdempotencyKey,
 		OrderingKey:    e.OrderingKey,
+		Withdrawn:      e.Withdrawn,
 		CreatedAt:      timestamppb.New(e.CreatedAt),
 	}
 }

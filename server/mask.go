@@ -14,8 +14,12 @@ import (
 type written map[protoreflect.Name]bool
 
 // writtenBy returns the fields that are set in a request, and those that its mask
-// names. The mask may be nil.
-func writtenBy(req proto.Message, mask *fieldmaskpb.FieldMask) (written, error) {
+// names, if it has one.
+func writtenBy(req proto.Message) (written, error) {
+	var mask *fieldmaskpb.FieldMask
+	if update, ok := req.(interface{ GetUpdateMask() *fieldmaskpb.FieldMask }); ok {
+		mask = update.GetUpdateMask()
+	}
 	w := make(written)
 	for field := range req.ProtoReflect().Range {
 		w[field.Name()] = true

@@ -6,22 +6,18 @@ import (
 
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
-	"google.golang.org/protobuf/types/known/fieldmaskpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
-	"github.com/redial-webhooks/redial/gen/redial/v1/redialv1connect"
 	"github.com/redial-webhooks/redial/internal/account"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
-type organizationService struct {
-	Config
-	redialv1connect.UnimplementedOrganizationServiceHandler
-}
+// The rest of organizationService is in tokens.go.
+type organizationService struct{ Config }
 
 func (s organizationService) CreateOrganization(ctx context.Context, req *redialv1.CreateOrganizationRequest) (*redialv1.CreateOrganizationResponse, error) {
-	change, err := unpackOrganizationChange(req, nil)
+	change, err := unpackOrganizationChange(req)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +47,7 @@ func (s organizationService) ListOrganizations(ctx context.Context, req *redialv
 }
 
 func (s organizationService) UpdateOrganization(ctx context.Context, req *redialv1.UpdateOrganizationRequest) (*redialv1.UpdateOrganizationResponse, error) {
-	change, err := unpackOrganizationChange(req, req.GetUpdateMask())
+	change, err := unpackOrganizationChange(req)
 	if err != nil {
 		return nil, err
 	}
@@ -79,8 +75,8 @@ type organizationRequest interface {
 	GetDailyReplayQuota() int32
 }
 
-func unpackOrganizationChange(req organizationRequest, mask *fieldmaskpb.FieldMask) (account.OrganizationChange, error) {
-	w, err := writtenBy(req, mask)
+func unpackOrganizationChange(req organizationRequest) (account.OrganizationChange, error) {
+	w, err := writtenBy(req)
 	return account.OrganizationChange{
 		Name:             ifWritten(w, "name", req.GetName()),
 		OwnerEmails:      ifWritten(w, "owner_emails", req.GetOwnerEmails()),

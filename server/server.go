@@ -24,6 +24,7 @@ import (
 
 var services = []string{
 	redialv1connect.EventServiceName,
+	redialv1connect.OperationsServiceName,
 	redialv1connect.OrganizationServiceName,
 	redialv1connect.PolicyServiceName,
 	redialv1connect.WebhookServiceName,
@@ -36,6 +37,7 @@ type Config struct {
 	Engine     *engine.Engine
 	History    *history.History
 	Ready      func(context.Context) error // Says whether the node can take calls.
+	PublicURL  string                      // The base of portal links.
 	Log        *slog.Logger
 }
 
@@ -48,16 +50,17 @@ func New(c Config) (http.Handler, error) {
 	open := connect.WithHandlerOptions(limitRequests(), jsonCodecs())
 	guarded := connect.WithHandlerOptions(
 		open,
-		connect.WithRequestGate(authorize(c.Authorizer)),
-		connect.WithInterceptors(codeErrors(c.Log), rules, checkValues()),
+		connect.WithRequestGate(identify(c.Authorizer, c.Log)),
+		connect.WithInterceptors(codeErrors(c.Log), implyOrganization(), rules, checkValues(), authorize(c.Authorizer)),
 		connect.WithRecover(recoverPanic),
 	)
 
 	mux := http.NewServeMux()
-	mux.Handle(redialv1connect.NewEventServiceHandler(eventService{Config: c}, guarded))
-	mux.Handle(redialv1connect.NewOrganizationServiceHandler(organizationService{Config: c}, guarded))
+	mux.Handle(redialv1connect.NewEventServiceHandler(eventService{c}, guarded))
+	mux.Handle(redialv1connect.NewOperationsServiceHandler(operationsService{c}, guarded))
+	mux.Handle(redialv1connect.NewOrganizationServiceHandler(organizationService{c}, guarded))
 	mux.Handle(redialv1connect.NewPolicyServiceHandler(policyService{c}, guarded))
-	path, webhooks := redialv1connect.NewWebhookServiceHandler(webhookService{Config: c}, guarded)
+	path, webhooks := redialv1connect.NewWebhookServiceHandler(webhookService{c}, guarded)
 	mux.Handle(path, webhooks)
 	mux.Handle(redialv1connect.WebhookServiceCreateWebhookReplayProcedure, answerAccepted(webhooks))
 

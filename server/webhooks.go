@@ -4,23 +4,18 @@ import (
 	"context"
 
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/known/fieldmaskpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
-	"github.com/redial-webhooks/redial/gen/redial/v1/redialv1connect"
 	"github.com/redial-webhooks/redial/internal/account"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
 // The rest of webhookService is in deliveries.go and replays.go.
-type webhookService struct {
-	Config
-	redialv1connect.UnimplementedWebhookServiceHandler
-}
+type webhookService struct{ Config }
 
 func (s webhookService) CreateWebhook(ctx context.Context, req *redialv1.CreateWebhookRequest) (*redialv1.CreateWebhookResponse, error) {
-	change, err := unpackWebhookChange(req, nil)
+	change, err := unpackWebhookChange(req)
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +51,7 @@ func (s webhookService) ListWebhooks(ctx context.Context, req *redialv1.ListWebh
 }
 
 func (s webhookService) UpdateWebhook(ctx context.Context, req *redialv1.UpdateWebhookRequest) (*redialv1.UpdateWebhookResponse, error) {
-	change, err := unpackWebhookChange(req, req.GetUpdateMask())
+	change, err := unpackWebhookChange(req)
 	if err != nil {
 		return nil, err
 	}
@@ -100,6 +95,9 @@ type webhookRequest interface {
 	GetUrl() string
 	GetDescription() string
 	GetEvents() []string
+	GetFilter() string
+	GetOrdered() bool
+	GetRateLimit() float64
 	GetHeaders() map[string]string
 	GetBodyFormat() string
 	GetPolicy() string
@@ -107,8 +105,8 @@ type webhookRequest interface {
 	GetStatus() string
 }
 
-func unpackWebhookChange(req webhookRequest, mask *fieldmaskpb.FieldMask) (account.WebhookChange, error) {
-	w, err := writtenBy(req, mask)
+func unpackWebhookChange(req webhookRequest) (account.WebhookChange, error) {
+	w, err := writtenBy(req)
 	if w["status"] && req.GetStatus() == "" {
 		err = webhook.Invalid("status", "is named in update_mask, so it must be active or paused")
 	}
@@ -116,6 +114,9 @@ func unpackWebhookChange(req webhookRequest, mask *fieldmaskpb.FieldMask) (accou
 		URL:         ifWritten(w, "url", req.GetUrl()),
 		Description: ifWritten(w, "description", req.GetDescription()),
 		Events:      ifWritten(w, "events", req.GetEvents()),
+		Filter:      ifWritten(w, "filter", req.GetFilter()),
+		Ordered:     ifWritten(w, "ordered", req.GetOrdered()),
+		RateLimit:   ifWritten(w, "rate_limit", req.GetRateLimit()),
 		Headers:     ifWritten(w, "headers", req.GetHeaders()),
 		BodyFormat:  ifWritten(w, "body_format", webhook.BodyFormat(req.GetBodyFormat())),
 		Policy:      ifWritten(w, "policy", req.GetPolicy()),
@@ -135,12 +136,16 @@ func packWebhook(w webhook.Webhook) *redialv1.Webhook {
 		Url:            w.URL,
 		Description:    w.Description,
 		Events:         w.Events,
+		Filter:         w.Filter,
+		Ordered:        w.Ordered,
+		RateLimit:      w.RateLimit,
 		Headers:        headers,
 		BodyFormat:     string(w.BodyFormat),
 		Status:         string(w.Status),
 		PauseReason:    string(w.PauseReason),
 		Policy:         w.Policy,
 		MaxInFlight:    w.MaxInFlight,
+		PausedAt:       packTime(w.PausedAt),
 		FailingSince:   packTime(w.FailingSince),
 		LastSuccessAt:  packTime(w.LastSuccessAt),
 		CreatedAt:      timestamppb.New(w.CreatedAt),

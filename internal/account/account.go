@@ -1,5 +1,5 @@
-// Package account keeps what callers set up: organizations, policies, webhooks and
-// their secrets. It also says who may call at all; see [Authorizer].
+// Package account keeps what callers set up: organizations, policies, event types,
+// tokens, and webhooks with their secrets. It also says who may do what; see [Authorizer].
 //
 // A change to a webhook runs in one of the engine's transactions, so that it takes
 // its turn with the webhook's deliveries.

@@ -1,38 +1,117 @@
 package account
 
 import (
+	"context"
 	"crypto/sha256"
-	"crypto/subtle"
+	"fmt"
+	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+	"golang.org/x/time/rate"
+
+	"github.com/redial-webhooks/redial/internal/group"
+	"github.com/redial-webhooks/redial/internal/store"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
-// An Authorizer is the one place that decides who may call the API. An admin key
-// may do everything, and there is no other kind of token.
+// The limit on one organization's costly calls to one node.
+const (
+	costlyPerSecond = 10
+	costlyBurst     = 100
+)
+
+// An Authorizer is the one place that decides who a caller is and what they may do.
+// It is safe for concurrent use.
 type Authorizer struct {
-	// Digests, so that a comparison takes the same time whatever a key's length.
-	adminKeys [][sha256.Size]byte
+	db        *store.DB
+	now       func() time.Time
+	adminKeys []digest
+	lookups   group.Runner[*tokenLookup]
+	limiters  *lru.Cache[string, *rate.Limiter] // By organization.
 }
 
-// NewAuthorizer returns an authorizer that accepts any of the admin keys.
-func NewAuthorizer(adminKeys []string) *Authorizer {
-	a := new(Authorizer)
+// NewAuthorizer returns an authorizer that knows the admin keys and the stored tokens.
+func NewAuthorizer(db *store.DB, adminKeys []string, now func() time.Time) *Authorizer {
+	a := &Authorizer{db: db, now: now}
+	a.lookups = group.Runner[*tokenLookup]{Run: a.lookUpAll, Blameless: store.Unavailable, Limit: 512}
+	a.limiters, _ = lru.New[string, *rate.Limiter](10_000) // It fails only on a size below 1.
 	for _, key := range adminKeys {
 		a.adminKeys = append(a.adminKeys, sha256.Sum256([]byte(key)))
 	}
 	return a
 }
 
-// Authorize returns nil if the bearer of the token may make a call.
-func (a *Authorizer) Authorize(token string) error {
-	if token == "" {
-		return webhook.Errorf(webhook.ErrUnauthenticated, `the call has no token; send the header "Authorization: Bearer <admin key>"`)
+// An Action is what a call would do, as far as that bears on who may make it.
+type Action struct {
+	Needs  webhook.Scope
+	Costly bool // It sends a request or scans a log, and no quota bounds it.
+
+	Organizations []string // Those that it names.
+	Thing, ID     string   // What it acts on, if anything, as in "webhook" and its id.
+	SetsPolicy    bool
+	MaxInFlight   int32
+}
+
+// CheckScope is the part of [Authorizer.Authorize] that can come before a request is read.
+func CheckScope(c webhook.Caller, needs webhook.Scope) error {
+	if c.Scope.Covers(needs) {
+		return nil
 	}
-	digest := sha256.Sum256([]byte(token))
-	for _, key := range a.adminKeys {
-		if subtle.ConstantTimeCompare(digest[:], key[:]) == 1 {
-			return nil
+	return webhook.Errorf(webhook.ErrDenied, "the token has the scope %s, and this call needs the scope %s", c.Scope, needs)
+}
+
+// Authorize returns nil if the caller may take the action. What belongs to another
+// organization is refused in the same words as what does not exist.
+func (a *Authorizer) Authorize(ctx context.Context, c webhook.Caller, action Action) error {
+	if err := CheckScope(c, action.Needs); err != nil || c.OrganizationID == "" {
+		return err
+	}
+	if err := a.checkOwner(ctx, c, action); err != nil {
+		return err
+	}
+	switch {
+	case action.SetsPolicy:
+		return webhook.Errorf(webhook.ErrDenied, "policy: only the admin key may set it; leave it out")
+	case action.MaxInFlight > webhook.DefaultMaxInFlight:
+		return webhook.Errorf(webhook.ErrDenied, "max_in_flight: only the admin key may set it above %d", webhook.DefaultMaxInFlight)
+	case action.Costly && !a.limiter(c.OrganizationID).AllowN(a.now(), 1):
+		refusal := webhook.Errorf(webhook.ErrOverLimit,
+			"tests, resends and previews are limited to %d a second, with a burst of %d; wait a moment", costlyPerSecond, costlyBurst)
+		refusal.RetryAfter = time.Second
+		return refusal
+	}
+	return nil
+}
+
+func (a *Authorizer) checkOwner(ctx context.Context, c webhook.Caller, action Action) error {
+	for i, id := range action.Organizations {
+		switch {
+		case id == c.OrganizationID:
+		case c.Scope != webhook.ScopePublish:
+			return webhook.NotFound("organization", id)
+		case len(action.Organizations) > 1:
+			return webhook.Errorf(webhook.ErrDenied, "events[%d].organization_id: the token may publish only for %s", i, c.OrganizationID)
+		default:
+			return webhook.Errorf(webhook.ErrDenied, "organization_id: the token may publish only for %s", c.OrganizationID)
 		}
 	}
-	return webhook.Errorf(webhook.ErrUnauthenticated, "the token is not valid; use one of this server's admin keys")
+	if action.Thing == "" {
+		return nil
+	}
+	owner, err := a.db.GetOwner(ctx, action.ID)
+	if err != nil {
+		return fmt.Errorf("find the owner of a %s: %w", action.Thing, err)
+	}
+	if owner != c.OrganizationID {
+		return webhook.NotFound(action.Thing, action.ID)
+	}
+	return nil
+}
+
+func (a *Authorizer) limiter(organizationID string) *rate.Limiter {
+	fresh := rate.NewLimiter(costlyPerSecond, costlyBurst)
+	if known, ok, _ := a.limiters.PeekOrAdd(organizationID, fresh); ok {
+		return known
+	}
+	return fresh
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/redial-webhooks/redial/internal/egress"
+	"github.com/redial-webhooks/redial/internal/filter"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -14,6 +15,9 @@ type WebhookChange struct {
 	URL         *string
 	Description *string
 	Events      *[]string
+	Filter      *string
+	Ordered     *bool
+	RateLimit   *float64
 	Headers     *map[string]string
 	BodyFormat  *webhook.BodyFormat
 	Policy      *string
@@ -39,6 +43,14 @@ func (s *settings) headerNames() []string {
 func (s *settings) apply(c WebhookChange, guard egress.Guard) (err error) {
 	set(&s.Description, c.Description)
 	set(&s.Policy, c.Policy)
+	set(&s.Ordered, c.Ordered)
+	set(&s.RateLimit, c.RateLimit)
+	if c.Filter != nil {
+		s.Filter = strings.TrimSpace(*c.Filter)
+		if err := filter.Check(s.Filter); err != nil {
+			return err
+		}
+	}
 	if set(&s.MaxInFlight, c.MaxInFlight); s.MaxInFlight == 0 {
 		s.MaxInFlight = webhook.DefaultMaxInFlight
 	}

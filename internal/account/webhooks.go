@@ -3,8 +3,10 @@ package account
 import (
 	"cmp"
 	"context"
+	"strings"
 
 	"github.com/redial-webhooks/redial/internal/engine"
+	"github.com/redial-webhooks/redial/internal/filter"
 	"github.com/redial-webhooks/redial/internal/jobargs"
 	"github.com/redial-webhooks/redial/internal/keyring"
 	"github.com/redial-webhooks/redial/internal/policy"
@@ -76,6 +78,8 @@ func (a *Accounts) insertWebhook(ctx context.Context, tx *engine.Tx, s settings,
 		URL:            s.URL,
 		Description:    s.Description,
 		Events:         s.Events,
+		Filter:         s.Filter,
+		Ordered:        s.Ordered,
 		HeaderNames:    s.headerNames(),
 		BodyFormat:     s.BodyFormat,
 		Policy:         s.Policy,
@@ -87,10 +91,14 @@ func (a *Accounts) insertWebhook(ctx context.Context, tx *engine.Tx, s settings,
 		return err
 	}
 	lane, err := tx.OpenLane(ctx, s.ID, s.OrganizationID, s.MaxInFlight)
-	if err == nil && n.Status != nil {
+	if err != nil {
+		return err
+	}
+	lane.SetLimits(s.MaxInFlight, s.RateLimit)
+	if n.Status != nil {
 		lane.Signal(policy.StatusWritten{Status: *n.Status})
 	}
-	return err
+	return nil
 }
 
 // Webhook returns a webhook.
@@ -105,10 +113,8 @@ func (a *Accounts) Webhooks(ctx context.Context, organizationID string, status w
 	if err != nil {
 		return nil, err
 	}
-	if organizationID != "" {
-		if _, err := a.Organization(ctx, organizationID); err != nil {
-			return nil, err
-		}
+	if err := a.DB.CheckOrganization(ctx, organizationID); err != nil {
+		return nil, err
 	}
 	rows, err := a.DB.ListWebhooks(ctx, store.ListWebhooksParams{
 		OrganizationID: organizationID,
@@ -125,12 +131,16 @@ func (a *Accounts) Webhooks(ctx context.Context, organizationID string, status w
 
 // UpdateWebhook changes a webhook and returns it.
 func (a *Accounts) UpdateWebhook(ctx context.Context, id string, c WebhookChange) (webhook.Webhook, error) {
+	// Compiling can be slow, so it is done before the lock is taken, and then remembered.
+	if err := filter.Check(strings.TrimSpace(store.Value(c.Filter))); err != nil {
+		return webhook.Webhook{}, err
+	}
 	err := a.edit(ctx, id, func(s *settings, lane *engine.Lane) error {
 		before := s.endpoint()
 		if err := s.apply(c, a.Guard); err != nil {
 			return err
 		}
-		lane.SetMaxInFlight(s.MaxInFlight)
+		lane.SetLimits(s.MaxInFlight, s.RateLimit)
 		if c.Status != nil {
 			lane.Signal(policy.StatusWritten{Status: *c.Status})
 		}
@@ -167,8 +177,12 @@ func (a *Accounts) edit(ctx context.Context, id string, fn func(*settings, *engi
 		if err != nil {
 			return err
 		}
+		wasOrdered := s.Ordered
 		if err := fn(&s, lane); err != nil {
 			return err
+		}
+		if wasOrdered && !s.Ordered {
+			tx.Enqueue(jobargs.Release{WebhookID: id})
 		}
 		sealed, err := a.Keys.Seal(id, s.Credentials)
 		if err != nil {
@@ -179,6 +193,8 @@ func (a *Accounts) edit(ctx context.Context, id string, fn func(*settings, *engi
 			URL:         s.URL,
 			Description: s.Description,
 			Events:      s.Events,
+			Filter:      s.Filter,
+			Ordered:     s.Ordered,
 			HeaderNames: s.headerNames(),
 			Policy:      s.Policy,
 			KeyID:       sealed.KeyID,

@@ -13,6 +13,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/riverqueue/river"
+	"go.opentelemetry.io/otel/trace/noop"
 
 	"github.com/redial-webhooks/redial/internal/account"
 	"github.com/redial-webhooks/redial/internal/egress"
@@ -32,6 +33,10 @@ import (
 // brings. A job would depend on River's leader, which can be away for longer.
 const reviewInterval = 2 * time.Second
 
+// outboxInterval is how often each node looks for events that were published in SQL. With
+// NOTIFY instead, all of the application's publishing commits would have to take turns.
+const outboxInterval = 100 * time.Millisecond
+
 // An App is a running node.
 type App struct {
 	URL        string // Of the API.
@@ -41,12 +46,13 @@ type App struct {
 	Engine  *engine.Engine
 	History *history.History
 
-	cfg      Config
-	accounts *account.Accounts
-	metrics  *metrics.Metrics
-	sender   *egress.Sender
-	node     *node.Node
-	servers  []*httpServer
+	cfg        Config
+	accounts   *account.Accounts
+	authorizer *account.Authorizer
+	metrics    *metrics.Metrics
+	sender     *egress.Sender
+	node       *node.Node
+	servers    []*httpServer
 
 	// Both end during Stop: the first as it begins, the second when the jobs have ended.
 	stopWork, stopTimers context.CancelFunc
@@ -79,7 +85,7 @@ func (a *App) start(ctx context.Context) error {
 	mailer, err := mail.New(mail.Config{
 		SMTPURL:   a.cfg.SMTPURL,
 		From:      a.cfg.MailFrom,
-		PublicURL: strings.TrimRight(cmp.Or(a.cfg.PublicURL, a.URL), "/"),
+		PublicURL: a.publicURL(),
 		Log:       a.cfg.Log,
 	})
 	if err != nil {
@@ -117,6 +123,9 @@ func (a *App) start(ctx context.Context) error {
 	return nil
 }
 
+// publicURL returns the base of the links that Redial gives out.
+func (a *App) publicURL() string { return strings.TrimRight(cmp.Or(a.cfg.PublicURL, a.URL), "/") }
+
 func (a *App) wire(keys *keyring.Keyring) error {
 	inserter, err := jobs.NewInserter(warningsOf(a.cfg.Log))
 	if err != nil {
@@ -129,6 +138,8 @@ func (a *App) wire(keys *keyring.Keyring) error {
 		Jobs:        inserter,
 		Sender:      a.sender,
 		Keys:        keys,
+		Log:         a.cfg.Log,
+		Tracer:      noop.Tracer{},
 		Now:         a.cfg.now,
 		OnPublished: a.metrics.Published,
 		OnAttempt: func(attempt webhook.Attempt, decision webhook.Decision) {
@@ -139,6 +150,7 @@ func (a *App) wire(keys *keyring.Keyring) error {
 		},
 	})
 	a.accounts = &account.Accounts{DB: a.DB, Engine: a.Engine, Keys: keys, Guard: guard, Now: a.cfg.now}
+	a.authorizer = account.NewAuthorizer(a.DB, a.cfg.AdminKeys, a.cfg.now)
 	a.History = history.New(a.DB, a.cfg.now)
 	a.node = node.New(a.DB, a.cfg.Log)
 	return nil
@@ -157,11 +169,12 @@ func (a *App) checkKeys(ctx context.Context) error {
 
 func (a *App) handler() (http.Handler, error) {
 	return server.New(server.Config{
-		Authorizer: account.NewAuthorizer(a.cfg.AdminKeys),
+		Authorizer: a.authorizer,
 		Accounts:   a.accounts,
 		Engine:     a.Engine,
 		History:    a.History,
 		Ready:      a.DB.Heartbeat.Ping, // The other pools may be busy, which is no fault.
+		PublicURL:  a.publicURL(),
 		Log:        a.cfg.Log,
 	})
 }
@@ -176,6 +189,7 @@ func (a *App) startJobs(ctx context.Context, mailer *mail.Mailer) error {
 	timing, a.stopTimers = context.WithCancel(context.WithoutCancel(ctx))
 	a.every(timing, node.Interval, "heartbeat", a.node.Beat)
 	a.every(timing, reviewInterval, "health review", a.Engine.ReviewHealth)
+	a.every(working, outboxInterval, "publishing from the outbox", a.Engine.DrainOutbox)
 
 	client, err := jobs.NewClient(working, jobs.Config{
 		DB:       a.DB,

@@ -14,49 +14,89 @@ import (
 // without a lock, and every webhook may always have one.
 const organizationCap = 256
 
+// A turnKey is an ordering key within its webhook.
+type turnKey struct{ webhookID, orderingKey string }
+
+// unblock lets the first delivery of each ordering key join those that wait for a slot.
+// Checking the order at admission instead would mean reading past every blocked one.
+func (tx *Tx) unblock(ctx context.Context) error {
+	if len(tx.turns) == 0 {
+		return nil
+	}
+	var webhookIDs, orderingKeys []string
+	for turn := range tx.turns {
+		webhookIDs, orderingKeys = append(webhookIDs, turn.webhookID), append(orderingKeys, turn.orderingKey)
+	}
+	unblocked, err := tx.UnblockDeliveries(ctx, webhookIDs, orderingKeys)
+	for _, webhookID := range unblocked {
+		tx.lanes[webhookID].shift(store.Blocked, store.Waiting)
+	}
+	return err
+}
+
 // admit gives the locked lanes' free slots to their waiting deliveries. A delivery
 // gets a job only with a slot, so a backlog costs other webhooks nothing.
 //
-// Nothing polls for waiting deliveries. A lane that has some and is not paused
-// always has one in flight too, and recording that one's result comes through here.
+// Nothing polls for waiting deliveries. A lane that has some and is not paused always
+// has one in flight or a wake-up due, and either of those comes through here.
 func (tx *Tx) admit(ctx context.Context) error {
-	lanes := slices.DeleteFunc(slices.Collect(maps.Values(tx.lanes)), func(l *Lane) bool { return l.wanted() == 0 })
-	if len(lanes) == 0 {
-		return nil
-	}
-	headroom, err := tx.headroom(ctx, lanes)
+	p, err := tx.allotSlots(ctx)
 	if err != nil {
 		return err
 	}
-	p := store.AdmitDeliveriesParams{WithJob: slices.Collect(maps.Keys(tx.withJob))}
-	for _, l := range lanes {
-		slots := min(l.wanted(), max(headroom[l.locked.OrganizationID], l.guaranteed()))
-		headroom[l.locked.OrganizationID] -= slots
-		p.WebhookID = append(p.WebhookID, l.locked.WebhookID)
-		p.Slots = append(p.Slots, slots)
-	}
-
-	admitted, err := tx.AdmitDeliveries(ctx, p)
-	if err != nil {
-		return err
+	var admitted []store.AdmitDeliveriesRow
+	if len(p.Slots) > 0 {
+		p.SpareTickets = slices.Collect(maps.Keys(tx.spare))
+		if admitted, err = tx.AdmitDeliveries(ctx, p); err != nil {
+			return err
+		}
 	}
 	for _, d := range admitted {
-		tx.lanes[d.WebhookID].count(store.Waiting, -1)
-		tx.lanes[d.WebhookID].count(store.Admitted, 1)
-		if !tx.withJob[d.ID] {
-			tx.Enqueue(jobargs.Deliver{DeliveryID: d.ID, Ticket: d.Ticket})
+		l := tx.lanes[d.WebhookID]
+		l.shift(store.Waiting, store.Admitted)
+		l.bucket = l.bucket.Take(1, tx.Now)
+		if m := tx.spare[d.Ticket]; m != nil {
+			m.tookAnother = true
+		} else {
+			tx.Enqueue(jobargs.Deliver{Ticket: d.Ticket})
+		}
+	}
+
+	for id, l := range tx.lanes {
+		if l.room() > 0 && l.wanted() == 0 && l.wakeAt.IsZero() {
+			l.wakeAt = l.bucket.NextAt()
+			tx.Enqueue(jobargs.Wake{WebhookID: id, At: l.wakeAt})
 		}
 	}
 	return nil
 }
 
-// wanted returns how many deliveries the lane would admit if it were alone.
-func (l *Lane) wanted() int32 {
+// allotSlots says how many deliveries each lane admits.
+func (tx *Tx) allotSlots(ctx context.Context) (p store.AdmitDeliveriesParams, err error) {
+	lanes := slices.DeleteFunc(slices.Collect(maps.Values(tx.lanes)), func(l *Lane) bool { return l.wanted() == 0 })
+	headroom, err := tx.headroom(ctx, lanes)
+	if err != nil {
+		return p, err
+	}
+	for _, l := range lanes {
+		if slots := min(l.wanted(), max(headroom[l.locked.OrganizationID], l.guaranteed())); slots > 0 {
+			headroom[l.locked.OrganizationID] -= slots
+			p.WebhookID, p.Slots = append(p.WebhookID, l.locked.WebhookID), append(p.Slots, slots)
+		}
+	}
+	return p, nil
+}
+
+// room returns how many of the lane's waiting deliveries its window has room for.
+func (l *Lane) room() int32 {
 	if l.paused() {
 		return 0
 	}
 	return int32(min(int64(max(l.window-l.inFlight, 0)), l.waiting))
 }
+
+// wanted returns how many of those its rate limit allows too.
+func (l *Lane) wanted() int32 { return l.bucket.Allows(l.room(), l.tx.Now) }
 
 // guaranteed returns how many it may admit however busy its organization is.
 func (l *Lane) guaranteed() int32 { return max(1-l.inFlight, 0) }

@@ -64,7 +64,7 @@ func (tx *Tx) supersede(ctx context.Context, attempts []webhook.Attempt) error {
 	needless = slices.DeleteFunc(needless, func(d store.Delivery) bool {
 		return d.Stage == store.Admitted || d.Trigger == webhook.TriggerResend
 	})
-	return tx.finish(ctx, needless, webhook.Decision{Status: webhook.Cancelled, Reason: webhook.EndSuperseded})
+	return tx.move(ctx, each(needless, ending(webhook.Cancelled, webhook.EndSuperseded)))
 }
 
 // successes returns the event and the webhook of each successful attempt that matches.

@@ -14,10 +14,15 @@ import (
 
 // commit stores a group's events and deliveries in one transaction.
 func (e *Engine) commit(ctx context.Context, group []*publication) error {
+	return e.commitWith(ctx, func(tx *Tx) (int, error) { return tx.publish(ctx, group) })
+}
+
+// commitWith runs a transaction that publishes, and that returns how many events were new.
+func (e *Engine) commitWith(ctx context.Context, publish func(*Tx) (int, error)) error {
 	for {
 		var stored int
 		err := e.transact(ctx, e.cfg.DB.Delivery, func(tx *Tx) (err error) {
-			stored, err = tx.publish(ctx, group)
+			stored, err = publish(tx)
 			return err
 		})
 		if err == nil {
@@ -43,7 +48,7 @@ func (tx *Tx) publish(ctx context.Context, group []*publication) (int, error) {
 	}
 
 	var fresh []webhook.Event
-	deliveries := tx.newDeliveries(webhook.TriggerPublish, "")
+	var deliveries []newDelivery
 	for _, p := range group {
 		if p.refusal = p.identify(organizations, keys, tx.Now); p.refusal != nil {
 			continue
@@ -54,8 +59,12 @@ func (tx *Tx) publish(ctx context.Context, group []*publication) (int, error) {
 			}
 			event.ID = p.receipts[i].EventID
 			fresh = append(fresh, event)
-			for _, webhookID := range p.subscribers[i] {
-				deliveries.add(webhookID, event.ID, event.Type)
+			for _, s := range p.subscribers[i] {
+				d := tx.newDelivery(s.ID, event.ID, event.Type)
+				if s.Ordered {
+					d.orderingKey = event.OrderingKey
+				}
+				deliveries = append(deliveries, d)
 			}
 		}
 	}
@@ -63,7 +72,7 @@ func (tx *Tx) publish(ctx context.Context, group []*publication) (int, error) {
 	if err := tx.insertEvents(ctx, fresh); err != nil {
 		return 0, fmt.Errorf("insert events: %w", err)
 	}
-	queued, err := tx.queue(ctx, deliveries)
+	queued, err := tx.queue(ctx, webhook.TriggerPublish, "", deliveries)
 	if err != nil {
 		return 0, err
 	}
@@ -100,6 +109,7 @@ func (tx *Tx) insertEvents(ctx context.Context, events []webhook.Event) error {
 		p.Tags = append(p.Tags, tags)
 		p.IdempotencyKey = append(p.IdempotencyKey, event.IdempotencyKey)
 		p.OrderingKey = append(p.OrderingKey, event.OrderingKey)
+		p.TraceParent = append(p.TraceParent, event.TraceParent)
 	}
 	return tx.InsertEvents(ctx, p)
 }

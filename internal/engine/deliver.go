@@ -15,18 +15,20 @@ import (
 // outagePause is the wait between tries to save a result while the database is away.
 const outagePause = 250 * time.Millisecond
 
-// Deliver does what is due for a job's delivery: load, send, decide, record. It
-// returns how long the job must snooze, or zero if its work is over.
+// Deliver does what is due for a job's delivery: load, send, decide, record. While
+// willing says so, it goes on with any delivery that the recording passes its ticket
+// to. It returns how long the job must snooze, or zero if its work is over.
 //
 // A receiver's failure is an attempt to record. An error means that Redial itself
 // could not do its work.
-func (e *Engine) Deliver(ctx context.Context, job jobargs.Deliver) (snooze time.Duration, err error) {
+func (e *Engine) Deliver(ctx context.Context, job jobargs.Deliver, willing func() bool) (snooze time.Duration, err error) {
 	for {
-		d := &load{id: job.DeliveryID}
+		d := &load{ticket: job.Ticket}
 		if err := e.loads.Do(ctx, d); err != nil {
-			return 0, fmt.Errorf("load delivery %s: %w", job.DeliveryID, err)
+			return 0, fmt.Errorf("load a delivery: %w", err)
 		}
-		if !d.belongsTo(job) {
+		// A ticket that has lost its delivery never gets another, so the job may end.
+		if d.target == nil {
 			return 0, nil
 		}
 		// After a crash a job may wake early.
@@ -35,16 +37,17 @@ func (e *Engine) Deliver(ctx context.Context, job jobargs.Deliver) (snooze time.
 		}
 
 		m := e.nextMove(ctx, d)
+		m.willing = m.to != store.Snoozed && willing()
 		if err := e.record(ctx, m); err != nil {
-			return 0, fmt.Errorf("record delivery %s: %w", job.DeliveryID, err)
+			return 0, fmt.Errorf("record delivery %s: %w", d.Delivery.ID, err)
 		}
 		switch {
-		case m.made && m.to == store.Finished:
-			return 0, nil
-		case m.made && m.to == store.Snoozed:
+		case !m.made: // Someone else moved it first: see where it stands now.
+		case m.to == store.Snoozed:
 			return max(m.decision.RetryAt.Sub(e.cfg.Now()), time.Millisecond), nil
+		case !m.tookAnother:
+			return 0, nil
 		}
-		// It asked for a slot, or someone else moved it first: see where it stands now.
 	}
 }
 
@@ -59,7 +62,7 @@ func (e *Engine) nextMove(ctx context.Context, d *load) *move {
 	}
 
 	attempt := e.send(ctx, d.target, d.event(), d.Delivery.Trigger)
-	attempt.DeliveryID, attempt.Number = d.id, d.Delivery.AttemptCount+1
+	attempt.DeliveryID, attempt.Number = d.Delivery.ID, d.Delivery.AttemptCount+1
 	decision := policy.Decide(d.target.policy, attempt, d.OccurredAt, e.cfg.Now(), rand.Float64)
 	return afterAttempt(d.Delivery, d.target, attempt, decision)
 }

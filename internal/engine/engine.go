@@ -8,10 +8,12 @@
 package engine
 
 import (
+	"log/slog"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/riverqueue/river"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/redial-webhooks/redial/internal/egress"
 	"github.com/redial-webhooks/redial/internal/group"
@@ -30,6 +32,8 @@ type Config struct {
 	Jobs   *river.Client[pgx.Tx] // Used only to insert.
 	Sender *egress.Sender
 	Keys   *keyring.Keyring
+	Log    *slog.Logger
+	Tracer trace.Tracer
 	Now    func() time.Time // In UTC, and no finer than the microseconds that are stored.
 
 	// These are called after each commit, and must not block.
@@ -42,7 +46,7 @@ type Config struct {
 type Engine struct {
 	cfg Config
 
-	routes  group.Runner[*publication]
+	lookups group.Runner[*lookup]
 	commits group.Runner[*publication]
 	loads   group.Runner[*load]
 	moves   group.Runner[*move]
@@ -51,7 +55,7 @@ type Engine struct {
 // New returns an engine. It runs only while one of its methods does.
 func New(cfg Config) *Engine {
 	e := &Engine{cfg: cfg}
-	e.routes = group.Runner[*publication]{Run: e.route, Blameless: store.Unavailable, Limit: groupLimit, Weigh: (*publication).weight}
+	e.lookups = group.Runner[*lookup]{Run: e.lookUpAll, Blameless: store.Unavailable, Limit: groupLimit}
 	e.commits = group.Runner[*publication]{Run: e.commit, Blameless: store.Unavailable, Limit: 4 * groupLimit, Weigh: (*publication).weight}
 	e.loads = group.Runner[*load]{Run: e.loadAll, Blameless: store.Unavailable, Limit: groupLimit}
 	e.moves = group.Runner[*move]{Run: e.moveAll, Blameless: store.Unavailable, Limit: groupLimit}

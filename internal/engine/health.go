@@ -52,11 +52,11 @@ func (e *Engine) ExpireHeld(ctx context.Context) error {
 	}
 	now := e.cfg.Now()
 	for _, row := range rows {
-		if row.Lane.Waiting == 0 {
+		if row.Lane.Pending == 0 {
 			continue
 		}
 		maxAge := policy.Resolve(row.Policy.Name, row.Policy.Definition).MaxEventAge
-		err := e.finishAll(ctx, webhook.Decision{Status: webhook.Failed, Reason: webhook.EndExpired}, func() ([]store.Delivery, error) {
+		err := e.moveFound(ctx, ending(webhook.Failed, webhook.EndExpired), func() ([]store.Delivery, error) {
 			return e.cfg.DB.ListHeldTooLong(ctx, store.ListHeldTooLongParams{
 				WebhookID:      row.Lane.WebhookID,
 				QueuedBefore:   webhook.DeliveryID.Floor(now.Add(-row.Retention)),
@@ -65,7 +65,7 @@ func (e *Engine) ExpireHeld(ctx context.Context) error {
 				MaxRows:        groupLimit,
 			})
 		})
-		if err := unlessGone(err); err != nil {
+		if err != nil {
 			return fmt.Errorf("expire the deliveries of webhook %s: %w", row.Lane.WebhookID, err)
 		}
 	}

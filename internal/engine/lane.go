@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
+	"time"
 
 	"github.com/redial-webhooks/redial/internal/jobargs"
 	"github.com/redial-webhooks/redial/internal/policy"
@@ -16,7 +17,7 @@ import (
 // that it can take more. It is all that a receiver that hangs can hold.
 const initialWindow = 4
 
-// A Lane is a webhook's window and health, locked for the length of a [Tx].
+// A Lane is a webhook's limits, counts and health, locked for the length of a [Tx].
 type Lane struct {
 	tx     *Tx
 	locked store.Lane // As it was when it was locked.
@@ -26,6 +27,10 @@ type Lane struct {
 	window      int32
 	inFlight    int32
 	waiting     int64
+	pending     int64
+	bucket      policy.Bucket
+	wakeAt      time.Time
+	hour        webhook.Hour
 }
 
 func newLane(tx *Tx, row store.Lane) *Lane {
@@ -37,6 +42,10 @@ func newLane(tx *Tx, row store.Lane) *Lane {
 		window:      row.WindowSize,
 		inFlight:    row.InFlight,
 		waiting:     row.Waiting,
+		pending:     row.Pending,
+		bucket:      policy.Bucket{Rate: row.RateLimit, Tokens: row.Tokens, At: store.Value(row.RefilledAt)},
+		wakeAt:      store.Value(row.WakeAt),
+		hour:        webhook.Hour{Start: store.Value(row.Hour), Delivered: row.HourDelivered, Failed: row.HourFailed, DurationMs: row.HourDurationMs},
 	}
 }
 
@@ -55,10 +64,13 @@ func (tx *Tx) OpenLane(ctx context.Context, webhookID, organizationID string, ma
 	return tx.LockOne(ctx, webhookID)
 }
 
-// SetMaxInFlight sets the ceiling of the lane's window.
-func (l *Lane) SetMaxInFlight(n int32) {
-	l.maxInFlight = n
-	l.window = min(max(l.window, initialWindow), n)
+// SetLimits sets the ceiling of the lane's window, and its rate limit.
+func (l *Lane) SetLimits(maxInFlight int32, rate float64) {
+	l.maxInFlight = maxInFlight
+	l.window = min(max(l.window, initialWindow), maxInFlight)
+	if rate != l.bucket.Rate {
+		l.bucket, l.wakeAt = l.bucket.WithRate(rate, l.tx.Now), time.Time{}
+	}
 }
 
 // Signal feeds the webhook's health machine. The notices that it raises become
@@ -92,7 +104,36 @@ func (l *Lane) count(stage store.Stage, n int32) {
 		l.waiting += int64(n)
 	case store.Admitted:
 		l.inFlight += n
-	case store.Snoozed, store.Finished:
+	case store.Blocked, store.Snoozed:
+	case store.Finished:
+		return
+	}
+	l.pending += int64(n)
+}
+
+// shift notes that a delivery has gone from one stage to another.
+func (l *Lane) shift(from, to store.Stage) {
+	l.count(from, -1)
+	l.count(to, 1)
+}
+
+// tally counts an attempt in the totals of the hour in which it began.
+func (l *Lane) tally(a webhook.Attempt) {
+	hour := webhook.Hour{Start: a.AttemptedAt.Truncate(time.Hour)}
+	if hour.Start.Equal(l.hour.Start) {
+		l.hour.Count(a.Outcome)
+		return
+	}
+	// The lane keeps the later of the two hours, and the other goes to the table.
+	if hour.Count(a.Outcome); hour.Start.After(l.hour.Start) {
+		l.hour, hour = hour, l.hour
+	}
+	if p := &l.tx.pastHours; !hour.Start.IsZero() {
+		p.WebhookID = append(p.WebhookID, a.WebhookID)
+		p.Start = append(p.Start, hour.Start)
+		p.Delivered = append(p.Delivered, hour.Delivered)
+		p.Failed = append(p.Failed, hour.Failed)
+		p.DurationMs = append(p.DurationMs, hour.DurationMs)
 	}
 }
 
@@ -124,10 +165,20 @@ func (tx *Tx) saveLanes(ctx context.Context) error {
 		p.WindowSize = append(p.WindowSize, l.window)
 		p.InFlight = append(p.InFlight, l.inFlight)
 		p.Waiting = append(p.Waiting, l.waiting)
+		p.Pending = append(p.Pending, l.pending)
+		p.RateLimit = append(p.RateLimit, l.bucket.Rate)
+		p.Tokens = append(p.Tokens, l.bucket.Tokens)
+		p.RefilledAt = append(p.RefilledAt, l.bucket.At)
+		p.WakeAt = append(p.WakeAt, l.wakeAt)
+		p.Hour = append(p.Hour, l.hour.Start)
+		p.HourDelivered = append(p.HourDelivered, l.hour.Delivered)
+		p.HourFailed = append(p.HourFailed, l.hour.Failed)
+		p.HourDurationMs = append(p.HourDurationMs, l.hour.DurationMs)
 		p.Status = append(p.Status, string(h.Status))
 		p.PauseReason = append(p.PauseReason, string(h.PauseReason))
 		p.Epoch = append(p.Epoch, h.Epoch)
 		p.LastSuccessAt = append(p.LastSuccessAt, h.LastSuccessAt)
+		p.PausedAt = append(p.PausedAt, h.PausedAt)
 		p.ResumedAt = append(p.ResumedAt, h.ResumedAt)
 		p.FailingSince = append(p.FailingSince, h.Streak.Since)
 		p.LastFailedAt = append(p.LastFailedAt, h.Streak.Latest)
@@ -136,5 +187,8 @@ func (tx *Tx) saveLanes(ctx context.Context) error {
 		p.LastStatusCode = append(p.LastStatusCode, h.Streak.StatusCode)
 		p.Notices = append(p.Notices, notices)
 	}
-	return tx.SaveLanes(ctx, p)
+	if err := tx.SaveLanes(ctx, p); err != nil || len(tx.pastHours.Start) == 0 {
+		return err
+	}
+	return tx.AddToHours(ctx, tx.pastHours)
 }

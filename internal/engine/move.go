@@ -20,8 +20,10 @@ type move struct {
 	to        store.Stage
 	decision  webhook.Decision
 	attempted *policy.Attempted // The attempt that led to it, if one did.
+	willing   bool              // The delivery's job would take on another.
 
-	made bool
+	made        bool
+	tookAnother bool
 }
 
 // finish ends a delivery without an attempt.
@@ -29,8 +31,12 @@ func finish(d store.Delivery, decision webhook.Decision) *move {
 	return &move{from: d, to: store.Finished, decision: decision}
 }
 
-// askForSlot puts a delivery in line. If there is a slot for it at once, it keeps
-// its job; if not, the job ends and a later admission makes a new one.
+// ending returns a function that makes moves which end deliveries in one way.
+func ending(status webhook.DeliveryStatus, reason webhook.EndReason) func(store.Delivery) *move {
+	return func(d store.Delivery) *move { return finish(d, webhook.Decision{Status: status, Reason: reason}) }
+}
+
+// askForSlot puts a delivery in line, and so parts it from any job that it has.
 func askForSlot(d store.Delivery) *move {
 	return &move{from: d, to: store.Waiting, decision: webhook.Decision{Status: webhook.Pending, RetryAt: store.Value(d.NextAttemptAt)}}
 }
@@ -57,32 +63,24 @@ func (e *Engine) moveAll(ctx context.Context, moves []*move) error {
 	return nil
 }
 
-// finishAll ends the deliveries that find returns, a batch at a time, until it
-// returns none. It looks for them before it takes their lane's lock.
-func (e *Engine) finishAll(ctx context.Context, decision webhook.Decision, find func() ([]store.Delivery, error)) error {
-	for {
+// moveFound moves the deliveries that find returns, a batch at a time, until it returns
+// none or only those of deleted webhooks. It looks for them before it takes any lock.
+func (e *Engine) moveFound(ctx context.Context, makeMove func(store.Delivery) *move, find func() ([]store.Delivery, error)) error {
+	for locked := 1; locked > 0; {
 		found, err := find()
 		if err != nil || len(found) == 0 {
 			return err
 		}
 		err = e.Transact(ctx, func(tx *Tx) error {
-			if _, err := tx.LockOne(ctx, found[0].WebhookID); err != nil {
-				return err
-			}
-			return tx.finish(ctx, found, decision)
+			err := tx.move(ctx, each(found, makeMove))
+			locked = len(tx.lanes)
+			return err
 		})
 		if err != nil {
 			return err
 		}
 	}
-}
-
-func (tx *Tx) finish(ctx context.Context, deliveries []store.Delivery, decision webhook.Decision) error {
-	moves := make([]*move, len(deliveries))
-	for i, d := range deliveries {
-		moves[i] = finish(d, decision)
-	}
-	return tx.move(ctx, moves)
+	return nil
 }
 
 // move makes those of the moves that pass the fence, with all that follows from them.
@@ -94,13 +92,16 @@ func (tx *Tx) move(ctx context.Context, moves []*move) error {
 	var attempts []webhook.Attempt
 	for _, m := range made {
 		lane := tx.lanes[m.from.WebhookID]
-		lane.count(m.from.Stage, -1)
-		lane.count(m.to, 1)
-		if m.to == store.Waiting {
-			tx.withJob[m.from.ID] = true
+		lane.shift(m.from.Stage, m.to)
+		if m.willing {
+			tx.spare[m.from.Ticket] = m
+		}
+		if m.to == store.Finished && m.from.OrderingKey != "" {
+			tx.turns[turnKey{m.from.WebhookID, m.from.OrderingKey}] = true
 		}
 		if m.attempted != nil {
 			attempts = append(attempts, m.attempted.Attempt)
+			lane.tally(m.attempted.Attempt)
 			lane.adapt(m.attempted.Attempt.Outcome)
 			lane.Signal(*m.attempted)
 		}
@@ -121,7 +122,7 @@ func (tx *Tx) move(ctx context.Context, moves []*move) error {
 func (tx *Tx) fence(ctx context.Context, moves []*move) ([]*move, error) {
 	webhookIDs := make([]string, len(moves))
 	for i, m := range moves {
-		webhookIDs[i], m.made = m.from.WebhookID, false
+		webhookIDs[i], m.made, m.tookAnother = m.from.WebhookID, false, false
 	}
 	if err := tx.Lock(ctx, webhookIDs); err != nil {
 		return nil, err

@@ -6,11 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/redial-webhooks/redial/internal/store"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
-
-const maxBatchDeliveries = 50_000
 
 // A Receipt acknowledges an event.
 type Receipt struct {
@@ -19,13 +16,13 @@ type Receipt struct {
 	Duplicate     bool // The idempotency key was known, and nothing new was stored.
 }
 
-// A publication is one call's events on their way through two groups: routing,
-// which finds their subscribers, and the commit.
+// A publication is one call's events on their way through routing, which finds their
+// subscribers, and the commit.
 type publication struct {
 	events []webhook.Event
 	batch  bool
 
-	subscribers [][]string // Webhook ids, for each event.
+	subscribers [][]*subscriber // For each event.
 	receipts    []Receipt
 	refusal     error // Ends this publication, and spares the rest of its group.
 }
@@ -50,6 +47,7 @@ func (e *Engine) PublishBatch(ctx context.Context, events []webhook.Event) ([]Re
 }
 
 func (e *Engine) checkAndPublish(ctx context.Context, p *publication) error {
+	traceParent := traceParentOf(ctx)
 	for i, event := range p.events {
 		if strings.HasPrefix(event.Type, webhook.ReservedTypePrefix) {
 			return p.blame(i, webhook.Invalid("type", "types that begin with %q are Redial's own; choose another prefix", webhook.ReservedTypePrefix))
@@ -58,13 +56,13 @@ func (e *Engine) checkAndPublish(ctx context.Context, p *publication) error {
 		if refusal != nil {
 			return p.blame(i, refusal)
 		}
-		p.events[i].Data = data
+		p.events[i].Data, p.events[i].TraceParent = data, traceParent
 	}
 	return e.publish(ctx, p)
 }
 
 func (e *Engine) publish(ctx context.Context, p *publication) error {
-	if err := e.routes.Do(ctx, p); err != nil {
+	if err := e.route(ctx, p); err != nil {
 		return fmt.Errorf("find subscribers: %w", err)
 	}
 	if p.refusal != nil {
@@ -91,52 +89,8 @@ func (p *publication) weight() int {
 	for _, event := range p.events {
 		weight += 1 + len(event.Data)/4096
 	}
-	for _, ids := range p.subscribers {
-		weight += len(ids)
+	for _, subscribers := range p.subscribers {
+		weight += len(subscribers)
 	}
 	return weight
-}
-
-func organizationsOf(group []*publication) []string {
-	var ids []string
-	for _, p := range group {
-		for _, event := range p.events {
-			ids = append(ids, event.OrganizationID)
-		}
-	}
-	return distinct(ids)
-}
-
-// route finds the subscribers of a group's events. It takes no lock, and tells the
-// commit how large each publication is before it joins a group.
-func (e *Engine) route(ctx context.Context, group []*publication) error {
-	rows, err := store.New(e.cfg.DB.Delivery).ListSubscribers(ctx, organizationsOf(group))
-	if err != nil {
-		return err
-	}
-	type topic struct{ organization, subscription string }
-	subscribed := make(map[topic][]string)
-	for _, row := range rows {
-		for _, subscription := range row.Events {
-			t := topic{row.OrganizationID, subscription}
-			subscribed[t] = append(subscribed[t], row.ID)
-		}
-	}
-
-	for _, p := range group {
-		p.subscribers = make([][]string, len(p.events))
-		total := 0
-		for i, event := range p.events {
-			var ids []string
-			for _, subscription := range webhook.SubscriptionsTo(event.Type) {
-				ids = append(ids, subscribed[topic{event.OrganizationID, subscription}]...)
-			}
-			p.subscribers[i] = distinct(ids)
-			if total += len(p.subscribers[i]); total > maxBatchDeliveries {
-				p.refusal = webhook.Invalid(fmt.Sprintf("events[%d]", i), "takes the batch past the limit of 50,000 deliveries; publish smaller batches")
-				break
-			}
-		}
-	}
-	return nil
 }

@@ -23,7 +23,7 @@ func (e *Engine) AdvanceReplay(ctx context.Context, replayID string) error {
 	case replay.Status == webhook.ReplayQueued:
 		err = e.Transact(ctx, func(tx *Tx) error { return tx.startReplay(ctx, replay) })
 	case replay.Status == webhook.ReplayCancelled:
-		err = e.finishAll(ctx, webhook.Decision{Status: webhook.Cancelled, Reason: webhook.EndReplayCancelled}, func() ([]store.Delivery, error) {
+		err = e.moveFound(ctx, ending(webhook.Cancelled, webhook.EndReplayCancelled), func() ([]store.Delivery, error) {
 			return e.cfg.DB.ListWaitingInReplay(ctx, store.ListWaitingInReplayParams{WebhookID: replay.WebhookID, ReplayID: replayID, MaxRows: groupLimit})
 		})
 	}
@@ -43,21 +43,11 @@ func (tx *Tx) startReplay(ctx context.Context, replay store.Replay) error {
 	if err != nil {
 		return err
 	}
-	held, err := tx.HoldEvents(ctx, s.eventIDs)
+	deliveries, err := tx.redeliveries(ctx, replay.WebhookID, s.eventIDs)
 	if err != nil {
-		return fmt.Errorf("hold events: %w", err)
+		return err
 	}
-	types := make(map[string]string, len(held))
-	for _, event := range held {
-		types[event.ID] = event.Type
-	}
-	deliveries := tx.newDeliveries(webhook.TriggerReplay, replay.ID)
-	for _, eventID := range s.eventIDs {
-		if eventType, ok := types[eventID]; ok { // Or it has just been swept.
-			deliveries.add(replay.WebhookID, eventID, eventType)
-		}
-	}
-	queued, err := tx.queue(ctx, deliveries)
+	queued, err := tx.queue(ctx, webhook.TriggerReplay, replay.ID, deliveries)
 	if err != nil {
 		return err
 	}

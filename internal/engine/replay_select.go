@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/redial-webhooks/redial/internal/filter"
 	"github.com/redial-webhooks/redial/internal/store"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
@@ -18,6 +19,9 @@ type selection struct {
 	organization store.Organization
 	paused       bool
 }
+
+// A candidate is an event with the time by which a replay orders it.
+type candidate = store.ListFailedEventsRow
 
 // selectEvents finds what a replay covers. Previews and replays both use it.
 func selectEvents(ctx context.Context, q *store.Queries, replay store.Replay, now time.Time) (selection, error) {
@@ -50,24 +54,12 @@ func selectEvents(ctx context.Context, q *store.Queries, replay store.Replay, no
 		return selection{}, fmt.Errorf("select failed events: %w", err)
 	}
 	if replay.IncludeMissed {
-		types, prefixes := webhook.SplitSubscriptions(hook.Webhook.Events)
-		missed, err := q.ListMissedEvents(ctx, store.ListMissedEventsParams{
-			OrganizationID: org.ID,
-			WebhookID:      replay.WebhookID,
-			FromID:         webhook.EventID.Floor(since),
-			Before:         webhook.EventID.Ceiling(replay.Until),
-			Types:          types,
-			Prefixes:       prefixes,
-			RunningReplays: running,
-			MaxRows:        webhook.MaxReplayEvents + 1,
-		})
+		missed, err := selectMissed(ctx, q, hook.Webhook, since, replay.Until, running)
 		if err != nil {
 			return selection{}, fmt.Errorf("select missed events: %w", err)
 		}
-		for _, event := range missed {
-			found = append(found, store.ListFailedEventsRow(event))
-		}
-		slices.SortStableFunc(found, func(a, b store.ListFailedEventsRow) int { return a.At.Compare(b.At) })
+		found = append(found, missed...)
+		slices.SortStableFunc(found, func(a, b candidate) int { return a.At.Compare(b.At) })
 	}
 
 	s := selection{organization: org, paused: hook.Lane.Status == webhook.Paused}
@@ -78,4 +70,36 @@ func selectEvents(ctx context.Context, q *store.Queries, replay store.Replay, no
 		s.eventIDs = append(s.eventIDs, event.EventID)
 	}
 	return s, nil
+}
+
+// selectMissed finds the oldest events that a webhook would be sent today but never was,
+// and stops once it has more than one replay covers.
+func selectMissed(ctx context.Context, q *store.Queries, hook store.Webhook, since, until time.Time, running []string) ([]candidate, error) {
+	p := store.ListMissedEventsParams{
+		OrganizationID: hook.OrganizationID,
+		WebhookID:      hook.ID,
+		After:          webhook.EventID.Floor(since),
+		Before:         webhook.EventID.Ceiling(until),
+		RunningReplays: running,
+		MaxRows:        webhook.MaxReplayEvents + 1,
+	}
+	p.Types, p.Prefixes = webhook.SplitSubscriptions(hook.Events)
+	if hook.Filter != "" {
+		p.WithData, p.MaxRows = true, 32 // Each may be a megabyte.
+	}
+	var missed []candidate
+	for {
+		events, err := q.ListMissedEvents(ctx, p)
+		if err != nil {
+			return nil, err
+		}
+		for _, event := range events {
+			if p.After = event.ID; filter.Passes(hook.Filter, &filter.Subject{Type: event.Type, Data: event.Data}) {
+				missed = append(missed, candidate{EventID: event.ID, At: event.CreatedAt})
+			}
+		}
+		if len(events) < int(p.MaxRows) || len(missed) > webhook.MaxReplayEvents {
+			return missed, nil
+		}
+	}
 }

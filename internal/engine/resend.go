@@ -24,6 +24,10 @@ func (e *Engine) Resend(ctx context.Context, deliveryID string) (webhook.Deliver
 		if len(events) == 0 {
 			return webhook.NotFound("delivery", deliveryID) // It has just been swept.
 		}
+		if events[0].Withdrawn {
+			return webhook.Errorf(webhook.ErrWrongState, "event %s has been withdrawn by its sender, and cannot be sent again",
+				original.EventID).Because(webhook.ReasonWithdrawn)
+		}
 		lane, err := tx.LockOne(ctx, original.WebhookID)
 		if err != nil {
 			return err
@@ -41,12 +45,11 @@ func (e *Engine) Resend(ctx context.Context, deliveryID string) (webhook.Deliver
 			resend = pending[i]
 			return nil
 		}
-		deliveries := tx.newDeliveries(webhook.TriggerResend, "")
-		id := deliveries.add(original.WebhookID, original.EventID, original.EventType)
-		if _, err := tx.queue(ctx, deliveries); err != nil {
+		d := tx.newDelivery(original.WebhookID, original.EventID, original.EventType)
+		if _, err := tx.queue(ctx, webhook.TriggerResend, "", []newDelivery{d}); err != nil {
 			return err
 		}
-		resend, err = tx.GetDelivery(ctx, id, tx.Now)
+		resend, err = tx.GetDelivery(ctx, d.id, tx.Now)
 		return err
 	})
 	return resend.Domain(), err

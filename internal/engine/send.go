@@ -39,8 +39,8 @@ func (e *Engine) loadTargets(ctx context.Context, q *store.Queries, webhookIDs [
 
 // send makes one attempt. Every request that Redial sends goes through here.
 func (e *Engine) send(ctx context.Context, t *target, event webhook.Event, trigger webhook.Trigger) webhook.Attempt {
-	now := e.cfg.Now()
-	return webhook.Attempt{
+	now, span := e.cfg.Now(), e.startSpan(ctx, event)
+	attempt := webhook.Attempt{
 		ID:          webhook.AttemptID.New(now),
 		WebhookID:   t.ID,
 		EventID:     event.ID,
@@ -59,11 +59,21 @@ func (e *Engine) send(ctx context.Context, t *target, event webhook.Event, trigg
 			ResponseTimeout: t.policy.ResponseTimeout,
 		}),
 	}
+	endSpan(span, attempt)
+	return attempt
 }
 
 // Test sends a webhook one request now, whatever its status, and returns the attempt
-// without logging it. Only a success affects the webhook's health.
+// without logging it. Only a success affects the webhook's health. Given no data, it
+// sends the type's example.
 func (e *Engine) Test(ctx context.Context, webhookID, eventType string, data []byte) (webhook.Attempt, error) {
+	if len(data) == 0 {
+		example, err := e.cfg.DB.GetEventExample(ctx, eventType)
+		if err != nil && !store.NoRows(err) {
+			return webhook.Attempt{}, fmt.Errorf("look up the type's example: %w", err)
+		}
+		data = example
+	}
 	data, refusal := webhook.ParseData(data)
 	if refusal != nil {
 		return webhook.Attempt{}, refusal

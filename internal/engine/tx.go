@@ -25,9 +25,11 @@ type Tx struct {
 	*store.Queries
 	Now time.Time
 
-	lanes   map[string]*Lane
-	jobs    []river.InsertManyParams
-	withJob map[string]bool // Deliveries whose own job is asking for a slot.
+	lanes     map[string]*Lane
+	jobs      []river.InsertManyParams
+	turns     map[turnKey]bool // The ordering keys whose first delivery may have changed.
+	spare     map[int64]*move  // By ticket, the moves whose jobs would take on another delivery.
+	pastHours store.AddToHoursParams
 }
 
 // Transact runs fn in a transaction, and commits if it returns nil.
@@ -37,12 +39,15 @@ func (e *Engine) Transact(ctx context.Context, fn func(*Tx) error) error {
 
 func (e *Engine) transact(ctx context.Context, pool *pgxpool.Pool, fn func(*Tx) error) error {
 	return pgx.BeginFunc(ctx, pool, func(raw pgx.Tx) error {
-		tx := &Tx{Queries: store.New(raw), Now: e.cfg.Now(), lanes: map[string]*Lane{}, withJob: map[string]bool{}}
+		tx := &Tx{Queries: store.New(raw), Now: e.cfg.Now(), lanes: map[string]*Lane{}, turns: map[turnKey]bool{}, spare: map[int64]*move{}}
 		if err := fn(tx); err != nil {
 			return err
 		}
 		if err := tx.stopPausedReplays(ctx); err != nil {
 			return fmt.Errorf("cancel replays: %w", err)
+		}
+		if err := tx.unblock(ctx); err != nil {
+			return fmt.Errorf("unblock deliveries: %w", err)
 		}
 		if err := tx.admit(ctx); err != nil {
 			return fmt.Errorf("admit deliveries: %w", err)
@@ -94,15 +99,23 @@ func (tx *Tx) Enqueue(job river.JobArgs) {
 	tx.jobs = append(tx.jobs, river.InsertManyParams{Args: job})
 }
 
-// distinct returns the ids without repeats, in their first order.
-func distinct(ids []string) []string {
-	seen := make(map[string]bool)
-	var kept []string
-	for _, id := range ids {
-		if !seen[id] {
-			seen[id] = true
-			kept = append(kept, id)
+// distinct returns the values without repeats, in their first order.
+func distinct[T comparable](values []T) []T {
+	seen := make(map[T]bool)
+	var kept []T
+	for _, value := range values {
+		if !seen[value] {
+			seen[value] = true
+			kept = append(kept, value)
 		}
 	}
 	return kept
+}
+
+func each[In, Out any](values []In, convert func(In) Out) []Out {
+	converted := make([]Out, len(values))
+	for i, value := range values {
+		converted[i] = convert(value)
+	}
+	return converted
 }

@@ -73,10 +73,8 @@ func (h *History) Events(ctx context.Context, f EventFilter, page webhook.Page) 
 	if err != nil {
 		return nil, err
 	}
-	if f.OrganizationID != "" {
-		if _, err := h.db.GetOrganization(ctx, f.OrganizationID); err != nil {
-			return nil, store.OrNotFound(err, "organization", f.OrganizationID)
-		}
+	if err := h.db.CheckOrganization(ctx, f.OrganizationID); err != nil {
+		return nil, err
 	}
 	rows, err := h.db.ListEvents(ctx, store.ListEventsParams{
 		OrganizationID: f.OrganizationID,
@@ -90,6 +88,12 @@ func (h *History) Events(ctx context.Context, f EventFilter, page webhook.Page) 
 		MaxBytes:       webhook.MaxPageBytes,
 	})
 	return store.Domains(rows), err
+}
+
+// Delivery returns a delivery.
+func (h *History) Delivery(ctx context.Context, id string) (webhook.Delivery, error) {
+	row, err := h.db.GetDelivery(ctx, id, h.now())
+	return row.Domain(), store.OrNotFound(err, "delivery", id)
 }
 
 // Deliveries lists a webhook's deliveries, newest first.

@@ -20,6 +20,9 @@ const (
 // Sweep deletes what had left retention when it began.
 func (h *History) Sweep(ctx context.Context) error {
 	now := h.now()
+	if err := inBatches(func() (int64, error) { return h.db.SweepTokens(ctx, now, rowBatch) }); err != nil {
+		return fmt.Errorf("sweep portal tokens: %w", err)
+	}
 	for before := int64(math.MaxInt64); ; {
 		// Read for every batch, so that a longer retention takes hold at once.
 		organizations, err := h.db.ListOrganizations(ctx, before, organizationBatch)
@@ -80,5 +83,9 @@ func (h *History) sweepBatch(ctx context.Context, organizations []store.Organiza
 	if err := h.db.SweepReplays(ctx, ids, now); err != nil {
 		return false, fmt.Errorf("sweep replays: %w", err)
 	}
-	return false, nil
+	hours, err := h.db.SweepHours(ctx, store.SweepHoursParams{OrganizationID: ids, KeptSince: keptSince, MaxRows: rowBatch})
+	if err != nil {
+		return false, fmt.Errorf("sweep totals: %w", err)
+	}
+	return hours == rowBatch, nil
 }

@@ -8,6 +8,7 @@ package jobargs
 
 import (
 	"math"
+	"time"
 
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/rivertype"
@@ -30,12 +31,10 @@ func in(queue string) river.InsertOpts {
 	return river.InsertOpts{Queue: queue, MaxAttempts: math.MaxInt16}
 }
 
-// Deliver makes a delivery's attempts.
+// Deliver makes the attempts of whichever delivery bears its ticket. When that one has
+// ended, admission may pass the ticket to another, which saves inserting a job.
 type Deliver struct {
-	DeliveryID string `json:"delivery_id"`
-	// Ticket tells this job from earlier ones for the same delivery, which a
-	// crash can bring back. Only the holder of the current ticket may act.
-	Ticket int32 `json:"ticket"`
+	Ticket int64 `json:"ticket"`
 }
 
 // Kind implements [river.JobArgs].
@@ -43,6 +42,29 @@ func (Deliver) Kind() string { return "deliver" }
 
 // InsertOpts implements [river.JobArgsWithInsertOpts].
 func (Deliver) InsertOpts() river.InsertOpts { return in(QueueDeliver) }
+
+// Wake admits a webhook's deliveries once its rate limit allows some again.
+type Wake struct {
+	WebhookID string    `json:"webhook_id"`
+	At        time.Time `json:"at"`
+}
+
+// Kind implements [river.JobArgs].
+func (Wake) Kind() string { return "wake" }
+
+// InsertOpts implements [river.JobArgsWithInsertOpts].
+func (Wake) InsertOpts() river.InsertOpts { return in(QueueDeliver) }
+
+// Release unblocks the deliveries of a webhook that is no longer ordered.
+type Release struct {
+	WebhookID string `json:"webhook_id"`
+}
+
+// Kind implements [river.JobArgs].
+func (Release) Kind() string { return "release" }
+
+// InsertOpts implements [river.JobArgsWithInsertOpts].
+func (Release) InsertOpts() river.InsertOpts { return in(QueueReplay) }
 
 // Replay queues a new replay's deliveries, or clears away a cancelled one's.
 type Replay struct {

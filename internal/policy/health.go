@@ -79,7 +79,7 @@ func (s StatusWritten) applyTo(m *machine) {
 	case s.Status == webhook.Active && m.Status == webhook.Paused:
 		m.Epoch++
 		m.ResumedAt = m.now
-		m.Status, m.PauseReason = webhook.Active, ""
+		m.Status, m.PauseReason, m.PausedAt = webhook.Active, "", time.Time{}
 		m.endStreak(webhook.RecoveredByResume)
 	}
 }
@@ -107,12 +107,13 @@ func (m *machine) extendStreak(a webhook.Attempt, final bool) {
 	}
 }
 
-// endStreak forgets the failures. Only a resume ends a pause.
+// endStreak forgets the failures. Only a resume ends a pause, and until then the
+// streak says from when to replay.
 func (m *machine) endStreak(reason string) {
-	m.Streak = webhook.Streak{}
 	if m.Status == webhook.Paused {
 		return
 	}
+	m.Streak = webhook.Streak{}
 	if m.Notices.Announced {
 		m.raise(webhook.NoticeRecovered, reason)
 	}
@@ -145,7 +146,7 @@ func (m *machine) meets(r webhook.PauseRule) bool {
 }
 
 func (m *machine) pause(reason webhook.PauseReason) {
-	m.Status, m.PauseReason = webhook.Paused, reason
+	m.Status, m.PauseReason, m.PausedAt = webhook.Paused, reason, m.now
 	m.Notices.Owed = false
 }
 

@@ -18,6 +18,7 @@ type Turn struct {
 
 	Acknowledged    bool // Another delivery of the event to this webhook has succeeded.
 	ReplayCancelled bool
+	Withdrawn       bool
 }
 
 // Overtaken says whether something that happened while a delivery waited has
@@ -26,6 +27,8 @@ func Overtaken(p webhook.Policy, t Turn, now time.Time) (webhook.Decision, bool)
 	isRetry := t.AttemptCount > 0
 	heldByPause := !t.DueAt.After(t.ResumedAt)
 	switch {
+	case t.Withdrawn:
+		return webhook.Decision{Status: webhook.Cancelled, Reason: webhook.EndWithdrawn}, true
 	case t.ReplayCancelled:
 		return webhook.Decision{Status: webhook.Cancelled, Reason: webhook.EndReplayCancelled}, true
 	case t.Acknowledged && t.Trigger != webhook.TriggerResend:

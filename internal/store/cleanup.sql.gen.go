@@ -51,6 +51,19 @@ func (q *Queries) EraseEvents(ctx context.Context, organizationID string, maxRow
 	return result.RowsAffected(), nil
 }
 
+const eraseHours = `-- name: EraseHours :execrows
+DELETE FROM redial.attempt_hours
+WHERE ctid = ANY(ARRAY(SELECT h.ctid FROM redial.attempt_hours h WHERE h.webhook_id = ANY($1::text[]) LIMIT $2))
+`
+
+func (q *Queries) EraseHours(ctx context.Context, webhookIDS []string, maxRows int32) (int64, error) {
+	result, err := q.db.Exec(ctx, eraseHours, webhookIDS, maxRows)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
 const eraseOrganization = `-- name: EraseOrganization :exec
 DELETE FROM redial.organizations o
 WHERE o.id = $1 AND o.deleted AND NOT EXISTS (SELECT FROM redial.events e WHERE e.organization_id = o.id)
@@ -165,6 +178,31 @@ func (q *Queries) SweepEvents(ctx context.Context, iDs []string, now time.Time) 
 	return err
 }
 
+const sweepHours = `-- name: SweepHours :execrows
+DELETE FROM redial.attempt_hours
+WHERE ctid = ANY(ARRAY(
+    SELECT old.ctid
+    FROM (SELECT unnest($1::text[]) AS id, unnest($2::timestamptz[]) AS kept_since) o,
+    LATERAL (SELECT w.id FROM redial.webhooks w WHERE w.organization_id = o.id OFFSET 0) hook,
+    LATERAL (SELECT h.ctid FROM redial.attempt_hours h WHERE h.webhook_id = hook.id AND h.start < o.kept_since - interval '1 hour' OFFSET 0) old
+    LIMIT $3
+))
+`
+
+type SweepHoursParams struct {
+	OrganizationID []string
+	KeptSince      []time.Time
+	MaxRows        int32
+}
+
+func (q *Queries) SweepHours(ctx context.Context, arg SweepHoursParams) (int64, error) {
+	result, err := q.db.Exec(ctx, sweepHours, arg.OrganizationID, arg.KeptSince, arg.MaxRows)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
 const sweepReplays = `-- name: SweepReplays :exec
 DELETE FROM redial.replays r
 USING redial.webhooks w, redial.organizations o
@@ -177,4 +215,16 @@ WHERE w.id = r.webhook_id AND o.id = w.organization_id AND o.id = ANY($1::text[]
 func (q *Queries) SweepReplays(ctx context.Context, organizationIDS []string, now time.Time) error {
 	_, err := q.db.Exec(ctx, sweepReplays, organizationIDS, now)
 	return err
+}
+
+const sweepTokens = `-- name: SweepTokens :execrows
+DELETE FROM redial.tokens WHERE id = ANY(ARRAY(SELECT t.id FROM redial.tokens t WHERE t.expires_at < $1::timestamptz LIMIT $2))
+`
+
+func (q *Queries) SweepTokens(ctx context.Context, now time.Time, maxRows int32) (int64, error) {
+	result, err := q.db.Exec(ctx, sweepTokens, now, maxRows)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
 }

@@ -76,7 +76,7 @@ func Open(ctx context.Context, url string) (*DB, error) {
 	}
 	db := &DB{
 		General:   pool(8, listSettings),
-		Delivery:  pool(6, queueSettings),
+		Delivery:  pool(8, queueSettings),
 		River:     pool(4, queueSettings+riverSettings),
 		Heartbeat: pool(1, queueSettings),
 	}

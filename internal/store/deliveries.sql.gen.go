@@ -11,38 +11,43 @@ import (
 )
 
 const admitDeliveries = `-- name: AdmitDeliveries :many
+WITH next AS MATERIALIZED (
+    SELECT ARRAY(
+        SELECT head.ctid
+        FROM (SELECT unnest($2::text[]) AS webhook_id, unnest($3::integer[]) AS slots) lane,
+        LATERAL (
+            SELECT d.ctid FROM redial.deliveries d
+            WHERE d.webhook_id = lane.webhook_id AND d.stage = 'waiting'
+            ORDER BY d.trigger = 'replay', d.next_attempt_at, d.id
+            LIMIT lane.slots
+        ) head
+    ) AS places
+)
 UPDATE redial.deliveries
-SET stage = 'admitted', ticket = ticket + (id <> ALL(coalesce($1::text[], '{}')))::integer
-WHERE id = ANY(ARRAY(
-    SELECT next.id
-    FROM (SELECT unnest($2::text[]) AS webhook_id, unnest($3::integer[]) AS slots) lane,
-    LATERAL (
-        SELECT d.id FROM redial.deliveries d
-        WHERE d.webhook_id = lane.webhook_id AND d.stage = 'waiting'
-        ORDER BY d.trigger = 'replay', d.next_attempt_at, d.id
-        LIMIT lane.slots
-    ) next
-))
-RETURNING id, webhook_id, ticket
+SET stage = 'admitted', ticket = coalesce(
+    ($1::bigint[])[array_position((SELECT places[1:cardinality($1::bigint[])] FROM next), ctid)],
+    nextval('redial.tickets')
+)
+WHERE ctid = ANY((SELECT places FROM next)::tid[])
+RETURNING webhook_id, ticket
 `
 
 type AdmitDeliveriesParams struct {
-	WithJob   []string
-	WebhookID []string
-	Slots     []int32
+	SpareTickets []int64
+	WebhookID    []string
+	Slots        []int32
 }
 
 type AdmitDeliveriesRow struct {
-	ID        string
 	WebhookID string
-	Ticket    int32
+	Ticket    int64
 }
 
-// Gives each webhook's free slots to its waiting deliveries: live before replayed,
-// and the longest due first. Those whose job is asking for the slot keep their
-// ticket, and the rest get a new one for a new job.
+// Gives each webhook's free slots to its waiting deliveries: live before replayed, and
+// the longest due first. The first of them get the spare tickets, and the rest new ones.
+// The lanes are locked, so no row moves between being found and being changed.
 func (q *Queries) AdmitDeliveries(ctx context.Context, arg AdmitDeliveriesParams) ([]AdmitDeliveriesRow, error) {
-	rows, err := q.db.Query(ctx, admitDeliveries, arg.WithJob, arg.WebhookID, arg.Slots)
+	rows, err := q.db.Query(ctx, admitDeliveries, arg.SpareTickets, arg.WebhookID, arg.Slots)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +55,7 @@ func (q *Queries) AdmitDeliveries(ctx context.Context, arg AdmitDeliveriesParams
 	var items []AdmitDeliveriesRow
 	for rows.Next() {
 		var i AdmitDeliveriesRow
-		if err := rows.Scan(&i.ID, &i.WebhookID, &i.Ticket); err != nil {
+		if err := rows.Scan(&i.WebhookID, &i.Ticket); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -71,7 +76,7 @@ func (q *Queries) DeleteDeliveries(ctx context.Context, ids []string) error {
 }
 
 const getDelivery = `-- name: GetDelivery :one
-SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at
+SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at
 FROM redial.deliveries d
 JOIN redial.webhooks w ON w.id = d.webhook_id
 JOIN redial.organizations o ON o.id = w.organization_id
@@ -93,6 +98,8 @@ func (q *Queries) GetDelivery(ctx context.Context, iD string, now time.Time) (De
 		&i.EndReason,
 		&i.Stage,
 		&i.Ticket,
+		&i.OrderingKey,
+		&i.Position,
 		&i.AttemptCount,
 		&i.NextAttemptAt,
 		&i.CreatedAt,
@@ -103,19 +110,26 @@ func (q *Queries) GetDelivery(ctx context.Context, iD string, now time.Time) (De
 
 const insertDeliveries = `-- name: InsertDeliveries :exec
 
-INSERT INTO redial.deliveries (id, webhook_id, event_id, event_type, trigger, replay_id, next_attempt_at, created_at)
-SELECT unnest($1::text[]), unnest($2::text[]), unnest($3::text[]), unnest($4::text[]),
-       $5::text, $6::text, $7::timestamptz, $7::timestamptz
+INSERT INTO redial.deliveries (id, webhook_id, event_id, event_type, ordering_key, stage, position, trigger, replay_id, next_attempt_at, created_at)
+SELECT v.id, v.webhook_id, v.event_id, v.event_type, v.ordering_key,
+       CASE WHEN v.ordering_key = '' THEN 'waiting' ELSE 'blocked' END,
+       CASE WHEN v.ordering_key = '' THEN 0 ELSE nextval('redial.positions') END,
+       $1::text, $2::text, $3::timestamptz, $3::timestamptz
+FROM (
+    SELECT unnest($4::text[]) AS id, unnest($5::text[]) AS webhook_id, unnest($6::text[]) AS event_id,
+           unnest($7::text[]) AS event_type, unnest($8::text[]) AS ordering_key
+) v
 `
 
 type InsertDeliveriesParams struct {
-	ID        []string
-	WebhookID []string
-	EventID   []string
-	EventType []string
-	Trigger   string
-	ReplayID  string
-	Now       time.Time
+	Trigger     string
+	ReplayID    string
+	Now         time.Time
+	ID          []string
+	WebhookID   []string
+	EventID     []string
+	EventType   []string
+	OrderingKey []string
 }
 
 // Statistics lag far behind a queue, so the planner may believe that no delivery
@@ -124,19 +138,20 @@ type InsertDeliveriesParams struct {
 // on (webhook_id, status).
 func (q *Queries) InsertDeliveries(ctx context.Context, arg InsertDeliveriesParams) error {
 	_, err := q.db.Exec(ctx, insertDeliveries,
+		arg.Trigger,
+		arg.ReplayID,
+		arg.Now,
 		arg.ID,
 		arg.WebhookID,
 		arg.EventID,
 		arg.EventType,
-		arg.Trigger,
-		arg.ReplayID,
-		arg.Now,
+		arg.OrderingKey,
 	)
 	return err
 }
 
 const listDeliveries = `-- name: ListDeliveries :many
-SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at FROM redial.deliveries d
+SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at FROM redial.deliveries d
 WHERE d.id = ANY(ARRAY(
     SELECT page.id
     FROM (SELECT unnest($1::text[]) AS status) wanted,
@@ -195,6 +210,8 @@ func (q *Queries) ListDeliveries(ctx context.Context, arg ListDeliveriesParams) 
 			&i.EndReason,
 			&i.Stage,
 			&i.Ticket,
+			&i.OrderingKey,
+			&i.Position,
 			&i.AttemptCount,
 			&i.NextAttemptAt,
 			&i.CreatedAt,
@@ -211,7 +228,7 @@ func (q *Queries) ListDeliveries(ctx context.Context, arg ListDeliveriesParams) 
 }
 
 const listEventDeliveries = `-- name: ListEventDeliveries :many
-SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at FROM redial.deliveries d
+SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at FROM redial.deliveries d
 WHERE d.event_id = $1 AND (d.finished_at IS NULL OR d.finished_at >= $2::timestamptz)
   AND EXISTS (SELECT FROM redial.webhooks w WHERE w.id = d.webhook_id)
 ORDER BY d.id DESC
@@ -238,6 +255,8 @@ func (q *Queries) ListEventDeliveries(ctx context.Context, eventID string, keptS
 			&i.EndReason,
 			&i.Stage,
 			&i.Ticket,
+			&i.OrderingKey,
+			&i.Position,
 			&i.AttemptCount,
 			&i.NextAttemptAt,
 			&i.CreatedAt,
@@ -254,8 +273,8 @@ func (q *Queries) ListEventDeliveries(ctx context.Context, eventID string, keptS
 }
 
 const listHeldTooLong = `-- name: ListHeldTooLong :many
-SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at FROM redial.deliveries d
-WHERE d.webhook_id = $1 AND d.status = 'pending' AND d.stage = 'waiting'
+SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at FROM redial.deliveries d
+WHERE d.webhook_id = $1 AND d.status = 'pending' AND d.stage IN ('waiting', 'blocked')
   AND (d.id < $2 OR (
       $3::boolean AND d.attempt_count > 0
       AND (SELECT e.occurred_at FROM redial.events e WHERE e.id = d.event_id) < $4::timestamptz
@@ -271,7 +290,7 @@ type ListHeldTooLongParams struct {
 	MaxRows        int32
 }
 
-// The waiting deliveries that were queued too long ago, or are retries of too old an event.
+// The waiting and blocked deliveries that were queued too long ago, or are retries of too old an event.
 func (q *Queries) ListHeldTooLong(ctx context.Context, arg ListHeldTooLongParams) ([]Delivery, error) {
 	rows, err := q.db.Query(ctx, listHeldTooLong,
 		arg.WebhookID,
@@ -298,6 +317,53 @@ func (q *Queries) ListHeldTooLong(ctx context.Context, arg ListHeldTooLongParams
 			&i.EndReason,
 			&i.Stage,
 			&i.Ticket,
+			&i.OrderingKey,
+			&i.Position,
+			&i.AttemptCount,
+			&i.NextAttemptAt,
+			&i.CreatedAt,
+			&i.FinishedAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const listNeedlesslyBlocked = `-- name: ListNeedlesslyBlocked :many
+SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at FROM redial.deliveries d
+WHERE d.webhook_id = $1 AND d.stage = 'blocked' AND NOT (SELECT w.ordered FROM redial.webhooks w WHERE w.id = $1)
+ORDER BY d.position
+LIMIT $2
+`
+
+// Finds none unless the webhook has ceased to be ordered.
+func (q *Queries) ListNeedlesslyBlocked(ctx context.Context, webhookID string, maxRows int32) ([]Delivery, error) {
+	rows, err := q.db.Query(ctx, listNeedlesslyBlocked, webhookID, maxRows)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Delivery
+	for rows.Next() {
+		var i Delivery
+		if err := rows.Scan(
+			&i.ID,
+			&i.WebhookID,
+			&i.EventID,
+			&i.EventType,
+			&i.Trigger,
+			&i.ReplayID,
+			&i.Status,
+			&i.EndReason,
+			&i.Stage,
+			&i.Ticket,
+			&i.OrderingKey,
+			&i.Position,
 			&i.AttemptCount,
 			&i.NextAttemptAt,
 			&i.CreatedAt,
@@ -314,7 +380,7 @@ func (q *Queries) ListHeldTooLong(ctx context.Context, arg ListHeldTooLongParams
 }
 
 const listUnfinishedDeliveries = `-- name: ListUnfinishedDeliveries :many
-SELECT id, webhook_id, event_id, event_type, trigger, replay_id, status, end_reason, stage, ticket, attempt_count, next_attempt_at, created_at, finished_at FROM redial.deliveries
+SELECT id, webhook_id, event_id, event_type, trigger, replay_id, status, end_reason, stage, ticket, ordering_key, position, attempt_count, next_attempt_at, created_at, finished_at FROM redial.deliveries
 WHERE id = ANY(ARRAY(
     SELECT unnest(ARRAY(
         SELECT d.id FROM redial.deliveries d
@@ -345,6 +411,8 @@ func (q *Queries) ListUnfinishedDeliveries(ctx context.Context, eventID []string
 			&i.EndReason,
 			&i.Stage,
 			&i.Ticket,
+			&i.OrderingKey,
+			&i.Position,
 			&i.AttemptCount,
 			&i.NextAttemptAt,
 			&i.CreatedAt,
@@ -361,7 +429,7 @@ func (q *Queries) ListUnfinishedDeliveries(ctx context.Context, eventID []string
 }
 
 const listWaitingInReplay = `-- name: ListWaitingInReplay :many
-SELECT id, webhook_id, event_id, event_type, trigger, replay_id, status, end_reason, stage, ticket, attempt_count, next_attempt_at, created_at, finished_at FROM redial.deliveries
+SELECT id, webhook_id, event_id, event_type, trigger, replay_id, status, end_reason, stage, ticket, ordering_key, position, attempt_count, next_attempt_at, created_at, finished_at FROM redial.deliveries
 WHERE webhook_id = $1 AND stage = 'waiting' AND (trigger = 'replay') = true AND replay_id = $2
 LIMIT $3
 `
@@ -392,6 +460,8 @@ func (q *Queries) ListWaitingInReplay(ctx context.Context, arg ListWaitingInRepl
 			&i.EndReason,
 			&i.Stage,
 			&i.Ticket,
+			&i.OrderingKey,
+			&i.Position,
 			&i.AttemptCount,
 			&i.NextAttemptAt,
 			&i.CreatedAt,
@@ -408,30 +478,32 @@ func (q *Queries) ListWaitingInReplay(ctx context.Context, arg ListWaitingInRepl
 }
 
 const loadDeliveries = `-- name: LoadDeliveries :many
-SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, e.occurred_at,
+SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, e.occurred_at, e.trace_parent, e.withdrawn,
        (CASE WHEN d.stage = 'admitted' THEN e.data END)::bytea AS data,
        ((d.attempt_count > 0 OR d.trigger = 'replay') AND (
            SELECT bool_or(other.status = 'delivered') FROM redial.deliveries other
            WHERE other.event_id = d.event_id AND other.webhook_id = d.webhook_id
        ))::boolean AS acknowledged,
-       (d.trigger = 'replay' AND (SELECT r.status FROM redial.replays r WHERE r.id = d.replay_id) IS DISTINCT FROM 'running')::boolean AS replay_cancelled
+       (d.replay_id <> '' AND (SELECT r.status FROM redial.replays r WHERE r.id = d.replay_id) IS DISTINCT FROM 'running')::boolean AS replay_cancelled
 FROM redial.deliveries d,
-LATERAL (SELECT ev.occurred_at, ev.data FROM redial.events ev WHERE ev.id = d.event_id LIMIT 1) e
-WHERE d.id = ANY($1::text[])
+LATERAL (SELECT ev.occurred_at, ev.trace_parent, ev.withdrawn, ev.data FROM redial.events ev WHERE ev.id = d.event_id LIMIT 1) e
+WHERE d.ticket = ANY($1::bigint[]) AND d.ticket <> 0
 `
 
 type LoadDeliveriesRow struct {
 	Delivery        Delivery
 	OccurredAt      time.Time
+	TraceParent     string
+	Withdrawn       bool
 	Data            []byte
 	Acknowledged    bool
 	ReplayCancelled bool
 }
 
-// What a job needs to know of its delivery. Only one with a slot needs the data.
+// What jobs need to know of the deliveries that they have. Only one with a slot needs the data.
 // LIMIT keeps this a lookup for each delivery, however small the table was when planned.
-func (q *Queries) LoadDeliveries(ctx context.Context, ids []string) ([]LoadDeliveriesRow, error) {
-	rows, err := q.db.Query(ctx, loadDeliveries, ids)
+func (q *Queries) LoadDeliveries(ctx context.Context, tickets []int64) ([]LoadDeliveriesRow, error) {
+	rows, err := q.db.Query(ctx, loadDeliveries, tickets)
 	if err != nil {
 		return nil, err
 	}
@@ -450,11 +522,15 @@ func (q *Queries) LoadDeliveries(ctx context.Context, ids []string) ([]LoadDeliv
 			&i.Delivery.EndReason,
 			&i.Delivery.Stage,
 			&i.Delivery.Ticket,
+			&i.Delivery.OrderingKey,
+			&i.Delivery.Position,
 			&i.Delivery.AttemptCount,
 			&i.Delivery.NextAttemptAt,
 			&i.Delivery.CreatedAt,
 			&i.Delivery.FinishedAt,
 			&i.OccurredAt,
+			&i.TraceParent,
+			&i.Withdrawn,
 			&i.Data,
 			&i.Acknowledged,
 			&i.ReplayCancelled,
@@ -472,13 +548,14 @@ func (q *Queries) LoadDeliveries(ctx context.Context, ids []string) ([]LoadDeliv
 const moveDeliveries = `-- name: MoveDeliveries :many
 UPDATE redial.deliveries d
 SET stage = v.stage, status = v.status, end_reason = v.end_reason, attempt_count = v.attempt_count,
+    ticket = CASE WHEN v.stage = 'snoozed' THEN d.ticket ELSE 0 END,
     next_attempt_at = CASE WHEN v.status = 'pending' THEN v.next_attempt_at END,
     finished_at = CASE WHEN v.status <> 'pending' THEN $1::timestamptz END
 FROM (
     SELECT generate_subscripts($2::text[], 1) AS position,
            unnest($2::text[]) AS id,
            unnest($3::text[]) AS seen_stage,
-           unnest($4::integer[]) AS seen_ticket,
+           unnest($4::bigint[]) AS seen_ticket,
            unnest($5::integer[]) AS seen_attempt_count,
            unnest($6::text[]) AS stage,
            unnest($7::text[]) AS status,
@@ -495,7 +572,7 @@ type MoveDeliveriesParams struct {
 	Now              time.Time
 	ID               []string
 	SeenStage        []string
-	SeenTicket       []int32
+	SeenTicket       []int64
 	SeenAttemptCount []int32
 	Stage            []string
 	Status           []string
@@ -530,6 +607,42 @@ func (q *Queries) MoveDeliveries(ctx context.Context, arg MoveDeliveriesParams) 
 			return nil, err
 		}
 		items = append(items, v_position)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const unblockDeliveries = `-- name: UnblockDeliveries :many
+UPDATE redial.deliveries
+SET stage = 'waiting'
+WHERE id = ANY(ARRAY(
+    SELECT (
+        SELECT CASE WHEN d.stage = 'blocked' THEN d.id END FROM redial.deliveries d
+        WHERE d.webhook_id = v.webhook_id AND d.ordering_key = v.ordering_key AND d.ordering_key <> '' AND d.finished_at IS NULL
+        ORDER BY d.position
+        LIMIT 1
+    )
+    FROM (SELECT unnest($1::text[]) AS webhook_id, unnest($2::text[]) AS ordering_key) v
+))
+RETURNING webhook_id
+`
+
+// Lets the first unfinished delivery of each of these keys go, if it is blocked.
+func (q *Queries) UnblockDeliveries(ctx context.Context, webhookID []string, orderingKey []string) ([]string, error) {
+	rows, err := q.db.Query(ctx, unblockDeliveries, webhookID, orderingKey)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var webhook_id string
+		if err := rows.Scan(&webhook_id); err != nil {
+			return nil, err
+		}
+		items = append(items, webhook_id)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

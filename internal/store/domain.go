@@ -37,13 +37,17 @@ func (w Webhook) Domain(l Lane) webhook.Webhook {
 		URL:            w.URL,
 		Description:    w.Description,
 		Events:         w.Events,
+		Filter:         w.Filter,
+		Ordered:        w.Ordered,
 		HeaderNames:    w.HeaderNames,
 		BodyFormat:     w.BodyFormat,
 		Policy:         Value(w.Policy),
 		CreatedAt:      w.CreatedAt,
 		UpdatedAt:      w.UpdatedAt,
 		MaxInFlight:    l.MaxInFlight,
+		RateLimit:      l.RateLimit,
 		Status:         l.Status,
+		PausedAt:       l.PausedAt,
 		PauseReason:    l.PauseReason,
 		FailingSince:   l.FailingSince,
 		LastSuccessAt:  l.LastSuccessAt,
@@ -58,6 +62,7 @@ func (l Lane) Health() webhook.Health {
 		Epoch:         l.Epoch,
 		CreatedAt:     l.CreatedAt,
 		LastSuccessAt: Value(l.LastSuccessAt),
+		PausedAt:      Value(l.PausedAt),
 		ResumedAt:     Value(l.ResumedAt),
 		Streak: webhook.Streak{
 			Since:            Value(l.FailingSince),
@@ -81,6 +86,8 @@ func (e Event) Domain() webhook.Event {
 		Tags:           e.Tags,
 		IdempotencyKey: e.IdempotencyKey,
 		OrderingKey:    e.OrderingKey,
+		TraceParent:    e.TraceParent,
+		Withdrawn:      e.Withdrawn,
 		CreatedAt:      e.CreatedAt,
 	}
 }
@@ -128,6 +135,30 @@ func (a Attempt) Domain() webhook.Attempt {
 
 // Domain returns the row as the rest of Redial knows it.
 func (r Replay) Domain() webhook.Replay { return webhook.Replay(r) }
+
+// Domain returns the row as the rest of Redial knows it.
+func (t EventType) Domain() webhook.EventType { return webhook.EventType(t) }
+
+// Domain returns the row as the rest of Redial knows it.
+func (h ListHoursRow) Domain() webhook.Hour { return webhook.Hour(h) }
+
+// Domain returns the row as the rest of Redial knows it.
+func (t Token) Domain() webhook.APIKey {
+	return webhook.APIKey{ID: t.ID, OrganizationID: Value(t.OrganizationID), Name: t.Name, Scope: t.Scope, CreatedAt: t.CreatedAt}
+}
+
+// Domain returns the event that the row asks to have published.
+func (x Outbox) Domain() webhook.Event {
+	return webhook.Event{
+		OrganizationID: x.OrganizationID,
+		Type:           x.Type,
+		OccurredAt:     x.OccurredAt,
+		Data:           x.Data,
+		Tags:           x.Tags,
+		IdempotencyKey: x.IdempotencyKey,
+		OrderingKey:    x.OrderingKey,
+	}
+}
 
 // Domains converts each of a query's rows.
 func Domains[Row interface{ Domain() T }, T any](rows []Row) []T {

@@ -36,6 +36,16 @@ func OrNotFound(err error, thing, id string) error {
 	return err
 }
 
+// CheckOrganization refuses the id of an organization that does not exist, so that a slip
+// in a filter does not look like an empty list. An empty id, for all of them, passes.
+func (q *Queries) CheckOrganization(ctx context.Context, id string) error {
+	if id == "" {
+		return nil
+	}
+	_, err := q.GetOrganization(ctx, id)
+	return OrNotFound(err, "organization", id)
+}
+
 // Unavailable reports whether err means that the database is away, as opposed to
 // refusing what it was asked. The same work may succeed later.
 func Unavailable(err error) bool {

@@ -71,7 +71,7 @@ func (q *Queries) FindEventsByKey(ctx context.Context, arg FindEventsByKeyParams
 }
 
 const getEvent = `-- name: GetEvent :one
-SELECT e.id, e.organization_id, e.type, e.occurred_at, e.data, e.tags, e.idempotency_key, e.ordering_key, e.created_at, e.kept_from, o.retention
+SELECT e.id, e.organization_id, e.type, e.occurred_at, e.data, e.tags, e.idempotency_key, e.ordering_key, e.trace_parent, e.withdrawn, e.created_at, e.kept_from, o.retention
 FROM redial.events e JOIN redial.organizations o ON o.id = e.organization_id
 WHERE e.id = $1 AND NOT o.deleted
   AND (e.created_at >= $2::timestamptz - o.retention OR redial.deliveries_ended_at(e.id) >= $2::timestamptz - o.retention)
@@ -94,6 +94,8 @@ func (q *Queries) GetEvent(ctx context.Context, iD string, now time.Time) (GetEv
 		&i.Event.Tags,
 		&i.Event.IdempotencyKey,
 		&i.Event.OrderingKey,
+		&i.Event.TraceParent,
+		&i.Event.Withdrawn,
 		&i.Event.CreatedAt,
 		&i.Event.KeptFrom,
 		&i.Retention,
@@ -102,12 +104,13 @@ func (q *Queries) GetEvent(ctx context.Context, iD string, now time.Time) (GetEv
 }
 
 const holdEvents = `-- name: HoldEvents :many
-SELECT id, type FROM redial.events WHERE id = ANY($1::text[]) FOR KEY SHARE
+SELECT id, type, withdrawn FROM redial.events WHERE id = ANY($1::text[]) FOR KEY SHARE
 `
 
 type HoldEventsRow struct {
-	ID   string
-	Type string
+	ID        string
+	Type      string
+	Withdrawn bool
 }
 
 // Keeps the sweep away from events that are about to get new deliveries.
@@ -120,7 +123,7 @@ func (q *Queries) HoldEvents(ctx context.Context, ids []string) ([]HoldEventsRow
 	var items []HoldEventsRow
 	for rows.Next() {
 		var i HoldEventsRow
-		if err := rows.Scan(&i.ID, &i.Type); err != nil {
+		if err := rows.Scan(&i.ID, &i.Type, &i.Withdrawn); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -132,9 +135,9 @@ func (q *Queries) HoldEvents(ctx context.Context, ids []string) ([]HoldEventsRow
 }
 
 const insertEvents = `-- name: InsertEvents :exec
-INSERT INTO redial.events (id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, created_at, kept_from)
+INSERT INTO redial.events (id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, trace_parent, created_at, kept_from)
 SELECT v.id, v.organization_id, v.type, v.occurred_at, v.data, ARRAY(SELECT jsonb_array_elements_text(v.tags)),
-       v.idempotency_key, v.ordering_key, $1::timestamptz, $1::timestamptz
+       v.idempotency_key, v.ordering_key, v.trace_parent, $1::timestamptz, $1::timestamptz
 FROM (
     SELECT unnest($2::text[]) AS id,
            unnest($3::text[]) AS organization_id,
@@ -143,7 +146,8 @@ FROM (
            unnest($6::bytea[]) AS data,
            unnest($7::jsonb[]) AS tags,
            unnest($8::text[]) AS idempotency_key,
-           unnest($9::text[]) AS ordering_key
+           unnest($9::text[]) AS ordering_key,
+           unnest($10::text[]) AS trace_parent
 ) v
 `
 
@@ -157,6 +161,7 @@ type InsertEventsParams struct {
 	Tags           [][]byte
 	IdempotencyKey []string
 	OrderingKey    []string
+	TraceParent    []string
 }
 
 // Arrays cannot be ragged, so each event's tags come as a JSON array.
@@ -171,6 +176,7 @@ func (q *Queries) InsertEvents(ctx context.Context, arg InsertEventsParams) erro
 		arg.Tags,
 		arg.IdempotencyKey,
 		arg.OrderingKey,
+		arg.TraceParent,
 	)
 	return err
 }
@@ -190,7 +196,7 @@ WITH found AS (
 ), sized AS (
     SELECT id, sum(size) OVER (ORDER BY id DESC) - size AS bytes_before FROM found
 )
-SELECT id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, created_at, kept_from FROM redial.events
+SELECT id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, trace_parent, withdrawn, created_at, kept_from FROM redial.events
 WHERE id = ANY(ARRAY(SELECT s.id FROM sized s WHERE s.bytes_before <= $1::bigint))
 ORDER BY id DESC
 `
@@ -237,6 +243,8 @@ func (q *Queries) ListEvents(ctx context.Context, arg ListEventsParams) ([]Event
 			&i.Tags,
 			&i.IdempotencyKey,
 			&i.OrderingKey,
+			&i.TraceParent,
+			&i.Withdrawn,
 			&i.CreatedAt,
 			&i.KeptFrom,
 		); err != nil {

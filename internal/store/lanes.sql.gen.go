@@ -69,7 +69,7 @@ func (q *Queries) InsertLane(ctx context.Context, arg InsertLaneParams) error {
 }
 
 const listLanesInTrouble = `-- name: ListLanesInTrouble :many
-SELECT l.webhook_id, l.organization_id, l.max_in_flight, l.window_size, l.in_flight, l.waiting, l.status, l.pause_reason, l.epoch, l.created_at, l.last_success_at, l.resumed_at, l.failing_since, l.last_failed_at, l.failed_deliveries, l.last_failure, l.last_status_code, l.notices, p.name, p.position, p.definition, o.retention
+SELECT l.webhook_id, l.organization_id, l.max_in_flight, l.window_size, l.in_flight, l.waiting, l.pending, l.rate_limit, l.tokens, l.refilled_at, l.wake_at, l.hour, l.hour_delivered, l.hour_failed, l.hour_duration_ms, l.status, l.pause_reason, l.epoch, l.created_at, l.last_success_at, l.paused_at, l.resumed_at, l.failing_since, l.last_failed_at, l.failed_deliveries, l.last_failure, l.last_status_code, l.notices, p.name, p.position, p.definition, o.retention
 FROM redial.lanes l
 JOIN redial.webhooks w ON w.id = l.webhook_id
 JOIN redial.organizations o ON o.id = l.organization_id
@@ -99,11 +99,21 @@ func (q *Queries) ListLanesInTrouble(ctx context.Context, status webhook.Status)
 			&i.Lane.WindowSize,
 			&i.Lane.InFlight,
 			&i.Lane.Waiting,
+			&i.Lane.Pending,
+			&i.Lane.RateLimit,
+			&i.Lane.Tokens,
+			&i.Lane.RefilledAt,
+			&i.Lane.WakeAt,
+			&i.Lane.Hour,
+			&i.Lane.HourDelivered,
+			&i.Lane.HourFailed,
+			&i.Lane.HourDurationMs,
 			&i.Lane.Status,
 			&i.Lane.PauseReason,
 			&i.Lane.Epoch,
 			&i.Lane.CreatedAt,
 			&i.Lane.LastSuccessAt,
+			&i.Lane.PausedAt,
 			&i.Lane.ResumedAt,
 			&i.Lane.FailingSince,
 			&i.Lane.LastFailedAt,
@@ -127,7 +137,7 @@ func (q *Queries) ListLanesInTrouble(ctx context.Context, status webhook.Status)
 }
 
 const lockLanes = `-- name: LockLanes :many
-SELECT webhook_id, organization_id, max_in_flight, window_size, in_flight, waiting, status, pause_reason, epoch, created_at, last_success_at, resumed_at, failing_since, last_failed_at, failed_deliveries, last_failure, last_status_code, notices FROM redial.lanes WHERE webhook_id = ANY($1::text[]) ORDER BY webhook_id FOR NO KEY UPDATE
+SELECT webhook_id, organization_id, max_in_flight, window_size, in_flight, waiting, pending, rate_limit, tokens, refilled_at, wake_at, hour, hour_delivered, hour_failed, hour_duration_ms, status, pause_reason, epoch, created_at, last_success_at, paused_at, resumed_at, failing_since, last_failed_at, failed_deliveries, last_failure, last_status_code, notices FROM redial.lanes WHERE webhook_id = ANY($1::text[]) ORDER BY webhook_id FOR NO KEY UPDATE
 `
 
 // Everyone locks in id order, so nobody deadlocks.
@@ -147,11 +157,21 @@ func (q *Queries) LockLanes(ctx context.Context, webhookIds []string) ([]Lane, e
 			&i.WindowSize,
 			&i.InFlight,
 			&i.Waiting,
+			&i.Pending,
+			&i.RateLimit,
+			&i.Tokens,
+			&i.RefilledAt,
+			&i.WakeAt,
+			&i.Hour,
+			&i.HourDelivered,
+			&i.HourFailed,
+			&i.HourDurationMs,
 			&i.Status,
 			&i.PauseReason,
 			&i.Epoch,
 			&i.CreatedAt,
 			&i.LastSuccessAt,
+			&i.PausedAt,
 			&i.ResumedAt,
 			&i.FailingSince,
 			&i.LastFailedAt,
@@ -172,8 +192,11 @@ func (q *Queries) LockLanes(ctx context.Context, webhookIds []string) ([]Lane, e
 
 const saveLanes = `-- name: SaveLanes :exec
 UPDATE redial.lanes l
-SET max_in_flight = v.max_in_flight, window_size = v.window_size, in_flight = v.in_flight, waiting = v.waiting,
-    status = v.status, pause_reason = v.pause_reason, epoch = v.epoch,
+SET max_in_flight = v.max_in_flight, window_size = v.window_size, in_flight = v.in_flight, waiting = v.waiting, pending = v.pending,
+    rate_limit = v.rate_limit, tokens = v.tokens,
+    refilled_at = nullif(v.refilled_at, '0001-01-01Z'), wake_at = nullif(v.wake_at, '0001-01-01Z'),
+    hour = nullif(v.hour, '0001-01-01Z'), hour_delivered = v.hour_delivered, hour_failed = v.hour_failed, hour_duration_ms = v.hour_duration_ms,
+    status = v.status, pause_reason = v.pause_reason, epoch = v.epoch, paused_at = nullif(v.paused_at, '0001-01-01Z'),
     last_success_at = nullif(v.last_success_at, '0001-01-01Z'), resumed_at = nullif(v.resumed_at, '0001-01-01Z'),
     failing_since = nullif(v.failing_since, '0001-01-01Z'), last_failed_at = nullif(v.last_failed_at, '0001-01-01Z'),
     failed_deliveries = v.failed_deliveries, last_failure = v.last_failure, last_status_code = v.last_status_code,
@@ -184,17 +207,27 @@ FROM (
            unnest($3::integer[]) AS window_size,
            unnest($4::integer[]) AS in_flight,
            unnest($5::bigint[]) AS waiting,
-           unnest($6::text[]) AS status,
-           unnest($7::text[]) AS pause_reason,
-           unnest($8::integer[]) AS epoch,
-           unnest($9::timestamptz[]) AS last_success_at,
-           unnest($10::timestamptz[]) AS resumed_at,
-           unnest($11::timestamptz[]) AS failing_since,
-           unnest($12::timestamptz[]) AS last_failed_at,
-           unnest($13::integer[]) AS failed_deliveries,
-           unnest($14::text[]) AS last_failure,
-           unnest($15::integer[]) AS last_status_code,
-           unnest($16::jsonb[]) AS notices
+           unnest($6::bigint[]) AS pending,
+           unnest($7::float8[]) AS rate_limit,
+           unnest($8::float8[]) AS tokens,
+           unnest($9::timestamptz[]) AS refilled_at,
+           unnest($10::timestamptz[]) AS wake_at,
+           unnest($11::timestamptz[]) AS hour,
+           unnest($12::integer[]) AS hour_delivered,
+           unnest($13::integer[]) AS hour_failed,
+           unnest($14::bigint[]) AS hour_duration_ms,
+           unnest($15::text[]) AS status,
+           unnest($16::text[]) AS pause_reason,
+           unnest($17::integer[]) AS epoch,
+           unnest($18::timestamptz[]) AS paused_at,
+           unnest($19::timestamptz[]) AS last_success_at,
+           unnest($20::timestamptz[]) AS resumed_at,
+           unnest($21::timestamptz[]) AS failing_since,
+           unnest($22::timestamptz[]) AS last_failed_at,
+           unnest($23::integer[]) AS failed_deliveries,
+           unnest($24::text[]) AS last_failure,
+           unnest($25::integer[]) AS last_status_code,
+           unnest($26::jsonb[]) AS notices
 ) v
 WHERE l.webhook_id = v.webhook_id AND l.webhook_id = ANY($1::text[])
 `
@@ -205,9 +238,19 @@ type SaveLanesParams struct {
 	WindowSize       []int32
 	InFlight         []int32
 	Waiting          []int64
+	Pending          []int64
+	RateLimit        []float64
+	Tokens           []float64
+	RefilledAt       []time.Time
+	WakeAt           []time.Time
+	Hour             []time.Time
+	HourDelivered    []int32
+	HourFailed       []int32
+	HourDurationMs   []int64
 	Status           []string
 	PauseReason      []string
 	Epoch            []int32
+	PausedAt         []time.Time
 	LastSuccessAt    []time.Time
 	ResumedAt        []time.Time
 	FailingSince     []time.Time
@@ -226,9 +269,19 @@ func (q *Queries) SaveLanes(ctx context.Context, arg SaveLanesParams) error {
 		arg.WindowSize,
 		arg.InFlight,
 		arg.Waiting,
+		arg.Pending,
+		arg.RateLimit,
+		arg.Tokens,
+		arg.RefilledAt,
+		arg.WakeAt,
+		arg.Hour,
+		arg.HourDelivered,
+		arg.HourFailed,
+		arg.HourDurationMs,
 		arg.Status,
 		arg.PauseReason,
 		arg.Epoch,
+		arg.PausedAt,
 		arg.LastSuccessAt,
 		arg.ResumedAt,
 		arg.FailingSince,

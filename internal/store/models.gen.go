@@ -40,7 +40,9 @@ type Delivery struct {
 	Status        webhook.DeliveryStatus
 	EndReason     webhook.EndReason
 	Stage         Stage
-	Ticket        int32
+	Ticket        int64
+	OrderingKey   string
+	Position      int64
 	AttemptCount  int32
 	NextAttemptAt *time.Time
 	CreatedAt     time.Time
@@ -56,8 +58,17 @@ type Event struct {
 	Tags           []string
 	IdempotencyKey string
 	OrderingKey    string
+	TraceParent    string
+	Withdrawn      bool
 	CreatedAt      time.Time
 	KeptFrom       time.Time
+}
+
+type EventType struct {
+	Name        string
+	Position    int64
+	Description string
+	Example     []byte
 }
 
 type Lane struct {
@@ -67,11 +78,21 @@ type Lane struct {
 	WindowSize       int32
 	InFlight         int32
 	Waiting          int64
+	Pending          int64
+	RateLimit        float64
+	Tokens           float64
+	RefilledAt       *time.Time
+	WakeAt           *time.Time
+	Hour             *time.Time
+	HourDelivered    int32
+	HourFailed       int32
+	HourDurationMs   int64
 	Status           webhook.Status
 	PauseReason      webhook.PauseReason
 	Epoch            int32
 	CreatedAt        time.Time
 	LastSuccessAt    *time.Time
+	PausedAt         *time.Time
 	ResumedAt        *time.Time
 	FailingSince     *time.Time
 	LastFailedAt     *time.Time
@@ -91,6 +112,17 @@ type Organization struct {
 	DailyReplayQuota int32
 	CreatedAt        time.Time
 	Deleted          bool
+}
+
+type Outbox struct {
+	ID             int64
+	OrganizationID string
+	Type           string
+	OccurredAt     time.Time
+	Data           []byte
+	Tags           []string
+	IdempotencyKey string
+	OrderingKey    string
 }
 
 type Policy struct {
@@ -115,6 +147,16 @@ type Replay struct {
 	CreatedAt     time.Time
 }
 
+type Token struct {
+	ID             string
+	Digest         []byte
+	OrganizationID *string
+	Name           string
+	Scope          webhook.Scope
+	CreatedAt      time.Time
+	ExpiresAt      *time.Time
+}
+
 type Webhook struct {
 	ID             string
 	OrganizationID string
@@ -122,6 +164,8 @@ type Webhook struct {
 	URL            string
 	Description    string
 	Events         []string
+	Filter         string
+	Ordered        bool
 	HeaderNames    []string
 	BodyFormat     webhook.BodyFormat
 	Policy         *string

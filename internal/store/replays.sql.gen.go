@@ -120,10 +120,13 @@ WHERE a.webhook_id = $1 AND a.outstanding AND a.id >= $2 AND a.id < $3
       WHERE other.event_id = a.event_id AND other.webhook_id = a.webhook_id
   )
   AND NOT (
-      SELECT bool_or(d.status = 'delivered' OR (d.status = 'pending' AND d.replay_id = ANY($4::text[])))
+      SELECT bool_or(d.status = 'delivered' OR (
+          d.status = 'pending' AND d.trigger = 'replay' AND (d.replay_id = '' OR d.replay_id = ANY($4::text[]))
+      ))
       FROM redial.deliveries d
       WHERE d.event_id = a.event_id AND d.webhook_id = a.webhook_id
   )
+  AND NOT (SELECT e.withdrawn FROM redial.events e WHERE e.id = a.event_id)
 ORDER BY a.id
 LIMIT $5
 `
@@ -171,22 +174,23 @@ func (q *Queries) ListFailedEvents(ctx context.Context, arg ListFailedEventsPara
 }
 
 const listMissedEvents = `-- name: ListMissedEvents :many
-SELECT e.id AS event_id, e.created_at AS at
+SELECT e.id, e.created_at, e.type, (CASE WHEN $1::boolean THEN e.data END)::bytea AS data
 FROM redial.events e
-WHERE e.organization_id = $1 AND e.id >= $2 AND e.id < $3
-  AND (e.type = ANY($4::text[]) OR e.type ^@ ANY($5::text[]))
+WHERE e.organization_id = $2 AND e.id > $3 AND e.id < $4 AND NOT e.withdrawn
+  AND (e.type = ANY($5::text[]) OR e.type ^@ ANY($6::text[]))
   AND (
-      SELECT bool_or(d.attempt_count > 0 OR (d.status = 'pending' AND (d.replay_id = '' OR d.replay_id = ANY($6::text[]))))
+      SELECT bool_or(d.attempt_count > 0 OR (d.status = 'pending' AND (d.replay_id = '' OR d.replay_id = ANY($7::text[]))))
       FROM redial.deliveries d
-      WHERE d.event_id = e.id AND d.webhook_id = $7
+      WHERE d.event_id = e.id AND d.webhook_id = $8
   ) IS NOT TRUE
 ORDER BY e.id
-LIMIT $8
+LIMIT $9
 `
 
 type ListMissedEventsParams struct {
+	WithData       bool
 	OrganizationID string
-	FromID         string
+	After          string
 	Before         string
 	Types          []string
 	Prefixes       []string
@@ -196,15 +200,18 @@ type ListMissedEventsParams struct {
 }
 
 type ListMissedEventsRow struct {
-	EventID string
-	At      time.Time
+	ID        string
+	CreatedAt time.Time
+	Type      string
+	Data      []byte
 }
 
 // The subscribed events in a range that were never attempted and are not about to be.
 func (q *Queries) ListMissedEvents(ctx context.Context, arg ListMissedEventsParams) ([]ListMissedEventsRow, error) {
 	rows, err := q.db.Query(ctx, listMissedEvents,
+		arg.WithData,
 		arg.OrganizationID,
-		arg.FromID,
+		arg.After,
 		arg.Before,
 		arg.Types,
 		arg.Prefixes,
@@ -219,7 +226,12 @@ func (q *Queries) ListMissedEvents(ctx context.Context, arg ListMissedEventsPara
 	var items []ListMissedEventsRow
 	for rows.Next() {
 		var i ListMissedEventsRow
-		if err := rows.Scan(&i.EventID, &i.At); err != nil {
+		if err := rows.Scan(
+			&i.ID,
+			&i.CreatedAt,
+			&i.Type,
+			&i.Data,
+		); err != nil {
 			return nil, err
 		}
 		items = append(items, i)

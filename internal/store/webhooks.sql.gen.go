@@ -22,7 +22,7 @@ func (q *Queries) DeleteWebhooks(ctx context.Context, ids []string) error {
 }
 
 const getWebhook = `-- name: GetWebhook :one
-SELECT w.id, w.organization_id, w.request_id, w.url, w.description, w.events, w.header_names, w.body_format, w.policy, w.key_id, w.credentials, w.created_at, w.updated_at, l.webhook_id, l.organization_id, l.max_in_flight, l.window_size, l.in_flight, l.waiting, l.status, l.pause_reason, l.epoch, l.created_at, l.last_success_at, l.resumed_at, l.failing_since, l.last_failed_at, l.failed_deliveries, l.last_failure, l.last_status_code, l.notices
+SELECT w.id, w.organization_id, w.request_id, w.url, w.description, w.events, w.filter, w.ordered, w.header_names, w.body_format, w.policy, w.key_id, w.credentials, w.created_at, w.updated_at, l.webhook_id, l.organization_id, l.max_in_flight, l.window_size, l.in_flight, l.waiting, l.pending, l.rate_limit, l.tokens, l.refilled_at, l.wake_at, l.hour, l.hour_delivered, l.hour_failed, l.hour_duration_ms, l.status, l.pause_reason, l.epoch, l.created_at, l.last_success_at, l.paused_at, l.resumed_at, l.failing_since, l.last_failed_at, l.failed_deliveries, l.last_failure, l.last_status_code, l.notices
 FROM redial.webhooks w JOIN redial.lanes l ON l.webhook_id = w.id
 WHERE w.id = $1
 `
@@ -42,6 +42,8 @@ func (q *Queries) GetWebhook(ctx context.Context, id string) (GetWebhookRow, err
 		&i.Webhook.URL,
 		&i.Webhook.Description,
 		&i.Webhook.Events,
+		&i.Webhook.Filter,
+		&i.Webhook.Ordered,
 		&i.Webhook.HeaderNames,
 		&i.Webhook.BodyFormat,
 		&i.Webhook.Policy,
@@ -55,11 +57,21 @@ func (q *Queries) GetWebhook(ctx context.Context, id string) (GetWebhookRow, err
 		&i.Lane.WindowSize,
 		&i.Lane.InFlight,
 		&i.Lane.Waiting,
+		&i.Lane.Pending,
+		&i.Lane.RateLimit,
+		&i.Lane.Tokens,
+		&i.Lane.RefilledAt,
+		&i.Lane.WakeAt,
+		&i.Lane.Hour,
+		&i.Lane.HourDelivered,
+		&i.Lane.HourFailed,
+		&i.Lane.HourDurationMs,
 		&i.Lane.Status,
 		&i.Lane.PauseReason,
 		&i.Lane.Epoch,
 		&i.Lane.CreatedAt,
 		&i.Lane.LastSuccessAt,
+		&i.Lane.PausedAt,
 		&i.Lane.ResumedAt,
 		&i.Lane.FailingSince,
 		&i.Lane.LastFailedAt,
@@ -85,11 +97,11 @@ func (q *Queries) GetWebhookIDByRequest(ctx context.Context, organizationID stri
 
 const insertWebhook = `-- name: InsertWebhook :exec
 INSERT INTO redial.webhooks (
-    id, organization_id, request_id, url, description, events, header_names, body_format, policy,
+    id, organization_id, request_id, url, description, events, filter, ordered, header_names, body_format, policy,
     key_id, credentials, created_at, updated_at
 ) VALUES (
-    $1, $2, $3, $4, $5, $6, coalesce($7::text[], '{}'), $8,
-    nullif($9::text, ''), $10, $11, $12, $12
+    $1, $2, $3, $4, $5, $6, $7, $8, coalesce($9::text[], '{}'), $10,
+    nullif($11::text, ''), $12, $13, $14, $14
 )
 `
 
@@ -100,6 +112,8 @@ type InsertWebhookParams struct {
 	URL            string
 	Description    string
 	Events         []string
+	Filter         string
+	Ordered        bool
 	HeaderNames    []string
 	BodyFormat     webhook.BodyFormat
 	Policy         string
@@ -116,6 +130,8 @@ func (q *Queries) InsertWebhook(ctx context.Context, arg InsertWebhookParams) er
 		arg.URL,
 		arg.Description,
 		arg.Events,
+		arg.Filter,
+		arg.Ordered,
 		arg.HeaderNames,
 		arg.BodyFormat,
 		arg.Policy,
@@ -186,7 +202,7 @@ func (q *Queries) ListKeysInUse(ctx context.Context) ([]ListKeysInUseRow, error)
 }
 
 const listSubscribers = `-- name: ListSubscribers :many
-SELECT w.id, w.organization_id, w.events
+SELECT w.id, w.organization_id, w.events, w.filter, w.ordered
 FROM redial.webhooks w
 WHERE w.organization_id = ANY($1::text[])
   AND (SELECT l.status FROM redial.lanes l WHERE l.webhook_id = w.id) <> 'paused'
@@ -196,6 +212,8 @@ type ListSubscribersRow struct {
 	ID             string
 	OrganizationID string
 	Events         []string
+	Filter         string
+	Ordered        bool
 }
 
 func (q *Queries) ListSubscribers(ctx context.Context, organizationIds []string) ([]ListSubscribersRow, error) {
@@ -207,7 +225,13 @@ func (q *Queries) ListSubscribers(ctx context.Context, organizationIds []string)
 	var items []ListSubscribersRow
 	for rows.Next() {
 		var i ListSubscribersRow
-		if err := rows.Scan(&i.ID, &i.OrganizationID, &i.Events); err != nil {
+		if err := rows.Scan(
+			&i.ID,
+			&i.OrganizationID,
+			&i.Events,
+			&i.Filter,
+			&i.Ordered,
+		); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -299,7 +323,7 @@ func (q *Queries) ListWebhookIDs(ctx context.Context, organizationID string) ([]
 }
 
 const listWebhooks = `-- name: ListWebhooks :many
-SELECT w.id, w.organization_id, w.request_id, w.url, w.description, w.events, w.header_names, w.body_format, w.policy, w.key_id, w.credentials, w.created_at, w.updated_at, l.webhook_id, l.organization_id, l.max_in_flight, l.window_size, l.in_flight, l.waiting, l.status, l.pause_reason, l.epoch, l.created_at, l.last_success_at, l.resumed_at, l.failing_since, l.last_failed_at, l.failed_deliveries, l.last_failure, l.last_status_code, l.notices
+SELECT w.id, w.organization_id, w.request_id, w.url, w.description, w.events, w.filter, w.ordered, w.header_names, w.body_format, w.policy, w.key_id, w.credentials, w.created_at, w.updated_at, l.webhook_id, l.organization_id, l.max_in_flight, l.window_size, l.in_flight, l.waiting, l.pending, l.rate_limit, l.tokens, l.refilled_at, l.wake_at, l.hour, l.hour_delivered, l.hour_failed, l.hour_duration_ms, l.status, l.pause_reason, l.epoch, l.created_at, l.last_success_at, l.paused_at, l.resumed_at, l.failing_since, l.last_failed_at, l.failed_deliveries, l.last_failure, l.last_status_code, l.notices
 FROM redial.webhooks w JOIN redial.lanes l ON l.webhook_id = w.id
 WHERE w.id < $1
   AND ($2::text = '' OR w.organization_id = $2)
@@ -341,6 +365,8 @@ func (q *Queries) ListWebhooks(ctx context.Context, arg ListWebhooksParams) ([]L
 			&i.Webhook.URL,
 			&i.Webhook.Description,
 			&i.Webhook.Events,
+			&i.Webhook.Filter,
+			&i.Webhook.Ordered,
 			&i.Webhook.HeaderNames,
 			&i.Webhook.BodyFormat,
 			&i.Webhook.Policy,
@@ -354,11 +380,21 @@ func (q *Queries) ListWebhooks(ctx context.Context, arg ListWebhooksParams) ([]L
 			&i.Lane.WindowSize,
 			&i.Lane.InFlight,
 			&i.Lane.Waiting,
+			&i.Lane.Pending,
+			&i.Lane.RateLimit,
+			&i.Lane.Tokens,
+			&i.Lane.RefilledAt,
+			&i.Lane.WakeAt,
+			&i.Lane.Hour,
+			&i.Lane.HourDelivered,
+			&i.Lane.HourFailed,
+			&i.Lane.HourDurationMs,
 			&i.Lane.Status,
 			&i.Lane.PauseReason,
 			&i.Lane.Epoch,
 			&i.Lane.CreatedAt,
 			&i.Lane.LastSuccessAt,
+			&i.Lane.PausedAt,
 			&i.Lane.ResumedAt,
 			&i.Lane.FailingSince,
 			&i.Lane.LastFailedAt,
@@ -401,15 +437,18 @@ func (q *Queries) ReplaceCredentials(ctx context.Context, arg ReplaceCredentials
 
 const updateWebhook = `-- name: UpdateWebhook :exec
 UPDATE redial.webhooks
-SET url = $1, description = $2, events = $3, header_names = coalesce($4::text[], '{}'),
-    policy = nullif($5::text, ''), key_id = $6, credentials = $7, updated_at = $8
-WHERE id = $9
+SET url = $1, description = $2, events = $3, filter = $4, ordered = $5,
+    header_names = coalesce($6::text[], '{}'),
+    policy = nullif($7::text, ''), key_id = $8, credentials = $9, updated_at = $10
+WHERE id = $11
 `
 
 type UpdateWebhookParams struct {
 	URL         string
 	Description string
 	Events      []string
+	Filter      string
+	Ordered     bool
 	HeaderNames []string
 	Policy      string
 	KeyID       string
@@ -423,6 +462,8 @@ func (q *Queries) UpdateWebhook(ctx context.Context, arg UpdateWebhookParams) er
 		arg.URL,
 		arg.Description,
 		arg.Events,
+		arg.Filter,
+		arg.Ordered,
 		arg.HeaderNames,
 		arg.Policy,
 		arg.KeyID,

@@ -46,13 +46,16 @@ const (
 		UPDATE redial.river_job SET state = 'available', scheduled_at = now()
 		WHERE id IN (
 			SELECT j.id FROM redial.river_job j
-			WHERE j.kind = 'deliver' AND j.state IN ('available', 'scheduled') AND j.scheduled_at > now()
-			  AND j.args->>'delivery_id' IN (SELECT id FROM redial.deliveries WHERE stage = 'snoozed' AND next_attempt_at <= $1)
+			WHERE j.queue = 'deliver' AND j.state IN ('available', 'scheduled') AND j.scheduled_at > now()
+			  AND ((j.args->>'at')::timestamptz <= $1
+			       OR (j.args->>'ticket')::bigint IN (SELECT ticket FROM redial.deliveries WHERE ticket <> 0 AND next_attempt_at <= $1))
 			FOR UPDATE SKIP LOCKED
 		)`
 	workIsLeft = `
-		SELECT EXISTS (SELECT FROM redial.deliveries WHERE stage = 'admitted' OR (stage = 'snoozed' AND next_attempt_at <= $1))
-		    OR EXISTS (SELECT FROM redial.river_job WHERE kind NOT IN ('deliver', 'mail', 'sweep') AND finalized_at IS NULL)`
+		SELECT EXISTS (SELECT FROM redial.deliveries WHERE ticket <> 0 AND (stage = 'admitted' OR next_attempt_at <= $1))
+		    OR EXISTS (SELECT FROM redial.lanes WHERE wake_at <= $1)
+		    OR EXISTS (SELECT FROM redial.outbox)
+		    OR EXISTS (SELECT FROM redial.river_job WHERE kind NOT IN ('deliver', 'wake', 'mail', 'sweep') AND finalized_at IS NULL)`
 )
 
 // Settle waits until all that is due by the clock has been done: attempts, replays,

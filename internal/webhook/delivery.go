@@ -23,6 +23,7 @@ const (
 	EndRejected        EndReason = "rejected"         // The policy does not retry the status.
 	EndExpired         EndReason = "expired"          // It had grown too old.
 	EndSuperseded      EndReason = "superseded"       // Another delivery of the event succeeded.
+	EndWithdrawn       EndReason = "withdrawn"        // The operator withdrew the event.
 	EndReplayCancelled EndReason = "replay_cancelled" // Its replay was stopped first.
 )
 

@@ -13,6 +13,7 @@ var (
 	ErrExists          = errors.New("already exists")
 	ErrWrongState      = errors.New("wrong state")
 	ErrOverLimit       = errors.New("over a limit")
+	ErrDenied          = errors.New("permission denied")
 	ErrUnauthenticated = errors.New("unauthenticated")
 )
 
@@ -23,6 +24,7 @@ type Reason string
 const (
 	ReasonReplayQuotaExceeded  Reason = "WebhookReplayQuotaExceeded"
 	ReasonPaused               Reason = "WebhookPaused"
+	ReasonWithdrawn            Reason = "EventWithdrawn"
 	ReasonTooManySecrets       Reason = "WebhookTooManySecrets"
 	ReasonIdempotencyKeyReused Reason = "IdempotencyKeyReused"
 )

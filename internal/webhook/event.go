@@ -24,7 +24,17 @@ type Event struct {
 	Tags           []string
 	IdempotencyKey string
 	OrderingKey    string
+	TraceParent    string // The W3C trace context of the call that published it.
+	Withdrawn      bool
 	CreatedAt      time.Time
+}
+
+// An EventType is an entry in the catalog that customers see.
+type EventType struct {
+	Name        string
+	Position    int64 // Its place in the order of creation.
+	Description string
+	Example     []byte
 }
 
 // ParseData checks that an event's data is JSON within the limit. No data means {}.

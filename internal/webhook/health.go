@@ -30,6 +30,7 @@ type Health struct {
 	Epoch         int32
 	CreatedAt     time.Time
 	LastSuccessAt time.Time
+	PausedAt      time.Time // Zero unless it is paused.
 	ResumedAt     time.Time
 	Streak        Streak
 	Notices       NoticeLog

@@ -25,6 +25,7 @@ const (
 	DeliveryID IDKind = "dlv_"
 	AttemptID  IDKind = "att_"
 	ReplayID   IDKind = "rpl_"
+	KeyID      IDKind = "key_"
 )
 
 const counterBits = 22

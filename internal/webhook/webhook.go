@@ -26,14 +26,18 @@ type Webhook struct {
 	URL            string // With any password replaced by [Mask].
 	Description    string
 	Events         []string // Subscriptions; see [SubscriptionsTo].
+	Filter         string
+	Ordered        bool
 	HeaderNames    []string
 	BodyFormat     BodyFormat
 	Policy         string
 	CreatedAt      time.Time
 	UpdatedAt      time.Time
 	MaxInFlight    int32
+	RateLimit      float64
 	Status         Status
 	PauseReason    PauseReason
+	PausedAt       *time.Time
 	FailingSince   *time.Time
 	LastSuccessAt  *time.Time
 }

@@ -24,6 +24,27 @@ CREATE TABLE redial.organizations (
 INSERT INTO redial.organizations (id, name, owner_emails, retention, daily_replay_quota, created_at)
 VALUES ('operator', 'Operator', '{}', '72 hours', 20, now());
 
+-- API keys and, with an expiry, portal tokens. A token is long and random, so a
+-- fast hash is enough to keep a copy of this table from being of use.
+CREATE TABLE redial.tokens (
+    id              text COLLATE "C" PRIMARY KEY,
+    digest          bytea NOT NULL UNIQUE,
+    organization_id text COLLATE "C" REFERENCES redial.organizations ON DELETE CASCADE,
+    name            text NOT NULL,
+    scope           text NOT NULL,
+    created_at      timestamptz NOT NULL,
+    expires_at      timestamptz
+);
+CREATE INDEX tokens_by_organization ON redial.tokens (organization_id, id);
+CREATE INDEX tokens_to_sweep ON redial.tokens (expires_at, id);
+
+CREATE TABLE redial.event_types (
+    name        text COLLATE "C" PRIMARY KEY,
+    position    bigint NOT NULL GENERATED ALWAYS AS IDENTITY UNIQUE,
+    description text NOT NULL,
+    example     bytea NOT NULL
+);
+
 CREATE TABLE redial.webhooks (
     id              text COLLATE "C" PRIMARY KEY,
     organization_id text COLLATE "C" NOT NULL REFERENCES redial.organizations,
@@ -31,6 +52,8 @@ CREATE TABLE redial.webhooks (
     url             text NOT NULL, -- Any password is masked here, and kept in credentials.
     description     text NOT NULL,
     events          text[] NOT NULL,
+    filter          text NOT NULL,
+    ordered         boolean NOT NULL,
     header_names    text[] NOT NULL,
     body_format     text NOT NULL,
     policy          text COLLATE "C" CONSTRAINT known_policy REFERENCES redial.policies,
@@ -42,8 +65,8 @@ CREATE TABLE redial.webhooks (
 CREATE INDEX webhooks_by_organization ON redial.webhooks (organization_id, id);
 CREATE UNIQUE INDEX webhooks_by_request ON redial.webhooks (organization_id, request_id) WHERE request_id <> '';
 
--- A lane is the part of a webhook that changes with every delivery: its window
--- and its health. Its row is also the webhook's lock. It is narrow and loosely
+-- A lane is the part of a webhook that changes with every delivery: its limits,
+-- its counts and its health. Its row is also the webhook's lock. It is loosely
 -- packed, and its busy columns are in no index, so updates stay within a page.
 CREATE TABLE redial.lanes (
     webhook_id        text COLLATE "C" PRIMARY KEY REFERENCES redial.webhooks ON DELETE CASCADE,
@@ -52,11 +75,22 @@ CREATE TABLE redial.lanes (
     window_size       integer NOT NULL,
     in_flight         integer NOT NULL DEFAULT 0, -- Deliveries in the stage 'admitted'.
     waiting           bigint NOT NULL DEFAULT 0,  -- Deliveries in the stage 'waiting'.
+    pending           bigint NOT NULL DEFAULT 0,  -- Deliveries in any stage but 'finished'.
+    rate_limit        double precision NOT NULL DEFAULT 0,
+    tokens            double precision NOT NULL DEFAULT 0,
+    refilled_at       timestamptz,
+    wake_at           timestamptz,                -- When a job will look at the bucket again.
+    -- The latest hour's totals are kept here, where counting costs no further write.
+    hour              timestamptz,
+    hour_delivered    integer NOT NULL DEFAULT 0,
+    hour_failed       integer NOT NULL DEFAULT 0,
+    hour_duration_ms  bigint NOT NULL DEFAULT 0,
     status            text NOT NULL DEFAULT 'active',
     pause_reason      text NOT NULL DEFAULT '',
     epoch             integer NOT NULL DEFAULT 0,
     created_at        timestamptz NOT NULL,
     last_success_at   timestamptz,
+    paused_at         timestamptz,
     resumed_at        timestamptz,
     failing_since     timestamptz,
     last_failed_at    timestamptz,
@@ -68,7 +102,7 @@ CREATE TABLE redial.lanes (
 CREATE INDEX lanes_by_organization ON redial.lanes (organization_id);
 CREATE INDEX lanes_in_trouble ON redial.lanes (status) WHERE status <> 'active';
 
--- The three large tables have no foreign keys, which would cost a row lock for
+-- The large tables have no foreign keys, which would cost a row lock for
 -- each insert and make a deletion one long statement.
 
 CREATE TABLE redial.events (
@@ -80,6 +114,8 @@ CREATE TABLE redial.events (
     tags            text[] NOT NULL,
     idempotency_key text COLLATE "C" NOT NULL,
     ordering_key    text COLLATE "C" NOT NULL,
+    trace_parent    text NOT NULL, -- The W3C trace context of the call that published it.
+    withdrawn       boolean NOT NULL DEFAULT false,
     created_at      timestamptz NOT NULL,
     -- The sweep looks at the event one retention period after this. If a delivery
     -- still keeps it then, the sweep moves this on and need not look again soon.
@@ -109,8 +145,10 @@ CREATE TABLE redial.deliveries (
     replay_id       text COLLATE "C" NOT NULL,
     status          text COLLATE "C" NOT NULL DEFAULT 'pending',
     end_reason      text NOT NULL DEFAULT '',
-    stage           text NOT NULL DEFAULT 'waiting', -- 'waiting', 'admitted', 'snoozed' or 'finished'.
-    ticket          integer NOT NULL DEFAULT 0,      -- Counts the jobs that it has been given.
+    stage           text NOT NULL,             -- 'blocked', 'waiting', 'admitted', 'snoozed' or 'finished'.
+    ticket          bigint NOT NULL DEFAULT 0, -- That of the job that has it, if one does.
+    ordering_key    text COLLATE "C" NOT NULL, -- Empty unless it must wait its turn.
+    position        bigint NOT NULL,           -- Its turn among the deliveries with that key.
     attempt_count   integer NOT NULL DEFAULT 0,
     next_attempt_at timestamptz,
     created_at      timestamptz NOT NULL,
@@ -126,6 +164,12 @@ CREATE INDEX deliveries_by_webhook ON redial.deliveries (webhook_id, status, id)
 CREATE INDEX deliveries_by_event ON redial.deliveries (event_id, webhook_id);
 CREATE INDEX deliveries_waiting ON redial.deliveries (webhook_id, (trigger = 'replay'), next_attempt_at, id)
     WHERE stage = 'waiting';
+CREATE INDEX deliveries_by_ticket ON redial.deliveries (ticket) WHERE ticket <> 0;
+CREATE INDEX deliveries_in_order ON redial.deliveries (webhook_id, ordering_key, position)
+    WHERE ordering_key <> '' AND finished_at IS NULL;
+CREATE INDEX deliveries_blocked ON redial.deliveries (webhook_id, position) WHERE stage = 'blocked';
+CREATE SEQUENCE redial.tickets CACHE 100;
+CREATE SEQUENCE redial.positions; -- With a cache, connections would not draw in order.
 
 CREATE TABLE redial.attempts (
     id                   text COLLATE "C" NOT NULL,
@@ -153,6 +197,16 @@ CREATE INDEX attempts_by_event ON redial.attempts (event_id, webhook_id);
 CREATE INDEX attempts_by_type ON redial.attempts (webhook_id, event_type, status, id);
 CREATE INDEX attempts_outstanding ON redial.attempts (webhook_id, id) WHERE outstanding;
 
+-- The totals of the hours before the one on the lane.
+CREATE TABLE redial.attempt_hours (
+    webhook_id  text COLLATE "C" NOT NULL,
+    start       timestamptz NOT NULL,
+    delivered   integer NOT NULL,
+    failed      integer NOT NULL,
+    duration_ms bigint NOT NULL,
+    PRIMARY KEY (webhook_id, start)
+);
+
 -- An event is kept for the retention period from its publishing or from this
 -- time, whichever is later.
 -- +goose StatementBegin
@@ -161,6 +215,20 @@ LANGUAGE sql STABLE AS $$
     SELECT coalesce(max(coalesce(d.finished_at, 'infinity')), '-infinity')
     FROM redial.deliveries d
     WHERE d.event_id = $1
+$$;
+-- +goose StatementEnd
+
+-- When the delivery that has waited longest for a slot, or for its turn, fell due.
+-- +goose StatementBegin
+CREATE FUNCTION redial.oldest_due_at(webhook_id text) RETURNS timestamptz
+LANGUAGE sql STABLE AS $$
+    SELECT min(head.next_attempt_at)
+    FROM (
+        (SELECT d.next_attempt_at FROM redial.deliveries d WHERE d.webhook_id = $1 AND d.stage = 'waiting'
+         ORDER BY d.trigger = 'replay', d.next_attempt_at LIMIT 1)
+        UNION ALL
+        (SELECT d.next_attempt_at FROM redial.deliveries d WHERE d.webhook_id = $1 AND d.stage = 'blocked' ORDER BY d.position LIMIT 1)
+    ) head
 $$;
 -- +goose StatementEnd
 

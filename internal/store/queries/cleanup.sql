@@ -56,6 +56,23 @@ WHERE w.id = r.webhook_id AND o.id = w.organization_id AND o.id = ANY(@organizat
   AND r.status NOT IN ('queued', 'running')
   AND r.created_at < sqlc.arg(now)::timestamptz - greatest(o.retention, '24 hours');
 
+-- name: SweepHours :execrows
+DELETE FROM redial.attempt_hours
+WHERE ctid = ANY(ARRAY(
+    SELECT old.ctid
+    FROM (SELECT unnest(@organization_id::text[]) AS id, unnest(@kept_since::timestamptz[]) AS kept_since) o,
+    LATERAL (SELECT w.id FROM redial.webhooks w WHERE w.organization_id = o.id OFFSET 0) hook,
+    LATERAL (SELECT h.ctid FROM redial.attempt_hours h WHERE h.webhook_id = hook.id AND h.start < o.kept_since - interval '1 hour' OFFSET 0) old
+    LIMIT @max_rows
+));
+
+-- name: SweepTokens :execrows
+DELETE FROM redial.tokens WHERE id = ANY(ARRAY(SELECT t.id FROM redial.tokens t WHERE t.expires_at < @now::timestamptz LIMIT @max_rows));
+
+-- name: EraseHours :execrows
+DELETE FROM redial.attempt_hours
+WHERE ctid = ANY(ARRAY(SELECT h.ctid FROM redial.attempt_hours h WHERE h.webhook_id = ANY(@webhook_ids::text[]) LIMIT @max_rows));
+
 -- name: EraseAttempts :execrows
 DELETE FROM redial.attempts
 WHERE ctid = ANY(ARRAY(SELECT a.ctid FROM redial.attempts a WHERE a.webhook_id = ANY(@webhook_ids::text[]) LIMIT @max_rows));

@@ -1,8 +1,8 @@
 -- name: InsertEvents :exec
 -- Arrays cannot be ragged, so each event's tags come as a JSON array.
-INSERT INTO redial.events (id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, created_at, kept_from)
+INSERT INTO redial.events (id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, trace_parent, created_at, kept_from)
 SELECT v.id, v.organization_id, v.type, v.occurred_at, v.data, ARRAY(SELECT jsonb_array_elements_text(v.tags)),
-       v.idempotency_key, v.ordering_key, @now::timestamptz, @now::timestamptz
+       v.idempotency_key, v.ordering_key, v.trace_parent, @now::timestamptz, @now::timestamptz
 FROM (
     SELECT unnest(@id::text[]) AS id,
            unnest(@organization_id::text[]) AS organization_id,
@@ -11,7 +11,8 @@ FROM (
            unnest(@data::bytea[]) AS data,
            unnest(@tags::jsonb[]) AS tags,
            unnest(@idempotency_key::text[]) AS idempotency_key,
-           unnest(@ordering_key::text[]) AS ordering_key
+           unnest(@ordering_key::text[]) AS ordering_key,
+           unnest(@trace_parent::text[]) AS trace_parent
 ) v;
 
 -- name: FindEventsByKey :many
@@ -34,7 +35,7 @@ UPDATE redial.events SET idempotency_key = '' WHERE id = ANY(@ids::text[]);
 
 -- name: HoldEvents :many
 -- Keeps the sweep away from events that are about to get new deliveries.
-SELECT id, type FROM redial.events WHERE id = ANY(@ids::text[]) FOR KEY SHARE;
+SELECT id, type, withdrawn FROM redial.events WHERE id = ANY(@ids::text[]) FOR KEY SHARE;
 
 -- name: GetEvent :one
 SELECT sqlc.embed(e), o.retention

@@ -38,18 +38,21 @@ WHERE a.webhook_id = @webhook_id AND a.outstanding AND a.id >= @from_id AND a.id
       WHERE other.event_id = a.event_id AND other.webhook_id = a.webhook_id
   )
   AND NOT (
-      SELECT bool_or(d.status = 'delivered' OR (d.status = 'pending' AND d.replay_id = ANY(@running_replays::text[])))
+      SELECT bool_or(d.status = 'delivered' OR (
+          d.status = 'pending' AND d.trigger = 'replay' AND (d.replay_id = '' OR d.replay_id = ANY(@running_replays::text[]))
+      ))
       FROM redial.deliveries d
       WHERE d.event_id = a.event_id AND d.webhook_id = a.webhook_id
   )
+  AND NOT (SELECT e.withdrawn FROM redial.events e WHERE e.id = a.event_id)
 ORDER BY a.id
 LIMIT @max_rows;
 
 -- name: ListMissedEvents :many
 -- The subscribed events in a range that were never attempted and are not about to be.
-SELECT e.id AS event_id, e.created_at AS at
+SELECT e.id, e.created_at, e.type, (CASE WHEN @with_data::boolean THEN e.data END)::bytea AS data
 FROM redial.events e
-WHERE e.organization_id = @organization_id AND e.id >= @from_id AND e.id < @before
+WHERE e.organization_id = @organization_id AND e.id > @after AND e.id < @before AND NOT e.withdrawn
   AND (e.type = ANY(@types::text[]) OR e.type ^@ ANY(@prefixes::text[]))
   AND (
       SELECT bool_or(d.attempt_count > 0 OR (d.status = 'pending' AND (d.replay_id = '' OR d.replay_id = ANY(@running_replays::text[]))))

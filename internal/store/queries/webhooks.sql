@@ -1,15 +1,16 @@
 -- name: InsertWebhook :exec
 INSERT INTO redial.webhooks (
-    id, organization_id, request_id, url, description, events, header_names, body_format, policy,
+    id, organization_id, request_id, url, description, events, filter, ordered, header_names, body_format, policy,
     key_id, credentials, created_at, updated_at
 ) VALUES (
-    @id, @organization_id, @request_id, @url, @description, @events, coalesce(@header_names::text[], '{}'), @body_format,
+    @id, @organization_id, @request_id, @url, @description, @events, @filter, @ordered, coalesce(@header_names::text[], '{}'), @body_format,
     nullif(@policy::text, ''), @key_id, @credentials, @now, @now
 );
 
 -- name: UpdateWebhook :exec
 UPDATE redial.webhooks
-SET url = @url, description = @description, events = @events, header_names = coalesce(@header_names::text[], '{}'),
+SET url = @url, description = @description, events = @events, filter = @filter, ordered = @ordered,
+    header_names = coalesce(@header_names::text[], '{}'),
     policy = nullif(@policy::text, ''), key_id = @key_id, credentials = @credentials, updated_at = @now
 WHERE id = @id;
 
@@ -38,7 +39,7 @@ ORDER BY w.id DESC
 LIMIT @max_rows;
 
 -- name: ListSubscribers :many
-SELECT w.id, w.organization_id, w.events
+SELECT w.id, w.organization_id, w.events, w.filter, w.ordered
 FROM redial.webhooks w
 WHERE w.organization_id = ANY(@organization_ids::text[])
   AND (SELECT l.status FROM redial.lanes l WHERE l.webhook_id = w.id) <> 'paused';

@@ -1,0 +1,40 @@
+package account
+
+import (
+	"context"
+	"strings"
+
+	"github.com/redial-webhooks/redial/internal/store"
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+// PutEventType adds a type to the catalog or replaces it, and returns it as stored.
+func (a *Accounts) PutEventType(ctx context.Context, t webhook.EventType) (webhook.EventType, error) {
+	example, refusal := webhook.ParseData(t.Example)
+	if refusal != nil {
+		refusal.Message = "event_type.example" + strings.TrimPrefix(refusal.Message, "data")
+		return webhook.EventType{}, refusal
+	}
+	t.Example = example
+	return t, a.DB.PutEventType(ctx, store.PutEventTypeParams{Name: t.Name, Description: t.Description, Example: t.Example})
+}
+
+// EventTypes lists the catalog, newest first. It stops early once the examples have
+// passed [webhook.MaxPageBytes].
+func (a *Accounts) EventTypes(ctx context.Context, page webhook.Page) ([]webhook.EventType, error) {
+	before, err := page.BeforePosition()
+	if err != nil {
+		return nil, err
+	}
+	rows, err := a.DB.ListEventTypes(ctx, store.ListEventTypesParams{Before: before, MaxRows: page.Limit, MaxBytes: webhook.MaxPageBytes})
+	return store.Domains(rows), err
+}
+
+// DeleteEventType takes a type out of the catalog.
+func (a *Accounts) DeleteEventType(ctx context.Context, name string) error {
+	deleted, err := a.DB.DeleteEventType(ctx, name)
+	if err == nil && deleted == 0 {
+		return webhook.NotFound("event type", name)
+	}
+	return err
+}

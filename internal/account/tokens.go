@@ -1,0 +1,83 @@
+package account
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"time"
+
+	"github.com/redial-webhooks/redial/internal/store"
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+const (
+	// tokenPrefix lets people and secret scanners tell a token for what it is.
+	tokenPrefix      = "rdl_"
+	defaultPortalTTL = time.Hour
+)
+
+// CreateAPIKey stores a key, and returns it with its token, which cannot be had again.
+func (a *Accounts) CreateAPIKey(ctx context.Context, key webhook.APIKey) (webhook.APIKey, string, error) {
+	if key.OrganizationID == "" && key.Scope != webhook.ScopePublish {
+		return webhook.APIKey{}, "", webhook.Invalid("organization_id", "is required for the scope %s; only a publish key may be for any organization", key.Scope)
+	}
+	token := tokenPrefix + string(key.Scope) + "_" + rand.Text()
+	key, err := a.insertToken(ctx, key, token, nil)
+	return key, token, err
+}
+
+// CreatePortalToken returns a token for an organization's portal. A ttl of zero is the default.
+func (a *Accounts) CreatePortalToken(ctx context.Context, organizationID string, ttl time.Duration, readOnly bool) (token string, expiresAt time.Time, err error) {
+	key := webhook.APIKey{OrganizationID: organizationID, Scope: webhook.ScopeManage}
+	if readOnly {
+		key.Scope = webhook.ScopeRead
+	}
+	token, expiresAt = tokenPrefix+"portal_"+rand.Text(), a.Now().Add(cmp.Or(ttl, defaultPortalTTL)).Truncate(time.Microsecond)
+	_, err = a.insertToken(ctx, key, token, &expiresAt)
+	return token, expiresAt, err
+}
+
+func (a *Accounts) insertToken(ctx context.Context, key webhook.APIKey, token string, expiresAt *time.Time) (webhook.APIKey, error) {
+	if key.OrganizationID == webhook.Operator {
+		return key, webhook.Invalid("organization_id", "%q is told of every organization's trouble, so it can have no tokens; use the admin key", webhook.Operator)
+	}
+	key.CreatedAt = a.Now()
+	key.ID = webhook.KeyID.New(key.CreatedAt)
+	digest := sha256.Sum256([]byte(token))
+	inserted, err := a.DB.InsertToken(ctx, store.InsertTokenParams{
+		ID:             key.ID,
+		Digest:         digest[:],
+		OrganizationID: key.OrganizationID,
+		Name:           key.Name,
+		Scope:          key.Scope,
+		CreatedAt:      key.CreatedAt,
+		ExpiresAt:      expiresAt,
+	})
+	if err == nil && inserted == 0 {
+		return key, webhook.NotFound("organization", key.OrganizationID)
+	}
+	return key, err
+}
+
+// APIKeys lists keys, newest first. An empty organization means any.
+func (a *Accounts) APIKeys(ctx context.Context, organizationID string, page webhook.Page) ([]webhook.APIKey, error) {
+	ids, err := page.IDs(webhook.KeyID, webhook.Period{})
+	if err != nil {
+		return nil, err
+	}
+	if err := a.DB.CheckOrganization(ctx, organizationID); err != nil {
+		return nil, err
+	}
+	rows, err := a.DB.ListAPIKeys(ctx, store.ListAPIKeysParams{OrganizationID: organizationID, Before: ids.Before, MaxRows: page.Limit})
+	return store.Domains(rows), err
+}
+
+// RevokeAPIKey ends a key. No node remembers one, so that holds at once.
+func (a *Accounts) RevokeAPIKey(ctx context.Context, id string) error {
+	deleted, err := a.DB.DeleteToken(ctx, id)
+	if err == nil && deleted == 0 {
+		return webhook.NotFound("API key", id)
+	}
+	return err
+}

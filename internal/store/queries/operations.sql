@@ -1,0 +1,45 @@
+-- name: ListWebhooksWithFailures :many
+SELECT l.webhook_id, o.retention
+FROM redial.lanes l JOIN redial.organizations o ON o.id = l.organization_id
+WHERE l.status <> 'paused' AND (@organization_id::text = '' OR l.organization_id = @organization_id)
+  AND (SELECT true FROM redial.attempts a WHERE a.webhook_id = l.webhook_id AND a.outstanding AND a.id >= @from_id AND a.id < @before LIMIT 1);
+
+-- name: ListEventsToRetry :many
+-- A page of the events that a webhook has not acknowledged and is not about to be sent,
+-- each at its earliest matching failure in a range, so that no two pages share one.
+SELECT a.id, a.event_id
+FROM redial.attempts a
+WHERE a.webhook_id = @webhook_id AND a.outstanding AND a.id > @after AND a.id < @before
+  AND a.id = (
+      SELECT min(other.id) FILTER (WHERE other.id >= @from_id AND @failure_reason::text IN ('', other.failure_reason))
+      FROM redial.attempts other
+      WHERE other.event_id = a.event_id AND other.webhook_id = a.webhook_id
+  )
+  AND (
+      SELECT bool_and(d.stage = 'snoozed' OR d.status IN ('failed', 'cancelled')) FROM redial.deliveries d
+      WHERE d.event_id = a.event_id AND d.webhook_id = a.webhook_id
+  )
+  AND NOT (SELECT e.withdrawn FROM redial.events e WHERE e.id = a.event_id)
+ORDER BY a.id
+LIMIT @max_rows;
+
+-- name: ListEventsToWithdraw :many
+-- A page of the kept events that have one of the ids or, given none, the type.
+SELECT e.id, coalesce((SELECT bool_or(d.status = 'delivered') FROM redial.deliveries d WHERE d.event_id = e.id), false)::boolean AS delivered
+FROM redial.events e JOIN redial.organizations o ON o.id = e.organization_id
+WHERE e.id > @after AND e.id < @before
+  AND (@type::text = '' OR e.type = @type) AND (@type::text <> '' OR e.id = ANY(@ids::text[]))
+  AND (@organization_id::text = '' OR e.organization_id = @organization_id)
+  AND (e.created_at >= sqlc.arg(now)::timestamptz - o.retention OR redial.deliveries_ended_at(e.id) >= sqlc.arg(now)::timestamptz - o.retention)
+ORDER BY e.id
+LIMIT @max_rows;
+
+-- name: MarkEventsWithdrawn :exec
+UPDATE redial.events SET withdrawn = true WHERE id = ANY(@ids::text[]) AND NOT withdrawn;
+
+-- name: ListIdleDeliveries :many
+-- The pending deliveries of these events that are not in flight.
+SELECT d.* FROM redial.deliveries d
+WHERE d.event_id = ANY(@event_ids::text[]) AND d.stage NOT IN ('admitted', 'finished')
+  AND (SELECT true FROM redial.lanes l WHERE l.webhook_id = d.webhook_id)
+LIMIT @max_rows;

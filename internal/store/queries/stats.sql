@@ -1,0 +1,39 @@
+-- name: AddToHours :exec
+INSERT INTO redial.attempt_hours AS h (webhook_id, start, delivered, failed, duration_ms)
+SELECT v.webhook_id, v.start, sum(v.delivered), sum(v.failed), sum(v.duration_ms)
+FROM (
+    SELECT unnest(@webhook_id::text[]) AS webhook_id, unnest(@start::timestamptz[]) AS start, unnest(@delivered::integer[]) AS delivered,
+           unnest(@failed::integer[]) AS failed, unnest(@duration_ms::bigint[]) AS duration_ms
+) v
+GROUP BY v.webhook_id, v.start
+ON CONFLICT (webhook_id, start) DO UPDATE
+SET delivered = h.delivered + excluded.delivered, failed = h.failed + excluded.failed, duration_ms = h.duration_ms + excluded.duration_ms;
+
+-- name: ListHours :many
+SELECT hours.start, sum(hours.delivered)::integer AS delivered, sum(hours.failed)::integer AS failed, sum(hours.duration_ms)::bigint AS duration_ms
+FROM (
+    SELECT h.start, h.delivered, h.failed, h.duration_ms FROM redial.attempt_hours h WHERE h.webhook_id = @webhook_id
+    UNION ALL
+    SELECT l.hour, l.hour_delivered, l.hour_failed, l.hour_duration_ms FROM redial.lanes l WHERE l.webhook_id = @webhook_id
+) hours
+WHERE hours.start >= @since::timestamptz AND hours.start <= @until::timestamptz
+GROUP BY hours.start
+ORDER BY hours.start;
+
+-- name: ListBacklogs :many
+SELECT sqlc.embed(l), coalesce(due.at, '0001-01-01Z')::timestamptz AS oldest_due_at
+FROM redial.lanes l, LATERAL (SELECT redial.oldest_due_at(l.webhook_id) AS at OFFSET 0) due
+WHERE l.pending > 0 AND (@organization_id::text = '' OR l.organization_id = @organization_id)
+ORDER BY due.at NULLS LAST, l.pending DESC, l.webhook_id
+LIMIT @max_rows OFFSET sqlc.arg(skipped)::bigint;
+
+-- name: GetLoad :one
+-- What a paused webhook holds is late on purpose, so it has no age here.
+SELECT coalesce(sum(pending), 0)::bigint AS pending,
+       coalesce(sum(in_flight), 0)::bigint AS in_flight,
+       count(*) FILTER (WHERE status = 'active') AS active,
+       count(*) FILTER (WHERE status = 'degraded') AS degraded,
+       count(*) FILTER (WHERE status = 'paused') AS paused,
+       coalesce(min(redial.oldest_due_at(webhook_id)) FILTER (WHERE waiting > 0 AND status <> 'paused'), '0001-01-01Z')::timestamptz AS oldest_due_at,
+       (SELECT count(*) FROM redial.outbox) AS outbox
+FROM redial.lanes;

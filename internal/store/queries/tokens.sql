@@ -1,0 +1,32 @@
+-- name: InsertToken :execrows
+-- Inserts no row if the organization does not exist.
+INSERT INTO redial.tokens (id, digest, organization_id, name, scope, created_at, expires_at)
+SELECT @id, @digest, nullif(@organization_id::text, ''), @name, @scope, @created_at, sqlc.narg(expires_at)
+WHERE @organization_id::text = '' OR EXISTS (SELECT FROM redial.organizations o WHERE o.id = @organization_id AND NOT o.deleted FOR KEY SHARE);
+
+-- name: FindTokens :many
+SELECT t.digest, t.scope, t.expires_at, t.organization_id, o.name AS organization_name, coalesce(o.retention, '0')::interval AS retention
+FROM redial.tokens t LEFT JOIN redial.organizations o ON o.id = t.organization_id
+WHERE t.digest = ANY(@digests::bytea[]) AND o.deleted IS NOT TRUE;
+
+-- name: ListAPIKeys :many
+SELECT t.* FROM redial.tokens t
+WHERE t.expires_at IS NULL AND t.id < @before AND (@organization_id::text = '' OR t.organization_id = @organization_id)
+  AND NOT EXISTS (SELECT FROM redial.organizations o WHERE o.id = t.organization_id AND o.deleted)
+ORDER BY t.id DESC
+LIMIT @max_rows;
+
+-- name: DeleteToken :execrows
+DELETE FROM redial.tokens WHERE id = @id;
+
+-- name: GetOwner :one
+-- The organization of a webhook, a delivery, a replay or an event; empty if there is none.
+SELECT coalesce(
+    (SELECT w.organization_id FROM redial.webhooks w WHERE w.id = coalesce(
+        (SELECT d.webhook_id FROM redial.deliveries d WHERE d.id = @id::text),
+        (SELECT r.webhook_id FROM redial.replays r WHERE r.id = @id::text),
+        @id::text
+    )),
+    (SELECT e.organization_id FROM redial.events e WHERE e.id = @id::text),
+    ''
+)::text;

@@ -1,0 +1,53 @@
+package webhook
+
+import "time"
+
+// An Hour sums up a webhook's attempts that began in one hour.
+type Hour struct {
+	Start      time.Time
+	Delivered  int32
+	Failed     int32
+	DurationMs int64 // Of all of them together.
+}
+
+// Count adds an attempt.
+func (h *Hour) Count(o Outcome) {
+	if o.Succeeded() {
+		h.Delivered++
+	} else {
+		h.Failed++
+	}
+	h.DurationMs += o.Duration.Milliseconds()
+}
+
+// A Limit is what keeps a webhook's due deliveries waiting.
+type Limit string
+
+// The limits.
+const (
+	LimitWindow   Limit = "window"
+	LimitRate     Limit = "rate"
+	LimitOrdering Limit = "ordering"
+	LimitPause    Limit = "pause"
+)
+
+// A Backlog describes a webhook that has pending deliveries.
+type Backlog struct {
+	Rank           int64 // From 1, for the worst.
+	WebhookID      string
+	OrganizationID string
+	Pending        int64
+	OldestDueAt    *time.Time // Nil if none is kept waiting.
+	LimitedBy      Limit
+	LastFailure    FailureReason
+	LastStatusCode int32
+}
+
+// A Load is the work that all nodes together have before them.
+type Load struct {
+	Pending     int64
+	InFlight    int64
+	Outbox      int64
+	OldestDueAt time.Time // Among webhooks that are not paused; zero if none is kept waiting.
+	Webhooks    map[Status]int64
+}

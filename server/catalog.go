@@ -1,0 +1,39 @@
+package server
+
+import (
+	"context"
+	"strconv"
+
+	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+func (s eventService) PutEventType(ctx context.Context, req *redialv1.PutEventTypeRequest) (*redialv1.PutEventTypeResponse, error) {
+	t := req.GetEventType()
+	stored, err := s.Accounts.PutEventType(ctx, webhook.EventType{Name: t.GetName(), Description: t.GetDescription(), Example: []byte(t.GetExample())})
+	if err != nil {
+		return nil, err
+	}
+	return &redialv1.PutEventTypeResponse{EventType: packEventType(stored)}, nil
+}
+
+func (s eventService) ListEventTypes(ctx context.Context, req *redialv1.ListEventTypesRequest) (*redialv1.ListEventTypesResponse, error) {
+	list := func(page webhook.Page) ([]webhook.EventType, error) { return s.Accounts.EventTypes(ctx, page) }
+	key := func(t webhook.EventType) string { return strconv.FormatInt(t.Position, 10) }
+	types, next, err := paginate(req, list, key, packEventType)
+	if err != nil {
+		return nil, err
+	}
+	return &redialv1.ListEventTypesResponse{EventTypes: types, NextPageToken: next}, nil
+}
+
+func (s eventService) DeleteEventType(ctx context.Context, req *redialv1.DeleteEventTypeRequest) (*redialv1.DeleteEventTypeResponse, error) {
+	if err := s.Accounts.DeleteEventType(ctx, req.GetName()); err != nil {
+		return nil, err
+	}
+	return &redialv1.DeleteEventTypeResponse{}, nil
+}
+
+func packEventType(t webhook.EventType) *redialv1.EventType {
+	return &redialv1.EventType{Name: t.Name, Description: t.Description, Example: string(t.Example)}
+}

@@ -1,0 +1,52 @@
+package server
+
+import (
+	"context"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+func (s organizationService) CreateApiKey(ctx context.Context, req *redialv1.CreateApiKeyRequest) (*redialv1.CreateApiKeyResponse, error) {
+	key, token, err := s.Accounts.CreateAPIKey(ctx, webhook.APIKey{
+		OrganizationID: req.GetOrganizationId(),
+		Name:           req.GetName(),
+		Scope:          webhook.Scope(req.GetScope()),
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &redialv1.CreateApiKeyResponse{ApiKey: packAPIKey(key), Token: token}, nil
+}
+
+func (s organizationService) ListApiKeys(ctx context.Context, req *redialv1.ListApiKeysRequest) (*redialv1.ListApiKeysResponse, error) {
+	list := func(page webhook.Page) ([]webhook.APIKey, error) {
+		return s.Accounts.APIKeys(ctx, req.GetOrganizationId(), page)
+	}
+	keys, next, err := paginate(req, list, func(k webhook.APIKey) string { return k.ID }, packAPIKey)
+	if err != nil {
+		return nil, err
+	}
+	return &redialv1.ListApiKeysResponse{ApiKeys: keys, NextPageToken: next}, nil
+}
+
+func (s organizationService) RevokeApiKey(ctx context.Context, req *redialv1.RevokeApiKeyRequest) (*redialv1.RevokeApiKeyResponse, error) {
+	if err := s.Accounts.RevokeAPIKey(ctx, req.GetApiKeyId()); err != nil {
+		return nil, err
+	}
+	return &redialv1.RevokeApiKeyResponse{}, nil
+}
+
+func (s organizationService) CreatePortalLink(ctx context.Context, req *redialv1.CreatePortalLinkRequest) (*redialv1.CreatePortalLinkResponse, error) {
+	token, expiresAt, err := s.Accounts.CreatePortalToken(ctx, req.GetOrganizationId(), req.GetTtl().AsDuration(), req.GetReadOnly())
+	if err != nil {
+		return nil, err
+	}
+	return &redialv1.CreatePortalLinkResponse{Url: s.PublicURL + "/portal/enter?token=" + token, Token: token, ExpiresAt: timestamppb.New(expiresAt)}, nil
+}
+
+func packAPIKey(k webhook.APIKey) *redialv1.ApiKey {
+	return &redialv1.ApiKey{Id: k.ID, OrganizationId: k.OrganizationID, Name: k.Name, Scope: string(k.Scope), CreatedAt: timestamppb.New(k.CreatedAt)}
+}
