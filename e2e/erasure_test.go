@@ -1,0 +1,82 @@
+package e2e
+
+import (
+	"net/http"
+	"testing"
+
+	"connectrpc.com/connect"
+
+	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/testenv"
+)
+
+func TestDeletingAWebhookStopsItsSendingAndErasesItsHistory(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, "hourly", http.StatusInternalServerError)
+	sibling := s.another("acme", "once")
+	event := s.publish()
+	s.replay(&redialv1.CreateWebhookReplayRequest{})
+	delivery := s.latest().GetId()
+	s.update(&redialv1.UpdateWebhookRequest{MaxInFlight: new(int32(1))})
+	release := s.hold()
+	s.enqueue(3)
+	s.awaitArrivals(1)
+	expect(t, "the webhook is stored", s.isStored(s.hook), true)
+
+	testenv.Call(t, s.Webhooks.DeleteWebhook, &redialv1.DeleteWebhookRequest{WebhookId: s.hook})
+	testenv.Refused(t, connect.CodeNotFound, s.Webhooks.GetWebhook, &redialv1.GetWebhookRequest{WebhookId: s.hook})
+	testenv.Refused(t, connect.CodeNotFound, s.Webhooks.ListWebhookAttempts, &redialv1.ListWebhookAttemptsRequest{WebhookId: s.hook})
+	testenv.Refused(t, connect.CodeNotFound, s.Webhooks.ResendWebhookDelivery, &redialv1.ResendWebhookDeliveryRequest{DeliveryId: delivery})
+	release(http.StatusInternalServerError)
+	s.publish()
+	s.advance(oneDay)
+
+	expectSet(t, "requests since", s.arrivals())
+	expect(t, "the webhook is stored", s.isStored(s.hook), false)
+	expect(t, "the other webhook's attempts", len(sibling.Attempts(sibling.hook)), 5)
+	expect(t, "the event's deliveries", len(testenv.Call(t, s.Events.GetEvent, &redialv1.GetEventRequest{EventId: event}).GetDeliveries()), 1)
+}
+
+func TestDeletingAnOrganizationErasesAllOfItAndThenFreesItsID(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, "hourly", http.StatusInternalServerError)
+	s.updateOrganization(&redialv1.UpdateOrganizationRequest{OwnerEmails: []string{"erase-me@example.com"}})
+	s.CreateOrganization("globex")
+	stranger := s.another("globex", "once")
+	kept := s.Publish("globex", "order.paid", `{}`)
+	event := s.Publish("acme", "order.paid", `{"customer":"Private Person"}`)
+	s.Settle()
+	s.replay(&redialv1.CreateWebhookReplayRequest{})
+	traces := []string{"acme", "erase-me", "Private Person", s.hook, event}
+	for _, trace := range traces {
+		expect(t, trace+" is stored at first", s.isStored(trace), true)
+	}
+
+	testenv.Call(t, s.Organizations.DeleteOrganization, &redialv1.DeleteOrganizationRequest{OrganizationId: "acme"})
+	testenv.Refused(t, connect.CodeNotFound, s.Organizations.GetOrganization, &redialv1.GetOrganizationRequest{OrganizationId: "acme"})
+	testenv.Refused(t, connect.CodeNotFound, s.Events.PublishEvent, &redialv1.PublishEventRequest{OrganizationId: "acme", Type: "order.paid"})
+	testenv.Refused(t, connect.CodeNotFound, s.Events.GetEvent, &redialv1.GetEventRequest{EventId: event})
+	testenv.Refused(t, connect.CodeNotFound, s.Webhooks.GetWebhook, &redialv1.GetWebhookRequest{WebhookId: s.hook})
+	s.advance(oneDay)
+
+	expectSet(t, "requests since", s.arrivals())
+	for _, trace := range traces {
+		expect(t, trace+" is stored at last", s.isStored(trace), false)
+	}
+	stranger.expectDeliveries("publish delivered after 1")
+	s.expectReadable(kept, true)
+
+	s.CreateOrganization("acme")
+	successor := s.publish()
+	s.RerunJobs("erase")
+	s.expectReadable(successor, true)
+}
+
+func TestTheOperatorCanBeNeitherCreatedNorDeleted(t *testing.T) {
+	t.Parallel()
+	env := testenv.New(t)
+
+	testenv.Refused(t, connect.CodeInvalidArgument, env.Organizations.CreateOrganization, &redialv1.CreateOrganizationRequest{OrganizationId: "operator"})
+	testenv.Refused(t, connect.CodeInvalidArgument, env.Organizations.DeleteOrganization, &redialv1.DeleteOrganizationRequest{OrganizationId: "operator"})
+	testenv.Call(t, env.Organizations.GetOrganization, &redialv1.GetOrganizationRequest{OrganizationId: "operator"})
+}
