@@ -11,3 +11,10 @@ plugins:
     opt:
       - paths=source_relative
       - simple
+  - local: node_modules/.bin/protoc-gen-es
+    out: sdk/typescript/src/gen
+    # The API's files import buf/validate, which no package on npm has to supply.
+    include_imports: true
+    opt:
+      - target=ts
+      - import_extension=js

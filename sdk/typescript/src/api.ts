@@ -1,0 +1,8 @@
+// The generated messages and services, under one name.
+export * from "./gen/redial/v1/delivery_pb.js";
+export * from "./gen/redial/v1/event_pb.js";
+export * from "./gen/redial/v1/operations_pb.js";
+export * from "./gen/redial/v1/organization_pb.js";
+export * from "./gen/redial/v1/policy_pb.js";
+export * from "./gen/redial/v1/replay_pb.js";
+export * from "./gen/redial/v1/webhook_pb.js";

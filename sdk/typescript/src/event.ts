@@ -1,0 +1,79 @@
+import { create, fromJson } from "@bufbuild/protobuf";
+import { type Timestamp, TimestampSchema, timestampFromDate } from "@bufbuild/protobuf/wkt";
+import { type PublishEventRequest, PublishEventRequestSchema, type PublishEventResponse } from "./gen/redial/v1/event_pb.js";
+
+/** Something that happened, to be told to an organization's webhooks. */
+export interface NewEvent {
+  /** May be left out if the token is one organization's. */
+  organizationId?: string;
+  /** What happened, such as `"invoice.paid"`. */
+  type: string;
+  /** Any value that `JSON.stringify` can encode. The default is `{}`. */
+  data?: unknown;
+  /** JSON text, in place of `data`, that reaches receivers byte for byte. */
+  rawData?: string;
+  /** When it occurred. An RFC 3339 string can carry microseconds. The default is now. */
+  timestamp?: Date | string;
+  /** Up to 5 labels to find it by, such as `"order:123"`. */
+  tags?: string[];
+  /** Within one organization, the same key gives the same event and no second delivery. */
+  idempotencyKey?: string;
+  /** An ordered webhook gets the events of one key one at a time, in order. */
+  orderingKey?: string;
+}
+
+/** Returns a request that is safe to repeat. `path` comes before a field's name in an error. */
+export function toRequest(event: NewEvent, path = ""): PublishEventRequest {
+  return create(PublishEventRequestSchema, {
+    organizationId: event.organizationId,
+    type: event.type,
+    data: field(`${path}data`, () => dataText(event)),
+    timestamp: field(`${path}timestamp`, () => toTimestamp(event.timestamp)),
+    tags: event.tags,
+    idempotencyKey: event.idempotencyKey || `auto_${crypto.randomUUID()}`,
+    orderingKey: event.orderingKey,
+  });
+}
+
+/**
+ * Hides the random key's work. Only an earlier try of the same call can have used that key,
+ * so to the caller the event is new.
+ */
+export function toResult(response: PublishEventResponse, callersKey: string | undefined): PublishEventResponse {
+  return callersKey ? response : { ...response, duplicate: false };
+}
+
+function field<T>(name: string, encode: () => T): T {
+  try {
+    return encode();
+  } catch (cause) {
+    throw new TypeError(`${name}: ${cause instanceof Error ? cause.message : cause}`, { cause });
+  }
+}
+
+function dataText({ data, rawData }: NewEvent): string {
+  if (data === undefined) {
+    return rawData ?? "{}";
+  }
+  if (rawData !== undefined) {
+    throw new Error("give data or rawData, not both");
+  }
+  const text: string | undefined = JSON.stringify(data);
+  if (text === undefined) {
+    throw new Error(`JSON has no form for this ${typeof data}; give an object, an array or a plain value`);
+  }
+  return text;
+}
+
+function toTimestamp(time: Date | string | undefined): Timestamp | undefined {
+  if (time === undefined) {
+    return undefined;
+  }
+  if (typeof time === "string") {
+    return fromJson(TimestampSchema, time);
+  }
+  if (Number.isNaN(time.getTime())) {
+    throw new Error("is an invalid Date");
+  }
+  return timestampFromDate(time);
+}

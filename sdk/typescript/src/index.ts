@@ -1,0 +1,20 @@
+/**
+ * Redial's client, a thin layer over the generated one. It adds a bearer token, errors that
+ * `instanceof` can tell apart, iterators over pages, and publishing that is safe to retry.
+ * Start at {@link Redial}. To receive webhooks, see `@redial-webhooks/sdk/receiver`.
+ *
+ * @module
+ */
+
+export { type CallOptions, Code } from "@connectrpc/connect";
+export * from "./api.js";
+export { Redial, type RedialOptions } from "./client.js";
+export {
+  EventWithdrawnError,
+  IdempotencyKeyReusedError,
+  RedialError,
+  WebhookPausedError,
+  WebhookReplayQuotaExceededError,
+  WebhookTooManySecretsError,
+} from "./errors.js";
+export type { NewEvent } from "./event.js";

@@ -1,0 +1,37 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { type CallOptions, Code, ConnectError } from "@connectrpc/connect";
+import { RedialError } from "./errors.js";
+
+const firstDelayMs = 100;
+const longestDelayMs = 4000;
+
+/**
+ * Makes an idempotent call until it succeeds, is refused, or has had its time.
+ * The options' timeout covers all of the tries together.
+ */
+export async function retry<T>(
+  periodMs: number,
+  options: CallOptions,
+  call: (options: CallOptions) => Promise<T>,
+): Promise<T> {
+  const start = performance.now();
+  const timeoutMs = options.timeoutMs ?? 0; // To Connect, 0 means none.
+  const left = (limitMs: number) => Math.floor(start + limitMs - performance.now());
+  if (timeoutMs > 0) {
+    periodMs = Math.min(periodMs, timeoutMs);
+  }
+  for (let delayMs = firstDelayMs; ; delayMs = Math.min(2 * delayMs, longestDelayMs)) {
+    try {
+      return await call({ ...options, timeoutMs: timeoutMs > 0 ? Math.max(left(timeoutMs), 1) : 0 });
+    } catch (error) {
+      // Publishers that failed together would otherwise all come back at once.
+      const waitMs = (delayMs * (1 + Math.random())) / 2;
+      if (!(error instanceof RedialError) || error.code !== Code.Unavailable || left(periodMs) < waitMs) {
+        throw error;
+      }
+      await sleep(waitMs, undefined, { signal: options.signal }).catch(() => {
+        throw new RedialError(new ConnectError(`aborted while waiting to try again after ${error.message}`, Code.Canceled));
+      });
+    }
+  }
+}

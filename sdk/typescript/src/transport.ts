@@ -1,0 +1,42 @@
+import { Code, ConnectError, type Interceptor, type Transport } from "@connectrpc/connect";
+import { createConnectTransport } from "@connectrpc/connect-web";
+import { toRedialError } from "./errors.js";
+
+/** Returns a transport whose calls carry the token, and fail only with a `RedialError`. */
+export function createTransport(url: string, token: string, fetch?: typeof globalThis.fetch): Transport {
+  const transport = createConnectTransport({
+    baseUrl: url,
+    fetch,
+    useBinaryFormat: true,
+    interceptors: [authorize(token), codeNetworkErrors],
+  });
+  return {
+    // An interceptor can't do this: Connect wraps whatever one throws in an error of its own.
+    unary: (...call) =>
+      transport.unary(...call).catch((error: unknown) => {
+        throw toRedialError(ConnectError.from(error));
+      }),
+    stream: transport.stream,
+  };
+}
+
+function authorize(token: string): Interceptor {
+  return (next) => (request) => {
+    request.header.set("Authorization", `Bearer ${token}`);
+    return next(request);
+  };
+}
+
+// Fetch reports a connection that is refused or lost as a TypeError, which Connect calls unknown.
+const codeNetworkErrors: Interceptor = (next) => async (request) => {
+  try {
+    return await next(request);
+  } catch (error) {
+    if (!(error instanceof TypeError)) {
+      throw error;
+    }
+    const why = (error.cause instanceof Error && error.cause.message) || error.message;
+    const message = `no answer from ${new URL(request.url).host}: ${why}`;
+    throw new ConnectError(message, Code.Unavailable, undefined, undefined, error);
+  }
+};
