@@ -56,7 +56,7 @@ func (w *mailWorker) Work(ctx context.Context, job *river.Job[jobargs.Mail]) err
 
 	// River would record the job's end a moment later, and a crash in that moment
 	// would send the mail again.
-	return pgx.BeginFunc(ctx, w.DB.General, func(tx pgx.Tx) error {
+	return w.DB.TransactOn(ctx, w.DB.General, func(tx pgx.Tx) error {
 		_, err := river.JobCompleteTx[*riverpgxv5.Driver](ctx, tx, job)
 		return err
 	})

@@ -38,7 +38,7 @@ func (e *Engine) Transact(ctx context.Context, fn func(*Tx) error) error {
 }
 
 func (e *Engine) transact(ctx context.Context, pool *pgxpool.Pool, fn func(*Tx) error) error {
-	return pgx.BeginFunc(ctx, pool, func(raw pgx.Tx) error {
+	return e.cfg.DB.TransactOn(ctx, pool, func(raw pgx.Tx) error {
 		tx := &Tx{Queries: store.New(raw), Now: e.cfg.Now(), lanes: map[string]*Lane{}, turns: map[turnKey]bool{}, spare: map[int64]*move{}}
 		if err := fn(tx); err != nil {
 			return err

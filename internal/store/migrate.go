@@ -3,9 +3,11 @@ package store
 import (
 	"context"
 	"embed"
+	"errors"
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -15,32 +17,29 @@ import (
 	"github.com/riverqueue/river/rivermigrate"
 )
 
-// MinVersion is the oldest major version of PostgreSQL that Redial runs on.
-const MinVersion = 15
+const migrationLockPoll = 50 * time.Millisecond
 
 //go:embed migrations/*.sql
 var migrations embed.FS
 
-// migrate applies River's migrations and Redial's. Nodes that start together
-// take turns.
+// migrate applies River's migrations and Redial's. Nodes that start together take turns.
 func migrate(ctx context.Context, config *pgxpool.Config) error {
-	conn, err := pgx.ConnectConfig(ctx, config.ConnConfig)
-	if err != nil {
-		return fmt.Errorf("connect to PostgreSQL: %w", err)
-	}
-	defer conn.Close(ctx) // This releases the lock.
-	if _, err := conn.Exec(ctx, `SELECT pg_advisory_lock(hashtext('redial.migrate'))`); err != nil {
-		return fmt.Errorf("wait for other nodes' migrations: %w", err)
-	}
-	if err := prepare(ctx, conn); err != nil {
-		return err
-	}
-
-	pool, err := pgxpool.NewWithConfig(ctx, config.Copy())
+	config = config.Copy()
+	config.MaxConns = 4 // The lock takes one, whatever the URL allows.
+	pool, err := pgxpool.NewWithConfig(ctx, config)
 	if err != nil {
 		return fmt.Errorf("connect to PostgreSQL: %w", err)
 	}
 	defer pool.Close()
+	lock, err := lockMigrations(ctx, pool)
+	if err != nil {
+		return fmt.Errorf("wait for other nodes' migrations: %w", err)
+	}
+	defer func() { _ = lock.Rollback(ctx) }() // If this fails, closing the connection unlocks.
+
+	if err := createSchema(ctx, pool); err != nil {
+		return fmt.Errorf("create the schema %s (or have an administrator create it for this user): %w", Schema, err)
+	}
 	if err := migrateRiver(ctx, pool); err != nil {
 		return fmt.Errorf("migrate River's tables: %w", err)
 	}
@@ -50,32 +49,38 @@ func migrate(ctx context.Context, config *pgxpool.Config) error {
 	return nil
 }
 
-// prepare checks the server, and makes the schema if there is none.
-func prepare(ctx context.Context, conn *pgx.Conn) error {
-	var (
-		version   int
-		encoding  string
-		hasSchema bool
-	)
-	err := conn.QueryRow(ctx, `
-		SELECT current_setting('server_version_num')::integer / 10000,
-		       current_setting('server_encoding'),
-		       to_regnamespace($1) IS NOT NULL`, Schema).Scan(&version, &encoding, &hasSchema)
-	switch {
-	case err != nil:
-		return fmt.Errorf("inspect PostgreSQL: %w", err)
-	case version < MinVersion:
-		return fmt.Errorf("the server runs PostgreSQL %d; Redial needs %d or later", version, MinVersion)
-	case encoding != "UTF8" && encoding != "SQL_ASCII":
-		return fmt.Errorf("the database's encoding, %s, cannot hold all text; create one with ENCODING 'UTF8'", encoding)
-	case hasSchema:
-		// IF NOT EXISTS would ask for the right to create schemas even so.
-		return nil
+// lockMigrations returns a transaction that holds the lock, as a session cannot behind a
+// pooler. It polls, because waiting nodes could otherwise take all of a pooler's
+// connections from the one that is migrating.
+func lockMigrations(ctx context.Context, pool *pgxpool.Pool) (pgx.Tx, error) {
+	for {
+		tx, err := pool.BeginTx(ctx, pgx.TxOptions{
+			BeginQuery: `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = 0`,
+		})
+		if err != nil {
+			return nil, err
+		}
+		var locked bool
+		err = tx.QueryRow(ctx, `SELECT pg_try_advisory_xact_lock(hashtext('redial.migrate'))`).Scan(&locked)
+		if err == nil && locked {
+			return tx, nil
+		}
+		if err := errors.Join(err, tx.Rollback(ctx)); err != nil {
+			return nil, err
+		}
+		time.Sleep(migrationLockPoll)
 	}
-	if _, err := conn.Exec(ctx, "CREATE SCHEMA "+Schema); err != nil {
-		return fmt.Errorf("create the schema %s (or have an administrator create it for this user): %w", Schema, err)
+}
+
+// createSchema looks first, since IF NOT EXISTS asks for the right to create schemas
+// even when there is nothing to create.
+func createSchema(ctx context.Context, pool *pgxpool.Pool) error {
+	var exists bool
+	if err := pool.QueryRow(ctx, `SELECT to_regnamespace($1) IS NOT NULL`, Schema).Scan(&exists); err != nil || exists {
+		return err
 	}
-	return nil
+	_, err := pool.Exec(ctx, "CREATE SCHEMA "+Schema)
+	return err
 }
 
 func migrateRiver(ctx context.Context, pool *pgxpool.Pool) error {
