@@ -12,9 +12,11 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/redial-webhooks/redial/internal/daemon"
+	"github.com/redial-webhooks/redial/internal/demo"
 )
 
 type commands struct {
+	Demo  demo.Command `cmd:"" help:"See Redial at work, on a throwaway database."`
 	Serve daemon.Serve `cmd:"" help:"Run a node: the API, the portal and the workers."`
 }
 
