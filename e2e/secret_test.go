@@ -91,10 +91,12 @@ func TestTheEncryptionKeyCanBeRolledButNotLost(t *testing.T) {
 	}
 	expectMention(t, err.Error(), "REDIAL_ENCRYPTION_KEY")
 
-	s.Config.EncryptionKeys, s.Config.Reencrypt = []string{next, testenv.EncryptionKey}, true
+	s.Config.EncryptionKeys = []string{next, testenv.EncryptionKey}
 	s.restart()
+	_, err = app.Reencrypt(t.Context(), s.Config.DatabaseURL, s.Config.EncryptionKeys)
+	expect(t, "re-encrypting", err, nil)
 	s.expectSigners(s.secret)
-	s.Config.EncryptionKeys, s.Config.Reencrypt = []string{next}, false
+	s.Config.EncryptionKeys = []string{next}
 	s.restart()
 	s.expectSigners(s.secret)
 }

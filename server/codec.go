@@ -16,11 +16,53 @@ import (
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
-// maxBatchEvents repeats the proto file's rule, to refuse before the events are built.
-const maxBatchEvents = 1000
+const (
+	// A decoder's error quotes the text at fault, which may be as long as the request.
+	maxDecodeErrorRunes = 300
+	maxMaskBytes        = 4 << 10
+)
 
-func jsonCodecs() connect.HandlerOption {
-	return connect.WithHandlerOptions(connect.WithCodec(jsonCodec("json")), connect.WithCodec(jsonCodec("json; charset=utf-8")))
+func codecs() connect.HandlerOption {
+	return connect.WithHandlerOptions(
+		connect.WithCodec(binaryCodec{}),
+		connect.WithCodec(jsonCodec("json")),
+		connect.WithCodec(jsonCodec("json; charset=utf-8")),
+	)
+}
+
+func asMessage(value any) (proto.Message, error) {
+	message, ok := value.(proto.Message)
+	if !ok {
+		return nil, fmt.Errorf("%T is not a Protobuf message", value)
+	}
+	return message, nil
+}
+
+// A binaryCodec is Connect's own, but for [checkBinaryLists].
+type binaryCodec struct{}
+
+func (binaryCodec) Name() string { return "proto" }
+
+func (c binaryCodec) Marshal(value any) ([]byte, error) { return c.MarshalAppend(nil, value) }
+
+// MarshalAppend lets Connect reuse its buffers.
+func (binaryCodec) MarshalAppend(buffer []byte, value any) ([]byte, error) {
+	message, err := asMessage(value)
+	if err != nil {
+		return nil, err
+	}
+	return proto.MarshalOptions{}.MarshalAppend(buffer, message)
+}
+
+func (binaryCodec) Unmarshal(body []byte, value any) error {
+	message, err := asMessage(value)
+	if err != nil {
+		return err
+	}
+	if err := checkBinaryLists(body, message.ProtoReflect().Descriptor()); err != nil {
+		return err
+	}
+	return proto.Unmarshal(body, message)
 }
 
 // A jsonCodec is protojson, strict about unknown fields and explicit about zero
@@ -31,9 +73,9 @@ type jsonCodec string
 func (c jsonCodec) Name() string { return string(c) }
 
 func (jsonCodec) Marshal(value any) ([]byte, error) {
-	message, ok := value.(proto.Message)
-	if !ok {
-		return nil, fmt.Errorf("%T is not a Protobuf message", value)
+	message, err := asMessage(value)
+	if err != nil {
+		return nil, err
 	}
 	text, err := protojson.MarshalOptions{EmitUnpopulated: true}.Marshal(message)
 	if err != nil {
@@ -46,6 +88,10 @@ func (jsonCodec) Marshal(value any) ([]byte, error) {
 }
 
 func (jsonCodec) Unmarshal(body []byte, value any) error {
+	message, err := asMessage(value)
+	if err != nil {
+		return err
+	}
 	body = bytes.TrimPrefix(body, []byte("\uFEFF"))
 	if len(body) == 0 {
 		return nil
@@ -53,7 +99,14 @@ func (jsonCodec) Unmarshal(body []byte, value any) error {
 	if syntax := webhook.JSONSyntaxError(body); syntax != nil {
 		return fmt.Errorf("the request is not valid JSON: %w at byte %d", syntax, syntax.Offset)
 	}
-	switch text := string(body); m := value.(type) {
+	if err := unmarshalJSON(string(body), message); err != nil {
+		return fmt.Errorf("%.*s", maxDecodeErrorRunes, err.Error())
+	}
+	return nil
+}
+
+func unmarshalJSON(text string, message proto.Message) error {
+	switch m := message.(type) {
 	case *redialv1.PublishEventRequest:
 		return unmarshalWithData(text, m, &m.Data)
 	case *redialv1.TestWebhookRequest:
@@ -66,21 +119,26 @@ func (jsonCodec) Unmarshal(body []byte, value any) error {
 		return unmarshalWithMask(text, m, &m.UpdateMask)
 	case *redialv1.UpdateOrganizationRequest:
 		return unmarshalWithMask(text, m, &m.UpdateMask)
-	case proto.Message:
-		return protojson.Unmarshal(body, m)
 	}
-	return fmt.Errorf("%T is not a Protobuf message", value)
+	return unmarshalStandard(text, message)
+}
+
+func unmarshalStandard(text string, m proto.Message) error {
+	if err := checkJSONLists(gjson.Parse(text), m.ProtoReflect().Descriptor()); err != nil {
+		return err
+	}
+	return protojson.Unmarshal([]byte(text), m)
 }
 
 // unmarshalExcept gives protojson the text with null in the place of one value.
 func unmarshalExcept(text string, value gjson.Result, m proto.Message) error {
-	return protojson.Unmarshal([]byte(text[:value.Index]+"null"+text[value.Index+len(value.Raw):]), m)
+	return unmarshalStandard(text[:value.Index]+"null"+text[value.Index+len(value.Raw):], m)
 }
 
 func unmarshalWithData(text string, m proto.Message, field *string) error {
 	data := gjson.Get(text, "data")
 	if data.Type != gjson.JSON {
-		return protojson.Unmarshal([]byte(text), m)
+		return unmarshalStandard(text, m)
 	}
 	err := unmarshalExcept(text, data, m)
 	*field = data.Raw
@@ -90,7 +148,7 @@ func unmarshalWithData(text string, m proto.Message, field *string) error {
 func unmarshalWithExample(text string, m *redialv1.PutEventTypeRequest) error {
 	example := either(text, "event_type.example", "eventType.example")
 	if example.Type != gjson.JSON {
-		return protojson.Unmarshal([]byte(text), m)
+		return unmarshalStandard(text, m)
 	}
 	if err := unmarshalExcept(text, example, m); err != nil {
 		return err
@@ -110,14 +168,15 @@ func either(text, snakeCase, camelCase string) gjson.Result {
 func unmarshalBatch(text string, m *redialv1.PublishEventsRequest) error {
 	events := gjson.Get(text, "events")
 	if !events.IsArray() {
-		return protojson.Unmarshal([]byte(text), m)
+		return unmarshalStandard(text, m)
 	}
 	if err := unmarshalExcept(text, events, m); err != nil {
 		return err
 	}
+	field := m.ProtoReflect().Descriptor().Fields().ByName("events")
 	for _, element := range events.ForEach {
-		if len(m.GetEvents()) == maxBatchEvents {
-			return webhook.Invalid("events", "a batch holds at most %d events; publish smaller batches", maxBatchEvents)
+		if err := checkLength(field, len(m.GetEvents())+1); err != nil {
+			return err
 		}
 		event := new(redialv1.PublishEventRequest)
 		if err := unmarshalWithData(element.Raw, event, &event.Data); err != nil {
@@ -131,7 +190,10 @@ func unmarshalBatch(text string, m *redialv1.PublishEventsRequest) error {
 func unmarshalWithMask(text string, m proto.Message, field **fieldmaskpb.FieldMask) error {
 	mask := either(text, "update_mask", "updateMask")
 	if mask.Type != gjson.String {
-		return protojson.Unmarshal([]byte(text), m)
+		return unmarshalStandard(text, m)
+	}
+	if len(mask.Str) > maxMaskBytes {
+		return webhook.Invalid("update_mask", "is longer than %d bytes; name each field once", maxMaskBytes)
 	}
 	err := unmarshalExcept(text, mask, m)
 	*field = &fieldmaskpb.FieldMask{Paths: strings.FieldsFunc(mask.Str, func(r rune) bool { return r == ',' || r == ' ' })}

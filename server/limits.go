@@ -2,7 +2,7 @@ package server
 
 import (
 	"compress/gzip"
-	"errors"
+	"fmt"
 	"io"
 
 	"connectrpc.com/connect"
@@ -10,20 +10,20 @@ import (
 
 const (
 	maxRequestBytes = 16 << 20
+	// Health checks and reflection need no token, and their requests hold only a name.
+	maxOpenRequestBytes = 4 << 10
 	// A client is more likely to read the refusal if it could finish sending first.
 	maxDrainedBytes = 2 * maxRequestBytes
 	// Below this, compressing a response costs more time than it saves.
 	minCompressedBytes = 4 << 10
 )
 
-var errRequestTooLarge = errors.New("the limit is 16 MiB after decompression; send smaller batches")
-
-func limitRequests() connect.HandlerOption {
+func limitRequests(maxBytes int) connect.HandlerOption {
 	return connect.WithHandlerOptions(
-		connect.WithReadMaxBytes(maxRequestBytes),
+		connect.WithReadMaxBytes(maxBytes),
 		connect.WithCompressMinBytes(minCompressedBytes),
 		connect.WithCompression("gzip",
-			func() connect.Decompressor { return new(boundedGzip) },
+			func() connect.Decompressor { return &boundedGzip{limit: maxBytes} },
 			func() connect.Compressor { return gzip.NewWriter(io.Discard) },
 		),
 	)
@@ -32,13 +32,13 @@ func limitRequests() connect.HandlerOption {
 // A boundedGzip stops at the limit. Connect would go on to the end to report the
 // size, and a few megabytes can inflate to gigabytes.
 type boundedGzip struct {
-	gzip gzip.Reader
-	read int
+	gzip        gzip.Reader
+	read, limit int
 }
 
 func (b *boundedGzip) Read(p []byte) (int, error) {
-	if b.read > maxRequestBytes {
-		return 0, errRequestTooLarge
+	if b.read > b.limit {
+		return 0, fmt.Errorf("the limit is %g MiB after decompression; send smaller batches", float64(b.limit)/(1<<20))
 	}
 	n, err := b.gzip.Read(p)
 	b.read += n

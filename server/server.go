@@ -11,10 +11,12 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"time"
 
 	"connectrpc.com/connect"
 	"connectrpc.com/grpchealth"
 	"connectrpc.com/grpcreflect"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/redial-webhooks/redial/gen/redial/v1/redialv1connect"
 	"github.com/redial-webhooks/redial/internal/account"
@@ -39,6 +41,8 @@ type Config struct {
 	Ready      func(context.Context) error // Says whether the node can take calls.
 	PublicURL  string                      // The base of portal links.
 	Log        *slog.Logger
+	Tracer     trace.Tracer // Nil means no tracing.
+	OnCall     func(method, code string, took time.Duration)
 }
 
 // New returns the handler for everything on the API's port.
@@ -47,11 +51,12 @@ func New(c Config) (http.Handler, error) {
 	if err != nil {
 		return nil, fmt.Errorf("compile the API's rules: %w", err)
 	}
-	open := connect.WithHandlerOptions(limitRequests(), jsonCodecs())
+	open := connect.WithHandlerOptions(limitRequests(maxOpenRequestBytes), codecs())
 	guarded := connect.WithHandlerOptions(
-		open,
-		connect.WithRequestGate(identify(c.Authorizer, c.Log)),
-		connect.WithInterceptors(codeErrors(c.Log), implyOrganization(), rules, checkValues(), authorize(c.Authorizer)),
+		limitRequests(maxRequestBytes),
+		codecs(),
+		connect.WithRequestGate(countRefusals(c, identify(c.Authorizer, c.Log))),
+		connect.WithInterceptors(observe(c), codeErrors(c.Log), implyOrganization(), rules, checkValues(), authorize(c.Authorizer)),
 		connect.WithRecover(recoverPanic),
 	)
 
@@ -67,7 +72,7 @@ func New(c Config) (http.Handler, error) {
 	reflector := grpcreflect.NewStaticReflector(append([]string{grpchealth.HealthV1ServiceName}, services...)...)
 	mux.Handle(grpcreflect.NewHandlerV1(reflector, open))
 	mux.Handle(grpcreflect.NewHandlerV1Alpha(reflector, open))
-	health := healthService{c}
+	health := &healthService{Config: c}
 	mux.Handle(grpchealth.NewHandler(health, open))
 	mux.HandleFunc("GET /healthz", health.live)
 	mux.HandleFunc("GET /readyz", health.ready)

@@ -40,7 +40,7 @@ func (a *Accounts) CheckKeys(ctx context.Context) error {
 	for _, key := range keys {
 		if !a.Keys.Has(key.KeyID) {
 			return fmt.Errorf("REDIAL_ENCRYPTION_KEY lacks the key (id %s) that the secrets of %d webhooks are encrypted with; "+
-				"put it back in the list, and to retire it, start once with --reencrypt", key.KeyID, key.Webhooks)
+				"put it back in the list, and to retire it, run `redial keys reencrypt` first", key.KeyID, key.Webhooks)
 		}
 	}
 	return nil

@@ -13,6 +13,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/riverqueue/river"
+	"go.opentelemetry.io/otel/trace"
 	"go.opentelemetry.io/otel/trace/noop"
 
 	"github.com/redial-webhooks/redial/internal/account"
@@ -73,11 +74,15 @@ func Start(ctx context.Context, cfg Config) (*App, error) {
 
 func (a *App) start(ctx context.Context) error {
 	// Mistakes in the settings come to light before the database is touched.
-	keys, err := keyring.New(a.cfg.EncryptionKeys)
+	keys, err := openKeyring(a.cfg.EncryptionKeys)
 	if err != nil {
-		return fmt.Errorf("REDIAL_ENCRYPTION_KEY: %w; make one with: openssl rand -base64 32", err)
+		return err
 	}
-	api, err := a.listen("REDIAL_LISTEN", a.cfg.Listen)
+	encrypted, err := a.tlsConfig()
+	if err != nil {
+		return err
+	}
+	api, err := a.listen("REDIAL_LISTEN", a.cfg.Listen, encrypted)
 	if err != nil {
 		return err
 	}
@@ -92,7 +97,7 @@ func (a *App) start(ctx context.Context) error {
 		return err
 	}
 	if a.cfg.MetricsListen != "" {
-		port, err := a.listen("REDIAL_METRICS_LISTEN", a.cfg.MetricsListen)
+		port, err := a.listen("REDIAL_METRICS_LISTEN", a.cfg.MetricsListen, nil)
 		if err != nil {
 			return err
 		}
@@ -103,10 +108,13 @@ func (a *App) start(ctx context.Context) error {
 	if a.DB, err = store.Open(ctx, a.cfg.DatabaseURL); err != nil {
 		return err
 	}
+	if a.DB.Pooled {
+		a.cfg.Log.InfoContext(ctx, "the database is behind a connection pooler, so new jobs are found by polling")
+	}
 	if err := a.wire(keys); err != nil {
 		return err
 	}
-	if err := a.checkKeys(ctx); err != nil {
+	if err := a.accounts.CheckKeys(ctx); err != nil {
 		return err
 	}
 	handler, err := a.handler()
@@ -139,11 +147,11 @@ func (a *App) wire(keys *keyring.Keyring) error {
 		Sender:      a.sender,
 		Keys:        keys,
 		Log:         a.cfg.Log,
-		Tracer:      noop.Tracer{},
+		Tracer:      cmp.Or[trace.Tracer](a.cfg.Tracer, noop.Tracer{}),
 		Now:         a.cfg.now,
 		OnPublished: a.metrics.Published,
 		OnAttempt: func(attempt webhook.Attempt, decision webhook.Decision) {
-			a.metrics.Attempted(attempt)
+			a.metrics.Attempted(attempt, decision)
 			if a.cfg.OnAttempt != nil {
 				a.cfg.OnAttempt(attempt, decision)
 			}
@@ -152,19 +160,9 @@ func (a *App) wire(keys *keyring.Keyring) error {
 	a.accounts = &account.Accounts{DB: a.DB, Engine: a.Engine, Keys: keys, Guard: guard, Now: a.cfg.now}
 	a.authorizer = account.NewAuthorizer(a.DB, a.cfg.AdminKeys, a.cfg.now)
 	a.History = history.New(a.DB, a.cfg.now)
+	a.metrics.Watch(a.History.Load, a.cfg.now)
 	a.node = node.New(a.DB, a.cfg.Log)
 	return nil
-}
-
-func (a *App) checkKeys(ctx context.Context) error {
-	if err := a.accounts.CheckKeys(ctx); err != nil || !a.cfg.Reencrypt {
-		return err
-	}
-	count, err := a.accounts.Reencrypt(ctx)
-	if err == nil {
-		a.cfg.Log.InfoContext(ctx, "all secrets are now encrypted with the first key", "reencrypted", count)
-	}
-	return err
 }
 
 func (a *App) handler() (http.Handler, error) {
@@ -176,6 +174,8 @@ func (a *App) handler() (http.Handler, error) {
 		Ready:      a.DB.Heartbeat.Ping, // The other pools may be busy, which is no fault.
 		PublicURL:  a.publicURL(),
 		Log:        a.cfg.Log,
+		Tracer:     a.cfg.Tracer,
+		OnCall:     a.metrics.Called,
 	})
 }
 

@@ -6,6 +6,8 @@ import (
 	"net/netip"
 	"time"
 
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/redial-webhooks/redial/internal/portal"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
@@ -13,22 +15,25 @@ import (
 // Config is everything that a node needs. docs/configuration.md explains the settings.
 type Config struct {
 	Listen         string
+	TLSCert        string // The paths of two PEM files, or empty for no TLS.
+	TLSKey         string
 	MetricsListen  string // Empty means no metrics port.
 	DatabaseURL    string
 	AdminKeys      []string
 	EncryptionKeys []string
-	Reencrypt      bool
 	AllowNetworks  []netip.Prefix
 	SMTPURL        string
 	MailFrom       string
 	PublicURL      string // Empty means the address that the node listens on.
 	Brand          portal.Brand
 	Log            *slog.Logger
+	Tracer         trace.Tracer // Nil means no tracing.
 
 	// The rest is optional, for the demo and for tests.
-	Now       func() time.Time
-	RootCAs   *x509.CertPool
-	OnAttempt func(webhook.Attempt, webhook.Decision) // It must not block.
+	Now           func() time.Time
+	RootCAs       *x509.CertPool
+	ClientTimeout time.Duration                           // How long a client may take to send a request, or to read an answer.
+	OnAttempt     func(webhook.Attempt, webhook.Decision) // It must not block.
 }
 
 // now returns the time as PostgreSQL will store it, so that a time is the same

@@ -5,6 +5,8 @@ import (
 	"log/slog"
 	"strings"
 
+	"github.com/jackc/pgx/v5/pgconn"
+
 	"github.com/redial-webhooks/redial/internal/localdb"
 )
 
@@ -20,9 +22,8 @@ type database struct {
 	url string
 	log *slog.Logger
 
-	// These are set only if it is embedded.
-	server *localdb.Server
-	dir    string
+	dir    string          // Set if it is embedded.
+	server *localdb.Server // Set if this process started it.
 }
 
 func (d Database) open(ctx context.Context, log *slog.Logger) (*database, error) {
@@ -39,6 +40,22 @@ func (d Database) open(ctx context.Context, log *slog.Logger) (*database, error)
 	}
 	log.InfoContext(ctx, "using the embedded PostgreSQL", "data_dir", dir)
 	return &database{url: server.URL("postgres"), log: log, server: server, dir: dir}, nil
+}
+
+// join is open for a command that may run beside a node: it uses the node's embedded
+// database, if that is running.
+func (d Database) join(ctx context.Context, log *slog.Logger) (*database, error) {
+	if dir, err := dataDir(d.DataDir); err == nil && strings.TrimSpace(d.DatabaseURL) == "" {
+		if url := readSetting(dir, databaseURLFile); url != "" && answers(ctx, url) {
+			return &database{url: url, log: log, dir: dir}, nil
+		}
+	}
+	return d.open(ctx, log)
+}
+
+func answers(ctx context.Context, url string) bool {
+	conn, err := pgconn.Connect(ctx, url)
+	return err == nil && conn.Close(ctx) == nil
 }
 
 // wait returns when ctx ends, or with an error if the embedded server does.

@@ -13,8 +13,11 @@ import (
 	"github.com/redial-webhooks/redial/internal/localdb"
 )
 
-// urlFile holds the address of the node that last used a data directory.
-const urlFile = "url"
+// These hold the addresses of the node that last used a data directory, and of its database.
+const (
+	urlFile         = "url"
+	databaseURLFile = "database-url"
+)
 
 // A keyKind is a setting that the data directory can stand in for.
 type keyKind struct {
@@ -35,12 +38,14 @@ func Local(dir string) (url, key string) {
 	if err != nil {
 		return "", ""
 	}
-	first := func(name string) string {
-		text, _ := os.ReadFile(filepath.Join(dir, name))
-		item, _, _ := strings.Cut(string(text), ",")
-		return strings.TrimSpace(item)
-	}
-	return first(urlFile), first(adminKey.file)
+	key, _, _ = strings.Cut(readSetting(dir, adminKey.file), ",")
+	return readSetting(dir, urlFile), strings.TrimSpace(key)
+}
+
+// readSetting returns what a file in a data directory holds, or nothing if it cannot be read.
+func readSetting(dir, name string) string {
+	text, _ := os.ReadFile(filepath.Join(dir, name))
+	return strings.TrimSpace(string(text))
 }
 
 func dataDir(setting string) (string, error) {
@@ -60,7 +65,7 @@ func (db *database) keys(kind keyKind, setting string) ([]string, error) {
 	if keys := splitList(setting); len(keys) > 0 {
 		return keys, nil
 	}
-	if db.server == nil {
+	if db.dir == "" {
 		return nil, errors.New(kind.variable + " is not set; with a database URL, both REDIAL_ADMIN_KEY and REDIAL_ENCRYPTION_KEY are required. " +
 			"Make them with `redial keys generate`, or each with `openssl rand -base64 32`")
 	}
@@ -77,12 +82,13 @@ func (db *database) keys(kind keyKind, setting string) ([]string, error) {
 	return []string{key}, writeDurably(path, key)
 }
 
-// advertise leaves the node's URL where [Local] finds it.
+// advertise leaves the node's URL where [Local] finds it, and its database's where
+// [Database.join] does.
 func (db *database) advertise(url string) error {
 	if db.server == nil {
 		return nil
 	}
-	return writeDurably(filepath.Join(db.dir, urlFile), url)
+	return errors.Join(writeDurably(filepath.Join(db.dir, urlFile), url), writeDurably(filepath.Join(db.dir, databaseURLFile), db.url))
 }
 
 // writeDurably syncs, because a key must outlast a power cut that its ciphertexts do.

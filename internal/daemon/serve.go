@@ -16,7 +16,9 @@ import (
 
 // Serve is the command that runs a node.
 type Serve struct {
-	Listen string `env:"REDIAL_LISTEN" default:"127.0.0.1:8080" placeholder:"HOST:PORT" help:"Where to serve the API and the portal."`
+	Listen  string `env:"REDIAL_LISTEN" default:"127.0.0.1:8080" placeholder:"HOST:PORT" help:"Where to serve the API and the portal."`
+	TLSCert string `env:"REDIAL_TLS_CERT" name:"tls-cert" placeholder:"FILE" help:"A certificate chain in PEM, to serve HTTPS with. A renewed one is picked up without a restart."`
+	TLSKey  string `env:"REDIAL_TLS_KEY" name:"tls-key" placeholder:"FILE" help:"The certificate's private key, in PEM."`
 	Database
 	AdminKey      string `env:"REDIAL_ADMIN_KEY" placeholder:"KEY,..." help:"The tokens that may do everything."`
 	EncryptionKey string `env:"REDIAL_ENCRYPTION_KEY" placeholder:"KEY,..." help:"Keys for secrets at rest, each the base64 of 32 bytes. The first encrypts."`
@@ -35,6 +37,11 @@ func (s *Serve) Run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	var stopTracing func()
+	if cfg.Tracer, stopTracing, err = startTracing(ctx, cfg.Log); err != nil {
+		return err
+	}
+	defer stopTracing()
 	db, err := s.open(ctx, cfg.Log)
 	if err != nil {
 		return err
@@ -56,6 +63,9 @@ func (s *Serve) Run(ctx context.Context) (err error) {
 	if err := db.advertise(node.URL); err != nil {
 		return err
 	}
+	if node.MetricsURL != "" {
+		cfg.Log.InfoContext(ctx, "exporting metrics", "url", node.MetricsURL)
+	}
 	cfg.Log.InfoContext(ctx, "serving", "url", node.URL)
 	err = db.wait(ctx)
 	cfg.Log.InfoContext(ctx, "stopping once the attempts in flight have finished")
@@ -66,6 +76,8 @@ func (s *Serve) Run(ctx context.Context) (err error) {
 func (s *Serve) config() (app.Config, error) {
 	cfg := app.Config{
 		Listen:        strings.TrimSpace(s.Listen),
+		TLSCert:       strings.TrimSpace(s.TLSCert),
+		TLSKey:        strings.TrimSpace(s.TLSKey),
 		MetricsListen: strings.TrimSpace(s.MetricsListen),
 		SMTPURL:       strings.TrimSpace(s.SMTPURL),
 		MailFrom:      s.MailFrom,

@@ -1,9 +1,11 @@
 // Package metrics counts what a node does, for Prometheus. No label holds an id or
 // anything else of a customer's, so the series are few and safe to share.
+// docs/operations.md lists them, and deploy/prometheus alerts on them.
 package metrics
 
 import (
 	"net/http"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -15,10 +17,14 @@ import (
 
 // Metrics holds one node's series. It is safe for concurrent use.
 type Metrics struct {
-	registry  *prometheus.Registry
-	published prometheus.Counter
-	attempts  *prometheus.CounterVec
-	durations prometheus.Histogram
+	registry         *prometheus.Registry
+	calls            *prometheus.CounterVec
+	callDurations    *prometheus.HistogramVec
+	published        prometheus.Counter
+	attempts         *prometheus.CounterVec
+	attemptDurations prometheus.Histogram
+	firstAttempts    prometheus.Histogram
+	failed           *prometheus.CounterVec
 }
 
 // New returns metrics that start from zero.
@@ -26,8 +32,18 @@ func New() *Metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	factory := promauto.With(registry)
-	return &Metrics{
+	seconds := []float64{.005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 15, 60}
+	m := &Metrics{
 		registry: registry,
+		calls: factory.NewCounterVec(prometheus.CounterOpts{
+			Name: "redial_api_calls_total",
+			Help: "API calls answered, by their Connect code.",
+		}, []string{"method", "code"}),
+		callDurations: factory.NewHistogramVec(prometheus.HistogramOpts{
+			Name:    "redial_api_call_duration_seconds",
+			Help:    "How long API calls took, once their requests had been read.",
+			Buckets: seconds,
+		}, []string{"method"}),
 		published: factory.NewCounter(prometheus.CounterOpts{
 			Name: "redial_events_published_total",
 			Help: "Events committed, not counting duplicates.",
@@ -36,26 +52,58 @@ func New() *Metrics {
 			Name: "redial_attempts_total",
 			Help: "Attempts recorded.",
 		}, []string{"trigger", "status", "failure_reason"}),
-		durations: factory.NewHistogram(prometheus.HistogramOpts{
+		attemptDurations: factory.NewHistogram(prometheus.HistogramOpts{
 			Name:    "redial_attempt_duration_seconds",
 			Help:    "How long attempts took, connecting included.",
-			Buckets: prometheus.ExponentialBuckets(0.005, 3, 9),
+			Buckets: seconds,
 		}),
+		firstAttempts: factory.NewHistogram(prometheus.HistogramOpts{
+			Name:    "redial_first_attempt_delay_seconds",
+			Help:    "The time from publishing an event to the start of a delivery's first attempt.",
+			Buckets: append(seconds, 300, 1800),
+		}),
+		failed: factory.NewCounterVec(prometheus.CounterOpts{
+			Name: "redial_deliveries_failed_total",
+			Help: "Automatic deliveries that an attempt ended as failed.",
+		}, []string{"end_reason"}),
 	}
+	// A rate misses the first count of a series that was not there before.
+	m.attempts.WithLabelValues(string(webhook.TriggerPublish), string(webhook.Delivered), "")
+	for _, reason := range []webhook.EndReason{webhook.EndExhausted, webhook.EndRejected, webhook.EndExpired} {
+		m.failed.WithLabelValues(string(reason))
+	}
+	return m
+}
+
+// Called counts an API call. The method must be one of the API's own.
+func (m *Metrics) Called(method, code string, took time.Duration) {
+	m.calls.WithLabelValues(method, code).Inc()
+	m.callDurations.WithLabelValues(method).Observe(took.Seconds())
 }
 
 // Published counts committed events.
 func (m *Metrics) Published(events int) { m.published.Add(float64(events)) }
 
-// Attempted counts a recorded attempt.
-func (m *Metrics) Attempted(a webhook.Attempt) {
+// Attempted counts a recorded attempt, and what came of it.
+func (m *Metrics) Attempted(a webhook.Attempt, decision webhook.Decision) {
 	m.attempts.WithLabelValues(string(a.Trigger), string(a.Status()), string(a.Failure)).Inc()
-	m.durations.Observe(a.Duration.Seconds())
+	m.attemptDurations.Observe(a.Duration.Seconds())
+	if a.Trigger != webhook.TriggerPublish {
+		return
+	}
+	if a.Number == 1 {
+		// Another node's clock may be ahead.
+		m.firstAttempts.Observe(max(a.AttemptedAt.Sub(webhook.EventID.Time(a.EventID)), 0).Seconds())
+	}
+	if decision.Status == webhook.Failed {
+		m.failed.WithLabelValues(string(decision.Reason)).Inc()
+	}
 }
 
 // Handler serves /metrics.
 func (m *Metrics) Handler() http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{}))
+	// Each scrape holds one of the API's database connections.
+	mux.Handle("GET /metrics", promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4}))
 	return mux
 }

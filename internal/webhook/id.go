@@ -59,6 +59,12 @@ func (k IDKind) Matches(id string) bool {
 	return ok && err == nil
 }
 
+// Time returns the millisecond in which one of this kind's ids was made.
+func (k IDKind) Time(id string) time.Time {
+	parsed, _ := ulid.Parse(strings.TrimPrefix(id, string(k))) // What is not an id gives the epoch.
+	return parsed.Timestamp()
+}
+
 func (k IDKind) format(t time.Time, count uint32, random uint64) string {
 	millis, micros := uint64(t.UnixMilli()), uint32(t.Nanosecond()/1000%1000)
 	var id ulid.ULID

@@ -1,0 +1,32 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/redial-webhooks/redial/internal/store"
+)
+
+// Migrate is the command that brings the schema up to date, as a starting node would.
+// It needs no keys.
+type Migrate struct {
+	Database
+	Logging
+}
+
+// Run migrates.
+func (m *Migrate) Run(ctx context.Context) (err error) {
+	db, err := m.join(ctx, m.logger())
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, db.close()) }()
+	migrated, err := store.Open(ctx, db.url)
+	if err != nil {
+		return err
+	}
+	migrated.Close()
+	_, err = fmt.Println("The schema is up to date.")
+	return err
+}
