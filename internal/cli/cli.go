@@ -16,8 +16,10 @@ import (
 )
 
 type commands struct {
-	Demo  demo.Command `cmd:"" help:"See Redial at work, on a throwaway database."`
-	Serve daemon.Serve `cmd:"" help:"Run a node: the API, the portal and the workers."`
+	Demo    demo.Command   `cmd:"" help:"See Redial at work, on a throwaway database."`
+	Serve   daemon.Serve   `cmd:"" help:"Run a node: the API, the portal and the workers."`
+	Migrate daemon.Migrate `cmd:"" help:"Bring the database's schema up to date, as a starting node does."`
+	Keys    daemon.Keys    `cmd:"" help:"Make a node's keys, or roll the encryption key."`
 }
 
 // Main runs the command that the process's arguments name, and returns its exit code.
