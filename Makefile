@@ -1,4 +1,5 @@
 BIN := .cache/bin
+NODE_MODULES := node_modules/.package-lock.json
 BUF := node_modules/.bin/buf
 GOLANGCI_LINT_VERSION := v2.12.2
 GOLANGCI_LINT := $(BIN)/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
@@ -18,21 +19,22 @@ help: ## List these targets
 build: ## Build bin/redial
 	CGO_ENABLED=0 go build -trimpath -o bin/redial ./cmd/redial
 
-test: ## Run all tests; they start their own PostgreSQL
+test: $(NODE_MODULES) ## Run all tests, Go and TypeScript; they start their own PostgreSQL
 	go test $(RACE) -parallel 4 -timeout 20m ./...
 
 bench: ## Measure deliveries, replay selection, paging and the sweep; BENCH=Deliveries picks one
 	go test ./bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 30m
 
-lint: $(GOLANGCI_LINT) $(BUF) $(VALIDATE_PROTO) ## Run go vet, golangci-lint and buf lint
+lint: $(GOLANGCI_LINT) $(NODE_MODULES) $(VALIDATE_PROTO) ## Run go vet, golangci-lint, buf lint, Biome and tsc
 	go vet ./...
 	go -C tools vet ./...
 	$(GOLANGCI_LINT) run
 	cd tools && ../$(GOLANGCI_LINT) run
 	$(BUF) lint
 	$(BUF) format --diff --exit-code proto
+	npm run lint
 
-generate: $(GENERATORS) $(BUF) $(VALIDATE_PROTO) ## Regenerate Go from proto/, the SQL and the templates
+generate: $(GENERATORS) $(NODE_MODULES) $(VALIDATE_PROTO) ## Regenerate Go and TypeScript from proto/, the SQL and the templates
 	$(BUF) generate
 	rm -f internal/store/*.gen.go
 	$(BIN)/sqlc generate
@@ -40,11 +42,11 @@ generate: $(GENERATORS) $(BUF) $(VALIDATE_PROTO) ## Regenerate Go from proto/, t
 
 check-generated: generate ## Fail if the generated code or go.mod in Git is stale
 	go mod tidy -diff
-	@if git status --porcelain -- gen '*.gen.go' '*_templ.go' | grep '^.[^ ]'; then \
+	@if git status --porcelain -- gen sdk/typescript/src/gen '*.gen.go' '*_templ.go' | grep '^.[^ ]'; then \
 		echo 'These files were stale and have been regenerated: commit them.'; exit 1; fi
 
 clean: ## Remove the binary and the installed tools
-	rm -rf bin .cache node_modules
+	rm -rf bin .cache node_modules sdk/typescript/build sdk/typescript/dist examples/typescript/dist
 
 $(GENERATORS): tools/go.mod
 	CGO_ENABLED=0 GOBIN="$(CURDIR)/$(BIN)" go -C tools install tool
@@ -53,8 +55,8 @@ $(GENERATORS): tools/go.mod
 $(GOLANGCI_LINT):
 	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
 
-$(BUF): package-lock.json
-	npm ci
+$(NODE_MODULES): package-lock.json
+	npm ci --no-audit --no-fund
 	@touch $@
 
 $(VALIDATE_PROTO): tools/go.mod tools/validateproto/main.go

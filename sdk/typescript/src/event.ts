@@ -1,6 +1,10 @@
 import { create, fromJson } from "@bufbuild/protobuf";
 import { type Timestamp, TimestampSchema, timestampFromDate } from "@bufbuild/protobuf/wkt";
-import { type PublishEventRequest, PublishEventRequestSchema, type PublishEventResponse } from "./gen/redial/v1/event_pb.js";
+import {
+  type PublishEventRequest,
+  PublishEventRequestSchema,
+  type PublishEventResponse,
+} from "./gen/redial/v1/event_pb.js";
 
 /** Something that happened, to be told to an organization's webhooks. */
 export interface NewEvent {

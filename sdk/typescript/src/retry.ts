@@ -30,7 +30,9 @@ export async function retry<T>(
         throw error;
       }
       await sleep(waitMs, undefined, { signal: options.signal }).catch(() => {
-        throw new RedialError(new ConnectError(`aborted while waiting to try again after ${error.message}`, Code.Canceled));
+        throw new RedialError(
+          new ConnectError(`aborted while waiting to try again after ${error.message}`, Code.Canceled),
+        );
       });
     }
   }

@@ -35,7 +35,9 @@ export function totalAmount(amounts: Amounts | null | undefined): string | null 
 
 function parse(name: string, amount: string): Big {
   if (typeof amount !== "string") {
-    throw new TypeError(`${name}: a ${typeof amount} may not be exact; an amount must be a decimal string, such as "0.0079"`);
+    throw new TypeError(
+      `${name}: a ${typeof amount} may not be exact; an amount must be a decimal string, such as "0.0079"`,
+    );
   }
   let value: Big;
   try {

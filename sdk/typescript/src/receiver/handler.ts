@@ -29,7 +29,9 @@ export interface HandlerOptions {
  * verified and stored. Otherwise its answer is an error, whose text shows in the webhook's attempt
  * log. The signature covers the body's bytes, so it must run before any body parser.
  */
-export function createHandler(options: HandlerOptions): (request: IncomingMessage, response: ServerResponse) => Promise<void> {
+export function createHandler(
+  options: HandlerOptions,
+): (request: IncomingMessage, response: ServerResponse) => Promise<void> {
   const receive = createReceiver(options);
   return async (request, response) => {
     const { status, headers, text } = await receive({

@@ -22,7 +22,8 @@ CREATE TABLE IF NOT EXISTS webhook_inbox (
 CREATE INDEX IF NOT EXISTS webhook_inbox_due ON webhook_inbox (due_at) WHERE processed_at IS NULL;
 `;
 
-const storeEvent = "INSERT INTO webhook_inbox (id, type, body, test) VALUES ($1, $2, $3, $4) ON CONFLICT (id) DO NOTHING";
+const storeEvent =
+  "INSERT INTO webhook_inbox (id, type, body, test) VALUES ($1, $2, $3, $4) ON CONFLICT (id) DO NOTHING";
 const pruneEvents = "DELETE FROM webhook_inbox WHERE processed_at < now() - make_interval(secs => $1)";
 
 /**

@@ -76,11 +76,17 @@ export async function work(pool: Pool, options: WorkerOptions): Promise<void> {
 }
 
 /** Lends a try its connection, and gives the try up when its time, its connection or the worker ends. */
-async function runTry(pool: Pool, claim: Claim, { process, signal, timeoutMs = 300_000 }: WorkerOptions): Promise<void> {
+async function runTry(
+  pool: Pool,
+  claim: Claim,
+  { process, signal, timeoutMs = 300_000 }: WorkerOptions,
+): Promise<void> {
   const client = await pool.connect();
   const end = new AbortController();
   const giveUp = (reason: unknown) => end.abort(reason);
-  const givenUp = new Promise<never>((_, reject) => end.signal.addEventListener("abort", () => reject(end.signal.reason)));
+  const givenUp = new Promise<never>((_, reject) =>
+    end.signal.addEventListener("abort", () => reject(end.signal.reason)),
+  );
   const timer = setTimeout(giveUp, timeoutMs, new Error(`timed out after ${timeoutMs} ms`));
   const stop = () => giveUp(signal?.reason);
   signal?.addEventListener("abort", stop);
@@ -99,7 +105,11 @@ async function runTry(pool: Pool, claim: Claim, { process, signal, timeoutMs = 3
   }
 }
 
-async function transact(tx: ClientBase, claim: Claim, process: (event: ReceivedEvent) => Promise<unknown>): Promise<void> {
+async function transact(
+  tx: ClientBase,
+  claim: Claim,
+  process: (event: ReceivedEvent) => Promise<unknown>,
+): Promise<void> {
   await tx.query("BEGIN");
   // With no row, this worker stalled after its claim, and another has taken over.
   if ((await tx.query(lockEvent, [claim.id, claim.tries])).rowCount === 1) {
