@@ -1,0 +1,200 @@
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"connectrpc.com/connect"
+	"github.com/jackc/pgx/v5"
+
+	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/testenv"
+)
+
+const (
+	publishers = 8
+	// trafficSlots is the most that the traffic's two webhooks can have in flight.
+	trafficSlots = 2 * publishers
+)
+
+// traffic is a steady load on real processes: publishers with an ordering key each, an
+// ordered webhook and a plain one.
+type traffic struct {
+	t              *testing.T
+	databaseURL    string
+	node           atomic.Pointer[testenv.API] // Where the publishers turn.
+	ordered, plain *testenv.Receiver
+	stop           func()
+
+	mu           sync.Mutex
+	acknowledged [publishers][]string
+	refusals     map[connect.Code]error
+}
+
+func startTraffic(t *testing.T, databaseURL string, api *testenv.API) *traffic {
+	t.Helper()
+	f := &traffic{t: t, databaseURL: databaseURL, ordered: testenv.NewReceiver(t), plain: testenv.NewReceiver(t), refusals: map[connect.Code]error{}}
+	f.node.Store(api)
+	api.CreateOrganization("acme")
+	for _, receiver := range []*testenv.Receiver{f.ordered, f.plain} {
+		// Slow enough that a fault always finds requests in flight.
+		receiver.Handle(func(http.ResponseWriter, *http.Request) { time.Sleep(10 * time.Millisecond) })
+		api.CreateWebhook("acme", receiver.URL, func(req *redialv1.CreateWebhookRequest) {
+			req.Ordered, req.MaxInFlight = receiver == f.ordered, publishers
+		})
+	}
+
+	ctx, cancel := context.WithCancel(t.Context())
+	var wg sync.WaitGroup
+	for key := range publishers {
+		wg.Go(func() { f.publish(ctx, key) })
+	}
+	f.stop = func() {
+		cancel()
+		wg.Wait()
+	}
+	t.Cleanup(f.stop)
+	f.letFlow()
+	return f
+}
+
+// publish repeats each event until it is acknowledged, as a careful application does.
+func (f *traffic) publish(ctx context.Context, key int) {
+	for n, ticks := 0, time.Tick(20*time.Millisecond); ctx.Err() == nil; <-ticks {
+		res, err := f.node.Load().Events.PublishEvent(f.t.Context(), &redialv1.PublishEventRequest{
+			OrganizationId: "acme", Type: "a.b", OrderingKey: fmt.Sprint(key), IdempotencyKey: fmt.Sprint(key, "-", n),
+		})
+		f.mu.Lock()
+		if err == nil {
+			f.acknowledged[key] = append(f.acknowledged[key], res.GetEventId())
+			n++
+		} else {
+			f.refusals[connect.CodeOf(err)] = err
+		}
+		f.mu.Unlock()
+	}
+}
+
+// letFlow waits until every publisher has been acknowledged some more, and more has arrived.
+func (f *traffic) letFlow() {
+	f.t.Helper()
+	for key := range publishers {
+		count := func() int {
+			f.mu.Lock()
+			defer f.mu.Unlock()
+			return len(f.acknowledged[key])
+		}
+		goal := count() + 3
+		testenv.Eventually(f.t, "publishing to go on", func() bool { return count() >= goal })
+	}
+	f.plain.WaitFor(len(f.plain.Requests()) + 50)
+}
+
+// finish ends the load, and checks that every acknowledged event has arrived, that order
+// has held, and that no slot has leaked.
+func (f *traffic) finish(mostDuplicates int) {
+	f.t.Helper()
+	f.letFlow()
+	f.stop()
+	conn, err := pgx.Connect(f.t.Context(), f.databaseURL)
+	if err != nil {
+		f.t.Fatal(err)
+	}
+	defer conn.Close(f.t.Context())
+	count := func(query string) (n int) {
+		expect(f.t, query, conn.QueryRow(f.t.Context(), query).Scan(&n), nil)
+		return n
+	}
+	testenv.Eventually(f.t, "every delivery to end", func() bool { return count(`SELECT count(*) FROM redial.deliveries WHERE status = 'pending'`) == 0 })
+	expect(f.t, "lanes with a count left", count(`SELECT count(*) FROM redial.lanes WHERE (in_flight, waiting, pending) <> (0, 0, 0)`), 0)
+
+	id := func(r testenv.Request) string { return r.ID }
+	ordered, plain := column(f.ordered.Requests(), id), column(f.plain.Requests(), id)
+	duplicates := len(ordered) + len(plain)
+	for key, events := range f.acknowledged {
+		expectSequence(f.t, fmt.Sprint("key ", key), slices.Compact(only(ordered, events)), events...)
+		expectSet(f.t, "unordered events", slices.Compact(slices.Sorted(slices.Values(only(plain, events)))), events...)
+		duplicates -= 2 * len(events)
+	}
+	if duplicates > mostDuplicates {
+		f.t.Errorf("got %d duplicates, want at most %d", duplicates, mostDuplicates)
+	}
+}
+
+func TestTheOnlyNodeIsKilledAndRestarted(t *testing.T) {
+	t.Parallel()
+	database := testenv.Database(t)
+	node, api := testenv.Serve(t, database)
+	f := startTraffic(t, database, api)
+
+	node.Stop(syscall.SIGKILL)
+	_, api = testenv.Serve(t, database)
+	f.node.Store(api)
+
+	f.finish(trafficSlots)
+}
+
+func TestOneOfTwoNodesIsKilledAndStaysDead(t *testing.T) {
+	t.Parallel()
+	database := testenv.Database(t)
+	doomed, api := testenv.Serve(t, database)
+	f := startTraffic(t, database, api)
+	_, survivor := testenv.Serve(t, database)
+	f.letFlow()
+
+	doomed.Stop(syscall.SIGKILL)
+	f.node.Store(survivor)
+
+	f.finish(trafficSlots)
+}
+
+func TestOneOfTwoNodesFreezes(t *testing.T) {
+	t.Parallel()
+	database := testenv.Database(t)
+	frozen, _ := testenv.Serve(t, database)
+	_, api := testenv.Serve(t, database)
+	f := startTraffic(t, database, api)
+
+	frozen.Signal(syscall.SIGSTOP)
+	defer frozen.Signal(syscall.SIGCONT)
+
+	f.finish(trafficSlots)
+}
+
+func TestTwoHealthyNodesAndASIGTERMMakeNoDuplicates(t *testing.T) {
+	t.Parallel()
+	database := testenv.Database(t)
+	leaving, api := testenv.Serve(t, database)
+	_, staying := testenv.Serve(t, database)
+	f := startTraffic(t, database, api)
+
+	leaving.Signal(syscall.SIGTERM)
+	f.node.Store(staying)
+	testenv.Eventually(t, "the node to end", leaving.Exited)
+
+	expect(t, "its exit code", leaving.Stop(syscall.SIGTERM), 0)
+	f.finish(0)
+}
+
+func TestPostgresRestarts(t *testing.T) {
+	t.Parallel()
+	postgres := testenv.NewPostgres(t)
+	_, api := testenv.Serve(t, postgres.URL)
+	f := startTraffic(t, postgres.URL, api)
+
+	postgres.Stop()
+	_ = testenv.Refused(t, connect.CodeUnavailable, api.Events.PublishEvent, &redialv1.PublishEventRequest{OrganizationId: "acme", Type: "a.b"})
+	postgres.Start()
+
+	f.finish(0)
+	maps.DeleteFunc(f.refusals, func(code connect.Code, _ error) bool { return code == connect.CodeUnavailable })
+	expect(t, "other refusals", fmt.Sprint(f.refusals), "map[]")
+}

@@ -1,0 +1,39 @@
+package e2e
+
+import (
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/redial-webhooks/redial/internal/testenv"
+)
+
+// The rescue writes River's own table, so these also pin what River makes of that.
+func TestAStrandedJobIsRescuedWithoutSpendingATry(t *testing.T) {
+	t.Parallel()
+	for name, owner := range map[string]string{
+		"on a silent node":                 `'node_gone'`,
+		"on a live node that never got it": `(SELECT id FROM redial.nodes)`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newScene(t, "hourly", http.StatusServiceUnavailable, http.StatusOK)
+			s.publish()
+			s.await("the job to snooze", `SELECT count(*) FROM redial.river_job WHERE kind = 'deliver' AND state = 'scheduled'`)
+
+			s.application().run(`
+				UPDATE redial.river_job
+				SET state = 'running', attempt = max_attempts, scheduled_at = now(), attempted_at = now(), attempted_by = attempted_by || ` + owner + `::text
+				WHERE kind = 'deliver'`)
+			s.advance(time.Hour)
+
+			s.expectDeliveries("publish delivered after 2")
+			s.await("the job to complete", `SELECT count(*) FROM redial.river_job WHERE kind = 'deliver' AND state = 'completed' AND attempt = max_attempts`)
+		})
+	}
+}
+
+func (s *scene) await(what, count string) {
+	s.t.Helper()
+	testenv.Eventually(s.t, what, func() bool { return s.Count(count) > 0 })
+}
