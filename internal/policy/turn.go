@@ -6,6 +6,10 @@ import (
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
+// startAllowance is how late a retry may start and still count as on time. Without it,
+// one that is due at the very end of the max event age would be promised and never made.
+const startAllowance = time.Second
+
 // A Turn describes a delivery whose next attempt is due.
 type Turn struct {
 	Trigger      webhook.Trigger
@@ -26,6 +30,9 @@ type Turn struct {
 func Overtaken(p webhook.Policy, t Turn, now time.Time) (webhook.Decision, bool) {
 	isRetry := t.AttemptCount > 0
 	heldByPause := !t.DueAt.After(t.ResumedAt)
+	if now.Sub(t.DueAt) <= startAllowance {
+		now = t.DueAt
+	}
 	switch {
 	case t.Withdrawn:
 		return webhook.Decision{Status: webhook.Cancelled, Reason: webhook.EndWithdrawn}, true
