@@ -1,0 +1,59 @@
+package portal
+
+import (
+	"bytes"
+	"crypto/sha256"
+	_ "embed" // For the stylesheet and the script.
+	"encoding/hex"
+	"net/http"
+	"time"
+)
+
+var (
+	//go:embed assets/portal.css
+	stylesheet []byte
+	//go:embed assets/portal.js
+	script []byte
+)
+
+// An asset is a file that pages load. Its address has its version, so browsers keep it for good.
+type asset struct {
+	mediaType string
+	content   []byte
+	version   string
+}
+
+func newAsset(mediaType string, content []byte) asset {
+	sum := sha256.Sum256(content)
+	return asset{mediaType, content, hex.EncodeToString(sum[:8])}
+}
+
+func assetsOf(b Brand) map[string]asset {
+	logo := b.logo()
+	return map[string]asset{
+		"portal.css": newAsset("text/css; charset=utf-8", stylesheet),
+		"accent.css": newAsset("text/css; charset=utf-8", b.accent().stylesheet()),
+		"portal.js":  newAsset("text/javascript; charset=utf-8", script),
+		"logo":       newAsset(logo.mediaType, logo.content),
+	}
+}
+
+func (s *site) assetURL(name string) string {
+	return s.path("assets", name) + "?v=" + s.assets[name].version
+}
+
+func (s *site) serveAsset(w http.ResponseWriter, r *http.Request) {
+	a, ok := s.assets[r.PathValue("name")]
+	if !ok {
+		http.NotFound(w, r)
+		return
+	}
+	// During an upgrade a node may be asked for another node's version, which it must not fix in caches.
+	if r.URL.Query().Get("v") == a.version {
+		w.Header().Set("Cache-Control", "public, max-age=31536000, immutable")
+	}
+	// An SVG logo may style itself, and may run nothing even when it is opened on its own.
+	w.Header().Set("Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'; sandbox")
+	w.Header().Set("Content-Type", a.mediaType)
+	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(a.content))
+}

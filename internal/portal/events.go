@@ -1,0 +1,106 @@
+package portal
+
+import (
+	"context"
+	"net/http"
+	"slices"
+
+	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+var eventFilters = []string{"event_id", "type", "tag", "since", "until"}
+
+type eventRow struct {
+	event    *redialv1.Event
+	outcomes []outcome
+}
+
+// An outcome is how many webhooks an event has reached in one way.
+type outcome struct {
+	status   string
+	webhooks int
+}
+
+// outcomesOf counts each webhook once, by its best delivery: an event that failed and was
+// then replayed has arrived.
+func outcomesOf(deliveries []*redialv1.Delivery) []outcome {
+	var outcomes []outcome
+	seen := make(map[string]bool)
+	for _, status := range []string{delivered, pending, failed, cancelled} {
+		before := len(seen)
+		for _, d := range deliveries {
+			if d.GetStatus() == status {
+				seen[d.GetWebhookId()] = true
+			}
+		}
+		if len(seen) > before {
+			outcomes = append(outcomes, outcome{status, len(seen) - before})
+		}
+	}
+	return outcomes
+}
+
+func (v *visit) showEvents(r *http.Request) (http.Handler, error) {
+	types, err := v.catalog(r.Context())
+	if err != nil {
+		return nil, err
+	}
+	f := newForm(v.query)
+	ids, next, err := v.findEvents(r.Context(), f)
+	if err != nil {
+		v.refuse(r, f, err, eventFilters...)
+	}
+	var rows []eventRow
+	for _, id := range ids {
+		res, err := v.events.GetEvent(r.Context(), &redialv1.GetEventRequest{EventId: id})
+		if isGone(err) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		rows = append(rows, eventRow{res.GetEvent(), outcomesOf(res.GetDeliveries())})
+	}
+	return page(f.status, eventsPage(v, f, types, rows, next)), nil
+}
+
+// findEvents returns the ids that a search names, and the token of its next page.
+func (v *visit) findEvents(ctx context.Context, f *form) (ids []string, next string, err error) {
+	if id := f.text("event_id"); webhook.EventID.Matches(id) {
+		return []string{id}, "", nil
+	} else if id != "" {
+		f.fault("event_id", "Must be evt_ and 26 characters, as in a request's webhook-id header")
+	}
+	req := &redialv1.ListEventsRequest{
+		Type:      f.text("type"),
+		Tag:       f.text("tag"),
+		PageSize:  rowsPerPage,
+		PageToken: f.text("page"),
+	}
+	if req.Since, req.Until = f.window(); !f.valid() {
+		return nil, "", nil
+	}
+	list, err := v.events.ListEvents(ctx, req)
+	for _, event := range list.GetEvents() {
+		ids = append(ids, event.GetId())
+	}
+	return ids, list.GetNextPageToken(), err
+}
+
+func (v *visit) showEvent(r *http.Request) (http.Handler, error) {
+	res, err := v.events.GetEvent(r.Context(), &redialv1.GetEventRequest{EventId: r.PathValue("id")})
+	if err != nil {
+		return nil, err
+	}
+	hooks, err := allPages(func(token string) ([]*redialv1.Webhook, string, error) {
+		list, err := v.webhooks.ListWebhooks(r.Context(), &redialv1.ListWebhooksRequest{PageSize: largestPage, PageToken: token})
+		return list.GetWebhooks(), list.GetNextPageToken(), err
+	})
+	names := make(map[string]string, len(hooks))
+	for _, hook := range hooks {
+		names[hook.GetId()] = nameOf(hook)
+	}
+	// A deleted webhook's deliveries linger until they are erased.
+	deliveries := slices.DeleteFunc(res.GetDeliveries(), func(d *redialv1.Delivery) bool { return names[d.GetWebhookId()] == "" })
+	return page(http.StatusOK, eventPage(v, res.GetEvent(), deliveries, names)), err
+}

@@ -1,0 +1,73 @@
+package portal
+
+import (
+	"maps"
+	"net/http"
+	"net/url"
+	"time"
+)
+
+// A notice confirms a change on the page that follows it. It travels in the address as a
+// key, so that no link can put words of its own on a page.
+type notice string
+
+const (
+	noticeParameter = "done"
+
+	noticeCreated   notice = "created"
+	noticeSaved     notice = "saved"
+	noticeMoved     notice = "moved"
+	noticePaused    notice = "paused"
+	noticeResumed   notice = "resumed"
+	noticeRecovered notice = "recovering"
+	noticeDeleted   notice = "deleted"
+	noticeRotated   notice = "rotated"
+	noticeReplaying notice = "replaying"
+	noticeCancelled notice = "cancelled"
+	noticeResent    notice = "resent"
+)
+
+var notices = map[notice]string{
+	noticeCreated:   "Webhook added. Give this secret to your receiver, then send a test.",
+	noticeSaved:     "Changes saved.",
+	noticeMoved:     "Changes saved. The host changed, so the hidden header values and password were dropped. Enter them again if the new host needs them.",
+	noticePaused:    "Webhook paused.",
+	noticeResumed:   "Webhook resumed. To get the events that it missed, start a replay.",
+	noticeRecovered: "Webhook resumed. Its failed and missed events are being sent again.",
+	noticeDeleted:   "Webhook deleted.",
+	noticeRotated:   "Secret rotated. Give the new one to your receiver.",
+	noticeReplaying: "Replay started.",
+	noticeCancelled: "Replay stopped.",
+	noticeResent:    "Resent. This is the new delivery.",
+}
+
+func (v *visit) notice() string { return notices[notice(v.query.Get(noticeParameter))] }
+
+// done redirects to a page that confirms a change.
+func (v *visit) done(n notice, segments ...string) http.Handler {
+	return redirect(v.path(segments...) + "?" + noticeParameter + "=" + string(n))
+}
+
+// with returns the address of this page with one parameter changed, or removed if the
+// value is empty.
+func (v *visit) with(name, value string) string {
+	query := url.Values{}
+	maps.Copy(query, v.query)
+	query.Set(name, value)
+	maps.DeleteFunc(query, func(name string, _ []string) bool { return name == noticeParameter || query.Get(name) == "" })
+	return (&url.URL{Opaque: v.here, RawQuery: query.Encode()}).String()
+}
+
+// replayLink leads to the count of the events that a replay from a time would send.
+func (v *visit) replayLink(webhookID string, since time.Time, includeMissed bool) string {
+	query := url.Values{"preview": {"on"}, "since": {stamp(since)}}
+	if includeMissed {
+		query.Set("include_missed", "on")
+	}
+	return v.path("webhooks", webhookID, "replays") + "?" + query.Encode()
+}
+
+// eventsLink leads to a search of the events.
+func (v *visit) eventsLink(filter, value string) string {
+	return v.path("events") + "?" + url.Values{filter: {value}}.Encode()
+}

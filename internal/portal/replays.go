@@ -1,0 +1,126 @@
+package portal
+
+import (
+	"net/http"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+)
+
+// A plan is a replay that has been counted, and awaits its confirmation.
+type plan struct {
+	*redialv1.PreviewWebhookReplayResponse
+	window *redialv1.PreviewWebhookReplayRequest
+}
+
+func (p plan) startable() bool { return p.GetCount() > 0 && p.GetQuotaRemaining() > 0 && !p.GetPaused() }
+
+// replayLengths returns the windows that are one click away. The last is all that is kept.
+func (v *visit) replayLengths() []time.Duration {
+	shorter := slices.DeleteFunc([]time.Duration{time.Hour, day}, func(d time.Duration) bool { return d >= v.caller.Retention })
+	return append(shorter, v.caller.Retention)
+}
+
+func (v *visit) showReplays(r *http.Request) (http.Handler, error) {
+	f := newForm(v.query)
+	if f.text("since") == "" {
+		f.values.Set("since", stamp(v.Now().Add(-day)))
+	}
+	if !f.checked("preview") {
+		return v.replaysPage(r, f, nil)
+	}
+	window := &redialv1.PreviewWebhookReplayRequest{WebhookId: r.PathValue("id"), IncludeMissed: f.checked("include_missed")}
+	window.Since, window.Until = f.window()
+	// What is confirmed later must be what was counted now.
+	now := v.Now()
+	if window.GetUntil() == nil || window.GetUntil().AsTime().After(now) {
+		window.Until = timestamppb.New(now)
+	}
+	if window.GetSince().AsTime().After(now) {
+		f.fault("since", "Must be in the past")
+	}
+	if !f.valid() {
+		return v.replaysPage(r, f, nil)
+	}
+	preview, err := v.webhooks.PreviewWebhookReplay(r.Context(), window)
+	if err != nil {
+		v.refuse(r, f, err, "since", "until")
+		return v.replaysPage(r, f, nil)
+	}
+	return v.replaysPage(r, f, &plan{preview, window})
+}
+
+func (v *visit) startReplay(r *http.Request) (http.Handler, error) {
+	hook, err := v.getWebhook(r.Context(), r.PathValue("id"))
+	if err != nil {
+		return nil, err
+	}
+	if hook.GetStatus() == paused {
+		return nil, webhookPaused // The API would spend quota, and send nothing.
+	}
+	f := newForm(r.PostForm)
+	req := &redialv1.CreateWebhookReplayRequest{
+		WebhookId:     hook.GetId(),
+		IncludeMissed: f.checked("include_missed"),
+		RequestId:     f.text("request_id"),
+	}
+	if req.Since, req.Until = f.window(); f.valid() {
+		_, err := v.webhooks.CreateWebhookReplay(r.Context(), req)
+		if err == nil {
+			return v.done(noticeReplaying, "webhooks", hook.GetId(), "replays"), nil
+		}
+		v.refuse(r, f, err, "since", "until")
+	}
+	return v.replaysPage(r, f, nil)
+}
+
+func (v *visit) cancelReplay(r *http.Request) (http.Handler, error) {
+	res, err := v.webhooks.CancelWebhookReplay(r.Context(), &redialv1.CancelWebhookReplayRequest{ReplayId: r.PathValue("replay")})
+	return v.done(noticeCancelled, "webhooks", res.GetReplay().GetWebhookId(), "replays"), err
+}
+
+func (v *visit) replaysPage(r *http.Request, f *form, p *plan) (http.Handler, error) {
+	h, err := v.healthOf(r.Context(), r.PathValue("id"))
+	if err != nil {
+		return nil, err
+	}
+	v.here = v.path("webhooks", h.GetId(), "replays") // A recovery that fails ends up here too.
+	list, err := v.webhooks.ListWebhookReplays(r.Context(), &redialv1.ListWebhookReplaysRequest{
+		WebhookId: h.GetId(),
+		PageSize:  rowsPerPage,
+		PageToken: f.text("page"),
+	})
+	return page(f.status, replaysPage(v, h, f, p, list)), err
+}
+
+func underWay(replay *redialv1.Replay) bool {
+	return replay.GetStatus() == queued || replay.GetStatus() == running
+}
+
+// sequelID is the request id of the replay that goes on where a truncated one stopped.
+// There can thus be only one.
+func sequelID(replay *redialv1.Replay) string { return "portal-after-" + replay.GetId() }
+
+// restOf returns the part of its window that a truncated replay did not reach.
+func restOf(replay *redialv1.Replay) *redialv1.PreviewWebhookReplayRequest {
+	return &redialv1.PreviewWebhookReplayRequest{
+		WebhookId:     replay.GetWebhookId(),
+		Since:         replay.GetNextSince(),
+		Until:         replay.GetUntil(),
+		IncludeMissed: replay.GetIncludeMissed(),
+	}
+}
+
+// needsSequel reports whether a replay left events out, and no other has taken them up.
+func needsSequel(replay *redialv1.Replay, all []*redialv1.Replay) bool {
+	return replay.GetTruncated() && replay.GetStatus() != cancelled &&
+		!slices.ContainsFunc(all, func(other *redialv1.Replay) bool { return other.GetRequestId() == sequelID(replay) })
+}
+
+// share returns how much of a replay's progress bar a number of its events fill.
+func share(replay *redialv1.Replay, n int32) string {
+	return percent(float64(n) / float64(max(replay.GetSelected(), 1)))
+}

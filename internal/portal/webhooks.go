@@ -1,0 +1,50 @@
+package portal
+
+import (
+	"net/http"
+
+	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+)
+
+// rowsPerPage is small, because a row of webhooks or of events costs a call of its own.
+const rowsPerPage = 25
+
+type webhookRow struct {
+	hook   *redialv1.Webhook
+	recent activity
+}
+
+func (v *visit) showHome(*http.Request) (http.Handler, error) {
+	return redirect(v.path("webhooks")), nil
+}
+
+func (v *visit) showWebhooks(r *http.Request) (http.Handler, error) {
+	f := newForm(v.query)
+	list, err := v.webhooks.ListWebhooks(r.Context(), &redialv1.ListWebhooksRequest{
+		Status:    f.text("status"),
+		PageSize:  rowsPerPage,
+		PageToken: f.text("page"),
+	})
+	if err != nil {
+		return nil, err
+	}
+	var rows []webhookRow
+	for _, hook := range list.GetWebhooks() {
+		recent, err := v.activityOf(r.Context(), hook.GetId(), 24)
+		if isGone(err) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		rows = append(rows, webhookRow{hook, recent})
+	}
+	return page(http.StatusOK, webhooksPage(v, f.text("status"), rows, list.GetNextPageToken())), nil
+}
+
+// webhookTabs names the pages of a webhook, beyond its overview, that the visitor can open.
+func (v *visit) webhookTabs() []string {
+	if !v.canWrite() {
+		return []string{"Replays", "Settings"}
+	}
+	return []string{"Replays", "Test", "Secret", "Settings"}
+}

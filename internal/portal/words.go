@@ -1,0 +1,128 @@
+package portal
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+)
+
+// The API's statuses. It may gain more, which pages show as they come.
+const (
+	active   = "active"
+	degraded = "degraded"
+	paused   = "paused"
+
+	pending   = "pending"
+	delivered = "delivered"
+	failed    = "failed"
+	cancelled = "cancelled"
+
+	queued  = "queued"
+	running = "running"
+	done    = "done"
+	skipped = "skipped"
+)
+
+// tones gives a status the class that colours it. The rest are grey.
+var tones = map[string]string{
+	active: "good", delivered: "good", done: "good",
+	degraded: "warn",
+	paused:   "bad", failed: "bad",
+	pending: "busy", queued: "busy", running: "busy",
+}
+
+var triggers = map[string]string{"publish": "Automatic", "replay": "Replay", "resend": "Resend"}
+
+func triggerOf(d *redialv1.Delivery) string { return cmp.Or(triggers[d.GetTrigger()], d.GetTrigger()) }
+
+var endReasons = map[string]string{
+	"exhausted":        "No attempts are left.",
+	"rejected":         "Your endpoint answered with a status that is not retried.",
+	"expired":          "The event became too old to retry.",
+	"superseded":       "Another delivery of this event succeeded, so this one was no longer needed.",
+	"withdrawn":        "The sender withdrew this event.",
+	"replay_cancelled": "Its replay was stopped before it was sent.",
+}
+
+// endOf says why a delivery ended without arriving.
+func endOf(d *redialv1.Delivery) string {
+	if d.GetEndReason() == "exhausted" && d.GetTrigger() != "publish" {
+		return "A " + d.GetTrigger() + " is attempted only once."
+	}
+	return cmp.Or(endReasons[d.GetEndReason()], "It will not be attempted again.")
+}
+
+// A diagnosis says why an attempt failed, and what its owner can do.
+type diagnosis struct {
+	label  string
+	cause  string // It completes "It failed because".
+	remedy string
+}
+
+var diagnoses = map[string]diagnosis{
+	"connect_timeout":  {"Connection timed out", "no connection could be made in time", "Check that the server is running, and that no firewall drops the requests."},
+	"response_timeout": {"No answer in time", "your endpoint did not answer in time", "Store the event and answer at once, and do slow work afterwards."},
+	"dns":              {"Host not found", "the host name could not be looked up", "Check the URL's spelling and the host's DNS records."},
+	"connection":       {"Connection failed", "the connection was refused or cut off", "Check that the server is running and listens on the URL's port."},
+	"tls":              {"TLS failed", "a secure connection could not be set up", "Check that the certificate is current, matches the host name and comes with its full chain."},
+	"blocked_address":  {"Address not allowed", "the host is at a private address", "Use a URL that can be reached from the public internet."},
+}
+
+func diagnose(a *redialv1.Attempt) diagnosis {
+	code := int(a.GetResponseStatusCode())
+	if code == 0 {
+		return cmp.Or(diagnoses[a.GetFailureReason()], diagnosis{"No answer", "there was no answer", "Check that the server is running."})
+	}
+	label := strings.TrimSpace(fmt.Sprint(code, " ", http.StatusText(code)))
+	return diagnosis{label, "your endpoint answered " + label, remedyFor(code)}
+}
+
+func remedyFor(code int) string {
+	switch {
+	case code/100 == 3:
+		return "Redirects are not followed, so set the webhook's URL to the final address."
+	case code == http.StatusUnauthorized, code == http.StatusForbidden:
+		return "Check that it verifies with the current signing secret, and that any credentials it needs are in the webhook's headers."
+	case code == http.StatusNotFound, code == http.StatusMethodNotAllowed, code == http.StatusGone:
+		return "Check that the URL's path is right and accepts POST."
+	case code == http.StatusTooManyRequests:
+		return "Raise its limits, or set a rate limit in the webhook's settings."
+	}
+	return "Look in its logs for the cause. Only a 2xx status counts as delivered."
+}
+
+// nameOf returns what a webhook is called in headings and links.
+func nameOf(hook *redialv1.Webhook) string { return cmp.Or(hook.GetDescription(), hook.GetUrl()) }
+
+func subscriptionsOf(hook *redialv1.Webhook) string {
+	if slices.Contains(hook.GetEvents(), "*") {
+		return "All events"
+	}
+	return strings.Join(hook.GetEvents(), ", ")
+}
+
+// tally says how far a replay has come.
+func tally(replay *redialv1.Replay) string {
+	switch status := replay.GetStatus(); {
+	case status == queued:
+		return "Finding the events…"
+	case status == skipped:
+		return "Nothing was sent, because the webhook was paused"
+	case replay.GetSelected() == 0 && status == cancelled:
+		return "Stopped before it began"
+	case replay.GetSelected() == 0:
+		return "There was nothing to send"
+	}
+	text := grouped(replay.GetDelivered()) + " of " + grouped(replay.GetSelected()) + " delivered"
+	if n := replay.GetFailed(); n > 0 {
+		text += ", " + grouped(n) + " failed again"
+	}
+	if n := replay.GetCancelled(); n > 0 {
+		text += ", " + grouped(n) + " not sent"
+	}
+	return text
+}
