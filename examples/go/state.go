@@ -21,7 +21,7 @@ const (
 )
 
 // update changes what is known of one thing. A new one starts from the zero State.
-func update[State any](ctx context.Context, tx *sql.Tx, kind, id string, change func(*State) error) error {
+func update[State any](ctx context.Context, tx *sql.Tx, kind, id string, change func(*State)) error {
 	if id == "" {
 		return fmt.Errorf("the event has no %s_id", kind)
 	}
@@ -29,9 +29,7 @@ func update[State any](ctx context.Context, tx *sql.Tx, kind, id string, change 
 	if err != nil {
 		return err
 	}
-	if err := change(&state); err != nil {
-		return err
-	}
+	change(&state)
 	text, err := json.Marshal(state)
 	if err != nil {
 		return err

@@ -50,9 +50,8 @@ func trackEmail(ctx context.Context, tx *sql.Tx, event receiver.Event) error {
 	if err := json.Unmarshal(event.Data, &data); err != nil {
 		return err
 	}
-	return update(ctx, tx, "email", data.ID, func(status *receiver.Latest[string]) error {
+	return update(ctx, tx, "email", data.ID, func(status *receiver.Latest[string]) {
 		status.Update(event, strings.TrimPrefix(event.Type, "email."))
-		return nil
 	})
 }
 
@@ -67,8 +66,8 @@ func trackSMS(ctx context.Context, tx *sql.Tx, event receiver.Event) error {
 	if err := json.Unmarshal(event.Data, &data); err != nil {
 		return err
 	}
-	return update(ctx, tx, "sms", data.ID, func(cost *receiver.Amounts) error {
-		return cost.Update(event, map[string]decimal.NullDecimal{
+	return update(ctx, tx, "sms", data.ID, func(cost *receiver.Amounts) {
+		cost.Update(event, map[string]decimal.NullDecimal{
 			"transaction": data.Cost.Transaction,
 			"passthrough": data.Cost.Passthrough,
 		})

@@ -1,13 +1,6 @@
 package receiver
 
-import (
-	"fmt"
-
-	"github.com/shopspring/decimal"
-)
-
-// maxExponent bounds the work of an addition, which writes out every digit of 1e999999999.
-const maxExponent = 100
+import "github.com/shopspring/decimal"
 
 // Amounts are the named components of a sum, such as a cost, each from the latest event
 // that priced it. Whatever the order of the events, and however often each comes, the
@@ -16,13 +9,7 @@ type Amounts map[string]Latest[decimal.Decimal]
 
 // Update merges in the components that an event carries. A null one is not priced in that
 // event, which is not to say zero, and changes nothing. Leave out the payload's own total.
-// After an error, nothing has changed.
-func (a *Amounts) Update(event Event, components map[string]decimal.NullDecimal) error {
-	for name, amount := range components {
-		if exponent := amount.Decimal.Exponent(); exponent < -maxExponent || exponent > maxExponent {
-			return fmt.Errorf("%s: an amount may have at most %d decimal places, and an exponent of at most %[2]d", name, maxExponent)
-		}
-	}
+func (a *Amounts) Update(event Event, components map[string]decimal.NullDecimal) {
 	for name, amount := range components {
 		if latest := (*a)[name]; amount.Valid && latest.Update(event, amount.Decimal) {
 			if *a == nil {
@@ -31,7 +18,6 @@ func (a *Amounts) Update(event Event, components map[string]decimal.NullDecimal)
 			(*a)[name] = latest
 		}
 	}
-	return nil
 }
 
 // Get returns one component, which is null until it is priced.
