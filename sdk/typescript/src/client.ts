@@ -59,6 +59,13 @@ export class Redial {
     if (token === "") {
       throw new TypeError("give an admin key, an API key or a portal token as the token option or in REDIAL_API_KEY");
     }
+    // Fetch would refuse these two on every call, with an error that quotes the secret.
+    if (/[^ -~]/.test(token)) {
+      throw new TypeError("the token has a line break or another character that is not printable ASCII; copy it again");
+    }
+    if (/^[^/]*\/\/[^/]*@/.test(url)) {
+      throw new TypeError("the server's URL can't hold a user or a password; the token is the only credential");
+    }
     this.#retryForMs = options.retryForMs ?? 30_000;
 
     const transport = createTransport(url, token, options.fetch);

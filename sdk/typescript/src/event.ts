@@ -12,7 +12,7 @@ export interface NewEvent {
   organizationId?: string;
   /** What happened, such as `"invoice.paid"`. */
   type: string;
-  /** Any value that `JSON.stringify` can encode. The default is `{}`. */
+  /** Any value that `JSON.stringify` can encode, with no `NaN`, `Infinity`, `Map` or `Set` in it. The default is `{}`. */
   data?: unknown;
   /** JSON text, in place of `data`, that reaches receivers byte for byte. */
   rawData?: string;
@@ -62,11 +62,24 @@ function dataText({ data, rawData }: NewEvent): string {
   if (rawData !== undefined) {
     throw new Error("give data or rawData, not both");
   }
-  const text: string | undefined = JSON.stringify(data);
+  const text: string | undefined = JSON.stringify(data, refuseLoss);
   if (text === undefined) {
     throw new Error(`JSON has no form for this ${typeof data}; give an object, an array or a plain value`);
   }
   return text;
+}
+
+/** Stops at the values that `JSON.stringify` would silently write as `null` or `{}`. */
+function refuseLoss(key: string, value: unknown): unknown {
+  if (typeof value === "number" && !Number.isFinite(value)) {
+    throw new Error(`JSON has no form for ${value}, at the key "${key}"; give null or a string`);
+  }
+  if (value instanceof Map || value instanceof Set) {
+    throw new Error(
+      `JSON has no form for a ${value.constructor.name}, at the key "${key}"; give an object or an array`,
+    );
+  }
+  return value;
 }
 
 function toTimestamp(time: Date | string | undefined): Timestamp | undefined {

@@ -6,6 +6,7 @@
  * @module
  */
 
+export { durationFromMs, durationMs, timestampDate, timestampFromDate } from "@bufbuild/protobuf/wkt";
 export { type CallOptions, Code } from "@connectrpc/connect";
 export * from "./api.js";
 export { Redial, type RedialOptions } from "./client.js";

@@ -3,7 +3,7 @@ import type { ReceivedEvent } from "./event.js";
 import { type WorkerOptions, work } from "./worker.js";
 
 // Sent together, the statements run in one transaction.
-const schema = `
+export const schema = `
 -- Receivers that start together would otherwise race to create the table.
 SELECT pg_advisory_xact_lock(hashtext('webhook_inbox'));
 

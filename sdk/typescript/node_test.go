@@ -1,0 +1,34 @@
+// Package typescript runs the TypeScript SDK's tests, which need a real server and PostgreSQL.
+package typescript
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/redial-webhooks/redial/internal/testenv"
+)
+
+func TestMain(m *testing.M) { os.Exit(testenv.Main(m)) }
+
+// TestNode gives each file under test/ a server and an empty database of its own.
+func TestNode(t *testing.T) {
+	testenv.DependOn(t, "src", "test", "../../package-lock.json")
+	testenv.Run(t, exec.Command(testenv.NodeTool(t, "tsc")))
+	files, err := filepath.Glob("test/*.test.ts")
+	if err != nil || len(files) == 0 {
+		t.Fatalf("found no test files: %v", err)
+	}
+	for _, file := range files {
+		name := strings.TrimSuffix(filepath.Base(file), ".test.ts")
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			cmd := exec.Command("node", "--test", "--test-reporter=spec", "--test-timeout=600000", "build/test/"+name+".test.js")
+			cmd.Env = append(cmd.Environ(),
+				"REDIAL_URL="+testenv.New(t).URL, "REDIAL_API_KEY="+testenv.AdminKey, "DATABASE_URL="+testenv.EmptyDatabase(t))
+			t.Log(testenv.Run(t, cmd))
+		})
+	}
+}
