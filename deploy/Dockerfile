@@ -1,0 +1,17 @@
+# From the root of the repository: docker build -f deploy/Dockerfile -t redial .
+FROM --platform=$BUILDPLATFORM golang:1.26 AS build
+WORKDIR /src
+COPY go.mod go.sum ./
+RUN go mod download
+COPY . .
+ARG TARGETARCH
+RUN GOARCH=$TARGETARCH make build
+
+# The image has root certificates and no PostgreSQL, so it needs REDIAL_DATABASE_URL.
+FROM gcr.io/distroless/static-debian12:nonroot
+COPY --from=build /src/bin/redial /usr/local/bin/redial
+ENV REDIAL_LISTEN=:8080 REDIAL_LOG_FORMAT=json
+EXPOSE 8080
+USER 65532:65532
+ENTRYPOINT ["redial"]
+CMD ["serve"]

@@ -1,0 +1,112 @@
+# Two Redial nodes, on a PostgreSQL that you provide. Build and push deploy/Dockerfile, put
+# the image's name and your public URL below, and then:
+#
+#   { redial keys generate; echo "REDIAL_DATABASE_URL=postgres://..."; } > redial.env
+#   kubectl create secret generic redial --from-env-file=redial.env
+#   kubectl apply -f deploy/kubernetes.yaml
+#
+# The sleep before a stop needs Kubernetes 1.30 or later.
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: redial
+  labels:
+    app.kubernetes.io/name: redial
+spec:
+  replicas: 2
+  strategy:
+    rollingUpdate:
+      maxUnavailable: 0
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: redial
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: redial
+      annotations:
+        prometheus.io/scrape: "true"
+        prometheus.io/port: "9464"
+    spec:
+      # A stopping node waits up to 130 s for the attempts in flight.
+      terminationGracePeriodSeconds: 145
+      automountServiceAccountToken: false
+      # The Service's own variables would begin with REDIAL_ too.
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: redial
+      containers:
+        - name: redial
+          image: registry.example.com/redial:VERSION
+          envFrom:
+            - secretRef:
+                name: redial
+          env:
+            - name: REDIAL_PUBLIC_URL
+              value: https://webhooks.example.com
+            - name: REDIAL_METRICS_LISTEN
+              value: ":9464"
+            - name: GOMEMLIMIT
+              value: 900MiB
+          ports:
+            - name: api
+              containerPort: 8080
+            - name: metrics
+              containerPort: 9464
+          # A node answers only once it has migrated the database.
+          startupProbe:
+            httpGet: {path: /healthz, port: api}
+            periodSeconds: 2
+            failureThreshold: 300
+          livenessProbe:
+            httpGet: {path: /healthz, port: api}
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet: {path: /readyz, port: api}
+            periodSeconds: 5
+            timeoutSeconds: 3
+          lifecycle:
+            # Calls keep coming until every proxy has heard that the pod is leaving.
+            preStop:
+              sleep: {seconds: 5}
+          resources:
+            requests: {cpu: 250m, memory: 256Mi}
+            limits: {memory: 1Gi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: redial
+  labels:
+    app.kubernetes.io/name: redial
+spec:
+  selector:
+    app.kubernetes.io/name: redial
+  ports:
+    - name: api
+      port: 8080
+      targetPort: api
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: redial
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: redial

@@ -1,0 +1,73 @@
+# Alert rules for Redial. docs/operations.md explains the metrics, and what to do.
+# With several installations in one Prometheus, add your label to each sum and max.
+groups:
+  - name: redial
+    rules:
+      - alert: RedialDown
+        expr: absent(redial_database_up)
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: No Redial node is being scraped.
+          description: Check that the nodes are running, and that REDIAL_METRICS_LISTEN is set.
+
+      - alert: RedialDatabaseUnavailable
+        expr: redial_database_up == 0
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: A Redial node cannot query PostgreSQL.
+          description: Restore the database. Deliveries go on by themselves once it is back.
+
+      - alert: RedialCallsFailing
+        expr: |
+          sum(rate(redial_api_calls_total{code=~"internal|unavailable"}[5m]))
+            / sum(rate(redial_api_calls_total[5m])) > 0.05
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: More than 5% of API calls fail through no fault of their callers.
+          description: Look for "call failed" in the log.
+
+      - alert: RedialStalled
+        expr: |
+          max(redial_deliveries_in_flight) > 0 and sum(rate(redial_attempts_total[5m])) == 0
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: Deliveries hold slots, but no attempt is being recorded.
+          description: Look for "job failed" in the log.
+
+      - alert: RedialMostAttemptsFailing
+        expr: |
+          sum(rate(redial_attempts_total{status="failed", failure_reason!="http_status"}[5m]))
+            / sum(rate(redial_attempts_total[5m])) > 0.5
+          and max(redial_webhooks{status="degraded"}) >= 5
+        for: 10m
+        labels:
+          severity: critical
+        annotations:
+          summary: Most attempts get no answer, and many webhooks are degraded.
+          description: Check your own DNS and egress. When they are mended, run redial retry.
+
+      - alert: RedialDeliveriesLate
+        expr: max(redial_oldest_due_delivery_age_seconds) > 300
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: A delivery has been due for more than five minutes.
+          description: Run redial status to see who is behind, and why.
+
+      - alert: RedialOutboxNotDraining
+        expr: max(redial_outbox_events) > 1000
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: Events published in SQL are piling up.
+          description: Look for "publishing from the outbox failed" in the log.

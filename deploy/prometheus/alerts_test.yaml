@@ -1,0 +1,107 @@
+# Run with: promtool test rules alerts_test.yaml
+# In each case all is well for 15 minutes, and then it is not.
+rule_files: [alerts.yaml]
+tests:
+  - name: no node reports
+    interval: 1m
+    input_series:
+      - {series: 'redial_database_up', values: 1x15 stale}
+    alert_rule_test:
+      - {alertname: RedialDown, eval_time: 15m}
+      - alertname: RedialDown
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: No Redial node is being scraped.
+              description: Check that the nodes are running, and that REDIAL_METRICS_LISTEN is set.
+
+  - name: one node loses the database
+    interval: 1m
+    input_series:
+      - {series: 'redial_database_up{instance="a"}', values: 1x15 0x30}
+      - {series: 'redial_database_up{instance="b"}', values: 1x45}
+    alert_rule_test:
+      - {alertname: RedialDatabaseUnavailable, eval_time: 15m}
+      - alertname: RedialDatabaseUnavailable
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a}
+            exp_annotations:
+              summary: A Redial node cannot query PostgreSQL.
+              description: Restore the database. Deliveries go on by themselves once it is back.
+
+  - name: refusals are no fault, but internal errors are
+    interval: 1m
+    input_series:
+      - {series: 'redial_api_calls_total{code="ok"}', values: 0+100x45}
+      - {series: 'redial_api_calls_total{code="not_found"}', values: 0+100x45}
+      - {series: 'redial_api_calls_total{code="internal"}', values: 0x15 0+50x30}
+    alert_rule_test:
+      - {alertname: RedialCallsFailing, eval_time: 15m}
+      - alertname: RedialCallsFailing
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: More than 5% of API calls fail through no fault of their callers.
+              description: Look for "call failed" in the log.
+
+  - name: attempts stop while slots are held
+    interval: 1m
+    input_series:
+      - {series: 'redial_deliveries_in_flight', values: 4x45}
+      - {series: 'redial_attempts_total{status="delivered"}', values: 0+10x15 150x30}
+    alert_rule_test:
+      - {alertname: RedialStalled, eval_time: 15m}
+      - alertname: RedialStalled
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: Deliveries hold slots, but no attempt is being recorded.
+              description: Look for "job failed" in the log.
+
+  - name: one dead receiver is no outage, but many are
+    interval: 1m
+    input_series:
+      - {series: 'redial_attempts_total{status="delivered"}', values: 0+10x45}
+      - {series: 'redial_attempts_total{status="failed", failure_reason="dns"}', values: 0+100x45}
+      - {series: 'redial_webhooks{status="degraded"}', values: 1x15 40x30}
+    alert_rule_test:
+      - {alertname: RedialMostAttemptsFailing, eval_time: 15m}
+      - alertname: RedialMostAttemptsFailing
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: Most attempts get no answer, and many webhooks are degraded.
+              description: Check your own DNS and egress. When they are mended, run redial retry.
+
+  - name: a backlog ages
+    interval: 1m
+    input_series:
+      - {series: 'redial_oldest_due_delivery_age_seconds', values: 30x15 30+60x30}
+    alert_rule_test:
+      - {alertname: RedialDeliveriesLate, eval_time: 15m}
+      - alertname: RedialDeliveriesLate
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: A delivery has been due for more than five minutes.
+              description: Run redial status to see who is behind, and why.
+
+  - name: the outbox grows
+    interval: 1m
+    input_series:
+      - {series: 'redial_outbox_events', values: 20x15 20+500x30}
+    alert_rule_test:
+      - {alertname: RedialOutboxNotDraining, eval_time: 15m}
+      - alertname: RedialOutboxNotDraining
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Events published in SQL are piling up.
+              description: Look for "publishing from the outbox failed" in the log.
