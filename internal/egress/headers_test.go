@@ -1,0 +1,41 @@
+package egress_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/redial-webhooks/redial/internal/egress"
+)
+
+func TestReservedHeadersAreRefusedInAnyCase(t *testing.T) {
+	for name := range strings.FieldsSeq(`webhook-id WEBHOOK-anything Host Content-Type content-length Proxy-Authorization
+		Connection Keep-Alive TE Trailer Transfer-Encoding Upgrade Expect Idempotency-Key X-Idempotency-Key`) {
+		expectRefusal(t, name, egress.CheckHeaders(map[string]string{name: "x"}, egress.Endpoint{}), `"`+name+`" is reserved`)
+	}
+}
+
+func TestMalformedHeadersAreRefusedWithWhatIsWrong(t *testing.T) {
+	withUser := egress.Endpoint{URL: "https://ann@example.com"}
+	for mention, headers := range map[string]map[string]string{
+		"not a header name": {"X-Token:": "a"},
+		"given twice":       {"X-Token": "a", "x-token": "b"},
+		"line break":        {"X-Token": "a\r\nX-More: b"},
+		"control character": {"X-Token": "a\u0085"},
+		"in the URL":        {"authorization": "Bearer a"},
+		"8 KiB":             {"A": strings.Repeat("a", 4096), "B": strings.Repeat("b", 4095)},
+	} {
+		expectRefusal(t, fmt.Sprint(headers), egress.CheckHeaders(headers, withUser), mention)
+	}
+}
+
+func TestOrdinaryHeadersAreAcceptedUpTo8KiB(t *testing.T) {
+	for _, headers := range []map[string]string{
+		{"Authorization": "Bearer a", "User-Agent": "Acme", "X-Webhook-Token": "é", "X_Empty": ""},
+		{"A": strings.Repeat("a", 8191)},
+	} {
+		if err := egress.CheckHeaders(headers, egress.Endpoint{URL: "https://example.com"}); err != nil {
+			t.Error(err)
+		}
+	}
+}

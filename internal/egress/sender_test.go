@@ -1,0 +1,158 @@
+package egress_test
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"golang.org/x/net/dns/dnsmessage"
+
+	"github.com/redial-webhooks/redial/internal/egress"
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+// send makes one attempt, with timeouts that only a hanging test reaches.
+func send(t *testing.T, cfg egress.Config, r egress.Request) webhook.Outcome {
+	t.Helper()
+	sender := egress.NewSender(cfg)
+	defer sender.Close()
+	r.ConnectTimeout, r.ResponseTimeout = cmp.Or(r.ConnectTimeout, time.Minute), time.Minute
+	return sender.Send(t.Context(), r)
+}
+
+func to(url string) egress.Request { return egress.Request{Endpoint: egress.Endpoint{URL: url}} }
+
+// secureReceiver starts a server whose certificate is for 127.0.0.1 and example.com.
+// The configuration trusts it and may reach it.
+func secureReceiver(t *testing.T, handler http.HandlerFunc, options ...func(*httptest.Server)) (string, egress.Config) {
+	server := httptest.NewUnstartedServer(handler)
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	for _, option := range options {
+		option(server)
+	}
+	server.StartTLS()
+	t.Cleanup(server.Close)
+	roots := x509.NewCertPool()
+	roots.AddCert(server.Certificate())
+	return server.URL, egress.Config{Guard: allowing(t, "127.0.0.1"), RootCAs: roots, Resolver: loopbackResolver(t)}
+}
+
+func accept(http.ResponseWriter, *http.Request) {}
+
+// loopbackResolver asks a name server of the test's own, by which every name is
+// 127.0.0.1, except that those that begin with "missing" do not exist.
+func loopbackResolver(t *testing.T) *net.Resolver {
+	server, err := net.ListenPacket("udp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { server.Close() })
+	go func() {
+		for buffer := make([]byte, 1500); ; {
+			var m dnsmessage.Message
+			n, client, err := server.ReadFrom(buffer)
+			if err != nil || m.Unpack(buffer[:n]) != nil {
+				return
+			}
+			m.Response, m.RecursionAvailable = true, true
+			if q := m.Questions[0]; strings.HasPrefix(q.Name.String(), "missing") {
+				m.RCode = dnsmessage.RCodeNameError
+			} else if q.Type == dnsmessage.TypeA {
+				m.Answers = []dnsmessage.Resource{{Header: dnsmessage.ResourceHeader{Name: q.Name, Class: q.Class}, Body: &dnsmessage.AResource{A: [4]byte{127, 0, 0, 1}}}}
+			}
+			reply, _ := m.Pack() // Without an answer the lookup fails, and so does the test.
+			_, _ = server.WriteTo(reply, client)
+		}
+	}()
+	return &net.Resolver{PreferGo: true, Dial: func(ctx context.Context, _, _ string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, "udp", server.LocalAddr().String())
+	}}
+}
+
+func expectFailure(t *testing.T, got webhook.Outcome, want webhook.FailureReason, mention string) {
+	t.Helper()
+	if got.Failure != want || !strings.Contains(got.Error, mention) {
+		t.Errorf("got failure %q (%s), want %q with a mention of %q", got.Failure, got.Error, want, mention)
+	}
+}
+
+func TestTheAddressThatANameLeadsToIsJudgedBeforeAnyConnection(t *testing.T) {
+	var connections atomic.Int32
+	url, cfg := secureReceiver(t, accept, func(s *httptest.Server) {
+		s.Config.ConnContext = func(ctx context.Context, _ net.Conn) context.Context { connections.Add(1); return ctx }
+	})
+	named, guarded := strings.Replace(url, "127.0.0.1", "example.com", 1), cfg
+	guarded.Guard = egress.Guard{}
+
+	expectFailure(t, send(t, guarded, to(named)), webhook.FailureBlockedAddress, "REDIAL_ALLOW_NETWORKS")
+	expectFailure(t, send(t, guarded, to(strings.Replace(named, "https", "http", 1))), webhook.FailureBlockedAddress, "REDIAL_ALLOW_NETWORKS")
+	expectFailure(t, send(t, cfg, to(named)), "", "")
+
+	if got := connections.Load(); got != 1 {
+		t.Errorf("got %d connections, want only the allowed one", got)
+	}
+}
+
+func TestAFailedLookupNamesTheHostAndNothingElse(t *testing.T) {
+	got := send(t, egress.Config{Resolver: loopbackResolver(t)}, to("https://missing.example/secret"))
+
+	if want := "the lookup of missing.example failed: no such host"; got.Failure != webhook.FailureDNS || got.Error != want {
+		t.Errorf("got failure %q (%s), want dns (%s)", got.Failure, got.Error, want)
+	}
+}
+
+func TestCertificatesAreChecked(t *testing.T) {
+	url, cfg := secureReceiver(t, accept)
+	demanding, _ := secureReceiver(t, accept, func(s *httptest.Server) {
+		s.TLS = &tls.Config{ClientAuth: tls.RequireAnyClientCert, MaxVersion: tls.VersionTLS12}
+	})
+
+	expectFailure(t, send(t, cfg, to(strings.Replace(url, "127.0.0.1", "other.example", 1))), webhook.FailureTLS, "not other.example")
+	expectFailure(t, send(t, cfg, to(demanding)), webhook.FailureTLS, "handshake")
+	cfg.RootCAs = x509.NewCertPool()
+	expectFailure(t, send(t, cfg, to(url)), webhook.FailureTLS, "unknown authority")
+}
+
+func TestAHandshakeThatHangsUsesUpTheConnectTimeout(t *testing.T) {
+	silent, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer silent.Close()
+	r := to("https://" + silent.Addr().String())
+	r.ConnectTimeout = 50 * time.Millisecond
+
+	expectFailure(t, send(t, egress.Config{Guard: allowing(t, "127.0.0.1")}, r), webhook.FailureConnectTimeout, "50ms")
+}
+
+func TestAtMost2KiBOfHeadersAreKeptAndRetryAfterIsStillRead(t *testing.T) {
+	url, cfg := secureReceiver(t, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("A-Huge", strings.Repeat("x", 8000))
+		for i := range 500 {
+			w.Header().Set(fmt.Sprint("B-", i), "x")
+		}
+		w.Header().Set("Retry-After", "7")
+		w.WriteHeader(http.StatusTooManyRequests)
+	})
+
+	got := send(t, cfg, to(url))
+
+	size := 0
+	for name, value := range got.Headers {
+		size += len(name + ": " + value + "\r\n")
+	}
+	if size < 2000 || size > 2048 || got.RetryAfter != "7" {
+		t.Errorf("got %d bytes of headers and Retry-After %q, want nearly 2,048 and 7", size, got.RetryAfter)
+	}
+}
