@@ -29,7 +29,7 @@ func TestEachComponentComesFromTheLatestEventThatPricedIt(t *testing.T) {
 	var cost receiver.Amounts
 	for _, step := range []struct {
 		why        string
-		at         time.Duration
+		at         int // In seconds after noon.
 		components string
 		want       string // The transaction, the passthrough and the total.
 	}{
@@ -42,7 +42,7 @@ func TestEachComponentComesFromTheLatestEventThatPricedIt(t *testing.T) {
 		{"no digit is lost", 6, `{"passthrough":"9007199254740993.000000000000000001"}`,
 			"0.1 9007199254740993.000000000000000001 9007199254740993.100000000000000001"},
 	} {
-		cost.Update(eventAt("evt_1", step.at*time.Second), components(t, step.components))
+		cost.Update(eventAt("evt_1", time.Duration(step.at)*time.Second), components(t, step.components))
 		if got := show(cost.Get("transaction")) + " " + show(cost.Get("passthrough")) + " " + show(cost.Total()); got != step.want {
 			t.Fatalf("%s: got %s, want %s", step.why, got, step.want)
 		}

@@ -84,7 +84,7 @@ func (in *Inbox) workOne(ctx context.Context, cfg WorkerConfig) (bool, error) {
 	}
 	failure := in.try(ctx, cfg, event, try)
 	if failure == nil || ctx.Err() != nil {
-		return true, nil
+		return true, ctx.Err() // A try that a shutdown cuts short has not failed.
 	}
 	cfg.Log.ErrorContext(ctx, "could not process a webhook", "event_id", event.ID, "try", try, "error", failure)
 	// The error may quote a payload, and PostgreSQL's text takes neither of these.

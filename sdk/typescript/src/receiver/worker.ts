@@ -90,10 +90,12 @@ async function runTry(
   const timer = setTimeout(giveUp, timeoutMs, new Error(`timed out after ${timeoutMs} ms`));
   const stop = () => giveUp(signal?.reason);
   signal?.addEventListener("abort", stop);
+  if (signal?.aborted) {
+    stop();
+  }
   client.on("error", giveUp); // Unheard, a lost connection would end the process.
   let failed = true;
   try {
-    signal?.throwIfAborted();
     await Promise.race([transact(client, claim, (event) => process(client, event, end.signal)), givenUp]);
     client.off("error", giveUp);
     failed = false;
