@@ -11,7 +11,7 @@ import (
 
 func TestGeneratedKeysStartANode(t *testing.T) {
 	t.Parallel()
-	generate := func() []string { return strings.Fields(testenv.Output(t, testenv.Command(t, nil, "keys", "generate"))) }
+	generate := func() []string { return strings.Fields(testenv.Run(t, testenv.Command(t, nil, "keys", "generate"))) }
 	variables, others := generate(), generate()
 	if len(variables) != 2 || variables[0] == others[0] || variables[1] == others[1] {
 		t.Fatalf("got %v and then %v, want two fresh keys each time", variables, others)
@@ -36,7 +36,7 @@ func TestSecretsAreReencryptedWhileANodeServes(t *testing.T) {
 
 	events := s.enqueue(200)
 	for _, want := range []string{"re-encrypted: 1.", "re-encrypted: 0."} {
-		expectMention(t, testenv.Output(t, testenv.Command(t, variables(s.Config.EncryptionKeys...), "keys", "reencrypt")), want)
+		expectMention(t, testenv.Run(t, testenv.Command(t, variables(s.Config.EncryptionKeys...), "keys", "reencrypt")), want)
 		events = append(events, s.publish())
 	}
 	s.Config.EncryptionKeys = []string{next}
@@ -53,7 +53,7 @@ func TestReencryptReachesAnEmbeddedDatabaseWhetherOrNotItsNodeRuns(t *testing.T)
 	t.Parallel()
 	dir, next := "REDIAL_DATA_DIR="+t.TempDir(), keyring.NewKey()
 	reencrypt := func(keys string) string {
-		return testenv.Output(t, testenv.Command(t, []string{dir, "REDIAL_ENCRYPTION_KEY=" + keys}, "keys", "reencrypt"))
+		return testenv.Run(t, testenv.Command(t, []string{dir, "REDIAL_ENCRYPTION_KEY=" + keys}, "keys", "reencrypt"))
 	}
 	node, api := testenv.Serve(t, "", dir)
 	api.CreateOrganization("acme")

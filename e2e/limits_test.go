@@ -42,7 +42,7 @@ func newCappedNode(t *testing.T) cappedNode {
 	prlimit := testenv.Program(t, "prlimit")
 	// The stacks of threads count, and a machine with many cores would have many.
 	node, api := testenv.Serve(t, testenv.Database(t), "GOMAXPROCS=2")
-	testenv.Output(t, exec.Command(prlimit, fmt.Sprint("--pid=", node.PID), fmt.Sprint("--data=", memoryCap)))
+	testenv.Run(t, exec.Command(prlimit, fmt.Sprint("--pid=", node.PID), fmt.Sprint("--data=", memoryCap)))
 	// Not every sandbox enforces the cap.
 	t.Cleanup(func() {
 		status, err := os.ReadFile(fmt.Sprint("/proc/", node.PID, "/status"))

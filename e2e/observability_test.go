@@ -90,16 +90,17 @@ func TestMetricsCountTheWorkAndShowTheBacklog(t *testing.T) {
 func TestAlertRulesPassTheirTestsAndUseOnlyMetricsThatExist(t *testing.T) {
 	t.Parallel()
 	const rules = "../deploy/prometheus/alerts.yaml"
+	testenv.DependOn(t, "../deploy/prometheus")
 	promtool := testenv.Program(t, "promtool")
-	testenv.Output(t, exec.Command(promtool, "check", "rules", rules))
-	testenv.Output(t, exec.Command(promtool, "test", "rules", "../deploy/prometheus/alerts_test.yaml"))
+	testenv.Run(t, exec.Command(promtool, "check", "rules", rules))
+	testenv.Run(t, exec.Command(promtool, "test", "rules", "../deploy/prometheus/alerts_test.yaml"))
 
 	env := testenv.New(t, withMetrics)
 	env.CreateOrganization("acme")
 	_, scrape := readPage(t, env.Node.MetricsURL)
 	lint := exec.Command(promtool, "check", "metrics")
 	lint.Stdin = strings.NewReader(scrape)
-	testenv.Output(t, lint)
+	testenv.Run(t, lint)
 
 	text, err := os.ReadFile(rules)
 	selectors := regexp.MustCompile(`(redial_\w+)(\{.*?\})?`).FindAllStringSubmatch(string(text), -1)

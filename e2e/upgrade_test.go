@@ -136,7 +136,7 @@ func TestMigrateCommandCreatesTheSchemaAndCanBeRepeated(t *testing.T) {
 	t.Parallel()
 	url := testenv.EmptyDatabase(t)
 	for range 2 {
-		expectMention(t, testenv.Output(t, testenv.Command(t, []string{"REDIAL_DATABASE_URL=" + url}, "migrate")), "up to date")
+		expectMention(t, testenv.Run(t, testenv.Command(t, []string{"REDIAL_DATABASE_URL=" + url}, "migrate")), "up to date")
 	}
 	expectMention(t, testenv.Dump(t, url), "CREATE TABLE redial.deliveries", "CREATE TABLE redial.river_job")
 }

@@ -1,7 +1,6 @@
 package testenv
 
 import (
-	"bytes"
 	"os/exec"
 	"regexp"
 	"strings"
@@ -15,7 +14,7 @@ var unportable = regexp.MustCompile(`(?m)^(\\(un)?restrict |SET transaction_time
 // Dump returns a backup of Redial's schema, as SQL.
 func Dump(tb testing.TB, databaseURL string) string {
 	tb.Helper()
-	dump := Output(tb, exec.Command(Program(tb, "pg_dump"), "--schema=redial", "--no-owner", databaseURL))
+	dump := Run(tb, exec.Command(Program(tb, "pg_dump"), "--schema=redial", "--no-owner", databaseURL))
 	return unportable.ReplaceAllString(dump, "")
 }
 
@@ -25,18 +24,6 @@ func Restore(tb testing.TB, dump string) string {
 	url := EmptyDatabase(tb)
 	psql := exec.Command(Program(tb, "psql"), "--no-psqlrc", "--set=ON_ERROR_STOP=1", url)
 	psql.Stdin = strings.NewReader(dump)
-	Output(tb, psql)
+	Run(tb, psql)
 	return url
-}
-
-// Output runs a program that must succeed, and returns its standard output.
-func Output(tb testing.TB, cmd *exec.Cmd) string {
-	tb.Helper()
-	var complaints bytes.Buffer
-	cmd.Stderr = &complaints
-	output, err := cmd.Output()
-	if err != nil {
-		tb.Fatalf("%s: %v\n%s%s", cmd, err, output, &complaints)
-	}
-	return string(output)
 }
