@@ -9,15 +9,30 @@ VALIDATE_PROTO := .cache/proto/buf/validate/validate.proto
 # The race detector needs a C compiler, and Go turns cgo off where there is none.
 RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 BENCH ?= .
+PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+# The API as it was last released.
+API_BASELINE := proto/baseline.binpb
 
 .DELETE_ON_ERROR:
-.PHONY: help build test bench lint generate check-generated clean
+.PHONY: help build dist test bench lint breaking baseline generate check-generated clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build bin/redial
 	CGO_ENABLED=0 go build -trimpath -o bin/redial ./cmd/redial
+
+dist: ## Build an archive in dist/ for each of PLATFORMS
+	rm -rf dist
+	set -e; for platform in $(PLATFORMS); do \
+		name=redial-$(VERSION)-$$platform; \
+		CGO_ENABLED=0 GOOS=$${platform%-*} GOARCH=$${platform#*-} go build -trimpath -ldflags '-s -w' -o dist/$$name/redial ./cmd/redial; \
+		cp -R LICENSE README.md docs deploy dist/$$name; \
+		tar -C dist --exclude .env -czf dist/$$name.tar.gz $$name; \
+		rm -r dist/$$name; \
+	done
+	cd dist && shasum -a 256 *.tar.gz > SHA256SUMS
 
 test: $(NODE_MODULES) ## Run all tests, Go and TypeScript; they start their own PostgreSQL
 	go test $(RACE) -parallel 4 -timeout 20m ./...
@@ -34,6 +49,12 @@ lint: $(GOLANGCI_LINT) $(NODE_MODULES) $(VALIDATE_PROTO) ## Run go vet, golangci
 	$(BUF) format --diff --exit-code proto
 	npm run lint
 
+breaking: $(NODE_MODULES) $(VALIDATE_PROTO) ## Fail if proto/ would break a client of the last release
+	$(BUF) breaking proto --against $(API_BASELINE) --exclude-imports
+
+baseline: $(NODE_MODULES) $(VALIDATE_PROTO) ## Record proto/ as released, for make breaking
+	$(BUF) build proto --exclude-source-info -o $(API_BASELINE)
+
 generate: $(GENERATORS) $(NODE_MODULES) $(VALIDATE_PROTO) ## Regenerate Go and TypeScript from proto/, the SQL and the templates
 	$(BUF) generate
 	rm -f internal/store/*.gen.go
@@ -46,7 +67,7 @@ check-generated: generate ## Fail if the generated code or go.mod in Git is stal
 		echo 'These files were stale and have been regenerated: commit them.'; exit 1; fi
 
 clean: ## Remove the binary and the installed tools
-	rm -rf bin .cache node_modules sdk/typescript/build sdk/typescript/dist examples/typescript/dist
+	rm -rf bin dist .cache node_modules sdk/typescript/build sdk/typescript/dist examples/typescript/dist
 
 $(GENERATORS): tools/go.mod
 	CGO_ENABLED=0 GOBIN="$(CURDIR)/$(BIN)" go -C tools install tool
