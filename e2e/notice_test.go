@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -74,7 +75,7 @@ func TestThePauseMailNamesTheCauseTheWayOutAndTheDeadline(t *testing.T) {
 	for _, mail := range s.Mail.Messages() {
 		expectSet(t, "recipients", mail.To, "ann@example.com", "bo@example.com")
 		for _, body := range []string{mail.Text, mail.HTML} {
-			expectMention(t, body, s.hook, "403", "Resume", "Replay", "2031-04-02")
+			expectMention(t, body, s.URL+"/portal/webhooks/"+s.hook, "403", "Resume", "Replay", "2031-04-02")
 			expect(t, "the URL's path or query is in the mail", strings.Contains(body, "secret-"), false)
 		}
 	}
@@ -188,4 +189,31 @@ func TestTheOperatorsOwnWebhooksRaiseNoOperatorEvents(t *testing.T) {
 
 	operator.expectStatus("degraded")
 	expectSet(t, "operator events", s.operatorEventTypes(), "redial.webhook.degraded")
+}
+
+func TestTheCommandsInAPauseMailGetEverythingBack(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, "strict", http.StatusForbidden, http.StatusOK, http.StatusForbidden)
+	events := s.publishMany(1) // It fails in an earlier streak.
+	s.publish()
+	s.advance(time.Hour)
+	events = append(events, s.publishMany(20)...)
+	s.advance(time.Hour)
+	events = append(events, s.publish())
+	s.expectMails("paused")
+	s.receiver.Answer(http.StatusOK)
+	command := regexp.MustCompile(`curl ` + regexp.QuoteMeta(s.URL) + `/redial\.v1\.(\S+) .* --json '(.*)'`)
+	commands := command.FindAllStringSubmatch(s.Mail.Messages()[0].Text, -1)
+	if len(commands) != 3 {
+		t.Fatalf("got commands %q, want a test, a resume and a replay", commands)
+	}
+
+	for i, status := range []int{http.StatusOK, http.StatusOK, http.StatusAccepted} {
+		s.arrivals()
+		s.curl(status, commands[i][1], commands[i][2])
+	}
+	s.Settle()
+
+	s.expectStatus("active")
+	expectSet(t, "requests", s.arrivals(), events...)
 }

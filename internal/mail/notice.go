@@ -48,6 +48,7 @@ type Notice struct {
 // A letter is a notice put into words, which both templates lay out.
 type letter struct {
 	Subject, Summary, Deadline string
+	Link                       string // To the webhook's page in the portal.
 	Facts                      []fact
 	Steps                      []step
 }
@@ -82,6 +83,7 @@ func (m *Mailer) write(n Notice) letter {
 	l := letter{
 		Subject:  fmt.Sprintf("Your webhook to %s is %s", host, n.Change.Kind),
 		Deadline: deadline(n),
+		Link:     m.cfg.PublicURL + "/portal/webhooks/" + n.Webhook.ID,
 		Facts: []fact{
 			{"Organization", oneLine(cmp.Or(n.Organization.Name, n.Organization.ID))},
 			{"Webhook", strings.TrimSpace(n.Webhook.ID + " " + oneLine(n.Webhook.Description))},
@@ -94,7 +96,7 @@ func (m *Mailer) write(n Notice) letter {
 		l.Facts = append(l.Facts, fact{"Deliveries given up", fmt.Sprint(n.Change.FailedDeliveries, " in a row")})
 	}
 
-	since := fmt.Sprintf(`,"since":%q`, n.Change.FailingSince.UTC().Format(time.RFC3339))
+	since := fmt.Sprintf(`,"since":%q`, replayStart(n).UTC().Format(time.RFC3339))
 	if n.Change.Kind == webhook.NoticePaused {
 		l.Summary = fmt.Sprintf("Requests to %s kept failing, so the webhook has been paused. "+
 			"It is sent nothing, and new events are not queued for it, until you resume it.", host)
@@ -113,6 +115,14 @@ func (m *Mailer) write(n Notice) letter {
 func (m *Mailer) command(rpc string, n Notice, fields string) string {
 	return fmt.Sprintf(`curl %s/redial.v1.WebhookService/%s -H "Authorization: Bearer $REDIAL_API_KEY" --json '{"webhook_id":"%s"%s}'`,
 		m.cfg.PublicURL, rpc, n.Webhook.ID, fields)
+}
+
+// replayStart reaches back past the streak if an earlier one left failed events behind.
+func replayStart(n Notice) time.Time {
+	if !n.OldestFailure.IsZero() && n.OldestFailure.Before(n.Change.FailingSince) {
+		return n.OldestFailure
+	}
+	return n.Change.FailingSince
 }
 
 func cause(change webhook.Notice) string {

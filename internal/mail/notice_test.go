@@ -1,0 +1,100 @@
+package mail_test
+
+import (
+	"cmp"
+	"log/slog"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/redial-webhooks/redial/internal/mail"
+	"github.com/redial-webhooks/redial/internal/mailsink"
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+func pauseNotice() mail.Notice {
+	since := time.Date(2031, time.March, 3, 9, 0, 0, 0, time.UTC)
+	return mail.Notice{
+		ID: "n1",
+		Change: webhook.Notice{
+			Kind: webhook.NoticePaused, At: since.Add(time.Hour), FailingSince: since,
+			FailedDeliveries: 20, Failure: webhook.FailureHTTPStatus, StatusCode: 503,
+		},
+		Organization:  webhook.Organization{ID: "acme", OwnerEmails: []string{"ann@example.com"}, Retention: 72 * time.Hour},
+		Webhook:       webhook.Webhook{ID: "whk_1", URL: "https://secret:********@shop.example/secret?secret"},
+		OldestFailure: since,
+	}
+}
+
+func send(t *testing.T, cfg mail.Config, n mail.Notice) error {
+	t.Helper()
+	cfg.From, cfg.PublicURL = "Redial <webhooks@example.com>", "https://hooks.example.com"
+	cfg.Log = cmp.Or(cfg.Log, slog.New(slog.DiscardHandler))
+	mailer, err := mail.New(cfg)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return mailer.Send(t.Context(), n)
+}
+
+// received returns a notice as it reaches a mailbox.
+func received(t *testing.T, n mail.Notice) mailsink.Message {
+	t.Helper()
+	mailbox := make(chan mailsink.Message, 1)
+	sink, err := mailsink.Start(func(m mailsink.Message) error { mailbox <- m; return nil })
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer sink.Close()
+	if err := send(t, mail.Config{SMTPURL: sink.URL}, n); err != nil {
+		t.Fatal(err)
+	}
+	return <-mailbox
+}
+
+func expectText(t *testing.T, text string, present bool, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if strings.Contains(text, part) != present {
+			t.Errorf("want %q present: %t, in:\n%s", part, present, text)
+		}
+	}
+}
+
+func TestAPauseNoticeSaysWhatHappenedAndWhatToDo(t *testing.T) {
+	m := received(t, pauseNotice())
+
+	expectText(t, m.Subject, true, "shop.example is paused")
+	expectText(t, m.Raw, true, "Message-ID: <n1@example.com>", "Auto-Submitted: auto-generated")
+	for _, body := range []string{m.Text, m.HTML} {
+		expectText(t, body, true, "503 Service Unavailable", "20 in a row", "Resume", "include_missed",
+			"leaves retention on 2031-03-06 at 09:00 UTC", "https://hooks.example.com/portal/webhooks/whk_1")
+		expectText(t, body, false, "secret")
+	}
+}
+
+func TestADegradationNoticePutsItsCauseIntoWords(t *testing.T) {
+	for reason, words := range map[webhook.FailureReason]string{
+		webhook.FailureConnectTimeout: "no connection", webhook.FailureResponseTimeout: "did not answer", webhook.FailureDNS: "looked up",
+		webhook.FailureConnection: "refused", webhook.FailureTLS: "certificate", webhook.FailureBlockedAddress: "not public",
+	} {
+		n := pauseNotice()
+		n.Change.Kind, n.Change.Failure, n.OldestFailure = webhook.NoticeDegraded, reason, time.Time{}
+
+		text := received(t, n).Text
+
+		expectText(t, text, true, "is degraded", words, "No failed event is waiting", "2031-03-06 at 10:00 UTC")
+		expectText(t, text, false, "Resume")
+	}
+}
+
+func TestUsersTextStaysText(t *testing.T) {
+	n := pauseNotice()
+	n.Organization.Name, n.Webhook.Description = "Bjørn & Co\r\n.\r\nBcc: eve@example.com", "<script>{{.Link}}\x1b[2J\u2028Cause: none"
+
+	m := received(t, n)
+
+	expectText(t, m.Text, true, "Organization: Bjørn & Co . Bcc: eve@example.com", "whk_1 <script>{{.Link}} [2J Cause: none")
+	expectText(t, m.HTML, true, "Bjørn &amp; Co", "&lt;script&gt;")
+	expectText(t, m.HTML, false, "<script>")
+}
