@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -34,7 +35,11 @@ func findPrograms(ctx context.Context, cfg Config, version int) (bin string, rel
 			return dir, func() error { return nil }, nil
 		}
 	}
-	return download(ctx, cfg, version)
+	provider := embeddedpostgres.DownloadProvider{BaseURL: cfg.Mirror}
+	if os.Geteuid() == 0 {
+		provider.CacheDir = rootCacheDir
+	}
+	return download(ctx, provider, version, cfg.Log)
 }
 
 // candidates returns the directories in which the machine's own programs may be.
@@ -58,16 +63,12 @@ func versionIn(ctx context.Context, dir string) (version int) {
 	return version
 }
 
-func download(ctx context.Context, cfg Config, version int) (bin string, release func() error, err error) {
+func download(ctx context.Context, provider embeddedpostgres.DownloadProvider, version int, log *slog.Logger) (bin string, release func() error, err error) {
 	wanted, ok := downloads[version]
 	if !ok {
 		return "", nil, fmt.Errorf("the data was written by PostgreSQL %d; install that version, and put its programs on PATH", version)
 	}
-	provider := embeddedpostgres.DownloadProvider{BaseURL: cfg.Mirror}
-	if os.Geteuid() == 0 {
-		provider.CacheDir = rootCacheDir
-	}
-	cfg.Log.InfoContext(ctx, "this machine has no suitable PostgreSQL; using a download, which is fetched once", "version", wanted)
+	log.InfoContext(ctx, "this machine has no suitable PostgreSQL; using a download, which is fetched once", "version", wanted)
 	installation, err := provider.Acquire(ctx, embeddedpostgres.BinaryRequest{Version: wanted, GOOS: runtime.GOOS, GOARCH: runtime.GOARCH})
 	if err != nil {
 		return "", nil, fmt.Errorf("download PostgreSQL %s: %w; install PostgreSQL with the system's package manager, or set REDIAL_DATABASE_URL", wanted, err)
