@@ -1,0 +1,143 @@
+package bench
+
+import (
+	"context"
+	"crypto/rand"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+)
+
+const batchSize = 100
+
+// A load is how a flood of events is published.
+type load struct{ publishers, perCall int }
+
+var (
+	oneByOne  = load{publishers: 64, perCall: 1}
+	inBatches = load{publishers: 4, perCall: batchSize}
+)
+
+// A receipt is an acknowledged event, and when its publish began.
+type receipt struct {
+	id eventID
+	at time.Duration
+}
+
+func payloads(b *testing.B) []string {
+	b.Helper()
+	if *payloadsFlag == "" {
+		// Random text, so that PostgreSQL gains nothing by compressing it.
+		return []string{`{"note":"` + text(1024-len(`{"note":""}`)) + `"}`}
+	}
+	paths, err := filepath.Glob(filepath.Join(*payloadsFlag, "*.json"))
+	if len(paths) == 0 {
+		b.Fatalf("-payloads: %s has no .json file (%v); give the folder's whole path", *payloadsFlag, err)
+	}
+	texts := make([]string, len(paths))
+	for i, path := range paths {
+		content, err := os.ReadFile(path)
+		must(b, err)
+		texts[i] = string(content)
+	}
+	return texts
+}
+
+func text(length int) (s string) {
+	for len(s) < length {
+		s += rand.Text()
+	}
+	return s[:length]
+}
+
+// publish makes one call, with the events from first on, which go to the organizations in turn.
+func (r *rig) publish(organizations []string, first, count int) ([]receipt, error) {
+	events := make([]*redialv1.PublishEventRequest, count)
+	for i := range events {
+		n := first + i
+		events[i] = &redialv1.PublishEventRequest{OrganizationId: organizations[n%len(organizations)], Type: "order.paid", Data: r.payloads[n%len(r.payloads)]}
+	}
+	at := time.Since(start)
+	if count == 1 {
+		res, err := r.Events.PublishEvent(r.b.Context(), events[0])
+		return []receipt{{toEventID(res.GetEventId()), at}}, err
+	}
+	res, err := r.Events.PublishEvents(r.b.Context(), &redialv1.PublishEventsRequest{Events: events})
+	receipts := make([]receipt, len(res.GetResults()))
+	for i, result := range res.GetResults() {
+		receipts[i] = receipt{toEventID(result.GetEventId()), at}
+	}
+	return receipts, err
+}
+
+// flood publishes events as fast as they are acknowledged.
+func (r *rig) flood(l load, organizations []string, events int) []receipt {
+	receipts := make([]receipt, events)
+	var (
+		next       atomic.Int64
+		publishers errgroup.Group
+	)
+	for range l.publishers {
+		publishers.Go(func() error {
+			for {
+				first := int(next.Add(int64(l.perCall))) - l.perCall
+				if first >= events {
+					return nil
+				}
+				acknowledged, err := r.publish(organizations, first, l.perCall)
+				if err != nil {
+					return err
+				}
+				copy(receipts[first:], acknowledged)
+			}
+		})
+	}
+	must(r.b, publishers.Wait())
+	return receipts
+}
+
+// rate floods, and returns the events a second from the first publish to the last arrival.
+func (r *rig) rate(l load, organizations []string, events int) float64 {
+	began := time.Since(start)
+	_, last := r.receiver.await(r.b, r.flood(l, organizations, events))
+	return float64(events) / (last - began).Seconds()
+}
+
+// trickle makes 100 calls a second while something else happens, and returns the latency
+// of each event. No call waits for another, so a stall cannot hide its own cost.
+func (r *rig) trickle(organizations []string, perCall int, meanwhile func()) []time.Duration {
+	var (
+		mu       sync.Mutex
+		receipts []receipt
+		calls    errgroup.Group
+	)
+	ctx, stop := context.WithCancel(r.b.Context())
+	defer stop()
+	calls.Go(func() error {
+		for n, ticks := 0, time.Tick(10*time.Millisecond); ctx.Err() == nil; n += perCall {
+			calls.Go(func() error {
+				acknowledged, err := r.publish(organizations, n, perCall)
+				mu.Lock()
+				defer mu.Unlock()
+				receipts = append(receipts, acknowledged...)
+				return err
+			})
+			<-ticks
+		}
+		return nil
+	})
+	meanwhile()
+	stop()
+	must(r.b, calls.Wait())
+	latencies, _ := r.receiver.await(r.b, receipts)
+	return latencies
+}
+
+func lasting(d time.Duration) func() { return func() { time.Sleep(d) } }
