@@ -1,25 +1,56 @@
-// Package cli is the redial command. The commands that run a node are the daemon
-// package's; the rest call a running one. Start at [Main].
+// Package cli is the redial command. The commands that run a node are the daemon and demo
+// packages'; the rest call a running one through the Go SDK. Results go to standard
+// output, and notes, questions and progress to standard error. Start at [Main].
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/alecthomas/kong"
+	kongcompletion "github.com/jotaen/kong-completion"
 
 	"github.com/redial-webhooks/redial/internal/daemon"
 	"github.com/redial-webhooks/redial/internal/demo"
+	"github.com/redial-webhooks/redial/internal/terminal"
 )
 
+// version is set by the linker in a release: -X <this package>.version=v1.2.3.
+var version string
+
 type commands struct {
-	Demo    demo.Command   `cmd:"" help:"See Redial at work, on a throwaway database."`
-	Serve   daemon.Serve   `cmd:"" help:"Run a node: the API, the portal and the workers."`
-	Migrate daemon.Migrate `cmd:"" help:"Bring the database's schema up to date, as a starting node does."`
-	Keys    daemon.Keys    `cmd:"" help:"Make a node's keys, or roll the encryption key."`
+	Demo    demo.Command   `cmd:"" group:"Run:" help:"See Redial at work, on a throwaway database."`
+	Serve   daemon.Serve   `cmd:"" group:"Run:" help:"Run a node: the API, the portal and the workers."`
+	Migrate daemon.Migrate `cmd:"" group:"Run:" help:"Bring the database's schema up to date, as a starting node does."`
+	Keys    daemon.Keys    `cmd:"" group:"Run:" help:"Make a node's keys, or roll the encryption key."`
+
+	Organizations organizations `cmd:"" group:"Set up:" aliases:"orgs" help:"Manage your customers."`
+	Webhooks      webhooks      `cmd:"" group:"Set up:" help:"Manage their endpoints."`
+	Policies      policies      `cmd:"" group:"Set up:" help:"Manage how webhooks are retried and paused."`
+	EventTypes    eventTypes    `cmd:"" group:"Set up:" help:"Manage the catalog that customers see."`
+	APIKeys       apiKeys       `cmd:"" group:"Set up:" name:"api-keys" help:"Manage tokens with a scope."`
+	Portal        portalLink    `cmd:"" group:"Set up:" help:"Print a link to an organization's portal."`
+
+	Publish    publish    `cmd:"" group:"Send and watch:" help:"Publish an event, or a file of them."`
+	Listen     listen     `cmd:"" group:"Send and watch:" help:"Receive webhooks here, verify them and print them."`
+	Events     events     `cmd:"" group:"Send and watch:" help:"Find published events."`
+	Deliveries deliveries `cmd:"" group:"Send and watch:" help:"List a webhook's deliveries."`
+	Attempts   attempts   `cmd:"" group:"Send and watch:" help:"List or follow a webhook's attempts."`
+
+	Status   status   `cmd:"" group:"Recover:" help:"Show which webhooks are behind, and why."`
+	Resend   resend   `cmd:"" group:"Recover:" help:"Send one delivery again."`
+	Replay   replay   `cmd:"" group:"Recover:" help:"Send a webhook what failed during its outage."`
+	Replays  replays  `cmd:"" group:"Recover:" help:"List or cancel replays."`
+	Retry    retry    `cmd:"" group:"Recover:" help:"Retry everyone's failures after an outage of your own."`
+	Withdraw withdraw `cmd:"" group:"Recover:" help:"Stop the events of a bad deploy."`
+
+	Completion kongcompletion.Completion `cmd:"" group:"Shell:" help:"Set up tab completion in bash, zsh or fish."`
+	Version    kong.VersionFlag          `help:"Print the version."`
 }
 
 // Main runs the command that the process's arguments name, and returns its exit code.
@@ -28,10 +59,42 @@ func Main() int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // A second signal then ends the process at once.
 
-	command := kong.Parse(new(commands), kong.Name("redial"), kong.BindTo(ctx, (*context.Context)(nil)))
-	if err := command.Run(); err != nil {
-		fmt.Fprintln(os.Stderr, "redial:", err)
-		return 1
+	parser := kong.Must(new(commands),
+		kong.Name("redial"),
+		kong.Description("Redial sends your webhooks: signed, retried, watched and replayable."),
+		kong.HelpOptions{Compact: true, NoExpandSubcommands: true, FlagsLast: true, WrapUpperBound: 100},
+		kong.Help(printHelp),
+		kong.Vars{"version": "redial " + buildVersion()},
+		kong.BindTo(ctx, (*context.Context)(nil)))
+	kongcompletion.Register(parser)
+
+	args := os.Args[1:]
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	command, err := parser.Parse(args)
+	if err == nil {
+		err = command.Run()
+	}
+	if err != nil {
+		code, message := explain(err)
+		fmt.Fprintln(os.Stderr, "redial:", terminal.Block("", message))
+		return int(code)
 	}
 	return 0
+}
+
+// printHelp keeps the overview's headings out of a command's own help, which would inherit them.
+func printHelp(options kong.HelpOptions, ctx *kong.Context) error {
+	for node := ctx.Selected(); node != nil; node = node.Parent {
+		node.Group = nil
+	}
+	return kong.DefaultHelpPrinter(options, ctx)
+}
+
+func buildVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		return cmp.Or(version, info.Main.Version)
+	}
+	return version
 }

@@ -1,0 +1,81 @@
+package cli
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+)
+
+type events struct {
+	List eventsList `cmd:"" default:"withargs" help:"List events, newest first."`
+	Get  eventsGet  `cmd:"" help:"Show an event, and what became of it."`
+	remote
+}
+
+func (events) Help() string {
+	return `Examples:
+
+	redial events list --org acme --tag order:123
+	redial events get evt_…`
+}
+
+var eventColumns = []column[*redialv1.Event]{
+	{"ID", (*redialv1.Event).GetId},
+	{"PUBLISHED", func(e *redialv1.Event) string { return timeText(e.GetCreatedAt()) }},
+	{"ORGANIZATION", (*redialv1.Event).GetOrganizationId},
+	{"TYPE", func(e *redialv1.Event) string {
+		if e.GetWithdrawn() {
+			return e.GetType() + " (withdrawn)"
+		}
+		return e.GetType()
+	}},
+	{"TAGS", func(e *redialv1.Event) string { return strings.Join(e.GetTags(), ", ") }},
+}
+
+type eventsList struct {
+	organizationFilter
+	Type           string `placeholder:"TYPE" help:"Only those of exactly this type."`
+	Tag            string `placeholder:"TAG" help:"Only those with this tag."`
+	IdempotencyKey string `placeholder:"KEY" help:"Only those published with this key."`
+	window
+	paging
+}
+
+func (c *eventsList) Run(ctx context.Context, s *session) error {
+	return list(s.output, c.paging, eventColumns, s.AllEvents(ctx, &redialv1.ListEventsRequest{
+		OrganizationId: c.Org,
+		Type:           c.Type,
+		Tag:            c.Tag,
+		IdempotencyKey: c.IdempotencyKey,
+		Since:          c.Since.start(),
+		Until:          c.Until.end(),
+		PageSize:       c.pageSize(),
+	}), "No events.")
+}
+
+type eventsGet struct {
+	Event string `arg:"" help:"The event's id, evt_…, which receivers see as webhook-id."`
+}
+
+func (c *eventsGet) Run(ctx context.Context, s *session) error {
+	res, err := s.Events.GetEvent(ctx, &redialv1.GetEventRequest{EventId: c.Event})
+	if err != nil {
+		return err
+	}
+	if s.json {
+		return printJSON(res)
+	}
+	if err := s.show(res.GetEvent()); err != nil {
+		return err
+	}
+	if len(res.GetDeliveries()) == 0 {
+		return printLine("\nIt has no deliveries.")
+	}
+	if err := printLine(""); err != nil {
+		return err
+	}
+	columns := slices.Concat([]column[*redialv1.Delivery]{{"WEBHOOK", (*redialv1.Delivery).GetWebhookId}}, deliveryColumns)
+	return newTable(s.output, columns).print(res.GetDeliveries())
+}

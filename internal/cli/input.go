@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"io"
+	"os"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+// open opens a file, or standard input for "-".
+func open(path string) (*os.File, error) {
+	if path == "-" {
+		return os.Stdin, nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, failure{exitInvalid, err}
+	}
+	return file, nil
+}
+
+// decode drops a byte order mark, and turns the UTF-16 that one may announce into UTF-8.
+func decode(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+}
+
+// readData returns the JSON that an argument holds, or names as @FILE or, for standard
+// input, as -.
+func readData(arg string) (string, error) {
+	path, named := strings.CutPrefix(arg, "@")
+	if !named && arg != "-" {
+		return arg, nil
+	}
+	file, err := open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(decode(file), webhook.MaxDataBytes+1))
+	switch {
+	case err != nil:
+		return "", failure{exitInvalid, err}
+	case len(data) == 0: // More likely a failed step of a pipeline than a wish for {}.
+		return "", fail(exitInvalid, "data: %s is empty; give JSON, such as {}", file.Name())
+	case len(data) > webhook.MaxDataBytes:
+		return "", fail(exitInvalid, "data: %s is over the limit of 1 MiB; send a reference to large content instead", file.Name())
+	}
+	if _, err := webhook.ParseData(data); err != nil {
+		return "", fail(exitInvalid, "%s: %w", file.Name(), err)
+	}
+	return string(data), nil
+}
+
+// tidy drops the blanks from a list that was typed as "a, b,".
+func tidy(items []string) []string {
+	var kept []string
+	for _, item := range items {
+		if item = strings.TrimSpace(item); item != "" {
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}

@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
+
+	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+)
+
+type listen struct {
+	Port uint16 `short:"p" default:"9000" placeholder:"PORT" help:"The port: ${default} by default, and 0 for any free one."`
+	Host string `default:"127.0.0.1" help:"The address to listen on."`
+
+	Org     string   `short:"o" aliases:"organization" xor:"secret" placeholder:"ID" help:"Receive this organization's events, through a webhook that lasts as long as the command."`
+	Events  []string `short:"e" default:"*" placeholder:"TYPE" help:"With --org, what to receive. The default is all."`
+	Webhook string   `xor:"secret" placeholder:"ID" help:"Verify with this webhook's secret."`
+	Secret  string   `xor:"secret" placeholder:"whsec_…" help:"Verify with this secret. It needs no server."`
+
+	Fail      bool     `group:"Failing on purpose:" xor:"fail" help:"Fail every request."`
+	FailFirst int      `group:"Failing on purpose:" xor:"fail" placeholder:"N" help:"Fail the first N requests of each event."`
+	Status    int      `group:"Failing on purpose:" default:"503" help:"The status to fail with."`
+	Delay     duration `group:"Failing on purpose:" placeholder:"DURATION" help:"Wait this long before each answer."`
+	remote
+}
+
+func (listen) Help() string {
+	return `The server must be allowed to reach this machine, as with REDIAL_ALLOW_NETWORKS=127.0.0.0/8. Given no secret, it makes one and prints the command that creates a webhook with it.
+
+Examples:
+
+	redial listen --org acme
+	redial listen --org acme --events 'invoice.*' --fail-first 2
+	redial listen --port 9000 --secret whsec_…`
+}
+
+func (c *listen) Run(ctx context.Context) (err error) {
+	if c.Status < 300 || c.Status > 599 {
+		return fail(exitInvalid, "--status must be one that fails, from 300 to 599")
+	}
+	listener, err := net.Listen("tcp", net.JoinHostPort(c.Host, strconv.Itoa(int(c.Port))))
+	if err != nil {
+		return fmt.Errorf("%w; choose another --port", err)
+	}
+	defer listener.Close()
+	url := "http://" + listener.Addr().String()
+
+	secret := strings.TrimSpace(c.Secret)
+	switch {
+	case c.Org != "" || c.Webhook != "":
+		var release func() error
+		if secret, release, err = c.borrowSecret(ctx, url); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, release()) }()
+	case secret == "":
+		key := make([]byte, 32)
+		rand.Read(key)
+		secret = "whsec_" + base64.StdEncoding.EncodeToString(key)
+		note("To get events here: redial webhooks create %s --secret %s --org ORGANIZATION", url, secret)
+	}
+	verifier, err := standardwebhooks.NewWebhook(secret)
+	if err != nil {
+		return fail(exitInvalid, "--secret must be a webhook's signing secret: whsec_ and base64")
+	}
+
+	server := &http.Server{ReadHeaderTimeout: 10 * time.Second, Handler: &inspector{listen: c, verifier: verifier, tries: make(map[string]int)}}
+	context.AfterFunc(ctx, func() { server.Close() })
+	note("Listening on %s; Ctrl-C stops.", url)
+	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}
+
+// borrowSecret gets the secret of the given webhook, or of a new one that release deletes.
+func (c *listen) borrowSecret(ctx context.Context, url string) (secret string, release func() error, err error) {
+	s, err := c.connect()
+	if err != nil {
+		return "", nil, err
+	}
+	if c.Webhook != "" {
+		res, err := s.Webhooks.GetWebhookSecret(ctx, &redialv1.GetWebhookSecretRequest{WebhookId: c.Webhook})
+		return res.GetSecret(), func() error { return nil }, err
+	}
+	res, err := s.Webhooks.CreateWebhook(ctx, &redialv1.CreateWebhookRequest{
+		OrganizationId: c.Org, Url: url, Events: tidy(c.Events), Description: "Made by redial listen, which deletes it when it stops.",
+	})
+	if err != nil {
+		return "", nil, err
+	}
+	id := res.GetWebhook().GetId()
+	note("Created %s, which will be deleted at the end.", id)
+	return res.GetSecret(), func() error {
+		if _, err := s.Webhooks.DeleteWebhook(context.WithoutCancel(ctx), &redialv1.DeleteWebhookRequest{WebhookId: id}); err != nil {
+			return fmt.Errorf("delete %s: %w", id, err)
+		}
+		return nil
+	}, nil
+}

@@ -1,0 +1,139 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"google.golang.org/protobuf/types/known/fieldmaskpb"
+
+	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+)
+
+type organizations struct {
+	List   organizationsList   `cmd:"" default:"withargs" help:"List organizations, newest first."`
+	Create organizationsCreate `cmd:"" help:"Create an organization."`
+	Get    organizationsGet    `cmd:"" help:"Show an organization."`
+	Update organizationsUpdate `cmd:"" help:"Change the settings that are given."`
+	Delete organizationsDelete `cmd:"" help:"Delete an organization and all that it owns."`
+	remote
+}
+
+func (organizations) Help() string {
+	return `Examples:
+
+	redial organizations create acme --name "Acme Ltd" --owner ops@acme.example
+	redial organizations update acme --retention 30d`
+}
+
+type organizationArg struct {
+	Organization string `arg:"" help:"Your own id for the customer."`
+}
+
+// organizationFilter is the flag of every command that can be narrowed to one organization.
+type organizationFilter struct {
+	Org string `short:"o" aliases:"organization" placeholder:"ID" help:"Only this organization's."`
+}
+
+type organizationSettings struct {
+	Name        *string   `placeholder:"TEXT" help:"The name that notices use."`
+	Owner       []string  `sep:"none" xor:"owners" placeholder:"EMAIL" help:"Who gets notices. Repeat it for more."`
+	Policy      *string   `placeholder:"NAME" help:"The policy of webhooks that name none. Empty means standard."`
+	Retention   *duration `placeholder:"DURATION" help:"How long events and attempts are kept. It starts at 3d."`
+	ReplayQuota *int32    `placeholder:"N" help:"How many replays it may ask for in a UTC day. It starts at 20."`
+}
+
+// orZero returns the value of a flag, or the zero value if it was not given.
+func orZero[T any](flag *T) (value T) {
+	if flag != nil {
+		value = *flag
+	}
+	return value
+}
+
+var organizationColumns = []column[*redialv1.Organization]{
+	{"ID", (*redialv1.Organization).GetId},
+	{"NAME", (*redialv1.Organization).GetName},
+	{"POLICY", (*redialv1.Organization).GetPolicy},
+	{"RETENTION", func(o *redialv1.Organization) string { return durationText(o.GetRetention()) }},
+	{"REPLAYS/DAY", func(o *redialv1.Organization) string { return fmt.Sprint(o.GetDailyReplayQuota()) }},
+	{"OWNERS", func(o *redialv1.Organization) string { return strings.Join(o.GetOwnerEmails(), ", ") }},
+}
+
+type organizationsList struct{ paging }
+
+func (c *organizationsList) Run(ctx context.Context, s *session) error {
+	rows := s.AllOrganizations(ctx, &redialv1.ListOrganizationsRequest{PageSize: c.pageSize()})
+	return list(s.output, c.paging, organizationColumns, rows, "No organizations.")
+}
+
+type organizationsCreate struct {
+	organizationArg
+	organizationSettings
+}
+
+func (c *organizationsCreate) Run(ctx context.Context, s *session) error {
+	res, err := s.Organizations.CreateOrganization(ctx, &redialv1.CreateOrganizationRequest{
+		OrganizationId:   c.Organization,
+		Name:             orZero(c.Name),
+		OwnerEmails:      c.Owner,
+		Policy:           orZero(c.Policy),
+		Retention:        c.Retention.proto(),
+		DailyReplayQuota: c.ReplayQuota,
+	})
+	if err != nil {
+		return err
+	}
+	return s.show(res.GetOrganization())
+}
+
+type organizationsGet struct{ organizationArg }
+
+func (c *organizationsGet) Run(ctx context.Context, s *session) error {
+	res, err := s.Organizations.GetOrganization(ctx, &redialv1.GetOrganizationRequest{OrganizationId: c.Organization})
+	if err != nil {
+		return err
+	}
+	return s.show(res.GetOrganization())
+}
+
+type organizationsUpdate struct {
+	organizationArg
+	organizationSettings
+	NoOwners bool `xor:"owners" help:"Remove all the owners."`
+}
+
+func (c *organizationsUpdate) Run(ctx context.Context, s *session) error {
+	req := &redialv1.UpdateOrganizationRequest{
+		OrganizationId:   c.Organization,
+		Name:             c.Name,
+		OwnerEmails:      c.Owner,
+		Policy:           c.Policy,
+		Retention:        c.Retention.proto(),
+		DailyReplayQuota: c.ReplayQuota,
+	}
+	if c.NoOwners {
+		req.UpdateMask = &fieldmaskpb.FieldMask{Paths: []string{"owner_emails"}}
+	}
+	res, err := s.Organizations.UpdateOrganization(ctx, req)
+	if err != nil {
+		return err
+	}
+	return s.show(res.GetOrganization())
+}
+
+type organizationsDelete struct {
+	organizationArg
+	consent
+}
+
+func (c *organizationsDelete) Run(ctx context.Context, s *session) error {
+	if err := c.confirm(ctx, "Delete %s for good, with its webhooks, events and keys?", c.Organization); err != nil {
+		return err
+	}
+	res, err := s.Organizations.DeleteOrganization(ctx, &redialv1.DeleteOrganizationRequest{OrganizationId: c.Organization})
+	if err != nil {
+		return err
+	}
+	return s.tell(res, "Deleted %s.", c.Organization)
+}

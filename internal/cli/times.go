@@ -1,0 +1,150 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/xhit/go-str2duration/v2"
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
+)
+
+const timeLayout = "2006-01-02 15:04:05 MST"
+
+func timeText(t *timestamppb.Timestamp) string {
+	if t == nil {
+		return ""
+	}
+	return t.AsTime().Local().Format(timeLayout)
+}
+
+func durationText(d *durationpb.Duration) string {
+	if d.AsDuration() == 0 {
+		return ""
+	}
+	return str2duration.String(d.AsDuration())
+}
+
+// A duration is a flag such as 90s, 1h30m or "3 days".
+type duration time.Duration
+
+var unitWords = strings.NewReplacer(" ", "",
+	"weeks", "w", "week", "w", "days", "d", "day", "d", "hours", "h", "hour", "h",
+	"minutes", "m", "minute", "m", "mins", "m", "min", "m", "seconds", "s", "second", "s", "secs", "s", "sec", "s")
+
+func (d *duration) UnmarshalText(text []byte) error {
+	parsed, err := str2duration.ParseDuration(unitWords.Replace(strings.TrimSpace(string(text))))
+	if err != nil || parsed < 0 {
+		return fmt.Errorf("%q is not a duration; write it as 90s, 15m, 1h30m, 3d or 2w", text)
+	}
+	*d = duration(parsed)
+	return nil
+}
+
+// proto returns nil for a flag that was not given.
+func (d *duration) proto() *durationpb.Duration {
+	if d == nil {
+		return nil
+	}
+	return durationpb.New(time.Duration(*d))
+}
+
+// A moment is a flag that names a time, or a whole day.
+type moment struct{ first, last time.Time }
+
+func (m *moment) UnmarshalText(text []byte) (err error) {
+	*m, err = parseMoment(string(text), time.Now())
+	return err
+}
+
+// start returns nil for a flag that was not given, and so does end.
+func (m *moment) start() *timestamppb.Timestamp {
+	if m == nil {
+		return nil
+	}
+	return timestamppb.New(m.first)
+}
+
+func (m *moment) end() *timestamppb.Timestamp {
+	if m == nil {
+		return nil
+	}
+	return timestamppb.New(m.last)
+}
+
+// parseMoment takes a time with no zone to be in now's.
+func parseMoment(typed string, now time.Time) (moment, error) {
+	text := strings.Join(strings.Fields(typed), " ")
+	today := now.Format(time.DateOnly)
+	switch strings.ToLower(text) {
+	case "now":
+		return moment{now, now}, nil
+	case "today":
+		text = today
+	case "yesterday":
+		text = now.AddDate(0, 0, -1).Format(time.DateOnly)
+	}
+	if day, err := time.ParseInLocation(time.DateOnly, text, now.Location()); err == nil {
+		return moment{day, day.AddDate(0, 0, 1).Add(-time.Microsecond)}, nil
+	}
+	var ago duration
+	if ago.UnmarshalText([]byte(strings.TrimSuffix(text, " ago"))) == nil {
+		t := now.Add(-time.Duration(ago))
+		return moment{t, t}, nil
+	}
+	for _, text := range []string{text, today + " " + text} {
+		if t, ok := parseDateTime(text, now.Location(), append(offsetLayouts, " MST", "")); ok {
+			return moment{t, t}, nil
+		}
+	}
+	return moment{}, fmt.Errorf("%q is not a time; write it as 2h or 3d (ago), 14:00, 2026-12-25, \"2026-12-25 14:00\" or 2026-12-25T14:00:00+01:00", typed)
+}
+
+// offsetLayouts are the ways to end a time that mean the same on every machine.
+var offsetLayouts = []string{"Z07:00", "Z0700", "Z07", " Z07:00", " Z0700", " Z07", " UTC"}
+
+// parseDateTime reads a date and a time of day that end in one of the given ways.
+func parseDateTime(text string, local *time.Location, zoneLayouts []string) (time.Time, bool) {
+	text = strings.ToUpper(text)
+	for _, zone := range zoneLayouts {
+		for _, layout := range []string{"2006-01-02T15:04:05", "2006-01-02 15:04:05", "2006-01-02T15:04", "2006-01-02 15:04"} {
+			in := local
+			if zone == " UTC" {
+				in = time.UTC
+			}
+			t, err := time.ParseInLocation(layout+zone, text, in)
+			// Go takes an abbreviation that is not the local zone's to mean UTC.
+			if err == nil && (zone != " MST" || t.Location() == local) {
+				return t, true
+			}
+		}
+	}
+	return time.Time{}, false
+}
+
+// A window holds the flags that narrow a command to a span of time.
+type window struct {
+	Since *moment `placeholder:"TIME" help:"From this time: 2h, 3d, 14:00, 2026-12-25, \"2026-12-25 14:00\" or RFC 3339."`
+	Until *moment `placeholder:"TIME" help:"Up to this time. A date alone includes that whole day."`
+}
+
+// AfterApply is kong's hook. It says how the times were understood, zone included.
+func (w *window) AfterApply() error {
+	switch since, until := timeText(w.Since.start()), timeText(w.Until.end()); {
+	case since != "" && until != "":
+		note("From %s until %s.", since, until)
+	case since != "":
+		note("Since %s.", since)
+	case until != "":
+		note("Until %s.", until)
+	}
+	return nil
+}
+
+// close ends an open window now, so that what is counted is what is then acted on.
+func (w *window) close() {
+	if now := time.Now(); w.Until == nil || w.Until.last.After(now) {
+		w.Until = &moment{now, now}
+	}
+}

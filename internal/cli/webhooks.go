@@ -1,0 +1,275 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"google.golang.org/protobuf/types/known/fieldmaskpb"
+
+	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+)
+
+type webhooks struct {
+	List         webhooksList         `cmd:"" default:"withargs" help:"List webhooks, newest first."`
+	Create       webhooksCreate       `cmd:"" help:"Create a webhook, and show its signing secret."`
+	Get          webhooksGet          `cmd:"" help:"Show a webhook."`
+	Update       webhooksUpdate       `cmd:"" help:"Change the settings that are given."`
+	Pause        webhooksPause        `cmd:"" help:"Stop sending to a webhook, and queueing for it."`
+	Resume       webhooksResume       `cmd:"" help:"Make a paused webhook active."`
+	Test         webhooksTest         `cmd:"" help:"Send a test request, and show the answer."`
+	Stats        webhooksStats        `cmd:"" help:"Count a webhook's attempts by the hour."`
+	Secret       webhooksSecret       `cmd:"" help:"Print the signing secret."`
+	RotateSecret webhooksRotateSecret `cmd:"" help:"Replace the signing secret, and print the new one."`
+	Delete       webhooksDelete       `cmd:"" help:"Delete a webhook and its history."`
+	remote
+}
+
+func (webhooks) Help() string {
+	return `Examples:
+
+	redial webhooks create https://acme.example/hooks --org acme --events 'invoice.*'
+	redial webhooks list --status degraded
+	redial webhooks update whk_… --rate-limit 10 --header 'X-Tenant: 42'`
+}
+
+type webhookArg struct {
+	Webhook string `arg:"" help:"The webhook's id, whk_…."`
+}
+
+type webhookSettings struct {
+	Description *string  `placeholder:"TEXT" help:"A note for people."`
+	Filter      *string  `placeholder:"CEL" help:"Send only the events that match, such as 'data.amount >= 100'."`
+	Header      []header `short:"H" sep:"none" xor:"headers" placeholder:"'NAME: VALUE'" help:"A header for every request. Repeat it for more; together they replace the old ones."`
+	Policy      *string  `placeholder:"NAME" help:"Its policy. Empty means the organization's."`
+	Ordered     *bool    `negatable:"" help:"Send the events of one ordering key one at a time, in order."`
+	RateLimit   *float64 `placeholder:"N" help:"The most attempts a second; 0 means no limit."`
+	MaxInFlight *int32   `placeholder:"N" help:"The most requests at once. It starts at 32."`
+}
+
+// A header is a flag that is written as for curl.
+type header struct{ name, value string }
+
+func (h *header) UnmarshalText(text []byte) error {
+	name, value, ok := strings.Cut(string(text), ":")
+	if !ok {
+		return fmt.Errorf("write it as %q", "Name: value") // The text may be a secret.
+	}
+	*h = header{strings.TrimSpace(name), strings.TrimSpace(value)}
+	return nil
+}
+
+func (w webhookSettings) headers() map[string]string {
+	headers := make(map[string]string)
+	for _, h := range w.Header {
+		if earlier, repeated := headers[h.name]; repeated {
+			h.value = earlier + ", " + h.value // HTTP's meaning of a repeated header.
+		}
+		headers[h.name] = h.value
+	}
+	return headers
+}
+
+var webhookColumns = []column[*redialv1.Webhook]{
+	{"ID", (*redialv1.Webhook).GetId},
+	{"ORGANIZATION", (*redialv1.Webhook).GetOrganizationId},
+	{"STATUS", (*redialv1.Webhook).GetStatus},
+	{"EVENTS", func(w *redialv1.Webhook) string {
+		if events := w.GetEvents(); len(events) > 3 {
+			return fmt.Sprintf("%s and %d more", strings.Join(events[:2], ", "), len(events)-2)
+		}
+		return strings.Join(w.GetEvents(), ", ")
+	}},
+	{"URL", (*redialv1.Webhook).GetUrl},
+}
+
+type webhooksList struct {
+	organizationFilter
+	Status string `placeholder:"STATUS" help:"Only those that are active, degraded or paused."`
+	paging
+}
+
+func (c *webhooksList) Run(ctx context.Context, s *session) error {
+	rows := s.AllWebhooks(ctx, &redialv1.ListWebhooksRequest{OrganizationId: c.Org, Status: strings.ToLower(c.Status), PageSize: c.pageSize()})
+	return list(s.output, c.paging, webhookColumns, rows, "No webhooks.")
+}
+
+type webhooksCreate struct {
+	URL    string   `arg:"" help:"Where to send requests."`
+	Org    string   `short:"o" aliases:"organization" placeholder:"ID" help:"Its owner. An organization's own token needs none."`
+	Events []string `short:"e" default:"*" placeholder:"TYPE" help:"What it gets: exact types, prefix.* or, by default, * for all."`
+	webhookSettings
+	BodyFormat string `default:"envelope" enum:"envelope,data" help:"The body: an envelope of type, timestamp and data, or the data alone."`
+	Secret     string `placeholder:"whsec_…" help:"An existing secret to sign with."`
+	RequestID  string `placeholder:"ID" help:"Makes it harmless to run this again: the same id gives the same webhook."`
+}
+
+func (c *webhooksCreate) Run(ctx context.Context, s *session) error {
+	res, err := s.Webhooks.CreateWebhook(ctx, &redialv1.CreateWebhookRequest{
+		OrganizationId: c.Org,
+		Url:            c.URL,
+		Events:         tidy(c.Events),
+		Description:    orZero(c.Description),
+		Filter:         orZero(c.Filter),
+		Headers:        c.headers(),
+		Policy:         orZero(c.Policy),
+		Ordered:        orZero(c.Ordered),
+		RateLimit:      orZero(c.RateLimit),
+		MaxInFlight:    orZero(c.MaxInFlight),
+		BodyFormat:     c.BodyFormat,
+		Secret:         c.Secret,
+		RequestId:      c.RequestID,
+	})
+	if err != nil {
+		return err
+	}
+	return s.show(res)
+}
+
+type webhooksGet struct{ webhookArg }
+
+func (c *webhooksGet) Run(ctx context.Context, s *session) error {
+	res, err := s.Webhooks.GetWebhook(ctx, &redialv1.GetWebhookRequest{WebhookId: c.Webhook})
+	if err != nil {
+		return err
+	}
+	return s.show(res.GetWebhook())
+}
+
+type webhooksUpdate struct {
+	webhookArg
+	URL    *string  `placeholder:"URL" help:"Where to send requests. A new host drops the headers unless they are given again."`
+	Events []string `short:"e" placeholder:"TYPE" help:"What it gets: exact types, prefix.* or * for all."`
+	webhookSettings
+	NoHeaders bool `xor:"headers" help:"Remove all its headers."`
+}
+
+func (c *webhooksUpdate) Run(ctx context.Context, s *session) error {
+	req := &redialv1.UpdateWebhookRequest{
+		WebhookId:   c.Webhook,
+		Url:         c.URL,
+		Events:      tidy(c.Events),
+		Description: c.Description,
+		Filter:      c.Filter,
+		Headers:     c.headers(),
+		Policy:      c.Policy,
+		Ordered:     c.Ordered,
+		RateLimit:   c.RateLimit,
+		MaxInFlight: c.MaxInFlight,
+	}
+	if c.NoHeaders {
+		req.UpdateMask = &fieldmaskpb.FieldMask{Paths: []string{"headers"}}
+	}
+	res, err := s.Webhooks.UpdateWebhook(ctx, req)
+	if err != nil {
+		return err
+	}
+	return s.show(res.GetWebhook())
+}
+
+type webhooksPause struct{ webhookArg }
+
+func (c *webhooksPause) Run(ctx context.Context, s *session) error {
+	return c.setStatus(ctx, s, "paused")
+}
+
+type webhooksResume struct{ webhookArg }
+
+func (webhooksResume) Help() string {
+	return `Events published during the pause were not queued. To send them too:
+
+	redial replay whk_… --since 3d --include-missed`
+}
+
+func (c *webhooksResume) Run(ctx context.Context, s *session) error {
+	return c.setStatus(ctx, s, "active")
+}
+
+func (a webhookArg) setStatus(ctx context.Context, s *session, status string) error {
+	res, err := s.Webhooks.UpdateWebhook(ctx, &redialv1.UpdateWebhookRequest{WebhookId: a.Webhook, Status: &status})
+	if err != nil {
+		return err
+	}
+	return s.tell(res.GetWebhook(), "%s is %s.", a.Webhook, res.GetWebhook().GetStatus())
+}
+
+type webhooksTest struct {
+	webhookArg
+	Type string `arg:"" optional:"" help:"The type that the request claims. The default is redial.test."`
+	Data string `arg:"" optional:"" help:"JSON, @FILE, or - for standard input. The default is the type's example."`
+}
+
+func (c *webhooksTest) Run(ctx context.Context, s *session) error {
+	data, err := readData(c.Data)
+	if err != nil {
+		return err
+	}
+	res, err := s.Webhooks.TestWebhook(ctx, &redialv1.TestWebhookRequest{WebhookId: c.Webhook, EventType: c.Type, Data: data})
+	if err != nil {
+		return err
+	}
+	return showAttempt(s.output, res.GetAttempt())
+}
+
+var hourColumns = []column[*redialv1.HourlyStats]{
+	{"HOUR", func(h *redialv1.HourlyStats) string { return timeText(h.GetStart()) }},
+	{"DELIVERED", func(h *redialv1.HourlyStats) string { return fmt.Sprint(h.GetDelivered()) }},
+	{"FAILED", func(h *redialv1.HourlyStats) string { return fmt.Sprint(h.GetFailed()) }},
+	{"MEAN", func(h *redialv1.HourlyStats) string { return fmt.Sprint(h.GetMeanDurationMs(), "ms") }},
+}
+
+type webhooksStats struct {
+	webhookArg
+	window
+}
+
+func (c *webhooksStats) Run(ctx context.Context, s *session) error {
+	res, err := s.Webhooks.GetWebhookStats(ctx, &redialv1.GetWebhookStatsRequest{WebhookId: c.Webhook, Since: c.Since.start(), Until: c.Until.end()})
+	if err != nil {
+		return err
+	}
+	if err := s.tell(res, "%s pending.", deliveryCount(res.GetPending())); err != nil || s.json {
+		return err
+	}
+	return newTable(s.output, hourColumns).print(res.GetHours())
+}
+
+type webhooksSecret struct{ webhookArg }
+
+func (c *webhooksSecret) Run(ctx context.Context, s *session) error {
+	res, err := s.Webhooks.GetWebhookSecret(ctx, &redialv1.GetWebhookSecretRequest{WebhookId: c.Webhook})
+	if err != nil {
+		return err
+	}
+	return s.tell(res, "%s", res.GetSecret())
+}
+
+type webhooksRotateSecret struct {
+	webhookArg
+	Overlap *duration `placeholder:"DURATION" help:"How long the old secret also signs: from 0 to the default, 24h."`
+	Secret  string    `placeholder:"whsec_…" help:"The new secret. The default is a random one."`
+}
+
+func (c *webhooksRotateSecret) Run(ctx context.Context, s *session) error {
+	res, err := s.Webhooks.RotateWebhookSecret(ctx, &redialv1.RotateWebhookSecretRequest{WebhookId: c.Webhook, Overlap: c.Overlap.proto(), Secret: c.Secret})
+	if err != nil {
+		return err
+	}
+	return s.tell(res, "%s", res.GetSecret())
+}
+
+type webhooksDelete struct {
+	webhookArg
+	consent
+}
+
+func (c *webhooksDelete) Run(ctx context.Context, s *session) error {
+	if err := c.confirm(ctx, "Delete %s for good, with its deliveries and attempts?", c.Webhook); err != nil {
+		return err
+	}
+	res, err := s.Webhooks.DeleteWebhook(ctx, &redialv1.DeleteWebhookRequest{WebhookId: c.Webhook})
+	if err != nil {
+		return err
+	}
+	return s.tell(res, "Deleted %s.", c.Webhook)
+}
