@@ -16,7 +16,9 @@ type plan struct {
 	window *redialv1.PreviewWebhookReplayRequest
 }
 
-func (p plan) startable() bool { return p.GetCount() > 0 && p.GetQuotaRemaining() > 0 && !p.GetPaused() }
+func (p plan) startable() bool {
+	return p.GetCount() > 0 && p.GetQuotaRemaining() > 0 && !p.GetPaused()
+}
 
 // replayLengths returns the windows that are one click away. The last is all that is kept.
 func (v *visit) replayLengths() []time.Duration {

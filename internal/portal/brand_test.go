@@ -1,0 +1,29 @@
+package portal_test
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/redial-webhooks/redial/internal/app"
+	"github.com/redial-webhooks/redial/internal/portal"
+)
+
+func TestThePortalWearsTheOperatorsBrand(t *testing.T) {
+	t.Parallel()
+	const image = `<?xml version="1.0" encoding="ISO-8859-1"?><svg xmlns="http://www.w3.org/2000/svg"/>`
+	logo, err := portal.ReadLogo(strings.NewReader(image))
+	if err != nil {
+		t.Fatal(err)
+	}
+	f := newFixture(t, func(c *app.Config) {
+		c.Brand = portal.Brand{Name: "Parcel", Logo: logo, Accent: &portal.Color{0x0f, 0x76, 0x6e}}
+	})
+
+	page := f.visitor().get(f.at("webhooks")).is(http.StatusOK, "Parcel").lacks("Redial")
+	page.get(f.at("assets/accent.css")).is(http.StatusOK, "--accent: #0f766e")
+	served := page.get(page.resolve(attribute(page.find("img", ""), "src")))
+	if served.body != image || served.header.Get("Content-Type") != "image/svg+xml" || !strings.Contains(served.header.Get("Content-Security-Policy"), "sandbox") {
+		t.Errorf("got the logo %q with the headers %v", served.body, served.header)
+	}
+}

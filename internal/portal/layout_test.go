@@ -1,0 +1,134 @@
+package portal_test
+
+import (
+	"flag"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/chromedp"
+
+	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/testenv"
+)
+
+var screenshots = flag.String("screenshots", "", "a directory in which to save pictures of every page")
+
+// showcase gives acme a day of history, and returns the pages on which it shows, by name.
+func showcase(f *fixture) map[string]string {
+	f.describe("order.paid", "A customer paid for an order in full.", `{"order":"ord_1042","amount":"129.00","currency":"EUR"}`)
+	f.describe("order.shipped", "An order left the warehouse.", `{"order":"ord_1042","carrier":"postal"}`)
+	f.describe("invoice.overdue", "An invoice passed its due date unpaid.", `{"invoice":"inv_77","days_late":3}`)
+	add := func(description, url string, events ...string) string {
+		id, _ := f.CreateWebhook("acme", url, func(req *redialv1.CreateWebhookRequest) { req.Description, req.Events = description, events })
+		return id
+	}
+	receiver, flaky := testenv.NewTLSReceiver(f.t), testenv.NewTLSReceiver(f.t)
+	idle := add(strings.Repeat("Wide", 60), receiver.URL+"/"+strings.Repeat("long", 100), "user.created")
+	paused := add("Order fulfilment", receiver.URL+"/hooks/orders", "order.*")
+	degraded := add("Accounting", flaky.URL+"/hooks/invoices", "invoice.overdue")
+	f.Clock.Advance(24 * time.Hour)
+
+	// Totals are written directly, since a day of real attempts would be slow to make.
+	if _, err := f.Node.DB.General.Exec(f.t.Context(), `
+		INSERT INTO redial.attempt_hours (webhook_id, start, delivered, failed, duration_ms)
+		SELECT id, date_trunc('hour', $2::timestamptz) - ago * interval '1 hour', n, ago % 5 / 4 * 9, n * (140 + ago * 37 % 60)
+		FROM unnest($1::text[]) id, generate_series(1, 23) ago, LATERAL (SELECT (230 + 120 * sin(ago / 3.5) + ago * 29 % 40)::integer AS n) counts`,
+		[]string{paused, degraded}, f.Clock.Now()); err != nil {
+		f.t.Fatal(err)
+	}
+	publish := func(eventType string) string {
+		defer f.pass(70 * time.Second)
+		return testenv.Call(f.t, f.Events.PublishEvent, &redialv1.PublishEventRequest{
+			OrganizationId: "acme", Type: eventType, Data: `{"order":"ord_1042","amount":"129.00","currency":"EUR"}`, Tags: []string{"order:1042"},
+		}).GetEventId()
+	}
+	publish("order.paid")
+	receiver.Handle(func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, "no healthy upstream", http.StatusServiceUnavailable)
+	})
+	event := publish("order.shipped")
+	publish("order.paid")
+	publish("order.shipped")
+	flaky.Answer(http.StatusUnauthorized)
+	f.Publish("acme", "invoice.overdue", `{}`)
+	f.Settle()
+	testenv.Call(f.t, f.Webhooks.CreateWebhookReplay, &redialv1.CreateWebhookReplayRequest{WebhookId: degraded})
+	f.Settle()
+
+	return map[string]string{
+		"webhooks":   "webhooks",
+		"new":        "webhooks/new",
+		"paused":     "webhooks/" + paused,
+		"degraded":   "webhooks/" + degraded + "?hours=72&status=failed",
+		"idle":       "webhooks/" + idle,
+		"settings":   "webhooks/" + paused + "/settings",
+		"secret":     "webhooks/" + paused + "/secret?done=created",
+		"delete":     "webhooks/" + paused + "/delete",
+		"test":       "webhooks/" + paused + "/test",
+		"replays":    "webhooks/" + degraded + "/replays",
+		"preview":    "webhooks/" + degraded + "/replays?preview=on",
+		"failed":     "deliveries/" + f.Deliveries(paused)[0].GetId(),
+		"pending":    "deliveries/" + f.Deliveries(degraded)[1].GetId(),
+		"events":     "events",
+		"event":      "events/" + event,
+		"catalog":    "catalog",
+		"signatures": "signatures",
+		"missing":    "nowhere",
+		"expired":    "expired",
+	}
+}
+
+func TestEveryPageFitsItsScreenAndNamesItsControls(t *testing.T) {
+	t.Parallel()
+	b, f := newBrowser(t), newFixture(t)
+	pages := showcase(f)
+	b.open(f.link().GetUrl())
+
+	inspect := func(name string) {
+		t.Helper()
+		if unnamed := evaluate[[]string](b, `[...document.querySelectorAll("a, button, input:not([type=hidden]), select, textarea")]
+			.filter(e => !(e.labels?.[0] ?? e).textContent.trim()).map(e => e.outerHTML)`); len(unnamed) > 0 {
+			t.Errorf("%s has controls with no name: %q", name, unnamed)
+		}
+		for _, width := range []int64{360, 840, 1200} {
+			run(b, chromedp.EmulateViewport(width, 700))
+			if got := evaluate[int64](b, "document.documentElement.scrollWidth"); got > width {
+				t.Errorf("%s is %d pixels wide on a screen of %d", name, got, width)
+			}
+			if *screenshots != "" {
+				b.photograph(filepath.Join(*screenshots, fmt.Sprint(name, "-", width)))
+			}
+		}
+	}
+	for name, path := range pages {
+		b.open(f.at(path))
+		inspect(name)
+	}
+	b.open(f.at(pages["test"]))
+	b.follow("Send test")
+	inspect("answer")
+	b.open(f.at(pages["new"]))
+	b.fill("headers", "no colon")
+	b.follow("Add webhook")
+	inspect("faults")
+}
+
+// photograph saves the whole page in each theme.
+func (b *browser) photograph(stem string) {
+	b.t.Helper()
+	for _, theme := range []string{"dark", "light"} {
+		features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: theme}}
+		if _, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features}); err != nil {
+			b.t.Fatal(err)
+		}
+		if err := os.WriteFile(stem+"-"+theme+".png", run(b, chromedp.FullScreenshot(100)), 0o644); err != nil {
+			b.t.Fatal(err)
+		}
+	}
+}
