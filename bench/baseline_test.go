@@ -61,6 +61,10 @@ func baseline(b *testing.B) float64 {
 				must(b, err)
 			}
 			unworked.Wait()
+			testenv.Eventually(b, "River to record the jobs as completed", func() (done bool) {
+				must(b, pool.QueryRow(b.Context(), `SELECT NOT EXISTS (SELECT FROM river_job WHERE state = 'running')`).Scan(&done))
+				return done
+			})
 		}).Seconds()
 	})
 }

@@ -138,13 +138,13 @@ func (l *Lane) tally(a webhook.Attempt) {
 }
 
 // adapt widens the window for a receiver that keeps up with a full one, and
-// narrows it again for one that has begun to hang.
+// narrows it again for one that has stopped answering.
 func (l *Lane) adapt(o webhook.Outcome) {
 	wasFull := l.locked.InFlight >= l.locked.WindowSize
 	switch {
 	case o.Succeeded() && wasFull && l.window < l.maxInFlight:
 		l.window++
-	case o.TimedOut() && l.window > initialWindow:
+	case o.StatusCode == 0 && l.window > initialWindow:
 		l.window--
 	}
 }
