@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"net/http"
 	"testing"
 
@@ -52,11 +53,22 @@ func TestDeletingAnOrganizationErasesAllOfItAndThenFreesItsID(t *testing.T) {
 		expect(t, trace+" is stored at first", s.isStored(trace), true)
 	}
 
+	// A lock on its event holds the erasure up, so that the time before it can be seen.
+	holdUp, err := s.Node.DB.General.Begin(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer holdUp.Rollback(context.Background()) //nolint:errcheck // It matters only if the test stops early.
+	_, err = holdUp.Exec(t.Context(), `SELECT set_config('idle_in_transaction_session_timeout', '0', true) FROM redial.events WHERE id = $1 FOR SHARE`, event)
+	expect(t, "locking", err, nil)
+
 	testenv.Call(t, s.Organizations.DeleteOrganization, &redialv1.DeleteOrganizationRequest{OrganizationId: "acme"})
+	testenv.Refused(t, connect.CodeAlreadyExists, s.Organizations.CreateOrganization, &redialv1.CreateOrganizationRequest{OrganizationId: "acme"})
 	testenv.Refused(t, connect.CodeNotFound, s.Organizations.GetOrganization, &redialv1.GetOrganizationRequest{OrganizationId: "acme"})
 	testenv.Refused(t, connect.CodeNotFound, s.Events.PublishEvent, &redialv1.PublishEventRequest{OrganizationId: "acme", Type: "order.paid"})
 	testenv.Refused(t, connect.CodeNotFound, s.Events.GetEvent, &redialv1.GetEventRequest{EventId: event})
 	testenv.Refused(t, connect.CodeNotFound, s.Webhooks.GetWebhook, &redialv1.GetWebhookRequest{WebhookId: s.hook})
+	expect(t, "unlocking", holdUp.Commit(t.Context()), nil)
 	s.advance(oneDay)
 
 	expectSet(t, "requests since", s.arrivals())

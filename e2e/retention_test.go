@@ -38,26 +38,26 @@ func TestHistoryEndsWithItsOrganizationsRetentionSweptOrNot(t *testing.T) {
 	base := newScene(t, "once")
 	type plan struct {
 		*scene
-		days                     time.Duration
+		retention                time.Duration
 		event, delivery, attempt string
 	}
 	var plans []plan
-	for _, days := range []time.Duration{3, 30, 90} {
-		id := fmt.Sprintf("days-%d", days)
+	for _, retention := range []time.Duration{3 * oneDay, 30 * oneDay, 90 * oneDay} {
+		id := fmt.Sprint("keeps-", retention)
 		base.CreateOrganization(id, func(r *redialv1.CreateOrganizationRequest) {
-			if days != 3 {
-				r.Retention = durationpb.New(days * oneDay)
+			if retention != 3*oneDay {
+				r.Retention = durationpb.New(retention)
 			}
 		})
 		s := base.another(id, "once", http.StatusInternalServerError)
 		event := s.Publish(id, "order.paid", `{}`)
 		s.Settle()
-		plans = append(plans, plan{s, days, event, s.latest().GetId(), s.Attempts(s.hook)[0].GetId()})
+		plans = append(plans, plan{s, retention, event, s.latest().GetId(), s.Attempts(s.hook)[0].GetId()})
 	}
 	ever := timestamppb.New(opening.Add(-oneDay))
 
 	for _, p := range plans {
-		p.advanceTo(opening.Add(p.days * oneDay))
+		p.advanceTo(opening.Add(p.retention))
 		p.Sweep()
 		expect(t, "attempts at the last instant", len(p.Attempts(p.hook)), 1)
 		expect(t, "replayable at the last instant", p.preview(&redialv1.PreviewWebhookReplayRequest{Since: ever}).GetCount(), 1)

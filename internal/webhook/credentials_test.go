@@ -51,11 +51,11 @@ func TestARotationShortensOldSecretsLivesAndNeverLengthensThem(t *testing.T) {
 	} {
 		err := c.Rotate(webhook.Secret{Key: []byte(step.key)}, step.overlap, now)
 
-		got := string(c.Secrets[0].Key)
+		lives := []string{string(c.Secrets[0].Key)}
 		for _, old := range c.Secrets[1:] {
-			got += fmt.Sprintf(" %s:%v", old.Key, old.ExpiresAt.Sub(now))
+			lives = append(lives, fmt.Sprintf("%s:%v", old.Key, old.ExpiresAt.Sub(now)))
 		}
-		if got != step.want || err != nil {
+		if got := strings.Join(lives, " "); got != step.want || err != nil {
 			t.Fatalf("after a rotation to %s got %s and error %v, want %s", step.key, got, err, step.want)
 		}
 	}

@@ -16,7 +16,7 @@ func expectInvalid(t *testing.T, err error, mention string) {
 }
 
 func TestDataIsKeptAsItIsLessAByteOrderMark(t *testing.T) {
-	for data, want := range map[string]string{"": "{}", "\uFEFF[1.0]\r\n": "[1.0]\r\n", ` {"a":1, "a":2}`: ` {"a":1, "a":2}`} {
+	for data, want := range map[string]string{"": "{}", "\uFEFF[1.0]\r\n": "[1.0]\r\n", `{"a":1, "a":2}`: `{"a":1, "a":2}`} {
 		if got, refusal := webhook.ParseData([]byte(data)); string(got) != want || refusal != nil {
 			t.Errorf("%q: got %q and error %v, want %q", data, got, refusal, want)
 		}

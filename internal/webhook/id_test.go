@@ -13,8 +13,8 @@ var now = time.Date(2031, time.March, 3, 9, 0, 0, 0, time.UTC)
 
 func TestIDsSortByTimeAndThenInTheOrderMade(t *testing.T) {
 	var ids []string
-	for micros := range time.Duration(2500) {
-		at := now.Add(micros * time.Microsecond)
+	for micros := range 2500 {
+		at := now.Add(time.Duration(micros) * time.Microsecond)
 		ids = append(ids, webhook.EventID.New(at), webhook.EventID.New(at))
 	}
 
