@@ -23,7 +23,7 @@ func TestDeliveriesAreFilteredAndPaged(t *testing.T) {
 		f.Publish("acme", "order.paid", `{}`)
 	}
 	f.Settle()
-	page := f.visitor().get(f.at("webhooks/"+hook)).is(http.StatusOK, "96.2%", "26 delivered, 1 failed")
+	page := f.visitor().get(f.at("webhooks/"+hook)).is(http.StatusOK, "96.2%")
 
 	page.follow("Older").is(http.StatusOK, oldest, waiting).follow("Newest").lacks(oldest)
 	page.press("Filter", url.Values{"status": {"pending"}}).is(http.StatusOK, waiting).lacks("order.paid")

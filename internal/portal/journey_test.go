@@ -64,7 +64,7 @@ func TestACustomerRecoversFromAnOutage(t *testing.T) {
 	b.follow("Overview")
 	b.sees("DEGRADED", "Deliveries to this webhook are failing", "answered 500 Internal Server Error", "Backlog 2")
 	b.follow("last attempt")
-	b.sees("Next retry", "in 1 minute", "the disk is full")
+	b.sees("Next retry ", "in 1 minute", "the disk is full")
 
 	f.pass(time.Minute)
 	b.awaits("The webhook is paused")

@@ -32,16 +32,8 @@ func showcase(f *fixture) map[string]string {
 	idle := add(strings.Repeat("Wide", 60), receiver.URL+"/"+strings.Repeat("long", 100), "user.created")
 	paused := add("Order fulfilment", receiver.URL+"/hooks/orders", "order.*")
 	degraded := add("Accounting", flaky.URL+"/hooks/invoices", "invoice.overdue")
-	f.Clock.Advance(24 * time.Hour)
+	f.Clock.Advance(21 * time.Hour)
 
-	// Totals are written directly, since a day of real attempts would be slow to make.
-	if _, err := f.Node.DB.General.Exec(f.t.Context(), `
-		INSERT INTO redial.attempt_hours (webhook_id, start, delivered, failed, duration_ms)
-		SELECT id, date_trunc('hour', $2::timestamptz) - ago * interval '1 hour', n, ago % 5 / 4 * 9, n * (140 + ago * 37 % 60)
-		FROM unnest($1::text[]) id, generate_series(1, 23) ago, LATERAL (SELECT (230 + 120 * sin(ago / 3.5) + ago * 29 % 40)::integer AS n) counts`,
-		[]string{paused, degraded}, f.Clock.Now()); err != nil {
-		f.t.Fatal(err)
-	}
 	publish := func(eventType string) string {
 		defer f.pass(70 * time.Second)
 		return testenv.Call(f.t, f.Events.PublishEvent, &redialv1.PublishEventRequest{
@@ -53,6 +45,7 @@ func showcase(f *fixture) map[string]string {
 		http.Error(w, "no healthy upstream", http.StatusServiceUnavailable)
 	})
 	event := publish("order.shipped")
+	f.Clock.Advance(3 * time.Hour)
 	publish("order.paid")
 	publish("order.shipped")
 	flaky.Answer(http.StatusUnauthorized)
@@ -60,6 +53,18 @@ func showcase(f *fixture) map[string]string {
 	f.Settle()
 	testenv.Call(f.t, f.Webhooks.CreateWebhookReplay, &redialv1.CreateWebhookReplayRequest{WebhookId: degraded})
 	f.Settle()
+
+	// The earlier totals are written directly, since a day of real attempts would be slow to make.
+	if _, err := f.Node.DB.General.Exec(f.t.Context(), `
+		INSERT INTO redial.attempt_hours (webhook_id, start, delivered, failed, duration_ms)
+		SELECT id, date_trunc('hour', $3::timestamptz) - ago * interval '1 hour', n - failed, failed, n * (140 + ago * 37 % 60) + failed * 200
+		FROM unnest(ARRAY[$1, $2]) id, generate_series(1, 23) ago,
+		     LATERAL (SELECT (230 - 110 * sin(ago / 3.5) + ago * 29 % 40)::integer AS n) attempts,
+		     LATERAL (SELECT CASE WHEN id = $1 AND ago <= 3 THEN n ELSE ago % 7 / 6 * 9 END AS failed) failures
+		ON CONFLICT (webhook_id, start) DO UPDATE SET failed = excluded.failed, duration_ms = excluded.duration_ms`,
+		paused, degraded, f.Clock.Now()); err != nil {
+		f.t.Fatal(err)
+	}
 
 	return map[string]string{
 		"webhooks":   "webhooks",

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"time"
 )
 
@@ -42,6 +43,11 @@ var notices = map[notice]string{
 }
 
 func (v *visit) notice() string { return notices[notice(v.query.Get(noticeParameter))] }
+
+// confirms reports whether this page has one of these notices.
+func (v *visit) confirms(these ...notice) bool {
+	return slices.Contains(these, notice(v.query.Get(noticeParameter)))
+}
 
 // done redirects to a page that confirms a change.
 func (v *visit) done(n notice, segments ...string) http.Handler {

@@ -103,5 +103,5 @@ func TestWhatUsersAndReceiversWriteStaysText(t *testing.T) {
 	})
 	b.follow("Send test")
 	b.sees("Connection failed")
-	check()
+	check("error")
 }

@@ -19,7 +19,7 @@ func (v *visit) showSecret(r *http.Request) (http.Handler, error) {
 		return nil, err
 	}
 	var res *redialv1.GetWebhookSecretResponse
-	if v.query.Has("reveal") || v.notice() != "" {
+	if v.query.Has("reveal") || v.confirms(noticeCreated, noticeRotated) {
 		res, err = v.webhooks.GetWebhookSecret(r.Context(), &redialv1.GetWebhookSecretRequest{WebhookId: hook.GetId()})
 	}
 	return page(http.StatusOK, secretPage(v, hook, res.GetSecret(), newForm(nil))), err

@@ -36,7 +36,7 @@ func (v *visit) showNewWebhook(r *http.Request) (http.Handler, error) {
 func (v *visit) createWebhook(r *http.Request) (http.Handler, error) {
 	f := newForm(r.PostForm)
 	req := &redialv1.CreateWebhookRequest{
-		Url:         f.text("url"),
+		Url:         urlIn(f),
 		Description: f.text("description"),
 		Events:      subscriptionsIn(f),
 		Headers:     headersIn(f),
@@ -75,7 +75,7 @@ func (v *visit) saveSettings(r *http.Request) (http.Handler, error) {
 	f := newForm(r.PostForm)
 	req := &redialv1.UpdateWebhookRequest{
 		WebhookId:   hook.GetId(),
-		Url:         new(f.text("url")),
+		Url:         new(urlIn(f)),
 		Description: new(f.text("description")),
 		Events:      subscriptionsIn(f),
 		Headers:     headersIn(f),
@@ -143,6 +143,14 @@ func settingsOf(hook *redialv1.Webhook, types catalog) *form {
 		values.Set("ordered", "on")
 	}
 	return newForm(values)
+}
+
+// urlIn notes a missing URL, so that it is reported together with the form's other gaps.
+func urlIn(f *form) string {
+	if f.text("url") == "" {
+		f.fault("url", "A URL is required")
+	}
+	return f.text("url")
 }
 
 // subscriptionsIn joins the ticked types and the typed ones.

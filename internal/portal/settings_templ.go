@@ -492,7 +492,7 @@ func subscriptionPicker(f *form, types catalog) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = tick(f, "events", "*", "All events", "Types that are added later too.").Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = tick(f, "events", "*", "All events", "Including types that are added later.").Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -23,13 +23,12 @@ const (
 
 	queued  = "queued"
 	running = "running"
-	done    = "done"
 	skipped = "skipped"
 )
 
 // tones gives a status the class that colours it. The rest are grey.
 var tones = map[string]string{
-	active: "good", delivered: "good", done: "good",
+	active: "good", delivered: "good",
 	degraded: "warn",
 	paused:   "bad", failed: "bad",
 	pending: "busy", queued: "busy", running: "busy",
@@ -100,9 +99,9 @@ func nameOf(hook *redialv1.Webhook) string { return cmp.Or(hook.GetDescription()
 
 func subscriptionsOf(hook *redialv1.Webhook) string {
 	if slices.Contains(hook.GetEvents(), "*") {
-		return "All events"
+		return "Receives all events"
 	}
-	return strings.Join(hook.GetEvents(), ", ")
+	return "Receives " + strings.Join(hook.GetEvents(), ", ")
 }
 
 // tally says how far a replay has come.
