@@ -92,7 +92,7 @@ func fieldsOf(m protoreflect.Message) []field {
 		fd := all.Get(i)
 		name, value := string(fd.Name()), m.Get(fd)
 		switch {
-		case !m.Has(fd):
+		case !m.Has(fd) && fd.Kind() != protoreflect.Int32Kind: // A count of 0 is news.
 		case fd.IsMap():
 			var pairs []string
 			for key, value := range value.Map().Range {
@@ -128,7 +128,9 @@ func valueText(value protoreflect.Value) string {
 	}
 	var pairs []string
 	for _, f := range fieldsOf(m) {
-		pairs = append(pairs, f.name+"="+f.value)
+		if f.value != "0" {
+			pairs = append(pairs, f.name+"="+f.value)
+		}
 	}
 	return strings.Join(pairs, " ")
 }

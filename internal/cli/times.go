@@ -20,10 +20,16 @@ func timeText(t *timestamppb.Timestamp) string {
 }
 
 func durationText(d *durationpb.Duration) string {
-	if d.AsDuration() == 0 {
-		return ""
+	// Retention and policies are spoken of in days, and the library would count weeks.
+	const day = 24 * time.Hour
+	var text string
+	if days := d.AsDuration() / day; days > 0 {
+		text = fmt.Sprintf("%dd", int64(days))
 	}
-	return str2duration.String(d.AsDuration())
+	if rest := d.AsDuration() % day; rest > 0 {
+		text += str2duration.String(rest)
+	}
+	return text
 }
 
 // A duration is a flag such as 90s, 1h30m or "3 days".
