@@ -12,9 +12,39 @@ import (
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
-// commit stores a group's events and deliveries in one transaction.
-func (e *Engine) commit(ctx context.Context, group []*publication) error {
-	return e.commitWith(ctx, func(tx *Tx) (int, error) { return tx.publish(ctx, group) })
+// A change is a [*publication] or a [*move], waiting for a transaction to share.
+type change interface {
+	weight() int // Roughly how many rows' worth of work it is.
+}
+
+// commit makes a group of changes in one transaction.
+func (e *Engine) commit(ctx context.Context, changes []change) error {
+	var (
+		publications []*publication
+		moves        []*move
+	)
+	for _, c := range changes {
+		switch c := c.(type) {
+		case *publication:
+			publications = append(publications, c)
+		case *move:
+			moves = append(moves, c)
+		}
+	}
+	err := e.commitWith(ctx, func(tx *Tx) (int, error) {
+		tx.willLock = each(moves, func(m *move) string { return m.from.WebhookID })
+		stored, err := tx.publish(ctx, publications)
+		if err != nil {
+			return 0, err
+		}
+		return stored, tx.move(ctx, moves)
+	})
+	for _, m := range moves {
+		if err == nil && m.made && m.attempted != nil {
+			e.cfg.OnAttempt(m.attempted.Attempt, m.decision)
+		}
+	}
+	return err
 }
 
 // commitWith runs a transaction that publishes, and that returns how many events were new.
@@ -37,6 +67,9 @@ func (e *Engine) commitWith(ctx context.Context, publish func(*Tx) (int, error))
 
 // publish answers each publication, and returns how many events were new.
 func (tx *Tx) publish(ctx context.Context, group []*publication) (int, error) {
+	if len(group) == 0 {
+		return 0, nil
+	}
 	organizations, err := tx.HoldOrganizations(ctx, organizationsOf(group))
 	if err != nil {
 		return 0, fmt.Errorf("hold organizations: %w", err)

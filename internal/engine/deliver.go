@@ -72,7 +72,7 @@ func (e *Engine) nextMove(ctx context.Context, d *load) *move {
 func (e *Engine) record(ctx context.Context, m *move) error {
 	// An attempt that was cut short by a shutdown says nothing about the receiver.
 	for ctx.Err() == nil {
-		if err := e.moves.Do(ctx, m); !store.Unavailable(err) {
+		if err := e.changes.Do(ctx, m); !store.Unavailable(err) {
 			return err
 		}
 		select {

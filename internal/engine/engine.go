@@ -47,17 +47,18 @@ type Engine struct {
 	cfg Config
 
 	lookups group.Runner[*lookup]
-	commits group.Runner[*publication]
 	loads   group.Runner[*load]
-	moves   group.Runner[*move]
+	// Results share transactions with single events, whose deliveries can then take over
+	// the jobs that the results set free. Batches are slow to insert, so they go apart.
+	changes, batches group.Runner[change]
 }
 
 // New returns an engine. It runs only while one of its methods does.
 func New(cfg Config) *Engine {
 	e := &Engine{cfg: cfg}
 	e.lookups = group.Runner[*lookup]{Run: e.lookUpAll, Blameless: store.Unavailable, Limit: groupLimit}
-	e.commits = group.Runner[*publication]{Run: e.commit, Blameless: store.Unavailable, Limit: 4 * groupLimit, Weigh: (*publication).weight}
 	e.loads = group.Runner[*load]{Run: e.loadAll, Blameless: store.Unavailable, Limit: groupLimit}
-	e.moves = group.Runner[*move]{Run: e.moveAll, Blameless: store.Unavailable, Limit: groupLimit}
+	e.changes = group.Runner[change]{Run: e.commit, Blameless: store.Unavailable, Limit: groupLimit, Weigh: change.weight}
+	e.batches = group.Runner[change]{Run: e.commit, Blameless: store.Unavailable, Limit: 4 * groupLimit, Weigh: change.weight}
 	return e
 }

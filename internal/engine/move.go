@@ -50,18 +50,7 @@ func afterAttempt(d store.Delivery, t *target, attempt webhook.Attempt, decision
 	return m
 }
 
-// moveAll makes a group of moves in one transaction.
-func (e *Engine) moveAll(ctx context.Context, moves []*move) error {
-	if err := e.transact(ctx, e.cfg.DB.Delivery, func(tx *Tx) error { return tx.move(ctx, moves) }); err != nil {
-		return err
-	}
-	for _, m := range moves {
-		if m.made && m.attempted != nil {
-			e.cfg.OnAttempt(m.attempted.Attempt, m.decision)
-		}
-	}
-	return nil
-}
+func (*move) weight() int { return 1 }
 
 // moveFound moves the deliveries that find returns, a batch at a time, until it returns
 // none or only those of deleted webhooks. It looks for them before it takes any lock.

@@ -26,7 +26,7 @@ func (e *Engine) DrainOutbox(ctx context.Context) error {
 		// However wide the fan-out, a transaction stays as short as any other.
 		for len(rows) > 0 {
 			n := 1
-			for weight := publications[0].weight(); n < len(rows) && weight < e.commits.Limit; n++ {
+			for weight := publications[0].weight(); n < len(rows) && weight < e.batches.Limit; n++ {
 				weight += publications[n].weight()
 			}
 			if err := e.commitOutbox(ctx, each(rows[:n], func(row store.Outbox) int64 { return row.ID }), publications[:n]); err != nil {

@@ -68,7 +68,11 @@ func (e *Engine) publish(ctx context.Context, p *publication) error {
 	if p.refusal != nil {
 		return p.refusal
 	}
-	if err := e.commits.Do(ctx, p); err != nil {
+	line := &e.changes
+	if len(p.events) > 1 {
+		line = &e.batches
+	}
+	if err := line.Do(ctx, p); err != nil {
 		return fmt.Errorf("commit events: %w", err)
 	}
 	return p.refusal
@@ -83,7 +87,6 @@ func (p *publication) blame(i int, refusal *webhook.Error) error {
 	return refusal
 }
 
-// weight is roughly how many rows' worth of work the publication is.
 func (p *publication) weight() int {
 	weight := 0
 	for _, event := range p.events {

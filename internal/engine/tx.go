@@ -26,6 +26,7 @@ type Tx struct {
 	Now time.Time
 
 	lanes     map[string]*Lane
+	willLock  []string // Lanes that a later step needs, and the first Lock must therefore take.
 	jobs      []river.InsertManyParams
 	turns     map[turnKey]bool // The ordering keys whose first delivery may have changed.
 	spare     map[int64]*move  // By ticket, the moves whose jobs would take on another delivery.
@@ -69,7 +70,8 @@ func (e *Engine) transact(ctx context.Context, pool *pgxpool.Pool, fn func(*Tx) 
 // Lock locks the lanes of those of the webhooks that exist. To rule out deadlocks,
 // a transaction names all its lanes in its first call, after locking any organization.
 func (tx *Tx) Lock(ctx context.Context, webhookIDs []string) error {
-	webhookIDs = slices.DeleteFunc(distinct(webhookIDs), func(id string) bool { return tx.lanes[id] != nil })
+	webhookIDs = slices.DeleteFunc(distinct(slices.Concat(webhookIDs, tx.willLock)), func(id string) bool { return tx.lanes[id] != nil })
+	tx.willLock = nil
 	if len(webhookIDs) == 0 {
 		return nil
 	}

@@ -29,7 +29,8 @@ const (
 		SET default_transaction_isolation = 'read committed';
 		SET idle_in_transaction_session_timeout = '5s';`
 	// Only plain index scans mark dead entries, so that the next scan can skip them.
-	queueSettings = `SET enable_bitmapscan = off;`
+	// Planning these queries would take longer than running them.
+	queueSettings = `SET enable_bitmapscan = off; SET plan_cache_mode = force_generic_plan;`
 	// Lists have optional filters, and the best index depends on which are given.
 	listSettings = `SET plan_cache_mode = force_custom_plan;`
 	// If PostgreSQL crashes and forgets that a job was fetched or finished, the job
