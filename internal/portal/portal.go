@@ -131,11 +131,11 @@ func withHeaders(next http.Handler) http.Handler {
 
 // path returns the address of a page, given its segments.
 func (s *site) path(segments ...string) string {
-	path := s.root
+	parts := []string{s.root}
 	for _, segment := range segments {
-		path += "/" + url.PathEscape(segment)
+		parts = append(parts, url.PathEscape(segment))
 	}
-	return path
+	return strings.Join(parts, "/")
 }
 
 func page(status int, content templ.Component) http.Handler {
