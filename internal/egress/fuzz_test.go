@@ -21,6 +21,7 @@ func FuzzSavedURLIsStableAndGoesOutUnchanged(f *testing.F) {
 		"https://:@example.com//a/../b",
 		"http://127.0.0.1:80",
 		"https://0x7f.1/",
+		"https://aℵ.example",
 	} {
 		f.Add(seed)
 	}

@@ -103,7 +103,11 @@ func parseHost(authority string) (host, port string, err error) {
 		}
 		return "[" + addr.String() + "]", port, nil
 	}
-	host, err = hostProfile.ToASCII(host)
+	// The library encodes some names that it refuses once they are encoded, such as those
+	// with bad UTF-8 or with ℵ, and a stored URL must be one that can be saved again.
+	if host, err = hostProfile.ToASCII(host); err == nil {
+		_, err = hostProfile.ToASCII(host)
+	}
 	if err != nil || len(host) > 254 || !hostName.MatchString(host) {
 		return "", "", errors.New("must have a valid host name, as in https://example.com/hooks")
 	}
