@@ -19,10 +19,11 @@ import (
 // An inspector is the receiver of "redial listen". It prints every request, verified or not.
 type inspector struct {
 	*listen
-	verifier *standardwebhooks.Webhook
+	fixed bool // Whether it was given its secret, and so looks for no other.
 
-	mu    sync.Mutex
-	tries map[string]int // By event id, for --fail-first.
+	mu      sync.Mutex
+	secrets []string
+	tries   map[string]int // By event id, for --fail-first.
 }
 
 // A receipt is a request, and what was made of it.
@@ -38,13 +39,11 @@ type receipt struct {
 
 func (i *inspector) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	r := receipt{Time: time.Now(), ID: req.Header.Get(standardwebhooks.HeaderWebhookID), Test: req.Header.Get("Webhook-Test") == "true"}
-	body, err := io.ReadAll(http.MaxBytesReader(w, req.Body, 2*webhook.MaxDataBytes))
-	if err != nil {
+	if body, err := io.ReadAll(http.MaxBytesReader(w, req.Body, 2*webhook.MaxDataBytes)); err != nil {
 		r.Status, r.Problem = http.StatusBadRequest, err.Error()
-	} else if r.Body, err = string(body), i.verifier.Verify(body, req.Header); err != nil {
-		r.Status, r.Problem = http.StatusUnauthorized, err.Error()
-	} else if r.Verified, r.Status = true, http.StatusNoContent; i.mustFail(r.ID) {
-		r.Status, r.Problem = i.Status, "failing on purpose"
+	} else {
+		r.Body = string(body)
+		i.judge(req, &r)
 	}
 	if err := printLine(r.text(i.JSON)); err != nil {
 		r.Status, r.Problem = http.StatusInternalServerError, "the request could not be printed"
@@ -58,14 +57,44 @@ func (i *inspector) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	fmt.Fprint(w, r.Problem)
 }
 
-func (i *inspector) mustFail(eventID string) bool {
+// judge verifies a request and chooses the answer. With no secret to be had it accepts the
+// request all the same: it acts on nothing, and showing what arrives is still of use.
+func (i *inspector) judge(req *http.Request, r *receipt) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	if i.tries[eventID] < i.FailFirst {
-		i.tries[eventID]++
-		return true
+	r.Status = http.StatusNoContent
+	err := i.verify(req.Header, r.Body)
+	if err != nil && !i.fixed {
+		if i.secrets, err = i.discoverSecrets(req.Context(), req.Host); err == nil {
+			err = i.verify(req.Header, r.Body)
+		}
 	}
-	return i.Fail
+	if r.Verified = err == nil; !r.Verified {
+		r.Problem = err.Error()
+	}
+	switch {
+	case !r.Verified && len(i.secrets) > 0:
+		r.Status = http.StatusUnauthorized
+	case i.tries[r.ID] < i.FailFirst:
+		i.tries[r.ID]++
+		fallthrough
+	case i.Fail:
+		r.Status, r.Problem = i.Status, "failing on purpose"
+	}
+}
+
+func (i *inspector) verify(header http.Header, body string) error {
+	err := standardwebhooks.ErrNoMatchingSignature
+	for _, secret := range i.secrets {
+		var verifier *standardwebhooks.Webhook
+		if verifier, err = standardwebhooks.NewWebhook(secret); err != nil {
+			return err
+		}
+		if err = verifier.Verify([]byte(body), header); err == nil {
+			break
+		}
+	}
+	return err
 }
 
 func (r receipt) text(asJSON bool) string {

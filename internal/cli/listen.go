@@ -2,12 +2,11 @@ package cli
 
 import (
 	"context"
-	"crypto/rand"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
+	"net/url"
 	"strconv"
 	"strings"
 	"time"
@@ -34,7 +33,7 @@ type listen struct {
 }
 
 func (listen) Help() string {
-	return `The server must be allowed to reach this machine, as with REDIAL_ALLOW_NETWORKS=127.0.0.0/8. Given no secret, it makes one and prints the command that creates a webhook with it.
+	return `The server must be allowed to reach this machine, as with REDIAL_ALLOW_NETWORKS=127.0.0.0/8. Given no secret, it asks the server for that of the webhook that points here; failing that, it accepts requests unverified.
 
 Examples:
 
@@ -52,30 +51,27 @@ func (c *listen) Run(ctx context.Context) (err error) {
 		return fmt.Errorf("%w; choose another --port", err)
 	}
 	defer listener.Close()
-	url := "http://" + listener.Addr().String()
+	address := "http://" + listener.Addr().String()
 
+	handler := &inspector{listen: c, tries: make(map[string]int)}
 	secret := strings.TrimSpace(c.Secret)
-	switch {
-	case c.Org != "" || c.Webhook != "":
+	if c.Org != "" || c.Webhook != "" {
 		var release func() error
-		if secret, release, err = c.borrowSecret(ctx, url); err != nil {
+		if secret, release, err = c.borrowSecret(ctx, address); err != nil {
 			return err
 		}
 		defer func() { err = errors.Join(err, release()) }()
-	case secret == "":
-		key := make([]byte, 32)
-		rand.Read(key)
-		secret = "whsec_" + base64.StdEncoding.EncodeToString(key)
-		note("To get events here: redial webhooks create %s --secret %s --org ORGANIZATION", url, secret)
 	}
-	verifier, err := standardwebhooks.NewWebhook(secret)
-	if err != nil {
-		return fail(exitInvalid, "--secret must be a webhook's signing secret: whsec_ and base64")
+	if secret != "" {
+		if _, err := standardwebhooks.NewWebhook(secret); err != nil {
+			return fail(exitInvalid, "--secret must be a webhook's signing secret: whsec_ and base64")
+		}
+		handler.secrets, handler.fixed = []string{secret}, true
 	}
 
-	server := &http.Server{ReadHeaderTimeout: 10 * time.Second, Handler: &inspector{listen: c, verifier: verifier, tries: make(map[string]int)}}
+	server := &http.Server{ReadHeaderTimeout: 10 * time.Second, Handler: handler}
 	context.AfterFunc(ctx, func() { server.Close() })
-	note("Listening on %s; Ctrl-C stops.", url)
+	note("Listening on %s; Ctrl-C stops.", address)
 	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}
@@ -83,7 +79,7 @@ func (c *listen) Run(ctx context.Context) (err error) {
 }
 
 // borrowSecret gets the secret of the given webhook, or of a new one that release deletes.
-func (c *listen) borrowSecret(ctx context.Context, url string) (secret string, release func() error, err error) {
+func (c *listen) borrowSecret(ctx context.Context, address string) (secret string, release func() error, err error) {
 	s, err := c.connect()
 	if err != nil {
 		return "", nil, err
@@ -93,7 +89,7 @@ func (c *listen) borrowSecret(ctx context.Context, url string) (secret string, r
 		return res.GetSecret(), func() error { return nil }, err
 	}
 	res, err := s.Webhooks.CreateWebhook(ctx, &redialv1.CreateWebhookRequest{
-		OrganizationId: c.Org, Url: url, Events: tidy(c.Events), Description: "Made by redial listen, which deletes it when it stops.",
+		OrganizationId: c.Org, Url: address, Events: tidy(c.Events), Description: "Made by redial listen, which deletes it when it stops.",
 	})
 	if err != nil {
 		return "", nil, err
@@ -106,4 +102,30 @@ func (c *listen) borrowSecret(ctx context.Context, url string) (secret string, r
 		}
 		return nil
 	}, nil
+}
+
+// discoverSecrets asks the server for the secrets of the webhooks that point at a host.
+func (c *listen) discoverSecrets(ctx context.Context, host string) ([]string, error) {
+	s, err := c.connect()
+	if err != nil {
+		return nil, errors.New("no secret; give --secret, or set REDIAL_URL and REDIAL_API_KEY")
+	}
+	var secrets []string
+	for hook, err := range s.AllWebhooks(ctx, &redialv1.ListWebhooksRequest{PageSize: maxPageSize}) {
+		if err != nil {
+			return nil, err
+		}
+		if u, err := url.Parse(hook.GetUrl()); err != nil || !strings.EqualFold(u.Host, host) {
+			continue
+		}
+		res, err := s.Webhooks.GetWebhookSecret(ctx, &redialv1.GetWebhookSecretRequest{WebhookId: hook.GetId()})
+		if err != nil {
+			return nil, err
+		}
+		secrets = append(secrets, res.GetSecret())
+	}
+	if len(secrets) == 0 {
+		return nil, fmt.Errorf("no webhook of the server's points at %s; give --secret", host)
+	}
+	return secrets, nil
 }
