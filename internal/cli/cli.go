@@ -69,8 +69,8 @@ func Main() int {
 	kongcompletion.Register(parser)
 
 	args := os.Args[1:]
-	if len(args) == 0 {
-		args = []string{"--help"}
+	if len(args) == 0 || args[0] == "help" {
+		args = append(args[min(len(args), 1):], "--help")
 	}
 	command, err := parser.Parse(args)
 	if err == nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"connectrpc.com/connect"
 	"github.com/alecthomas/kong"
@@ -54,6 +55,9 @@ func explain(err error) (exitCode, string) {
 		for node := usage.Context.Selected(); node != nil && node.Parent != nil; node = node.Parent {
 			command = " " + node.Name + command
 		}
+		if command == "" && strings.HasPrefix(err.Error(), "unknown flag") {
+			return exitInvalid, err.Error() + "\nFlags go after the command, as in \"redial status --json\"."
+		}
 		return exitInvalid, fmt.Sprintf("%v\nRun \"redial%s --help\" for usage.", err, command)
 	}
 	if own, ok := errors.AsType[failure](err); ok {
@@ -69,6 +73,8 @@ func explain(err error) (exitCode, string) {
 	message := err.Error()
 	if !connect.IsWireError(err) {
 		message += "\nCheck that Redial is running, and that REDIAL_URL or --server names it."
+	} else if strings.Contains(call.Message, "organization_id: value is required") {
+		message += "\nName the organization with --org."
 	}
 	return max(exitCodes[call.Code], exitOther), message
 }
