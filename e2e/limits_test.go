@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"regexp"
@@ -16,6 +17,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"connectrpc.com/connect"
@@ -284,6 +286,26 @@ func TestLimitsOnWebhooksAndOnABatchsDeliveries(t *testing.T) {
 	n.refuses(batchOf(1000), "invalid_argument", "events[50]", "50,000 deliveries")
 	expect(t, "events after the refusals", len(testenv.Call(t, n.Events.ListEvents, &redialv1.ListEventsRequest{OrganizationId: "acme"}).GetEvents()), 0)
 	n.accepts(batchOf(50))
+}
+
+func TestLimitsOnDataAndOnWebhooksTogether(t *testing.T) {
+	t.Parallel()
+	n := newCappedNode(t)
+	const webhooks = 600 // A copy of the event for each would not fit.
+	var arrived atomic.Int32
+	// Unlike a testenv.Receiver, this keeps nothing. It never answers.
+	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		if size, _ := io.Copy(io.Discard, r.Body); size > mebibyte {
+			arrived.Add(1)
+		}
+		<-t.Context().Done()
+	}))
+	t.Cleanup(receiver.Close)
+	for range webhooks {
+		n.CreateWebhook("acme", receiver.URL)
+	}
+	n.Publish("acme", "a.b", jsonOfSize(mebibyte))
+	testenv.Eventually(t, "every request to arrive", func() bool { return arrived.Load() >= webhooks })
 }
 
 func TestLimitsOnAPage(t *testing.T) {

@@ -61,7 +61,7 @@ func (e *Engine) nextMove(ctx context.Context, d *load) *move {
 		return askForSlot(d.Delivery)
 	}
 
-	attempt := e.send(ctx, d.target, d.event(), d.Delivery.Trigger)
+	attempt := e.send(ctx, d.target, d.event(), d.body(), d.Delivery.Trigger)
 	attempt.DeliveryID, attempt.Number = d.Delivery.ID, d.Delivery.AttemptCount+1
 	decision := policy.Decide(d.target.policy, attempt, d.OccurredAt, e.cfg.Now(), rand.Float64)
 	return afterAttempt(d.Delivery, d.target, attempt, decision)

@@ -15,7 +15,8 @@ type load struct {
 	ticket int64
 
 	store.LoadDeliveriesRow
-	target *target // Nil if there is no such delivery, or its webhook is gone.
+	target    *target // Nil if there is no such delivery, or its webhook is gone.
+	largeBody *[]byte // Set in the place of Data; see [largeBodies].
 }
 
 func (e *Engine) loadAll(ctx context.Context, loads []*load) error {
@@ -37,7 +38,7 @@ func (e *Engine) loadAll(ctx context.Context, loads []*load) error {
 		l.LoadDeliveriesRow = found[l.ticket]
 		l.target = targets[l.Delivery.WebhookID]
 	}
-	return nil
+	return e.bodies.fill(ctx, q, loads)
 }
 
 func (l *load) dueAt() time.Time { return store.Value(l.Delivery.NextAttemptAt) }

@@ -38,7 +38,7 @@ func (e *Engine) loadTargets(ctx context.Context, q *store.Queries, webhookIDs [
 }
 
 // send makes one attempt. Every request that Redial sends goes through here.
-func (e *Engine) send(ctx context.Context, t *target, event webhook.Event, trigger webhook.Trigger) webhook.Attempt {
+func (e *Engine) send(ctx context.Context, t *target, event webhook.Event, body []byte, trigger webhook.Trigger) webhook.Attempt {
 	now, span := e.cfg.Now(), e.startSpan(ctx, event)
 	attempt := webhook.Attempt{
 		ID:          webhook.AttemptID.New(now),
@@ -53,7 +53,7 @@ func (e *Engine) send(ctx context.Context, t *target, event webhook.Event, trigg
 			Headers:         t.credentials.Headers,
 			Secrets:         t.credentials.LiveSecrets(now),
 			EventID:         event.ID,
-			Body:            event.Body(t.BodyFormat),
+			Body:            body,
 			Test:            trigger == webhook.TriggerTest,
 			ConnectTimeout:  t.policy.ConnectTimeout,
 			ResponseTimeout: t.policy.ResponseTimeout,
@@ -89,7 +89,7 @@ func (e *Engine) Test(ctx context.Context, webhookID, eventType string, data []b
 
 	now := e.cfg.Now()
 	event := webhook.Event{ID: webhook.EventID.New(now), Type: cmp.Or(eventType, testEventType), OccurredAt: now, Data: data}
-	attempt := e.send(ctx, t, event, webhook.TriggerTest)
+	attempt := e.send(ctx, t, event, event.Body(t.BodyFormat), webhook.TriggerTest)
 	attempt.Number = 1
 	return attempt, e.signal(ctx, webhookID, policy.Attempted{Policy: t.policy, Attempt: attempt, Epoch: t.Epoch})
 }

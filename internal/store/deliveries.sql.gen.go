@@ -479,7 +479,7 @@ func (q *Queries) ListWaitingInReplay(ctx context.Context, arg ListWaitingInRepl
 
 const loadDeliveries = `-- name: LoadDeliveries :many
 SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, e.occurred_at, e.trace_parent, e.withdrawn,
-       (CASE WHEN d.stage = 'admitted' THEN e.data END)::bytea AS data,
+       (CASE WHEN d.stage = 'admitted' AND octet_length(e.data) <= 16384 THEN e.data END)::bytea AS data,
        ((d.attempt_count > 0 OR d.trigger = 'replay') AND (
            SELECT bool_or(other.status = 'delivered') FROM redial.deliveries other
            WHERE other.event_id = d.event_id AND other.webhook_id = d.webhook_id
@@ -500,7 +500,8 @@ type LoadDeliveriesRow struct {
 	ReplayCancelled bool
 }
 
-// What jobs need to know of the deliveries that they have. Only one with a slot needs the data.
+// What jobs need to know of the deliveries that they have. Only one with a slot needs the data,
+// and large data is left out, to be fetched once for all of its event's deliveries.
 // LIMIT keeps this a lookup for each delivery, however small the table was when planned.
 func (q *Queries) LoadDeliveries(ctx context.Context, tickets []int64) ([]LoadDeliveriesRow, error) {
 	rows, err := q.db.Query(ctx, loadDeliveries, tickets)

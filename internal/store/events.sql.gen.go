@@ -181,6 +181,35 @@ func (q *Queries) InsertEvents(ctx context.Context, arg InsertEventsParams) erro
 	return err
 }
 
+const listEventData = `-- name: ListEventData :many
+SELECT id, data FROM redial.events WHERE id = ANY($1::text[])
+`
+
+type ListEventDataRow struct {
+	ID   string
+	Data []byte
+}
+
+func (q *Queries) ListEventData(ctx context.Context, ids []string) ([]ListEventDataRow, error) {
+	rows, err := q.db.Query(ctx, listEventData, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ListEventDataRow
+	for rows.Next() {
+		var i ListEventDataRow
+		if err := rows.Scan(&i.ID, &i.Data); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const listEvents = `-- name: ListEvents :many
 WITH found AS (
     SELECT e.id, octet_length(e.data) AS size

@@ -57,9 +57,10 @@ WHERE ctid = ANY((SELECT places FROM next)::tid[])
 RETURNING webhook_id, ticket;
 
 -- name: LoadDeliveries :many
--- What jobs need to know of the deliveries that they have. Only one with a slot needs the data.
+-- What jobs need to know of the deliveries that they have. Only one with a slot needs the data,
+-- and large data is left out, to be fetched once for all of its event's deliveries.
 SELECT sqlc.embed(d), e.occurred_at, e.trace_parent, e.withdrawn,
-       (CASE WHEN d.stage = 'admitted' THEN e.data END)::bytea AS data,
+       (CASE WHEN d.stage = 'admitted' AND octet_length(e.data) <= 16384 THEN e.data END)::bytea AS data,
        ((d.attempt_count > 0 OR d.trigger = 'replay') AND (
            SELECT bool_or(other.status = 'delivered') FROM redial.deliveries other
            WHERE other.event_id = d.event_id AND other.webhook_id = d.webhook_id

@@ -37,6 +37,9 @@ UPDATE redial.events SET idempotency_key = '' WHERE id = ANY(@ids::text[]);
 -- Keeps the sweep away from events that are about to get new deliveries.
 SELECT id, type, withdrawn FROM redial.events WHERE id = ANY(@ids::text[]) FOR KEY SHARE;
 
+-- name: ListEventData :many
+SELECT id, data FROM redial.events WHERE id = ANY(@ids::text[]);
+
 -- name: GetEvent :one
 SELECT sqlc.embed(e), o.retention
 FROM redial.events e JOIN redial.organizations o ON o.id = e.organization_id
