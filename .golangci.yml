@@ -20,6 +20,10 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
+    errcheck:
+      exclude-functions:
+        # It checks the error, and returns it only for a closer look.
+        - github.com/redial-webhooks/redial/internal/testenv.Refused
     exhaustive:
       default-signifies-exhaustive: true
     gocognit:

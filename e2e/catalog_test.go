@@ -20,7 +20,7 @@ func TestTheCatalogKeepsOneEntryForEachType(t *testing.T) {
 	listed := testenv.Call(t, env.Events.ListEventTypes, &redialv1.ListEventTypesRequest{}).GetEventTypes()
 
 	expectSet(t, "descriptions", column(listed, (*redialv1.EventType).GetDescription), "new")
-	_ = testenv.Refused(t, connect.CodeNotFound, env.Events.DeleteEventType, &redialv1.DeleteEventTypeRequest{Name: "order.lost"})
+	testenv.Refused(t, connect.CodeNotFound, env.Events.DeleteEventType, &redialv1.DeleteEventTypeRequest{Name: "order.lost"})
 	err := testenv.Refused(t, connect.CodeInvalidArgument, env.Events.PutEventType, &redialv1.PutEventTypeRequest{EventType: &redialv1.EventType{Name: "a.b", Example: "{"}})
 	expectMention(t, err.Error(), "example")
 }

@@ -191,7 +191,7 @@ func TestPostgresRestarts(t *testing.T) {
 	f := startTraffic(t, postgres.URL, api)
 
 	postgres.Stop()
-	_ = testenv.Refused(t, connect.CodeUnavailable, api.Events.PublishEvent, &redialv1.PublishEventRequest{OrganizationId: "acme", Type: "a.b"})
+	testenv.Refused(t, connect.CodeUnavailable, api.Events.PublishEvent, &redialv1.PublishEventRequest{OrganizationId: "acme", Type: "a.b"})
 	postgres.Start()
 
 	f.finish(0)

@@ -25,7 +25,7 @@ func (s *scene) portalToken(readOnly bool) string {
 
 func expectDead(t *testing.T, api *testenv.API) {
 	t.Helper()
-	_ = testenv.Refused(t, connect.CodeUnauthenticated, api.Webhooks.ListWebhooks, &redialv1.ListWebhooksRequest{})
+	testenv.Refused(t, connect.CodeUnauthenticated, api.Webhooks.ListWebhooks, &redialv1.ListWebhooksRequest{})
 }
 
 func TestAKeyIsStoredHashedAndDiesAtOnceOnEveryNode(t *testing.T) {
@@ -78,10 +78,10 @@ func TestTokensThatWouldReachTooFarAreNotIssued(t *testing.T) {
 	t.Parallel()
 	env := testenv.New(t)
 	for _, req := range []*redialv1.CreateApiKeyRequest{{Scope: "manage"}, {Scope: "read"}, {Scope: "admin"}, {OrganizationId: "operator", Scope: "read"}} {
-		_ = testenv.Refused(t, connect.CodeInvalidArgument, env.Organizations.CreateApiKey, req)
+		testenv.Refused(t, connect.CodeInvalidArgument, env.Organizations.CreateApiKey, req)
 	}
-	_ = testenv.Refused(t, connect.CodeInvalidArgument, env.Organizations.CreatePortalLink, &redialv1.CreatePortalLinkRequest{OrganizationId: "operator"})
-	_ = testenv.Refused(t, connect.CodeNotFound, env.Organizations.CreatePortalLink, &redialv1.CreatePortalLinkRequest{OrganizationId: "nobody"})
+	testenv.Refused(t, connect.CodeInvalidArgument, env.Organizations.CreatePortalLink, &redialv1.CreatePortalLinkRequest{OrganizationId: "operator"})
+	testenv.Refused(t, connect.CodeNotFound, env.Organizations.CreatePortalLink, &redialv1.CreatePortalLinkRequest{OrganizationId: "nobody"})
 }
 
 func TestAnOrganizationsTokenImpliesItsID(t *testing.T) {
@@ -107,9 +107,9 @@ func TestACustomerCannotChooseAPolicyOrAWiderWindow(t *testing.T) {
 		{MaxInFlight: new(int32(33))},
 	} {
 		req.WebhookId = s.hook
-		_ = testenv.Refused(t, connect.CodePermissionDenied, customer.UpdateWebhook, req)
+		testenv.Refused(t, connect.CodePermissionDenied, customer.UpdateWebhook, req)
 	}
-	_ = testenv.Refused(t, connect.CodePermissionDenied, customer.CreateWebhook, &redialv1.CreateWebhookRequest{Url: s.receiver.URL, Events: []string{"*"}, Policy: "strict"})
+	testenv.Refused(t, connect.CodePermissionDenied, customer.CreateWebhook, &redialv1.CreateWebhookRequest{Url: s.receiver.URL, Events: []string{"*"}, Policy: "strict"})
 	testenv.Call(t, customer.UpdateWebhook, &redialv1.UpdateWebhookRequest{WebhookId: s.hook, MaxInFlight: new(int32(32))})
 }
 
