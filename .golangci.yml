@@ -34,6 +34,10 @@ linters:
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      # The generated interface fixes these names.
+      - path: server/tokens\.go
+        text: "var-naming: method \\w+ApiKeys?"
     paths:
       - node_modules
 
