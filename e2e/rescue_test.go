@@ -24,7 +24,7 @@ func TestAStrandedJobIsRescuedWithoutSpendingATry(t *testing.T) {
 			s.application().run(`
 				UPDATE redial.river_job
 				SET state = 'running', attempt = max_attempts, scheduled_at = now(), attempted_at = now(), attempted_by = attempted_by || ` + owner + `::text
-				WHERE kind = 'deliver'`)
+				WHERE kind = 'deliver' AND state = 'scheduled'`)
 			s.advance(time.Hour)
 
 			s.expectDeliveries("publish delivered after 2")

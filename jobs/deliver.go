@@ -5,8 +5,11 @@ import (
 	"time"
 
 	"github.com/riverqueue/river"
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/redial-webhooks/redial/internal/engine"
+	"github.com/redial-webhooks/redial/internal/group"
 	"github.com/redial-webhooks/redial/internal/jobargs"
 )
 
@@ -14,23 +17,40 @@ import (
 // which any node may fetch, so that work spreads to a node that has just joined.
 const shift = 5 * time.Second
 
+// nodeCapacity is how many attempts a node makes at once. It bounds the node's memory and
+// sockets; in all but the worst of times, windows set a far lower limit.
+const nodeCapacity = 10_000
+
 // A deliverWorker makes first attempts, retries, replays and resends alike.
 type deliverWorker struct {
 	river.WorkerDefaults[jobargs.Deliver]
 	engine   *engine.Engine
 	stopping <-chan struct{}
+	capacity *semaphore.Weighted
 }
 
 func (w *deliverWorker) Work(ctx context.Context, job *river.Job[jobargs.Deliver]) error {
 	began := time.Now()
-	return orSnooze(w.engine.Deliver(ctx, job.Args, func() bool {
+	willing := func() bool {
 		select {
 		case <-w.stopping:
 			return false
 		default:
 			return time.Since(began) < shift
 		}
-	}))
+	}
+	var tickets errgroup.Group // With no context, so that one's failure cuts no other short.
+	for _, ticket := range job.Args.Tickets {
+		tickets.Go(func() (err error) {
+			defer group.Recover(&err)
+			if err := w.capacity.Acquire(ctx, 1); err != nil {
+				return err
+			}
+			defer w.capacity.Release(1)
+			return orSnooze(w.engine.Deliver(ctx, ticket, willing))
+		})
+	}
+	return tickets.Wait()
 }
 
 type wakeWorker struct {

@@ -15,6 +15,7 @@ import (
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 	"github.com/riverqueue/river/rivertype"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/redial-webhooks/redial/internal/account"
 	"github.com/redial-webhooks/redial/internal/engine"
@@ -56,7 +57,7 @@ func NewInserter(log *slog.Logger) (*river.Client[pgx.Tx], error) {
 // is left for another node.
 func NewClient(stopping context.Context, c Config) (*river.Client[pgx.Tx], error) {
 	workers := river.NewWorkers()
-	river.AddWorker(workers, &deliverWorker{engine: c.Engine, stopping: stopping.Done()})
+	river.AddWorker(workers, &deliverWorker{engine: c.Engine, stopping: stopping.Done(), capacity: semaphore.NewWeighted(nodeCapacity)})
 	river.AddWorker(workers, &wakeWorker{engine: c.Engine})
 	river.AddWorker(workers, &releaseWorker{engine: c.Engine})
 	river.AddWorker(workers, &replayWorker{engine: c.Engine})

@@ -678,18 +678,18 @@ COPY redial.attempt_hours (webhook_id, start, delivered, failed, duration_ms) FR
 --
 
 COPY redial.attempts (id, webhook_id, status, delivery_id, event_id, event_type, number, trigger, url, response_status_code, response_headers, response_body, duration_ms, failure_reason, error, attempted_at, outstanding) FROM stdin;
-att_01R5Q8JBM0000057ZM9W0AWEAM	whk_01R5Q8JBM000005331PJ1PQMJ6	failed	dlv_01R5Q8JBM00000555SRVHZZEJZ	evt_01R5Q8JBM00000539ZRREBRKZS	order.paid	1	publish	http://receiver.invalid	503	{"Content-Length":"0","Date":"Sat, 26 Dec 2026 01:33:11 GMT"}	\\x	0	http_status	the receiver answered 503 Service Unavailable	2031-03-03 09:00:00+00	t
-att_01R5Q8JBM0000058P3QHT8JBQA	whk_01R5Q8JBM0000052XZECPPWBFT	failed	dlv_01R5Q8JBM0000055DQ24ER402M	evt_01R5Q8JBM0000053NFBK63WSV6	order.paid	1	publish	http://receiver.invalid	503	{"Content-Length":"0","Date":"Sat, 26 Dec 2026 01:33:11 GMT"}	\\x	1	http_status	the receiver answered 503 Service Unavailable	2031-03-03 09:00:00+00	t
-att_01R5Q8JBM00000589PNMHQ08VX	whk_01R5Q8JBM0000052XZECPPWBFT	failed	dlv_01R5Q8JBM0000054ZNZPVR1807	evt_01R5Q8JBM00000539ZRREBRKZS	order.paid	1	publish	http://receiver.invalid	503	{"Content-Length":"0","Date":"Sat, 26 Dec 2026 01:33:11 GMT"}	\\x	1	http_status	the receiver answered 503 Service Unavailable	2031-03-03 09:00:00+00	t
-att_01R5Q8JBM00000585ASEGPBDCQ	whk_01R5Q8JBM0000052XZECPPWBFT	failed	dlv_01R5Q8JBM0000055WTB94Y5QNN	evt_01R5Q8JBM0000053Z8X2W1S6YC	order.paid	1	publish	http://receiver.invalid	503	{"Content-Length":"0","Date":"Sat, 26 Dec 2026 01:33:11 GMT"}	\\x	1	http_status	the receiver answered 503 Service Unavailable	2031-03-03 09:00:00+00	t
-att_01R5Q8JBM0000058VWA2Y5GVTZ	whk_01R5Q8JBM000005331PJ1PQMJ6	failed	dlv_01R5Q8JBM0000055PT4CH17CA1	evt_01R5Q8JBM0000053NFBK63WSV6	order.paid	1	publish	http://receiver.invalid	503	{"Content-Length":"0","Date":"Sat, 26 Dec 2026 01:33:11 GMT"}	\\x	1	http_status	the receiver answered 503 Service Unavailable	2031-03-03 09:00:00+00	t
-att_01R5Q8JBM000005921JWTYPQ1T	whk_01R5Q8JBM0000052XZECPPWBFT	failed	dlv_01R5Q8JBM0000056E65X4K61VZ	evt_01R5Q8JBM00000541YN5WTC46Y	order.paid	1	publish	http://receiver.invalid	503	{"Content-Length":"0","Date":"Sat, 26 Dec 2026 01:33:11 GMT"}	\\x	1	http_status	the receiver answered 503 Service Unavailable	2031-03-03 09:00:00+00	t
-att_01R5Q8JBM000005987HRHFJ7TB	whk_01R5Q8JBM000005331PJ1PQMJ6	failed	dlv_01R5Q8JBM00000567CGFKR11H4	evt_01R5Q8JBM0000053Z8X2W1S6YC	order.paid	1	publish	http://receiver.invalid	503	{"Content-Length":"0","Date":"Sat, 26 Dec 2026 01:33:11 GMT"}	\\x	4	http_status	the receiver answered 503 Service Unavailable	2031-03-03 09:00:00+00	t
-att_01R5Q8JBM0000059Q30PDWZ70Y	whk_01R5Q8JBM0000052XZECPPWBFT	failed	dlv_01R5Q8JBM0000056ZSTX6ECQ51	evt_01R5Q8JBM00000549TP9A3TSDD	order.paid	1	publish	http://receiver.invalid	503	{"Content-Length":"0","Date":"Sat, 26 Dec 2026 01:33:11 GMT"}	\\x	0	http_status	the receiver answered 503 Service Unavailable	2031-03-03 09:00:00+00	t
-att_01R5Q8JBM0000059XPDETK6VKW	whk_01R5Q8JBM000005331PJ1PQMJ6	failed	dlv_01R5Q8JBM0000056KYKR5JK8DK	evt_01R5Q8JBM00000541YN5WTC46Y	order.paid	1	publish	http://receiver.invalid	503	{"Content-Length":"0","Date":"Sat, 26 Dec 2026 01:33:11 GMT"}	\\x	0	http_status	the receiver answered 503 Service Unavailable	2031-03-03 09:00:00+00	t
-att_01R5Q8JBM000005A7JHB3QBB3J	whk_01R5Q8JBM0000052XZECPPWBFT	failed	dlv_01R5Q8JBM0000057ASH0ZPGKA0	evt_01R5Q8JBM0000054NB2BGHH2AD	order.paid	1	publish	http://receiver.invalid	503	{"Content-Length":"0","Date":"Sat, 26 Dec 2026 01:33:11 GMT"}	\\x	0	http_status	the receiver answered 503 Service Unavailable	2031-03-03 09:00:00+00	t
-att_01R5Q8JBM000005ABTVRH9VB8H	whk_01R5Q8JBM000005331PJ1PQMJ6	failed	dlv_01R5Q8JBM00000574WBHMEVJRX	evt_01R5Q8JBM00000549TP9A3TSDD	order.paid	1	publish	http://receiver.invalid	503	{"Content-Length":"0","Date":"Sat, 26 Dec 2026 01:33:11 GMT"}	\\x	0	http_status	the receiver answered 503 Service Unavailable	2031-03-03 09:00:00+00	t
-att_01R5Q8JBM000005AQXXV25QZZC	whk_01R5Q8JBM000005331PJ1PQMJ6	failed	dlv_01R5Q8JBM0000057JWR1D3GSG7	evt_01R5Q8JBM0000054NB2BGHH2AD	order.paid	1	publish	http://receiver.invalid	503	{"Content-Length":"0","Date":"Sat, 26 Dec 2026 01:33:11 GMT"}	\\x	0	http_status	the receiver answered 503 Service Unavailable	2031-03-03 09:00:00+00	t
+att_01R5Q8JBM0000005A42R1BENRP	whk_01R5Q8JBM0000000FC0CC9D4QV	failed	dlv_01R5Q8JBM0000003TX4BXJW2V6	evt_01R5Q8JBM0000001ME5F782PDT	order.paid	1	publish	http://receiver.invalid	503	{"Content-Length":"0","Date":"Sat, 26 Dec 2026 07:15:48 GMT"}	\\x	0	http_status	the receiver answered 503 Service Unavailable	2031-03-03 09:00:00+00	t
+att_01R5Q8JBM0000005VXMZE0BMH5	whk_01R5Q8JBM0000000FC0CC9D4QV	failed	dlv_01R5Q8JBM00000029C5VRHQR2T	evt_01R5Q8JBM0000000TC4DFXRQ04	order.paid	1	publish	http://receiver.invalid	503	{"Content-Length":"0","Date":"Sat, 26 Dec 2026 07:15:48 GMT"}	\\x	1	http_status	the receiver answered 503 Service Unavailable	2031-03-03 09:00:00+00	t
+att_01R5Q8JBM0000006173FHFH5P5	whk_01R5Q8JBM0000000MK0EGV5WNM	failed	dlv_01R5Q8JBM0000002JRHGBJV5TV	evt_01R5Q8JBM0000000TC4DFXRQ04	order.paid	1	publish	http://receiver.invalid	503	{"Content-Length":"0","Date":"Sat, 26 Dec 2026 07:15:48 GMT"}	\\x	0	http_status	the receiver answered 503 Service Unavailable	2031-03-03 09:00:00+00	t
+att_01R5Q8JBM0000005GKFZPF2AV7	whk_01R5Q8JBM0000000FC0CC9D4QV	failed	dlv_01R5Q8JBM0000003BDRCNM07TT	evt_01R5Q8JBM0000001B4P4BV83S3	order.paid	1	publish	http://receiver.invalid	503	{"Content-Length":"0","Date":"Sat, 26 Dec 2026 07:15:48 GMT"}	\\x	1	http_status	the receiver answered 503 Service Unavailable	2031-03-03 09:00:00+00	t
+att_01R5Q8JBM0000006GSC2PZ9H0R	whk_01R5Q8JBM0000000MK0EGV5WNM	failed	dlv_01R5Q8JBM00000033DN5X4FVHH	evt_01R5Q8JBM00000016234Y57HDQ	order.paid	1	publish	http://receiver.invalid	503	{"Content-Length":"0","Date":"Sat, 26 Dec 2026 07:15:48 GMT"}	\\x	0	http_status	the receiver answered 503 Service Unavailable	2031-03-03 09:00:00+00	t
+att_01R5Q8JBM0000006BEEAKZ44PP	whk_01R5Q8JBM0000000FC0CC9D4QV	failed	dlv_01R5Q8JBM0000002ZSDGYZGE2W	evt_01R5Q8JBM00000016234Y57HDQ	order.paid	1	publish	http://receiver.invalid	503	{"Content-Length":"0","Date":"Sat, 26 Dec 2026 07:15:48 GMT"}	\\x	0	http_status	the receiver answered 503 Service Unavailable	2031-03-03 09:00:00+00	t
+att_01R5Q8JBM0000007Q2Z5J6XWD6	whk_01R5Q8JBM0000000MK0EGV5WNM	failed	dlv_01R5Q8JBM0000003J1B407557V	evt_01R5Q8JBM0000001B4P4BV83S3	order.paid	1	publish	http://receiver.invalid	503	{"Content-Length":"0","Date":"Sat, 26 Dec 2026 07:15:48 GMT"}	\\x	3	http_status	the receiver answered 503 Service Unavailable	2031-03-03 09:00:00+00	t
+att_01R5Q8JBM00000073BTQT0HHPG	whk_01R5Q8JBM0000000FC0CC9D4QV	failed	dlv_01R5Q8JBM0000004WZ8HC2SNMF	evt_01R5Q8JBM00000024YACXF7PDJ	order.paid	1	publish	http://receiver.invalid	503	{"Content-Length":"0","Date":"Sat, 26 Dec 2026 07:15:48 GMT"}	\\x	4	http_status	the receiver answered 503 Service Unavailable	2031-03-03 09:00:00+00	t
+att_01R5Q8JBM0000007CKRMJPC8M9	whk_01R5Q8JBM0000000FC0CC9D4QV	failed	dlv_01R5Q8JBM0000004E281HRW382	evt_01R5Q8JBM0000001REVYBT7PZ4	order.paid	1	publish	http://receiver.invalid	503	{"Content-Length":"0","Date":"Sat, 26 Dec 2026 07:15:48 GMT"}	\\x	4	http_status	the receiver answered 503 Service Unavailable	2031-03-03 09:00:00+00	t
+att_01R5Q8JBM0000006TF8QKJN9FV	whk_01R5Q8JBM0000000MK0EGV5WNM	failed	dlv_01R5Q8JBM00000043NVEHFE730	evt_01R5Q8JBM0000001ME5F782PDT	order.paid	1	publish	http://receiver.invalid	503	{"Content-Length":"0","Date":"Sat, 26 Dec 2026 07:15:48 GMT"}	\\x	4	http_status	the receiver answered 503 Service Unavailable	2031-03-03 09:00:00+00	t
+att_01R5Q8JBM0000007R5221D8JAP	whk_01R5Q8JBM0000000MK0EGV5WNM	failed	dlv_01R5Q8JBM0000004Q9RAV7E9AX	evt_01R5Q8JBM0000001REVYBT7PZ4	order.paid	1	publish	http://receiver.invalid	503	{"Content-Length":"0","Date":"Sat, 26 Dec 2026 07:15:48 GMT"}	\\x	0	http_status	the receiver answered 503 Service Unavailable	2031-03-03 09:00:00+00	t
+att_01R5Q8JBM00000080MS6107Q28	whk_01R5Q8JBM0000000MK0EGV5WNM	failed	dlv_01R5Q8JBM00000051FSNJDBND2	evt_01R5Q8JBM00000024YACXF7PDJ	order.paid	1	publish	http://receiver.invalid	503	{"Content-Length":"0","Date":"Sat, 26 Dec 2026 07:15:48 GMT"}	\\x	0	http_status	the receiver answered 503 Service Unavailable	2031-03-03 09:00:00+00	t
 \.
 
 
@@ -698,24 +698,24 @@ att_01R5Q8JBM000005AQXXV25QZZC	whk_01R5Q8JBM000005331PJ1PQMJ6	failed	dlv_01R5Q8J
 --
 
 COPY redial.deliveries (id, webhook_id, event_id, event_type, trigger, replay_id, status, end_reason, stage, ticket, ordering_key, "position", attempt_count, next_attempt_at, created_at, finished_at) FROM stdin;
-dlv_01R5Q8JBM00000555SRVHZZEJZ	whk_01R5Q8JBM000005331PJ1PQMJ6	evt_01R5Q8JBM00000539ZRREBRKZS	order.paid	publish		failed	exhausted	finished	0		0	1	\N	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
-dlv_01R5Q8JBM0000055DQ24ER402M	whk_01R5Q8JBM0000052XZECPPWBFT	evt_01R5Q8JBM0000053NFBK63WSV6	order.paid	publish		pending		snoozed	3		0	1	2031-03-03 10:00:00+00	2031-03-03 09:00:00+00	\N
-dlv_01R5Q8JBM0000054ZNZPVR1807	whk_01R5Q8JBM0000052XZECPPWBFT	evt_01R5Q8JBM00000539ZRREBRKZS	order.paid	publish		pending		snoozed	1		0	1	2031-03-03 10:00:00+00	2031-03-03 09:00:00+00	\N
-dlv_01R5Q8JBM0000055WTB94Y5QNN	whk_01R5Q8JBM0000052XZECPPWBFT	evt_01R5Q8JBM0000053Z8X2W1S6YC	order.paid	publish		pending		snoozed	5		0	1	2031-03-03 10:00:00+00	2031-03-03 09:00:00+00	\N
-dlv_01R5Q8JBM0000055PT4CH17CA1	whk_01R5Q8JBM000005331PJ1PQMJ6	evt_01R5Q8JBM0000053NFBK63WSV6	order.paid	publish		failed	exhausted	finished	0		0	1	\N	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
-dlv_01R5Q8JBM0000056E65X4K61VZ	whk_01R5Q8JBM0000052XZECPPWBFT	evt_01R5Q8JBM00000541YN5WTC46Y	order.paid	publish		pending		snoozed	6		0	1	2031-03-03 10:00:00+00	2031-03-03 09:00:00+00	\N
-dlv_01R5Q8JBM00000567CGFKR11H4	whk_01R5Q8JBM000005331PJ1PQMJ6	evt_01R5Q8JBM0000053Z8X2W1S6YC	order.paid	publish		failed	exhausted	finished	0		0	1	\N	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
-dlv_01R5Q8JBM0000056ZSTX6ECQ51	whk_01R5Q8JBM0000052XZECPPWBFT	evt_01R5Q8JBM00000549TP9A3TSDD	order.paid	publish		pending		snoozed	4		0	1	2031-03-03 10:00:00+00	2031-03-03 09:00:00+00	\N
-dlv_01R5Q8JBM0000056KYKR5JK8DK	whk_01R5Q8JBM000005331PJ1PQMJ6	evt_01R5Q8JBM00000541YN5WTC46Y	order.paid	publish		failed	exhausted	finished	0		0	1	\N	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
-dlv_01R5Q8JBM0000057ASH0ZPGKA0	whk_01R5Q8JBM0000052XZECPPWBFT	evt_01R5Q8JBM0000054NB2BGHH2AD	order.paid	publish		pending		snoozed	102		0	1	2031-03-03 10:00:00+00	2031-03-03 09:00:00+00	\N
-dlv_01R5Q8JBM00000574WBHMEVJRX	whk_01R5Q8JBM000005331PJ1PQMJ6	evt_01R5Q8JBM00000549TP9A3TSDD	order.paid	publish		failed	exhausted	finished	0		0	1	\N	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
-dlv_01R5Q8JBM0000057JWR1D3GSG7	whk_01R5Q8JBM000005331PJ1PQMJ6	evt_01R5Q8JBM0000054NB2BGHH2AD	order.paid	publish		failed	exhausted	finished	0		0	1	\N	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
-dlv_01R5Q8JBM000005BPTTT58QKAP	whk_01R5Q8JBM000005331PJ1PQMJ6	evt_01R5Q8JBM0000053Z8X2W1S6YC	order.paid	replay	rpl_01R5Q8JBM000005AVQEWQ7KBGG	pending		waiting	0		0	0	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00	\N
-dlv_01R5Q8JBM000005BZHSW7SPMM8	whk_01R5Q8JBM000005331PJ1PQMJ6	evt_01R5Q8JBM00000541YN5WTC46Y	order.paid	replay	rpl_01R5Q8JBM000005AVQEWQ7KBGG	pending		waiting	0		0	0	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00	\N
-dlv_01R5Q8JBM000005C109SBWNNK7	whk_01R5Q8JBM000005331PJ1PQMJ6	evt_01R5Q8JBM00000549TP9A3TSDD	order.paid	replay	rpl_01R5Q8JBM000005AVQEWQ7KBGG	pending		waiting	0		0	0	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00	\N
-dlv_01R5Q8JBM000005CDMJNN2WENC	whk_01R5Q8JBM000005331PJ1PQMJ6	evt_01R5Q8JBM0000054NB2BGHH2AD	order.paid	replay	rpl_01R5Q8JBM000005AVQEWQ7KBGG	pending		waiting	0		0	0	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00	\N
-dlv_01R5Q8JBM000005B7GDYXT1N6R	whk_01R5Q8JBM000005331PJ1PQMJ6	evt_01R5Q8JBM00000539ZRREBRKZS	order.paid	replay	rpl_01R5Q8JBM000005AVQEWQ7KBGG	pending		admitted	201		0	0	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00	\N
-dlv_01R5Q8JBM000005BEMKJ06588N	whk_01R5Q8JBM000005331PJ1PQMJ6	evt_01R5Q8JBM0000053NFBK63WSV6	order.paid	replay	rpl_01R5Q8JBM000005AVQEWQ7KBGG	pending		admitted	202		0	0	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00	\N
+dlv_01R5Q8JBM0000003TX4BXJW2V6	whk_01R5Q8JBM0000000FC0CC9D4QV	evt_01R5Q8JBM0000001ME5F782PDT	order.paid	publish		pending		snoozed	101		0	1	2031-03-03 10:00:00+00	2031-03-03 09:00:00+00	\N
+dlv_01R5Q8JBM00000029C5VRHQR2T	whk_01R5Q8JBM0000000FC0CC9D4QV	evt_01R5Q8JBM0000000TC4DFXRQ04	order.paid	publish		pending		snoozed	102		0	1	2031-03-03 10:00:00+00	2031-03-03 09:00:00+00	\N
+dlv_01R5Q8JBM0000002JRHGBJV5TV	whk_01R5Q8JBM0000000MK0EGV5WNM	evt_01R5Q8JBM0000000TC4DFXRQ04	order.paid	publish		failed	exhausted	finished	0		0	1	\N	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
+dlv_01R5Q8JBM0000003BDRCNM07TT	whk_01R5Q8JBM0000000FC0CC9D4QV	evt_01R5Q8JBM0000001B4P4BV83S3	order.paid	publish		pending		snoozed	103		0	1	2031-03-03 10:00:00+00	2031-03-03 09:00:00+00	\N
+dlv_01R5Q8JBM00000033DN5X4FVHH	whk_01R5Q8JBM0000000MK0EGV5WNM	evt_01R5Q8JBM00000016234Y57HDQ	order.paid	publish		failed	exhausted	finished	0		0	1	\N	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
+dlv_01R5Q8JBM0000002ZSDGYZGE2W	whk_01R5Q8JBM0000000FC0CC9D4QV	evt_01R5Q8JBM00000016234Y57HDQ	order.paid	publish		pending		snoozed	104		0	1	2031-03-03 10:00:00+00	2031-03-03 09:00:00+00	\N
+dlv_01R5Q8JBM0000003J1B407557V	whk_01R5Q8JBM0000000MK0EGV5WNM	evt_01R5Q8JBM0000001B4P4BV83S3	order.paid	publish		failed	exhausted	finished	0		0	1	\N	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
+dlv_01R5Q8JBM0000004WZ8HC2SNMF	whk_01R5Q8JBM0000000FC0CC9D4QV	evt_01R5Q8JBM00000024YACXF7PDJ	order.paid	publish		pending		snoozed	105		0	1	2031-03-03 10:00:00+00	2031-03-03 09:00:00+00	\N
+dlv_01R5Q8JBM0000004E281HRW382	whk_01R5Q8JBM0000000FC0CC9D4QV	evt_01R5Q8JBM0000001REVYBT7PZ4	order.paid	publish		pending		snoozed	106		0	1	2031-03-03 10:00:00+00	2031-03-03 09:00:00+00	\N
+dlv_01R5Q8JBM00000043NVEHFE730	whk_01R5Q8JBM0000000MK0EGV5WNM	evt_01R5Q8JBM0000001ME5F782PDT	order.paid	publish		failed	exhausted	finished	0		0	1	\N	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
+dlv_01R5Q8JBM0000004Q9RAV7E9AX	whk_01R5Q8JBM0000000MK0EGV5WNM	evt_01R5Q8JBM0000001REVYBT7PZ4	order.paid	publish		failed	exhausted	finished	0		0	1	\N	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
+dlv_01R5Q8JBM00000051FSNJDBND2	whk_01R5Q8JBM0000000MK0EGV5WNM	evt_01R5Q8JBM00000024YACXF7PDJ	order.paid	publish		failed	exhausted	finished	0		0	1	\N	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
+dlv_01R5Q8JBM0000009648WXZMJYV	whk_01R5Q8JBM0000000MK0EGV5WNM	evt_01R5Q8JBM0000001ME5F782PDT	order.paid	replay	rpl_01R5Q8JBM0000008E4YK6QKY03	pending		waiting	0		0	0	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00	\N
+dlv_01R5Q8JBM0000009BYVAPR9ED8	whk_01R5Q8JBM0000000MK0EGV5WNM	evt_01R5Q8JBM0000001B4P4BV83S3	order.paid	replay	rpl_01R5Q8JBM0000008E4YK6QKY03	pending		waiting	0		0	0	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00	\N
+dlv_01R5Q8JBM0000009P67WXG6Q7A	whk_01R5Q8JBM0000000MK0EGV5WNM	evt_01R5Q8JBM0000001REVYBT7PZ4	order.paid	replay	rpl_01R5Q8JBM0000008E4YK6QKY03	pending		waiting	0		0	0	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00	\N
+dlv_01R5Q8JBM0000009VFHHJTBDVV	whk_01R5Q8JBM0000000MK0EGV5WNM	evt_01R5Q8JBM00000024YACXF7PDJ	order.paid	replay	rpl_01R5Q8JBM0000008E4YK6QKY03	pending		waiting	0		0	0	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00	\N
+dlv_01R5Q8JBM0000008PC447RKF25	whk_01R5Q8JBM0000000MK0EGV5WNM	evt_01R5Q8JBM0000000TC4DFXRQ04	order.paid	replay	rpl_01R5Q8JBM0000008E4YK6QKY03	pending		admitted	201		0	0	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00	\N
+dlv_01R5Q8JBM0000008Z4E06DJ9HB	whk_01R5Q8JBM0000000MK0EGV5WNM	evt_01R5Q8JBM00000016234Y57HDQ	order.paid	replay	rpl_01R5Q8JBM0000008E4YK6QKY03	pending		admitted	202		0	0	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00	\N
 \.
 
 
@@ -732,12 +732,12 @@ COPY redial.event_types (name, "position", description, example) FROM stdin;
 --
 
 COPY redial.events (id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, trace_parent, withdrawn, created_at, kept_from) FROM stdin;
-evt_01R5Q8JBM00000539ZRREBRKZS	acme	order.paid	2031-03-03 09:00:00+00	\\x7b226f72646572223a2034327d	{}				f	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
-evt_01R5Q8JBM0000053NFBK63WSV6	acme	order.paid	2031-03-03 09:00:00+00	\\x7b226f72646572223a2034327d	{}				f	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
-evt_01R5Q8JBM0000053Z8X2W1S6YC	acme	order.paid	2031-03-03 09:00:00+00	\\x7b226f72646572223a2034327d	{}				f	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
-evt_01R5Q8JBM00000541YN5WTC46Y	acme	order.paid	2031-03-03 09:00:00+00	\\x7b226f72646572223a2034327d	{}				f	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
-evt_01R5Q8JBM00000549TP9A3TSDD	acme	order.paid	2031-03-03 09:00:00+00	\\x7b226f72646572223a2034327d	{}				f	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
-evt_01R5Q8JBM0000054NB2BGHH2AD	acme	order.paid	2031-03-03 09:00:00+00	\\x7b226f72646572223a2034327d	{}				f	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
+evt_01R5Q8JBM0000000TC4DFXRQ04	acme	order.paid	2031-03-03 09:00:00+00	\\x7b226f72646572223a2034327d	{}				f	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
+evt_01R5Q8JBM00000016234Y57HDQ	acme	order.paid	2031-03-03 09:00:00+00	\\x7b226f72646572223a2034327d	{}				f	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
+evt_01R5Q8JBM0000001B4P4BV83S3	acme	order.paid	2031-03-03 09:00:00+00	\\x7b226f72646572223a2034327d	{}				f	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
+evt_01R5Q8JBM0000001ME5F782PDT	acme	order.paid	2031-03-03 09:00:00+00	\\x7b226f72646572223a2034327d	{}				f	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
+evt_01R5Q8JBM0000001REVYBT7PZ4	acme	order.paid	2031-03-03 09:00:00+00	\\x7b226f72646572223a2034327d	{}				f	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
+evt_01R5Q8JBM00000024YACXF7PDJ	acme	order.paid	2031-03-03 09:00:00+00	\\x7b226f72646572223a2034327d	{}				f	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
 \.
 
 
@@ -746,8 +746,8 @@ evt_01R5Q8JBM0000054NB2BGHH2AD	acme	order.paid	2031-03-03 09:00:00+00	\\x7b226f7
 --
 
 COPY redial.lanes (webhook_id, organization_id, max_in_flight, window_size, in_flight, waiting, pending, rate_limit, tokens, refilled_at, wake_at, hour, hour_delivered, hour_failed, hour_duration_ms, status, pause_reason, epoch, created_at, last_success_at, paused_at, resumed_at, failing_since, last_failed_at, failed_deliveries, last_failure, last_status_code, notices) FROM stdin;
-whk_01R5Q8JBM0000052XZECPPWBFT	acme	32	4	0	0	6	0	0	\N	\N	2031-03-03 09:00:00+00	0	6	4	degraded		0	2031-03-03 09:00:00+00	\N	\N	\N	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00	0	http_status	503	{}
-whk_01R5Q8JBM000005331PJ1PQMJ6	acme	2	2	2	4	6	0	0	\N	\N	2031-03-03 09:00:00+00	0	6	5	degraded		0	2031-03-03 09:00:00+00	\N	\N	\N	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00	6	http_status	503	{}
+whk_01R5Q8JBM0000000FC0CC9D4QV	acme	32	4	0	0	6	0	0	\N	\N	2031-03-03 09:00:00+00	0	6	10	degraded		0	2031-03-03 09:00:00+00	\N	\N	\N	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00	0	http_status	503	{}
+whk_01R5Q8JBM0000000MK0EGV5WNM	acme	2	2	2	4	6	0	0	\N	\N	2031-03-03 09:00:00+00	0	6	7	degraded		0	2031-03-03 09:00:00+00	\N	\N	\N	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00	6	http_status	503	{}
 \.
 
 
@@ -756,9 +756,9 @@ whk_01R5Q8JBM000005331PJ1PQMJ6	acme	2	2	2	4	6	0	0	\N	\N	2031-03-03 09:00:00+00	0
 --
 
 COPY redial.migrations (id, version_id, is_applied, tstamp) FROM stdin;
-1	0	t	2026-12-26 01:32:47.99793
-2	1	t	2026-12-26 01:32:48.000315
-3	2	t	2026-12-26 01:32:48.033983
+1	0	t	2026-12-26 07:15:47.67782
+2	1	t	2026-12-26 07:15:47.680327
+3	2	t	2026-12-26 07:15:47.74217
 \.
 
 
@@ -767,7 +767,7 @@ COPY redial.migrations (id, version_id, is_applied, tstamp) FROM stdin;
 --
 
 COPY redial.nodes (id, seen_at) FROM stdin;
-node_EILQBOMND6LZ7NRP32L4DWI772	2026-12-26 01:33:11.373237+00
+node_KQEL7NQ4QAWUF7AE4MEIOJJR45	2026-12-26 07:15:47.984957+00
 \.
 
 
@@ -776,7 +776,7 @@ node_EILQBOMND6LZ7NRP32L4DWI772	2026-12-26 01:33:11.373237+00
 --
 
 COPY redial.organizations (id, "position", name, owner_emails, policy, retention, daily_replay_quota, created_at, deleted) FROM stdin;
-operator	1	Operator	{}	\N	72:00:00	20	2026-12-26 01:32:48.000315+00	f
+operator	1	Operator	{}	\N	72:00:00	20	2026-12-26 07:15:47.680327+00	f
 acme	2		{owner@example.com}	\N	72:00:00	20	2031-03-03 09:00:00+00	f
 \.
 
@@ -815,7 +815,7 @@ acme	2031-03-03 00:00:00+00	1
 --
 
 COPY redial.replays (id, webhook_id, request_id, since, until, include_missed, status, selected, delivered, failed, cancelled, next_since, created_at) FROM stdin;
-rpl_01R5Q8JBM000005AVQEWQ7KBGG	whk_01R5Q8JBM000005331PJ1PQMJ6		2031-03-02 09:00:00+00	2031-03-03 09:00:00+00	f	running	6	0	0	0	\N	2031-03-03 09:00:00+00
+rpl_01R5Q8JBM0000008E4YK6QKY03	whk_01R5Q8JBM0000000MK0EGV5WNM		2031-03-02 09:00:00+00	2031-03-03 09:00:00+00	f	running	6	0	0	0	\N	2031-03-03 09:00:00+00
 \.
 
 
@@ -824,17 +824,15 @@ rpl_01R5Q8JBM000005AVQEWQ7KBGG	whk_01R5Q8JBM000005331PJ1PQMJ6		2031-03-02 09:00:
 --
 
 COPY redial.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) FROM stdin;
-10	running	1	32767	2026-12-26 01:33:11.64619+00	2026-12-26 01:33:11.64442+00	\N	2026-12-26 01:33:11.64442+00	1	{"ticket": 201}	{node_EILQBOMND6LZ7NRP32L4DWI772}	\N	deliver	{}	deliver	{}	\N	\N
-11	running	1	32767	2026-12-26 01:33:11.64619+00	2026-12-26 01:33:11.64442+00	\N	2026-12-26 01:33:11.64442+00	1	{"ticket": 202}	{node_EILQBOMND6LZ7NRP32L4DWI772}	\N	deliver	{}	deliver	{}	\N	\N
-2	completed	1	32767	2026-12-26 01:33:11.535884+00	2026-12-26 01:33:11.528817+00	2026-12-26 01:33:11.598956+00	2026-12-26 01:33:11.528817+00	1	{"ticket": 2}	{node_EILQBOMND6LZ7NRP32L4DWI772}	\N	deliver	{}	deliver	{}	\N	\N
-7	completed	1	32767	2026-12-26 01:33:11.582321+00	2026-12-26 01:33:11.575988+00	2026-12-26 01:33:11.601743+00	2026-12-26 01:33:11.575988+00	1	{"ticket": 101}	{node_EILQBOMND6LZ7NRP32L4DWI772}	\N	deliver	{}	deliver	{}	\N	\N
-9	completed	1	32767	2026-12-26 01:33:11.635019+00	2026-12-26 01:33:11.631601+00	2026-12-26 01:33:11.648394+00	2026-12-26 01:33:11.631601+00	1	{"replay_id": "rpl_01R5Q8JBM000005AVQEWQ7KBGG"}	{node_EILQBOMND6LZ7NRP32L4DWI772}	\N	replay	{}	replay	{}	\N	\N
-3	scheduled	0	32767	2026-12-26 01:33:11.535884+00	2026-12-26 01:33:11.528817+00	\N	2026-12-26 02:33:11.58224+00	1	{"ticket": 3}	{node_EILQBOMND6LZ7NRP32L4DWI772}	\N	deliver	{"snoozes": 1}	deliver	{}	\N	\N
-1	scheduled	0	32767	2026-12-26 01:33:11.535884+00	2026-12-26 01:33:11.528817+00	\N	2026-12-26 02:33:11.582251+00	1	{"ticket": 1}	{node_EILQBOMND6LZ7NRP32L4DWI772}	\N	deliver	{"snoozes": 1}	deliver	{}	\N	\N
-5	scheduled	0	32767	2026-12-26 01:33:11.535884+00	2026-12-26 01:33:11.528817+00	\N	2026-12-26 02:33:11.582268+00	1	{"ticket": 5}	{node_EILQBOMND6LZ7NRP32L4DWI772}	\N	deliver	{"snoozes": 1}	deliver	{}	\N	\N
-4	scheduled	0	32767	2026-12-26 01:33:11.535884+00	2026-12-26 01:33:11.528817+00	\N	2026-12-26 02:33:11.589303+00	1	{"ticket": 4}	{node_EILQBOMND6LZ7NRP32L4DWI772}	\N	deliver	{"snoozes": 1}	deliver	{}	\N	\N
-8	scheduled	0	32767	2026-12-26 01:33:11.582321+00	2026-12-26 01:33:11.575988+00	\N	2026-12-26 02:33:11.591821+00	1	{"ticket": 102}	{node_EILQBOMND6LZ7NRP32L4DWI772}	\N	deliver	{"snoozes": 1}	deliver	{}	\N	\N
-6	scheduled	0	32767	2026-12-26 01:33:11.535884+00	2026-12-26 01:33:11.528817+00	\N	2026-12-26 02:33:11.582207+00	1	{"ticket": 6}	{node_EILQBOMND6LZ7NRP32L4DWI772}	\N	deliver	{"snoozes": 1}	deliver	{}	\N	\N
+1	completed	1	32767	2026-12-26 07:15:48.221964+00	2026-12-26 07:15:48.216192+00	2026-12-26 07:15:48.300061+00	2026-12-26 07:15:48.216192+00	1	{"tickets": [1, 2, 3, 4, 5, 6]}	{node_KQEL7NQ4QAWUF7AE4MEIOJJR45}	\N	deliver	{}	deliver	{}	\N	\N
+2	scheduled	0	32767	2026-12-26 07:15:48.268853+00	2026-12-26 07:15:48.251644+00	\N	2026-12-26 08:15:48.273499+00	1	{"tickets": [101]}	{node_KQEL7NQ4QAWUF7AE4MEIOJJR45}	\N	deliver	{"snoozes": 1}	deliver	{}	\N	\N
+4	scheduled	0	32767	2026-12-26 07:15:48.273935+00	2026-12-26 07:15:48.269707+00	\N	2026-12-26 08:15:48.279853+00	1	{"tickets": [103]}	{node_KQEL7NQ4QAWUF7AE4MEIOJJR45}	\N	deliver	{"snoozes": 1}	deliver	{}	\N	\N
+5	scheduled	0	32767	2026-12-26 07:15:48.273935+00	2026-12-26 07:15:48.269707+00	\N	2026-12-26 08:15:48.279885+00	1	{"tickets": [104]}	{node_KQEL7NQ4QAWUF7AE4MEIOJJR45}	\N	deliver	{"snoozes": 1}	deliver	{}	\N	\N
+3	scheduled	0	32767	2026-12-26 07:15:48.273935+00	2026-12-26 07:15:48.269707+00	\N	2026-12-26 08:15:48.279895+00	1	{"tickets": [102]}	{node_KQEL7NQ4QAWUF7AE4MEIOJJR45}	\N	deliver	{"snoozes": 1}	deliver	{}	\N	\N
+6	scheduled	0	32767	2026-12-26 07:15:48.288273+00	2026-12-26 07:15:48.287018+00	\N	2026-12-26 08:15:48.298259+00	1	{"tickets": [105]}	{node_KQEL7NQ4QAWUF7AE4MEIOJJR45}	\N	deliver	{"snoozes": 1}	deliver	{}	\N	\N
+7	scheduled	0	32767	2026-12-26 07:15:48.288273+00	2026-12-26 07:15:48.287018+00	\N	2026-12-26 08:15:48.2983+00	1	{"tickets": [106]}	{node_KQEL7NQ4QAWUF7AE4MEIOJJR45}	\N	deliver	{"snoozes": 1}	deliver	{}	\N	\N
+8	running	1	32767	2026-12-26 07:15:48.339379+00	2026-12-26 07:15:48.330389+00	\N	2026-12-26 07:15:48.330389+00	1	{"replay_id": "rpl_01R5Q8JBM0000008E4YK6QKY03"}	{node_KQEL7NQ4QAWUF7AE4MEIOJJR45}	\N	replay	{}	replay	{}	\N	\N
+9	running	1	32767	2026-12-26 07:15:48.372705+00	2026-12-26 07:15:48.364238+00	\N	2026-12-26 07:15:48.364238+00	1	{"tickets": [201, 202]}	{node_KQEL7NQ4QAWUF7AE4MEIOJJR45}	\N	deliver	{}	deliver	{}	\N	\N
 \.
 
 
@@ -843,7 +841,7 @@ COPY redial.river_job (id, state, attempt, max_attempts, attempted_at, created_a
 --
 
 COPY redial.river_leader (elected_at, expires_at, leader_id, name) FROM stdin;
-2026-12-26 01:33:11.410457+00	2026-12-26 01:33:26.410457+00	node_EILQBOMND6LZ7NRP32L4DWI772	default
+2026-12-26 07:15:48.019924+00	2026-12-26 07:16:03.019924+00	node_KQEL7NQ4QAWUF7AE4MEIOJJR45	default
 \.
 
 
@@ -852,14 +850,14 @@ COPY redial.river_leader (elected_at, expires_at, leader_id, name) FROM stdin;
 --
 
 COPY redial.river_migration (line, version, created_at) FROM stdin;
-main	1	2026-12-26 01:32:47.94276+00
-main	2	2026-12-26 01:32:47.954784+00
-main	3	2026-12-26 01:32:47.971156+00
-main	4	2026-12-26 01:32:47.974629+00
-main	5	2026-12-26 01:32:47.98249+00
-main	6	2026-12-26 01:32:47.98982+00
-main	7	2026-12-26 01:32:47.991633+00
-main	8	2026-12-26 01:32:47.995981+00
+main	1	2026-12-26 07:15:47.626865+00
+main	2	2026-12-26 07:15:47.635502+00
+main	3	2026-12-26 07:15:47.647444+00
+main	4	2026-12-26 07:15:47.64944+00
+main	5	2026-12-26 07:15:47.652274+00
+main	6	2026-12-26 07:15:47.664019+00
+main	7	2026-12-26 07:15:47.667101+00
+main	8	2026-12-26 07:15:47.672323+00
 \.
 
 
@@ -876,11 +874,11 @@ COPY redial.river_notification (id, created_at, payload, topic) FROM stdin;
 --
 
 COPY redial.river_queue (name, created_at, metadata, paused_at, updated_at) FROM stdin;
-replay	2026-12-26 01:33:11.414299+00	{}	\N	2026-12-26 01:33:11.414299+00
-notice	2026-12-26 01:33:11.415268+00	{}	\N	2026-12-26 01:33:11.415268+00
-mail	2026-12-26 01:33:11.415503+00	{}	\N	2026-12-26 01:33:11.415503+00
-cleanup	2026-12-26 01:33:11.429929+00	{}	\N	2026-12-26 01:33:11.429929+00
-deliver	2026-12-26 01:33:11.43047+00	{}	\N	2026-12-26 01:33:11.43047+00
+replay	2026-12-26 07:15:48.018056+00	{}	\N	2026-12-26 07:15:48.018056+00
+notice	2026-12-26 07:15:48.02115+00	{}	\N	2026-12-26 07:15:48.02115+00
+mail	2026-12-26 07:15:48.021517+00	{}	\N	2026-12-26 07:15:48.021517+00
+cleanup	2026-12-26 07:15:48.021625+00	{}	\N	2026-12-26 07:15:48.021625+00
+deliver	2026-12-26 07:15:48.021725+00	{}	\N	2026-12-26 07:15:48.021725+00
 \.
 
 
@@ -897,8 +895,8 @@ COPY redial.tokens (id, digest, organization_id, name, scope, created_at, expire
 --
 
 COPY redial.webhooks (id, organization_id, request_id, url, description, events, filter, ordered, header_names, body_format, policy, key_id, credentials, created_at, updated_at) FROM stdin;
-whk_01R5Q8JBM0000052XZECPPWBFT	acme		http://receiver.invalid		{*}		f	{}	envelope	hourly	3eb1bd439947eb76	\\x8b773a0655659c1d4d09127306c398271863c1385cbb05e4dca55e319b8b3ced9ebe01b0b4c2fee6320c148f8af82bb99597d2f9c9b99a75861512f169335882c94a0fbcb4f468c7d4a3e1bcde92eafd012c06f4f54c8b57	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
-whk_01R5Q8JBM000005331PJ1PQMJ6	acme		http://receiver.invalid		{*}		f	{}	envelope	once	3eb1bd439947eb76	\\x5b8168adee1ca0f778f4f955de10e4b69cc4e4bd05c6af854d378f52716b1ecb9bbc9cae962e7f5cef129629f1d430e1168797bea031c1d65c1ba9129c1f47e7b1b0588d5123d8be61e35e2ac230d4e460ec5d868741a35e	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
+whk_01R5Q8JBM0000000FC0CC9D4QV	acme		http://receiver.invalid		{*}		f	{}	envelope	hourly	3eb1bd439947eb76	\\xa7c08920801caeb394945f5f133a7fb30668c8e3b5ee5958471f9817ef71952c0341d90958510e712a13beba12e46f7ec2a748798e374d76bcfef8117e8a5f91f7b61e8b773a6c2f4e09f4739b27fd65fb9260315556fd42	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
+whk_01R5Q8JBM0000000MK0EGV5WNM	acme		http://receiver.invalid		{*}		f	{}	envelope	once	3eb1bd439947eb76	\\xe2fed70a4e33508ab3940f72d881f2ee9dde89c840f1fbbe6a36ceaa063781bef7a6cefc5bf168293af975b23ffa62233220be3e2660087f142df062dbddbd09df2f1c541e5b416e71251b59cbd99d44ff3a1fcfbbfe6812	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
 \.
 
 
@@ -948,7 +946,7 @@ SELECT pg_catalog.setval('redial.positions', 1, false);
 -- Name: river_job_id_seq; Type: SEQUENCE SET; Schema: redial; Owner: -
 --
 
-SELECT pg_catalog.setval('redial.river_job_id_seq', 11, true);
+SELECT pg_catalog.setval('redial.river_job_id_seq', 9, true);
 
 
 --

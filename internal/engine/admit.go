@@ -14,6 +14,10 @@ import (
 // without a lock, and every webhook may always have one.
 const organizationCap = 256
 
+// ticketsPerJob is how many of the deliveries that are admitted together share a job.
+// More would save little, and one node would get them all.
+const ticketsPerJob = 32
+
 // A turnKey is an ordering key within its webhook.
 type turnKey struct{ webhookID, orderingKey string }
 
@@ -51,6 +55,7 @@ func (tx *Tx) admit(ctx context.Context) error {
 			return err
 		}
 	}
+	var issued []int64
 	for _, d := range admitted {
 		l := tx.lanes[d.WebhookID]
 		l.shift(store.Waiting, store.Admitted)
@@ -58,8 +63,11 @@ func (tx *Tx) admit(ctx context.Context) error {
 		if m := tx.spare[d.Ticket]; m != nil {
 			m.tookAnother = true
 		} else {
-			tx.Enqueue(jobargs.Deliver{Ticket: d.Ticket})
+			issued = append(issued, d.Ticket)
 		}
+	}
+	for tickets := range slices.Chunk(issued, ticketsPerJob) {
+		tx.Enqueue(jobargs.Deliver{Tickets: tickets})
 	}
 
 	for id, l := range tx.lanes {

@@ -51,7 +51,7 @@ func (tx *Tx) logAttempts(ctx context.Context, attempts []webhook.Attempt) error
 }
 
 // supersede cancels the deliveries that a successful replay or resend has made
-// needless. One that is in flight has its attempt, and is cancelled at its next turn.
+// needless. If one that is in flight fails, the job of its retry cancels it at once.
 func (tx *Tx) supersede(ctx context.Context, attempts []webhook.Attempt) error {
 	eventIDs, webhookIDs := successes(attempts, func(a webhook.Attempt) bool { return a.Trigger != webhook.TriggerPublish })
 	if len(eventIDs) == 0 {

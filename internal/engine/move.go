@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/redial-webhooks/redial/internal/jobargs"
 	"github.com/redial-webhooks/redial/internal/policy"
 	"github.com/redial-webhooks/redial/internal/store"
 	"github.com/redial-webhooks/redial/internal/webhook"
@@ -20,7 +21,7 @@ type move struct {
 	to        store.Stage
 	decision  webhook.Decision
 	attempted *policy.Attempted // The attempt that led to it, if one did.
-	willing   bool              // The delivery's job would take on another.
+	willing   bool              // The delivery's ticket may go to another.
 
 	made        bool
 	tookAnother bool
@@ -141,12 +142,15 @@ func (tx *Tx) fence(ctx context.Context, moves []*move) ([]*move, error) {
 	if len(tried) == 0 {
 		return nil, nil
 	}
-	positions, err := tx.MoveDeliveries(ctx, p)
+	moved, err := tx.MoveDeliveries(ctx, p)
 	if err != nil {
 		return nil, err
 	}
-	for _, position := range positions {
-		tried[position-1].made = true
+	for _, d := range moved {
+		tried[d.Position-1].made = true
+		if d.Ticket != 0 { // A retry has a job to itself, which can snooze until it is due.
+			tx.Enqueue(jobargs.Deliver{Tickets: []int64{d.Ticket}})
+		}
 	}
 	// In the order in which they came, since health depends on it.
 	return slices.DeleteFunc(tried, func(m *move) bool { return !m.made }), nil

@@ -15,7 +15,7 @@ func (e *Engine) Wake(ctx context.Context, job jobargs.Wake) (snooze time.Durati
 	if wait := job.At.Sub(e.cfg.Now()); wait > 0 {
 		return wait, nil
 	}
-	return 0, unlessGone(e.Transact(ctx, func(tx *Tx) error {
+	return 0, unlessGone(e.transact(ctx, e.cfg.DB.Delivery, func(tx *Tx) error {
 		lane, err := tx.LockOne(ctx, job.WebhookID)
 		if err == nil && lane.wakeAt.Equal(job.At) { // Or a later job has taken this one's place.
 			lane.wakeAt = time.Time{}

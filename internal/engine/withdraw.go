@@ -60,7 +60,7 @@ func (e *Engine) Withdraw(ctx context.Context, w Withdrawal, dryRun bool) (count
 }
 
 // withdraw marks events, which alone keeps them from being sent, and then ends their
-// deliveries. One that is in flight is cancelled at its next turn, if it has one.
+// deliveries. If one that is in flight fails, the job of its retry cancels it at once.
 func (e *Engine) withdraw(ctx context.Context, eventIDs []string) error {
 	for batch := range slices.Chunk(eventIDs, groupLimit) {
 		if err := e.cfg.DB.MarkEventsWithdrawn(ctx, batch); err != nil {

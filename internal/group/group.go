@@ -127,11 +127,14 @@ func (r *Runner[T]) answer(calls []*call[T]) {
 func (r *Runner[T]) run(items []T) (err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), runTimeout)
 	defer cancel()
-	defer func() {
-		// On the line's own goroutine, one item's panic would end the process.
-		if v := recover(); v != nil {
-			err = fmt.Errorf("panic: %v\n%s", v, debug.Stack())
-		}
-	}()
+	defer Recover(&err)
 	return r.Run(ctx, items)
+}
+
+// Recover, when deferred, turns a panic into an error. It is for goroutines that neither
+// net/http nor River watches over, where one item's panic would end the process.
+func Recover(err *error) {
+	if v := recover(); v != nil {
+		*err = fmt.Errorf("panic: %v\n%s", v, debug.Stack())
+	}
 }

@@ -31,10 +31,10 @@ func in(queue string) river.InsertOpts {
 	return river.InsertOpts{Queue: queue, MaxAttempts: math.MaxInt16}
 }
 
-// Deliver makes the attempts of whichever delivery bears its ticket. When that one has
-// ended, admission may pass the ticket to another, which saves inserting a job.
+// Deliver makes the attempts of whichever deliveries bear its tickets, side by side. After
+// an attempt, admission may pass the ticket to another delivery, which saves inserting a job.
 type Deliver struct {
-	Ticket int64 `json:"ticket"`
+	Tickets []int64 `json:"tickets"`
 }
 
 // Kind implements [river.JobArgs].

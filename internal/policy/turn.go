@@ -10,7 +10,7 @@ import (
 // one that is due at the very end of the max event age would be promised and never made.
 const startAllowance = time.Second
 
-// A Turn describes a delivery whose next attempt is due.
+// A Turn describes a delivery whose job has come to it.
 type Turn struct {
 	Trigger      webhook.Trigger
 	AttemptCount int32
@@ -26,10 +26,11 @@ type Turn struct {
 }
 
 // Overtaken says whether something that happened while a delivery waited has
-// ended it, so that its attempt must not be made.
+// ended it, so that its attempt must not be made. It expires only once it is due.
 func Overtaken(p webhook.Policy, t Turn, now time.Time) (webhook.Decision, bool) {
 	isRetry := t.AttemptCount > 0
 	heldByPause := !t.DueAt.After(t.ResumedAt)
+	early := isRetry && now.Before(t.DueAt)
 	if now.Sub(t.DueAt) <= startAllowance {
 		now = t.DueAt
 	}
@@ -40,6 +41,7 @@ func Overtaken(p webhook.Policy, t Turn, now time.Time) (webhook.Decision, bool)
 		return webhook.Decision{Status: webhook.Cancelled, Reason: webhook.EndReplayCancelled}, true
 	case t.Acknowledged && t.Trigger != webhook.TriggerResend:
 		return webhook.Decision{Status: webhook.Cancelled, Reason: webhook.EndSuperseded}, true
+	case early:
 	case isRetry && tooOld(p, t.OccurredAt, now),
 		heldByPause && t.ResumedAt.Sub(t.QueuedAt) > t.Retention:
 		return failed(webhook.EndExpired), true

@@ -549,7 +549,7 @@ func (q *Queries) LoadDeliveries(ctx context.Context, tickets []int64) ([]LoadDe
 const moveDeliveries = `-- name: MoveDeliveries :many
 UPDATE redial.deliveries d
 SET stage = v.stage, status = v.status, end_reason = v.end_reason, attempt_count = v.attempt_count,
-    ticket = CASE WHEN v.stage = 'snoozed' THEN d.ticket ELSE 0 END,
+    ticket = CASE WHEN v.stage = 'snoozed' THEN nextval('redial.tickets') ELSE 0 END,
     next_attempt_at = CASE WHEN v.status = 'pending' THEN v.next_attempt_at END,
     finished_at = CASE WHEN v.status <> 'pending' THEN $1::timestamptz END
 FROM (
@@ -566,7 +566,7 @@ FROM (
 ) v
 WHERE d.id = v.id AND d.id = ANY($2::text[])
   AND d.stage = v.seen_stage AND d.ticket = v.seen_ticket AND d.attempt_count = v.seen_attempt_count
-RETURNING v.position::integer
+RETURNING v.position::integer AS position, d.ticket
 `
 
 type MoveDeliveriesParams struct {
@@ -582,9 +582,14 @@ type MoveDeliveriesParams struct {
 	NextAttemptAt    []time.Time
 }
 
+type MoveDeliveriesRow struct {
+	Position int32
+	Ticket   int64
+}
+
 // The fence: a delivery moves only if it is still where the mover saw it. Returns
-// the positions, from 1, of the moves that were made.
-func (q *Queries) MoveDeliveries(ctx context.Context, arg MoveDeliveriesParams) ([]int32, error) {
+// the positions, from 1, of the moves that were made, and the new tickets of retries.
+func (q *Queries) MoveDeliveries(ctx context.Context, arg MoveDeliveriesParams) ([]MoveDeliveriesRow, error) {
 	rows, err := q.db.Query(ctx, moveDeliveries,
 		arg.Now,
 		arg.ID,
@@ -601,13 +606,13 @@ func (q *Queries) MoveDeliveries(ctx context.Context, arg MoveDeliveriesParams) 
 		return nil, err
 	}
 	defer rows.Close()
-	var items []int32
+	var items []MoveDeliveriesRow
 	for rows.Next() {
-		var v_position int32
-		if err := rows.Scan(&v_position); err != nil {
+		var i MoveDeliveriesRow
+		if err := rows.Scan(&i.Position, &i.Ticket); err != nil {
 			return nil, err
 		}
-		items = append(items, v_position)
+		items = append(items, i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

@@ -48,7 +48,7 @@ const (
 			SELECT j.id FROM redial.river_job j
 			WHERE j.queue = 'deliver' AND j.state IN ('available', 'scheduled') AND j.scheduled_at > now()
 			  AND ((j.args->>'at')::timestamptz <= $1
-			       OR (j.args->>'ticket')::bigint IN (SELECT ticket FROM redial.deliveries WHERE ticket <> 0 AND next_attempt_at <= $1))
+			       OR (j.args->'tickets'->>0)::bigint IN (SELECT ticket FROM redial.deliveries WHERE ticket <> 0 AND next_attempt_at <= $1))
 			FOR UPDATE SKIP LOCKED
 		)`
 	workIsLeft = `

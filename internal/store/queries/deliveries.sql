@@ -73,10 +73,10 @@ WHERE d.ticket = ANY(@tickets::bigint[]) AND d.ticket <> 0;
 
 -- name: MoveDeliveries :many
 -- The fence: a delivery moves only if it is still where the mover saw it. Returns
--- the positions, from 1, of the moves that were made.
+-- the positions, from 1, of the moves that were made, and the new tickets of retries.
 UPDATE redial.deliveries d
 SET stage = v.stage, status = v.status, end_reason = v.end_reason, attempt_count = v.attempt_count,
-    ticket = CASE WHEN v.stage = 'snoozed' THEN d.ticket ELSE 0 END,
+    ticket = CASE WHEN v.stage = 'snoozed' THEN nextval('redial.tickets') ELSE 0 END,
     next_attempt_at = CASE WHEN v.status = 'pending' THEN v.next_attempt_at END,
     finished_at = CASE WHEN v.status <> 'pending' THEN @now::timestamptz END
 FROM (
@@ -93,7 +93,7 @@ FROM (
 ) v
 WHERE d.id = v.id AND d.id = ANY(@id::text[])
   AND d.stage = v.seen_stage AND d.ticket = v.seen_ticket AND d.attempt_count = v.seen_attempt_count
-RETURNING v.position::integer;
+RETURNING v.position::integer AS position, d.ticket;
 
 -- name: ListUnfinishedDeliveries :many
 -- Those of the given pairs of event and webhook.
