@@ -9,15 +9,12 @@ import (
 	"sync"
 
 	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/ext"
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
-
-// costLimit is in CEL's units, about one for each step or ten bytes of text searched.
-// It comes to a few milliseconds.
-const costLimit = 20_000
 
 var environment = sync.OnceValues(func() (*cel.Env, error) {
 	return cel.NewEnv(
@@ -25,7 +22,8 @@ var environment = sync.OnceValues(func() (*cel.Env, error) {
 		cel.Variable("data", cel.DynType),
 		cel.CrossTypeNumericComparisons(true), // JSON does not tell 1 from 1.0.
 		cel.OptionalTypes(),
-		ext.Strings(),
+		ext.Strings(ext.StringsVersion(4)), // Later ones set prices that would override the meter's.
+		pay,
 	)
 })
 
@@ -48,20 +46,30 @@ func compile(expression string) (cel.Program, error) {
 	if err != nil {
 		return nil, fmt.Errorf("set up CEL: %w", err)
 	}
-	ast, issues := env.Compile(expression)
+	ast, issues := env.Parse(expression)
 	if issues.Err() != nil {
-		first := issues.Errors()[0]
-		return nil, refuse("%.200s at line %d, column %d", first.Message, first.Location.Line(), first.Location.Column()+1)
+		return nil, refuseFirst(issues)
+	}
+	if err := vet(ast.NativeRep().Expr()); err != nil {
+		return nil, err
+	}
+	if ast, issues = env.Check(ast); issues.Err() != nil {
+		return nil, refuseFirst(issues)
 	}
 	if result := ast.OutputType(); !result.IsAssignableType(cel.BoolType) {
 		return nil, refuse("it gives a %s, not true or false", result)
 	}
-	program, err := env.Program(ast, cel.CostLimit(costLimit), cel.EvalOptions(cel.OptOptimize))
+	program, err := env.Program(ast, cel.CostTracking(newMeter(ast.NativeRep())), cel.CostLimit(costLimit), cel.EvalOptions(cel.OptOptimize))
 	if err != nil {
 		return nil, refuse("%.200s", err)
 	}
 	compiled.Add(expression, program)
 	return program, nil
+}
+
+func refuseFirst(issues *cel.Issues) error {
+	first := issues.Errors()[0]
+	return refuse("%.200s at line %d, column %d", first.Message, first.Location.Line(), first.Location.Column()+1)
 }
 
 func refuse(format string, args ...any) error {
@@ -91,7 +99,7 @@ func Passes(expression string, s *Subject) bool {
 		s.variables = map[string]any{"type": s.Type, "data": sync.OnceValue(s.parse)}
 	}
 	result, _, err := program.Eval(s.variables)
-	return err == nil && result.Value() == true
+	return err == nil && result == types.True
 }
 
 // parse keeps whole numbers as integers, so that large ids compare exactly.

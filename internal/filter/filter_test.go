@@ -31,11 +31,21 @@ func TestPasses(t *testing.T) {
 		{`!has(data.test)`, `{}`, true},
 		{`data.?region.orValue("eu") == "eu"`, `{}`, true},
 		{`data.owner == null`, `{"owner": null}`, true},
+		{`double(data.n) * 2.0 > 5`, `{"n": 10.5}`, true},
+		{`double(data.n) * 2.0 > 5`, `{"n": 10}`, true},
+		{`data.to.matches("^[a-z.]{1,64}@") && matches(type, "paid$")`, `{"to": "a.b@example.com"}`, true},
+		{`data.to.split("@")[1] in ["example.com", "example.org"]`, `{"to": "a@example.com"}`, true},
+		{`data.items.filter(i, i > 1).map(i, i * 2) == [4, 6]`, `{"items": [1, 2, 3]}`, true},
+		{`data.exists_one(key, data[key] == data.a.b)`, `{"a": {"b": 1}, "c": 1}`, true},
+		{`{"eu": 1}[?data.region].optMap(n, n + 1).orValue(0) == 2`, `{"region": "eu"}`, true},
+		{`(data.missing.size() > 0 ? false : false) || "a" in data`, `{"a": 1}`, true},
+		{`timestamp(data.at).getHours("+01:00") == 10`, `{"at": "2031-03-03T09:00:00Z"}`, true},
 
 		// One that fails, or is not a truth value, or costs too much, does not match.
 		{`data.missing != 1`, `{}`, false},
 		{`data.amount > 1`, `{"amount": "2"}`, false},
 		{`data.amount`, `{"amount": 1}`, false},
+		{`data.n * 2 > 5`, `{"n": 10.5}`, false},
 		{`data.items`, `{"items": [1]}`, false},
 		{`data.all(a, a == 1)`, thousand, true},
 		{`data.all(a, data.all(b, a == b))`, thousand, false},
@@ -49,6 +59,38 @@ func TestPasses(t *testing.T) {
 	}
 }
 
+// Each of these expressions is true, so it fails to match only if it costs too much.
+func TestOnePassOverALargeEventIsAffordableAndMoreIsNot(t *testing.T) {
+	t.Parallel()
+	subject := &filter.Subject{Data: []byte(`{"text": "` + strings.Repeat("a", 300_000) + `needle", "note": "` + strings.Repeat("a", 20_000) +
+		`", "items": [` + strings.Repeat(`{"sku": "a"},`, 5000) + `{"sku": "x"}], "few": [` + strings.Repeat("1,", 199) + `1]}`)}
+	for expression, want := range map[string]bool{
+		`data.text.lowerAscii().contains("needle")`:                  true,
+		`data.note.matches("^[a-z]+(-[0-9]+)?$")`:                    true,
+		`data.items.exists(i, i.sku == "x")`:                         true,
+		`2 in data.few.map(n, n + 1)`:                                true,
+		`data.few.all(n, size(data.items) > n && "text" in data)`:    true,
+		`data.few.all(n, data != null && data.text.startsWith("a"))`: true,
+
+		`!data.note.matches("[a-z]{900}x")`:                                           false,
+		`data.few.all(n, size(data.text) > n)`:                                        false,
+		`data.few.all(n, data.text + data.text != "")`:                                false,
+		`data.few.all(n, [data.items] == [data.items])`:                               false,
+		`data.few.all(n, !data[?data.text].hasValue())`:                               false,
+		`data.items.all(i, timestamp(0).getHours("UTC") == 0)`:                        false,
+		`data.items.all(i, ` + strings.Repeat("false||", 200) + `true)`:               false,
+		`[data.few]` + strings.Repeat(`.map(x, x + x)`, 12) + `.all(x, !(2 in x))`:    false,
+		`[data.few]` + strings.Repeat(`.map(x, [x, x, x, x])`, 5) + `.all(x, x == x)`: false,
+	} {
+		if err := filter.Check(expression); err != nil {
+			t.Errorf("%.80s: %v", expression, err)
+		}
+		if got := filter.Passes(expression, subject); got != want {
+			t.Errorf("%.80s: got %v, want %v", expression, got, want)
+		}
+	}
+}
+
 func TestCheckSaysWhatIsWrong(t *testing.T) {
 	t.Parallel()
 	for expression, want := range map[string]string{
@@ -56,6 +98,18 @@ func TestCheckSaysWhatIsWrong(t *testing.T) {
 		`amount > 1`:        "undeclared reference to 'amount'",
 		`type + "s"`:        "gives a string, not true or false",
 		`type.matches("(")`: "regexp",
+
+		`type.replace("a", type) == ""`:                      "replace is not offered",
+		`type.split("").join(type) == ""`:                    "join is not offered",
+		`"%s".format([type]) == ""`:                          "format is not offered",
+		`type.indexOf(type) == 0`:                            "indexOf is not offered",
+		`type.matches(data.pattern)`:                         "one quoted string",
+		`type.matches()`:                                     "needs a pattern",
+		`type.matches("[a-z]{1000}x{1000}")`:                 "too large",
+		`type.matches("^\\pL{500}$")`:                        "too large",
+		`[1].map(x, {x: x}) == []`:                           "must be constants",
+		`[1]` + strings.Repeat(`.map(x, [x])`, 9) + ` == []`: "more than 16 lists",
+		`google.protobuf.ListValue{} == [data]`:              "builds a message",
 	} {
 		if err := filter.Check(expression); !errors.Is(err, webhook.ErrInvalid) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want a refusal with %q", expression, err, want)

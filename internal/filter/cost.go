@@ -1,0 +1,195 @@
+package filter
+
+import (
+	"slices"
+	"strings"
+
+	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/ast"
+	"cel.dev/cel-go/common/operators"
+	"cel.dev/cel-go/common/overloads"
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+	"cel.dev/cel-go/common/types/traits"
+)
+
+const (
+	// costLimit is in steps. Reading a field is one, and so is a call.
+	costLimit    = 50_000
+	bytesPerStep = 16
+	zoneCost     = 300 // A time zone is read from disk each time that it is named.
+
+	payFunction = "@pay" // No expression can spell this name.
+)
+
+// pay(value, i) gives back the value, and costs the meter's i-th price for it.
+var pay = cel.Function(payFunction, cel.Overload(payFunction, []*cel.Type{cel.DynType, cel.IntType}, cel.DynType),
+	cel.SingletonBinaryBinding(func(value, _ ref.Val) ref.Val { return value }))
+
+var factory = ast.NewExprFactory()
+
+// A price says how many steps it takes to work on a value.
+type price func(ref.Val) int
+
+// A meter makes a filter pay for its work beforehand. CEL charges for a call only once
+// it has run, and takes many for one step whatever their arguments, such as size, == on
+// nested values and + on fields of data. So each argument goes through [pay] first.
+type meter struct {
+	prices []price
+	nextID int64
+}
+
+// newMeter rewrites an expression that has been vetted and checked.
+func newMeter(checked *ast.AST) *meter {
+	m := &meter{nextID: ast.MaxID(checked)}
+	for _, e := range nodes(checked.Expr()) {
+		if e.Kind() == ast.CallKind {
+			m.chargeCall(e)
+		} else if e.Kind() == ast.ComprehensionKind {
+			m.chargeLoop(e)
+		}
+	}
+	return m
+}
+
+// CallCost is called by CEL after each call.
+func (m *meter) CallCost(function, _ string, args []ref.Val, _ ref.Val) *uint64 {
+	steps := 1
+	if function == payFunction {
+		if i, ok := args[1].(types.Int); ok {
+			steps = m.prices[i](args[0])
+		}
+	} else if len(args) == 2 && strings.HasPrefix(function, "get") {
+		steps = zoneCost
+	}
+	return new(uint64(max(steps, 0)))
+}
+
+func (m *meter) charge(e ast.Expr, p price) ast.Expr {
+	m.prices = append(m.prices, p)
+	m.nextID += 2
+	return factory.NewCall(m.nextID, payFunction, e, factory.NewLiteral(m.nextID-1, types.Int(len(m.prices)-1)))
+}
+
+func (m *meter) chargeCall(e ast.Expr) {
+	call := e.AsCall()
+	args := slices.Clone(call.Args())
+	if call.IsMemberFunction() {
+		args = slices.Insert(args, 0, call.Target())
+	}
+	for i := range args {
+		if p := priceOf(call, args, i); p != nil {
+			args[i] = m.charge(args[i], p)
+		}
+	}
+	if call.IsMemberFunction() {
+		e.SetKindCase(factory.NewMemberCall(e.ID(), call.FunctionName(), args[0], args[1:]...))
+	} else {
+		e.SetKindCase(factory.NewCall(e.ID(), call.FunctionName(), args...))
+	}
+}
+
+// chargeLoop makes each turn pay for the constants in its body, which CEL takes as free.
+func (m *meter) chargeLoop(e ast.Expr) {
+	loop, constants := e.AsComprehension(), 0
+	for _, part := range nodes(loop.LoopStep()) {
+		if isConstant(part) {
+			constants += 1 + 4*textPrice(part.AsLiteral())
+		}
+	}
+	condition := loop.LoopCondition()
+	if steps := constants / 4; steps > 0 {
+		condition = m.charge(condition, func(ref.Val) int { return steps })
+	}
+	e.SetKindCase(factory.NewComprehension(e.ID(), m.charge(loop.IterRange(), keysPrice),
+		loop.IterVar(), loop.AccuVar(), loop.AccuInit(), condition, loop.LoopStep(), loop.Result()))
+}
+
+// priceOf returns the price of a call's i-th argument, or nil if its size makes no difference.
+func priceOf(call ast.CallExpr, args []ast.Expr, i int) price {
+	function := call.FunctionName()
+	if function == overloads.Matches && i == 0 {
+		size, _ := patternSize(call) // It has been vetted.
+		return func(text ref.Val) int { return 2 * size * (1 + textPrice(text)) }
+	}
+	// A macro's result so far, named @result, is added to in place.
+	if isConstant(args[i]) || strings.HasPrefix(args[i].AsIdent(), "@") {
+		return nil
+	}
+	switch function {
+	case operators.LogicalAnd, operators.LogicalOr, operators.LogicalNot, operators.Conditional, operators.NotStrictlyFalse,
+		operators.OptSelect, "or", "orValue", "hasValue", "value", "first", "last", "dyn", "type":
+		return nil
+	case operators.Index, operators.OptIndex:
+		if i == 0 {
+			return nil
+		}
+	case operators.Equals, operators.NotEquals, operators.Less, operators.LessEquals, operators.Greater, operators.GreaterEquals,
+		overloads.StartsWith, overloads.EndsWith:
+		if slices.ContainsFunc(args, isLiteral) {
+			return nil // These stop at the end of the shorter argument.
+		}
+	case operators.In:
+		if i == 1 {
+			return searchPrice
+		}
+	case overloads.Size:
+		return textPrice
+	case "split":
+		return func(text ref.Val) int { return 4 * textPrice(text) } // Each byte may become an item.
+	}
+	return wholePrice
+}
+
+func isConstant(e ast.Expr) bool {
+	return isLiteral(e) || e.Kind() == ast.ListKind && !slices.ContainsFunc(e.AsList().Elements(), func(item ast.Expr) bool { return !isLiteral(item) })
+}
+
+func textPrice(value ref.Val) int {
+	switch text := value.(type) {
+	case types.String:
+		return len(text) / bytesPerStep
+	case types.Bytes:
+		return len(text) / bytesPerStep
+	}
+	return 0
+}
+
+// keysPrice is for starting a loop, which copies the keys of a map.
+func keysPrice(value ref.Val) int {
+	if object, ok := value.(traits.Mapper); ok {
+		size, _ := object.Size().(types.Int)
+		return int(size)
+	}
+	return 0
+}
+
+func searchPrice(value ref.Val) int {
+	if _, ok := value.(traits.Mapper); ok {
+		return 0
+	}
+	return wholePrice(value)
+}
+
+func wholePrice(value ref.Val) int { return addWhole(0, value) }
+
+// addWhole stops counting at the limit, since a few steps can build a list that holds
+// the same list a billion times over.
+func addWhole(steps int, value ref.Val) int {
+	switch v := value.(type) {
+	case *types.Optional:
+		if v.HasValue() {
+			return addWhole(steps+1, v.GetValue())
+		}
+	case traits.Lister:
+		for items := v.Iterator(); steps <= costLimit && items.HasNext() == types.True; {
+			steps = addWhole(steps+2, items.Next())
+		}
+	case traits.Mapper:
+		for keys := v.Iterator(); steps <= costLimit && keys.HasNext() == types.True; {
+			key := keys.Next()
+			steps = addWhole(steps+8+textPrice(key), v.Get(key))
+		}
+	}
+	return steps + textPrice(value)
+}
