@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -342,4 +343,33 @@ func TestPreviewSendsAndSpendsNothing(t *testing.T) {
 	expect(t, "paused or truncated", preview.GetPaused() || preview.GetTruncated(), false)
 	expect(t, "replays", len(s.replays()), 0)
 	expectSet(t, "requests", s.arrivals())
+}
+
+func TestPreviewsRunTwoAtOnceAndOneForEachOrganization(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, "once")
+	s.CreateOrganization("globex")
+	s.CreateOrganization("initech")
+	globex, initech := s.another("globex", "once"), s.another("initech", "once")
+	stall := s.lock(`LOCK redial.replay_quotas`)
+	answers := make(chan []error, 3)
+	burst := func(hook string) {
+		answers <- together(10, func(int) error {
+			_, err := s.Webhooks.PreviewWebhookReplay(t.Context(), &redialv1.PreviewWebhookReplayRequest{WebhookId: hook})
+			return err
+		})
+	}
+
+	go burst(s.hook)
+	s.awaitBlocked(1)
+	s.Webhook(globex.hook)
+	expect(t, "one organization's previews", s.blocked(), 1)
+	go burst(globex.hook)
+	go burst(initech.hook)
+	s.awaitBlocked(2)
+	s.Webhook(globex.hook)
+	expect(t, "three organizations' previews", s.blocked(), 2)
+
+	expect(t, "unlocking", stall.Commit(t.Context()), nil)
+	expect(t, "the previews' errors", errors.Join(slices.Concat(<-answers, <-answers, <-answers)...), nil)
 }

@@ -52,11 +52,12 @@ type Engine struct {
 	// the jobs that the results set free. Batches are slow to insert, so they go apart.
 	changes, batches group.Runner[change]
 	bodies           largeBodies
+	previews         *previewGate
 }
 
 // New returns an engine. It runs only while one of its methods does.
 func New(cfg Config) *Engine {
-	e := &Engine{cfg: cfg, bodies: largeBodies{}}
+	e := &Engine{cfg: cfg, bodies: largeBodies{}, previews: newPreviewGate()}
 	e.lookups = group.Runner[*lookup]{Run: e.lookUpAll, Blameless: store.Unavailable, Limit: groupLimit}
 	e.loads = group.Runner[*load]{Run: e.loadAll, Blameless: store.Unavailable, Limit: groupLimit}
 	e.changes = group.Runner[change]{Run: e.commit, Blameless: store.Unavailable, Limit: groupLimit, Weigh: change.weight}

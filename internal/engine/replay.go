@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/redial-webhooks/redial/internal/jobargs"
@@ -18,15 +17,6 @@ type ReplayRequest struct {
 	Window        webhook.Period // An open start is a day ago, and an open end is now.
 	IncludeMissed bool
 	RequestID     string
-}
-
-// A ReplayPreview says what a replay would cover.
-type ReplayPreview struct {
-	Count           int32
-	Truncated       bool
-	Paused          bool
-	OldestAvailable time.Time
-	QuotaRemaining  int32
 }
 
 // replay returns the replay that the request asks for at the given time.
@@ -55,6 +45,15 @@ func (e *Engine) RequestReplay(ctx context.Context, r ReplayRequest) error {
 		if err != nil {
 			return err
 		}
+		org, err := tx.GetWebhookOrganization(ctx, r.WebhookID)
+		if err != nil {
+			return store.OrNotFound(err, "webhook", r.WebhookID)
+		}
+		// The quota's foreign key would take this lock after the lane's, and deadlock with
+		// a deletion. If the organization is gone, so is the lane.
+		if _, err := tx.HoldOrganizations(ctx, []string{org.ID}); err != nil {
+			return err
+		}
 		lane, err := tx.LockOne(ctx, r.WebhookID)
 		if err != nil {
 			return err
@@ -79,16 +78,12 @@ func (e *Engine) RequestReplay(ctx context.Context, r ReplayRequest) error {
 		if status == webhook.ReplayQueued {
 			tx.Enqueue(jobargs.Replay{ReplayID: id})
 		}
-		return tx.spendQuota(ctx, r.WebhookID)
+		return tx.spendQuota(ctx, org)
 	})
 }
 
 // spendQuota counts a replay. A refusal rolls the count back with the transaction.
-func (tx *Tx) spendQuota(ctx context.Context, webhookID string) error {
-	org, err := tx.GetWebhookOrganization(ctx, webhookID)
-	if err != nil {
-		return err
-	}
+func (tx *Tx) spendQuota(ctx context.Context, org store.Organization) error {
 	today := tx.Now.Truncate(day)
 	used, err := tx.SpendReplayQuota(ctx, org.ID, today)
 	if err != nil || used <= org.DailyReplayQuota {
@@ -99,30 +94,6 @@ func (tx *Tx) spendQuota(ctx context.Context, webhookID string) error {
 		org.ID, org.DailyReplayQuota).Because(webhook.ReasonReplayQuotaExceeded)
 	refusal.RetryAfter = today.Add(day).Sub(tx.Now)
 	return refusal
-}
-
-// PreviewReplay says what [Engine.RequestReplay] would cover, and changes nothing.
-func (e *Engine) PreviewReplay(ctx context.Context, r ReplayRequest) (ReplayPreview, error) {
-	now := e.cfg.Now()
-	replay, err := r.replay(now)
-	if err != nil {
-		return ReplayPreview{}, err
-	}
-	s, err := selectEvents(ctx, e.cfg.DB.Queries, replay, now)
-	if err != nil {
-		return ReplayPreview{}, err
-	}
-	used, err := e.cfg.DB.CountReplaysOnDay(ctx, s.organization.ID, now.Truncate(day))
-	if err != nil {
-		return ReplayPreview{}, fmt.Errorf("count today's replays: %w", err)
-	}
-	return ReplayPreview{
-		Count:           int32(len(s.eventIDs)),
-		Truncated:       s.nextSince != nil,
-		Paused:          s.paused,
-		OldestAvailable: now.Add(-s.organization.Retention),
-		QuotaRemaining:  max(s.organization.DailyReplayQuota-used, 0),
-	}, nil
 }
 
 // CancelReplay stops a replay, unless it has ended, and returns it.

@@ -11,13 +11,15 @@ import (
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
+// maxFilterTime is how long filters may run between two queries. Parsing a page of large
+// events can take seconds, and PostgreSQL ends a transaction that is idle for five.
+const maxFilterTime = time.Second
+
 // A selection is the events that a replay covers.
 type selection struct {
 	eventIDs  []string   // Oldest first.
 	nextSince *time.Time // The time of the first event that did not fit, if there is one.
-
-	organization store.Organization
-	paused       bool
+	paused    bool
 }
 
 // A candidate is an event with the time by which a replay orders it.
@@ -62,7 +64,7 @@ func selectEvents(ctx context.Context, q *store.Queries, replay store.Replay, no
 		slices.SortStableFunc(found, func(a, b candidate) int { return a.At.Compare(b.At) })
 	}
 
-	s := selection{organization: org, paused: hook.Lane.Status == webhook.Paused}
+	s := selection{paused: hook.Lane.Status == webhook.Paused}
 	if len(found) > webhook.MaxReplayEvents {
 		found, s.nextSince = found[:webhook.MaxReplayEvents], &found[webhook.MaxReplayEvents].At
 	}
@@ -93,12 +95,17 @@ func selectMissed(ctx context.Context, q *store.Queries, hook store.Webhook, sin
 		if err != nil {
 			return nil, err
 		}
+		more, began := len(events) == int(p.MaxRows), time.Now()
 		for _, event := range events {
 			if p.After = event.ID; filter.Passes(hook.Filter, &filter.Subject{Type: event.Type, Data: event.Data}) {
 				missed = append(missed, candidate{EventID: event.ID, At: event.CreatedAt})
 			}
+			if time.Since(began) > maxFilterTime {
+				more = true
+				break
+			}
 		}
-		if len(events) < int(p.MaxRows) || len(missed) > webhook.MaxReplayEvents {
+		if !more || len(missed) > webhook.MaxReplayEvents {
 			return missed, nil
 		}
 	}
