@@ -84,6 +84,39 @@ func TestDeletingAnOrganizationErasesAllOfItAndThenFreesItsID(t *testing.T) {
 	s.expectReadable(successor, true)
 }
 
+func TestAnErasureGoesOnAfterASweepDeletesTheBatchThatItPicked(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, "once")
+	s.pause()
+	s.enqueue(700)
+	sweep := s.lock(`DELETE FROM redial.events WHERE id IN (SELECT id FROM redial.events WHERE organization_id = 'acme' ORDER BY id LIMIT 600)`)
+
+	testenv.Call(t, s.Organizations.DeleteOrganization, &redialv1.DeleteOrganizationRequest{OrganizationId: "acme"})
+	s.awaitBlocked(1)
+	expect(t, "committing the sweep", sweep.Commit(t.Context()), nil)
+	s.Settle()
+
+	expect(t, "acme is stored", s.isStored("acme"), false)
+}
+
+func TestAReplayWaitsForItsOrganizationsDeletionWithoutHoldingTheLane(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, "once")
+	deletion := s.lock(`SELECT FROM redial.organizations WHERE id = 'acme' FOR UPDATE`)
+	answer := make(chan error, 1)
+	go func() {
+		_, err := s.Webhooks.CreateWebhookReplay(t.Context(), &redialv1.CreateWebhookReplayRequest{WebhookId: s.hook})
+		answer <- err
+	}()
+	s.awaitBlocked(1)
+
+	_, err := deletion.Exec(t.Context(), `SELECT FROM redial.lanes FOR UPDATE NOWAIT`)
+
+	expect(t, "locking the lane", err, nil)
+	expect(t, "unlocking", deletion.Rollback(t.Context()), nil)
+	expect(t, "the replay's error", <-answer, nil)
+}
+
 func TestTheOperatorCanBeNeitherCreatedNorDeleted(t *testing.T) {
 	t.Parallel()
 	env := testenv.New(t)

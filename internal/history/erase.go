@@ -8,13 +8,13 @@ import (
 // EraseWebhooks deletes the attempts, totals and deliveries of deleted webhooks. Their
 // events belong to the organization, and stay.
 func (h *History) EraseWebhooks(ctx context.Context, ids []string) error {
-	if err := inBatches(func() (int64, error) { return h.db.EraseAttempts(ctx, ids, rowBatch) }); err != nil {
+	if err := inBatches(func() (bool, error) { return h.db.EraseAttempts(ctx, ids, rowBatch) }); err != nil {
 		return fmt.Errorf("erase attempts: %w", err)
 	}
-	if err := inBatches(func() (int64, error) { return h.db.EraseHours(ctx, ids, rowBatch) }); err != nil {
+	if err := inBatches(func() (bool, error) { return h.db.EraseHours(ctx, ids, rowBatch) }); err != nil {
 		return fmt.Errorf("erase totals: %w", err)
 	}
-	if err := inBatches(func() (int64, error) { return h.db.EraseDeliveries(ctx, ids, rowBatch) }); err != nil {
+	if err := inBatches(func() (bool, error) { return h.db.EraseDeliveries(ctx, ids, rowBatch) }); err != nil {
 		return fmt.Errorf("erase deliveries: %w", err)
 	}
 	return nil
@@ -22,7 +22,7 @@ func (h *History) EraseWebhooks(ctx context.Context, ids []string) error {
 
 // EraseOrganization deletes a deleted organization's events, and then frees its id.
 func (h *History) EraseOrganization(ctx context.Context, id string) error {
-	if err := inBatches(func() (int64, error) { return h.db.EraseEvents(ctx, id, eventBatch) }); err != nil {
+	if err := inBatches(func() (bool, error) { return h.db.EraseEvents(ctx, id, eventBatch) }); err != nil {
 		return fmt.Errorf("erase the events of organization %s: %w", id, err)
 	}
 	if err := h.db.EraseOrganization(ctx, id); err != nil {
@@ -31,9 +31,11 @@ func (h *History) EraseOrganization(ctx context.Context, id string) error {
 	return nil
 }
 
-func inBatches(deleteBatch func() (int64, error)) error {
+// inBatches goes on until a batch finds no rows. One that deletes none proves nothing,
+// since a sweep may have got to the same rows first.
+func inBatches(deleteBatch func() (found bool, err error)) error {
 	for {
-		if deleted, err := deleteBatch(); err != nil || deleted == 0 {
+		if found, err := deleteBatch(); err != nil || !found {
 			return err
 		}
 	}

@@ -20,7 +20,11 @@ const (
 // Sweep deletes what had left retention when it began.
 func (h *History) Sweep(ctx context.Context) error {
 	now := h.now()
-	if err := inBatches(func() (int64, error) { return h.db.SweepTokens(ctx, now, rowBatch) }); err != nil {
+	err := inBatches(func() (bool, error) {
+		deleted, err := h.db.SweepTokens(ctx, now, rowBatch)
+		return deleted > 0, err
+	})
+	if err != nil {
 		return fmt.Errorf("sweep portal tokens: %w", err)
 	}
 	for before := int64(math.MaxInt64); ; {

@@ -10,58 +10,68 @@ import (
 	"time"
 )
 
-const eraseAttempts = `-- name: EraseAttempts :execrows
-DELETE FROM redial.attempts
-WHERE ctid = ANY(ARRAY(SELECT a.ctid FROM redial.attempts a WHERE a.webhook_id = ANY($1::text[]) LIMIT $2))
+const eraseAttempts = `-- name: EraseAttempts :one
+WITH erased AS (
+    DELETE FROM redial.attempts
+    WHERE ctid = ANY(ARRAY(SELECT a.ctid FROM redial.attempts a WHERE a.webhook_id = ANY($1::text[]) LIMIT $2))
+)
+SELECT EXISTS (SELECT FROM redial.attempts WHERE webhook_id = ANY($1::text[])) AS found
 `
 
-func (q *Queries) EraseAttempts(ctx context.Context, webhookIDS []string, maxRows int32) (int64, error) {
-	result, err := q.db.Exec(ctx, eraseAttempts, webhookIDS, maxRows)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected(), nil
+func (q *Queries) EraseAttempts(ctx context.Context, webhookIDS []string, maxRows int32) (bool, error) {
+	row := q.db.QueryRow(ctx, eraseAttempts, webhookIDS, maxRows)
+	var found bool
+	err := row.Scan(&found)
+	return found, err
 }
 
-const eraseDeliveries = `-- name: EraseDeliveries :execrows
-DELETE FROM redial.deliveries
-WHERE id = ANY(ARRAY(SELECT d.id FROM redial.deliveries d WHERE d.webhook_id = ANY($1::text[]) LIMIT $2))
+const eraseDeliveries = `-- name: EraseDeliveries :one
+WITH erased AS (
+    DELETE FROM redial.deliveries
+    WHERE id = ANY(ARRAY(SELECT d.id FROM redial.deliveries d WHERE d.webhook_id = ANY($1::text[]) LIMIT $2))
+)
+SELECT EXISTS (SELECT FROM redial.deliveries WHERE webhook_id = ANY($1::text[])) AS found
 `
 
-func (q *Queries) EraseDeliveries(ctx context.Context, webhookIDS []string, maxRows int32) (int64, error) {
-	result, err := q.db.Exec(ctx, eraseDeliveries, webhookIDS, maxRows)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected(), nil
+func (q *Queries) EraseDeliveries(ctx context.Context, webhookIDS []string, maxRows int32) (bool, error) {
+	row := q.db.QueryRow(ctx, eraseDeliveries, webhookIDS, maxRows)
+	var found bool
+	err := row.Scan(&found)
+	return found, err
 }
 
-const eraseEvents = `-- name: EraseEvents :execrows
-DELETE FROM redial.events
-WHERE id = ANY(ARRAY(SELECT e.id FROM redial.events e WHERE e.organization_id = $1 LIMIT $2))
-  AND (SELECT o.deleted FROM redial.organizations o WHERE o.id = $1)
+const eraseEvents = `-- name: EraseEvents :one
+WITH erased AS (
+    DELETE FROM redial.events
+    WHERE id = ANY(ARRAY(SELECT e.id FROM redial.events e WHERE e.organization_id = $1 LIMIT $2))
+      AND (SELECT o.deleted FROM redial.organizations o WHERE o.id = $1)
+)
+SELECT EXISTS (
+    SELECT FROM redial.events e JOIN redial.organizations o ON o.id = e.organization_id WHERE o.id = $1 AND o.deleted
+) AS found
 `
 
 // The id may have been taken again by the time that a job runs twice.
-func (q *Queries) EraseEvents(ctx context.Context, organizationID string, maxRows int32) (int64, error) {
-	result, err := q.db.Exec(ctx, eraseEvents, organizationID, maxRows)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected(), nil
+func (q *Queries) EraseEvents(ctx context.Context, organizationID string, maxRows int32) (bool, error) {
+	row := q.db.QueryRow(ctx, eraseEvents, organizationID, maxRows)
+	var found bool
+	err := row.Scan(&found)
+	return found, err
 }
 
-const eraseHours = `-- name: EraseHours :execrows
-DELETE FROM redial.attempt_hours
-WHERE ctid = ANY(ARRAY(SELECT h.ctid FROM redial.attempt_hours h WHERE h.webhook_id = ANY($1::text[]) LIMIT $2))
+const eraseHours = `-- name: EraseHours :one
+WITH erased AS (
+    DELETE FROM redial.attempt_hours
+    WHERE ctid = ANY(ARRAY(SELECT h.ctid FROM redial.attempt_hours h WHERE h.webhook_id = ANY($1::text[]) LIMIT $2))
+)
+SELECT EXISTS (SELECT FROM redial.attempt_hours WHERE webhook_id = ANY($1::text[])) AS found
 `
 
-func (q *Queries) EraseHours(ctx context.Context, webhookIDS []string, maxRows int32) (int64, error) {
-	result, err := q.db.Exec(ctx, eraseHours, webhookIDS, maxRows)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected(), nil
+func (q *Queries) EraseHours(ctx context.Context, webhookIDS []string, maxRows int32) (bool, error) {
+	row := q.db.QueryRow(ctx, eraseHours, webhookIDS, maxRows)
+	var found bool
+	err := row.Scan(&found)
+	return found, err
 }
 
 const eraseOrganization = `-- name: EraseOrganization :exec

@@ -69,23 +69,37 @@ WHERE ctid = ANY(ARRAY(
 -- name: SweepTokens :execrows
 DELETE FROM redial.tokens WHERE id = ANY(ARRAY(SELECT t.id FROM redial.tokens t WHERE t.expires_at < @now::timestamptz LIMIT @max_rows));
 
--- name: EraseHours :execrows
-DELETE FROM redial.attempt_hours
-WHERE ctid = ANY(ARRAY(SELECT h.ctid FROM redial.attempt_hours h WHERE h.webhook_id = ANY(@webhook_ids::text[]) LIMIT @max_rows));
+-- name: EraseHours :one
+WITH erased AS (
+    DELETE FROM redial.attempt_hours
+    WHERE ctid = ANY(ARRAY(SELECT h.ctid FROM redial.attempt_hours h WHERE h.webhook_id = ANY(@webhook_ids::text[]) LIMIT @max_rows))
+)
+SELECT EXISTS (SELECT FROM redial.attempt_hours WHERE webhook_id = ANY(@webhook_ids::text[])) AS found;
 
--- name: EraseAttempts :execrows
-DELETE FROM redial.attempts
-WHERE ctid = ANY(ARRAY(SELECT a.ctid FROM redial.attempts a WHERE a.webhook_id = ANY(@webhook_ids::text[]) LIMIT @max_rows));
+-- name: EraseAttempts :one
+WITH erased AS (
+    DELETE FROM redial.attempts
+    WHERE ctid = ANY(ARRAY(SELECT a.ctid FROM redial.attempts a WHERE a.webhook_id = ANY(@webhook_ids::text[]) LIMIT @max_rows))
+)
+SELECT EXISTS (SELECT FROM redial.attempts WHERE webhook_id = ANY(@webhook_ids::text[])) AS found;
 
--- name: EraseDeliveries :execrows
-DELETE FROM redial.deliveries
-WHERE id = ANY(ARRAY(SELECT d.id FROM redial.deliveries d WHERE d.webhook_id = ANY(@webhook_ids::text[]) LIMIT @max_rows));
+-- name: EraseDeliveries :one
+WITH erased AS (
+    DELETE FROM redial.deliveries
+    WHERE id = ANY(ARRAY(SELECT d.id FROM redial.deliveries d WHERE d.webhook_id = ANY(@webhook_ids::text[]) LIMIT @max_rows))
+)
+SELECT EXISTS (SELECT FROM redial.deliveries WHERE webhook_id = ANY(@webhook_ids::text[])) AS found;
 
--- name: EraseEvents :execrows
+-- name: EraseEvents :one
 -- The id may have been taken again by the time that a job runs twice.
-DELETE FROM redial.events
-WHERE id = ANY(ARRAY(SELECT e.id FROM redial.events e WHERE e.organization_id = @organization_id LIMIT @max_rows))
-  AND (SELECT o.deleted FROM redial.organizations o WHERE o.id = @organization_id);
+WITH erased AS (
+    DELETE FROM redial.events
+    WHERE id = ANY(ARRAY(SELECT e.id FROM redial.events e WHERE e.organization_id = @organization_id LIMIT @max_rows))
+      AND (SELECT o.deleted FROM redial.organizations o WHERE o.id = @organization_id)
+)
+SELECT EXISTS (
+    SELECT FROM redial.events e JOIN redial.organizations o ON o.id = e.organization_id WHERE o.id = @organization_id AND o.deleted
+) AS found;
 
 -- name: EraseOrganization :exec
 DELETE FROM redial.organizations o
