@@ -1066,10 +1066,11 @@ const file_redial_v1_event_proto_rawDesc = "" +
 	"\x05event\x18\x01 \x01(\v2\x10.redial.v1.EventR\x05event\x123\n" +
 	"\n" +
 	"deliveries\x18\x02 \x03(\v2\x13.redial.v1.DeliveryR\n" +
-	"deliveries\"\xb7\x02\n" +
+	"deliveries\"\xd3\x03\n" +
 	"\x11ListEventsRequest\x12'\n" +
-	"\x0forganization_id\x18\x01 \x01(\tR\x0eorganizationId\x12\x12\n" +
-	"\x04type\x18\x02 \x01(\tR\x04type\x12\x10\n" +
+	"\x0forganization_id\x18\x01 \x01(\tR\x0eorganizationId\x12\xad\x01\n" +
+	"\x04type\x18\x02 \x01(\tB\x98\x01\xbaH\x94\x01\xba\x01\x88\x01\n" +
+	"\x10exact_event_type\x12>must be one exact type, such as invoice.paid, with no wildcard\x1a4this.matches('^[A-Za-z0-9_-]+([.][A-Za-z0-9_-]+)*$')\xd8\x01\x01r\x03\x18\xff\x01R\x04type\x12\x10\n" +
 	"\x03tag\x18\x03 \x01(\tR\x03tag\x12'\n" +
 	"\x0fidempotency_key\x18\x04 \x01(\tR\x0eidempotencyKey\x120\n" +
 	"\x05since\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x120\n" +

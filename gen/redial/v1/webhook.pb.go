@@ -2622,14 +2622,15 @@ const file_redial_v1_webhook_proto_rawDesc = "" +
 	"event_type\x12Omust be words of letters, digits, _ and -, joined by dots, such as invoice.paid\x1a4this.matches('^[A-Za-z0-9_-]+([.][A-Za-z0-9_-]+)*$')\xd8\x01\x01r\x03\x18\xff\x01R\teventType\x12\x12\n" +
 	"\x04data\x18\x03 \x01(\tR\x04data\"C\n" +
 	"\x13TestWebhookResponse\x12,\n" +
-	"\aattempt\x18\x01 \x01(\v2\x12.redial.v1.AttemptR\aattempt\"\x84\x03\n" +
+	"\aattempt\x18\x01 \x01(\v2\x12.redial.v1.AttemptR\aattempt\"\xa0\x04\n" +
 	"\x1aListWebhookAttemptsRequest\x12*\n" +
 	"\n" +
 	"webhook_id\x18\x01 \x01(\tB\v\xbaH\br\x06:\x04whk_R\twebhookId\x123\n" +
 	"\x06status\x18\x02 \x01(\tB\x1b\xbaH\x18\xd8\x01\x01r\x13R\tdeliveredR\x06failedR\x06status\x12\x19\n" +
-	"\bevent_id\x18\x03 \x01(\tR\aeventId\x12\x1d\n" +
+	"\bevent_id\x18\x03 \x01(\tR\aeventId\x12\xb8\x01\n" +
 	"\n" +
-	"event_type\x18\x04 \x01(\tR\teventType\x12\x1f\n" +
+	"event_type\x18\x04 \x01(\tB\x98\x01\xbaH\x94\x01\xba\x01\x88\x01\n" +
+	"\x10exact_event_type\x12>must be one exact type, such as invoice.paid, with no wildcard\x1a4this.matches('^[A-Za-z0-9_-]+([.][A-Za-z0-9_-]+)*$')\xd8\x01\x01r\x03\x18\xff\x01R\teventType\x12\x1f\n" +
 	"\vdelivery_id\x18\x05 \x01(\tR\n" +
 	"deliveryId\x120\n" +
 	"\x05since\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x120\n" +
@@ -2640,14 +2641,15 @@ const file_redial_v1_webhook_proto_rawDesc = "" +
 	"page_token\x18\t \x01(\tR\tpageToken\"u\n" +
 	"\x1bListWebhookAttemptsResponse\x12.\n" +
 	"\battempts\x18\x01 \x03(\v2\x12.redial.v1.AttemptR\battempts\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xf9\x02\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x95\x04\n" +
 	"\x1cListWebhookDeliveriesRequest\x12*\n" +
 	"\n" +
 	"webhook_id\x18\x01 \x01(\tB\v\xbaH\br\x06:\x04whk_R\twebhookId\x12G\n" +
 	"\x06status\x18\x02 \x01(\tB/\xbaH,\xd8\x01\x01r'R\apendingR\tdeliveredR\x06failedR\tcancelledR\x06status\x12\x19\n" +
-	"\bevent_id\x18\x03 \x01(\tR\aeventId\x12\x1d\n" +
+	"\bevent_id\x18\x03 \x01(\tR\aeventId\x12\xb8\x01\n" +
 	"\n" +
-	"event_type\x18\x04 \x01(\tR\teventType\x120\n" +
+	"event_type\x18\x04 \x01(\tB\x98\x01\xbaH\x94\x01\xba\x01\x88\x01\n" +
+	"\x10exact_event_type\x12>must be one exact type, such as invoice.paid, with no wildcard\x1a4this.matches('^[A-Za-z0-9_-]+([.][A-Za-z0-9_-]+)*$')\xd8\x01\x01r\x03\x18\xff\x01R\teventType\x120\n" +
 	"\x05since\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x120\n" +
 	"\x05until\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x05until\x12'\n" +
 	"\tpage_size\x18\a \x01(\x05B\n" +
