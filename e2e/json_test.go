@@ -113,7 +113,19 @@ func TestAMalformedRequestIsRefusedWithWhatIsWrong(t *testing.T) {
 		{"EventService/PublishEvent", `{` + event + `,"data":{},"data":{}}`, `duplicate field "data"`},
 		{"EventService/PublishEvent", `{` + event + `,"data":{"n":1,}}`, "not valid JSON"},
 		{"EventService/PublishEvent", `{` + event + `,"data":"hello"}`, "data: must be JSON"},
-		{"EventService/PublishEvent", `{` + event + `,"timestamp":"yesterday"}`, "yesterday"},
+		{"EventService/PublishEvent", `{` + event + `,"timestamp":"yesterday"}`, "timestamp: must be an RFC 3339 time"},
+		{"EventService/PublishEvent", `{` + event + `,"data":{},"tags":null,"timestamp":1700000000}`, "timestamp: must be an RFC 3339 time"},
+		{"EventService/PublishEvent", `{` + event + `,"data":5}`, "data: must be an object"},
+		{"EventService/PublishEvent", `{` + event + `,"tags":["a",1]}`, "tags[1]: must be a string"},
+		{"EventService/PublishEvents", `{"events":[{` + event + `},{"orderingKey":7}]}`, "events[1]: ordering_key: must be a string"},
+		{"OrganizationService/UpdateOrganization", `{"retention":"30d"}`, `retention: must be seconds followed by s, such as "2592000s"`},
+		{"PolicyService/PutPolicy", `{"policy":{"pause_rules":[{"failing_for":"1h"}]}}`, "policy.pause_rules[0].failing_for: must be seconds"},
+		{"PolicyService/PutPolicy", `{"policy":"standard"}`, "policy: must be an object"},
+		{"WebhookService/CreateWebhookReplay", `{"since":"2031-03-01"}`, "since: must be an RFC 3339 time"},
+		{"WebhookService/CreateWebhook", `{"events":"*"}`, "events: must be a list"},
+		{"WebhookService/CreateWebhook", `{"headers":{"X-Version":2}}`, "headers: must be an object whose values are strings"},
+		{"WebhookService/CreateWebhook", `{"max_in_flight":"3","ordered":"yes"}`, "ordered: must be true or false"},
+		{"WebhookService/CreateWebhook", `{"rate_limit":1.5,"max_in_flight":1.5}`, "max_in_flight: must be a whole number"},
 		{"EventService/PublishEvent", `{"type":"a.b"}`, "organization_id"},
 		{"EventService/PublishEvents", `{"events":[{` + event + `},{` + event + `,"payload":1}]}`, "events[1]"},
 		{"PolicyService/PutPolicy", `{"policy":{"name":"p","retries":3}}`, `"retries"`},
@@ -130,6 +142,21 @@ func TestAMalformedRequestIsRefusedWithWhatIsWrong(t *testing.T) {
 	form := s.curl(http.StatusUnsupportedMediaType, "EventService/PublishEvent", `{`+event+`}`, "Content-Type: application/x-www-form-urlencoded")
 	expectMention(t, form.text("message"), "--json")
 	s.expectDeliveries()
+}
+
+func TestAWildcardIsRefusedWhereOnlyAnExactTypeCanMatch(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, "once")
+	ofHook := `{"webhook_id":"` + s.hook + `","event_type":"order.*"}`
+
+	for method, body := range map[string]string{
+		"OperationsService/WithdrawEvents":     `{"type":"order.*","since":"2031-03-01T00:00:00Z","until":"2031-03-05T00:00:00Z"}`,
+		"EventService/ListEvents":              `{"type":"*"}`,
+		"WebhookService/ListWebhookAttempts":   ofHook,
+		"WebhookService/ListWebhookDeliveries": ofHook,
+	} {
+		expectMention(t, s.curl(http.StatusBadRequest, method, body).text("message"), "type: must be one exact type")
+	}
 }
 
 func TestDataWrittenAsPlainJSONReachesAnHTTPSReceiverByteForByteAfterA503(t *testing.T) {

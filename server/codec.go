@@ -2,6 +2,7 @@ package server
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -124,10 +125,14 @@ func unmarshalJSON(text string, message proto.Message) error {
 }
 
 func unmarshalStandard(text string, m proto.Message) error {
-	if err := checkJSONLists(gjson.Parse(text), m.ProtoReflect().Descriptor()); err != nil {
+	object, descriptor := gjson.Parse(text), m.ProtoReflect().Descriptor()
+	if err := checkJSONLists(object, descriptor); err != nil {
 		return err
 	}
-	return protojson.Unmarshal([]byte(text), m)
+	if err := protojson.Unmarshal([]byte(text), m); err != nil {
+		return cmp.Or(findMistyped("", object, descriptor), err)
+	}
+	return nil
 }
 
 // unmarshalExcept gives protojson the text with null in the place of one value.

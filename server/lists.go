@@ -69,7 +69,7 @@ func checkJSONLists(object gjson.Result, message protoreflect.MessageDescriptor)
 		return nil
 	}
 	for name, value := range object.ForEach {
-		field := cmp.Or(message.Fields().ByJSONName(name.Str), message.Fields().ByTextName(name.Str))
+		field := jsonField(message, name.Str)
 		if field == nil {
 			return nil // The decoder stops here.
 		}
@@ -78,6 +78,11 @@ func checkJSONLists(object gjson.Result, message protoreflect.MessageDescriptor)
 		}
 	}
 	return nil
+}
+
+// jsonField finds a field by either spelling of its name.
+func jsonField(message protoreflect.MessageDescriptor, name string) protoreflect.FieldDescriptor {
+	return cmp.Or(message.Fields().ByJSONName(name), message.Fields().ByTextName(name))
 }
 
 func checkJSONField(value gjson.Result, field protoreflect.FieldDescriptor) error {
