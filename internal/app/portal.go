@@ -3,15 +3,23 @@ package app
 import (
 	"fmt"
 	"net/http"
+	"net/url"
+	"path"
 
+	"github.com/redial-webhooks/redial/internal/egress"
 	"github.com/redial-webhooks/redial/internal/portal"
 )
 
 // withPortal serves the portal beside the API.
 func (a *App) withPortal(api http.Handler) (http.Handler, error) {
+	guard := egress.Guard{Allowed: a.cfg.AllowNetworks}
 	pages, err := portal.New(portal.Config{
-		API:       api,
-		Identify:  a.authorizer.Identify,
+		API:      api,
+		Identify: a.authorizer.Identify,
+		CheckURL: func(typed string) error {
+			_, err := guard.ParseURL(typed)
+			return err
+		},
 		PublicURL: a.publicURL(),
 		Brand:     a.cfg.Brand,
 		Now:       a.cfg.now,
@@ -20,7 +28,12 @@ func (a *App) withPortal(api http.Handler) (http.Handler, error) {
 	if err != nil {
 		return nil, fmt.Errorf("set up the portal: %w", err)
 	}
+	public, err := url.Parse(a.publicURL())
+	if err != nil {
+		return nil, fmt.Errorf("set up the portal: %w", err)
+	}
 	mux := http.NewServeMux()
+	mux.Handle("GET /{$}", http.RedirectHandler(path.Join("/", public.EscapedPath(), portal.Prefix)+"/", http.StatusFound))
 	mux.Handle(portal.Prefix+"/", pages)
 	mux.Handle("/", api)
 	return mux, nil

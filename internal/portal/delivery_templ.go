@@ -16,8 +16,8 @@ import (
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
 )
 
-// deliveryTable lists deliveries, each under the name that tells it from the others.
-func deliveryTable(v *visit, deliveries []*redialv1.Delivery, column string, name func(*redialv1.Delivery) string) templ.Component {
+// deliveryTable lists deliveries, each under the name and the id that tell it from the others.
+func deliveryTable(v *visit, deliveries []*redialv1.Delivery, column string, name, id func(*redialv1.Delivery) string) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -83,9 +83,9 @@ func deliveryTable(v *visit, deliveries []*redialv1.Delivery, column string, nam
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var5 string
-			templ_7745c5c3_Var5, templ_7745c5c3_Err = templ.JoinStringErrs(d.GetEventId())
+			templ_7745c5c3_Var5, templ_7745c5c3_Err = templ.JoinStringErrs(id(d))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `delivery.templ`, Line: 27, Col: 47}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `delivery.templ`, Line: 27, Col: 38}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var5))
 			if templ_7745c5c3_Err != nil {
@@ -488,7 +488,7 @@ func deliveryPage(v *visit, p parcel, attempts []*redialv1.Attempt) templ.Compon
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = deliveryTable(v, p.others, "Event", (*redialv1.Delivery).GetEventType).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = deliveryTable(v, p.others, "Delivery", (*redialv1.Delivery).GetEventType, (*redialv1.Delivery).GetId).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

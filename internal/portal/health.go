@@ -34,10 +34,10 @@ func (v *visit) healthOf(ctx context.Context, webhookID string) (health, error) 
 // longestAttempt is the two timeouts of a policy, each at its limit.
 const longestAttempt = 2 * time.Minute
 
-// troubleBegan returns the time from which a replay finds all that a degraded or paused
+// TroubleBegan returns the time from which a replay finds all that a degraded or paused
 // webhook has lost. An attempt counts from when it began, which for a slow one may be
 // before the failure that was noticed first, or before the pause.
-func troubleBegan(hook *redialv1.Webhook) time.Time {
+func TroubleBegan(hook *redialv1.Webhook) time.Time {
 	noticed := hook.GetPausedAt()
 	if failing := hook.GetFailingSince(); failing != nil && (noticed == nil || failing.AsTime().Before(noticed.AsTime())) {
 		noticed = failing
@@ -82,7 +82,7 @@ func (v *visit) resumeAndRecover(r *http.Request) (http.Handler, error) {
 	f := newForm(r.PostForm)
 	since, known := f.instant("since")
 	if hook.GetStatus() == paused {
-		if began := troubleBegan(hook); !known || began.Before(since) {
+		if began := TroubleBegan(hook); !known || began.Before(since) {
 			since = began
 		}
 		if err := v.checkQuota(ctx, hook.GetId()); err != nil {

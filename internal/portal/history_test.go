@@ -51,6 +51,18 @@ func TestEventsAreFoundByIDTagOrType(t *testing.T) {
 		follow("user.created").is(http.StatusOK, "It was not sent to any webhook")
 }
 
+func TestAnEventsDeliveriesAreToldApartByTheirIDs(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	hook, _ := f.CreateWebhook("acme", testenv.NewReceiver(t).URL)
+	event := f.Publish("acme", "order.paid", `{}`)
+	f.Settle()
+	first := f.Deliveries(hook)[0].GetId()
+
+	f.visitor().get(f.at("deliveries/"+first)).press("Resend", nil).is(http.StatusOK, "Other deliveries", first).
+		follow(event).is(http.StatusOK, first)
+}
+
 func TestThePayloadDownloadsAsItWasSent(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)

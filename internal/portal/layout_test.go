@@ -137,3 +137,20 @@ func (b *browser) photograph(stem string) {
 		}
 	}
 }
+
+func TestFiltersAreFoldedOnAPhoneUntilTheyAreUsed(t *testing.T) {
+	t.Parallel()
+	b, f := newBrowser(t), newFixture(t)
+	b.open(f.link().GetUrl())
+	for _, c := range []struct {
+		width int64
+		path  string
+		want  bool
+	}{{360, "events", false}, {360, "events?tag=any", true}, {1200, "events", true}} {
+		run(b, chromedp.EmulateViewport(c.width, 700))
+		b.open(f.at(c.path))
+		if got := evaluate[bool](b, `document.getElementById("field-tag").checkVisibility()`); got != c.want {
+			t.Errorf("%s at %d pixels: the filters' visibility is %t, want %t", c.path, c.width, got, c.want)
+		}
+	}
+}

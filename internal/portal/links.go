@@ -34,7 +34,7 @@ var notices = map[notice]string{
 	noticeMoved:     "Changes saved. The host changed, so the hidden header values and password were dropped. Enter them again if the new host needs them.",
 	noticePaused:    "Webhook paused.",
 	noticeResumed:   "Webhook resumed. To get the events that it missed, start a replay.",
-	noticeRecovered: "Webhook resumed. Its failed and missed events are being sent again.",
+	noticeRecovered: "Webhook resumed, and a replay started.",
 	noticeDeleted:   "Webhook deleted.",
 	noticeRotated:   "Secret rotated. Give the new one to your receiver.",
 	noticeReplaying: "Replay started.",
@@ -71,6 +71,11 @@ func (v *visit) replayLink(webhookID string, since time.Time, includeMissed bool
 		query.Set("include_missed", "on")
 	}
 	return v.path("webhooks", webhookID, "replays") + "?" + query.Encode()
+}
+
+// failuresLink leads to a webhook's failed deliveries from a time on.
+func (v *visit) failuresLink(webhookID string, since time.Time) string {
+	return v.path("webhooks", webhookID) + "?" + url.Values{"status": {failed}, "since": {stamp(since)}}.Encode() + "#deliveries"
 }
 
 // eventsLink leads to a search of the events.

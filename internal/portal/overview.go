@@ -35,6 +35,10 @@ type overview struct {
 	deliveries *redialv1.ListWebhookDeliveriesResponse
 }
 
+func (o overview) listsFailures() bool {
+	return slices.ContainsFunc(o.deliveries.GetDeliveries(), func(d *redialv1.Delivery) bool { return d.GetStatus() == failed })
+}
+
 func (v *visit) showOverview(r *http.Request) (_ http.Handler, err error) {
 	ctx, id, f := r.Context(), r.PathValue("id"), newForm(v.query)
 	o := overview{filter: f}

@@ -32,7 +32,8 @@ const contentSecurityPolicy = "default-src 'none'; script-src 'self'; style-src 
 type Config struct {
 	API       http.Handler
 	Identify  func(ctx context.Context, token string) (webhook.Caller, error)
-	PublicURL string // Where browsers reach the server.
+	CheckURL  func(string) error // Judges a webhook's URL as the API will.
+	PublicURL string             // Where browsers reach the server.
 	Brand     Brand
 	Now       func() time.Time
 	Log       *slog.Logger

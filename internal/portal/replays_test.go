@@ -37,6 +37,21 @@ func TestAReplayIsCountedBeforeItSpendsQuota(t *testing.T) {
 	}
 }
 
+func TestARecoveryThatFailsLeadsToTheCause(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	hook, _ := f.CreateWebhook("acme", testenv.NewReceiver(t, http.StatusBadGateway).URL)
+	f.SetStatus(hook, "paused")
+	event := f.Publish("acme", "order.paid", `{}`)
+	v := f.visitor()
+	v.get(f.at("webhooks/"+hook)).press("Resume and recover", nil).is(http.StatusOK, "Webhook resumed, and a replay started.")
+	f.Settle()
+
+	v.get(f.at("webhooks/"+hook+"/replays")).is(http.StatusOK, hook, "Events that failed or were missed between").
+		follow("See why they failed").is(http.StatusOK, event, "has since delivered its event").
+		follow("order.paid").is(http.StatusOK, "502 Bad Gateway")
+}
+
 func TestResumingAloneOffersAReplayOfThePause(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)

@@ -164,3 +164,15 @@ func TestThePortalWorksBehindAProxyThatAddsAPath(t *testing.T) {
 	f.visitor().get(proxy.URL+"/hooks/portal/").follow("Add webhook").
 		press("Add webhook", url.Values{"url": {testenv.NewReceiver(t).URL}}).is(http.StatusOK, "Webhook added")
 }
+
+func TestTheServersOwnAddressLeadsToThePortal(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	v := newVisitor(t)
+	v.get(f.URL).is(http.StatusUnauthorized, "You need a link")
+	for _, other := range []view{v.get(f.URL + "/nowhere"), v.post(f.URL, nil)} {
+		if strings.HasPrefix(other.url.Path, "/portal") {
+			t.Errorf("got %s, want only GET / redirected", other.url)
+		}
+	}
+}

@@ -36,7 +36,7 @@ func (v *visit) showNewWebhook(r *http.Request) (http.Handler, error) {
 func (v *visit) createWebhook(r *http.Request) (http.Handler, error) {
 	f := newForm(r.PostForm)
 	req := &redialv1.CreateWebhookRequest{
-		Url:         urlIn(f),
+		Url:         v.urlIn(f),
 		Description: f.text("description"),
 		Events:      subscriptionsIn(f),
 		Headers:     headersIn(f),
@@ -75,7 +75,7 @@ func (v *visit) saveSettings(r *http.Request) (http.Handler, error) {
 	f := newForm(r.PostForm)
 	req := &redialv1.UpdateWebhookRequest{
 		WebhookId:   hook.GetId(),
-		Url:         new(urlIn(f)),
+		Url:         new(v.urlIn(f)),
 		Description: new(f.text("description")),
 		Events:      subscriptionsIn(f),
 		Headers:     headersIn(f),
@@ -145,10 +145,12 @@ func settingsOf(hook *redialv1.Webhook, types catalog) *form {
 	return newForm(values)
 }
 
-// urlIn notes a missing URL, so that it is reported together with the form's other gaps.
-func urlIn(f *form) string {
+// urlIn notes a missing or bad URL, so that it is reported together with the form's other faults.
+func (v *visit) urlIn(f *form) string {
 	if f.text("url") == "" {
 		f.fault("url", "A URL is required")
+	} else if err := v.CheckURL(f.text("url")); err != nil {
+		f.fault("url", capitalize(strings.TrimPrefix(err.Error(), "url: ")))
 	}
 	return f.text("url")
 }

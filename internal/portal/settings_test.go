@@ -47,6 +47,11 @@ func TestARefusedFormKeepsWhatWasTypedAndPointsAtTheFault(t *testing.T) {
 		}
 	}
 
+	both := blank.press("Add webhook", url.Values{"url": {"ftp://example.com"}})
+	if address, events := both.note("url"), both.note("events"); !strings.HasPrefix(address, "Must begin with https") || !strings.Contains(events, "at least one") {
+		t.Errorf("the notes are %q and %q, want both faults at once", address, events)
+	}
+
 	// Sent twice, as by a double click.
 	blank.press("Add webhook", valid).is(http.StatusOK, "Webhook added")
 	blank.press("Add webhook", valid).is(http.StatusOK, "Webhook added")
