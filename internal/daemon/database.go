@@ -2,7 +2,12 @@ package daemon
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"io/fs"
 	"log/slog"
+	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -43,11 +48,15 @@ func (d Database) open(ctx context.Context, log *slog.Logger) (*database, error)
 }
 
 // join is open for a command that may run beside a node: it uses the node's embedded
-// database, if that is running.
+// database, if that is running. It never makes one, since work on an empty database would
+// pass for work on the one that was meant.
 func (d Database) join(ctx context.Context, log *slog.Logger) (*database, error) {
 	if dir, err := dataDir(d.DataDir); err == nil && strings.TrimSpace(d.DatabaseURL) == "" {
 		if url := readSetting(dir, databaseURLFile); url != "" && answers(ctx, url) {
 			return &database{url: url, log: log, dir: dir}, nil
+		}
+		if _, err := os.Stat(filepath.Join(dir, clusterFile)); errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("there is no embedded database in %s; set REDIAL_DATABASE_URL to the nodes' database, or REDIAL_DATA_DIR to their data directory", dir)
 		}
 	}
 	return d.open(ctx, log)

@@ -19,6 +19,9 @@ const (
 	databaseURLFile = "database-url"
 )
 
+// clusterFile is in a data directory once its database has been made.
+const clusterFile = "postgres/PG_VERSION"
+
 // A keyKind is a setting that the data directory can stand in for.
 type keyKind struct {
 	variable string

@@ -31,6 +31,13 @@ type reencrypt struct {
 	Logging
 }
 
+func (reencrypt) Help() string {
+	return `Example:
+
+	export REDIAL_DATABASE_URL=postgres://redial@db.internal/redial
+	REDIAL_ENCRYPTION_KEY="$NEW,$OLD" redial keys reencrypt`
+}
+
 func (r *reencrypt) Run(ctx context.Context) (err error) {
 	db, err := r.join(ctx, r.logger())
 	if err != nil {

@@ -15,6 +15,13 @@ type Migrate struct {
 	Logging
 }
 
+// Help is the rest of the command's --help.
+func (Migrate) Help() string {
+	return `Example:
+
+	REDIAL_DATABASE_URL=postgres://redial@db.internal/redial redial migrate`
+}
+
 // Run migrates.
 func (m *Migrate) Run(ctx context.Context) (err error) {
 	db, err := m.join(ctx, m.logger())

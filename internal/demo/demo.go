@@ -25,6 +25,14 @@ type Command struct {
 	PostgresMirror string `env:"REDIAL_POSTGRES_MIRROR" placeholder:"URL" help:"Where to download PostgreSQL from, on a machine that has none."`
 }
 
+// Help is the rest of the command's --help.
+func (Command) Help() string {
+	return `Examples:
+
+	redial demo
+	redial demo --listen 127.0.0.1:8090`
+}
+
 // Run gives the tour, serves until ctx ends, and then removes all that it made.
 func (c *Command) Run(ctx context.Context) (err error) {
 	screen := newScreen(os.Stdout)
