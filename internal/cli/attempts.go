@@ -49,7 +49,7 @@ func showAttempt(o output, a *redialv1.Attempt) error {
 type attempts struct {
 	webhookArg
 	Follow   bool   `short:"f" help:"Print the latest, oldest first, and then each new one until Ctrl-C."`
-	Status   string `placeholder:"STATUS" help:"Only those that were delivered, or failed."`
+	Status   string `predictor:"attempt-status" placeholder:"STATUS" help:"Only those that were delivered, or failed."`
 	Delivery string `placeholder:"ID" help:"Only those of this delivery."`
 	eventFilter
 	window

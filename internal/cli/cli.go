@@ -49,9 +49,14 @@ type commands struct {
 	Retry    retry    `cmd:"" group:"Recover:" help:"Retry everyone's failures after an outage of your own."`
 	Withdraw withdraw `cmd:"" group:"Recover:" help:"Stop the events of a bad deploy."`
 
-	Completion kongcompletion.Completion `cmd:"" group:"Shell:" help:"Set up tab completion in bash, zsh or fish."`
-	Version    kong.VersionFlag          `help:"Print the version."`
+	Completion  kongcompletion.Completion `cmd:"" group:"Shell:" help:"Set up tab completion in bash, zsh or fish."`
+	Version     printVersion              `cmd:"" group:"Shell:" help:"Print the version."`
+	VersionFlag kong.VersionFlag          `name:"version" help:"Print the version."`
 }
+
+type printVersion struct{}
+
+func (printVersion) Run(ctx *kong.Context) error { return printLine(ctx.Model.Vars()["version"]) }
 
 // Main runs the command that the process's arguments name, and returns its exit code.
 func Main() int {
@@ -66,7 +71,9 @@ func Main() int {
 		kong.Help(printHelp),
 		kong.Vars{"version": "redial " + buildVersion()},
 		kong.BindTo(ctx, (*context.Context)(nil)))
-	kongcompletion.Register(parser)
+	if completed(parser) {
+		return 0
+	}
 
 	args := os.Args[1:]
 	if len(args) == 0 || args[0] == "help" {

@@ -33,7 +33,7 @@ type eventFilter struct {
 
 type deliveries struct {
 	webhookArg
-	Status string `placeholder:"STATUS" help:"Only those that are pending, delivered, failed or cancelled."`
+	Status string `predictor:"delivery-status" placeholder:"STATUS" help:"Only those that are pending, delivered, failed or cancelled."`
 	eventFilter
 	window
 	paging
@@ -77,6 +77,9 @@ Example:
 }
 
 func (c *resend) Run(ctx context.Context, s *session) error {
+	if strings.HasPrefix(c.Delivery, "evt_") {
+		return fail(exitInvalid, "resend takes a delivery's id, dlv_…; list this event's with: redial events get %s", c.Delivery)
+	}
 	queued, err := s.Webhooks.ResendWebhookDelivery(ctx, &redialv1.ResendWebhookDeliveryRequest{DeliveryId: c.Delivery})
 	if err != nil {
 		return err

@@ -48,6 +48,13 @@ func fail(code exitCode, format string, args ...any) error {
 	return failure{code, fmt.Errorf(format, args...)}
 }
 
+// inOwnTerms rewords what the API writes for its programmers.
+var inOwnTerms = strings.NewReplacer(
+	"validation error: ", "",
+	"validation errors:", "several fields are wrong:",
+	"with CreateOrganization", `with "redial organizations create"`,
+	"with PutPolicy", `with "redial policies put"`)
+
 // explain returns the exit code for an error, and what to tell the user.
 func explain(err error) (exitCode, string) {
 	if usage, ok := errors.AsType[*kong.ParseError](err); ok {
@@ -70,7 +77,7 @@ func explain(err error) (exitCode, string) {
 	if !ok {
 		return exitOther, err.Error()
 	}
-	message := err.Error()
+	message := inOwnTerms.Replace(err.Error())
 	if !connect.IsWireError(err) {
 		message += "\nCheck that Redial is running, and that REDIAL_URL or --server names it."
 	} else if strings.Contains(call.Message, "organization_id: value is required") {

@@ -79,7 +79,7 @@ func (i *inspector) judge(req *http.Request, r *receipt) {
 		i.tries[r.ID]++
 		fallthrough
 	case i.Fail:
-		r.Status, r.Problem = i.Status, "failing on purpose"
+		r.Status, r.Problem = *i.Status, "failing on purpose"
 	}
 }
 

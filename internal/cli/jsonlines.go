@@ -70,6 +70,8 @@ func (r lineReader) read(ctx context.Context, text io.Reader, lines chan<- line)
 		send(line{number: number, err: errors.New("is longer than 8 MiB; put each event on a line of its own, with at most 1 MiB of data")})
 	} else if err != nil {
 		send(line{number: number, err: err})
+	} else if last := number - 1; r.from > max(last, 1) {
+		send(line{number: r.from, err: fmt.Errorf("is past the end of the file, which has %s; check --from-line", count(last, "line", "lines"))})
 	}
 }
 

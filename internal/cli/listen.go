@@ -27,7 +27,7 @@ type listen struct {
 
 	Fail      bool     `group:"Failing on purpose:" xor:"fail" help:"Fail every request."`
 	FailFirst int      `group:"Failing on purpose:" xor:"fail" placeholder:"N" help:"Fail the first N requests of each event."`
-	Status    int      `group:"Failing on purpose:" default:"503" help:"The status to fail with."`
+	Status    *int     `group:"Failing on purpose:" placeholder:"CODE" help:"The status to fail with. The default is 503."`
 	Delay     duration `group:"Failing on purpose:" placeholder:"DURATION" help:"Wait this long before each answer."`
 	remote
 }
@@ -43,8 +43,13 @@ Examples:
 }
 
 func (c *listen) Run(ctx context.Context) (err error) {
-	if c.Status < 300 || c.Status > 599 {
+	switch {
+	case c.Status == nil:
+		c.Status = new(http.StatusServiceUnavailable)
+	case *c.Status < 300 || *c.Status > 599:
 		return fail(exitInvalid, "--status must be one that fails, from 300 to 599")
+	case !c.Fail && c.FailFirst <= 0:
+		return fail(exitInvalid, "--status needs --fail or --fail-first, to say which requests get it")
 	}
 	listener, err := net.Listen("tcp", net.JoinHostPort(c.Host, strconv.Itoa(int(c.Port))))
 	if err != nil {

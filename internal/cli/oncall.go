@@ -45,13 +45,39 @@ Example:
 
 func (c *status) Run(ctx context.Context, s *session) error {
 	rows := s.AllBacklogs(ctx, &redialv1.ListBacklogsRequest{OrganizationId: c.Org, PageSize: c.pageSize()})
-	return list(s.output, c.paging, backlogColumns, rows, "No webhook is behind.")
+	if err := list(s.output, c.paging, backlogColumns, rows, "No webhook is behind."); err != nil {
+		return err
+	}
+	return c.notePaused(ctx, s)
+}
+
+// notePaused points out the webhooks that miss events with no backlog to show for it.
+func (f organizationFilter) notePaused(ctx context.Context, s *session) error {
+	var paused int
+	for _, err := range s.AllWebhooks(ctx, &redialv1.ListWebhooksRequest{OrganizationId: f.Org, Status: "paused", PageSize: maxPageSize}) {
+		if err != nil {
+			return fmt.Errorf("count the paused webhooks: %w", err)
+		}
+		paused++
+	}
+	if paused == 0 {
+		return nil
+	}
+	listing := "redial webhooks list --status paused"
+	if f.Org != "" {
+		listing += " --org " + f.Org
+	}
+	note("%s paused. Events published during a pause are not queued, and \"redial retry\" does not send them. To recover them:", count(paused, "webhook is", "webhooks are"))
+	note("  %s", listing)
+	note("  redial webhooks resume whk_…")
+	note("  redial replay whk_… --since TIME --include-missed")
+	return nil
 }
 
 type retry struct {
 	window
 	organizationFilter
-	Reason string `aliases:"failure-reason" placeholder:"REASON" help:"Only failures of this kind: http_status, connect_timeout, response_timeout, dns, connection, tls or blocked_address."`
+	Reason string `aliases:"failure-reason" predictor:"failure-reason" placeholder:"REASON" help:"Only failures of this kind: http_status, connect_timeout, response_timeout, dns, connection, tls or blocked_address."`
 	DryRun bool   `help:"Only count."`
 	consent
 	remote
@@ -69,6 +95,13 @@ func (c *retry) Run(ctx context.Context, s *session) error {
 	if c.Since == nil {
 		return fail(exitInvalid, "say when the outage began, as in --since 2h")
 	}
+	if err := c.send(ctx, s); err != nil {
+		return err
+	}
+	return c.notePaused(ctx, s)
+}
+
+func (c *retry) send(ctx context.Context, s *session) error {
 	c.close()
 	req := &redialv1.RetryDeliveriesRequest{Since: c.Since.start(), Until: c.Until.end(), OrganizationId: c.Org, FailureReason: c.Reason, DryRun: true}
 	res, err := s.Operations.RetryDeliveries(ctx, req)
@@ -124,7 +157,7 @@ func (c *withdraw) Run(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
-	found := fmt.Sprintf("%s to withdraw; %d already delivered.", eventCount(res.GetCount()), res.GetAlreadyDelivered())
+	found := eventCount(res.GetCount()) + " to withdraw." + reachedText(res)
 	if c.DryRun || res.GetCount() == 0 {
 		return s.tell(res, "%s", found)
 	}
@@ -136,5 +169,13 @@ func (c *withdraw) Run(ctx context.Context, s *session) error {
 	if res, err = s.Operations.WithdrawEvents(ctx, req); err != nil {
 		return err
 	}
-	return s.tell(res, "Withdrew %s; %d already delivered.", eventCount(res.GetCount()), res.GetAlreadyDelivered())
+	return s.tell(res, "Withdrew %s.%s", eventCount(res.GetCount()), reachedText(res))
+}
+
+// reachedText tells of the events that a withdrawal comes too late for, at some webhooks.
+func reachedText(res *redialv1.WithdrawEventsResponse) string {
+	if res.GetAlreadyDelivered() == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" %s already reached at least one webhook; withdrawing stops any deliveries that remain.", count(res.GetAlreadyDelivered(), "has", "have"))
 }

@@ -40,7 +40,7 @@ var policyColumns = []column[*redialv1.Policy]{
 		for _, delay := range p.GetRetryDelays() {
 			total += delay.AsDuration()
 		}
-		return durationText(durationpb.New(total))
+		return durationText(durationpb.New(roughly(total)))
 	}},
 	{"PAUSES WHEN", func(p *redialv1.Policy) string {
 		var rules []string

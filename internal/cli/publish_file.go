@@ -58,10 +58,21 @@ func publishFile(ctx context.Context, s *session, path string, reader lineReader
 			return printErr
 		}
 	}
-	if err != nil {
-		return fmt.Errorf("%w\nPublished before it: %s. To go on from there, add --from-line %d", err, eventCount(u.Published), u.next)
+	switch {
+	case err == nil:
+		return printLine(fmt.Sprintf("Published %s, and queued %s.", u.tally(), deliveryCount(int32(u.Deliveries))))
+	case u.Published == 0:
+		return err
 	}
-	return printLine(fmt.Sprintf("Published %s (%d already known), and queued %s.", eventCount(u.Published), u.Duplicates, deliveryCount(int32(u.Deliveries))))
+	return fmt.Errorf("%w\nPublished before it: %s. To go on from there, add --from-line %d", err, u.tally(), u.next)
+}
+
+// tally counts the new events, and any duplicates apart from them.
+func (u *upload) tally() string {
+	if u.Duplicates == 0 {
+		return eventCount(u.Published)
+	}
+	return fmt.Sprintf("%s (%s skipped)", count(u.Published-u.Duplicates, "new event", "new events"), count(u.Duplicates, "duplicate", "duplicates"))
 }
 
 // quiet feeds a progress bar, whose complaints, as about a file that grows, must not stop a read.

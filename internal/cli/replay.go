@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -35,13 +36,18 @@ func (c *replay) Run(ctx context.Context, s *session) error {
 		if err != nil {
 			return err
 		}
-		if c.DryRun || preview.GetCount() == 0 {
-			if err := s.tell(preview, "%s", previewText(req, preview)); err != nil {
-				return err
-			}
+		onlyCount := c.DryRun || preview.GetCount() == 0
+		if onlyCount {
+			err = s.tell(preview, "%s", previewText(req, preview))
+		} else {
+			note("%s", previewText(req, preview))
+		}
+		if err := cmp.Or(err, noteMissed(ctx, s, req, preview)); err != nil {
+			return err
+		}
+		if onlyCount {
 			break
 		}
-		note("%s", previewText(req, preview))
 		if preview.GetPaused() { // The server would accept the replay, spend quota and send nothing.
 			return fail(exitRefused, "the webhook is paused; first run: redial webhooks resume %s", c.Webhook)
 		}
@@ -63,15 +69,33 @@ func (c *replay) Run(ctx context.Context, s *session) error {
 
 func previewText(req *redialv1.PreviewWebhookReplayRequest, p *redialv1.PreviewWebhookReplayResponse) string {
 	text := eventCount(p.GetCount()) + " to replay"
-	if p.GetTruncated() {
-		text += ", and more after those"
-	}
 	if req.GetSince() == nil {
 		text += " from the last 24 hours"
 	} else if req.GetSince().AsTime().Before(p.GetOldestAvailable().AsTime()) {
 		text += "; nothing from before " + timeText(p.GetOldestAvailable()) + " is kept"
 	}
+	if p.GetTruncated() {
+		text += ". The window holds more, which take another replay"
+	}
 	return fmt.Sprintf("%s. %s left today.", text, count(p.GetQuotaRemaining(), "replay", "replays"))
+}
+
+// noteMissed says what --include-missed would add to a preview.
+func noteMissed(ctx context.Context, s *session, req *redialv1.PreviewWebhookReplayRequest, p *redialv1.PreviewWebhookReplayResponse) error {
+	if req.GetIncludeMissed() || p.GetTruncated() { // Two counts at the limit cannot be compared.
+		return nil
+	}
+	wider, err := s.Webhooks.PreviewWebhookReplay(ctx, &redialv1.PreviewWebhookReplayRequest{
+		WebhookId: req.GetWebhookId(), Since: req.GetSince(), Until: req.GetUntil(), IncludeMissed: true,
+	})
+	if missed := wider.GetCount() - p.GetCount(); missed > 0 {
+		text := count(missed, "event that was", "events that were")
+		if wider.GetTruncated() {
+			text = "more than " + text
+		}
+		note("--include-missed would add %s never attempted, as during a pause.", text)
+	}
+	return err
 }
 
 // rest returns what a replay left over, or nil if there is nothing to go on with.

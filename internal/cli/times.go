@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -26,22 +27,40 @@ func durationText(d *durationpb.Duration) string {
 	if days := d.AsDuration() / day; days > 0 {
 		text = fmt.Sprintf("%dd", int64(days))
 	}
-	if rest := d.AsDuration() % day; rest > 0 {
+	if rest := d.AsDuration() % day; rest >= time.Minute {
 		text += str2duration.String(rest)
+	} else if rest > 0 {
+		text += rest.String() // 1.5s, where the library has 1s500ms.
 	}
 	return text
+}
+
+// roughly rounds a long duration to its two largest units.
+func roughly(d time.Duration) time.Duration {
+	switch {
+	case d >= 24*time.Hour:
+		return d.Round(time.Hour)
+	case d >= time.Hour:
+		return d.Round(time.Minute)
+	case d >= time.Minute:
+		return d.Round(time.Second)
+	}
+	return d
 }
 
 // A duration is a flag such as 90s, 1h30m or "3 days".
 type duration time.Duration
 
 var unitWords = strings.NewReplacer(" ", "",
-	"weeks", "w", "week", "w", "days", "d", "day", "d", "hours", "h", "hour", "h",
+	"weeks", "w", "week", "w", "days", "d", "day", "d", "hours", "h", "hour", "h", "hrs", "h", "hr", "h",
 	"minutes", "m", "minute", "m", "mins", "m", "min", "m", "seconds", "s", "second", "s", "secs", "s", "sec", "s")
 
+// perhapsMonths matches 1M, which is the one unit whose case may matter.
+var perhapsMonths = regexp.MustCompile(`^[\d.\s]+M(\b|\d)`)
+
 func (d *duration) UnmarshalText(text []byte) error {
-	parsed, err := str2duration.ParseDuration(unitWords.Replace(strings.TrimSpace(string(text))))
-	if err != nil || parsed < 0 {
+	parsed, err := str2duration.ParseDuration(unitWords.Replace(strings.ToLower(strings.TrimSpace(string(text)))))
+	if err != nil || parsed < 0 || perhapsMonths.Match(text) {
 		return fmt.Errorf("%q is not a duration; write it as 90s, 15m, 1h30m, 3d or 2w", text)
 	}
 	*d = duration(parsed)
@@ -83,19 +102,20 @@ func (m *moment) end() *timestamppb.Timestamp {
 func parseMoment(typed string, now time.Time) (moment, error) {
 	text := strings.Join(strings.Fields(typed), " ")
 	today := now.Format(time.DateOnly)
-	switch strings.ToLower(text) {
-	case "now":
+	if strings.EqualFold(text, "now") {
 		return moment{now, now}, nil
+	}
+	switch word, _, _ := strings.Cut(text, " "); strings.ToLower(word) {
 	case "today":
-		text = today
+		text = today + text[len(word):]
 	case "yesterday":
-		text = now.AddDate(0, 0, -1).Format(time.DateOnly)
+		text = now.AddDate(0, 0, -1).Format(time.DateOnly) + text[len(word):]
 	}
 	if day, err := time.ParseInLocation(time.DateOnly, text, now.Location()); err == nil {
 		return moment{day, day.AddDate(0, 0, 1).Add(-time.Microsecond)}, nil
 	}
 	var ago duration
-	if ago.UnmarshalText([]byte(strings.TrimSuffix(text, " ago"))) == nil {
+	if ago.UnmarshalText([]byte(strings.TrimSuffix(strings.TrimSuffix(text, " ago"), " AGO"))) == nil {
 		t := now.Add(-time.Duration(ago))
 		return moment{t, t}, nil
 	}
@@ -104,17 +124,22 @@ func parseMoment(typed string, now time.Time) (moment, error) {
 			return moment{t, t}, nil
 		}
 	}
-	return moment{}, fmt.Errorf("%q is not a time; write it as 2h or 3d (ago), 14:00, 2026-12-25, \"2026-12-25 14:00\" or 2026-12-25T14:00:00+01:00", typed)
+	return moment{}, fmt.Errorf("%q is not a time; write it as 2h or 3d (ago), 14:00, \"yesterday 14:00\", 2026-12-25, \"2026-12-25 14:00\" or 2026-12-25T14:00:00+01:00", typed)
 }
 
 // offsetLayouts are the ways to end a time that mean the same on every machine.
 var offsetLayouts = []string{"Z07:00", "Z0700", "Z07", " Z07:00", " Z0700", " Z07", " UTC"}
 
+var dateTimeLayouts = []string{
+	"2006-01-02T15:04:05", "2006-01-02 15:04:05", "2006-01-02T15:04", "2006-01-02 15:04",
+	"2006-01-02 3:04PM", "2006-01-02 3:04 PM", "2006-01-02 3PM", "2006-01-02 3 PM",
+}
+
 // parseDateTime reads a date and a time of day that end in one of the given ways.
 func parseDateTime(text string, local *time.Location, zoneLayouts []string) (time.Time, bool) {
 	text = strings.ToUpper(text)
 	for _, zone := range zoneLayouts {
-		for _, layout := range []string{"2006-01-02T15:04:05", "2006-01-02 15:04:05", "2006-01-02T15:04", "2006-01-02 15:04"} {
+		for _, layout := range dateTimeLayouts {
 			in := local
 			if zone == " UTC" {
 				in = time.UTC
@@ -131,12 +156,15 @@ func parseDateTime(text string, local *time.Location, zoneLayouts []string) (tim
 
 // A window holds the flags that narrow a command to a span of time.
 type window struct {
-	Since *moment `placeholder:"TIME" help:"From this time: 2h, 3d, 14:00, 2026-12-25, \"2026-12-25 14:00\" or RFC 3339."`
+	Since *moment `placeholder:"TIME" help:"From this time: 2h, 3d, 14:00, \"yesterday 14:00\", 2026-12-25, \"2026-12-25 14:00\" or RFC 3339."`
 	Until *moment `placeholder:"TIME" help:"Up to this time. A date alone includes that whole day."`
 }
 
 // AfterApply is kong's hook. It says how the times were understood, zone included.
 func (w *window) AfterApply() error {
+	if err := w.checkBegun(time.Now()); err != nil {
+		return err
+	}
 	switch since, until := timeText(w.Since.start()), timeText(w.Until.end()); {
 	case since != "" && until != "":
 		note("From %s until %s.", since, until)
@@ -146,6 +174,20 @@ func (w *window) AfterApply() error {
 		note("Until %s.", until)
 	}
 	return nil
+}
+
+// checkBegun refuses a window that lies ahead, as --since 23:50 does just after midnight.
+// It allows a minute, for a time that was read from the server's clock.
+func (w *window) checkBegun(now time.Time) error {
+	if w.Since == nil || w.Since.first.Before(now.Add(time.Minute)) {
+		return nil
+	}
+	since := w.Since.first.In(now.Location())
+	problem := "--since: " + since.Format(timeLayout) + " is in the future"
+	if since.Format(time.DateOnly) == now.Format(time.DateOnly) {
+		problem += since.Format(`; did you mean "yesterday 15:04"?`)
+	}
+	return fail(exitInvalid, "%s", problem)
 }
 
 // close ends an open window now, so that what is counted is what is then acted on.

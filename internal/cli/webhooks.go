@@ -4,10 +4,12 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"google.golang.org/protobuf/types/known/fieldmaskpb"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/portal"
 )
 
 type webhooks struct {
@@ -85,7 +87,7 @@ var webhookColumns = []column[*redialv1.Webhook]{
 
 type webhooksList struct {
 	organizationFilter
-	Status string `placeholder:"STATUS" help:"Only those that are active, degraded or paused."`
+	Status string `predictor:"webhook-status" placeholder:"STATUS" help:"Only those that are active, degraded or paused."`
 	paging
 }
 
@@ -102,6 +104,13 @@ type webhooksCreate struct {
 	BodyFormat string `default:"envelope" enum:"envelope,data" help:"The body: an envelope of type, timestamp and data, or the data alone."`
 	Secret     string `placeholder:"whsec_…" help:"An existing secret to sign with."`
 	RequestID  string `placeholder:"ID" help:"Makes it harmless to run this again: the same id gives the same webhook."`
+}
+
+func (webhooksCreate) Help() string {
+	return `Examples:
+
+	redial webhooks create https://acme.example/hooks --org acme
+	redial webhooks create https://acme.example/hooks --org acme --events 'invoice.*' --ordered`
 }
 
 func (c *webhooksCreate) Run(ctx context.Context, s *session) error {
@@ -176,13 +185,27 @@ func (c *webhooksPause) Run(ctx context.Context, s *session) error {
 type webhooksResume struct{ webhookArg }
 
 func (webhooksResume) Help() string {
-	return `Events published during the pause were not queued. To send them too:
+	return `Events published during the pause were not queued. It prints the replay that sends them too, with the time at which the trouble began.
 
-	redial replay whk_… --since 3d --include-missed`
+Example:
+
+	redial webhooks resume whk_…`
 }
 
 func (c *webhooksResume) Run(ctx context.Context, s *session) error {
-	return c.setStatus(ctx, s, "active")
+	// Resuming forgets when the trouble began.
+	before, err := s.Webhooks.GetWebhook(ctx, &redialv1.GetWebhookRequest{WebhookId: c.Webhook})
+	if err != nil {
+		return err
+	}
+	if err := c.setStatus(ctx, s, "active"); err != nil {
+		return err
+	}
+	if hook := before.GetWebhook(); hook.GetStatus() == "paused" {
+		note("To send what failed or was missed:")
+		note("  redial replay %s --since %s --include-missed", c.Webhook, portal.TroubleBegan(hook).Format(time.RFC3339Nano))
+	}
+	return nil
 }
 
 func (a webhookArg) setStatus(ctx context.Context, s *session, status string) error {
