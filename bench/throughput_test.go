@@ -31,7 +31,11 @@ func BenchmarkThroughput(b *testing.B) {
 			customers := r.customers(c.webhooks)
 			rate := median(runs, func() float64 { return r.rate(c.load, customers, scaled(50_000)) })
 			bars = append(bars, bar{c.label, rate})
-			judge(b, c.label, fmt.Sprintf("1/%d of the baseline", c.share), rate >= river/float64(c.share), "%.0f/s, %.2f of the baseline", rate, rate/river)
+			if river == 0 { // The baseline was not picked.
+				note(b, c.label, "%.0f/s", rate)
+			} else {
+				judge(b, c.label, fmt.Sprintf("1/%d of the baseline", c.share), rate >= river/float64(c.share), "%.0f/s, %.2f of the baseline", rate, rate/river)
+			}
 			r.judgeMemory()
 		})
 	}

@@ -37,6 +37,7 @@ func (s *Serve) Run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	paceCollector()
 	var stopTracing func()
 	if cfg.Tracer, stopTracing, err = startTracing(ctx, cfg.Log); err != nil {
 		return err

@@ -1,0 +1,36 @@
+package daemon
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+)
+
+// garbageAllowance is how much garbage may gather between collections.
+const garbageAllowance = 80 << 20
+
+// paceCollector lets a small heap grow further between collections than Go's default
+// would. A busy node keeps little and allocates much, so that default spends a quarter of
+// its time collecting. A fixed, higher GOGC would multiply a large heap as well.
+func paceCollector() {
+	if os.Getenv("GOGC") != "" {
+		return
+	}
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	var adjust func(previous int)
+	adjust = func(previous int) {
+		metrics.Read(live)
+		percent := gcPercent(live[0].Value.Uint64())
+		if percent != previous { // Setting it stops the world.
+			debug.SetGCPercent(percent)
+		}
+		runtime.AddCleanup(new(*int), adjust, percent) // Runs after the next collection.
+	}
+	adjust(0)
+}
+
+// gcPercent returns a GOGC of 100, 200 or 300. A higher one would cost an idle node memory.
+func gcPercent(liveBytes uint64) int {
+	return 100 * int(min(max(garbageAllowance/(liveBytes+1), 1), 3))
+}
