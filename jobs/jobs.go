@@ -73,8 +73,8 @@ func NewClient(stopping context.Context, c Config) (*river.Client[pgx.Tx], error
 		Workers:    workers,
 		Middleware: []rivertype.Middleware{c.Node, interruptCleanup(stopping), logErrors(c.Log)},
 		Queues: map[string]river.QueueConfig{
-			// Windows limit the attempts, so this is River's most. Only a poll finds
-			// a snoozed job, so the interval is how late a retry can be.
+			// Windows and nodeCapacity limit the attempts, so MaxWorkers need not. Only a
+			// poll finds a snoozed job, so the interval is how late a retry can be.
 			jobargs.QueueDeliver: {MaxWorkers: river.QueueNumWorkersMax, FetchCooldown: 5 * time.Millisecond, FetchPollInterval: 100 * time.Millisecond},
 			jobargs.QueueReplay:  {MaxWorkers: 2},
 			jobargs.QueueNotice:  {MaxWorkers: 16},
