@@ -131,7 +131,7 @@ func (r *Runner[T]) run(items []T) (err error) {
 	return r.Run(ctx, items)
 }
 
-// Recover, when deferred, turns a panic into an error. It is for goroutines that neither
+// Recover turns a panic into an error, when deferred. It is for goroutines that neither
 // net/http nor River watches over, where one item's panic would end the process.
 func Recover(err *error) {
 	if v := recover(); v != nil {
