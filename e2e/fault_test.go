@@ -198,3 +198,32 @@ func TestPostgresRestarts(t *testing.T) {
 	maps.DeleteFunc(f.refusals, func(code connect.Code, _ error) bool { return code == connect.CodeUnavailable })
 	expect(t, "other refusals", fmt.Sprint(f.refusals), "map[]")
 }
+
+func TestAReplayGoesOnAfterItsNodeIsKilled(t *testing.T) {
+	t.Parallel()
+	database, receiver := testenv.Database(t), testenv.NewReceiver(t, http.StatusInternalServerError)
+	node, api := testenv.Serve(t, database)
+	api.PutPolicy("once")
+	api.CreateOrganization("acme")
+	hook, _ := api.CreateWebhook("acme", receiver.URL, testenv.WithPolicy("once"), func(req *redialv1.CreateWebhookRequest) { req.MaxInFlight = 1 })
+	var events []string
+	for range 5 {
+		events = append(events, api.Publish("acme", "a.b", "{}"))
+	}
+	testenv.Eventually(t, "every event to fail", func() bool { return len(api.Attempts(hook)) == len(events) })
+	receiver.Handle(func(_ http.ResponseWriter, req *http.Request) { <-req.Context().Done() })
+	testenv.Call(t, api.Webhooks.CreateWebhookReplay, &redialv1.CreateWebhookReplayRequest{WebhookId: hook})
+	beforeTheKill := len(receiver.WaitFor(len(events) + 1))
+
+	node.Stop(syscall.SIGKILL)
+	receiver.Answer(http.StatusOK)
+	_, api = testenv.Serve(t, database)
+
+	var replay *redialv1.Replay
+	testenv.Eventually(t, "the replay to end", func() bool {
+		replay = testenv.Call(t, api.Webhooks.ListWebhookReplays, &redialv1.ListWebhookReplaysRequest{WebhookId: hook}).GetReplays()[0]
+		return replay.GetStatus() == "done"
+	})
+	expect(t, "progress", progress(replay), "done: 5 selected, 5 delivered, 0 failed, 0 cancelled")
+	expectSet(t, "sent after the restart", column(receiver.Requests()[beforeTheKill:], func(r testenv.Request) string { return r.ID }), events...)
+}
