@@ -35,16 +35,21 @@ func BenchmarkHistory(b *testing.B) {
 	judge(b, "a webhook's hourly totals, likewise", "about the same", stats <= 1.5*smallStats, "%.1f ms, %.1f ms", smallStats, stats)
 	note(b, "disk for 1,000,000 events, deliveries and attempts", "%.0f MiB", r.databaseSize())
 
-	var selected int32
-	took := timed(func() {
-		selected = testenv.Call(b, r.Webhooks.PreviewWebhookReplay, &redialv1.PreviewWebhookReplayRequest{WebhookId: hook}).GetCount()
-	})
-	judge(b, "selecting a replay from that log", "2 s", took <= 2*time.Second, "%d events in %.2f s", selected, took.Seconds())
+	r.judgeReplay("selecting a replay from that log", hook)
 
 	r.keepFor("busy", time.Second)
 	// The wait for the next sweep to begin counts against it.
 	sweepRate := float64(10*tenth) / timed(func() { r.until(`NOT EXISTS (SELECT FROM redial.events WHERE organization_id = 'busy')`) }).Seconds()
 	judge(b, "sweeping that log", "faster than delivering", sweepRate > deliveryRate, "%.0f events/s, delivered at %.0f/s", sweepRate, deliveryRate)
+}
+
+func (r *rig) judgeReplay(measure, webhookID string) {
+	r.b.Helper()
+	var selected int32
+	took := timed(func() {
+		selected = testenv.Call(r.b, r.Webhooks.PreviewWebhookReplay, &redialv1.PreviewWebhookReplayRequest{WebhookId: webhookID}).GetCount()
+	})
+	judge(r.b, measure, "2 s", took <= 2*time.Second, "%d events in %.2f s", selected, took.Seconds())
 }
 
 // typically returns the median time of a call, in milliseconds.

@@ -63,11 +63,13 @@ func BenchmarkOutage(b *testing.B) {
 	down.failEvery = 1
 	r.PutPolicy("once")
 	r.CreateOrganization("down")
-	for range 100 {
-		r.CreateWebhook("down", down.url, signed, testenv.WithPolicy("once"))
+	var hook string
+	for range 20 {
+		hook, _ = r.CreateWebhook("down", down.url, signed, testenv.WithPolicy("once"))
 	}
-	r.flood(oneByOne, []string{"down"}, scaled(10_000))
+	r.flood(inBatches, []string{"down"}, scaled(50_000))
 	r.drain()
+	r.judgeReplay("selecting a replay from 50,000 failures", hook)
 
 	r.onCall("retrying failed deliveries", customers, func() int32 {
 		return testenv.Call(b, r.Operations.RetryDeliveries, &redialv1.RetryDeliveriesRequest{Since: began}).GetCount()

@@ -37,7 +37,11 @@ func (e *Engine) PreviewReplay(ctx context.Context, r ReplayRequest) (ReplayPrev
 		return ReplayPreview{}, err
 	}
 	defer leave()
-	s, err := selectEvents(ctx, e.cfg.DB.Queries, replay, now)
+	var s selection
+	err = e.cfg.DB.Transact(ctx, func(q *store.Queries) (err error) {
+		s, err = selectEvents(ctx, q, replay, now)
+		return err
+	})
 	if err != nil {
 		return ReplayPreview{}, err
 	}

@@ -25,7 +25,7 @@ type selection struct {
 // A candidate is an event with the time by which a replay orders it.
 type candidate = store.ListFailedEventsRow
 
-// selectEvents finds what a replay covers. Previews and replays both use it.
+// selectEvents finds what a replay covers. Previews and replays both use it, in a transaction.
 func selectEvents(ctx context.Context, q *store.Queries, replay store.Replay, now time.Time) (selection, error) {
 	hook, err := q.GetWebhook(ctx, replay.WebhookID)
 	if err != nil {
@@ -44,6 +44,9 @@ func selectEvents(ctx context.Context, q *store.Queries, replay store.Replay, no
 		since = keptSince
 	}
 
+	if err := q.ReadInIndexOrder(ctx); err != nil {
+		return selection{}, err
+	}
 	// One more than fits, to learn whether there are more and where they begin.
 	found, err := q.ListFailedEvents(ctx, store.ListFailedEventsParams{
 		WebhookID:      replay.WebhookID,

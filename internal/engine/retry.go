@@ -60,7 +60,7 @@ func (e *Engine) scope(ctx context.Context, organizationID string, kind webhook.
 
 func (e *Engine) retryWebhook(ctx context.Context, dryRun bool, p store.ListEventsToRetryParams) (count int, err error) {
 	for {
-		failures, err := e.cfg.DB.ListEventsToRetry(ctx, p)
+		failures, err := store.ReadPage(ctx, e.cfg.DB, (*store.Queries).ListEventsToRetry, p)
 		if err != nil || len(failures) == 0 {
 			return count, err
 		}

@@ -35,7 +35,7 @@ func (e *Engine) Withdraw(ctx context.Context, w Withdrawal, dryRun bool) (count
 		MaxRows:        int32(max(groupLimit, len(w.EventIDs))),
 	}
 	for {
-		events, err := e.cfg.DB.ListEventsToWithdraw(ctx, p)
+		events, err := store.ReadPage(ctx, e.cfg.DB, (*store.Queries).ListEventsToWithdraw, p)
 		if err != nil {
 			return count, delivered, fmt.Errorf("select events: %w", err)
 		}

@@ -153,6 +153,18 @@ func (db *DB) Transact(ctx context.Context, fn func(*Queries) error) error {
 	return db.TransactOn(ctx, db.General, func(tx pgx.Tx) error { return fn(New(tx)) })
 }
 
+// ReadPage runs a query for one page of a long walk, after [Queries.ReadInIndexOrder].
+func ReadPage[Params, Row any](ctx context.Context, db *DB, query func(*Queries, context.Context, Params) ([]Row, error), p Params) (rows []Row, err error) {
+	err = db.Transact(ctx, func(q *Queries) error {
+		if err := q.ReadInIndexOrder(ctx); err != nil {
+			return err
+		}
+		rows, err = query(q, ctx, p)
+		return err
+	})
+	return rows, err
+}
+
 // TransactOn is [DB.Transact] on any of the pools, for callers that need the transaction itself.
 func (db *DB) TransactOn(ctx context.Context, pool *pgxpool.Pool, fn func(pgx.Tx) error) error {
 	var options pgx.TxOptions

@@ -217,3 +217,14 @@ func (q *Queries) MarkEventsWithdrawn(ctx context.Context, ids []string) error {
 	_, err := q.db.Exec(ctx, markEventsWithdrawn, ids)
 	return err
 }
+
+const readInIndexOrder = `-- name: ReadInIndexOrder :exec
+SELECT set_config('enable_sort', 'off', true)
+`
+
+// For the rest of the transaction, makes a query with costly conditions stop at its limit.
+// The planner expects few rows to pass them, so it would test them all and then sort.
+func (q *Queries) ReadInIndexOrder(ctx context.Context) error {
+	_, err := q.db.Exec(ctx, readInIndexOrder)
+	return err
+}

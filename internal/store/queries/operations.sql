@@ -43,3 +43,8 @@ SELECT d.* FROM redial.deliveries d
 WHERE d.event_id = ANY(@event_ids::text[]) AND d.stage NOT IN ('admitted', 'finished')
   AND (SELECT true FROM redial.lanes l WHERE l.webhook_id = d.webhook_id)
 LIMIT @max_rows;
+
+-- name: ReadInIndexOrder :exec
+-- For the rest of the transaction, makes a query with costly conditions stop at its limit.
+-- The planner expects few rows to pass them, so it would test them all and then sort.
+SELECT set_config('enable_sort', 'off', true);
