@@ -50,7 +50,7 @@ func (r *rig) judgeMemory() {
 func BenchmarkIdle(b *testing.B) {
 	r := newRig(b)
 	r.rate(oneByOne, r.customers(10), 10)
-	time.Sleep(5 * time.Second)
+	time.Sleep(time.Minute) // Polling makes garbage, so the heap takes a while to settle.
 	idle, _ := r.memory()
 	judge(b, "idle memory", "60 MiB", idle <= 60, "%.0f MiB", idle)
 }
