@@ -76,6 +76,17 @@ func TestLiveDeliveriesGoBeforeReplayedOnes(t *testing.T) {
 	expectSet(t, "the next request", s.arrivals(), live)
 }
 
+func TestADeliveryFromANodeWhoseClockIsBehindIsAdmitted(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, "once")
+	first := s.publish()
+
+	s.Clock.Advance(-time.Minute)
+	second := s.enqueue(1)[0]
+
+	expectSet(t, "requests", s.awaitArrivals(2), first, second)
+}
+
 func TestMaxInFlightIsACeilingOverAllNodes(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, "once")

@@ -287,6 +287,7 @@ CREATE TABLE redial.lanes (
     in_flight integer DEFAULT 0 NOT NULL,
     waiting bigint DEFAULT 0 NOT NULL,
     pending bigint DEFAULT 0 NOT NULL,
+    front timestamp with time zone NOT NULL,
     rate_limit double precision DEFAULT 0 NOT NULL,
     tokens double precision DEFAULT 0 NOT NULL,
     refilled_at timestamp with time zone,
@@ -678,18 +679,18 @@ COPY redial.attempt_hours (webhook_id, start, delivered, failed, duration_ms) FR
 --
 
 COPY redial.attempts (id, webhook_id, status, delivery_id, event_id, event_type, number, trigger, url, response_status_code, response_headers, response_body, duration_ms, failure_reason, error, attempted_at, outstanding) FROM stdin;
-att_01R5Q8JBM0000005A42R1BENRP	whk_01R5Q8JBM0000000FC0CC9D4QV	failed	dlv_01R5Q8JBM0000003TX4BXJW2V6	evt_01R5Q8JBM0000001ME5F782PDT	order.paid	1	publish	http://receiver.invalid	503	{"Content-Length":"0","Date":"Sat, 26 Dec 2026 07:15:48 GMT"}	\\x	0	http_status	the receiver answered 503 Service Unavailable	2031-03-03 09:00:00+00	t
-att_01R5Q8JBM0000005VXMZE0BMH5	whk_01R5Q8JBM0000000FC0CC9D4QV	failed	dlv_01R5Q8JBM00000029C5VRHQR2T	evt_01R5Q8JBM0000000TC4DFXRQ04	order.paid	1	publish	http://receiver.invalid	503	{"Content-Length":"0","Date":"Sat, 26 Dec 2026 07:15:48 GMT"}	\\x	1	http_status	the receiver answered 503 Service Unavailable	2031-03-03 09:00:00+00	t
-att_01R5Q8JBM0000006173FHFH5P5	whk_01R5Q8JBM0000000MK0EGV5WNM	failed	dlv_01R5Q8JBM0000002JRHGBJV5TV	evt_01R5Q8JBM0000000TC4DFXRQ04	order.paid	1	publish	http://receiver.invalid	503	{"Content-Length":"0","Date":"Sat, 26 Dec 2026 07:15:48 GMT"}	\\x	0	http_status	the receiver answered 503 Service Unavailable	2031-03-03 09:00:00+00	t
-att_01R5Q8JBM0000005GKFZPF2AV7	whk_01R5Q8JBM0000000FC0CC9D4QV	failed	dlv_01R5Q8JBM0000003BDRCNM07TT	evt_01R5Q8JBM0000001B4P4BV83S3	order.paid	1	publish	http://receiver.invalid	503	{"Content-Length":"0","Date":"Sat, 26 Dec 2026 07:15:48 GMT"}	\\x	1	http_status	the receiver answered 503 Service Unavailable	2031-03-03 09:00:00+00	t
-att_01R5Q8JBM0000006GSC2PZ9H0R	whk_01R5Q8JBM0000000MK0EGV5WNM	failed	dlv_01R5Q8JBM00000033DN5X4FVHH	evt_01R5Q8JBM00000016234Y57HDQ	order.paid	1	publish	http://receiver.invalid	503	{"Content-Length":"0","Date":"Sat, 26 Dec 2026 07:15:48 GMT"}	\\x	0	http_status	the receiver answered 503 Service Unavailable	2031-03-03 09:00:00+00	t
-att_01R5Q8JBM0000006BEEAKZ44PP	whk_01R5Q8JBM0000000FC0CC9D4QV	failed	dlv_01R5Q8JBM0000002ZSDGYZGE2W	evt_01R5Q8JBM00000016234Y57HDQ	order.paid	1	publish	http://receiver.invalid	503	{"Content-Length":"0","Date":"Sat, 26 Dec 2026 07:15:48 GMT"}	\\x	0	http_status	the receiver answered 503 Service Unavailable	2031-03-03 09:00:00+00	t
-att_01R5Q8JBM0000007Q2Z5J6XWD6	whk_01R5Q8JBM0000000MK0EGV5WNM	failed	dlv_01R5Q8JBM0000003J1B407557V	evt_01R5Q8JBM0000001B4P4BV83S3	order.paid	1	publish	http://receiver.invalid	503	{"Content-Length":"0","Date":"Sat, 26 Dec 2026 07:15:48 GMT"}	\\x	3	http_status	the receiver answered 503 Service Unavailable	2031-03-03 09:00:00+00	t
-att_01R5Q8JBM00000073BTQT0HHPG	whk_01R5Q8JBM0000000FC0CC9D4QV	failed	dlv_01R5Q8JBM0000004WZ8HC2SNMF	evt_01R5Q8JBM00000024YACXF7PDJ	order.paid	1	publish	http://receiver.invalid	503	{"Content-Length":"0","Date":"Sat, 26 Dec 2026 07:15:48 GMT"}	\\x	4	http_status	the receiver answered 503 Service Unavailable	2031-03-03 09:00:00+00	t
-att_01R5Q8JBM0000007CKRMJPC8M9	whk_01R5Q8JBM0000000FC0CC9D4QV	failed	dlv_01R5Q8JBM0000004E281HRW382	evt_01R5Q8JBM0000001REVYBT7PZ4	order.paid	1	publish	http://receiver.invalid	503	{"Content-Length":"0","Date":"Sat, 26 Dec 2026 07:15:48 GMT"}	\\x	4	http_status	the receiver answered 503 Service Unavailable	2031-03-03 09:00:00+00	t
-att_01R5Q8JBM0000006TF8QKJN9FV	whk_01R5Q8JBM0000000MK0EGV5WNM	failed	dlv_01R5Q8JBM00000043NVEHFE730	evt_01R5Q8JBM0000001ME5F782PDT	order.paid	1	publish	http://receiver.invalid	503	{"Content-Length":"0","Date":"Sat, 26 Dec 2026 07:15:48 GMT"}	\\x	4	http_status	the receiver answered 503 Service Unavailable	2031-03-03 09:00:00+00	t
-att_01R5Q8JBM0000007R5221D8JAP	whk_01R5Q8JBM0000000MK0EGV5WNM	failed	dlv_01R5Q8JBM0000004Q9RAV7E9AX	evt_01R5Q8JBM0000001REVYBT7PZ4	order.paid	1	publish	http://receiver.invalid	503	{"Content-Length":"0","Date":"Sat, 26 Dec 2026 07:15:48 GMT"}	\\x	0	http_status	the receiver answered 503 Service Unavailable	2031-03-03 09:00:00+00	t
-att_01R5Q8JBM00000080MS6107Q28	whk_01R5Q8JBM0000000MK0EGV5WNM	failed	dlv_01R5Q8JBM00000051FSNJDBND2	evt_01R5Q8JBM00000024YACXF7PDJ	order.paid	1	publish	http://receiver.invalid	503	{"Content-Length":"0","Date":"Sat, 26 Dec 2026 07:15:48 GMT"}	\\x	0	http_status	the receiver answered 503 Service Unavailable	2031-03-03 09:00:00+00	t
+att_01R5Q8JBM0000005A7GW01AV3X	whk_01R5Q8JBM0000000EPJBP803WP	failed	dlv_01R5Q8JBM0000003YD910Y0PRW	evt_01R5Q8JBM0000001KM0HN2CZ05	order.paid	1	publish	http://receiver.invalid	503	{"Content-Length":"0","Date":"Sat, 26 Dec 2026 09:40:52 GMT"}	\\x	0	http_status	the receiver answered 503 Service Unavailable	2031-03-03 09:00:00+00	t
+att_01R5Q8JBM0000005TSKAC6CRVK	whk_01R5Q8JBM0000000M1ETXAYMMR	failed	dlv_01R5Q8JBM0000002GFF8KG1YHG	evt_01R5Q8JBM0000000YGKC99CAM9	order.paid	1	publish	http://receiver.invalid	503	{"Content-Length":"0","Date":"Sat, 26 Dec 2026 09:40:52 GMT"}	\\x	1	http_status	the receiver answered 503 Service Unavailable	2031-03-03 09:00:00+00	t
+att_01R5Q8JBM00000061078WKD742	whk_01R5Q8JBM0000000EPJBP803WP	failed	dlv_01R5Q8JBM0000002YZMC0793YE	evt_01R5Q8JBM00000017YYDJRM5TX	order.paid	1	publish	http://receiver.invalid	503	{"Content-Length":"0","Date":"Sat, 26 Dec 2026 09:40:52 GMT"}	\\x	1	http_status	the receiver answered 503 Service Unavailable	2031-03-03 09:00:00+00	t
+att_01R5Q8JBM0000005NVT1E3CPCJ	whk_01R5Q8JBM0000000EPJBP803WP	failed	dlv_01R5Q8JBM0000002B2GBG5C1CB	evt_01R5Q8JBM0000000YGKC99CAM9	order.paid	1	publish	http://receiver.invalid	503	{"Content-Length":"0","Date":"Sat, 26 Dec 2026 09:40:52 GMT"}	\\x	1	http_status	the receiver answered 503 Service Unavailable	2031-03-03 09:00:00+00	t
+att_01R5Q8JBM0000006M66TAEY6P1	whk_01R5Q8JBM0000000EPJBP803WP	failed	dlv_01R5Q8JBM0000003E1PV41CE3H	evt_01R5Q8JBM0000001B1T1H8PKHW	order.paid	1	publish	http://receiver.invalid	503	{"Content-Length":"0","Date":"Sat, 26 Dec 2026 09:40:52 GMT"}	\\x	1	http_status	the receiver answered 503 Service Unavailable	2031-03-03 09:00:00+00	t
+att_01R5Q8JBM00000068PDM91EJF7	whk_01R5Q8JBM0000000M1ETXAYMMR	failed	dlv_01R5Q8JBM00000030KWT1BAHGB	evt_01R5Q8JBM00000017YYDJRM5TX	order.paid	1	publish	http://receiver.invalid	503	{"Content-Length":"0","Date":"Sat, 26 Dec 2026 09:40:52 GMT"}	\\x	1	http_status	the receiver answered 503 Service Unavailable	2031-03-03 09:00:00+00	t
+att_01R5Q8JBM0000006TRFTGH2GVK	whk_01R5Q8JBM0000000EPJBP803WP	failed	dlv_01R5Q8JBM0000004A7A3D80NHA	evt_01R5Q8JBM0000001R56KBR2Y64	order.paid	1	publish	http://receiver.invalid	503	{"Content-Length":"0","Date":"Sat, 26 Dec 2026 09:40:52 GMT"}	\\x	0	http_status	the receiver answered 503 Service Unavailable	2031-03-03 09:00:00+00	t
+att_01R5Q8JBM00000075YY1HFN075	whk_01R5Q8JBM0000000M1ETXAYMMR	failed	dlv_01R5Q8JBM000000444JESK8WHW	evt_01R5Q8JBM0000001KM0HN2CZ05	order.paid	1	publish	http://receiver.invalid	503	{"Content-Length":"0","Date":"Sat, 26 Dec 2026 09:40:52 GMT"}	\\x	0	http_status	the receiver answered 503 Service Unavailable	2031-03-03 09:00:00+00	t
+att_01R5Q8JBM0000007NHFPTKM5NF	whk_01R5Q8JBM0000000M1ETXAYMMR	failed	dlv_01R5Q8JBM0000003HGEGX3AMDV	evt_01R5Q8JBM0000001B1T1H8PKHW	order.paid	1	publish	http://receiver.invalid	503	{"Content-Length":"0","Date":"Sat, 26 Dec 2026 09:40:52 GMT"}	\\x	0	http_status	the receiver answered 503 Service Unavailable	2031-03-03 09:00:00+00	t
+att_01R5Q8JBM0000007E0KRCFD1ZM	whk_01R5Q8JBM0000000EPJBP803WP	failed	dlv_01R5Q8JBM0000004YKDJDKZV8H	evt_01R5Q8JBM00000025F9DFFY65F	order.paid	1	publish	http://receiver.invalid	503	{"Content-Length":"0","Date":"Sat, 26 Dec 2026 09:40:52 GMT"}	\\x	1	http_status	the receiver answered 503 Service Unavailable	2031-03-03 09:00:00+00	t
+att_01R5Q8JBM0000007YJGN02HHQC	whk_01R5Q8JBM0000000M1ETXAYMMR	failed	dlv_01R5Q8JBM0000004NM8KYDGRND	evt_01R5Q8JBM0000001R56KBR2Y64	order.paid	1	publish	http://receiver.invalid	503	{"Content-Length":"0","Date":"Sat, 26 Dec 2026 09:40:52 GMT"}	\\x	0	http_status	the receiver answered 503 Service Unavailable	2031-03-03 09:00:00+00	t
+att_01R5Q8JBM000000834PGJJTJN5	whk_01R5Q8JBM0000000M1ETXAYMMR	failed	dlv_01R5Q8JBM00000054JW39Z2MNM	evt_01R5Q8JBM00000025F9DFFY65F	order.paid	1	publish	http://receiver.invalid	503	{"Content-Length":"0","Date":"Sat, 26 Dec 2026 09:40:52 GMT"}	\\x	0	http_status	the receiver answered 503 Service Unavailable	2031-03-03 09:00:00+00	t
 \.
 
 
@@ -698,24 +699,24 @@ att_01R5Q8JBM00000080MS6107Q28	whk_01R5Q8JBM0000000MK0EGV5WNM	failed	dlv_01R5Q8J
 --
 
 COPY redial.deliveries (id, webhook_id, event_id, event_type, trigger, replay_id, status, end_reason, stage, ticket, ordering_key, "position", attempt_count, next_attempt_at, created_at, finished_at) FROM stdin;
-dlv_01R5Q8JBM0000003TX4BXJW2V6	whk_01R5Q8JBM0000000FC0CC9D4QV	evt_01R5Q8JBM0000001ME5F782PDT	order.paid	publish		pending		snoozed	101		0	1	2031-03-03 10:00:00+00	2031-03-03 09:00:00+00	\N
-dlv_01R5Q8JBM00000029C5VRHQR2T	whk_01R5Q8JBM0000000FC0CC9D4QV	evt_01R5Q8JBM0000000TC4DFXRQ04	order.paid	publish		pending		snoozed	102		0	1	2031-03-03 10:00:00+00	2031-03-03 09:00:00+00	\N
-dlv_01R5Q8JBM0000002JRHGBJV5TV	whk_01R5Q8JBM0000000MK0EGV5WNM	evt_01R5Q8JBM0000000TC4DFXRQ04	order.paid	publish		failed	exhausted	finished	0		0	1	\N	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
-dlv_01R5Q8JBM0000003BDRCNM07TT	whk_01R5Q8JBM0000000FC0CC9D4QV	evt_01R5Q8JBM0000001B4P4BV83S3	order.paid	publish		pending		snoozed	103		0	1	2031-03-03 10:00:00+00	2031-03-03 09:00:00+00	\N
-dlv_01R5Q8JBM00000033DN5X4FVHH	whk_01R5Q8JBM0000000MK0EGV5WNM	evt_01R5Q8JBM00000016234Y57HDQ	order.paid	publish		failed	exhausted	finished	0		0	1	\N	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
-dlv_01R5Q8JBM0000002ZSDGYZGE2W	whk_01R5Q8JBM0000000FC0CC9D4QV	evt_01R5Q8JBM00000016234Y57HDQ	order.paid	publish		pending		snoozed	104		0	1	2031-03-03 10:00:00+00	2031-03-03 09:00:00+00	\N
-dlv_01R5Q8JBM0000003J1B407557V	whk_01R5Q8JBM0000000MK0EGV5WNM	evt_01R5Q8JBM0000001B4P4BV83S3	order.paid	publish		failed	exhausted	finished	0		0	1	\N	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
-dlv_01R5Q8JBM0000004WZ8HC2SNMF	whk_01R5Q8JBM0000000FC0CC9D4QV	evt_01R5Q8JBM00000024YACXF7PDJ	order.paid	publish		pending		snoozed	105		0	1	2031-03-03 10:00:00+00	2031-03-03 09:00:00+00	\N
-dlv_01R5Q8JBM0000004E281HRW382	whk_01R5Q8JBM0000000FC0CC9D4QV	evt_01R5Q8JBM0000001REVYBT7PZ4	order.paid	publish		pending		snoozed	106		0	1	2031-03-03 10:00:00+00	2031-03-03 09:00:00+00	\N
-dlv_01R5Q8JBM00000043NVEHFE730	whk_01R5Q8JBM0000000MK0EGV5WNM	evt_01R5Q8JBM0000001ME5F782PDT	order.paid	publish		failed	exhausted	finished	0		0	1	\N	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
-dlv_01R5Q8JBM0000004Q9RAV7E9AX	whk_01R5Q8JBM0000000MK0EGV5WNM	evt_01R5Q8JBM0000001REVYBT7PZ4	order.paid	publish		failed	exhausted	finished	0		0	1	\N	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
-dlv_01R5Q8JBM00000051FSNJDBND2	whk_01R5Q8JBM0000000MK0EGV5WNM	evt_01R5Q8JBM00000024YACXF7PDJ	order.paid	publish		failed	exhausted	finished	0		0	1	\N	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
-dlv_01R5Q8JBM0000009648WXZMJYV	whk_01R5Q8JBM0000000MK0EGV5WNM	evt_01R5Q8JBM0000001ME5F782PDT	order.paid	replay	rpl_01R5Q8JBM0000008E4YK6QKY03	pending		waiting	0		0	0	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00	\N
-dlv_01R5Q8JBM0000009BYVAPR9ED8	whk_01R5Q8JBM0000000MK0EGV5WNM	evt_01R5Q8JBM0000001B4P4BV83S3	order.paid	replay	rpl_01R5Q8JBM0000008E4YK6QKY03	pending		waiting	0		0	0	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00	\N
-dlv_01R5Q8JBM0000009P67WXG6Q7A	whk_01R5Q8JBM0000000MK0EGV5WNM	evt_01R5Q8JBM0000001REVYBT7PZ4	order.paid	replay	rpl_01R5Q8JBM0000008E4YK6QKY03	pending		waiting	0		0	0	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00	\N
-dlv_01R5Q8JBM0000009VFHHJTBDVV	whk_01R5Q8JBM0000000MK0EGV5WNM	evt_01R5Q8JBM00000024YACXF7PDJ	order.paid	replay	rpl_01R5Q8JBM0000008E4YK6QKY03	pending		waiting	0		0	0	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00	\N
-dlv_01R5Q8JBM0000008PC447RKF25	whk_01R5Q8JBM0000000MK0EGV5WNM	evt_01R5Q8JBM0000000TC4DFXRQ04	order.paid	replay	rpl_01R5Q8JBM0000008E4YK6QKY03	pending		admitted	201		0	0	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00	\N
-dlv_01R5Q8JBM0000008Z4E06DJ9HB	whk_01R5Q8JBM0000000MK0EGV5WNM	evt_01R5Q8JBM00000016234Y57HDQ	order.paid	replay	rpl_01R5Q8JBM0000008E4YK6QKY03	pending		admitted	202		0	0	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00	\N
+dlv_01R5Q8JBM0000003YD910Y0PRW	whk_01R5Q8JBM0000000EPJBP803WP	evt_01R5Q8JBM0000001KM0HN2CZ05	order.paid	publish		pending		snoozed	101		0	1	2031-03-03 10:00:00+00	2031-03-03 09:00:00+00	\N
+dlv_01R5Q8JBM0000002GFF8KG1YHG	whk_01R5Q8JBM0000000M1ETXAYMMR	evt_01R5Q8JBM0000000YGKC99CAM9	order.paid	publish		failed	exhausted	finished	0		0	1	\N	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
+dlv_01R5Q8JBM0000002YZMC0793YE	whk_01R5Q8JBM0000000EPJBP803WP	evt_01R5Q8JBM00000017YYDJRM5TX	order.paid	publish		pending		snoozed	102		0	1	2031-03-03 10:00:00+00	2031-03-03 09:00:00+00	\N
+dlv_01R5Q8JBM0000002B2GBG5C1CB	whk_01R5Q8JBM0000000EPJBP803WP	evt_01R5Q8JBM0000000YGKC99CAM9	order.paid	publish		pending		snoozed	103		0	1	2031-03-03 10:00:00+00	2031-03-03 09:00:00+00	\N
+dlv_01R5Q8JBM0000003E1PV41CE3H	whk_01R5Q8JBM0000000EPJBP803WP	evt_01R5Q8JBM0000001B1T1H8PKHW	order.paid	publish		pending		snoozed	104		0	1	2031-03-03 10:00:00+00	2031-03-03 09:00:00+00	\N
+dlv_01R5Q8JBM00000030KWT1BAHGB	whk_01R5Q8JBM0000000M1ETXAYMMR	evt_01R5Q8JBM00000017YYDJRM5TX	order.paid	publish		failed	exhausted	finished	0		0	1	\N	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
+dlv_01R5Q8JBM0000004A7A3D80NHA	whk_01R5Q8JBM0000000EPJBP803WP	evt_01R5Q8JBM0000001R56KBR2Y64	order.paid	publish		pending		snoozed	105		0	1	2031-03-03 10:00:00+00	2031-03-03 09:00:00+00	\N
+dlv_01R5Q8JBM000000444JESK8WHW	whk_01R5Q8JBM0000000M1ETXAYMMR	evt_01R5Q8JBM0000001KM0HN2CZ05	order.paid	publish		failed	exhausted	finished	0		0	1	\N	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
+dlv_01R5Q8JBM0000003HGEGX3AMDV	whk_01R5Q8JBM0000000M1ETXAYMMR	evt_01R5Q8JBM0000001B1T1H8PKHW	order.paid	publish		failed	exhausted	finished	0		0	1	\N	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
+dlv_01R5Q8JBM0000004YKDJDKZV8H	whk_01R5Q8JBM0000000EPJBP803WP	evt_01R5Q8JBM00000025F9DFFY65F	order.paid	publish		pending		snoozed	106		0	1	2031-03-03 10:00:00+00	2031-03-03 09:00:00+00	\N
+dlv_01R5Q8JBM0000004NM8KYDGRND	whk_01R5Q8JBM0000000M1ETXAYMMR	evt_01R5Q8JBM0000001R56KBR2Y64	order.paid	publish		failed	exhausted	finished	0		0	1	\N	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
+dlv_01R5Q8JBM00000054JW39Z2MNM	whk_01R5Q8JBM0000000M1ETXAYMMR	evt_01R5Q8JBM00000025F9DFFY65F	order.paid	publish		failed	exhausted	finished	0		0	1	\N	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
+dlv_01R5Q8JBM00000096G7XTNHJMG	whk_01R5Q8JBM0000000M1ETXAYMMR	evt_01R5Q8JBM0000001KM0HN2CZ05	order.paid	replay	rpl_01R5Q8JBM0000008DF4SD5V01J	pending		waiting	0		0	0	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00	\N
+dlv_01R5Q8JBM0000009DW05NHN3N9	whk_01R5Q8JBM0000000M1ETXAYMMR	evt_01R5Q8JBM0000001B1T1H8PKHW	order.paid	replay	rpl_01R5Q8JBM0000008DF4SD5V01J	pending		waiting	0		0	0	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00	\N
+dlv_01R5Q8JBM0000009N1B0VXE3H4	whk_01R5Q8JBM0000000M1ETXAYMMR	evt_01R5Q8JBM0000001R56KBR2Y64	order.paid	replay	rpl_01R5Q8JBM0000008DF4SD5V01J	pending		waiting	0		0	0	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00	\N
+dlv_01R5Q8JBM0000009RZQYCZ025F	whk_01R5Q8JBM0000000M1ETXAYMMR	evt_01R5Q8JBM00000025F9DFFY65F	order.paid	replay	rpl_01R5Q8JBM0000008DF4SD5V01J	pending		waiting	0		0	0	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00	\N
+dlv_01R5Q8JBM0000008NSBH68MGTT	whk_01R5Q8JBM0000000M1ETXAYMMR	evt_01R5Q8JBM0000000YGKC99CAM9	order.paid	replay	rpl_01R5Q8JBM0000008DF4SD5V01J	pending		admitted	201		0	0	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00	\N
+dlv_01R5Q8JBM0000008TTQH0JXYD7	whk_01R5Q8JBM0000000M1ETXAYMMR	evt_01R5Q8JBM00000017YYDJRM5TX	order.paid	replay	rpl_01R5Q8JBM0000008DF4SD5V01J	pending		admitted	202		0	0	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00	\N
 \.
 
 
@@ -732,12 +733,12 @@ COPY redial.event_types (name, "position", description, example) FROM stdin;
 --
 
 COPY redial.events (id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, trace_parent, withdrawn, created_at, kept_from) FROM stdin;
-evt_01R5Q8JBM0000000TC4DFXRQ04	acme	order.paid	2031-03-03 09:00:00+00	\\x7b226f72646572223a2034327d	{}				f	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
-evt_01R5Q8JBM00000016234Y57HDQ	acme	order.paid	2031-03-03 09:00:00+00	\\x7b226f72646572223a2034327d	{}				f	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
-evt_01R5Q8JBM0000001B4P4BV83S3	acme	order.paid	2031-03-03 09:00:00+00	\\x7b226f72646572223a2034327d	{}				f	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
-evt_01R5Q8JBM0000001ME5F782PDT	acme	order.paid	2031-03-03 09:00:00+00	\\x7b226f72646572223a2034327d	{}				f	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
-evt_01R5Q8JBM0000001REVYBT7PZ4	acme	order.paid	2031-03-03 09:00:00+00	\\x7b226f72646572223a2034327d	{}				f	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
-evt_01R5Q8JBM00000024YACXF7PDJ	acme	order.paid	2031-03-03 09:00:00+00	\\x7b226f72646572223a2034327d	{}				f	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
+evt_01R5Q8JBM0000000YGKC99CAM9	acme	order.paid	2031-03-03 09:00:00+00	\\x7b226f72646572223a2034327d	{}				f	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
+evt_01R5Q8JBM00000017YYDJRM5TX	acme	order.paid	2031-03-03 09:00:00+00	\\x7b226f72646572223a2034327d	{}				f	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
+evt_01R5Q8JBM0000001B1T1H8PKHW	acme	order.paid	2031-03-03 09:00:00+00	\\x7b226f72646572223a2034327d	{}				f	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
+evt_01R5Q8JBM0000001KM0HN2CZ05	acme	order.paid	2031-03-03 09:00:00+00	\\x7b226f72646572223a2034327d	{}				f	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
+evt_01R5Q8JBM0000001R56KBR2Y64	acme	order.paid	2031-03-03 09:00:00+00	\\x7b226f72646572223a2034327d	{}				f	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
+evt_01R5Q8JBM00000025F9DFFY65F	acme	order.paid	2031-03-03 09:00:00+00	\\x7b226f72646572223a2034327d	{}				f	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
 \.
 
 
@@ -745,9 +746,9 @@ evt_01R5Q8JBM00000024YACXF7PDJ	acme	order.paid	2031-03-03 09:00:00+00	\\x7b226f7
 -- Data for Name: lanes; Type: TABLE DATA; Schema: redial; Owner: -
 --
 
-COPY redial.lanes (webhook_id, organization_id, max_in_flight, window_size, in_flight, waiting, pending, rate_limit, tokens, refilled_at, wake_at, hour, hour_delivered, hour_failed, hour_duration_ms, status, pause_reason, epoch, created_at, last_success_at, paused_at, resumed_at, failing_since, last_failed_at, failed_deliveries, last_failure, last_status_code, notices) FROM stdin;
-whk_01R5Q8JBM0000000FC0CC9D4QV	acme	32	4	0	0	6	0	0	\N	\N	2031-03-03 09:00:00+00	0	6	10	degraded		0	2031-03-03 09:00:00+00	\N	\N	\N	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00	0	http_status	503	{}
-whk_01R5Q8JBM0000000MK0EGV5WNM	acme	2	2	2	4	6	0	0	\N	\N	2031-03-03 09:00:00+00	0	6	7	degraded		0	2031-03-03 09:00:00+00	\N	\N	\N	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00	6	http_status	503	{}
+COPY redial.lanes (webhook_id, organization_id, max_in_flight, window_size, in_flight, waiting, pending, front, rate_limit, tokens, refilled_at, wake_at, hour, hour_delivered, hour_failed, hour_duration_ms, status, pause_reason, epoch, created_at, last_success_at, paused_at, resumed_at, failing_since, last_failed_at, failed_deliveries, last_failure, last_status_code, notices) FROM stdin;
+whk_01R5Q8JBM0000000EPJBP803WP	acme	32	4	0	0	6	2031-03-03 09:00:00+00	0	0	\N	\N	2031-03-03 09:00:00+00	0	6	4	degraded		0	2031-03-03 09:00:00+00	\N	\N	\N	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00	0	http_status	503	{}
+whk_01R5Q8JBM0000000M1ETXAYMMR	acme	2	2	2	4	6	2031-03-03 09:00:00+00	0	0	\N	\N	2031-03-03 09:00:00+00	0	6	2	degraded		0	2031-03-03 09:00:00+00	\N	\N	\N	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00	6	http_status	503	{}
 \.
 
 
@@ -756,9 +757,9 @@ whk_01R5Q8JBM0000000MK0EGV5WNM	acme	2	2	2	4	6	0	0	\N	\N	2031-03-03 09:00:00+00	0
 --
 
 COPY redial.migrations (id, version_id, is_applied, tstamp) FROM stdin;
-1	0	t	2026-12-26 07:15:47.67782
-2	1	t	2026-12-26 07:15:47.680327
-3	2	t	2026-12-26 07:15:47.74217
+1	0	t	2026-12-26 09:40:51.939284
+2	1	t	2026-12-26 09:40:51.944062
+3	2	t	2026-12-26 09:40:52.02929
 \.
 
 
@@ -767,7 +768,7 @@ COPY redial.migrations (id, version_id, is_applied, tstamp) FROM stdin;
 --
 
 COPY redial.nodes (id, seen_at) FROM stdin;
-node_KQEL7NQ4QAWUF7AE4MEIOJJR45	2026-12-26 07:15:47.984957+00
+node_WWXUZXROOUV2II3QRDLPXMJX52	2026-12-26 09:40:52.196398+00
 \.
 
 
@@ -776,7 +777,7 @@ node_KQEL7NQ4QAWUF7AE4MEIOJJR45	2026-12-26 07:15:47.984957+00
 --
 
 COPY redial.organizations (id, "position", name, owner_emails, policy, retention, daily_replay_quota, created_at, deleted) FROM stdin;
-operator	1	Operator	{}	\N	72:00:00	20	2026-12-26 07:15:47.680327+00	f
+operator	1	Operator	{}	\N	72:00:00	20	2026-12-26 09:40:51.944062+00	f
 acme	2		{owner@example.com}	\N	72:00:00	20	2031-03-03 09:00:00+00	f
 \.
 
@@ -815,7 +816,7 @@ acme	2031-03-03 00:00:00+00	1
 --
 
 COPY redial.replays (id, webhook_id, request_id, since, until, include_missed, status, selected, delivered, failed, cancelled, next_since, created_at) FROM stdin;
-rpl_01R5Q8JBM0000008E4YK6QKY03	whk_01R5Q8JBM0000000MK0EGV5WNM		2031-03-02 09:00:00+00	2031-03-03 09:00:00+00	f	running	6	0	0	0	\N	2031-03-03 09:00:00+00
+rpl_01R5Q8JBM0000008DF4SD5V01J	whk_01R5Q8JBM0000000M1ETXAYMMR		2031-03-02 09:00:00+00	2031-03-03 09:00:00+00	f	running	6	0	0	0	\N	2031-03-03 09:00:00+00
 \.
 
 
@@ -824,15 +825,15 @@ rpl_01R5Q8JBM0000008E4YK6QKY03	whk_01R5Q8JBM0000000MK0EGV5WNM		2031-03-02 09:00:
 --
 
 COPY redial.river_job (id, state, attempt, max_attempts, attempted_at, created_at, finalized_at, scheduled_at, priority, args, attempted_by, errors, kind, metadata, queue, tags, unique_key, unique_states) FROM stdin;
-1	completed	1	32767	2026-12-26 07:15:48.221964+00	2026-12-26 07:15:48.216192+00	2026-12-26 07:15:48.300061+00	2026-12-26 07:15:48.216192+00	1	{"tickets": [1, 2, 3, 4, 5, 6]}	{node_KQEL7NQ4QAWUF7AE4MEIOJJR45}	\N	deliver	{}	deliver	{}	\N	\N
-2	scheduled	0	32767	2026-12-26 07:15:48.268853+00	2026-12-26 07:15:48.251644+00	\N	2026-12-26 08:15:48.273499+00	1	{"tickets": [101]}	{node_KQEL7NQ4QAWUF7AE4MEIOJJR45}	\N	deliver	{"snoozes": 1}	deliver	{}	\N	\N
-4	scheduled	0	32767	2026-12-26 07:15:48.273935+00	2026-12-26 07:15:48.269707+00	\N	2026-12-26 08:15:48.279853+00	1	{"tickets": [103]}	{node_KQEL7NQ4QAWUF7AE4MEIOJJR45}	\N	deliver	{"snoozes": 1}	deliver	{}	\N	\N
-5	scheduled	0	32767	2026-12-26 07:15:48.273935+00	2026-12-26 07:15:48.269707+00	\N	2026-12-26 08:15:48.279885+00	1	{"tickets": [104]}	{node_KQEL7NQ4QAWUF7AE4MEIOJJR45}	\N	deliver	{"snoozes": 1}	deliver	{}	\N	\N
-3	scheduled	0	32767	2026-12-26 07:15:48.273935+00	2026-12-26 07:15:48.269707+00	\N	2026-12-26 08:15:48.279895+00	1	{"tickets": [102]}	{node_KQEL7NQ4QAWUF7AE4MEIOJJR45}	\N	deliver	{"snoozes": 1}	deliver	{}	\N	\N
-6	scheduled	0	32767	2026-12-26 07:15:48.288273+00	2026-12-26 07:15:48.287018+00	\N	2026-12-26 08:15:48.298259+00	1	{"tickets": [105]}	{node_KQEL7NQ4QAWUF7AE4MEIOJJR45}	\N	deliver	{"snoozes": 1}	deliver	{}	\N	\N
-7	scheduled	0	32767	2026-12-26 07:15:48.288273+00	2026-12-26 07:15:48.287018+00	\N	2026-12-26 08:15:48.2983+00	1	{"tickets": [106]}	{node_KQEL7NQ4QAWUF7AE4MEIOJJR45}	\N	deliver	{"snoozes": 1}	deliver	{}	\N	\N
-8	running	1	32767	2026-12-26 07:15:48.339379+00	2026-12-26 07:15:48.330389+00	\N	2026-12-26 07:15:48.330389+00	1	{"replay_id": "rpl_01R5Q8JBM0000008E4YK6QKY03"}	{node_KQEL7NQ4QAWUF7AE4MEIOJJR45}	\N	replay	{}	replay	{}	\N	\N
-9	running	1	32767	2026-12-26 07:15:48.372705+00	2026-12-26 07:15:48.364238+00	\N	2026-12-26 07:15:48.364238+00	1	{"tickets": [201, 202]}	{node_KQEL7NQ4QAWUF7AE4MEIOJJR45}	\N	deliver	{}	deliver	{}	\N	\N
+9	running	1	32767	2026-12-26 09:40:52.478504+00	2026-12-26 09:40:52.476703+00	\N	2026-12-26 09:40:52.476703+00	1	{"tickets": [201, 202]}	{node_WWXUZXROOUV2II3QRDLPXMJX52}	\N	deliver	{}	deliver	{}	\N	\N
+1	completed	1	32767	2026-12-26 09:40:52.355931+00	2026-12-26 09:40:52.349448+00	2026-12-26 09:40:52.439937+00	2026-12-26 09:40:52.349448+00	1	{"tickets": [1, 2, 3, 4, 5, 6]}	{node_WWXUZXROOUV2II3QRDLPXMJX52}	\N	deliver	{}	deliver	{}	\N	\N
+8	completed	1	32767	2026-12-26 09:40:52.461637+00	2026-12-26 09:40:52.457157+00	2026-12-26 09:40:52.478514+00	2026-12-26 09:40:52.457157+00	1	{"replay_id": "rpl_01R5Q8JBM0000008DF4SD5V01J"}	{node_WWXUZXROOUV2II3QRDLPXMJX52}	\N	replay	{}	replay	{}	\N	\N
+2	scheduled	0	32767	2026-12-26 09:40:52.401032+00	2026-12-26 09:40:52.394396+00	\N	2026-12-26 10:40:52.406412+00	1	{"tickets": [101]}	{node_WWXUZXROOUV2II3QRDLPXMJX52}	\N	deliver	{"snoozes": 1}	deliver	{}	\N	\N
+5	scheduled	0	32767	2026-12-26 09:40:52.415973+00	2026-12-26 09:40:52.411068+00	\N	2026-12-26 10:40:52.420769+00	1	{"tickets": [104]}	{node_WWXUZXROOUV2II3QRDLPXMJX52}	\N	deliver	{"snoozes": 1}	deliver	{}	\N	\N
+3	scheduled	0	32767	2026-12-26 09:40:52.415973+00	2026-12-26 09:40:52.411068+00	\N	2026-12-26 10:40:52.421439+00	1	{"tickets": [102]}	{node_WWXUZXROOUV2II3QRDLPXMJX52}	\N	deliver	{"snoozes": 1}	deliver	{}	\N	\N
+4	scheduled	0	32767	2026-12-26 09:40:52.415973+00	2026-12-26 09:40:52.411068+00	\N	2026-12-26 10:40:52.421575+00	1	{"tickets": [103]}	{node_WWXUZXROOUV2II3QRDLPXMJX52}	\N	deliver	{"snoozes": 1}	deliver	{}	\N	\N
+6	scheduled	0	32767	2026-12-26 09:40:52.421317+00	2026-12-26 09:40:52.419136+00	\N	2026-12-26 10:40:52.423196+00	1	{"tickets": [105]}	{node_WWXUZXROOUV2II3QRDLPXMJX52}	\N	deliver	{"snoozes": 1}	deliver	{}	\N	\N
+7	scheduled	0	32767	2026-12-26 09:40:52.431714+00	2026-12-26 09:40:52.428474+00	\N	2026-12-26 10:40:52.434988+00	1	{"tickets": [106]}	{node_WWXUZXROOUV2II3QRDLPXMJX52}	\N	deliver	{"snoozes": 1}	deliver	{}	\N	\N
 \.
 
 
@@ -841,7 +842,7 @@ COPY redial.river_job (id, state, attempt, max_attempts, attempted_at, created_a
 --
 
 COPY redial.river_leader (elected_at, expires_at, leader_id, name) FROM stdin;
-2026-12-26 07:15:48.019924+00	2026-12-26 07:16:03.019924+00	node_KQEL7NQ4QAWUF7AE4MEIOJJR45	default
+2026-12-26 09:40:52.220131+00	2026-12-26 09:41:07.220131+00	node_WWXUZXROOUV2II3QRDLPXMJX52	default
 \.
 
 
@@ -850,14 +851,14 @@ COPY redial.river_leader (elected_at, expires_at, leader_id, name) FROM stdin;
 --
 
 COPY redial.river_migration (line, version, created_at) FROM stdin;
-main	1	2026-12-26 07:15:47.626865+00
-main	2	2026-12-26 07:15:47.635502+00
-main	3	2026-12-26 07:15:47.647444+00
-main	4	2026-12-26 07:15:47.64944+00
-main	5	2026-12-26 07:15:47.652274+00
-main	6	2026-12-26 07:15:47.664019+00
-main	7	2026-12-26 07:15:47.667101+00
-main	8	2026-12-26 07:15:47.672323+00
+main	1	2026-12-26 09:40:51.856476+00
+main	2	2026-12-26 09:40:51.867242+00
+main	3	2026-12-26 09:40:51.888539+00
+main	4	2026-12-26 09:40:51.892761+00
+main	5	2026-12-26 09:40:51.90015+00
+main	6	2026-12-26 09:40:51.916642+00
+main	7	2026-12-26 09:40:51.921254+00
+main	8	2026-12-26 09:40:51.935245+00
 \.
 
 
@@ -874,11 +875,11 @@ COPY redial.river_notification (id, created_at, payload, topic) FROM stdin;
 --
 
 COPY redial.river_queue (name, created_at, metadata, paused_at, updated_at) FROM stdin;
-replay	2026-12-26 07:15:48.018056+00	{}	\N	2026-12-26 07:15:48.018056+00
-notice	2026-12-26 07:15:48.02115+00	{}	\N	2026-12-26 07:15:48.02115+00
-mail	2026-12-26 07:15:48.021517+00	{}	\N	2026-12-26 07:15:48.021517+00
-cleanup	2026-12-26 07:15:48.021625+00	{}	\N	2026-12-26 07:15:48.021625+00
-deliver	2026-12-26 07:15:48.021725+00	{}	\N	2026-12-26 07:15:48.021725+00
+mail	2026-12-26 09:40:52.217917+00	{}	\N	2026-12-26 09:40:52.217917+00
+cleanup	2026-12-26 09:40:52.219985+00	{}	\N	2026-12-26 09:40:52.219985+00
+deliver	2026-12-26 09:40:52.220284+00	{}	\N	2026-12-26 09:40:52.220284+00
+replay	2026-12-26 09:40:52.22049+00	{}	\N	2026-12-26 09:40:52.22049+00
+notice	2026-12-26 09:40:52.220637+00	{}	\N	2026-12-26 09:40:52.220637+00
 \.
 
 
@@ -895,8 +896,8 @@ COPY redial.tokens (id, digest, organization_id, name, scope, created_at, expire
 --
 
 COPY redial.webhooks (id, organization_id, request_id, url, description, events, filter, ordered, header_names, body_format, policy, key_id, credentials, created_at, updated_at) FROM stdin;
-whk_01R5Q8JBM0000000FC0CC9D4QV	acme		http://receiver.invalid		{*}		f	{}	envelope	hourly	3eb1bd439947eb76	\\xa7c08920801caeb394945f5f133a7fb30668c8e3b5ee5958471f9817ef71952c0341d90958510e712a13beba12e46f7ec2a748798e374d76bcfef8117e8a5f91f7b61e8b773a6c2f4e09f4739b27fd65fb9260315556fd42	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
-whk_01R5Q8JBM0000000MK0EGV5WNM	acme		http://receiver.invalid		{*}		f	{}	envelope	once	3eb1bd439947eb76	\\xe2fed70a4e33508ab3940f72d881f2ee9dde89c840f1fbbe6a36ceaa063781bef7a6cefc5bf168293af975b23ffa62233220be3e2660087f142df062dbddbd09df2f1c541e5b416e71251b59cbd99d44ff3a1fcfbbfe6812	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
+whk_01R5Q8JBM0000000EPJBP803WP	acme		http://receiver.invalid		{*}		f	{}	envelope	hourly	3eb1bd439947eb76	\\x33672bd15cf8d8f5313b693ec523f4e3f91f9bc96ee8f29942ec0e6e83338bbfda835d9e63b07afb1edd7eba03613f398333bf1a4cea232718dfcb286253412ac19bed5d46488c1e44d2b4b550ea3d663811a21f4ad7de83	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
+whk_01R5Q8JBM0000000M1ETXAYMMR	acme		http://receiver.invalid		{*}		f	{}	envelope	once	3eb1bd439947eb76	\\x44e6f25e26d8d3190d7fa5b8e95092720134266e00d27583f275d20007649c3ee94c0fb9d032f0b887767b0a8f6dde44b039fa1e86da78f7e65600cfa647a65a4510c210988c627dbbcb540b5bd6702bd3f7cf71bf21c6a3	2031-03-03 09:00:00+00	2031-03-03 09:00:00+00
 \.
 
 

@@ -32,8 +32,8 @@ func (tx *Tx) unblock(ctx context.Context) error {
 		webhookIDs, orderingKeys = append(webhookIDs, turn.webhookID), append(orderingKeys, turn.orderingKey)
 	}
 	unblocked, err := tx.UnblockDeliveries(ctx, webhookIDs, orderingKeys)
-	for _, webhookID := range unblocked {
-		tx.lanes[webhookID].shift(store.Blocked, store.Waiting)
+	for _, d := range unblocked {
+		tx.lanes[d.WebhookID].shift(store.Blocked, store.Waiting, store.Value(d.NextAttemptAt))
 	}
 	return err
 }
@@ -58,7 +58,7 @@ func (tx *Tx) admit(ctx context.Context) error {
 	var issued []int64
 	for _, d := range admitted {
 		l := tx.lanes[d.WebhookID]
-		l.shift(store.Waiting, store.Admitted)
+		l.shift(store.Waiting, store.Admitted, store.Value(d.NextAttemptAt))
 		l.bucket = l.bucket.Take(1, tx.Now)
 		if m := tx.spare[d.Ticket]; m != nil {
 			m.tookAnother = true
@@ -89,7 +89,7 @@ func (tx *Tx) allotSlots(ctx context.Context) (p store.AdmitDeliveriesParams, er
 	for _, l := range lanes {
 		if slots := min(l.wanted(), max(headroom[l.locked.OrganizationID], l.guaranteed())); slots > 0 {
 			headroom[l.locked.OrganizationID] -= slots
-			p.WebhookID, p.Slots = append(p.WebhookID, l.locked.WebhookID), append(p.Slots, slots)
+			p.WebhookID, p.Slots, p.Front = append(p.WebhookID, l.locked.WebhookID), append(p.Slots, slots), append(p.Front, l.front)
 		}
 	}
 	return p, nil

@@ -28,6 +28,7 @@ type Lane struct {
 	inFlight    int32
 	waiting     int64
 	pending     int64
+	front       time.Time // No live delivery that waits fell due before this.
 	bucket      policy.Bucket
 	wakeAt      time.Time
 	hour        webhook.Hour
@@ -43,6 +44,7 @@ func newLane(tx *Tx, row store.Lane) *Lane {
 		inFlight:    row.InFlight,
 		waiting:     row.Waiting,
 		pending:     row.Pending,
+		front:       row.Front,
 		bucket:      policy.Bucket{Rate: row.RateLimit, Tokens: row.Tokens, At: store.Value(row.RefilledAt)},
 		wakeAt:      store.Value(row.WakeAt),
 		hour:        webhook.Hour{Start: store.Value(row.Hour), Delivered: row.HourDelivered, Failed: row.HourFailed, DurationMs: row.HourDurationMs},
@@ -111,10 +113,19 @@ func (l *Lane) count(stage store.Stage, n int32) {
 	l.pending += int64(n)
 }
 
-// shift notes that a delivery has gone from one stage to another.
-func (l *Lane) shift(from, to store.Stage) {
+// enter notes that a delivery, which is due at the given time, has entered a stage.
+func (l *Lane) enter(stage store.Stage, due time.Time) {
+	l.count(stage, 1)
+	// Admission takes the longest due first, so those that it leaves are due no earlier.
+	if stage == store.Admitted && due.After(l.front) || stage == store.Waiting && due.Before(l.front) {
+		l.front = due
+	}
+}
+
+// shift is [Lane.enter] for a delivery that has left another stage.
+func (l *Lane) shift(from, to store.Stage, due time.Time) {
 	l.count(from, -1)
-	l.count(to, 1)
+	l.enter(to, due)
 }
 
 // tally counts an attempt in the totals of the hour in which it began.
@@ -166,6 +177,7 @@ func (tx *Tx) saveLanes(ctx context.Context) error {
 		p.InFlight = append(p.InFlight, l.inFlight)
 		p.Waiting = append(p.Waiting, l.waiting)
 		p.Pending = append(p.Pending, l.pending)
+		p.Front = append(p.Front, l.front)
 		p.RateLimit = append(p.RateLimit, l.bucket.Rate)
 		p.Tokens = append(p.Tokens, l.bucket.Tokens)
 		p.RefilledAt = append(p.RefilledAt, l.bucket.At)

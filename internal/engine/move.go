@@ -82,7 +82,7 @@ func (tx *Tx) move(ctx context.Context, moves []*move) error {
 	var attempts []webhook.Attempt
 	for _, m := range made {
 		lane := tx.lanes[m.from.WebhookID]
-		lane.shift(m.from.Stage, m.to)
+		lane.shift(m.from.Stage, m.to, m.decision.RetryAt)
 		if m.willing {
 			tx.spare[m.from.Ticket] = m
 		}

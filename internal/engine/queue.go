@@ -84,10 +84,10 @@ func (tx *Tx) countQueued(ctx context.Context, deliveries []newDelivery) (map[st
 			unwanted = append(unwanted, d.id)
 			continue
 		case d.orderingKey != "":
-			lane.count(store.Blocked, 1)
+			lane.enter(store.Blocked, tx.Now)
 			tx.turns[turnKey{d.webhookID, d.orderingKey}] = true
 		default:
-			lane.count(store.Waiting, 1)
+			lane.enter(store.Waiting, tx.Now)
 		}
 		queued[d.eventID]++
 	}

@@ -14,10 +14,10 @@ const admitDeliveries = `-- name: AdmitDeliveries :many
 WITH next AS MATERIALIZED (
     SELECT ARRAY(
         SELECT head.ctid
-        FROM (SELECT unnest($2::text[]) AS webhook_id, unnest($3::integer[]) AS slots) lane,
+        FROM (SELECT unnest($2::text[]) AS webhook_id, unnest($3::integer[]) AS slots, unnest($4::timestamptz[]) AS front) lane,
         LATERAL (
             SELECT d.ctid FROM redial.deliveries d
-            WHERE d.webhook_id = lane.webhook_id AND d.stage = 'waiting'
+            WHERE d.webhook_id = lane.webhook_id AND d.stage = 'waiting' AND (d.trigger = 'replay', d.next_attempt_at) >= (false, lane.front)
             ORDER BY d.trigger = 'replay', d.next_attempt_at, d.id
             LIMIT lane.slots
         ) head
@@ -29,25 +29,32 @@ SET stage = 'admitted', ticket = coalesce(
     nextval('redial.tickets')
 )
 WHERE ctid = ANY((SELECT places FROM next)::tid[])
-RETURNING webhook_id, ticket
+RETURNING webhook_id, ticket, next_attempt_at
 `
 
 type AdmitDeliveriesParams struct {
 	SpareTickets []int64
 	WebhookID    []string
 	Slots        []int32
+	Front        []time.Time
 }
 
 type AdmitDeliveriesRow struct {
-	WebhookID string
-	Ticket    int64
+	WebhookID     string
+	Ticket        int64
+	NextAttemptAt *time.Time
 }
 
 // Gives each webhook's free slots to its waiting deliveries: live before replayed, and
 // the longest due first. The first of them get the spare tickets, and the rest new ones.
 // The lanes are locked, so no row moves between being found and being changed.
 func (q *Queries) AdmitDeliveries(ctx context.Context, arg AdmitDeliveriesParams) ([]AdmitDeliveriesRow, error) {
-	rows, err := q.db.Query(ctx, admitDeliveries, arg.SpareTickets, arg.WebhookID, arg.Slots)
+	rows, err := q.db.Query(ctx, admitDeliveries,
+		arg.SpareTickets,
+		arg.WebhookID,
+		arg.Slots,
+		arg.Front,
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +62,7 @@ func (q *Queries) AdmitDeliveries(ctx context.Context, arg AdmitDeliveriesParams
 	var items []AdmitDeliveriesRow
 	for rows.Next() {
 		var i AdmitDeliveriesRow
-		if err := rows.Scan(&i.WebhookID, &i.Ticket); err != nil {
+		if err := rows.Scan(&i.WebhookID, &i.Ticket, &i.NextAttemptAt); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -632,23 +639,28 @@ WHERE id = ANY(ARRAY(
     )
     FROM (SELECT unnest($1::text[]) AS webhook_id, unnest($2::text[]) AS ordering_key) v
 ))
-RETURNING webhook_id
+RETURNING webhook_id, next_attempt_at
 `
 
+type UnblockDeliveriesRow struct {
+	WebhookID     string
+	NextAttemptAt *time.Time
+}
+
 // Lets the first unfinished delivery of each of these keys go, if it is blocked.
-func (q *Queries) UnblockDeliveries(ctx context.Context, webhookID []string, orderingKey []string) ([]string, error) {
+func (q *Queries) UnblockDeliveries(ctx context.Context, webhookID []string, orderingKey []string) ([]UnblockDeliveriesRow, error) {
 	rows, err := q.db.Query(ctx, unblockDeliveries, webhookID, orderingKey)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []string
+	var items []UnblockDeliveriesRow
 	for rows.Next() {
-		var webhook_id string
-		if err := rows.Scan(&webhook_id); err != nil {
+		var i UnblockDeliveriesRow
+		if err := rows.Scan(&i.WebhookID, &i.NextAttemptAt); err != nil {
 			return nil, err
 		}
-		items = append(items, webhook_id)
+		items = append(items, i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

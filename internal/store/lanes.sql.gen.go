@@ -45,8 +45,8 @@ func (q *Queries) CountInFlight(ctx context.Context, organizationIds []string) (
 }
 
 const insertLane = `-- name: InsertLane :exec
-INSERT INTO redial.lanes (webhook_id, organization_id, max_in_flight, window_size, created_at)
-VALUES ($1, $2, $3, $4, $5)
+INSERT INTO redial.lanes (webhook_id, organization_id, max_in_flight, window_size, front, created_at)
+VALUES ($1, $2, $3, $4, $5, $5)
 `
 
 type InsertLaneParams struct {
@@ -69,7 +69,7 @@ func (q *Queries) InsertLane(ctx context.Context, arg InsertLaneParams) error {
 }
 
 const listLanesInTrouble = `-- name: ListLanesInTrouble :many
-SELECT l.webhook_id, l.organization_id, l.max_in_flight, l.window_size, l.in_flight, l.waiting, l.pending, l.rate_limit, l.tokens, l.refilled_at, l.wake_at, l.hour, l.hour_delivered, l.hour_failed, l.hour_duration_ms, l.status, l.pause_reason, l.epoch, l.created_at, l.last_success_at, l.paused_at, l.resumed_at, l.failing_since, l.last_failed_at, l.failed_deliveries, l.last_failure, l.last_status_code, l.notices, p.name, p.position, p.definition, o.retention
+SELECT l.webhook_id, l.organization_id, l.max_in_flight, l.window_size, l.in_flight, l.waiting, l.pending, l.front, l.rate_limit, l.tokens, l.refilled_at, l.wake_at, l.hour, l.hour_delivered, l.hour_failed, l.hour_duration_ms, l.status, l.pause_reason, l.epoch, l.created_at, l.last_success_at, l.paused_at, l.resumed_at, l.failing_since, l.last_failed_at, l.failed_deliveries, l.last_failure, l.last_status_code, l.notices, p.name, p.position, p.definition, o.retention
 FROM redial.lanes l
 JOIN redial.webhooks w ON w.id = l.webhook_id
 JOIN redial.organizations o ON o.id = l.organization_id
@@ -100,6 +100,7 @@ func (q *Queries) ListLanesInTrouble(ctx context.Context, status webhook.Status)
 			&i.Lane.InFlight,
 			&i.Lane.Waiting,
 			&i.Lane.Pending,
+			&i.Lane.Front,
 			&i.Lane.RateLimit,
 			&i.Lane.Tokens,
 			&i.Lane.RefilledAt,
@@ -137,7 +138,7 @@ func (q *Queries) ListLanesInTrouble(ctx context.Context, status webhook.Status)
 }
 
 const lockLanes = `-- name: LockLanes :many
-SELECT webhook_id, organization_id, max_in_flight, window_size, in_flight, waiting, pending, rate_limit, tokens, refilled_at, wake_at, hour, hour_delivered, hour_failed, hour_duration_ms, status, pause_reason, epoch, created_at, last_success_at, paused_at, resumed_at, failing_since, last_failed_at, failed_deliveries, last_failure, last_status_code, notices FROM redial.lanes WHERE webhook_id = ANY($1::text[]) ORDER BY webhook_id FOR NO KEY UPDATE
+SELECT webhook_id, organization_id, max_in_flight, window_size, in_flight, waiting, pending, front, rate_limit, tokens, refilled_at, wake_at, hour, hour_delivered, hour_failed, hour_duration_ms, status, pause_reason, epoch, created_at, last_success_at, paused_at, resumed_at, failing_since, last_failed_at, failed_deliveries, last_failure, last_status_code, notices FROM redial.lanes WHERE webhook_id = ANY($1::text[]) ORDER BY webhook_id FOR NO KEY UPDATE
 `
 
 // Everyone locks in id order, so nobody deadlocks.
@@ -158,6 +159,7 @@ func (q *Queries) LockLanes(ctx context.Context, webhookIds []string) ([]Lane, e
 			&i.InFlight,
 			&i.Waiting,
 			&i.Pending,
+			&i.Front,
 			&i.RateLimit,
 			&i.Tokens,
 			&i.RefilledAt,
@@ -193,7 +195,7 @@ func (q *Queries) LockLanes(ctx context.Context, webhookIds []string) ([]Lane, e
 const saveLanes = `-- name: SaveLanes :exec
 UPDATE redial.lanes l
 SET max_in_flight = v.max_in_flight, window_size = v.window_size, in_flight = v.in_flight, waiting = v.waiting, pending = v.pending,
-    rate_limit = v.rate_limit, tokens = v.tokens,
+    front = v.front, rate_limit = v.rate_limit, tokens = v.tokens,
     refilled_at = nullif(v.refilled_at, '0001-01-01Z'), wake_at = nullif(v.wake_at, '0001-01-01Z'),
     hour = nullif(v.hour, '0001-01-01Z'), hour_delivered = v.hour_delivered, hour_failed = v.hour_failed, hour_duration_ms = v.hour_duration_ms,
     status = v.status, pause_reason = v.pause_reason, epoch = v.epoch, paused_at = nullif(v.paused_at, '0001-01-01Z'),
@@ -208,26 +210,27 @@ FROM (
            unnest($4::integer[]) AS in_flight,
            unnest($5::bigint[]) AS waiting,
            unnest($6::bigint[]) AS pending,
-           unnest($7::float8[]) AS rate_limit,
-           unnest($8::float8[]) AS tokens,
-           unnest($9::timestamptz[]) AS refilled_at,
-           unnest($10::timestamptz[]) AS wake_at,
-           unnest($11::timestamptz[]) AS hour,
-           unnest($12::integer[]) AS hour_delivered,
-           unnest($13::integer[]) AS hour_failed,
-           unnest($14::bigint[]) AS hour_duration_ms,
-           unnest($15::text[]) AS status,
-           unnest($16::text[]) AS pause_reason,
-           unnest($17::integer[]) AS epoch,
-           unnest($18::timestamptz[]) AS paused_at,
-           unnest($19::timestamptz[]) AS last_success_at,
-           unnest($20::timestamptz[]) AS resumed_at,
-           unnest($21::timestamptz[]) AS failing_since,
-           unnest($22::timestamptz[]) AS last_failed_at,
-           unnest($23::integer[]) AS failed_deliveries,
-           unnest($24::text[]) AS last_failure,
-           unnest($25::integer[]) AS last_status_code,
-           unnest($26::jsonb[]) AS notices
+           unnest($7::timestamptz[]) AS front,
+           unnest($8::float8[]) AS rate_limit,
+           unnest($9::float8[]) AS tokens,
+           unnest($10::timestamptz[]) AS refilled_at,
+           unnest($11::timestamptz[]) AS wake_at,
+           unnest($12::timestamptz[]) AS hour,
+           unnest($13::integer[]) AS hour_delivered,
+           unnest($14::integer[]) AS hour_failed,
+           unnest($15::bigint[]) AS hour_duration_ms,
+           unnest($16::text[]) AS status,
+           unnest($17::text[]) AS pause_reason,
+           unnest($18::integer[]) AS epoch,
+           unnest($19::timestamptz[]) AS paused_at,
+           unnest($20::timestamptz[]) AS last_success_at,
+           unnest($21::timestamptz[]) AS resumed_at,
+           unnest($22::timestamptz[]) AS failing_since,
+           unnest($23::timestamptz[]) AS last_failed_at,
+           unnest($24::integer[]) AS failed_deliveries,
+           unnest($25::text[]) AS last_failure,
+           unnest($26::integer[]) AS last_status_code,
+           unnest($27::jsonb[]) AS notices
 ) v
 WHERE l.webhook_id = v.webhook_id AND l.webhook_id = ANY($1::text[])
 `
@@ -239,6 +242,7 @@ type SaveLanesParams struct {
 	InFlight         []int32
 	Waiting          []int64
 	Pending          []int64
+	Front            []time.Time
 	RateLimit        []float64
 	Tokens           []float64
 	RefilledAt       []time.Time
@@ -270,6 +274,7 @@ func (q *Queries) SaveLanes(ctx context.Context, arg SaveLanesParams) error {
 		arg.InFlight,
 		arg.Waiting,
 		arg.Pending,
+		arg.Front,
 		arg.RateLimit,
 		arg.Tokens,
 		arg.RefilledAt,

@@ -79,6 +79,7 @@ type Lane struct {
 	InFlight         int32
 	Waiting          int64
 	Pending          int64
+	Front            time.Time
 	RateLimit        float64
 	Tokens           float64
 	RefilledAt       *time.Time

@@ -76,6 +76,9 @@ CREATE TABLE redial.lanes (
     in_flight         integer NOT NULL DEFAULT 0, -- Deliveries in the stage 'admitted'.
     waiting           bigint NOT NULL DEFAULT 0,  -- Deliveries in the stage 'waiting'.
     pending           bigint NOT NULL DEFAULT 0,  -- Deliveries in any stage but 'finished'.
+    -- No live delivery that waits fell due before this. Admission starts here, and not
+    -- among the dead entries that earlier ones leave in deliveries_waiting until a vacuum.
+    front             timestamptz NOT NULL,
     rate_limit        double precision NOT NULL DEFAULT 0,
     tokens            double precision NOT NULL DEFAULT 0,
     refilled_at       timestamptz,
@@ -154,8 +157,8 @@ CREATE TABLE redial.deliveries (
     created_at      timestamptz NOT NULL,
     finished_at     timestamptz
 ) WITH (
-    -- Admission reads past the dead entries of deliveries_waiting until a vacuum
-    -- removes them, so one must not wait for a fifth of a large table to be dead.
+    -- The queue's indexes fill with dead entries, so a vacuum must not wait for a
+    -- fifth of a large table to be dead.
     autovacuum_vacuum_scale_factor = 0.01,
     autovacuum_vacuum_threshold = 50000,
     vacuum_index_cleanup = on

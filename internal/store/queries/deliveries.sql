@@ -30,7 +30,7 @@ WHERE id = ANY(ARRAY(
     )
     FROM (SELECT unnest(@webhook_id::text[]) AS webhook_id, unnest(@ordering_key::text[]) AS ordering_key) v
 ))
-RETURNING webhook_id;
+RETURNING webhook_id, next_attempt_at;
 
 -- name: AdmitDeliveries :many
 -- Gives each webhook's free slots to its waiting deliveries: live before replayed, and
@@ -39,10 +39,10 @@ RETURNING webhook_id;
 WITH next AS MATERIALIZED (
     SELECT ARRAY(
         SELECT head.ctid
-        FROM (SELECT unnest(@webhook_id::text[]) AS webhook_id, unnest(@slots::integer[]) AS slots) lane,
+        FROM (SELECT unnest(@webhook_id::text[]) AS webhook_id, unnest(@slots::integer[]) AS slots, unnest(@front::timestamptz[]) AS front) lane,
         LATERAL (
             SELECT d.ctid FROM redial.deliveries d
-            WHERE d.webhook_id = lane.webhook_id AND d.stage = 'waiting'
+            WHERE d.webhook_id = lane.webhook_id AND d.stage = 'waiting' AND (d.trigger = 'replay', d.next_attempt_at) >= (false, lane.front)
             ORDER BY d.trigger = 'replay', d.next_attempt_at, d.id
             LIMIT lane.slots
         ) head
@@ -54,7 +54,7 @@ SET stage = 'admitted', ticket = coalesce(
     nextval('redial.tickets')
 )
 WHERE ctid = ANY((SELECT places FROM next)::tid[])
-RETURNING webhook_id, ticket;
+RETURNING webhook_id, ticket, next_attempt_at;
 
 -- name: LoadDeliveries :many
 -- What jobs need to know of the deliveries that they have. Only one with a slot needs the data,

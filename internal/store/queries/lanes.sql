@@ -1,6 +1,6 @@
 -- name: InsertLane :exec
-INSERT INTO redial.lanes (webhook_id, organization_id, max_in_flight, window_size, created_at)
-VALUES (@webhook_id, @organization_id, @max_in_flight, @window_size, @created_at);
+INSERT INTO redial.lanes (webhook_id, organization_id, max_in_flight, window_size, front, created_at)
+VALUES (@webhook_id, @organization_id, @max_in_flight, @window_size, @created_at, @created_at);
 
 -- name: LockLanes :many
 -- Everyone locks in id order, so nobody deadlocks.
@@ -10,7 +10,7 @@ SELECT * FROM redial.lanes WHERE webhook_id = ANY(@webhook_ids::text[]) ORDER BY
 -- Go's zero time stands for NULL in the arrays.
 UPDATE redial.lanes l
 SET max_in_flight = v.max_in_flight, window_size = v.window_size, in_flight = v.in_flight, waiting = v.waiting, pending = v.pending,
-    rate_limit = v.rate_limit, tokens = v.tokens,
+    front = v.front, rate_limit = v.rate_limit, tokens = v.tokens,
     refilled_at = nullif(v.refilled_at, '0001-01-01Z'), wake_at = nullif(v.wake_at, '0001-01-01Z'),
     hour = nullif(v.hour, '0001-01-01Z'), hour_delivered = v.hour_delivered, hour_failed = v.hour_failed, hour_duration_ms = v.hour_duration_ms,
     status = v.status, pause_reason = v.pause_reason, epoch = v.epoch, paused_at = nullif(v.paused_at, '0001-01-01Z'),
@@ -25,6 +25,7 @@ FROM (
            unnest(@in_flight::integer[]) AS in_flight,
            unnest(@waiting::bigint[]) AS waiting,
            unnest(@pending::bigint[]) AS pending,
+           unnest(@front::timestamptz[]) AS front,
            unnest(@rate_limit::float8[]) AS rate_limit,
            unnest(@tokens::float8[]) AS tokens,
            unnest(@refilled_at::timestamptz[]) AS refilled_at,
