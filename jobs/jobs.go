@@ -34,6 +34,8 @@ const (
 	sweepInterval = 15 * time.Second
 	// River tells other nodes of an insert at most this often, and this is its minimum.
 	notifyCooldown = time.Millisecond
+	// Webhooks often fail together, and their notices must not then crowd out deliveries.
+	noticePace = 100 * time.Millisecond
 )
 
 // Config holds what the workers call.
@@ -77,8 +79,8 @@ func NewClient(stopping context.Context, c Config) (*river.Client[pgx.Tx], error
 			// poll finds a snoozed job, so the interval is how late a retry can be.
 			jobargs.QueueDeliver: {MaxWorkers: river.QueueNumWorkersMax, FetchCooldown: 5 * time.Millisecond, FetchPollInterval: 100 * time.Millisecond},
 			jobargs.QueueReplay:  {MaxWorkers: 2},
-			jobargs.QueueNotice:  {MaxWorkers: 16},
-			jobargs.QueueMail:    {MaxWorkers: 4},
+			jobargs.QueueNotice:  {MaxWorkers: 16, FetchCooldown: noticePace},
+			jobargs.QueueMail:    {MaxWorkers: 4, FetchCooldown: noticePace},
 			jobargs.QueueCleanup: {MaxWorkers: 2},
 		},
 		PeriodicJobs: []*river.PeriodicJob{river.NewPeriodicJob(
