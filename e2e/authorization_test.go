@@ -27,7 +27,7 @@ var (
 	}
 	managing = slices.Concat(reading, []string{
 		"CreateWebhook", "UpdateWebhook", "DeleteWebhook", "GetWebhookSecret", "RotateWebhookSecret", "TestWebhook",
-		"ResendWebhookDelivery", "CreateWebhookReplay", "CancelWebhookReplay",
+		"ResendWebhookDelivery", "CreateWebhookReplay", "CancelWebhookReplay", "RecoverWebhook",
 	})
 )
 

@@ -40,6 +40,7 @@ var actions = map[string]account.Action{
 	redialv1connect.WebhookServiceRotateWebhookSecretProcedure:   {Needs: webhook.ScopeManage},
 	redialv1connect.WebhookServiceCreateWebhookReplayProcedure:   {Needs: webhook.ScopeManage},
 	redialv1connect.WebhookServiceCancelWebhookReplayProcedure:   {Needs: webhook.ScopeManage},
+	redialv1connect.WebhookServiceRecoverWebhookProcedure:        {Needs: webhook.ScopeManage, Costly: true},
 	redialv1connect.WebhookServiceTestWebhookProcedure:           {Needs: webhook.ScopeManage, Costly: true},
 	redialv1connect.WebhookServiceResendWebhookDeliveryProcedure: {Needs: webhook.ScopeManage, Costly: true},
 }

@@ -2,7 +2,9 @@ package server
 
 import (
 	"context"
+	"errors"
 
+	"connectrpc.com/connect"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
@@ -77,4 +79,8 @@ func packReplay(r webhook.Replay) *redialv1.Replay {
 		NextSince:     packTime(r.NextSince),
 		CreatedAt:     timestamppb.New(r.CreatedAt),
 	}
+}
+
+func (webhookService) RecoverWebhook(context.Context, *redialv1.RecoverWebhookRequest) (*redialv1.RecoverWebhookResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("recovery is not built yet"))
 }

@@ -27,6 +27,7 @@ const (
 	ReasonWithdrawn            Reason = "EventWithdrawn"
 	ReasonTooManySecrets       Reason = "WebhookTooManySecrets"
 	ReasonIdempotencyKeyReused Reason = "IdempotencyKeyReused"
+	ReasonRequestIDReused      Reason = "RequestIdReused"
 )
 
 // An Error is a refusal. Its text is written for the caller of the API, who is

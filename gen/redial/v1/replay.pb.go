@@ -46,15 +46,21 @@ type Replay struct {
 	Delivered int32 `protobuf:"varint,9,opt,name=delivered,proto3" json:"delivered,omitempty"`
 	// How many of them failed again.
 	Failed int32 `protobuf:"varint,10,opt,name=failed,proto3" json:"failed,omitempty"`
-	// How many of them were not sent: they were acknowledged in the meantime, or
-	// the replay was cancelled.
+	// How many of them this replay did not send: they are `already_delivered`, or
+	// were withdrawn, or the replay was cancelled.
 	Cancelled int32 `protobuf:"varint,11,opt,name=cancelled,proto3" json:"cancelled,omitempty"`
 	// Whether the window held more than the 10,000 events that one replay covers.
 	Truncated bool `protobuf:"varint,12,opt,name=truncated,proto3" json:"truncated,omitempty"`
 	// If truncated, the `since` of a replay that covers the rest.
 	NextSince *timestamppb.Timestamp `protobuf:"bytes,13,opt,name=next_since,json=nextSince,proto3" json:"next_since,omitempty"`
 	// When it was asked for.
-	CreatedAt     *timestamppb.Timestamp `protobuf:"bytes,14,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
+	CreatedAt *timestamppb.Timestamp `protobuf:"bytes,14,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
+	// How many of its events another delivery, such as an automatic retry, got through
+	// first. They have arrived. `cancelled` counts them too.
+	AlreadyDelivered int32 `protobuf:"varint,15,opt,name=already_delivered,json=alreadyDelivered,proto3" json:"already_delivered,omitempty"`
+	// Whether RecoverWebhook started it. Its window then runs from the publishing of
+	// its oldest event to the time of the call.
+	Recovery      bool `protobuf:"varint,16,opt,name=recovery,proto3" json:"recovery,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -187,11 +193,25 @@ func (x *Replay) GetCreatedAt() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Replay) GetAlreadyDelivered() int32 {
+	if x != nil {
+		return x.AlreadyDelivered
+	}
+	return 0
+}
+
+func (x *Replay) GetRecovery() bool {
+	if x != nil {
+		return x.Recovery
+	}
+	return false
+}
+
 var File_redial_v1_replay_proto protoreflect.FileDescriptor
 
 const file_redial_v1_replay_proto_rawDesc = "" +
 	"\n" +
-	"\x16redial/v1/replay.proto\x12\tredial.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xfd\x03\n" +
+	"\x16redial/v1/replay.proto\x12\tredial.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc6\x04\n" +
 	"\x06Replay\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1d\n" +
 	"\n" +
@@ -211,7 +231,9 @@ const file_redial_v1_replay_proto_rawDesc = "" +
 	"\n" +
 	"next_since\x18\r \x01(\v2\x1a.google.protobuf.TimestampR\tnextSince\x129\n" +
 	"\n" +
-	"created_at\x18\x0e \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAtB:Z8github.com/redial-webhooks/redial/gen/redial/v1;redialv1b\x06proto3"
+	"created_at\x18\x0e \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x12+\n" +
+	"\x11already_delivered\x18\x0f \x01(\x05R\x10alreadyDelivered\x12\x1a\n" +
+	"\brecovery\x18\x10 \x01(\bR\brecoveryB:Z8github.com/redial-webhooks/redial/gen/redial/v1;redialv1b\x06proto3"
 
 var (
 	file_redial_v1_replay_proto_rawDescOnce sync.Once

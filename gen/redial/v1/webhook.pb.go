@@ -2009,7 +2009,8 @@ type CreateWebhookReplayRequest struct {
 	// of a pause, or from before the webhook existed.
 	IncludeMissed bool `protobuf:"varint,4,opt,name=include_missed,json=includeMissed,proto3" json:"include_missed,omitempty"`
 	// Makes a repeat of this call harmless: for one webhook the same id starts no
-	// second replay and spends no more quota.
+	// second replay and spends no more quota. The same id with another window fails
+	// with ALREADY_EXISTS (`RequestIdReused`).
 	RequestId     string `protobuf:"bytes,5,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -2272,6 +2273,154 @@ func (x *PreviewWebhookReplayResponse) GetQuotaRemaining() int32 {
 	return 0
 }
 
+// Names a webhook to recover.
+type RecoverWebhookRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The webhook's id.
+	WebhookId string `protobuf:"bytes,1,opt,name=webhook_id,json=webhookId,proto3" json:"webhook_id,omitempty"`
+	// Makes a repeat of this call harmless: for one webhook the same id returns the
+	// same replay, and changes nothing. An id that CreateWebhookReplay has used fails
+	// with ALREADY_EXISTS (`RequestIdReused`).
+	RequestId string `protobuf:"bytes,2,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// Only says what is owed: the webhook is not resumed, and no quota is spent.
+	DryRun        bool `protobuf:"varint,3,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RecoverWebhookRequest) Reset() {
+	*x = RecoverWebhookRequest{}
+	mi := &file_redial_v1_webhook_proto_msgTypes[32]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RecoverWebhookRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RecoverWebhookRequest) ProtoMessage() {}
+
+func (x *RecoverWebhookRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_redial_v1_webhook_proto_msgTypes[32]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RecoverWebhookRequest.ProtoReflect.Descriptor instead.
+func (*RecoverWebhookRequest) Descriptor() ([]byte, []int) {
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{32}
+}
+
+func (x *RecoverWebhookRequest) GetWebhookId() string {
+	if x != nil {
+		return x.WebhookId
+	}
+	return ""
+}
+
+func (x *RecoverWebhookRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+func (x *RecoverWebhookRequest) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
+	}
+	return false
+}
+
+// Says what a recovery covers.
+type RecoverWebhookResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// How many events, at most 10,000.
+	Count int32 `protobuf:"varint,1,opt,name=count,proto3" json:"count,omitempty"`
+	// When the oldest of them was published; unset if there are none.
+	Oldest *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=oldest,proto3" json:"oldest,omitempty"`
+	// Whether more are owed than one recovery covers.
+	Truncated bool `protobuf:"varint,3,opt,name=truncated,proto3" json:"truncated,omitempty"`
+	// The replay that sends them; unset on a dry run, and when nothing is owed.
+	Replay *Replay `protobuf:"bytes,4,opt,name=replay,proto3" json:"replay,omitempty"`
+	// How many more replays the organization may ask for before midnight UTC.
+	QuotaRemaining int32 `protobuf:"varint,5,opt,name=quota_remaining,json=quotaRemaining,proto3" json:"quota_remaining,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *RecoverWebhookResponse) Reset() {
+	*x = RecoverWebhookResponse{}
+	mi := &file_redial_v1_webhook_proto_msgTypes[33]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RecoverWebhookResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RecoverWebhookResponse) ProtoMessage() {}
+
+func (x *RecoverWebhookResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_redial_v1_webhook_proto_msgTypes[33]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RecoverWebhookResponse.ProtoReflect.Descriptor instead.
+func (*RecoverWebhookResponse) Descriptor() ([]byte, []int) {
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{33}
+}
+
+func (x *RecoverWebhookResponse) GetCount() int32 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *RecoverWebhookResponse) GetOldest() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Oldest
+	}
+	return nil
+}
+
+func (x *RecoverWebhookResponse) GetTruncated() bool {
+	if x != nil {
+		return x.Truncated
+	}
+	return false
+}
+
+func (x *RecoverWebhookResponse) GetReplay() *Replay {
+	if x != nil {
+		return x.Replay
+	}
+	return nil
+}
+
+func (x *RecoverWebhookResponse) GetQuotaRemaining() int32 {
+	if x != nil {
+		return x.QuotaRemaining
+	}
+	return 0
+}
+
 // Asks for a page of replays.
 type ListWebhookReplaysRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2287,7 +2436,7 @@ type ListWebhookReplaysRequest struct {
 
 func (x *ListWebhookReplaysRequest) Reset() {
 	*x = ListWebhookReplaysRequest{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[32]
+	mi := &file_redial_v1_webhook_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2299,7 +2448,7 @@ func (x *ListWebhookReplaysRequest) String() string {
 func (*ListWebhookReplaysRequest) ProtoMessage() {}
 
 func (x *ListWebhookReplaysRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[32]
+	mi := &file_redial_v1_webhook_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2312,7 +2461,7 @@ func (x *ListWebhookReplaysRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListWebhookReplaysRequest.ProtoReflect.Descriptor instead.
 func (*ListWebhookReplaysRequest) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{32}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *ListWebhookReplaysRequest) GetWebhookId() string {
@@ -2349,7 +2498,7 @@ type ListWebhookReplaysResponse struct {
 
 func (x *ListWebhookReplaysResponse) Reset() {
 	*x = ListWebhookReplaysResponse{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[33]
+	mi := &file_redial_v1_webhook_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2361,7 +2510,7 @@ func (x *ListWebhookReplaysResponse) String() string {
 func (*ListWebhookReplaysResponse) ProtoMessage() {}
 
 func (x *ListWebhookReplaysResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[33]
+	mi := &file_redial_v1_webhook_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2374,7 +2523,7 @@ func (x *ListWebhookReplaysResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListWebhookReplaysResponse.ProtoReflect.Descriptor instead.
 func (*ListWebhookReplaysResponse) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{33}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *ListWebhookReplaysResponse) GetReplays() []*Replay {
@@ -2402,7 +2551,7 @@ type CancelWebhookReplayRequest struct {
 
 func (x *CancelWebhookReplayRequest) Reset() {
 	*x = CancelWebhookReplayRequest{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[34]
+	mi := &file_redial_v1_webhook_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2414,7 +2563,7 @@ func (x *CancelWebhookReplayRequest) String() string {
 func (*CancelWebhookReplayRequest) ProtoMessage() {}
 
 func (x *CancelWebhookReplayRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[34]
+	mi := &file_redial_v1_webhook_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2427,7 +2576,7 @@ func (x *CancelWebhookReplayRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelWebhookReplayRequest.ProtoReflect.Descriptor instead.
 func (*CancelWebhookReplayRequest) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{34}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *CancelWebhookReplayRequest) GetReplayId() string {
@@ -2448,7 +2597,7 @@ type CancelWebhookReplayResponse struct {
 
 func (x *CancelWebhookReplayResponse) Reset() {
 	*x = CancelWebhookReplayResponse{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[35]
+	mi := &file_redial_v1_webhook_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2460,7 +2609,7 @@ func (x *CancelWebhookReplayResponse) String() string {
 func (*CancelWebhookReplayResponse) ProtoMessage() {}
 
 func (x *CancelWebhookReplayResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[35]
+	mi := &file_redial_v1_webhook_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2473,7 +2622,7 @@ func (x *CancelWebhookReplayResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelWebhookReplayResponse.ProtoReflect.Descriptor instead.
 func (*CancelWebhookReplayResponse) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{35}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *CancelWebhookReplayResponse) GetReplay() *Replay {
@@ -2704,6 +2853,18 @@ const file_redial_v1_webhook_proto_rawDesc = "" +
 	"\ttruncated\x18\x02 \x01(\bR\ttruncated\x12\x16\n" +
 	"\x06paused\x18\x03 \x01(\bR\x06paused\x12E\n" +
 	"\x10oldest_available\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x0foldestAvailable\x12'\n" +
+	"\x0fquota_remaining\x18\x05 \x01(\x05R\x0equotaRemaining\"\x85\x01\n" +
+	"\x15RecoverWebhookRequest\x12*\n" +
+	"\n" +
+	"webhook_id\x18\x01 \x01(\tB\v\xbaH\br\x06:\x04whk_R\twebhookId\x12'\n" +
+	"\n" +
+	"request_id\x18\x02 \x01(\tB\b\xbaH\x05r\x03\x18\xff\x01R\trequestId\x12\x17\n" +
+	"\adry_run\x18\x03 \x01(\bR\x06dryRun\"\xd4\x01\n" +
+	"\x16RecoverWebhookResponse\x12\x14\n" +
+	"\x05count\x18\x01 \x01(\x05R\x05count\x122\n" +
+	"\x06oldest\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x06oldest\x12\x1c\n" +
+	"\ttruncated\x18\x03 \x01(\bR\ttruncated\x12)\n" +
+	"\x06replay\x18\x04 \x01(\v2\x11.redial.v1.ReplayR\x06replay\x12'\n" +
 	"\x0fquota_remaining\x18\x05 \x01(\x05R\x0equotaRemaining\"\x8f\x01\n" +
 	"\x19ListWebhookReplaysRequest\x12*\n" +
 	"\n" +
@@ -2718,7 +2879,7 @@ const file_redial_v1_webhook_proto_rawDesc = "" +
 	"\x1aCancelWebhookReplayRequest\x12(\n" +
 	"\treplay_id\x18\x01 \x01(\tB\v\xbaH\br\x06:\x04rpl_R\breplayId\"H\n" +
 	"\x1bCancelWebhookReplayResponse\x12)\n" +
-	"\x06replay\x18\x01 \x01(\v2\x11.redial.v1.ReplayR\x06replay2\xf9\f\n" +
+	"\x06replay\x18\x01 \x01(\v2\x11.redial.v1.ReplayR\x06replay2\xd0\r\n" +
 	"\x0eWebhookService\x12R\n" +
 	"\rCreateWebhook\x12\x1f.redial.v1.CreateWebhookRequest\x1a .redial.v1.CreateWebhookResponse\x12N\n" +
 	"\n" +
@@ -2735,7 +2896,8 @@ const file_redial_v1_webhook_proto_rawDesc = "" +
 	"\x0fGetWebhookStats\x12!.redial.v1.GetWebhookStatsRequest\x1a\".redial.v1.GetWebhookStatsResponse\"\x03\x90\x02\x01\x12j\n" +
 	"\x15ResendWebhookDelivery\x12'.redial.v1.ResendWebhookDeliveryRequest\x1a(.redial.v1.ResendWebhookDeliveryResponse\x12d\n" +
 	"\x13CreateWebhookReplay\x12%.redial.v1.CreateWebhookReplayRequest\x1a&.redial.v1.CreateWebhookReplayResponse\x12l\n" +
-	"\x14PreviewWebhookReplay\x12&.redial.v1.PreviewWebhookReplayRequest\x1a'.redial.v1.PreviewWebhookReplayResponse\"\x03\x90\x02\x01\x12f\n" +
+	"\x14PreviewWebhookReplay\x12&.redial.v1.PreviewWebhookReplayRequest\x1a'.redial.v1.PreviewWebhookReplayResponse\"\x03\x90\x02\x01\x12U\n" +
+	"\x0eRecoverWebhook\x12 .redial.v1.RecoverWebhookRequest\x1a!.redial.v1.RecoverWebhookResponse\x12f\n" +
 	"\x12ListWebhookReplays\x12$.redial.v1.ListWebhookReplaysRequest\x1a%.redial.v1.ListWebhookReplaysResponse\"\x03\x90\x02\x01\x12d\n" +
 	"\x13CancelWebhookReplay\x12%.redial.v1.CancelWebhookReplayRequest\x1a&.redial.v1.CancelWebhookReplayResponseB:Z8github.com/redial-webhooks/redial/gen/redial/v1;redialv1b\x06proto3"
 
@@ -2751,7 +2913,7 @@ func file_redial_v1_webhook_proto_rawDescGZIP() []byte {
 	return file_redial_v1_webhook_proto_rawDescData
 }
 
-var file_redial_v1_webhook_proto_msgTypes = make([]protoimpl.MessageInfo, 39)
+var file_redial_v1_webhook_proto_msgTypes = make([]protoimpl.MessageInfo, 41)
 var file_redial_v1_webhook_proto_goTypes = []any{
 	(*Webhook)(nil),                       // 0: redial.v1.Webhook
 	(*CreateWebhookRequest)(nil),          // 1: redial.v1.CreateWebhookRequest
@@ -2785,94 +2947,100 @@ var file_redial_v1_webhook_proto_goTypes = []any{
 	(*CreateWebhookReplayResponse)(nil),   // 29: redial.v1.CreateWebhookReplayResponse
 	(*PreviewWebhookReplayRequest)(nil),   // 30: redial.v1.PreviewWebhookReplayRequest
 	(*PreviewWebhookReplayResponse)(nil),  // 31: redial.v1.PreviewWebhookReplayResponse
-	(*ListWebhookReplaysRequest)(nil),     // 32: redial.v1.ListWebhookReplaysRequest
-	(*ListWebhookReplaysResponse)(nil),    // 33: redial.v1.ListWebhookReplaysResponse
-	(*CancelWebhookReplayRequest)(nil),    // 34: redial.v1.CancelWebhookReplayRequest
-	(*CancelWebhookReplayResponse)(nil),   // 35: redial.v1.CancelWebhookReplayResponse
-	nil,                                   // 36: redial.v1.Webhook.HeadersEntry
-	nil,                                   // 37: redial.v1.CreateWebhookRequest.HeadersEntry
-	nil,                                   // 38: redial.v1.UpdateWebhookRequest.HeadersEntry
-	(*timestamppb.Timestamp)(nil),         // 39: google.protobuf.Timestamp
-	(*fieldmaskpb.FieldMask)(nil),         // 40: google.protobuf.FieldMask
-	(*durationpb.Duration)(nil),           // 41: google.protobuf.Duration
-	(*Attempt)(nil),                       // 42: redial.v1.Attempt
-	(*Delivery)(nil),                      // 43: redial.v1.Delivery
-	(*Replay)(nil),                        // 44: redial.v1.Replay
+	(*RecoverWebhookRequest)(nil),         // 32: redial.v1.RecoverWebhookRequest
+	(*RecoverWebhookResponse)(nil),        // 33: redial.v1.RecoverWebhookResponse
+	(*ListWebhookReplaysRequest)(nil),     // 34: redial.v1.ListWebhookReplaysRequest
+	(*ListWebhookReplaysResponse)(nil),    // 35: redial.v1.ListWebhookReplaysResponse
+	(*CancelWebhookReplayRequest)(nil),    // 36: redial.v1.CancelWebhookReplayRequest
+	(*CancelWebhookReplayResponse)(nil),   // 37: redial.v1.CancelWebhookReplayResponse
+	nil,                                   // 38: redial.v1.Webhook.HeadersEntry
+	nil,                                   // 39: redial.v1.CreateWebhookRequest.HeadersEntry
+	nil,                                   // 40: redial.v1.UpdateWebhookRequest.HeadersEntry
+	(*timestamppb.Timestamp)(nil),         // 41: google.protobuf.Timestamp
+	(*fieldmaskpb.FieldMask)(nil),         // 42: google.protobuf.FieldMask
+	(*durationpb.Duration)(nil),           // 43: google.protobuf.Duration
+	(*Attempt)(nil),                       // 44: redial.v1.Attempt
+	(*Delivery)(nil),                      // 45: redial.v1.Delivery
+	(*Replay)(nil),                        // 46: redial.v1.Replay
 }
 var file_redial_v1_webhook_proto_depIdxs = []int32{
-	36, // 0: redial.v1.Webhook.headers:type_name -> redial.v1.Webhook.HeadersEntry
-	39, // 1: redial.v1.Webhook.failing_since:type_name -> google.protobuf.Timestamp
-	39, // 2: redial.v1.Webhook.last_success_at:type_name -> google.protobuf.Timestamp
-	39, // 3: redial.v1.Webhook.created_at:type_name -> google.protobuf.Timestamp
-	39, // 4: redial.v1.Webhook.updated_at:type_name -> google.protobuf.Timestamp
-	39, // 5: redial.v1.Webhook.paused_at:type_name -> google.protobuf.Timestamp
-	37, // 6: redial.v1.CreateWebhookRequest.headers:type_name -> redial.v1.CreateWebhookRequest.HeadersEntry
+	38, // 0: redial.v1.Webhook.headers:type_name -> redial.v1.Webhook.HeadersEntry
+	41, // 1: redial.v1.Webhook.failing_since:type_name -> google.protobuf.Timestamp
+	41, // 2: redial.v1.Webhook.last_success_at:type_name -> google.protobuf.Timestamp
+	41, // 3: redial.v1.Webhook.created_at:type_name -> google.protobuf.Timestamp
+	41, // 4: redial.v1.Webhook.updated_at:type_name -> google.protobuf.Timestamp
+	41, // 5: redial.v1.Webhook.paused_at:type_name -> google.protobuf.Timestamp
+	39, // 6: redial.v1.CreateWebhookRequest.headers:type_name -> redial.v1.CreateWebhookRequest.HeadersEntry
 	0,  // 7: redial.v1.CreateWebhookResponse.webhook:type_name -> redial.v1.Webhook
 	0,  // 8: redial.v1.GetWebhookResponse.webhook:type_name -> redial.v1.Webhook
 	0,  // 9: redial.v1.ListWebhooksResponse.webhooks:type_name -> redial.v1.Webhook
-	38, // 10: redial.v1.UpdateWebhookRequest.headers:type_name -> redial.v1.UpdateWebhookRequest.HeadersEntry
-	40, // 11: redial.v1.UpdateWebhookRequest.update_mask:type_name -> google.protobuf.FieldMask
+	40, // 10: redial.v1.UpdateWebhookRequest.headers:type_name -> redial.v1.UpdateWebhookRequest.HeadersEntry
+	42, // 11: redial.v1.UpdateWebhookRequest.update_mask:type_name -> google.protobuf.FieldMask
 	0,  // 12: redial.v1.UpdateWebhookResponse.webhook:type_name -> redial.v1.Webhook
-	41, // 13: redial.v1.RotateWebhookSecretRequest.overlap:type_name -> google.protobuf.Duration
-	42, // 14: redial.v1.TestWebhookResponse.attempt:type_name -> redial.v1.Attempt
-	39, // 15: redial.v1.ListWebhookAttemptsRequest.since:type_name -> google.protobuf.Timestamp
-	39, // 16: redial.v1.ListWebhookAttemptsRequest.until:type_name -> google.protobuf.Timestamp
-	42, // 17: redial.v1.ListWebhookAttemptsResponse.attempts:type_name -> redial.v1.Attempt
-	39, // 18: redial.v1.ListWebhookDeliveriesRequest.since:type_name -> google.protobuf.Timestamp
-	39, // 19: redial.v1.ListWebhookDeliveriesRequest.until:type_name -> google.protobuf.Timestamp
-	43, // 20: redial.v1.ListWebhookDeliveriesResponse.deliveries:type_name -> redial.v1.Delivery
-	43, // 21: redial.v1.GetWebhookDeliveryResponse.delivery:type_name -> redial.v1.Delivery
-	39, // 22: redial.v1.GetWebhookStatsRequest.since:type_name -> google.protobuf.Timestamp
-	39, // 23: redial.v1.GetWebhookStatsRequest.until:type_name -> google.protobuf.Timestamp
+	43, // 13: redial.v1.RotateWebhookSecretRequest.overlap:type_name -> google.protobuf.Duration
+	44, // 14: redial.v1.TestWebhookResponse.attempt:type_name -> redial.v1.Attempt
+	41, // 15: redial.v1.ListWebhookAttemptsRequest.since:type_name -> google.protobuf.Timestamp
+	41, // 16: redial.v1.ListWebhookAttemptsRequest.until:type_name -> google.protobuf.Timestamp
+	44, // 17: redial.v1.ListWebhookAttemptsResponse.attempts:type_name -> redial.v1.Attempt
+	41, // 18: redial.v1.ListWebhookDeliveriesRequest.since:type_name -> google.protobuf.Timestamp
+	41, // 19: redial.v1.ListWebhookDeliveriesRequest.until:type_name -> google.protobuf.Timestamp
+	45, // 20: redial.v1.ListWebhookDeliveriesResponse.deliveries:type_name -> redial.v1.Delivery
+	45, // 21: redial.v1.GetWebhookDeliveryResponse.delivery:type_name -> redial.v1.Delivery
+	41, // 22: redial.v1.GetWebhookStatsRequest.since:type_name -> google.protobuf.Timestamp
+	41, // 23: redial.v1.GetWebhookStatsRequest.until:type_name -> google.protobuf.Timestamp
 	25, // 24: redial.v1.GetWebhookStatsResponse.hours:type_name -> redial.v1.HourlyStats
-	39, // 25: redial.v1.HourlyStats.start:type_name -> google.protobuf.Timestamp
-	43, // 26: redial.v1.ResendWebhookDeliveryResponse.delivery:type_name -> redial.v1.Delivery
-	39, // 27: redial.v1.CreateWebhookReplayRequest.since:type_name -> google.protobuf.Timestamp
-	39, // 28: redial.v1.CreateWebhookReplayRequest.until:type_name -> google.protobuf.Timestamp
-	39, // 29: redial.v1.PreviewWebhookReplayRequest.since:type_name -> google.protobuf.Timestamp
-	39, // 30: redial.v1.PreviewWebhookReplayRequest.until:type_name -> google.protobuf.Timestamp
-	39, // 31: redial.v1.PreviewWebhookReplayResponse.oldest_available:type_name -> google.protobuf.Timestamp
-	44, // 32: redial.v1.ListWebhookReplaysResponse.replays:type_name -> redial.v1.Replay
-	44, // 33: redial.v1.CancelWebhookReplayResponse.replay:type_name -> redial.v1.Replay
-	1,  // 34: redial.v1.WebhookService.CreateWebhook:input_type -> redial.v1.CreateWebhookRequest
-	3,  // 35: redial.v1.WebhookService.GetWebhook:input_type -> redial.v1.GetWebhookRequest
-	5,  // 36: redial.v1.WebhookService.ListWebhooks:input_type -> redial.v1.ListWebhooksRequest
-	7,  // 37: redial.v1.WebhookService.UpdateWebhook:input_type -> redial.v1.UpdateWebhookRequest
-	9,  // 38: redial.v1.WebhookService.DeleteWebhook:input_type -> redial.v1.DeleteWebhookRequest
-	11, // 39: redial.v1.WebhookService.GetWebhookSecret:input_type -> redial.v1.GetWebhookSecretRequest
-	13, // 40: redial.v1.WebhookService.RotateWebhookSecret:input_type -> redial.v1.RotateWebhookSecretRequest
-	15, // 41: redial.v1.WebhookService.TestWebhook:input_type -> redial.v1.TestWebhookRequest
-	17, // 42: redial.v1.WebhookService.ListWebhookAttempts:input_type -> redial.v1.ListWebhookAttemptsRequest
-	19, // 43: redial.v1.WebhookService.ListWebhookDeliveries:input_type -> redial.v1.ListWebhookDeliveriesRequest
-	21, // 44: redial.v1.WebhookService.GetWebhookDelivery:input_type -> redial.v1.GetWebhookDeliveryRequest
-	23, // 45: redial.v1.WebhookService.GetWebhookStats:input_type -> redial.v1.GetWebhookStatsRequest
-	26, // 46: redial.v1.WebhookService.ResendWebhookDelivery:input_type -> redial.v1.ResendWebhookDeliveryRequest
-	28, // 47: redial.v1.WebhookService.CreateWebhookReplay:input_type -> redial.v1.CreateWebhookReplayRequest
-	30, // 48: redial.v1.WebhookService.PreviewWebhookReplay:input_type -> redial.v1.PreviewWebhookReplayRequest
-	32, // 49: redial.v1.WebhookService.ListWebhookReplays:input_type -> redial.v1.ListWebhookReplaysRequest
-	34, // 50: redial.v1.WebhookService.CancelWebhookReplay:input_type -> redial.v1.CancelWebhookReplayRequest
-	2,  // 51: redial.v1.WebhookService.CreateWebhook:output_type -> redial.v1.CreateWebhookResponse
-	4,  // 52: redial.v1.WebhookService.GetWebhook:output_type -> redial.v1.GetWebhookResponse
-	6,  // 53: redial.v1.WebhookService.ListWebhooks:output_type -> redial.v1.ListWebhooksResponse
-	8,  // 54: redial.v1.WebhookService.UpdateWebhook:output_type -> redial.v1.UpdateWebhookResponse
-	10, // 55: redial.v1.WebhookService.DeleteWebhook:output_type -> redial.v1.DeleteWebhookResponse
-	12, // 56: redial.v1.WebhookService.GetWebhookSecret:output_type -> redial.v1.GetWebhookSecretResponse
-	14, // 57: redial.v1.WebhookService.RotateWebhookSecret:output_type -> redial.v1.RotateWebhookSecretResponse
-	16, // 58: redial.v1.WebhookService.TestWebhook:output_type -> redial.v1.TestWebhookResponse
-	18, // 59: redial.v1.WebhookService.ListWebhookAttempts:output_type -> redial.v1.ListWebhookAttemptsResponse
-	20, // 60: redial.v1.WebhookService.ListWebhookDeliveries:output_type -> redial.v1.ListWebhookDeliveriesResponse
-	22, // 61: redial.v1.WebhookService.GetWebhookDelivery:output_type -> redial.v1.GetWebhookDeliveryResponse
-	24, // 62: redial.v1.WebhookService.GetWebhookStats:output_type -> redial.v1.GetWebhookStatsResponse
-	27, // 63: redial.v1.WebhookService.ResendWebhookDelivery:output_type -> redial.v1.ResendWebhookDeliveryResponse
-	29, // 64: redial.v1.WebhookService.CreateWebhookReplay:output_type -> redial.v1.CreateWebhookReplayResponse
-	31, // 65: redial.v1.WebhookService.PreviewWebhookReplay:output_type -> redial.v1.PreviewWebhookReplayResponse
-	33, // 66: redial.v1.WebhookService.ListWebhookReplays:output_type -> redial.v1.ListWebhookReplaysResponse
-	35, // 67: redial.v1.WebhookService.CancelWebhookReplay:output_type -> redial.v1.CancelWebhookReplayResponse
-	51, // [51:68] is the sub-list for method output_type
-	34, // [34:51] is the sub-list for method input_type
-	34, // [34:34] is the sub-list for extension type_name
-	34, // [34:34] is the sub-list for extension extendee
-	0,  // [0:34] is the sub-list for field type_name
+	41, // 25: redial.v1.HourlyStats.start:type_name -> google.protobuf.Timestamp
+	45, // 26: redial.v1.ResendWebhookDeliveryResponse.delivery:type_name -> redial.v1.Delivery
+	41, // 27: redial.v1.CreateWebhookReplayRequest.since:type_name -> google.protobuf.Timestamp
+	41, // 28: redial.v1.CreateWebhookReplayRequest.until:type_name -> google.protobuf.Timestamp
+	41, // 29: redial.v1.PreviewWebhookReplayRequest.since:type_name -> google.protobuf.Timestamp
+	41, // 30: redial.v1.PreviewWebhookReplayRequest.until:type_name -> google.protobuf.Timestamp
+	41, // 31: redial.v1.PreviewWebhookReplayResponse.oldest_available:type_name -> google.protobuf.Timestamp
+	41, // 32: redial.v1.RecoverWebhookResponse.oldest:type_name -> google.protobuf.Timestamp
+	46, // 33: redial.v1.RecoverWebhookResponse.replay:type_name -> redial.v1.Replay
+	46, // 34: redial.v1.ListWebhookReplaysResponse.replays:type_name -> redial.v1.Replay
+	46, // 35: redial.v1.CancelWebhookReplayResponse.replay:type_name -> redial.v1.Replay
+	1,  // 36: redial.v1.WebhookService.CreateWebhook:input_type -> redial.v1.CreateWebhookRequest
+	3,  // 37: redial.v1.WebhookService.GetWebhook:input_type -> redial.v1.GetWebhookRequest
+	5,  // 38: redial.v1.WebhookService.ListWebhooks:input_type -> redial.v1.ListWebhooksRequest
+	7,  // 39: redial.v1.WebhookService.UpdateWebhook:input_type -> redial.v1.UpdateWebhookRequest
+	9,  // 40: redial.v1.WebhookService.DeleteWebhook:input_type -> redial.v1.DeleteWebhookRequest
+	11, // 41: redial.v1.WebhookService.GetWebhookSecret:input_type -> redial.v1.GetWebhookSecretRequest
+	13, // 42: redial.v1.WebhookService.RotateWebhookSecret:input_type -> redial.v1.RotateWebhookSecretRequest
+	15, // 43: redial.v1.WebhookService.TestWebhook:input_type -> redial.v1.TestWebhookRequest
+	17, // 44: redial.v1.WebhookService.ListWebhookAttempts:input_type -> redial.v1.ListWebhookAttemptsRequest
+	19, // 45: redial.v1.WebhookService.ListWebhookDeliveries:input_type -> redial.v1.ListWebhookDeliveriesRequest
+	21, // 46: redial.v1.WebhookService.GetWebhookDelivery:input_type -> redial.v1.GetWebhookDeliveryRequest
+	23, // 47: redial.v1.WebhookService.GetWebhookStats:input_type -> redial.v1.GetWebhookStatsRequest
+	26, // 48: redial.v1.WebhookService.ResendWebhookDelivery:input_type -> redial.v1.ResendWebhookDeliveryRequest
+	28, // 49: redial.v1.WebhookService.CreateWebhookReplay:input_type -> redial.v1.CreateWebhookReplayRequest
+	30, // 50: redial.v1.WebhookService.PreviewWebhookReplay:input_type -> redial.v1.PreviewWebhookReplayRequest
+	32, // 51: redial.v1.WebhookService.RecoverWebhook:input_type -> redial.v1.RecoverWebhookRequest
+	34, // 52: redial.v1.WebhookService.ListWebhookReplays:input_type -> redial.v1.ListWebhookReplaysRequest
+	36, // 53: redial.v1.WebhookService.CancelWebhookReplay:input_type -> redial.v1.CancelWebhookReplayRequest
+	2,  // 54: redial.v1.WebhookService.CreateWebhook:output_type -> redial.v1.CreateWebhookResponse
+	4,  // 55: redial.v1.WebhookService.GetWebhook:output_type -> redial.v1.GetWebhookResponse
+	6,  // 56: redial.v1.WebhookService.ListWebhooks:output_type -> redial.v1.ListWebhooksResponse
+	8,  // 57: redial.v1.WebhookService.UpdateWebhook:output_type -> redial.v1.UpdateWebhookResponse
+	10, // 58: redial.v1.WebhookService.DeleteWebhook:output_type -> redial.v1.DeleteWebhookResponse
+	12, // 59: redial.v1.WebhookService.GetWebhookSecret:output_type -> redial.v1.GetWebhookSecretResponse
+	14, // 60: redial.v1.WebhookService.RotateWebhookSecret:output_type -> redial.v1.RotateWebhookSecretResponse
+	16, // 61: redial.v1.WebhookService.TestWebhook:output_type -> redial.v1.TestWebhookResponse
+	18, // 62: redial.v1.WebhookService.ListWebhookAttempts:output_type -> redial.v1.ListWebhookAttemptsResponse
+	20, // 63: redial.v1.WebhookService.ListWebhookDeliveries:output_type -> redial.v1.ListWebhookDeliveriesResponse
+	22, // 64: redial.v1.WebhookService.GetWebhookDelivery:output_type -> redial.v1.GetWebhookDeliveryResponse
+	24, // 65: redial.v1.WebhookService.GetWebhookStats:output_type -> redial.v1.GetWebhookStatsResponse
+	27, // 66: redial.v1.WebhookService.ResendWebhookDelivery:output_type -> redial.v1.ResendWebhookDeliveryResponse
+	29, // 67: redial.v1.WebhookService.CreateWebhookReplay:output_type -> redial.v1.CreateWebhookReplayResponse
+	31, // 68: redial.v1.WebhookService.PreviewWebhookReplay:output_type -> redial.v1.PreviewWebhookReplayResponse
+	33, // 69: redial.v1.WebhookService.RecoverWebhook:output_type -> redial.v1.RecoverWebhookResponse
+	35, // 70: redial.v1.WebhookService.ListWebhookReplays:output_type -> redial.v1.ListWebhookReplaysResponse
+	37, // 71: redial.v1.WebhookService.CancelWebhookReplay:output_type -> redial.v1.CancelWebhookReplayResponse
+	54, // [54:72] is the sub-list for method output_type
+	36, // [36:54] is the sub-list for method input_type
+	36, // [36:36] is the sub-list for extension type_name
+	36, // [36:36] is the sub-list for extension extendee
+	0,  // [0:36] is the sub-list for field type_name
 }
 
 func init() { file_redial_v1_webhook_proto_init() }
@@ -2889,7 +3057,7 @@ func file_redial_v1_webhook_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_redial_v1_webhook_proto_rawDesc), len(file_redial_v1_webhook_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   39,
+			NumMessages:   41,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -78,6 +78,9 @@ const (
 	// WebhookServicePreviewWebhookReplayProcedure is the fully-qualified name of the WebhookService's
 	// PreviewWebhookReplay RPC.
 	WebhookServicePreviewWebhookReplayProcedure = "/redial.v1.WebhookService/PreviewWebhookReplay"
+	// WebhookServiceRecoverWebhookProcedure is the fully-qualified name of the WebhookService's
+	// RecoverWebhook RPC.
+	WebhookServiceRecoverWebhookProcedure = "/redial.v1.WebhookService/RecoverWebhook"
 	// WebhookServiceListWebhookReplaysProcedure is the fully-qualified name of the WebhookService's
 	// ListWebhookReplays RPC.
 	WebhookServiceListWebhookReplaysProcedure = "/redial.v1.WebhookService/ListWebhookReplays"
@@ -141,6 +144,16 @@ type WebhookServiceClient interface {
 	CreateWebhookReplay(context.Context, *v1.CreateWebhookReplayRequest) (*v1.CreateWebhookReplayResponse, error)
 	// Says what CreateWebhookReplay would cover. It spends no quota.
 	PreviewWebhookReplay(context.Context, *v1.PreviewWebhookReplayRequest) (*v1.PreviewWebhookReplayResponse, error)
+	// Resumes a webhook, and starts one replay of all that it is owed within the
+	// retention period: every unacknowledged event that has failed there, and every
+	// event that one of its pauses missed. Withdrawn events are left out, and so are
+	// events from before the webhook or its subscription existed. It covers the
+	// oldest 10,000; call it again for the next 10,000.
+	//
+	// The replay counts against the daily quota. With nothing owed the call only
+	// resumes, and spends none. With none left it changes nothing, and fails with
+	// RESOURCE_EXHAUSTED (`WebhookReplayQuotaExceeded`).
+	RecoverWebhook(context.Context, *v1.RecoverWebhookRequest) (*v1.RecoverWebhookResponse, error)
 	// Lists replays with their progress, newest first.
 	ListWebhookReplays(context.Context, *v1.ListWebhookReplaysRequest) (*v1.ListWebhookReplaysResponse, error)
 	// Stops a replay; attempts in flight finish. One that has already ended is
@@ -257,6 +270,12 @@ func NewWebhookServiceClient(httpClient connect.HTTPClient, baseURL string, opts
 			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
 			connect.WithClientOptions(opts...),
 		),
+		recoverWebhook: connect.NewClient[v1.RecoverWebhookRequest, v1.RecoverWebhookResponse](
+			httpClient,
+			baseURL+WebhookServiceRecoverWebhookProcedure,
+			connect.WithSchema(webhookServiceMethods.ByName("RecoverWebhook")),
+			connect.WithClientOptions(opts...),
+		),
 		listWebhookReplays: connect.NewClient[v1.ListWebhookReplaysRequest, v1.ListWebhookReplaysResponse](
 			httpClient,
 			baseURL+WebhookServiceListWebhookReplaysProcedure,
@@ -290,6 +309,7 @@ type webhookServiceClient struct {
 	resendWebhookDelivery *connect.Client[v1.ResendWebhookDeliveryRequest, v1.ResendWebhookDeliveryResponse]
 	createWebhookReplay   *connect.Client[v1.CreateWebhookReplayRequest, v1.CreateWebhookReplayResponse]
 	previewWebhookReplay  *connect.Client[v1.PreviewWebhookReplayRequest, v1.PreviewWebhookReplayResponse]
+	recoverWebhook        *connect.Client[v1.RecoverWebhookRequest, v1.RecoverWebhookResponse]
 	listWebhookReplays    *connect.Client[v1.ListWebhookReplaysRequest, v1.ListWebhookReplaysResponse]
 	cancelWebhookReplay   *connect.Client[v1.CancelWebhookReplayRequest, v1.CancelWebhookReplayResponse]
 }
@@ -429,6 +449,15 @@ func (c *webhookServiceClient) PreviewWebhookReplay(ctx context.Context, req *v1
 	return nil, err
 }
 
+// RecoverWebhook calls redial.v1.WebhookService.RecoverWebhook.
+func (c *webhookServiceClient) RecoverWebhook(ctx context.Context, req *v1.RecoverWebhookRequest) (*v1.RecoverWebhookResponse, error) {
+	response, err := c.recoverWebhook.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // ListWebhookReplays calls redial.v1.WebhookService.ListWebhookReplays.
 func (c *webhookServiceClient) ListWebhookReplays(ctx context.Context, req *v1.ListWebhookReplaysRequest) (*v1.ListWebhookReplaysResponse, error) {
 	response, err := c.listWebhookReplays.CallUnary(ctx, connect.NewRequest(req))
@@ -502,6 +531,16 @@ type WebhookServiceHandler interface {
 	CreateWebhookReplay(context.Context, *v1.CreateWebhookReplayRequest) (*v1.CreateWebhookReplayResponse, error)
 	// Says what CreateWebhookReplay would cover. It spends no quota.
 	PreviewWebhookReplay(context.Context, *v1.PreviewWebhookReplayRequest) (*v1.PreviewWebhookReplayResponse, error)
+	// Resumes a webhook, and starts one replay of all that it is owed within the
+	// retention period: every unacknowledged event that has failed there, and every
+	// event that one of its pauses missed. Withdrawn events are left out, and so are
+	// events from before the webhook or its subscription existed. It covers the
+	// oldest 10,000; call it again for the next 10,000.
+	//
+	// The replay counts against the daily quota. With nothing owed the call only
+	// resumes, and spends none. With none left it changes nothing, and fails with
+	// RESOURCE_EXHAUSTED (`WebhookReplayQuotaExceeded`).
+	RecoverWebhook(context.Context, *v1.RecoverWebhookRequest) (*v1.RecoverWebhookResponse, error)
 	// Lists replays with their progress, newest first.
 	ListWebhookReplays(context.Context, *v1.ListWebhookReplaysRequest) (*v1.ListWebhookReplaysResponse, error)
 	// Stops a replay; attempts in flight finish. One that has already ended is
@@ -614,6 +653,12 @@ func NewWebhookServiceHandler(svc WebhookServiceHandler, opts ...connect.Handler
 		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
 		connect.WithHandlerOptions(opts...),
 	)
+	webhookServiceRecoverWebhookHandler := connect.NewUnaryHandlerSimple(
+		WebhookServiceRecoverWebhookProcedure,
+		svc.RecoverWebhook,
+		connect.WithSchema(webhookServiceMethods.ByName("RecoverWebhook")),
+		connect.WithHandlerOptions(opts...),
+	)
 	webhookServiceListWebhookReplaysHandler := connect.NewUnaryHandlerSimple(
 		WebhookServiceListWebhookReplaysProcedure,
 		svc.ListWebhookReplays,
@@ -659,6 +704,8 @@ func NewWebhookServiceHandler(svc WebhookServiceHandler, opts ...connect.Handler
 			webhookServiceCreateWebhookReplayHandler.ServeHTTP(w, r)
 		case WebhookServicePreviewWebhookReplayProcedure:
 			webhookServicePreviewWebhookReplayHandler.ServeHTTP(w, r)
+		case WebhookServiceRecoverWebhookProcedure:
+			webhookServiceRecoverWebhookHandler.ServeHTTP(w, r)
 		case WebhookServiceListWebhookReplaysProcedure:
 			webhookServiceListWebhookReplaysHandler.ServeHTTP(w, r)
 		case WebhookServiceCancelWebhookReplayProcedure:
@@ -730,6 +777,10 @@ func (UnimplementedWebhookServiceHandler) CreateWebhookReplay(context.Context, *
 
 func (UnimplementedWebhookServiceHandler) PreviewWebhookReplay(context.Context, *v1.PreviewWebhookReplayRequest) (*v1.PreviewWebhookReplayResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("redial.v1.WebhookService.PreviewWebhookReplay is not implemented"))
+}
+
+func (UnimplementedWebhookServiceHandler) RecoverWebhook(context.Context, *v1.RecoverWebhookRequest) (*v1.RecoverWebhookResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("redial.v1.WebhookService.RecoverWebhook is not implemented"))
 }
 
 func (UnimplementedWebhookServiceHandler) ListWebhookReplays(context.Context, *v1.ListWebhookReplaysRequest) (*v1.ListWebhookReplaysResponse, error) {

@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file redial/v1/replay.proto.
  */
 export const file_redial_v1_replay: GenFile = /*@__PURE__*/
-  fileDesc("ChZyZWRpYWwvdjEvcmVwbGF5LnByb3RvEglyZWRpYWwudjEi9QIKBlJlcGxheRIKCgJpZBgBIAEoCRISCgp3ZWJob29rX2lkGAIgASgJEhIKCnJlcXVlc3RfaWQYAyABKAkSKQoFc2luY2UYBCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEikKBXVudGlsGAUgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIWCg5pbmNsdWRlX21pc3NlZBgGIAEoCBIOCgZzdGF0dXMYByABKAkSEAoIc2VsZWN0ZWQYCCABKAUSEQoJZGVsaXZlcmVkGAkgASgFEg4KBmZhaWxlZBgKIAEoBRIRCgljYW5jZWxsZWQYCyABKAUSEQoJdHJ1bmNhdGVkGAwgASgIEi4KCm5leHRfc2luY2UYDSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEi4KCmNyZWF0ZWRfYXQYDiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wQjpaOGdpdGh1Yi5jb20vcmVkaWFsLXdlYmhvb2tzL3JlZGlhbC9nZW4vcmVkaWFsL3YxO3JlZGlhbHYxYgZwcm90bzM", [file_google_protobuf_timestamp]);
+  fileDesc("ChZyZWRpYWwvdjEvcmVwbGF5LnByb3RvEglyZWRpYWwudjEiogMKBlJlcGxheRIKCgJpZBgBIAEoCRISCgp3ZWJob29rX2lkGAIgASgJEhIKCnJlcXVlc3RfaWQYAyABKAkSKQoFc2luY2UYBCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEikKBXVudGlsGAUgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIWCg5pbmNsdWRlX21pc3NlZBgGIAEoCBIOCgZzdGF0dXMYByABKAkSEAoIc2VsZWN0ZWQYCCABKAUSEQoJZGVsaXZlcmVkGAkgASgFEg4KBmZhaWxlZBgKIAEoBRIRCgljYW5jZWxsZWQYCyABKAUSEQoJdHJ1bmNhdGVkGAwgASgIEi4KCm5leHRfc2luY2UYDSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEi4KCmNyZWF0ZWRfYXQYDiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhkKEWFscmVhZHlfZGVsaXZlcmVkGA8gASgFEhAKCHJlY292ZXJ5GBAgASgIQjpaOGdpdGh1Yi5jb20vcmVkaWFsLXdlYmhvb2tzL3JlZGlhbC9nZW4vcmVkaWFsL3YxO3JlZGlhbHYxYgZwcm90bzM", [file_google_protobuf_timestamp]);
 
 /**
  * A request to send a window of events to a webhook again, and its progress.
@@ -92,8 +92,8 @@ export type Replay = Message<"redial.v1.Replay"> & {
   failed: number;
 
   /**
-   * How many of them were not sent: they were acknowledged in the meantime, or
-   * the replay was cancelled.
+   * How many of them this replay did not send: they are `already_delivered`, or
+   * were withdrawn, or the replay was cancelled.
    *
    * @generated from field: int32 cancelled = 11;
    */
@@ -119,6 +119,22 @@ export type Replay = Message<"redial.v1.Replay"> & {
    * @generated from field: google.protobuf.Timestamp created_at = 14;
    */
   createdAt?: Timestamp | undefined;
+
+  /**
+   * How many of its events another delivery, such as an automatic retry, got through
+   * first. They have arrived. `cancelled` counts them too.
+   *
+   * @generated from field: int32 already_delivered = 15;
+   */
+  alreadyDelivered: number;
+
+  /**
+   * Whether RecoverWebhook started it. Its window then runs from the publishing of
+   * its oldest event to the time of the call.
+   *
+   * @generated from field: bool recovery = 16;
+   */
+  recovery: boolean;
 };
 
 /**
