@@ -41,7 +41,9 @@ type Organization struct {
 	// How many replays may be asked for in a UTC day, over all webhooks.
 	DailyReplayQuota int32 `protobuf:"varint,6,opt,name=daily_replay_quota,json=dailyReplayQuota,proto3" json:"daily_replay_quota,omitempty"`
 	// When it was created.
-	CreatedAt     *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
+	CreatedAt *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
+	// The operator's own notes, such as the customer's id in another system.
+	Metadata      map[string]string `protobuf:"bytes,8,rep,name=metadata,proto3" json:"metadata,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -125,6 +127,13 @@ func (x *Organization) GetCreatedAt() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Organization) GetMetadata() map[string]string {
+	if x != nil {
+		return x.Metadata
+	}
+	return nil
+}
+
 // Describes a new organization.
 type CreateOrganizationRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -140,8 +149,11 @@ type CreateOrganizationRequest struct {
 	Retention *durationpb.Duration `protobuf:"bytes,5,opt,name=retention,proto3" json:"retention,omitempty"`
 	// The default is 20, and 0 allows no replays.
 	DailyReplayQuota *int32 `protobuf:"varint,6,opt,name=daily_replay_quota,json=dailyReplayQuota,proto3,oneof" json:"daily_replay_quota,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// The operator's own notes: up to 20 strings, 4 KiB in all. The organization's
+	// own tokens can read them.
+	Metadata      map[string]string `protobuf:"bytes,7,rep,name=metadata,proto3" json:"metadata,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CreateOrganizationRequest) Reset() {
@@ -214,6 +226,13 @@ func (x *CreateOrganizationRequest) GetDailyReplayQuota() int32 {
 		return *x.DailyReplayQuota
 	}
 	return 0
+}
+
+func (x *CreateOrganizationRequest) GetMetadata() map[string]string {
+	if x != nil {
+		return x.Metadata
+	}
+	return nil
 }
 
 // Holds the new organization.
@@ -480,7 +499,9 @@ type UpdateOrganizationRequest struct {
 	// 0 allows no replays. Those already asked for today still count.
 	DailyReplayQuota *int32 `protobuf:"varint,6,opt,name=daily_replay_quota,json=dailyReplayQuota,proto3,oneof" json:"daily_replay_quota,omitempty"`
 	// Fields to write even though they are empty. An empty `retention` is the default.
-	UpdateMask    *fieldmaskpb.FieldMask `protobuf:"bytes,7,opt,name=update_mask,json=updateMask,proto3" json:"update_mask,omitempty"`
+	UpdateMask *fieldmaskpb.FieldMask `protobuf:"bytes,7,opt,name=update_mask,json=updateMask,proto3" json:"update_mask,omitempty"`
+	// Replaces the metadata, if it is not empty.
+	Metadata      map[string]string `protobuf:"bytes,8,rep,name=metadata,proto3" json:"metadata,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -560,6 +581,13 @@ func (x *UpdateOrganizationRequest) GetDailyReplayQuota() int32 {
 func (x *UpdateOrganizationRequest) GetUpdateMask() *fieldmaskpb.FieldMask {
 	if x != nil {
 		return x.UpdateMask
+	}
+	return nil
+}
+
+func (x *UpdateOrganizationRequest) GetMetadata() map[string]string {
+	if x != nil {
+		return x.Metadata
 	}
 	return nil
 }
@@ -1230,7 +1258,7 @@ var File_redial_v1_organization_proto protoreflect.FileDescriptor
 
 const file_redial_v1_organization_proto_rawDesc = "" +
 	"\n" +
-	"\x1credial/v1/organization.proto\x12\tredial.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8f\x02\n" +
+	"\x1credial/v1/organization.proto\x12\tredial.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8f\x03\n" +
 	"\fOrganization\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12!\n" +
@@ -1239,7 +1267,11 @@ const file_redial_v1_organization_proto_rawDesc = "" +
 	"\tretention\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\tretention\x12,\n" +
 	"\x12daily_replay_quota\x18\x06 \x01(\x05R\x10dailyReplayQuota\x129\n" +
 	"\n" +
-	"created_at\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\"\xae\x04\n" +
+	"created_at\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x12A\n" +
+	"\bmetadata\x18\b \x03(\v2%.redial.v1.Organization.MetadataEntryR\bmetadata\x1a;\n" +
+	"\rMetadataEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc5\x05\n" +
 	"\x19CreateOrganizationRequest\x12\xa6\x01\n" +
 	"\x0forganization_id\x18\x01 \x01(\tB}\xbaHz\xba\x01w\n" +
 	"\x0forganization_id\x12:must be 1 to 128 letters, digits or the characters _ . : -\x1a(this.matches('^[A-Za-z0-9_.:-]{1,128}$')R\x0eorganizationId\x12\x1c\n" +
@@ -1248,7 +1280,11 @@ const file_redial_v1_organization_proto_rawDesc = "" +
 	"\x06policy\x18\x04 \x01(\tB\a\xbaH\x04r\x02\x18@R\x06policy\x12\xa8\x01\n" +
 	"\tretention\x18\x05 \x01(\v2\x19.google.protobuf.DurationBo\xbaHl\xba\x01i\n" +
 	"\tretention\x12'must be from 1s to 34560000s (400 days)\x1a3this >= duration('1s') && this <= duration('9600h')R\tretention\x12:\n" +
-	"\x12daily_replay_quota\x18\x06 \x01(\x05B\a\xbaH\x04\x1a\x02(\x00H\x00R\x10dailyReplayQuota\x88\x01\x01B\x15\n" +
+	"\x12daily_replay_quota\x18\x06 \x01(\x05B\a\xbaH\x04\x1a\x02(\x00H\x00R\x10dailyReplayQuota\x88\x01\x01\x12X\n" +
+	"\bmetadata\x18\a \x03(\v22.redial.v1.CreateOrganizationRequest.MetadataEntryB\b\xbaH\x05\x9a\x01\x02\x10\x14R\bmetadata\x1a;\n" +
+	"\rMetadataEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x15\n" +
 	"\x13_daily_replay_quota\"Y\n" +
 	"\x1aCreateOrganizationResponse\x12;\n" +
 	"\forganization\x18\x01 \x01(\v2\x17.redial.v1.OrganizationR\forganization\"I\n" +
@@ -1263,7 +1299,7 @@ const file_redial_v1_organization_proto_rawDesc = "" +
 	"page_token\x18\x02 \x01(\tR\tpageToken\"\x82\x01\n" +
 	"\x19ListOrganizationsResponse\x12=\n" +
 	"\rorganizations\x18\x01 \x03(\v2\x17.redial.v1.OrganizationR\rorganizations\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x91\x04\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xa8\x05\n" +
 	"\x19UpdateOrganizationRequest\x12/\n" +
 	"\x0forganization_id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x0eorganizationId\x12!\n" +
 	"\x04name\x18\x02 \x01(\tB\b\xbaH\x05r\x03\x18\xff\x01H\x00R\x04name\x88\x01\x01\x12+\n" +
@@ -1273,7 +1309,11 @@ const file_redial_v1_organization_proto_rawDesc = "" +
 	"\tretention\x12'must be from 1s to 34560000s (400 days)\x1a3this >= duration('1s') && this <= duration('9600h')R\tretention\x12:\n" +
 	"\x12daily_replay_quota\x18\x06 \x01(\x05B\a\xbaH\x04\x1a\x02(\x00H\x02R\x10dailyReplayQuota\x88\x01\x01\x12;\n" +
 	"\vupdate_mask\x18\a \x01(\v2\x1a.google.protobuf.FieldMaskR\n" +
-	"updateMaskB\a\n" +
+	"updateMask\x12X\n" +
+	"\bmetadata\x18\b \x03(\v22.redial.v1.UpdateOrganizationRequest.MetadataEntryB\b\xbaH\x05\x9a\x01\x02\x10\x14R\bmetadata\x1a;\n" +
+	"\rMetadataEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\a\n" +
 	"\x05_nameB\t\n" +
 	"\a_policyB\x15\n" +
 	"\x13_daily_replay_quota\"Y\n" +
@@ -1342,7 +1382,7 @@ func file_redial_v1_organization_proto_rawDescGZIP() []byte {
 	return file_redial_v1_organization_proto_rawDescData
 }
 
-var file_redial_v1_organization_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_redial_v1_organization_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
 var file_redial_v1_organization_proto_goTypes = []any{
 	(*Organization)(nil),               // 0: redial.v1.Organization
 	(*CreateOrganizationRequest)(nil),  // 1: redial.v1.CreateOrganizationRequest
@@ -1364,48 +1404,54 @@ var file_redial_v1_organization_proto_goTypes = []any{
 	(*RevokeApiKeyResponse)(nil),       // 17: redial.v1.RevokeApiKeyResponse
 	(*CreatePortalLinkRequest)(nil),    // 18: redial.v1.CreatePortalLinkRequest
 	(*CreatePortalLinkResponse)(nil),   // 19: redial.v1.CreatePortalLinkResponse
-	(*durationpb.Duration)(nil),        // 20: google.protobuf.Duration
-	(*timestamppb.Timestamp)(nil),      // 21: google.protobuf.Timestamp
-	(*fieldmaskpb.FieldMask)(nil),      // 22: google.protobuf.FieldMask
+	nil,                                // 20: redial.v1.Organization.MetadataEntry
+	nil,                                // 21: redial.v1.CreateOrganizationRequest.MetadataEntry
+	nil,                                // 22: redial.v1.UpdateOrganizationRequest.MetadataEntry
+	(*durationpb.Duration)(nil),        // 23: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil),      // 24: google.protobuf.Timestamp
+	(*fieldmaskpb.FieldMask)(nil),      // 25: google.protobuf.FieldMask
 }
 var file_redial_v1_organization_proto_depIdxs = []int32{
-	20, // 0: redial.v1.Organization.retention:type_name -> google.protobuf.Duration
-	21, // 1: redial.v1.Organization.created_at:type_name -> google.protobuf.Timestamp
-	20, // 2: redial.v1.CreateOrganizationRequest.retention:type_name -> google.protobuf.Duration
-	0,  // 3: redial.v1.CreateOrganizationResponse.organization:type_name -> redial.v1.Organization
-	0,  // 4: redial.v1.GetOrganizationResponse.organization:type_name -> redial.v1.Organization
-	0,  // 5: redial.v1.ListOrganizationsResponse.organizations:type_name -> redial.v1.Organization
-	20, // 6: redial.v1.UpdateOrganizationRequest.retention:type_name -> google.protobuf.Duration
-	22, // 7: redial.v1.UpdateOrganizationRequest.update_mask:type_name -> google.protobuf.FieldMask
-	0,  // 8: redial.v1.UpdateOrganizationResponse.organization:type_name -> redial.v1.Organization
-	21, // 9: redial.v1.ApiKey.created_at:type_name -> google.protobuf.Timestamp
-	11, // 10: redial.v1.CreateApiKeyResponse.api_key:type_name -> redial.v1.ApiKey
-	11, // 11: redial.v1.ListApiKeysResponse.api_keys:type_name -> redial.v1.ApiKey
-	20, // 12: redial.v1.CreatePortalLinkRequest.ttl:type_name -> google.protobuf.Duration
-	21, // 13: redial.v1.CreatePortalLinkResponse.expires_at:type_name -> google.protobuf.Timestamp
-	1,  // 14: redial.v1.OrganizationService.CreateOrganization:input_type -> redial.v1.CreateOrganizationRequest
-	3,  // 15: redial.v1.OrganizationService.GetOrganization:input_type -> redial.v1.GetOrganizationRequest
-	5,  // 16: redial.v1.OrganizationService.ListOrganizations:input_type -> redial.v1.ListOrganizationsRequest
-	7,  // 17: redial.v1.OrganizationService.UpdateOrganization:input_type -> redial.v1.UpdateOrganizationRequest
-	9,  // 18: redial.v1.OrganizationService.DeleteOrganization:input_type -> redial.v1.DeleteOrganizationRequest
-	12, // 19: redial.v1.OrganizationService.CreateApiKey:input_type -> redial.v1.CreateApiKeyRequest
-	14, // 20: redial.v1.OrganizationService.ListApiKeys:input_type -> redial.v1.ListApiKeysRequest
-	16, // 21: redial.v1.OrganizationService.RevokeApiKey:input_type -> redial.v1.RevokeApiKeyRequest
-	18, // 22: redial.v1.OrganizationService.CreatePortalLink:input_type -> redial.v1.CreatePortalLinkRequest
-	2,  // 23: redial.v1.OrganizationService.CreateOrganization:output_type -> redial.v1.CreateOrganizationResponse
-	4,  // 24: redial.v1.OrganizationService.GetOrganization:output_type -> redial.v1.GetOrganizationResponse
-	6,  // 25: redial.v1.OrganizationService.ListOrganizations:output_type -> redial.v1.ListOrganizationsResponse
-	8,  // 26: redial.v1.OrganizationService.UpdateOrganization:output_type -> redial.v1.UpdateOrganizationResponse
-	10, // 27: redial.v1.OrganizationService.DeleteOrganization:output_type -> redial.v1.DeleteOrganizationResponse
-	13, // 28: redial.v1.OrganizationService.CreateApiKey:output_type -> redial.v1.CreateApiKeyResponse
-	15, // 29: redial.v1.OrganizationService.ListApiKeys:output_type -> redial.v1.ListApiKeysResponse
-	17, // 30: redial.v1.OrganizationService.RevokeApiKey:output_type -> redial.v1.RevokeApiKeyResponse
-	19, // 31: redial.v1.OrganizationService.CreatePortalLink:output_type -> redial.v1.CreatePortalLinkResponse
-	23, // [23:32] is the sub-list for method output_type
-	14, // [14:23] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	23, // 0: redial.v1.Organization.retention:type_name -> google.protobuf.Duration
+	24, // 1: redial.v1.Organization.created_at:type_name -> google.protobuf.Timestamp
+	20, // 2: redial.v1.Organization.metadata:type_name -> redial.v1.Organization.MetadataEntry
+	23, // 3: redial.v1.CreateOrganizationRequest.retention:type_name -> google.protobuf.Duration
+	21, // 4: redial.v1.CreateOrganizationRequest.metadata:type_name -> redial.v1.CreateOrganizationRequest.MetadataEntry
+	0,  // 5: redial.v1.CreateOrganizationResponse.organization:type_name -> redial.v1.Organization
+	0,  // 6: redial.v1.GetOrganizationResponse.organization:type_name -> redial.v1.Organization
+	0,  // 7: redial.v1.ListOrganizationsResponse.organizations:type_name -> redial.v1.Organization
+	23, // 8: redial.v1.UpdateOrganizationRequest.retention:type_name -> google.protobuf.Duration
+	25, // 9: redial.v1.UpdateOrganizationRequest.update_mask:type_name -> google.protobuf.FieldMask
+	22, // 10: redial.v1.UpdateOrganizationRequest.metadata:type_name -> redial.v1.UpdateOrganizationRequest.MetadataEntry
+	0,  // 11: redial.v1.UpdateOrganizationResponse.organization:type_name -> redial.v1.Organization
+	24, // 12: redial.v1.ApiKey.created_at:type_name -> google.protobuf.Timestamp
+	11, // 13: redial.v1.CreateApiKeyResponse.api_key:type_name -> redial.v1.ApiKey
+	11, // 14: redial.v1.ListApiKeysResponse.api_keys:type_name -> redial.v1.ApiKey
+	23, // 15: redial.v1.CreatePortalLinkRequest.ttl:type_name -> google.protobuf.Duration
+	24, // 16: redial.v1.CreatePortalLinkResponse.expires_at:type_name -> google.protobuf.Timestamp
+	1,  // 17: redial.v1.OrganizationService.CreateOrganization:input_type -> redial.v1.CreateOrganizationRequest
+	3,  // 18: redial.v1.OrganizationService.GetOrganization:input_type -> redial.v1.GetOrganizationRequest
+	5,  // 19: redial.v1.OrganizationService.ListOrganizations:input_type -> redial.v1.ListOrganizationsRequest
+	7,  // 20: redial.v1.OrganizationService.UpdateOrganization:input_type -> redial.v1.UpdateOrganizationRequest
+	9,  // 21: redial.v1.OrganizationService.DeleteOrganization:input_type -> redial.v1.DeleteOrganizationRequest
+	12, // 22: redial.v1.OrganizationService.CreateApiKey:input_type -> redial.v1.CreateApiKeyRequest
+	14, // 23: redial.v1.OrganizationService.ListApiKeys:input_type -> redial.v1.ListApiKeysRequest
+	16, // 24: redial.v1.OrganizationService.RevokeApiKey:input_type -> redial.v1.RevokeApiKeyRequest
+	18, // 25: redial.v1.OrganizationService.CreatePortalLink:input_type -> redial.v1.CreatePortalLinkRequest
+	2,  // 26: redial.v1.OrganizationService.CreateOrganization:output_type -> redial.v1.CreateOrganizationResponse
+	4,  // 27: redial.v1.OrganizationService.GetOrganization:output_type -> redial.v1.GetOrganizationResponse
+	6,  // 28: redial.v1.OrganizationService.ListOrganizations:output_type -> redial.v1.ListOrganizationsResponse
+	8,  // 29: redial.v1.OrganizationService.UpdateOrganization:output_type -> redial.v1.UpdateOrganizationResponse
+	10, // 30: redial.v1.OrganizationService.DeleteOrganization:output_type -> redial.v1.DeleteOrganizationResponse
+	13, // 31: redial.v1.OrganizationService.CreateApiKey:output_type -> redial.v1.CreateApiKeyResponse
+	15, // 32: redial.v1.OrganizationService.ListApiKeys:output_type -> redial.v1.ListApiKeysResponse
+	17, // 33: redial.v1.OrganizationService.RevokeApiKey:output_type -> redial.v1.RevokeApiKeyResponse
+	19, // 34: redial.v1.OrganizationService.CreatePortalLink:output_type -> redial.v1.CreatePortalLinkResponse
+	26, // [26:35] is the sub-list for method output_type
+	17, // [17:26] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_redial_v1_organization_proto_init() }
@@ -1421,7 +1467,7 @@ func file_redial_v1_organization_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_redial_v1_organization_proto_rawDesc), len(file_redial_v1_organization_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   20,
+			NumMessages:   23,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

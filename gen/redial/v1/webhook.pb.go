@@ -67,7 +67,14 @@ type Webhook struct {
 	// The most attempts a second, with a burst of one second's worth; 0 means no limit.
 	RateLimit float64 `protobuf:"fixed64,18,opt,name=rate_limit,json=rateLimit,proto3" json:"rate_limit,omitempty"`
 	// When it was paused; unset unless it is.
-	PausedAt      *timestamppb.Timestamp `protobuf:"bytes,19,opt,name=paused_at,json=pausedAt,proto3" json:"paused_at,omitempty"`
+	PausedAt *timestamppb.Timestamp `protobuf:"bytes,19,opt,name=paused_at,json=pausedAt,proto3" json:"paused_at,omitempty"`
+	// Other senders' signatures that its requests carry beside the standard ones.
+	Signatures []*Signature `protobuf:"bytes,20,rep,name=signatures,proto3" json:"signatures,omitempty"`
+	// The caller's own notes, such as the webhook's id in another system.
+	Metadata map[string]string `protobuf:"bytes,21,rep,name=metadata,proto3" json:"metadata,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Names this version of the settings, for UpdateWebhook. Traffic and health do
+	// not change it.
+	Etag          string `protobuf:"bytes,22,opt,name=etag,proto3" json:"etag,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -235,6 +242,83 @@ func (x *Webhook) GetPausedAt() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Webhook) GetSignatures() []*Signature {
+	if x != nil {
+		return x.Signatures
+	}
+	return nil
+}
+
+func (x *Webhook) GetMetadata() map[string]string {
+	if x != nil {
+		return x.Metadata
+	}
+	return nil
+}
+
+func (x *Webhook) GetEtag() string {
+	if x != nil {
+		return x.Etag
+	}
+	return ""
+}
+
+// A way of signing requests, beside the Standard Webhooks headers, which are always sent.
+type Signature struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// `svix`, `stripe`, `github`, `shopify` or `ed25519`.
+	Scheme string `protobuf:"bytes,1,opt,name=scheme,proto3" json:"scheme,omitempty"`
+	// Another name for the one header of `stripe`, `github` or `shopify`. Empty
+	// means the name that the scheme's maker uses.
+	Header        string `protobuf:"bytes,2,opt,name=header,proto3" json:"header,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Signature) Reset() {
+	*x = Signature{}
+	mi := &file_redial_v1_webhook_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Signature) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Signature) ProtoMessage() {}
+
+func (x *Signature) ProtoReflect() protoreflect.Message {
+	mi := &file_redial_v1_webhook_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Signature.ProtoReflect.Descriptor instead.
+func (*Signature) Descriptor() ([]byte, []int) {
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Signature) GetScheme() string {
+	if x != nil {
+		return x.Scheme
+	}
+	return ""
+}
+
+func (x *Signature) GetHeader() string {
+	if x != nil {
+		return x.Header
+	}
+	return ""
+}
+
 // Describes a new webhook.
 type CreateWebhookRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -259,10 +343,12 @@ type CreateWebhookRequest struct {
 	// The most requests to send at once; 0 means 32.
 	MaxInFlight int32 `protobuf:"varint,9,opt,name=max_in_flight,json=maxInFlight,proto3" json:"max_in_flight,omitempty"`
 	// An existing secret to sign with: `whsec_` and the base64 of 24 to 64 bytes.
-	// Empty means a new one.
+	// A webhook with a `stripe`, `github` or `shopify` signature takes any 8 to 256
+	// printable characters. Empty means a new one.
 	Secret string `protobuf:"bytes,10,opt,name=secret,proto3" json:"secret,omitempty"`
 	// Makes a repeat of this call harmless: within one organization the same id
-	// returns the same webhook.
+	// returns the same webhook. With other input it fails with ALREADY_EXISTS
+	// (`RequestIdReused`).
 	RequestId string `protobuf:"bytes,11,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	// A CEL expression over `type` and `data`, such as `data.amount >= 100`. An event
 	// on which it is false, fails or costs too much is not queued.
@@ -271,14 +357,18 @@ type CreateWebhookRequest struct {
 	// their publishes were acknowledged.
 	Ordered bool `protobuf:"varint,13,opt,name=ordered,proto3" json:"ordered,omitempty"`
 	// The most attempts a second, with a burst of one second's worth; 0 means no limit.
-	RateLimit     float64 `protobuf:"fixed64,14,opt,name=rate_limit,json=rateLimit,proto3" json:"rate_limit,omitempty"`
+	RateLimit float64 `protobuf:"fixed64,14,opt,name=rate_limit,json=rateLimit,proto3" json:"rate_limit,omitempty"`
+	// Other senders' signatures to add to every request.
+	Signatures []*Signature `protobuf:"bytes,15,rep,name=signatures,proto3" json:"signatures,omitempty"`
+	// The caller's own notes: up to 20 strings, 4 KiB in all. They are never sent.
+	Metadata      map[string]string `protobuf:"bytes,16,rep,name=metadata,proto3" json:"metadata,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CreateWebhookRequest) Reset() {
 	*x = CreateWebhookRequest{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[1]
+	mi := &file_redial_v1_webhook_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -290,7 +380,7 @@ func (x *CreateWebhookRequest) String() string {
 func (*CreateWebhookRequest) ProtoMessage() {}
 
 func (x *CreateWebhookRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[1]
+	mi := &file_redial_v1_webhook_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -303,7 +393,7 @@ func (x *CreateWebhookRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateWebhookRequest.ProtoReflect.Descriptor instead.
 func (*CreateWebhookRequest) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{1}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *CreateWebhookRequest) GetOrganizationId() string {
@@ -404,6 +494,20 @@ func (x *CreateWebhookRequest) GetRateLimit() float64 {
 	return 0
 }
 
+func (x *CreateWebhookRequest) GetSignatures() []*Signature {
+	if x != nil {
+		return x.Signatures
+	}
+	return nil
+}
+
+func (x *CreateWebhookRequest) GetMetadata() map[string]string {
+	if x != nil {
+		return x.Metadata
+	}
+	return nil
+}
+
 // Holds the new webhook.
 type CreateWebhookResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -417,7 +521,7 @@ type CreateWebhookResponse struct {
 
 func (x *CreateWebhookResponse) Reset() {
 	*x = CreateWebhookResponse{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[2]
+	mi := &file_redial_v1_webhook_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -429,7 +533,7 @@ func (x *CreateWebhookResponse) String() string {
 func (*CreateWebhookResponse) ProtoMessage() {}
 
 func (x *CreateWebhookResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[2]
+	mi := &file_redial_v1_webhook_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -442,7 +546,7 @@ func (x *CreateWebhookResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateWebhookResponse.ProtoReflect.Descriptor instead.
 func (*CreateWebhookResponse) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{2}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *CreateWebhookResponse) GetWebhook() *Webhook {
@@ -470,7 +574,7 @@ type GetWebhookRequest struct {
 
 func (x *GetWebhookRequest) Reset() {
 	*x = GetWebhookRequest{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[3]
+	mi := &file_redial_v1_webhook_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -482,7 +586,7 @@ func (x *GetWebhookRequest) String() string {
 func (*GetWebhookRequest) ProtoMessage() {}
 
 func (x *GetWebhookRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[3]
+	mi := &file_redial_v1_webhook_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -495,7 +599,7 @@ func (x *GetWebhookRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetWebhookRequest.ProtoReflect.Descriptor instead.
 func (*GetWebhookRequest) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{3}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *GetWebhookRequest) GetWebhookId() string {
@@ -516,7 +620,7 @@ type GetWebhookResponse struct {
 
 func (x *GetWebhookResponse) Reset() {
 	*x = GetWebhookResponse{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[4]
+	mi := &file_redial_v1_webhook_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -528,7 +632,7 @@ func (x *GetWebhookResponse) String() string {
 func (*GetWebhookResponse) ProtoMessage() {}
 
 func (x *GetWebhookResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[4]
+	mi := &file_redial_v1_webhook_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -541,7 +645,7 @@ func (x *GetWebhookResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetWebhookResponse.ProtoReflect.Descriptor instead.
 func (*GetWebhookResponse) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{4}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *GetWebhookResponse) GetWebhook() *Webhook {
@@ -568,7 +672,7 @@ type ListWebhooksRequest struct {
 
 func (x *ListWebhooksRequest) Reset() {
 	*x = ListWebhooksRequest{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[5]
+	mi := &file_redial_v1_webhook_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -580,7 +684,7 @@ func (x *ListWebhooksRequest) String() string {
 func (*ListWebhooksRequest) ProtoMessage() {}
 
 func (x *ListWebhooksRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[5]
+	mi := &file_redial_v1_webhook_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -593,7 +697,7 @@ func (x *ListWebhooksRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListWebhooksRequest.ProtoReflect.Descriptor instead.
 func (*ListWebhooksRequest) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{5}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ListWebhooksRequest) GetOrganizationId() string {
@@ -637,7 +741,7 @@ type ListWebhooksResponse struct {
 
 func (x *ListWebhooksResponse) Reset() {
 	*x = ListWebhooksResponse{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[6]
+	mi := &file_redial_v1_webhook_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -649,7 +753,7 @@ func (x *ListWebhooksResponse) String() string {
 func (*ListWebhooksResponse) ProtoMessage() {}
 
 func (x *ListWebhooksResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[6]
+	mi := &file_redial_v1_webhook_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -662,7 +766,7 @@ func (x *ListWebhooksResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListWebhooksResponse.ProtoReflect.Descriptor instead.
 func (*ListWebhooksResponse) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{6}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ListWebhooksResponse) GetWebhooks() []*Webhook {
@@ -711,14 +815,22 @@ type UpdateWebhookRequest struct {
 	// are waiting for their turn.
 	Ordered *bool `protobuf:"varint,12,opt,name=ordered,proto3,oneof" json:"ordered,omitempty"`
 	// The most attempts a second; 0 means no limit.
-	RateLimit     *float64 `protobuf:"fixed64,13,opt,name=rate_limit,json=rateLimit,proto3,oneof" json:"rate_limit,omitempty"`
+	RateLimit *float64 `protobuf:"fixed64,13,opt,name=rate_limit,json=rateLimit,proto3,oneof" json:"rate_limit,omitempty"`
+	// Replaces the signatures, if it is not empty.
+	Signatures []*Signature `protobuf:"bytes,14,rep,name=signatures,proto3" json:"signatures,omitempty"`
+	// Replaces the metadata, if it is not empty.
+	Metadata map[string]string `protobuf:"bytes,15,rep,name=metadata,proto3" json:"metadata,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The `etag` of the webhook as the caller read it. If its settings have changed
+	// since, the call changes nothing and fails with ABORTED (`WebhookChanged`).
+	// Empty means no such check.
+	Etag          string `protobuf:"bytes,16,opt,name=etag,proto3" json:"etag,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *UpdateWebhookRequest) Reset() {
 	*x = UpdateWebhookRequest{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[7]
+	mi := &file_redial_v1_webhook_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -730,7 +842,7 @@ func (x *UpdateWebhookRequest) String() string {
 func (*UpdateWebhookRequest) ProtoMessage() {}
 
 func (x *UpdateWebhookRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[7]
+	mi := &file_redial_v1_webhook_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -743,7 +855,7 @@ func (x *UpdateWebhookRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateWebhookRequest.ProtoReflect.Descriptor instead.
 func (*UpdateWebhookRequest) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{7}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *UpdateWebhookRequest) GetWebhookId() string {
@@ -837,6 +949,27 @@ func (x *UpdateWebhookRequest) GetRateLimit() float64 {
 	return 0
 }
 
+func (x *UpdateWebhookRequest) GetSignatures() []*Signature {
+	if x != nil {
+		return x.Signatures
+	}
+	return nil
+}
+
+func (x *UpdateWebhookRequest) GetMetadata() map[string]string {
+	if x != nil {
+		return x.Metadata
+	}
+	return nil
+}
+
+func (x *UpdateWebhookRequest) GetEtag() string {
+	if x != nil {
+		return x.Etag
+	}
+	return ""
+}
+
 // Holds the changed webhook.
 type UpdateWebhookResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -848,7 +981,7 @@ type UpdateWebhookResponse struct {
 
 func (x *UpdateWebhookResponse) Reset() {
 	*x = UpdateWebhookResponse{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[8]
+	mi := &file_redial_v1_webhook_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -860,7 +993,7 @@ func (x *UpdateWebhookResponse) String() string {
 func (*UpdateWebhookResponse) ProtoMessage() {}
 
 func (x *UpdateWebhookResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[8]
+	mi := &file_redial_v1_webhook_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -873,7 +1006,7 @@ func (x *UpdateWebhookResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateWebhookResponse.ProtoReflect.Descriptor instead.
 func (*UpdateWebhookResponse) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{8}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *UpdateWebhookResponse) GetWebhook() *Webhook {
@@ -894,7 +1027,7 @@ type DeleteWebhookRequest struct {
 
 func (x *DeleteWebhookRequest) Reset() {
 	*x = DeleteWebhookRequest{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[9]
+	mi := &file_redial_v1_webhook_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -906,7 +1039,7 @@ func (x *DeleteWebhookRequest) String() string {
 func (*DeleteWebhookRequest) ProtoMessage() {}
 
 func (x *DeleteWebhookRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[9]
+	mi := &file_redial_v1_webhook_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -919,7 +1052,7 @@ func (x *DeleteWebhookRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteWebhookRequest.ProtoReflect.Descriptor instead.
 func (*DeleteWebhookRequest) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{9}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *DeleteWebhookRequest) GetWebhookId() string {
@@ -938,7 +1071,7 @@ type DeleteWebhookResponse struct {
 
 func (x *DeleteWebhookResponse) Reset() {
 	*x = DeleteWebhookResponse{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[10]
+	mi := &file_redial_v1_webhook_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -950,7 +1083,7 @@ func (x *DeleteWebhookResponse) String() string {
 func (*DeleteWebhookResponse) ProtoMessage() {}
 
 func (x *DeleteWebhookResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[10]
+	mi := &file_redial_v1_webhook_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -963,7 +1096,7 @@ func (x *DeleteWebhookResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteWebhookResponse.ProtoReflect.Descriptor instead.
 func (*DeleteWebhookResponse) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{10}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{11}
 }
 
 // Names the webhook whose secret to read.
@@ -977,7 +1110,7 @@ type GetWebhookSecretRequest struct {
 
 func (x *GetWebhookSecretRequest) Reset() {
 	*x = GetWebhookSecretRequest{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[11]
+	mi := &file_redial_v1_webhook_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -989,7 +1122,7 @@ func (x *GetWebhookSecretRequest) String() string {
 func (*GetWebhookSecretRequest) ProtoMessage() {}
 
 func (x *GetWebhookSecretRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[11]
+	mi := &file_redial_v1_webhook_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1002,7 +1135,7 @@ func (x *GetWebhookSecretRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetWebhookSecretRequest.ProtoReflect.Descriptor instead.
 func (*GetWebhookSecretRequest) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{11}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *GetWebhookSecretRequest) GetWebhookId() string {
@@ -1016,14 +1149,20 @@ func (x *GetWebhookSecretRequest) GetWebhookId() string {
 type GetWebhookSecretResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The newest signing secret.
-	Secret        string `protobuf:"bytes,1,opt,name=secret,proto3" json:"secret,omitempty"`
+	Secret string `protobuf:"bytes,1,opt,name=secret,proto3" json:"secret,omitempty"`
+	// The same key as Standard Webhooks libraries take it: `whsec_` and base64. It
+	// differs from `secret` only if that was imported in another form.
+	StandardSecret string `protobuf:"bytes,2,opt,name=standard_secret,json=standardSecret,proto3" json:"standard_secret,omitempty"`
+	// `whpk_` and the base64 of the key that verifies `ed25519` signatures. Empty
+	// unless the webhook has that scheme.
+	PublicKey     string `protobuf:"bytes,3,opt,name=public_key,json=publicKey,proto3" json:"public_key,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GetWebhookSecretResponse) Reset() {
 	*x = GetWebhookSecretResponse{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[12]
+	mi := &file_redial_v1_webhook_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1035,7 +1174,7 @@ func (x *GetWebhookSecretResponse) String() string {
 func (*GetWebhookSecretResponse) ProtoMessage() {}
 
 func (x *GetWebhookSecretResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[12]
+	mi := &file_redial_v1_webhook_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1048,12 +1187,26 @@ func (x *GetWebhookSecretResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetWebhookSecretResponse.ProtoReflect.Descriptor instead.
 func (*GetWebhookSecretResponse) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{12}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *GetWebhookSecretResponse) GetSecret() string {
 	if x != nil {
 		return x.Secret
+	}
+	return ""
+}
+
+func (x *GetWebhookSecretResponse) GetStandardSecret() string {
+	if x != nil {
+		return x.StandardSecret
+	}
+	return ""
+}
+
+func (x *GetWebhookSecretResponse) GetPublicKey() string {
+	if x != nil {
+		return x.PublicKey
 	}
 	return ""
 }
@@ -1066,7 +1219,7 @@ type RotateWebhookSecretRequest struct {
 	// How much longer, at most, every earlier secret signs. The default, and the
 	// longest, is 24 hours; `0s` ends them all at once.
 	Overlap *durationpb.Duration `protobuf:"bytes,2,opt,name=overlap,proto3" json:"overlap,omitempty"`
-	// The new secret: `whsec_` and the base64 of 24 to 64 bytes. Empty means a random one.
+	// The new secret, as in CreateWebhookRequest. Empty means a random one.
 	Secret        string `protobuf:"bytes,3,opt,name=secret,proto3" json:"secret,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1074,7 +1227,7 @@ type RotateWebhookSecretRequest struct {
 
 func (x *RotateWebhookSecretRequest) Reset() {
 	*x = RotateWebhookSecretRequest{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[13]
+	mi := &file_redial_v1_webhook_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1086,7 +1239,7 @@ func (x *RotateWebhookSecretRequest) String() string {
 func (*RotateWebhookSecretRequest) ProtoMessage() {}
 
 func (x *RotateWebhookSecretRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[13]
+	mi := &file_redial_v1_webhook_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1099,7 +1252,7 @@ func (x *RotateWebhookSecretRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RotateWebhookSecretRequest.ProtoReflect.Descriptor instead.
 func (*RotateWebhookSecretRequest) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{13}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *RotateWebhookSecretRequest) GetWebhookId() string {
@@ -1134,7 +1287,7 @@ type RotateWebhookSecretResponse struct {
 
 func (x *RotateWebhookSecretResponse) Reset() {
 	*x = RotateWebhookSecretResponse{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[14]
+	mi := &file_redial_v1_webhook_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1146,7 +1299,7 @@ func (x *RotateWebhookSecretResponse) String() string {
 func (*RotateWebhookSecretResponse) ProtoMessage() {}
 
 func (x *RotateWebhookSecretResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[14]
+	mi := &file_redial_v1_webhook_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1159,7 +1312,7 @@ func (x *RotateWebhookSecretResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RotateWebhookSecretResponse.ProtoReflect.Descriptor instead.
 func (*RotateWebhookSecretResponse) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{14}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *RotateWebhookSecretResponse) GetSecret() string {
@@ -1185,7 +1338,7 @@ type TestWebhookRequest struct {
 
 func (x *TestWebhookRequest) Reset() {
 	*x = TestWebhookRequest{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[15]
+	mi := &file_redial_v1_webhook_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1197,7 +1350,7 @@ func (x *TestWebhookRequest) String() string {
 func (*TestWebhookRequest) ProtoMessage() {}
 
 func (x *TestWebhookRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[15]
+	mi := &file_redial_v1_webhook_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1210,7 +1363,7 @@ func (x *TestWebhookRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TestWebhookRequest.ProtoReflect.Descriptor instead.
 func (*TestWebhookRequest) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{15}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *TestWebhookRequest) GetWebhookId() string {
@@ -1245,7 +1398,7 @@ type TestWebhookResponse struct {
 
 func (x *TestWebhookResponse) Reset() {
 	*x = TestWebhookResponse{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[16]
+	mi := &file_redial_v1_webhook_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1257,7 +1410,7 @@ func (x *TestWebhookResponse) String() string {
 func (*TestWebhookResponse) ProtoMessage() {}
 
 func (x *TestWebhookResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[16]
+	mi := &file_redial_v1_webhook_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1270,7 +1423,7 @@ func (x *TestWebhookResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TestWebhookResponse.ProtoReflect.Descriptor instead.
 func (*TestWebhookResponse) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{16}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *TestWebhookResponse) GetAttempt() *Attempt {
@@ -1307,7 +1460,7 @@ type ListWebhookAttemptsRequest struct {
 
 func (x *ListWebhookAttemptsRequest) Reset() {
 	*x = ListWebhookAttemptsRequest{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[17]
+	mi := &file_redial_v1_webhook_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1319,7 +1472,7 @@ func (x *ListWebhookAttemptsRequest) String() string {
 func (*ListWebhookAttemptsRequest) ProtoMessage() {}
 
 func (x *ListWebhookAttemptsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[17]
+	mi := &file_redial_v1_webhook_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1332,7 +1485,7 @@ func (x *ListWebhookAttemptsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListWebhookAttemptsRequest.ProtoReflect.Descriptor instead.
 func (*ListWebhookAttemptsRequest) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{17}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ListWebhookAttemptsRequest) GetWebhookId() string {
@@ -1411,7 +1564,7 @@ type ListWebhookAttemptsResponse struct {
 
 func (x *ListWebhookAttemptsResponse) Reset() {
 	*x = ListWebhookAttemptsResponse{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[18]
+	mi := &file_redial_v1_webhook_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1423,7 +1576,7 @@ func (x *ListWebhookAttemptsResponse) String() string {
 func (*ListWebhookAttemptsResponse) ProtoMessage() {}
 
 func (x *ListWebhookAttemptsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[18]
+	mi := &file_redial_v1_webhook_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1436,7 +1589,7 @@ func (x *ListWebhookAttemptsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListWebhookAttemptsResponse.ProtoReflect.Descriptor instead.
 func (*ListWebhookAttemptsResponse) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{18}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ListWebhookAttemptsResponse) GetAttempts() []*Attempt {
@@ -1478,7 +1631,7 @@ type ListWebhookDeliveriesRequest struct {
 
 func (x *ListWebhookDeliveriesRequest) Reset() {
 	*x = ListWebhookDeliveriesRequest{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[19]
+	mi := &file_redial_v1_webhook_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1490,7 +1643,7 @@ func (x *ListWebhookDeliveriesRequest) String() string {
 func (*ListWebhookDeliveriesRequest) ProtoMessage() {}
 
 func (x *ListWebhookDeliveriesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[19]
+	mi := &file_redial_v1_webhook_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1503,7 +1656,7 @@ func (x *ListWebhookDeliveriesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListWebhookDeliveriesRequest.ProtoReflect.Descriptor instead.
 func (*ListWebhookDeliveriesRequest) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{19}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ListWebhookDeliveriesRequest) GetWebhookId() string {
@@ -1575,7 +1728,7 @@ type ListWebhookDeliveriesResponse struct {
 
 func (x *ListWebhookDeliveriesResponse) Reset() {
 	*x = ListWebhookDeliveriesResponse{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[20]
+	mi := &file_redial_v1_webhook_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1587,7 +1740,7 @@ func (x *ListWebhookDeliveriesResponse) String() string {
 func (*ListWebhookDeliveriesResponse) ProtoMessage() {}
 
 func (x *ListWebhookDeliveriesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[20]
+	mi := &file_redial_v1_webhook_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1600,7 +1753,7 @@ func (x *ListWebhookDeliveriesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListWebhookDeliveriesResponse.ProtoReflect.Descriptor instead.
 func (*ListWebhookDeliveriesResponse) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{20}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ListWebhookDeliveriesResponse) GetDeliveries() []*Delivery {
@@ -1628,7 +1781,7 @@ type GetWebhookDeliveryRequest struct {
 
 func (x *GetWebhookDeliveryRequest) Reset() {
 	*x = GetWebhookDeliveryRequest{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[21]
+	mi := &file_redial_v1_webhook_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1640,7 +1793,7 @@ func (x *GetWebhookDeliveryRequest) String() string {
 func (*GetWebhookDeliveryRequest) ProtoMessage() {}
 
 func (x *GetWebhookDeliveryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[21]
+	mi := &file_redial_v1_webhook_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1653,7 +1806,7 @@ func (x *GetWebhookDeliveryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetWebhookDeliveryRequest.ProtoReflect.Descriptor instead.
 func (*GetWebhookDeliveryRequest) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{21}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *GetWebhookDeliveryRequest) GetDeliveryId() string {
@@ -1674,7 +1827,7 @@ type GetWebhookDeliveryResponse struct {
 
 func (x *GetWebhookDeliveryResponse) Reset() {
 	*x = GetWebhookDeliveryResponse{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[22]
+	mi := &file_redial_v1_webhook_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1686,7 +1839,7 @@ func (x *GetWebhookDeliveryResponse) String() string {
 func (*GetWebhookDeliveryResponse) ProtoMessage() {}
 
 func (x *GetWebhookDeliveryResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[22]
+	mi := &file_redial_v1_webhook_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1699,7 +1852,7 @@ func (x *GetWebhookDeliveryResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetWebhookDeliveryResponse.ProtoReflect.Descriptor instead.
 func (*GetWebhookDeliveryResponse) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{22}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *GetWebhookDeliveryResponse) GetDelivery() *Delivery {
@@ -1724,7 +1877,7 @@ type GetWebhookStatsRequest struct {
 
 func (x *GetWebhookStatsRequest) Reset() {
 	*x = GetWebhookStatsRequest{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[23]
+	mi := &file_redial_v1_webhook_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1736,7 +1889,7 @@ func (x *GetWebhookStatsRequest) String() string {
 func (*GetWebhookStatsRequest) ProtoMessage() {}
 
 func (x *GetWebhookStatsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[23]
+	mi := &file_redial_v1_webhook_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1749,7 +1902,7 @@ func (x *GetWebhookStatsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetWebhookStatsRequest.ProtoReflect.Descriptor instead.
 func (*GetWebhookStatsRequest) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{23}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *GetWebhookStatsRequest) GetWebhookId() string {
@@ -1786,7 +1939,7 @@ type GetWebhookStatsResponse struct {
 
 func (x *GetWebhookStatsResponse) Reset() {
 	*x = GetWebhookStatsResponse{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[24]
+	mi := &file_redial_v1_webhook_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1798,7 +1951,7 @@ func (x *GetWebhookStatsResponse) String() string {
 func (*GetWebhookStatsResponse) ProtoMessage() {}
 
 func (x *GetWebhookStatsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[24]
+	mi := &file_redial_v1_webhook_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1811,7 +1964,7 @@ func (x *GetWebhookStatsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetWebhookStatsResponse.ProtoReflect.Descriptor instead.
 func (*GetWebhookStatsResponse) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{24}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *GetWebhookStatsResponse) GetPending() int32 {
@@ -1845,7 +1998,7 @@ type HourlyStats struct {
 
 func (x *HourlyStats) Reset() {
 	*x = HourlyStats{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[25]
+	mi := &file_redial_v1_webhook_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1857,7 +2010,7 @@ func (x *HourlyStats) String() string {
 func (*HourlyStats) ProtoMessage() {}
 
 func (x *HourlyStats) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[25]
+	mi := &file_redial_v1_webhook_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1870,7 +2023,7 @@ func (x *HourlyStats) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HourlyStats.ProtoReflect.Descriptor instead.
 func (*HourlyStats) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{25}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *HourlyStats) GetStart() *timestamppb.Timestamp {
@@ -1912,7 +2065,7 @@ type ResendWebhookDeliveryRequest struct {
 
 func (x *ResendWebhookDeliveryRequest) Reset() {
 	*x = ResendWebhookDeliveryRequest{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[26]
+	mi := &file_redial_v1_webhook_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1924,7 +2077,7 @@ func (x *ResendWebhookDeliveryRequest) String() string {
 func (*ResendWebhookDeliveryRequest) ProtoMessage() {}
 
 func (x *ResendWebhookDeliveryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[26]
+	mi := &file_redial_v1_webhook_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1937,7 +2090,7 @@ func (x *ResendWebhookDeliveryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResendWebhookDeliveryRequest.ProtoReflect.Descriptor instead.
 func (*ResendWebhookDeliveryRequest) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{26}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *ResendWebhookDeliveryRequest) GetDeliveryId() string {
@@ -1958,7 +2111,7 @@ type ResendWebhookDeliveryResponse struct {
 
 func (x *ResendWebhookDeliveryResponse) Reset() {
 	*x = ResendWebhookDeliveryResponse{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[27]
+	mi := &file_redial_v1_webhook_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1970,7 +2123,7 @@ func (x *ResendWebhookDeliveryResponse) String() string {
 func (*ResendWebhookDeliveryResponse) ProtoMessage() {}
 
 func (x *ResendWebhookDeliveryResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[27]
+	mi := &file_redial_v1_webhook_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1983,7 +2136,7 @@ func (x *ResendWebhookDeliveryResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResendWebhookDeliveryResponse.ProtoReflect.Descriptor instead.
 func (*ResendWebhookDeliveryResponse) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{27}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *ResendWebhookDeliveryResponse) GetDelivery() *Delivery {
@@ -2018,7 +2171,7 @@ type CreateWebhookReplayRequest struct {
 
 func (x *CreateWebhookReplayRequest) Reset() {
 	*x = CreateWebhookReplayRequest{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[28]
+	mi := &file_redial_v1_webhook_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2030,7 +2183,7 @@ func (x *CreateWebhookReplayRequest) String() string {
 func (*CreateWebhookReplayRequest) ProtoMessage() {}
 
 func (x *CreateWebhookReplayRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[28]
+	mi := &file_redial_v1_webhook_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2043,7 +2196,7 @@ func (x *CreateWebhookReplayRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateWebhookReplayRequest.ProtoReflect.Descriptor instead.
 func (*CreateWebhookReplayRequest) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{28}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *CreateWebhookReplayRequest) GetWebhookId() string {
@@ -2090,7 +2243,7 @@ type CreateWebhookReplayResponse struct {
 
 func (x *CreateWebhookReplayResponse) Reset() {
 	*x = CreateWebhookReplayResponse{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[29]
+	mi := &file_redial_v1_webhook_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2102,7 +2255,7 @@ func (x *CreateWebhookReplayResponse) String() string {
 func (*CreateWebhookReplayResponse) ProtoMessage() {}
 
 func (x *CreateWebhookReplayResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[29]
+	mi := &file_redial_v1_webhook_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2115,7 +2268,7 @@ func (x *CreateWebhookReplayResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateWebhookReplayResponse.ProtoReflect.Descriptor instead.
 func (*CreateWebhookReplayResponse) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{29}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{30}
 }
 
 // Describes a replay to size up. The fields are those of CreateWebhookReplayRequest.
@@ -2135,7 +2288,7 @@ type PreviewWebhookReplayRequest struct {
 
 func (x *PreviewWebhookReplayRequest) Reset() {
 	*x = PreviewWebhookReplayRequest{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[30]
+	mi := &file_redial_v1_webhook_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2147,7 +2300,7 @@ func (x *PreviewWebhookReplayRequest) String() string {
 func (*PreviewWebhookReplayRequest) ProtoMessage() {}
 
 func (x *PreviewWebhookReplayRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[30]
+	mi := &file_redial_v1_webhook_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2160,7 +2313,7 @@ func (x *PreviewWebhookReplayRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PreviewWebhookReplayRequest.ProtoReflect.Descriptor instead.
 func (*PreviewWebhookReplayRequest) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{30}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *PreviewWebhookReplayRequest) GetWebhookId() string {
@@ -2210,7 +2363,7 @@ type PreviewWebhookReplayResponse struct {
 
 func (x *PreviewWebhookReplayResponse) Reset() {
 	*x = PreviewWebhookReplayResponse{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[31]
+	mi := &file_redial_v1_webhook_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2222,7 +2375,7 @@ func (x *PreviewWebhookReplayResponse) String() string {
 func (*PreviewWebhookReplayResponse) ProtoMessage() {}
 
 func (x *PreviewWebhookReplayResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[31]
+	mi := &file_redial_v1_webhook_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2235,7 +2388,7 @@ func (x *PreviewWebhookReplayResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PreviewWebhookReplayResponse.ProtoReflect.Descriptor instead.
 func (*PreviewWebhookReplayResponse) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{31}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *PreviewWebhookReplayResponse) GetCount() int32 {
@@ -2290,7 +2443,7 @@ type RecoverWebhookRequest struct {
 
 func (x *RecoverWebhookRequest) Reset() {
 	*x = RecoverWebhookRequest{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[32]
+	mi := &file_redial_v1_webhook_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2302,7 +2455,7 @@ func (x *RecoverWebhookRequest) String() string {
 func (*RecoverWebhookRequest) ProtoMessage() {}
 
 func (x *RecoverWebhookRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[32]
+	mi := &file_redial_v1_webhook_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2315,7 +2468,7 @@ func (x *RecoverWebhookRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecoverWebhookRequest.ProtoReflect.Descriptor instead.
 func (*RecoverWebhookRequest) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{32}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *RecoverWebhookRequest) GetWebhookId() string {
@@ -2358,7 +2511,7 @@ type RecoverWebhookResponse struct {
 
 func (x *RecoverWebhookResponse) Reset() {
 	*x = RecoverWebhookResponse{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[33]
+	mi := &file_redial_v1_webhook_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2370,7 +2523,7 @@ func (x *RecoverWebhookResponse) String() string {
 func (*RecoverWebhookResponse) ProtoMessage() {}
 
 func (x *RecoverWebhookResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[33]
+	mi := &file_redial_v1_webhook_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2383,7 +2536,7 @@ func (x *RecoverWebhookResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecoverWebhookResponse.ProtoReflect.Descriptor instead.
 func (*RecoverWebhookResponse) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{33}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *RecoverWebhookResponse) GetCount() int32 {
@@ -2436,7 +2589,7 @@ type ListWebhookReplaysRequest struct {
 
 func (x *ListWebhookReplaysRequest) Reset() {
 	*x = ListWebhookReplaysRequest{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[34]
+	mi := &file_redial_v1_webhook_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2448,7 +2601,7 @@ func (x *ListWebhookReplaysRequest) String() string {
 func (*ListWebhookReplaysRequest) ProtoMessage() {}
 
 func (x *ListWebhookReplaysRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[34]
+	mi := &file_redial_v1_webhook_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2461,7 +2614,7 @@ func (x *ListWebhookReplaysRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListWebhookReplaysRequest.ProtoReflect.Descriptor instead.
 func (*ListWebhookReplaysRequest) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{34}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *ListWebhookReplaysRequest) GetWebhookId() string {
@@ -2498,7 +2651,7 @@ type ListWebhookReplaysResponse struct {
 
 func (x *ListWebhookReplaysResponse) Reset() {
 	*x = ListWebhookReplaysResponse{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[35]
+	mi := &file_redial_v1_webhook_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2510,7 +2663,7 @@ func (x *ListWebhookReplaysResponse) String() string {
 func (*ListWebhookReplaysResponse) ProtoMessage() {}
 
 func (x *ListWebhookReplaysResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[35]
+	mi := &file_redial_v1_webhook_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2523,7 +2676,7 @@ func (x *ListWebhookReplaysResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListWebhookReplaysResponse.ProtoReflect.Descriptor instead.
 func (*ListWebhookReplaysResponse) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{35}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *ListWebhookReplaysResponse) GetReplays() []*Replay {
@@ -2551,7 +2704,7 @@ type CancelWebhookReplayRequest struct {
 
 func (x *CancelWebhookReplayRequest) Reset() {
 	*x = CancelWebhookReplayRequest{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[36]
+	mi := &file_redial_v1_webhook_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2563,7 +2716,7 @@ func (x *CancelWebhookReplayRequest) String() string {
 func (*CancelWebhookReplayRequest) ProtoMessage() {}
 
 func (x *CancelWebhookReplayRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[36]
+	mi := &file_redial_v1_webhook_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2576,7 +2729,7 @@ func (x *CancelWebhookReplayRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelWebhookReplayRequest.ProtoReflect.Descriptor instead.
 func (*CancelWebhookReplayRequest) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{36}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *CancelWebhookReplayRequest) GetReplayId() string {
@@ -2597,7 +2750,7 @@ type CancelWebhookReplayResponse struct {
 
 func (x *CancelWebhookReplayResponse) Reset() {
 	*x = CancelWebhookReplayResponse{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[37]
+	mi := &file_redial_v1_webhook_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2609,7 +2762,7 @@ func (x *CancelWebhookReplayResponse) String() string {
 func (*CancelWebhookReplayResponse) ProtoMessage() {}
 
 func (x *CancelWebhookReplayResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[37]
+	mi := &file_redial_v1_webhook_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2622,7 +2775,7 @@ func (x *CancelWebhookReplayResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelWebhookReplayResponse.ProtoReflect.Descriptor instead.
 func (*CancelWebhookReplayResponse) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{37}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *CancelWebhookReplayResponse) GetReplay() *Replay {
@@ -2636,7 +2789,7 @@ var File_redial_v1_webhook_proto protoreflect.FileDescriptor
 
 const file_redial_v1_webhook_proto_rawDesc = "" +
 	"\n" +
-	"\x17redial/v1/webhook.proto\x12\tredial.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18redial/v1/delivery.proto\x1a\x16redial/v1/replay.proto\"\xa2\x06\n" +
+	"\x17redial/v1/webhook.proto\x12\tredial.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18redial/v1/delivery.proto\x1a\x16redial/v1/replay.proto\"\xe7\a\n" +
 	"\aWebhook\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12'\n" +
 	"\x0forganization_id\x18\x02 \x01(\tR\x0eorganizationId\x12\x10\n" +
@@ -2661,10 +2814,21 @@ const file_redial_v1_webhook_proto_rawDesc = "" +
 	"\aordered\x18\x11 \x01(\bR\aordered\x12\x1d\n" +
 	"\n" +
 	"rate_limit\x18\x12 \x01(\x01R\trateLimit\x127\n" +
-	"\tpaused_at\x18\x13 \x01(\v2\x1a.google.protobuf.TimestampR\bpausedAt\x1a:\n" +
+	"\tpaused_at\x18\x13 \x01(\v2\x1a.google.protobuf.TimestampR\bpausedAt\x124\n" +
+	"\n" +
+	"signatures\x18\x14 \x03(\v2\x14.redial.v1.SignatureR\n" +
+	"signatures\x12<\n" +
+	"\bmetadata\x18\x15 \x03(\v2 .redial.v1.Webhook.MetadataEntryR\bmetadata\x12\x12\n" +
+	"\x04etag\x18\x16 \x01(\tR\x04etag\x1a:\n" +
 	"\fHeadersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa8\x06\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a;\n" +
+	"\rMetadataEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"E\n" +
+	"\tSignature\x12\x16\n" +
+	"\x06scheme\x18\x01 \x01(\tR\x06scheme\x12 \n" +
+	"\x06header\x18\x02 \x01(\tB\b\xbaH\x05r\x03\x18\x80\x01R\x06header\"\xfa\a\n" +
 	"\x14CreateWebhookRequest\x12/\n" +
 	"\x0forganization_id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x0eorganizationId\x12\x18\n" +
 	"\x03url\x18\x02 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x03url\x12\"\n" +
@@ -2687,8 +2851,15 @@ const file_redial_v1_webhook_proto_rawDesc = "" +
 	"\n" +
 	"rate_limit\x18\x0e \x01(\x01B\x8b\x01\xbaH\x87\x01\xba\x01\x83\x01\n" +
 	"\n" +
-	"rate_limit\x12?must be 0 for none, or from 0.0001 to 1000000 attempts a second\x1a4this == 0.0 || (this >= 0.0001 && this <= 1000000.0)R\trateLimit\x1a:\n" +
+	"rate_limit\x12?must be 0 for none, or from 0.0001 to 1000000 attempts a second\x1a4this == 0.0 || (this >= 0.0001 && this <= 1000000.0)R\trateLimit\x12>\n" +
+	"\n" +
+	"signatures\x18\x0f \x03(\v2\x14.redial.v1.SignatureB\b\xbaH\x05\x92\x01\x02\x10\x04R\n" +
+	"signatures\x12S\n" +
+	"\bmetadata\x18\x10 \x03(\v2-.redial.v1.CreateWebhookRequest.MetadataEntryB\b\xbaH\x05\x9a\x01\x02\x10\x14R\bmetadata\x1a:\n" +
 	"\fHeadersEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a;\n" +
+	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"]\n" +
 	"\x15CreateWebhookResponse\x12,\n" +
@@ -2708,7 +2879,7 @@ const file_redial_v1_webhook_proto_rawDesc = "" +
 	"page_token\x18\x04 \x01(\tR\tpageToken\"n\n" +
 	"\x14ListWebhooksResponse\x12.\n" +
 	"\bwebhooks\x18\x01 \x03(\v2\x12.redial.v1.WebhookR\bwebhooks\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x9b\a\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x81\t\n" +
 	"\x14UpdateWebhookRequest\x12*\n" +
 	"\n" +
 	"webhook_id\x18\x01 \x01(\tB\v\xbaH\br\x06:\x04whk_R\twebhookId\x12\x15\n" +
@@ -2730,8 +2901,16 @@ const file_redial_v1_webhook_proto_rawDesc = "" +
 	"\n" +
 	"rate_limit\x18\r \x01(\x01B\x8b\x01\xbaH\x87\x01\xba\x01\x83\x01\n" +
 	"\n" +
-	"rate_limit\x12?must be 0 for none, or from 0.0001 to 1000000 attempts a second\x1a4this == 0.0 || (this >= 0.0001 && this <= 1000000.0)H\bR\trateLimit\x88\x01\x01\x1a:\n" +
+	"rate_limit\x12?must be 0 for none, or from 0.0001 to 1000000 attempts a second\x1a4this == 0.0 || (this >= 0.0001 && this <= 1000000.0)H\bR\trateLimit\x88\x01\x01\x12>\n" +
+	"\n" +
+	"signatures\x18\x0e \x03(\v2\x14.redial.v1.SignatureB\b\xbaH\x05\x92\x01\x02\x10\x04R\n" +
+	"signatures\x12S\n" +
+	"\bmetadata\x18\x0f \x03(\v2-.redial.v1.UpdateWebhookRequest.MetadataEntryB\b\xbaH\x05\x9a\x01\x02\x10\x14R\bmetadata\x12\x12\n" +
+	"\x04etag\x18\x10 \x01(\tR\x04etag\x1a:\n" +
 	"\fHeadersEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a;\n" +
+	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x06\n" +
 	"\x04_urlB\x0e\n" +
@@ -2752,9 +2931,12 @@ const file_redial_v1_webhook_proto_rawDesc = "" +
 	"\x15DeleteWebhookResponse\"E\n" +
 	"\x17GetWebhookSecretRequest\x12*\n" +
 	"\n" +
-	"webhook_id\x18\x01 \x01(\tB\v\xbaH\br\x06:\x04whk_R\twebhookId\"2\n" +
+	"webhook_id\x18\x01 \x01(\tB\v\xbaH\br\x06:\x04whk_R\twebhookId\"z\n" +
 	"\x18GetWebhookSecretResponse\x12\x16\n" +
-	"\x06secret\x18\x01 \x01(\tR\x06secret\"\xa5\x01\n" +
+	"\x06secret\x18\x01 \x01(\tR\x06secret\x12'\n" +
+	"\x0fstandard_secret\x18\x02 \x01(\tR\x0estandardSecret\x12\x1d\n" +
+	"\n" +
+	"public_key\x18\x03 \x01(\tR\tpublicKey\"\xa5\x01\n" +
 	"\x1aRotateWebhookSecretRequest\x12*\n" +
 	"\n" +
 	"webhook_id\x18\x01 \x01(\tB\v\xbaH\br\x06:\x04whk_R\twebhookId\x12C\n" +
@@ -2913,134 +3095,144 @@ func file_redial_v1_webhook_proto_rawDescGZIP() []byte {
 	return file_redial_v1_webhook_proto_rawDescData
 }
 
-var file_redial_v1_webhook_proto_msgTypes = make([]protoimpl.MessageInfo, 41)
+var file_redial_v1_webhook_proto_msgTypes = make([]protoimpl.MessageInfo, 45)
 var file_redial_v1_webhook_proto_goTypes = []any{
 	(*Webhook)(nil),                       // 0: redial.v1.Webhook
-	(*CreateWebhookRequest)(nil),          // 1: redial.v1.CreateWebhookRequest
-	(*CreateWebhookResponse)(nil),         // 2: redial.v1.CreateWebhookResponse
-	(*GetWebhookRequest)(nil),             // 3: redial.v1.GetWebhookRequest
-	(*GetWebhookResponse)(nil),            // 4: redial.v1.GetWebhookResponse
-	(*ListWebhooksRequest)(nil),           // 5: redial.v1.ListWebhooksRequest
-	(*ListWebhooksResponse)(nil),          // 6: redial.v1.ListWebhooksResponse
-	(*UpdateWebhookRequest)(nil),          // 7: redial.v1.UpdateWebhookRequest
-	(*UpdateWebhookResponse)(nil),         // 8: redial.v1.UpdateWebhookResponse
-	(*DeleteWebhookRequest)(nil),          // 9: redial.v1.DeleteWebhookRequest
-	(*DeleteWebhookResponse)(nil),         // 10: redial.v1.DeleteWebhookResponse
-	(*GetWebhookSecretRequest)(nil),       // 11: redial.v1.GetWebhookSecretRequest
-	(*GetWebhookSecretResponse)(nil),      // 12: redial.v1.GetWebhookSecretResponse
-	(*RotateWebhookSecretRequest)(nil),    // 13: redial.v1.RotateWebhookSecretRequest
-	(*RotateWebhookSecretResponse)(nil),   // 14: redial.v1.RotateWebhookSecretResponse
-	(*TestWebhookRequest)(nil),            // 15: redial.v1.TestWebhookRequest
-	(*TestWebhookResponse)(nil),           // 16: redial.v1.TestWebhookResponse
-	(*ListWebhookAttemptsRequest)(nil),    // 17: redial.v1.ListWebhookAttemptsRequest
-	(*ListWebhookAttemptsResponse)(nil),   // 18: redial.v1.ListWebhookAttemptsResponse
-	(*ListWebhookDeliveriesRequest)(nil),  // 19: redial.v1.ListWebhookDeliveriesRequest
-	(*ListWebhookDeliveriesResponse)(nil), // 20: redial.v1.ListWebhookDeliveriesResponse
-	(*GetWebhookDeliveryRequest)(nil),     // 21: redial.v1.GetWebhookDeliveryRequest
-	(*GetWebhookDeliveryResponse)(nil),    // 22: redial.v1.GetWebhookDeliveryResponse
-	(*GetWebhookStatsRequest)(nil),        // 23: redial.v1.GetWebhookStatsRequest
-	(*GetWebhookStatsResponse)(nil),       // 24: redial.v1.GetWebhookStatsResponse
-	(*HourlyStats)(nil),                   // 25: redial.v1.HourlyStats
-	(*ResendWebhookDeliveryRequest)(nil),  // 26: redial.v1.ResendWebhookDeliveryRequest
-	(*ResendWebhookDeliveryResponse)(nil), // 27: redial.v1.ResendWebhookDeliveryResponse
-	(*CreateWebhookReplayRequest)(nil),    // 28: redial.v1.CreateWebhookReplayRequest
-	(*CreateWebhookReplayResponse)(nil),   // 29: redial.v1.CreateWebhookReplayResponse
-	(*PreviewWebhookReplayRequest)(nil),   // 30: redial.v1.PreviewWebhookReplayRequest
-	(*PreviewWebhookReplayResponse)(nil),  // 31: redial.v1.PreviewWebhookReplayResponse
-	(*RecoverWebhookRequest)(nil),         // 32: redial.v1.RecoverWebhookRequest
-	(*RecoverWebhookResponse)(nil),        // 33: redial.v1.RecoverWebhookResponse
-	(*ListWebhookReplaysRequest)(nil),     // 34: redial.v1.ListWebhookReplaysRequest
-	(*ListWebhookReplaysResponse)(nil),    // 35: redial.v1.ListWebhookReplaysResponse
-	(*CancelWebhookReplayRequest)(nil),    // 36: redial.v1.CancelWebhookReplayRequest
-	(*CancelWebhookReplayResponse)(nil),   // 37: redial.v1.CancelWebhookReplayResponse
-	nil,                                   // 38: redial.v1.Webhook.HeadersEntry
-	nil,                                   // 39: redial.v1.CreateWebhookRequest.HeadersEntry
-	nil,                                   // 40: redial.v1.UpdateWebhookRequest.HeadersEntry
-	(*timestamppb.Timestamp)(nil),         // 41: google.protobuf.Timestamp
-	(*fieldmaskpb.FieldMask)(nil),         // 42: google.protobuf.FieldMask
-	(*durationpb.Duration)(nil),           // 43: google.protobuf.Duration
-	(*Attempt)(nil),                       // 44: redial.v1.Attempt
-	(*Delivery)(nil),                      // 45: redial.v1.Delivery
-	(*Replay)(nil),                        // 46: redial.v1.Replay
+	(*Signature)(nil),                     // 1: redial.v1.Signature
+	(*CreateWebhookRequest)(nil),          // 2: redial.v1.CreateWebhookRequest
+	(*CreateWebhookResponse)(nil),         // 3: redial.v1.CreateWebhookResponse
+	(*GetWebhookRequest)(nil),             // 4: redial.v1.GetWebhookRequest
+	(*GetWebhookResponse)(nil),            // 5: redial.v1.GetWebhookResponse
+	(*ListWebhooksRequest)(nil),           // 6: redial.v1.ListWebhooksRequest
+	(*ListWebhooksResponse)(nil),          // 7: redial.v1.ListWebhooksResponse
+	(*UpdateWebhookRequest)(nil),          // 8: redial.v1.UpdateWebhookRequest
+	(*UpdateWebhookResponse)(nil),         // 9: redial.v1.UpdateWebhookResponse
+	(*DeleteWebhookRequest)(nil),          // 10: redial.v1.DeleteWebhookRequest
+	(*DeleteWebhookResponse)(nil),         // 11: redial.v1.DeleteWebhookResponse
+	(*GetWebhookSecretRequest)(nil),       // 12: redial.v1.GetWebhookSecretRequest
+	(*GetWebhookSecretResponse)(nil),      // 13: redial.v1.GetWebhookSecretResponse
+	(*RotateWebhookSecretRequest)(nil),    // 14: redial.v1.RotateWebhookSecretRequest
+	(*RotateWebhookSecretResponse)(nil),   // 15: redial.v1.RotateWebhookSecretResponse
+	(*TestWebhookRequest)(nil),            // 16: redial.v1.TestWebhookRequest
+	(*TestWebhookResponse)(nil),           // 17: redial.v1.TestWebhookResponse
+	(*ListWebhookAttemptsRequest)(nil),    // 18: redial.v1.ListWebhookAttemptsRequest
+	(*ListWebhookAttemptsResponse)(nil),   // 19: redial.v1.ListWebhookAttemptsResponse
+	(*ListWebhookDeliveriesRequest)(nil),  // 20: redial.v1.ListWebhookDeliveriesRequest
+	(*ListWebhookDeliveriesResponse)(nil), // 21: redial.v1.ListWebhookDeliveriesResponse
+	(*GetWebhookDeliveryRequest)(nil),     // 22: redial.v1.GetWebhookDeliveryRequest
+	(*GetWebhookDeliveryResponse)(nil),    // 23: redial.v1.GetWebhookDeliveryResponse
+	(*GetWebhookStatsRequest)(nil),        // 24: redial.v1.GetWebhookStatsRequest
+	(*GetWebhookStatsResponse)(nil),       // 25: redial.v1.GetWebhookStatsResponse
+	(*HourlyStats)(nil),                   // 26: redial.v1.HourlyStats
+	(*ResendWebhookDeliveryRequest)(nil),  // 27: redial.v1.ResendWebhookDeliveryRequest
+	(*ResendWebhookDeliveryResponse)(nil), // 28: redial.v1.ResendWebhookDeliveryResponse
+	(*CreateWebhookReplayRequest)(nil),    // 29: redial.v1.CreateWebhookReplayRequest
+	(*CreateWebhookReplayResponse)(nil),   // 30: redial.v1.CreateWebhookReplayResponse
+	(*PreviewWebhookReplayRequest)(nil),   // 31: redial.v1.PreviewWebhookReplayRequest
+	(*PreviewWebhookReplayResponse)(nil),  // 32: redial.v1.PreviewWebhookReplayResponse
+	(*RecoverWebhookRequest)(nil),         // 33: redial.v1.RecoverWebhookRequest
+	(*RecoverWebhookResponse)(nil),        // 34: redial.v1.RecoverWebhookResponse
+	(*ListWebhookReplaysRequest)(nil),     // 35: redial.v1.ListWebhookReplaysRequest
+	(*ListWebhookReplaysResponse)(nil),    // 36: redial.v1.ListWebhookReplaysResponse
+	(*CancelWebhookReplayRequest)(nil),    // 37: redial.v1.CancelWebhookReplayRequest
+	(*CancelWebhookReplayResponse)(nil),   // 38: redial.v1.CancelWebhookReplayResponse
+	nil,                                   // 39: redial.v1.Webhook.HeadersEntry
+	nil,                                   // 40: redial.v1.Webhook.MetadataEntry
+	nil,                                   // 41: redial.v1.CreateWebhookRequest.HeadersEntry
+	nil,                                   // 42: redial.v1.CreateWebhookRequest.MetadataEntry
+	nil,                                   // 43: redial.v1.UpdateWebhookRequest.HeadersEntry
+	nil,                                   // 44: redial.v1.UpdateWebhookRequest.MetadataEntry
+	(*timestamppb.Timestamp)(nil),         // 45: google.protobuf.Timestamp
+	(*fieldmaskpb.FieldMask)(nil),         // 46: google.protobuf.FieldMask
+	(*durationpb.Duration)(nil),           // 47: google.protobuf.Duration
+	(*Attempt)(nil),                       // 48: redial.v1.Attempt
+	(*Delivery)(nil),                      // 49: redial.v1.Delivery
+	(*Replay)(nil),                        // 50: redial.v1.Replay
 }
 var file_redial_v1_webhook_proto_depIdxs = []int32{
-	38, // 0: redial.v1.Webhook.headers:type_name -> redial.v1.Webhook.HeadersEntry
-	41, // 1: redial.v1.Webhook.failing_since:type_name -> google.protobuf.Timestamp
-	41, // 2: redial.v1.Webhook.last_success_at:type_name -> google.protobuf.Timestamp
-	41, // 3: redial.v1.Webhook.created_at:type_name -> google.protobuf.Timestamp
-	41, // 4: redial.v1.Webhook.updated_at:type_name -> google.protobuf.Timestamp
-	41, // 5: redial.v1.Webhook.paused_at:type_name -> google.protobuf.Timestamp
-	39, // 6: redial.v1.CreateWebhookRequest.headers:type_name -> redial.v1.CreateWebhookRequest.HeadersEntry
-	0,  // 7: redial.v1.CreateWebhookResponse.webhook:type_name -> redial.v1.Webhook
-	0,  // 8: redial.v1.GetWebhookResponse.webhook:type_name -> redial.v1.Webhook
-	0,  // 9: redial.v1.ListWebhooksResponse.webhooks:type_name -> redial.v1.Webhook
-	40, // 10: redial.v1.UpdateWebhookRequest.headers:type_name -> redial.v1.UpdateWebhookRequest.HeadersEntry
-	42, // 11: redial.v1.UpdateWebhookRequest.update_mask:type_name -> google.protobuf.FieldMask
-	0,  // 12: redial.v1.UpdateWebhookResponse.webhook:type_name -> redial.v1.Webhook
-	43, // 13: redial.v1.RotateWebhookSecretRequest.overlap:type_name -> google.protobuf.Duration
-	44, // 14: redial.v1.TestWebhookResponse.attempt:type_name -> redial.v1.Attempt
-	41, // 15: redial.v1.ListWebhookAttemptsRequest.since:type_name -> google.protobuf.Timestamp
-	41, // 16: redial.v1.ListWebhookAttemptsRequest.until:type_name -> google.protobuf.Timestamp
-	44, // 17: redial.v1.ListWebhookAttemptsResponse.attempts:type_name -> redial.v1.Attempt
-	41, // 18: redial.v1.ListWebhookDeliveriesRequest.since:type_name -> google.protobuf.Timestamp
-	41, // 19: redial.v1.ListWebhookDeliveriesRequest.until:type_name -> google.protobuf.Timestamp
-	45, // 20: redial.v1.ListWebhookDeliveriesResponse.deliveries:type_name -> redial.v1.Delivery
-	45, // 21: redial.v1.GetWebhookDeliveryResponse.delivery:type_name -> redial.v1.Delivery
-	41, // 22: redial.v1.GetWebhookStatsRequest.since:type_name -> google.protobuf.Timestamp
-	41, // 23: redial.v1.GetWebhookStatsRequest.until:type_name -> google.protobuf.Timestamp
-	25, // 24: redial.v1.GetWebhookStatsResponse.hours:type_name -> redial.v1.HourlyStats
-	41, // 25: redial.v1.HourlyStats.start:type_name -> google.protobuf.Timestamp
-	45, // 26: redial.v1.ResendWebhookDeliveryResponse.delivery:type_name -> redial.v1.Delivery
-	41, // 27: redial.v1.CreateWebhookReplayRequest.since:type_name -> google.protobuf.Timestamp
-	41, // 28: redial.v1.CreateWebhookReplayRequest.until:type_name -> google.protobuf.Timestamp
-	41, // 29: redial.v1.PreviewWebhookReplayRequest.since:type_name -> google.protobuf.Timestamp
-	41, // 30: redial.v1.PreviewWebhookReplayRequest.until:type_name -> google.protobuf.Timestamp
-	41, // 31: redial.v1.PreviewWebhookReplayResponse.oldest_available:type_name -> google.protobuf.Timestamp
-	41, // 32: redial.v1.RecoverWebhookResponse.oldest:type_name -> google.protobuf.Timestamp
-	46, // 33: redial.v1.RecoverWebhookResponse.replay:type_name -> redial.v1.Replay
-	46, // 34: redial.v1.ListWebhookReplaysResponse.replays:type_name -> redial.v1.Replay
-	46, // 35: redial.v1.CancelWebhookReplayResponse.replay:type_name -> redial.v1.Replay
-	1,  // 36: redial.v1.WebhookService.CreateWebhook:input_type -> redial.v1.CreateWebhookRequest
-	3,  // 37: redial.v1.WebhookService.GetWebhook:input_type -> redial.v1.GetWebhookRequest
-	5,  // 38: redial.v1.WebhookService.ListWebhooks:input_type -> redial.v1.ListWebhooksRequest
-	7,  // 39: redial.v1.WebhookService.UpdateWebhook:input_type -> redial.v1.UpdateWebhookRequest
-	9,  // 40: redial.v1.WebhookService.DeleteWebhook:input_type -> redial.v1.DeleteWebhookRequest
-	11, // 41: redial.v1.WebhookService.GetWebhookSecret:input_type -> redial.v1.GetWebhookSecretRequest
-	13, // 42: redial.v1.WebhookService.RotateWebhookSecret:input_type -> redial.v1.RotateWebhookSecretRequest
-	15, // 43: redial.v1.WebhookService.TestWebhook:input_type -> redial.v1.TestWebhookRequest
-	17, // 44: redial.v1.WebhookService.ListWebhookAttempts:input_type -> redial.v1.ListWebhookAttemptsRequest
-	19, // 45: redial.v1.WebhookService.ListWebhookDeliveries:input_type -> redial.v1.ListWebhookDeliveriesRequest
-	21, // 46: redial.v1.WebhookService.GetWebhookDelivery:input_type -> redial.v1.GetWebhookDeliveryRequest
-	23, // 47: redial.v1.WebhookService.GetWebhookStats:input_type -> redial.v1.GetWebhookStatsRequest
-	26, // 48: redial.v1.WebhookService.ResendWebhookDelivery:input_type -> redial.v1.ResendWebhookDeliveryRequest
-	28, // 49: redial.v1.WebhookService.CreateWebhookReplay:input_type -> redial.v1.CreateWebhookReplayRequest
-	30, // 50: redial.v1.WebhookService.PreviewWebhookReplay:input_type -> redial.v1.PreviewWebhookReplayRequest
-	32, // 51: redial.v1.WebhookService.RecoverWebhook:input_type -> redial.v1.RecoverWebhookRequest
-	34, // 52: redial.v1.WebhookService.ListWebhookReplays:input_type -> redial.v1.ListWebhookReplaysRequest
-	36, // 53: redial.v1.WebhookService.CancelWebhookReplay:input_type -> redial.v1.CancelWebhookReplayRequest
-	2,  // 54: redial.v1.WebhookService.CreateWebhook:output_type -> redial.v1.CreateWebhookResponse
-	4,  // 55: redial.v1.WebhookService.GetWebhook:output_type -> redial.v1.GetWebhookResponse
-	6,  // 56: redial.v1.WebhookService.ListWebhooks:output_type -> redial.v1.ListWebhooksResponse
-	8,  // 57: redial.v1.WebhookService.UpdateWebhook:output_type -> redial.v1.UpdateWebhookResponse
-	10, // 58: redial.v1.WebhookService.DeleteWebhook:output_type -> redial.v1.DeleteWebhookResponse
-	12, // 59: redial.v1.WebhookService.GetWebhookSecret:output_type -> redial.v1.GetWebhookSecretResponse
-	14, // 60: redial.v1.WebhookService.RotateWebhookSecret:output_type -> redial.v1.RotateWebhookSecretResponse
-	16, // 61: redial.v1.WebhookService.TestWebhook:output_type -> redial.v1.TestWebhookResponse
-	18, // 62: redial.v1.WebhookService.ListWebhookAttempts:output_type -> redial.v1.ListWebhookAttemptsResponse
-	20, // 63: redial.v1.WebhookService.ListWebhookDeliveries:output_type -> redial.v1.ListWebhookDeliveriesResponse
-	22, // 64: redial.v1.WebhookService.GetWebhookDelivery:output_type -> redial.v1.GetWebhookDeliveryResponse
-	24, // 65: redial.v1.WebhookService.GetWebhookStats:output_type -> redial.v1.GetWebhookStatsResponse
-	27, // 66: redial.v1.WebhookService.ResendWebhookDelivery:output_type -> redial.v1.ResendWebhookDeliveryResponse
-	29, // 67: redial.v1.WebhookService.CreateWebhookReplay:output_type -> redial.v1.CreateWebhookReplayResponse
-	31, // 68: redial.v1.WebhookService.PreviewWebhookReplay:output_type -> redial.v1.PreviewWebhookReplayResponse
-	33, // 69: redial.v1.WebhookService.RecoverWebhook:output_type -> redial.v1.RecoverWebhookResponse
-	35, // 70: redial.v1.WebhookService.ListWebhookReplays:output_type -> redial.v1.ListWebhookReplaysResponse
-	37, // 71: redial.v1.WebhookService.CancelWebhookReplay:output_type -> redial.v1.CancelWebhookReplayResponse
-	54, // [54:72] is the sub-list for method output_type
-	36, // [36:54] is the sub-list for method input_type
-	36, // [36:36] is the sub-list for extension type_name
-	36, // [36:36] is the sub-list for extension extendee
-	0,  // [0:36] is the sub-list for field type_name
+	39, // 0: redial.v1.Webhook.headers:type_name -> redial.v1.Webhook.HeadersEntry
+	45, // 1: redial.v1.Webhook.failing_since:type_name -> google.protobuf.Timestamp
+	45, // 2: redial.v1.Webhook.last_success_at:type_name -> google.protobuf.Timestamp
+	45, // 3: redial.v1.Webhook.created_at:type_name -> google.protobuf.Timestamp
+	45, // 4: redial.v1.Webhook.updated_at:type_name -> google.protobuf.Timestamp
+	45, // 5: redial.v1.Webhook.paused_at:type_name -> google.protobuf.Timestamp
+	1,  // 6: redial.v1.Webhook.signatures:type_name -> redial.v1.Signature
+	40, // 7: redial.v1.Webhook.metadata:type_name -> redial.v1.Webhook.MetadataEntry
+	41, // 8: redial.v1.CreateWebhookRequest.headers:type_name -> redial.v1.CreateWebhookRequest.HeadersEntry
+	1,  // 9: redial.v1.CreateWebhookRequest.signatures:type_name -> redial.v1.Signature
+	42, // 10: redial.v1.CreateWebhookRequest.metadata:type_name -> redial.v1.CreateWebhookRequest.MetadataEntry
+	0,  // 11: redial.v1.CreateWebhookResponse.webhook:type_name -> redial.v1.Webhook
+	0,  // 12: redial.v1.GetWebhookResponse.webhook:type_name -> redial.v1.Webhook
+	0,  // 13: redial.v1.ListWebhooksResponse.webhooks:type_name -> redial.v1.Webhook
+	43, // 14: redial.v1.UpdateWebhookRequest.headers:type_name -> redial.v1.UpdateWebhookRequest.HeadersEntry
+	46, // 15: redial.v1.UpdateWebhookRequest.update_mask:type_name -> google.protobuf.FieldMask
+	1,  // 16: redial.v1.UpdateWebhookRequest.signatures:type_name -> redial.v1.Signature
+	44, // 17: redial.v1.UpdateWebhookRequest.metadata:type_name -> redial.v1.UpdateWebhookRequest.MetadataEntry
+	0,  // 18: redial.v1.UpdateWebhookResponse.webhook:type_name -> redial.v1.Webhook
+	47, // 19: redial.v1.RotateWebhookSecretRequest.overlap:type_name -> google.protobuf.Duration
+	48, // 20: redial.v1.TestWebhookResponse.attempt:type_name -> redial.v1.Attempt
+	45, // 21: redial.v1.ListWebhookAttemptsRequest.since:type_name -> google.protobuf.Timestamp
+	45, // 22: redial.v1.ListWebhookAttemptsRequest.until:type_name -> google.protobuf.Timestamp
+	48, // 23: redial.v1.ListWebhookAttemptsResponse.attempts:type_name -> redial.v1.Attempt
+	45, // 24: redial.v1.ListWebhookDeliveriesRequest.since:type_name -> google.protobuf.Timestamp
+	45, // 25: redial.v1.ListWebhookDeliveriesRequest.until:type_name -> google.protobuf.Timestamp
+	49, // 26: redial.v1.ListWebhookDeliveriesResponse.deliveries:type_name -> redial.v1.Delivery
+	49, // 27: redial.v1.GetWebhookDeliveryResponse.delivery:type_name -> redial.v1.Delivery
+	45, // 28: redial.v1.GetWebhookStatsRequest.since:type_name -> google.protobuf.Timestamp
+	45, // 29: redial.v1.GetWebhookStatsRequest.until:type_name -> google.protobuf.Timestamp
+	26, // 30: redial.v1.GetWebhookStatsResponse.hours:type_name -> redial.v1.HourlyStats
+	45, // 31: redial.v1.HourlyStats.start:type_name -> google.protobuf.Timestamp
+	49, // 32: redial.v1.ResendWebhookDeliveryResponse.delivery:type_name -> redial.v1.Delivery
+	45, // 33: redial.v1.CreateWebhookReplayRequest.since:type_name -> google.protobuf.Timestamp
+	45, // 34: redial.v1.CreateWebhookReplayRequest.until:type_name -> google.protobuf.Timestamp
+	45, // 35: redial.v1.PreviewWebhookReplayRequest.since:type_name -> google.protobuf.Timestamp
+	45, // 36: redial.v1.PreviewWebhookReplayRequest.until:type_name -> google.protobuf.Timestamp
+	45, // 37: redial.v1.PreviewWebhookReplayResponse.oldest_available:type_name -> google.protobuf.Timestamp
+	45, // 38: redial.v1.RecoverWebhookResponse.oldest:type_name -> google.protobuf.Timestamp
+	50, // 39: redial.v1.RecoverWebhookResponse.replay:type_name -> redial.v1.Replay
+	50, // 40: redial.v1.ListWebhookReplaysResponse.replays:type_name -> redial.v1.Replay
+	50, // 41: redial.v1.CancelWebhookReplayResponse.replay:type_name -> redial.v1.Replay
+	2,  // 42: redial.v1.WebhookService.CreateWebhook:input_type -> redial.v1.CreateWebhookRequest
+	4,  // 43: redial.v1.WebhookService.GetWebhook:input_type -> redial.v1.GetWebhookRequest
+	6,  // 44: redial.v1.WebhookService.ListWebhooks:input_type -> redial.v1.ListWebhooksRequest
+	8,  // 45: redial.v1.WebhookService.UpdateWebhook:input_type -> redial.v1.UpdateWebhookRequest
+	10, // 46: redial.v1.WebhookService.DeleteWebhook:input_type -> redial.v1.DeleteWebhookRequest
+	12, // 47: redial.v1.WebhookService.GetWebhookSecret:input_type -> redial.v1.GetWebhookSecretRequest
+	14, // 48: redial.v1.WebhookService.RotateWebhookSecret:input_type -> redial.v1.RotateWebhookSecretRequest
+	16, // 49: redial.v1.WebhookService.TestWebhook:input_type -> redial.v1.TestWebhookRequest
+	18, // 50: redial.v1.WebhookService.ListWebhookAttempts:input_type -> redial.v1.ListWebhookAttemptsRequest
+	20, // 51: redial.v1.WebhookService.ListWebhookDeliveries:input_type -> redial.v1.ListWebhookDeliveriesRequest
+	22, // 52: redial.v1.WebhookService.GetWebhookDelivery:input_type -> redial.v1.GetWebhookDeliveryRequest
+	24, // 53: redial.v1.WebhookService.GetWebhookStats:input_type -> redial.v1.GetWebhookStatsRequest
+	27, // 54: redial.v1.WebhookService.ResendWebhookDelivery:input_type -> redial.v1.ResendWebhookDeliveryRequest
+	29, // 55: redial.v1.WebhookService.CreateWebhookReplay:input_type -> redial.v1.CreateWebhookReplayRequest
+	31, // 56: redial.v1.WebhookService.PreviewWebhookReplay:input_type -> redial.v1.PreviewWebhookReplayRequest
+	33, // 57: redial.v1.WebhookService.RecoverWebhook:input_type -> redial.v1.RecoverWebhookRequest
+	35, // 58: redial.v1.WebhookService.ListWebhookReplays:input_type -> redial.v1.ListWebhookReplaysRequest
+	37, // 59: redial.v1.WebhookService.CancelWebhookReplay:input_type -> redial.v1.CancelWebhookReplayRequest
+	3,  // 60: redial.v1.WebhookService.CreateWebhook:output_type -> redial.v1.CreateWebhookResponse
+	5,  // 61: redial.v1.WebhookService.GetWebhook:output_type -> redial.v1.GetWebhookResponse
+	7,  // 62: redial.v1.WebhookService.ListWebhooks:output_type -> redial.v1.ListWebhooksResponse
+	9,  // 63: redial.v1.WebhookService.UpdateWebhook:output_type -> redial.v1.UpdateWebhookResponse
+	11, // 64: redial.v1.WebhookService.DeleteWebhook:output_type -> redial.v1.DeleteWebhookResponse
+	13, // 65: redial.v1.WebhookService.GetWebhookSecret:output_type -> redial.v1.GetWebhookSecretResponse
+	15, // 66: redial.v1.WebhookService.RotateWebhookSecret:output_type -> redial.v1.RotateWebhookSecretResponse
+	17, // 67: redial.v1.WebhookService.TestWebhook:output_type -> redial.v1.TestWebhookResponse
+	19, // 68: redial.v1.WebhookService.ListWebhookAttempts:output_type -> redial.v1.ListWebhookAttemptsResponse
+	21, // 69: redial.v1.WebhookService.ListWebhookDeliveries:output_type -> redial.v1.ListWebhookDeliveriesResponse
+	23, // 70: redial.v1.WebhookService.GetWebhookDelivery:output_type -> redial.v1.GetWebhookDeliveryResponse
+	25, // 71: redial.v1.WebhookService.GetWebhookStats:output_type -> redial.v1.GetWebhookStatsResponse
+	28, // 72: redial.v1.WebhookService.ResendWebhookDelivery:output_type -> redial.v1.ResendWebhookDeliveryResponse
+	30, // 73: redial.v1.WebhookService.CreateWebhookReplay:output_type -> redial.v1.CreateWebhookReplayResponse
+	32, // 74: redial.v1.WebhookService.PreviewWebhookReplay:output_type -> redial.v1.PreviewWebhookReplayResponse
+	34, // 75: redial.v1.WebhookService.RecoverWebhook:output_type -> redial.v1.RecoverWebhookResponse
+	36, // 76: redial.v1.WebhookService.ListWebhookReplays:output_type -> redial.v1.ListWebhookReplaysResponse
+	38, // 77: redial.v1.WebhookService.CancelWebhookReplay:output_type -> redial.v1.CancelWebhookReplayResponse
+	60, // [60:78] is the sub-list for method output_type
+	42, // [42:60] is the sub-list for method input_type
+	42, // [42:42] is the sub-list for extension type_name
+	42, // [42:42] is the sub-list for extension extendee
+	0,  // [0:42] is the sub-list for field type_name
 }
 
 func init() { file_redial_v1_webhook_proto_init() }
@@ -3050,14 +3242,14 @@ func file_redial_v1_webhook_proto_init() {
 	}
 	file_redial_v1_delivery_proto_init()
 	file_redial_v1_replay_proto_init()
-	file_redial_v1_webhook_proto_msgTypes[7].OneofWrappers = []any{}
+	file_redial_v1_webhook_proto_msgTypes[8].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_redial_v1_webhook_proto_rawDesc), len(file_redial_v1_webhook_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   41,
+			NumMessages:   45,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -17,7 +17,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file redial/v1/webhook.proto.
  */
 export const file_redial_v1_webhook: GenFile = /*@__PURE__*/
-  fileDesc("ChdyZWRpYWwvdjEvd2ViaG9vay5wcm90bxIJcmVkaWFsLnYxItAECgdXZWJob29rEgoKAmlkGAEgASgJEhcKD29yZ2FuaXphdGlvbl9pZBgCIAEoCRILCgN1cmwYAyABKAkSEwoLZGVzY3JpcHRpb24YBCABKAkSDgoGZXZlbnRzGAUgAygJEjAKB2hlYWRlcnMYBiADKAsyHy5yZWRpYWwudjEuV2ViaG9vay5IZWFkZXJzRW50cnkSEwoLYm9keV9mb3JtYXQYByABKAkSDgoGc3RhdHVzGAggASgJEhQKDHBhdXNlX3JlYXNvbhgJIAEoCRIOCgZwb2xpY3kYCiABKAkSFQoNbWF4X2luX2ZsaWdodBgLIAEoBRIxCg1mYWlsaW5nX3NpbmNlGAwgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIzCg9sYXN0X3N1Y2Nlc3NfYXQYDSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEi4KCmNyZWF0ZWRfYXQYDiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEi4KCnVwZGF0ZWRfYXQYDyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEg4KBmZpbHRlchgQIAEoCRIPCgdvcmRlcmVkGBEgASgIEhIKCnJhdGVfbGltaXQYEiABKAESLQoJcGF1c2VkX2F0GBMgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBouCgxIZWFkZXJzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASKRBQoUQ3JlYXRlV2ViaG9va1JlcXVlc3QSHwoPb3JnYW5pemF0aW9uX2lkGAEgASgJQga6SAPIAQESEwoDdXJsGAIgASgJQga6SAPIAQESGgoGZXZlbnRzGAMgAygJQgq6SAeSAQQIARBkEh0KC2Rlc2NyaXB0aW9uGAQgASgJQgi6SAVyAxiACBJHCgdoZWFkZXJzGAUgAygLMiwucmVkaWFsLnYxLkNyZWF0ZVdlYmhvb2tSZXF1ZXN0LkhlYWRlcnNFbnRyeUIIukgFmgECEBQSLQoLYm9keV9mb3JtYXQYBiABKAlCGLpIFdgBAXIQUghlbnZlbG9wZVIEZGF0YRIoCgZzdGF0dXMYByABKAlCGLpIFdgBAXIQUgZhY3RpdmVSBnBhdXNlZBIXCgZwb2xpY3kYCCABKAlCB7pIBHICGEASIQoNbWF4X2luX2ZsaWdodBgJIAEoBUIKukgHGgUY6AcoABIOCgZzZWNyZXQYCiABKAkSHAoKcmVxdWVzdF9pZBgLIAEoCUIIukgFcgMY/wESGAoGZmlsdGVyGAwgASgJQgi6SAVyAxiAIBIPCgdvcmRlcmVkGA0gASgIEqABCgpyYXRlX2xpbWl0GA4gASgBQosBukiHAboBgwEKCnJhdGVfbGltaXQSP211c3QgYmUgMCBmb3Igbm9uZSwgb3IgZnJvbSAwLjAwMDEgdG8gMTAwMDAwMCBhdHRlbXB0cyBhIHNlY29uZBo0dGhpcyA9PSAwLjAgfHwgKHRoaXMgPj0gMC4wMDAxICYmIHRoaXMgPD0gMTAwMDAwMC4wKRouCgxIZWFkZXJzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASJMChVDcmVhdGVXZWJob29rUmVzcG9uc2USIwoHd2ViaG9vaxgBIAEoCzISLnJlZGlhbC52MS5XZWJob29rEg4KBnNlY3JldBgCIAEoCSI0ChFHZXRXZWJob29rUmVxdWVzdBIfCgp3ZWJob29rX2lkGAEgASgJQgu6SAhyBjoEd2hrXyI5ChJHZXRXZWJob29rUmVzcG9uc2USIwoHd2ViaG9vaxgBIAEoCzISLnJlZGlhbC52MS5XZWJob29rIpUBChNMaXN0V2ViaG9va3NSZXF1ZXN0EhcKD29yZ2FuaXphdGlvbl9pZBgBIAEoCRIyCgZzdGF0dXMYAiABKAlCIrpIH9gBAXIaUgZhY3RpdmVSCGRlZ3JhZGVkUgZwYXVzZWQSHQoJcGFnZV9zaXplGAMgASgFQgq6SAcaBRjoBygAEhIKCnBhZ2VfdG9rZW4YBCABKAkiVQoUTGlzdFdlYmhvb2tzUmVzcG9uc2USJAoId2ViaG9va3MYASADKAsyEi5yZWRpYWwudjEuV2ViaG9vaxIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkikAYKFFVwZGF0ZVdlYmhvb2tSZXF1ZXN0Eh8KCndlYmhvb2tfaWQYASABKAlCC7pICHIGOgR3aGtfEhAKA3VybBgCIAEoCUgAiAEBEhgKBmV2ZW50cxgDIAMoCUIIukgFkgECEGQSIgoLZGVzY3JpcHRpb24YBCABKAlCCLpIBXIDGIAISAGIAQESRwoHaGVhZGVycxgFIAMoCzIsLnJlZGlhbC52MS5VcGRhdGVXZWJob29rUmVxdWVzdC5IZWFkZXJzRW50cnlCCLpIBZoBAhAUEhgKC2JvZHlfZm9ybWF0GAYgASgJSAKIAQESKgoGc3RhdHVzGAcgASgJQhW6SBJyEFIGYWN0aXZlUgZwYXVzZWRIA4gBARIcCgZwb2xpY3kYCCABKAlCB7pIBHICGEBIBIgBARImCg1tYXhfaW5fZmxpZ2h0GAkgASgFQgq6SAcaBRjoBygASAWIAQESLwoLdXBkYXRlX21hc2sYCiABKAsyGi5nb29nbGUucHJvdG9idWYuRmllbGRNYXNrEh0KBmZpbHRlchgLIAEoCUIIukgFcgMYgCBIBogBARIUCgdvcmRlcmVkGAwgASgISAeIAQESpQEKCnJhdGVfbGltaXQYDSABKAFCiwG6SIcBugGDAQoKcmF0ZV9saW1pdBI/bXVzdCBiZSAwIGZvciBub25lLCBvciBmcm9tIDAuMDAwMSB0byAxMDAwMDAwIGF0dGVtcHRzIGEgc2Vjb25kGjR0aGlzID09IDAuMCB8fCAodGhpcyA+PSAwLjAwMDEgJiYgdGhpcyA8PSAxMDAwMDAwLjApSAiIAQEaLgoMSGVhZGVyc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAFCBgoEX3VybEIOCgxfZGVzY3JpcHRpb25CDgoMX2JvZHlfZm9ybWF0QgkKB19zdGF0dXNCCQoHX3BvbGljeUIQCg5fbWF4X2luX2ZsaWdodEIJCgdfZmlsdGVyQgoKCF9vcmRlcmVkQg0KC19yYXRlX2xpbWl0IjwKFVVwZGF0ZVdlYmhvb2tSZXNwb25zZRIjCgd3ZWJob29rGAEgASgLMhIucmVkaWFsLnYxLldlYmhvb2siNwoURGVsZXRlV2ViaG9va1JlcXVlc3QSHwoKd2ViaG9va19pZBgBIAEoCUILukgIcgY6BHdoa18iFwoVRGVsZXRlV2ViaG9va1Jlc3BvbnNlIjoKF0dldFdlYmhvb2tTZWNyZXRSZXF1ZXN0Eh8KCndlYmhvb2tfaWQYASABKAlCC7pICHIGOgR3aGtfIioKGEdldFdlYmhvb2tTZWNyZXRSZXNwb25zZRIOCgZzZWNyZXQYASABKAkiiQEKGlJvdGF0ZVdlYmhvb2tTZWNyZXRSZXF1ZXN0Eh8KCndlYmhvb2tfaWQYASABKAlCC7pICHIGOgR3aGtfEjoKB292ZXJsYXAYAiABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb25CDrpIC6oBCCIECICjBTIAEg4KBnNlY3JldBgDIAEoCSItChtSb3RhdGVXZWJob29rU2VjcmV0UmVzcG9uc2USDgoGc2VjcmV0GAEgASgJIv4BChJUZXN0V2ViaG9va1JlcXVlc3QSHwoKd2ViaG9va19pZBgBIAEoCUILukgIcgY6BHdoa18SuAEKCmV2ZW50X3R5cGUYAiABKAlCowG6SJ8BugGTAQoKZXZlbnRfdHlwZRJPbXVzdCBiZSB3b3JkcyBvZiBsZXR0ZXJzLCBkaWdpdHMsIF8gYW5kIC0sIGpvaW5lZCBieSBkb3RzLCBzdWNoIGFzIGludm9pY2UucGFpZBo0dGhpcy5tYXRjaGVzKCdeW0EtWmEtejAtOV8tXSsoWy5dW0EtWmEtejAtOV8tXSspKiQnKdgBAXIDGP8BEgwKBGRhdGEYAyABKAkiOgoTVGVzdFdlYmhvb2tSZXNwb25zZRIjCgdhdHRlbXB0GAEgASgLMhIucmVkaWFsLnYxLkF0dGVtcHQiygMKGkxpc3RXZWJob29rQXR0ZW1wdHNSZXF1ZXN0Eh8KCndlYmhvb2tfaWQYASABKAlCC7pICHIGOgR3aGtfEisKBnN0YXR1cxgCIAEoCUIbukgY2AEBchNSCWRlbGl2ZXJlZFIGZmFpbGVkEhAKCGV2ZW50X2lkGAMgASgJEq0BCgpldmVudF90eXBlGAQgASgJQpgBukiUAboBiAEKEGV4YWN0X2V2ZW50X3R5cGUSPm11c3QgYmUgb25lIGV4YWN0IHR5cGUsIHN1Y2ggYXMgaW52b2ljZS5wYWlkLCB3aXRoIG5vIHdpbGRjYXJkGjR0aGlzLm1hdGNoZXMoJ15bQS1aYS16MC05Xy1dKyhbLl1bQS1aYS16MC05Xy1dKykqJCcp2AEBcgMY/wESEwoLZGVsaXZlcnlfaWQYBSABKAkSKQoFc2luY2UYBiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEikKBXVudGlsGAcgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIdCglwYWdlX3NpemUYCCABKAVCCrpIBxoFGOgHKAASEgoKcGFnZV90b2tlbhgJIAEoCSJcChtMaXN0V2ViaG9va0F0dGVtcHRzUmVzcG9uc2USJAoIYXR0ZW1wdHMYASADKAsyEi5yZWRpYWwudjEuQXR0ZW1wdBIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiywMKHExpc3RXZWJob29rRGVsaXZlcmllc1JlcXVlc3QSHwoKd2ViaG9va19pZBgBIAEoCUILukgIcgY6BHdoa18SPwoGc3RhdHVzGAIgASgJQi+6SCzYAQFyJ1IHcGVuZGluZ1IJZGVsaXZlcmVkUgZmYWlsZWRSCWNhbmNlbGxlZBIQCghldmVudF9pZBgDIAEoCRKtAQoKZXZlbnRfdHlwZRgEIAEoCUKYAbpIlAG6AYgBChBleGFjdF9ldmVudF90eXBlEj5tdXN0IGJlIG9uZSBleGFjdCB0eXBlLCBzdWNoIGFzIGludm9pY2UucGFpZCwgd2l0aCBubyB3aWxkY2FyZBo0dGhpcy5tYXRjaGVzKCdeW0EtWmEtejAtOV8tXSsoWy5dW0EtWmEtejAtOV8tXSspKiQnKdgBAXIDGP8BEikKBXNpbmNlGAUgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIpCgV1bnRpbBgGIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASHQoJcGFnZV9zaXplGAcgASgFQgq6SAcaBRjoBygAEhIKCnBhZ2VfdG9rZW4YCCABKAkiYQodTGlzdFdlYmhvb2tEZWxpdmVyaWVzUmVzcG9uc2USJwoKZGVsaXZlcmllcxgBIAMoCzITLnJlZGlhbC52MS5EZWxpdmVyeRIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiPQoZR2V0V2ViaG9va0RlbGl2ZXJ5UmVxdWVzdBIgCgtkZWxpdmVyeV9pZBgBIAEoCUILukgIcgY6BGRsdl8iQwoaR2V0V2ViaG9va0RlbGl2ZXJ5UmVzcG9uc2USJQoIZGVsaXZlcnkYASABKAsyEy5yZWRpYWwudjEuRGVsaXZlcnkijwEKFkdldFdlYmhvb2tTdGF0c1JlcXVlc3QSHwoKd2ViaG9va19pZBgBIAEoCUILukgIcgY6BHdoa18SKQoFc2luY2UYAiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEikKBXVudGlsGAMgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcCJRChdHZXRXZWJob29rU3RhdHNSZXNwb25zZRIPCgdwZW5kaW5nGAEgASgFEiUKBWhvdXJzGAIgAygLMhYucmVkaWFsLnYxLkhvdXJseVN0YXRzInUKC0hvdXJseVN0YXRzEikKBXN0YXJ0GAEgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIRCglkZWxpdmVyZWQYAiABKAUSDgoGZmFpbGVkGAMgASgFEhgKEG1lYW5fZHVyYXRpb25fbXMYBCABKAUiQAocUmVzZW5kV2ViaG9va0RlbGl2ZXJ5UmVxdWVzdBIgCgtkZWxpdmVyeV9pZBgBIAEoCUILukgIcgY6BGRsdl8iRgodUmVzZW5kV2ViaG9va0RlbGl2ZXJ5UmVzcG9uc2USJQoIZGVsaXZlcnkYASABKAsyEy5yZWRpYWwudjEuRGVsaXZlcnkiyQEKGkNyZWF0ZVdlYmhvb2tSZXBsYXlSZXF1ZXN0Eh8KCndlYmhvb2tfaWQYASABKAlCC7pICHIGOgR3aGtfEikKBXNpbmNlGAIgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIpCgV1bnRpbBgDIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASFgoOaW5jbHVkZV9taXNzZWQYBCABKAgSHAoKcmVxdWVzdF9pZBgFIAEoCUIIukgFcgMY/wEiHQobQ3JlYXRlV2ViaG9va1JlcGxheVJlc3BvbnNlIqwBChtQcmV2aWV3V2ViaG9va1JlcGxheVJlcXVlc3QSHwoKd2ViaG9va19pZBgBIAEoCUILukgIcgY6BHdoa18SKQoFc2luY2UYAiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEikKBXVudGlsGAMgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIWCg5pbmNsdWRlX21pc3NlZBgEIAEoCCKfAQocUHJldmlld1dlYmhvb2tSZXBsYXlSZXNwb25zZRINCgVjb3VudBgBIAEoBRIRCgl0cnVuY2F0ZWQYAiABKAgSDgoGcGF1c2VkGAMgASgIEjQKEG9sZGVzdF9hdmFpbGFibGUYBCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhcKD3F1b3RhX3JlbWFpbmluZxgFIAEoBSJnChVSZWNvdmVyV2ViaG9va1JlcXVlc3QSHwoKd2ViaG9va19pZBgBIAEoCUILukgIcgY6BHdoa18SHAoKcmVxdWVzdF9pZBgCIAEoCUIIukgFcgMY/wESDwoHZHJ5X3J1bhgDIAEoCCKiAQoWUmVjb3ZlcldlYmhvb2tSZXNwb25zZRINCgVjb3VudBgBIAEoBRIqCgZvbGRlc3QYAiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhEKCXRydW5jYXRlZBgDIAEoCBIhCgZyZXBsYXkYBCABKAsyES5yZWRpYWwudjEuUmVwbGF5EhcKD3F1b3RhX3JlbWFpbmluZxgFIAEoBSJvChlMaXN0V2ViaG9va1JlcGxheXNSZXF1ZXN0Eh8KCndlYmhvb2tfaWQYASABKAlCC7pICHIGOgR3aGtfEh0KCXBhZ2Vfc2l6ZRgCIAEoBUIKukgHGgUY6AcoABISCgpwYWdlX3Rva2VuGAMgASgJIlkKGkxpc3RXZWJob29rUmVwbGF5c1Jlc3BvbnNlEiIKB3JlcGxheXMYASADKAsyES5yZWRpYWwudjEuUmVwbGF5EhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSI8ChpDYW5jZWxXZWJob29rUmVwbGF5UmVxdWVzdBIeCglyZXBsYXlfaWQYASABKAlCC7pICHIGOgRycGxfIkAKG0NhbmNlbFdlYmhvb2tSZXBsYXlSZXNwb25zZRIhCgZyZXBsYXkYASABKAsyES5yZWRpYWwudjEuUmVwbGF5MtANCg5XZWJob29rU2VydmljZRJSCg1DcmVhdGVXZWJob29rEh8ucmVkaWFsLnYxLkNyZWF0ZVdlYmhvb2tSZXF1ZXN0GiAucmVkaWFsLnYxLkNyZWF0ZVdlYmhvb2tSZXNwb25zZRJOCgpHZXRXZWJob29rEhwucmVkaWFsLnYxLkdldFdlYmhvb2tSZXF1ZXN0Gh0ucmVkaWFsLnYxLkdldFdlYmhvb2tSZXNwb25zZSIDkAIBElQKDExpc3RXZWJob29rcxIeLnJlZGlhbC52MS5MaXN0V2ViaG9va3NSZXF1ZXN0Gh8ucmVkaWFsLnYxLkxpc3RXZWJob29rc1Jlc3BvbnNlIgOQAgESUgoNVXBkYXRlV2ViaG9vaxIfLnJlZGlhbC52MS5VcGRhdGVXZWJob29rUmVxdWVzdBogLnJlZGlhbC52MS5VcGRhdGVXZWJob29rUmVzcG9uc2USUgoNRGVsZXRlV2ViaG9vaxIfLnJlZGlhbC52MS5EZWxldGVXZWJob29rUmVxdWVzdBogLnJlZGlhbC52MS5EZWxldGVXZWJob29rUmVzcG9uc2USYAoQR2V0V2ViaG9va1NlY3JldBIiLnJlZGlhbC52MS5HZXRXZWJob29rU2VjcmV0UmVxdWVzdBojLnJlZGlhbC52MS5HZXRXZWJob29rU2VjcmV0UmVzcG9uc2UiA5ACARJkChNSb3RhdGVXZWJob29rU2VjcmV0EiUucmVkaWFsLnYxLlJvdGF0ZVdlYmhvb2tTZWNyZXRSZXF1ZXN0GiYucmVkaWFsLnYxLlJvdGF0ZVdlYmhvb2tTZWNyZXRSZXNwb25zZRJMCgtUZXN0V2ViaG9vaxIdLnJlZGlhbC52MS5UZXN0V2ViaG9va1JlcXVlc3QaHi5yZWRpYWwudjEuVGVzdFdlYmhvb2tSZXNwb25zZRJpChNMaXN0V2ViaG9va0F0dGVtcHRzEiUucmVkaWFsLnYxLkxpc3RXZWJob29rQXR0ZW1wdHNSZXF1ZXN0GiYucmVkaWFsLnYxLkxpc3RXZWJob29rQXR0ZW1wdHNSZXNwb25zZSIDkAIBEm8KFUxpc3RXZWJob29rRGVsaXZlcmllcxInLnJlZGlhbC52MS5MaXN0V2ViaG9va0RlbGl2ZXJpZXNSZXF1ZXN0GigucmVkaWFsLnYxLkxpc3RXZWJob29rRGVsaXZlcmllc1Jlc3BvbnNlIgOQAgESZgoSR2V0V2ViaG9va0RlbGl2ZXJ5EiQucmVkaWFsLnYxLkdldFdlYmhvb2tEZWxpdmVyeVJlcXVlc3QaJS5yZWRpYWwudjEuR2V0V2ViaG9va0RlbGl2ZXJ5UmVzcG9uc2UiA5ACARJdCg9HZXRXZWJob29rU3RhdHMSIS5yZWRpYWwudjEuR2V0V2ViaG9va1N0YXRzUmVxdWVzdBoiLnJlZGlhbC52MS5HZXRXZWJob29rU3RhdHNSZXNwb25zZSIDkAIBEmoKFVJlc2VuZFdlYmhvb2tEZWxpdmVyeRInLnJlZGlhbC52MS5SZXNlbmRXZWJob29rRGVsaXZlcnlSZXF1ZXN0GigucmVkaWFsLnYxLlJlc2VuZFdlYmhvb2tEZWxpdmVyeVJlc3BvbnNlEmQKE0NyZWF0ZVdlYmhvb2tSZXBsYXkSJS5yZWRpYWwudjEuQ3JlYXRlV2ViaG9va1JlcGxheVJlcXVlc3QaJi5yZWRpYWwudjEuQ3JlYXRlV2ViaG9va1JlcGxheVJlc3BvbnNlEmwKFFByZXZpZXdXZWJob29rUmVwbGF5EiYucmVkaWFsLnYxLlByZXZpZXdXZWJob29rUmVwbGF5UmVxdWVzdBonLnJlZGlhbC52MS5QcmV2aWV3V2ViaG9va1JlcGxheVJlc3BvbnNlIgOQAgESVQoOUmVjb3ZlcldlYmhvb2sSIC5yZWRpYWwudjEuUmVjb3ZlcldlYmhvb2tSZXF1ZXN0GiEucmVkaWFsLnYxLlJlY292ZXJXZWJob29rUmVzcG9uc2USZgoSTGlzdFdlYmhvb2tSZXBsYXlzEiQucmVkaWFsLnYxLkxpc3RXZWJob29rUmVwbGF5c1JlcXVlc3QaJS5yZWRpYWwudjEuTGlzdFdlYmhvb2tSZXBsYXlzUmVzcG9uc2UiA5ACARJkChNDYW5jZWxXZWJob29rUmVwbGF5EiUucmVkaWFsLnYxLkNhbmNlbFdlYmhvb2tSZXBsYXlSZXF1ZXN0GiYucmVkaWFsLnYxLkNhbmNlbFdlYmhvb2tSZXBsYXlSZXNwb25zZUI6WjhnaXRodWIuY29tL3JlZGlhbC13ZWJob29rcy9yZWRpYWwvZ2VuL3JlZGlhbC92MTtyZWRpYWx2MWIGcHJvdG8z", [file_buf_validate_validate, file_google_protobuf_duration, file_google_protobuf_field_mask, file_google_protobuf_timestamp, file_redial_v1_delivery, file_redial_v1_replay]);
+  fileDesc("ChdyZWRpYWwvdjEvd2ViaG9vay5wcm90bxIJcmVkaWFsLnYxIu0FCgdXZWJob29rEgoKAmlkGAEgASgJEhcKD29yZ2FuaXphdGlvbl9pZBgCIAEoCRILCgN1cmwYAyABKAkSEwoLZGVzY3JpcHRpb24YBCABKAkSDgoGZXZlbnRzGAUgAygJEjAKB2hlYWRlcnMYBiADKAsyHy5yZWRpYWwudjEuV2ViaG9vay5IZWFkZXJzRW50cnkSEwoLYm9keV9mb3JtYXQYByABKAkSDgoGc3RhdHVzGAggASgJEhQKDHBhdXNlX3JlYXNvbhgJIAEoCRIOCgZwb2xpY3kYCiABKAkSFQoNbWF4X2luX2ZsaWdodBgLIAEoBRIxCg1mYWlsaW5nX3NpbmNlGAwgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIzCg9sYXN0X3N1Y2Nlc3NfYXQYDSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEi4KCmNyZWF0ZWRfYXQYDiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEi4KCnVwZGF0ZWRfYXQYDyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEg4KBmZpbHRlchgQIAEoCRIPCgdvcmRlcmVkGBEgASgIEhIKCnJhdGVfbGltaXQYEiABKAESLQoJcGF1c2VkX2F0GBMgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIoCgpzaWduYXR1cmVzGBQgAygLMhQucmVkaWFsLnYxLlNpZ25hdHVyZRIyCghtZXRhZGF0YRgVIAMoCzIgLnJlZGlhbC52MS5XZWJob29rLk1ldGFkYXRhRW50cnkSDAoEZXRhZxgWIAEoCRouCgxIZWFkZXJzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ARovCg1NZXRhZGF0YUVudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEiNQoJU2lnbmF0dXJlEg4KBnNjaGVtZRgBIAEoCRIYCgZoZWFkZXIYAiABKAlCCLpIBXIDGIABIsEGChRDcmVhdGVXZWJob29rUmVxdWVzdBIfCg9vcmdhbml6YXRpb25faWQYASABKAlCBrpIA8gBARITCgN1cmwYAiABKAlCBrpIA8gBARIaCgZldmVudHMYAyADKAlCCrpIB5IBBAgBEGQSHQoLZGVzY3JpcHRpb24YBCABKAlCCLpIBXIDGIAIEkcKB2hlYWRlcnMYBSADKAsyLC5yZWRpYWwudjEuQ3JlYXRlV2ViaG9va1JlcXVlc3QuSGVhZGVyc0VudHJ5Qgi6SAWaAQIQFBItCgtib2R5X2Zvcm1hdBgGIAEoCUIYukgV2AEBchBSCGVudmVsb3BlUgRkYXRhEigKBnN0YXR1cxgHIAEoCUIYukgV2AEBchBSBmFjdGl2ZVIGcGF1c2VkEhcKBnBvbGljeRgIIAEoCUIHukgEcgIYQBIhCg1tYXhfaW5fZmxpZ2h0GAkgASgFQgq6SAcaBRjoBygAEg4KBnNlY3JldBgKIAEoCRIcCgpyZXF1ZXN0X2lkGAsgASgJQgi6SAVyAxj/ARIYCgZmaWx0ZXIYDCABKAlCCLpIBXIDGIAgEg8KB29yZGVyZWQYDSABKAgSoAEKCnJhdGVfbGltaXQYDiABKAFCiwG6SIcBugGDAQoKcmF0ZV9saW1pdBI/bXVzdCBiZSAwIGZvciBub25lLCBvciBmcm9tIDAuMDAwMSB0byAxMDAwMDAwIGF0dGVtcHRzIGEgc2Vjb25kGjR0aGlzID09IDAuMCB8fCAodGhpcyA+PSAwLjAwMDEgJiYgdGhpcyA8PSAxMDAwMDAwLjApEjIKCnNpZ25hdHVyZXMYDyADKAsyFC5yZWRpYWwudjEuU2lnbmF0dXJlQgi6SAWSAQIQBBJJCghtZXRhZGF0YRgQIAMoCzItLnJlZGlhbC52MS5DcmVhdGVXZWJob29rUmVxdWVzdC5NZXRhZGF0YUVudHJ5Qgi6SAWaAQIQFBouCgxIZWFkZXJzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ARovCg1NZXRhZGF0YUVudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEiTAoVQ3JlYXRlV2ViaG9va1Jlc3BvbnNlEiMKB3dlYmhvb2sYASABKAsyEi5yZWRpYWwudjEuV2ViaG9vaxIOCgZzZWNyZXQYAiABKAkiNAoRR2V0V2ViaG9va1JlcXVlc3QSHwoKd2ViaG9va19pZBgBIAEoCUILukgIcgY6BHdoa18iOQoSR2V0V2ViaG9va1Jlc3BvbnNlEiMKB3dlYmhvb2sYASABKAsyEi5yZWRpYWwudjEuV2ViaG9vayKVAQoTTGlzdFdlYmhvb2tzUmVxdWVzdBIXCg9vcmdhbml6YXRpb25faWQYASABKAkSMgoGc3RhdHVzGAIgASgJQiK6SB/YAQFyGlIGYWN0aXZlUghkZWdyYWRlZFIGcGF1c2VkEh0KCXBhZ2Vfc2l6ZRgDIAEoBUIKukgHGgUY6AcoABISCgpwYWdlX3Rva2VuGAQgASgJIlUKFExpc3RXZWJob29rc1Jlc3BvbnNlEiQKCHdlYmhvb2tzGAEgAygLMhIucmVkaWFsLnYxLldlYmhvb2sSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIs4HChRVcGRhdGVXZWJob29rUmVxdWVzdBIfCgp3ZWJob29rX2lkGAEgASgJQgu6SAhyBjoEd2hrXxIQCgN1cmwYAiABKAlIAIgBARIYCgZldmVudHMYAyADKAlCCLpIBZIBAhBkEiIKC2Rlc2NyaXB0aW9uGAQgASgJQgi6SAVyAxiACEgBiAEBEkcKB2hlYWRlcnMYBSADKAsyLC5yZWRpYWwudjEuVXBkYXRlV2ViaG9va1JlcXVlc3QuSGVhZGVyc0VudHJ5Qgi6SAWaAQIQFBIYCgtib2R5X2Zvcm1hdBgGIAEoCUgCiAEBEioKBnN0YXR1cxgHIAEoCUIVukgSchBSBmFjdGl2ZVIGcGF1c2VkSAOIAQESHAoGcG9saWN5GAggASgJQge6SARyAhhASASIAQESJgoNbWF4X2luX2ZsaWdodBgJIAEoBUIKukgHGgUY6AcoAEgFiAEBEi8KC3VwZGF0ZV9tYXNrGAogASgLMhouZ29vZ2xlLnByb3RvYnVmLkZpZWxkTWFzaxIdCgZmaWx0ZXIYCyABKAlCCLpIBXIDGIAgSAaIAQESFAoHb3JkZXJlZBgMIAEoCEgHiAEBEqUBCgpyYXRlX2xpbWl0GA0gASgBQosBukiHAboBgwEKCnJhdGVfbGltaXQSP211c3QgYmUgMCBmb3Igbm9uZSwgb3IgZnJvbSAwLjAwMDEgdG8gMTAwMDAwMCBhdHRlbXB0cyBhIHNlY29uZBo0dGhpcyA9PSAwLjAgfHwgKHRoaXMgPj0gMC4wMDAxICYmIHRoaXMgPD0gMTAwMDAwMC4wKUgIiAEBEjIKCnNpZ25hdHVyZXMYDiADKAsyFC5yZWRpYWwudjEuU2lnbmF0dXJlQgi6SAWSAQIQBBJJCghtZXRhZGF0YRgPIAMoCzItLnJlZGlhbC52MS5VcGRhdGVXZWJob29rUmVxdWVzdC5NZXRhZGF0YUVudHJ5Qgi6SAWaAQIQFBIMCgRldGFnGBAgASgJGi4KDEhlYWRlcnNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBGi8KDU1ldGFkYXRhRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4AUIGCgRfdXJsQg4KDF9kZXNjcmlwdGlvbkIOCgxfYm9keV9mb3JtYXRCCQoHX3N0YXR1c0IJCgdfcG9saWN5QhAKDl9tYXhfaW5fZmxpZ2h0QgkKB19maWx0ZXJCCgoIX29yZGVyZWRCDQoLX3JhdGVfbGltaXQiPAoVVXBkYXRlV2ViaG9va1Jlc3BvbnNlEiMKB3dlYmhvb2sYASABKAsyEi5yZWRpYWwudjEuV2ViaG9vayI3ChREZWxldGVXZWJob29rUmVxdWVzdBIfCgp3ZWJob29rX2lkGAEgASgJQgu6SAhyBjoEd2hrXyIXChVEZWxldGVXZWJob29rUmVzcG9uc2UiOgoXR2V0V2ViaG9va1NlY3JldFJlcXVlc3QSHwoKd2ViaG9va19pZBgBIAEoCUILukgIcgY6BHdoa18iVwoYR2V0V2ViaG9va1NlY3JldFJlc3BvbnNlEg4KBnNlY3JldBgBIAEoCRIXCg9zdGFuZGFyZF9zZWNyZXQYAiABKAkSEgoKcHVibGljX2tleRgDIAEoCSKJAQoaUm90YXRlV2ViaG9va1NlY3JldFJlcXVlc3QSHwoKd2ViaG9va19pZBgBIAEoCUILukgIcgY6BHdoa18SOgoHb3ZlcmxhcBgCIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbkIOukgLqgEIIgQIgKMFMgASDgoGc2VjcmV0GAMgASgJIi0KG1JvdGF0ZVdlYmhvb2tTZWNyZXRSZXNwb25zZRIOCgZzZWNyZXQYASABKAki/gEKElRlc3RXZWJob29rUmVxdWVzdBIfCgp3ZWJob29rX2lkGAEgASgJQgu6SAhyBjoEd2hrXxK4AQoKZXZlbnRfdHlwZRgCIAEoCUKjAbpInwG6AZMBCgpldmVudF90eXBlEk9tdXN0IGJlIHdvcmRzIG9mIGxldHRlcnMsIGRpZ2l0cywgXyBhbmQgLSwgam9pbmVkIGJ5IGRvdHMsIHN1Y2ggYXMgaW52b2ljZS5wYWlkGjR0aGlzLm1hdGNoZXMoJ15bQS1aYS16MC05Xy1dKyhbLl1bQS1aYS16MC05Xy1dKykqJCcp2AEBcgMY/wESDAoEZGF0YRgDIAEoCSI6ChNUZXN0V2ViaG9va1Jlc3BvbnNlEiMKB2F0dGVtcHQYASABKAsyEi5yZWRpYWwudjEuQXR0ZW1wdCLKAwoaTGlzdFdlYmhvb2tBdHRlbXB0c1JlcXVlc3QSHwoKd2ViaG9va19pZBgBIAEoCUILukgIcgY6BHdoa18SKwoGc3RhdHVzGAIgASgJQhu6SBjYAQFyE1IJZGVsaXZlcmVkUgZmYWlsZWQSEAoIZXZlbnRfaWQYAyABKAkSrQEKCmV2ZW50X3R5cGUYBCABKAlCmAG6SJQBugGIAQoQZXhhY3RfZXZlbnRfdHlwZRI+bXVzdCBiZSBvbmUgZXhhY3QgdHlwZSwgc3VjaCBhcyBpbnZvaWNlLnBhaWQsIHdpdGggbm8gd2lsZGNhcmQaNHRoaXMubWF0Y2hlcygnXltBLVphLXowLTlfLV0rKFsuXVtBLVphLXowLTlfLV0rKSokJynYAQFyAxj/ARITCgtkZWxpdmVyeV9pZBgFIAEoCRIpCgVzaW5jZRgGIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASKQoFdW50aWwYByABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEh0KCXBhZ2Vfc2l6ZRgIIAEoBUIKukgHGgUY6AcoABISCgpwYWdlX3Rva2VuGAkgASgJIlwKG0xpc3RXZWJob29rQXR0ZW1wdHNSZXNwb25zZRIkCghhdHRlbXB0cxgBIAMoCzISLnJlZGlhbC52MS5BdHRlbXB0EhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSLLAwocTGlzdFdlYmhvb2tEZWxpdmVyaWVzUmVxdWVzdBIfCgp3ZWJob29rX2lkGAEgASgJQgu6SAhyBjoEd2hrXxI/CgZzdGF0dXMYAiABKAlCL7pILNgBAXInUgdwZW5kaW5nUglkZWxpdmVyZWRSBmZhaWxlZFIJY2FuY2VsbGVkEhAKCGV2ZW50X2lkGAMgASgJEq0BCgpldmVudF90eXBlGAQgASgJQpgBukiUAboBiAEKEGV4YWN0X2V2ZW50X3R5cGUSPm11c3QgYmUgb25lIGV4YWN0IHR5cGUsIHN1Y2ggYXMgaW52b2ljZS5wYWlkLCB3aXRoIG5vIHdpbGRjYXJkGjR0aGlzLm1hdGNoZXMoJ15bQS1aYS16MC05Xy1dKyhbLl1bQS1aYS16MC05Xy1dKykqJCcp2AEBcgMY/wESKQoFc2luY2UYBSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEikKBXVudGlsGAYgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIdCglwYWdlX3NpemUYByABKAVCCrpIBxoFGOgHKAASEgoKcGFnZV90b2tlbhgIIAEoCSJhCh1MaXN0V2ViaG9va0RlbGl2ZXJpZXNSZXNwb25zZRInCgpkZWxpdmVyaWVzGAEgAygLMhMucmVkaWFsLnYxLkRlbGl2ZXJ5EhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSI9ChlHZXRXZWJob29rRGVsaXZlcnlSZXF1ZXN0EiAKC2RlbGl2ZXJ5X2lkGAEgASgJQgu6SAhyBjoEZGx2XyJDChpHZXRXZWJob29rRGVsaXZlcnlSZXNwb25zZRIlCghkZWxpdmVyeRgBIAEoCzITLnJlZGlhbC52MS5EZWxpdmVyeSKPAQoWR2V0V2ViaG9va1N0YXRzUmVxdWVzdBIfCgp3ZWJob29rX2lkGAEgASgJQgu6SAhyBjoEd2hrXxIpCgVzaW5jZRgCIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASKQoFdW50aWwYAyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wIlEKF0dldFdlYmhvb2tTdGF0c1Jlc3BvbnNlEg8KB3BlbmRpbmcYASABKAUSJQoFaG91cnMYAiADKAsyFi5yZWRpYWwudjEuSG91cmx5U3RhdHMidQoLSG91cmx5U3RhdHMSKQoFc3RhcnQYASABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhEKCWRlbGl2ZXJlZBgCIAEoBRIOCgZmYWlsZWQYAyABKAUSGAoQbWVhbl9kdXJhdGlvbl9tcxgEIAEoBSJAChxSZXNlbmRXZWJob29rRGVsaXZlcnlSZXF1ZXN0EiAKC2RlbGl2ZXJ5X2lkGAEgASgJQgu6SAhyBjoEZGx2XyJGCh1SZXNlbmRXZWJob29rRGVsaXZlcnlSZXNwb25zZRIlCghkZWxpdmVyeRgBIAEoCzITLnJlZGlhbC52MS5EZWxpdmVyeSLJAQoaQ3JlYXRlV2ViaG9va1JlcGxheVJlcXVlc3QSHwoKd2ViaG9va19pZBgBIAEoCUILukgIcgY6BHdoa18SKQoFc2luY2UYAiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEikKBXVudGlsGAMgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIWCg5pbmNsdWRlX21pc3NlZBgEIAEoCBIcCgpyZXF1ZXN0X2lkGAUgASgJQgi6SAVyAxj/ASIdChtDcmVhdGVXZWJob29rUmVwbGF5UmVzcG9uc2UirAEKG1ByZXZpZXdXZWJob29rUmVwbGF5UmVxdWVzdBIfCgp3ZWJob29rX2lkGAEgASgJQgu6SAhyBjoEd2hrXxIpCgVzaW5jZRgCIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASKQoFdW50aWwYAyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhYKDmluY2x1ZGVfbWlzc2VkGAQgASgIIp8BChxQcmV2aWV3V2ViaG9va1JlcGxheVJlc3BvbnNlEg0KBWNvdW50GAEgASgFEhEKCXRydW5jYXRlZBgCIAEoCBIOCgZwYXVzZWQYAyABKAgSNAoQb2xkZXN0X2F2YWlsYWJsZRgEIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASFwoPcXVvdGFfcmVtYWluaW5nGAUgASgFImcKFVJlY292ZXJXZWJob29rUmVxdWVzdBIfCgp3ZWJob29rX2lkGAEgASgJQgu6SAhyBjoEd2hrXxIcCgpyZXF1ZXN0X2lkGAIgASgJQgi6SAVyAxj/ARIPCgdkcnlfcnVuGAMgASgIIqIBChZSZWNvdmVyV2ViaG9va1Jlc3BvbnNlEg0KBWNvdW50GAEgASgFEioKBm9sZGVzdBgCIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASEQoJdHJ1bmNhdGVkGAMgASgIEiEKBnJlcGxheRgEIAEoCzIRLnJlZGlhbC52MS5SZXBsYXkSFwoPcXVvdGFfcmVtYWluaW5nGAUgASgFIm8KGUxpc3RXZWJob29rUmVwbGF5c1JlcXVlc3QSHwoKd2ViaG9va19pZBgBIAEoCUILukgIcgY6BHdoa18SHQoJcGFnZV9zaXplGAIgASgFQgq6SAcaBRjoBygAEhIKCnBhZ2VfdG9rZW4YAyABKAkiWQoaTGlzdFdlYmhvb2tSZXBsYXlzUmVzcG9uc2USIgoHcmVwbGF5cxgBIAMoCzIRLnJlZGlhbC52MS5SZXBsYXkSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIjwKGkNhbmNlbFdlYmhvb2tSZXBsYXlSZXF1ZXN0Eh4KCXJlcGxheV9pZBgBIAEoCUILukgIcgY6BHJwbF8iQAobQ2FuY2VsV2ViaG9va1JlcGxheVJlc3BvbnNlEiEKBnJlcGxheRgBIAEoCzIRLnJlZGlhbC52MS5SZXBsYXky0A0KDldlYmhvb2tTZXJ2aWNlElIKDUNyZWF0ZVdlYmhvb2sSHy5yZWRpYWwudjEuQ3JlYXRlV2ViaG9va1JlcXVlc3QaIC5yZWRpYWwudjEuQ3JlYXRlV2ViaG9va1Jlc3BvbnNlEk4KCkdldFdlYmhvb2sSHC5yZWRpYWwudjEuR2V0V2ViaG9va1JlcXVlc3QaHS5yZWRpYWwudjEuR2V0V2ViaG9va1Jlc3BvbnNlIgOQAgESVAoMTGlzdFdlYmhvb2tzEh4ucmVkaWFsLnYxLkxpc3RXZWJob29rc1JlcXVlc3QaHy5yZWRpYWwudjEuTGlzdFdlYmhvb2tzUmVzcG9uc2UiA5ACARJSCg1VcGRhdGVXZWJob29rEh8ucmVkaWFsLnYxLlVwZGF0ZVdlYmhvb2tSZXF1ZXN0GiAucmVkaWFsLnYxLlVwZGF0ZVdlYmhvb2tSZXNwb25zZRJSCg1EZWxldGVXZWJob29rEh8ucmVkaWFsLnYxLkRlbGV0ZVdlYmhvb2tSZXF1ZXN0GiAucmVkaWFsLnYxLkRlbGV0ZVdlYmhvb2tSZXNwb25zZRJgChBHZXRXZWJob29rU2VjcmV0EiIucmVkaWFsLnYxLkdldFdlYmhvb2tTZWNyZXRSZXF1ZXN0GiMucmVkaWFsLnYxLkdldFdlYmhvb2tTZWNyZXRSZXNwb25zZSIDkAIBEmQKE1JvdGF0ZVdlYmhvb2tTZWNyZXQSJS5yZWRpYWwudjEuUm90YXRlV2ViaG9va1NlY3JldFJlcXVlc3QaJi5yZWRpYWwudjEuUm90YXRlV2ViaG9va1NlY3JldFJlc3BvbnNlEkwKC1Rlc3RXZWJob29rEh0ucmVkaWFsLnYxLlRlc3RXZWJob29rUmVxdWVzdBoeLnJlZGlhbC52MS5UZXN0V2ViaG9va1Jlc3BvbnNlEmkKE0xpc3RXZWJob29rQXR0ZW1wdHMSJS5yZWRpYWwudjEuTGlzdFdlYmhvb2tBdHRlbXB0c1JlcXVlc3QaJi5yZWRpYWwudjEuTGlzdFdlYmhvb2tBdHRlbXB0c1Jlc3BvbnNlIgOQAgESbwoVTGlzdFdlYmhvb2tEZWxpdmVyaWVzEicucmVkaWFsLnYxLkxpc3RXZWJob29rRGVsaXZlcmllc1JlcXVlc3QaKC5yZWRpYWwudjEuTGlzdFdlYmhvb2tEZWxpdmVyaWVzUmVzcG9uc2UiA5ACARJmChJHZXRXZWJob29rRGVsaXZlcnkSJC5yZWRpYWwudjEuR2V0V2ViaG9va0RlbGl2ZXJ5UmVxdWVzdBolLnJlZGlhbC52MS5HZXRXZWJob29rRGVsaXZlcnlSZXNwb25zZSIDkAIBEl0KD0dldFdlYmhvb2tTdGF0cxIhLnJlZGlhbC52MS5HZXRXZWJob29rU3RhdHNSZXF1ZXN0GiIucmVkaWFsLnYxLkdldFdlYmhvb2tTdGF0c1Jlc3BvbnNlIgOQAgESagoVUmVzZW5kV2ViaG9va0RlbGl2ZXJ5EicucmVkaWFsLnYxLlJlc2VuZFdlYmhvb2tEZWxpdmVyeVJlcXVlc3QaKC5yZWRpYWwudjEuUmVzZW5kV2ViaG9va0RlbGl2ZXJ5UmVzcG9uc2USZAoTQ3JlYXRlV2ViaG9va1JlcGxheRIlLnJlZGlhbC52MS5DcmVhdGVXZWJob29rUmVwbGF5UmVxdWVzdBomLnJlZGlhbC52MS5DcmVhdGVXZWJob29rUmVwbGF5UmVzcG9uc2USbAoUUHJldmlld1dlYmhvb2tSZXBsYXkSJi5yZWRpYWwudjEuUHJldmlld1dlYmhvb2tSZXBsYXlSZXF1ZXN0GicucmVkaWFsLnYxLlByZXZpZXdXZWJob29rUmVwbGF5UmVzcG9uc2UiA5ACARJVCg5SZWNvdmVyV2ViaG9vaxIgLnJlZGlhbC52MS5SZWNvdmVyV2ViaG9va1JlcXVlc3QaIS5yZWRpYWwudjEuUmVjb3ZlcldlYmhvb2tSZXNwb25zZRJmChJMaXN0V2ViaG9va1JlcGxheXMSJC5yZWRpYWwudjEuTGlzdFdlYmhvb2tSZXBsYXlzUmVxdWVzdBolLnJlZGlhbC52MS5MaXN0V2ViaG9va1JlcGxheXNSZXNwb25zZSIDkAIBEmQKE0NhbmNlbFdlYmhvb2tSZXBsYXkSJS5yZWRpYWwudjEuQ2FuY2VsV2ViaG9va1JlcGxheVJlcXVlc3QaJi5yZWRpYWwudjEuQ2FuY2VsV2ViaG9va1JlcGxheVJlc3BvbnNlQjpaOGdpdGh1Yi5jb20vcmVkaWFsLXdlYmhvb2tzL3JlZGlhbC9nZW4vcmVkaWFsL3YxO3JlZGlhbHYxYgZwcm90bzM", [file_buf_validate_validate, file_google_protobuf_duration, file_google_protobuf_field_mask, file_google_protobuf_timestamp, file_redial_v1_delivery, file_redial_v1_replay]);
 
 /**
  * An endpoint that receives an organization's events.
@@ -159,6 +159,28 @@ export type Webhook = Message<"redial.v1.Webhook"> & {
    * @generated from field: google.protobuf.Timestamp paused_at = 19;
    */
   pausedAt?: Timestamp | undefined;
+
+  /**
+   * Other senders' signatures that its requests carry beside the standard ones.
+   *
+   * @generated from field: repeated redial.v1.Signature signatures = 20;
+   */
+  signatures: Signature[];
+
+  /**
+   * The caller's own notes, such as the webhook's id in another system.
+   *
+   * @generated from field: map<string, string> metadata = 21;
+   */
+  metadata: { [key: string]: string };
+
+  /**
+   * Names this version of the settings, for UpdateWebhook. Traffic and health do
+   * not change it.
+   *
+   * @generated from field: string etag = 22;
+   */
+  etag: string;
 };
 
 /**
@@ -167,6 +189,35 @@ export type Webhook = Message<"redial.v1.Webhook"> & {
  */
 export const WebhookSchema: GenMessage<Webhook> = /*@__PURE__*/
   messageDesc(file_redial_v1_webhook, 0);
+
+/**
+ * A way of signing requests, beside the Standard Webhooks headers, which are always sent.
+ *
+ * @generated from message redial.v1.Signature
+ */
+export type Signature = Message<"redial.v1.Signature"> & {
+  /**
+   * `svix`, `stripe`, `github`, `shopify` or `ed25519`.
+   *
+   * @generated from field: string scheme = 1;
+   */
+  scheme: string;
+
+  /**
+   * Another name for the one header of `stripe`, `github` or `shopify`. Empty
+   * means the name that the scheme's maker uses.
+   *
+   * @generated from field: string header = 2;
+   */
+  header: string;
+};
+
+/**
+ * Describes the message redial.v1.Signature.
+ * Use `create(SignatureSchema)` to create a new message.
+ */
+export const SignatureSchema: GenMessage<Signature> = /*@__PURE__*/
+  messageDesc(file_redial_v1_webhook, 1);
 
 /**
  * Describes a new webhook.
@@ -241,7 +292,8 @@ export type CreateWebhookRequest = Message<"redial.v1.CreateWebhookRequest"> & {
 
   /**
    * An existing secret to sign with: `whsec_` and the base64 of 24 to 64 bytes.
-   * Empty means a new one.
+   * A webhook with a `stripe`, `github` or `shopify` signature takes any 8 to 256
+   * printable characters. Empty means a new one.
    *
    * @generated from field: string secret = 10;
    */
@@ -249,7 +301,8 @@ export type CreateWebhookRequest = Message<"redial.v1.CreateWebhookRequest"> & {
 
   /**
    * Makes a repeat of this call harmless: within one organization the same id
-   * returns the same webhook.
+   * returns the same webhook. With other input it fails with ALREADY_EXISTS
+   * (`RequestIdReused`).
    *
    * @generated from field: string request_id = 11;
    */
@@ -277,6 +330,20 @@ export type CreateWebhookRequest = Message<"redial.v1.CreateWebhookRequest"> & {
    * @generated from field: double rate_limit = 14;
    */
   rateLimit: number;
+
+  /**
+   * Other senders' signatures to add to every request.
+   *
+   * @generated from field: repeated redial.v1.Signature signatures = 15;
+   */
+  signatures: Signature[];
+
+  /**
+   * The caller's own notes: up to 20 strings, 4 KiB in all. They are never sent.
+   *
+   * @generated from field: map<string, string> metadata = 16;
+   */
+  metadata: { [key: string]: string };
 };
 
 /**
@@ -284,7 +351,7 @@ export type CreateWebhookRequest = Message<"redial.v1.CreateWebhookRequest"> & {
  * Use `create(CreateWebhookRequestSchema)` to create a new message.
  */
 export const CreateWebhookRequestSchema: GenMessage<CreateWebhookRequest> = /*@__PURE__*/
-  messageDesc(file_redial_v1_webhook, 1);
+  messageDesc(file_redial_v1_webhook, 2);
 
 /**
  * Holds the new webhook.
@@ -312,7 +379,7 @@ export type CreateWebhookResponse = Message<"redial.v1.CreateWebhookResponse"> &
  * Use `create(CreateWebhookResponseSchema)` to create a new message.
  */
 export const CreateWebhookResponseSchema: GenMessage<CreateWebhookResponse> = /*@__PURE__*/
-  messageDesc(file_redial_v1_webhook, 2);
+  messageDesc(file_redial_v1_webhook, 3);
 
 /**
  * Names a webhook to read.
@@ -333,7 +400,7 @@ export type GetWebhookRequest = Message<"redial.v1.GetWebhookRequest"> & {
  * Use `create(GetWebhookRequestSchema)` to create a new message.
  */
 export const GetWebhookRequestSchema: GenMessage<GetWebhookRequest> = /*@__PURE__*/
-  messageDesc(file_redial_v1_webhook, 3);
+  messageDesc(file_redial_v1_webhook, 4);
 
 /**
  * Holds the webhook.
@@ -354,7 +421,7 @@ export type GetWebhookResponse = Message<"redial.v1.GetWebhookResponse"> & {
  * Use `create(GetWebhookResponseSchema)` to create a new message.
  */
 export const GetWebhookResponseSchema: GenMessage<GetWebhookResponse> = /*@__PURE__*/
-  messageDesc(file_redial_v1_webhook, 4);
+  messageDesc(file_redial_v1_webhook, 5);
 
 /**
  * Asks for a page of webhooks. An empty filter matches everything.
@@ -396,7 +463,7 @@ export type ListWebhooksRequest = Message<"redial.v1.ListWebhooksRequest"> & {
  * Use `create(ListWebhooksRequestSchema)` to create a new message.
  */
 export const ListWebhooksRequestSchema: GenMessage<ListWebhooksRequest> = /*@__PURE__*/
-  messageDesc(file_redial_v1_webhook, 5);
+  messageDesc(file_redial_v1_webhook, 6);
 
 /**
  * Holds a page of webhooks.
@@ -424,7 +491,7 @@ export type ListWebhooksResponse = Message<"redial.v1.ListWebhooksResponse"> & {
  * Use `create(ListWebhooksResponseSchema)` to create a new message.
  */
 export const ListWebhooksResponseSchema: GenMessage<ListWebhooksResponse> = /*@__PURE__*/
-  messageDesc(file_redial_v1_webhook, 6);
+  messageDesc(file_redial_v1_webhook, 7);
 
 /**
  * Describes a change to a webhook. Writing `********` as a header's value or as
@@ -526,6 +593,29 @@ export type UpdateWebhookRequest = Message<"redial.v1.UpdateWebhookRequest"> & {
    * @generated from field: optional double rate_limit = 13;
    */
   rateLimit?: number | undefined;
+
+  /**
+   * Replaces the signatures, if it is not empty.
+   *
+   * @generated from field: repeated redial.v1.Signature signatures = 14;
+   */
+  signatures: Signature[];
+
+  /**
+   * Replaces the metadata, if it is not empty.
+   *
+   * @generated from field: map<string, string> metadata = 15;
+   */
+  metadata: { [key: string]: string };
+
+  /**
+   * The `etag` of the webhook as the caller read it. If its settings have changed
+   * since, the call changes nothing and fails with ABORTED (`WebhookChanged`).
+   * Empty means no such check.
+   *
+   * @generated from field: string etag = 16;
+   */
+  etag: string;
 };
 
 /**
@@ -533,7 +623,7 @@ export type UpdateWebhookRequest = Message<"redial.v1.UpdateWebhookRequest"> & {
  * Use `create(UpdateWebhookRequestSchema)` to create a new message.
  */
 export const UpdateWebhookRequestSchema: GenMessage<UpdateWebhookRequest> = /*@__PURE__*/
-  messageDesc(file_redial_v1_webhook, 7);
+  messageDesc(file_redial_v1_webhook, 8);
 
 /**
  * Holds the changed webhook.
@@ -554,7 +644,7 @@ export type UpdateWebhookResponse = Message<"redial.v1.UpdateWebhookResponse"> &
  * Use `create(UpdateWebhookResponseSchema)` to create a new message.
  */
 export const UpdateWebhookResponseSchema: GenMessage<UpdateWebhookResponse> = /*@__PURE__*/
-  messageDesc(file_redial_v1_webhook, 8);
+  messageDesc(file_redial_v1_webhook, 9);
 
 /**
  * Names a webhook to delete.
@@ -575,7 +665,7 @@ export type DeleteWebhookRequest = Message<"redial.v1.DeleteWebhookRequest"> & {
  * Use `create(DeleteWebhookRequestSchema)` to create a new message.
  */
 export const DeleteWebhookRequestSchema: GenMessage<DeleteWebhookRequest> = /*@__PURE__*/
-  messageDesc(file_redial_v1_webhook, 9);
+  messageDesc(file_redial_v1_webhook, 10);
 
 /**
  * Says that sending has stopped and the erasure is queued.
@@ -590,7 +680,7 @@ export type DeleteWebhookResponse = Message<"redial.v1.DeleteWebhookResponse"> &
  * Use `create(DeleteWebhookResponseSchema)` to create a new message.
  */
 export const DeleteWebhookResponseSchema: GenMessage<DeleteWebhookResponse> = /*@__PURE__*/
-  messageDesc(file_redial_v1_webhook, 10);
+  messageDesc(file_redial_v1_webhook, 11);
 
 /**
  * Names the webhook whose secret to read.
@@ -611,7 +701,7 @@ export type GetWebhookSecretRequest = Message<"redial.v1.GetWebhookSecretRequest
  * Use `create(GetWebhookSecretRequestSchema)` to create a new message.
  */
 export const GetWebhookSecretRequestSchema: GenMessage<GetWebhookSecretRequest> = /*@__PURE__*/
-  messageDesc(file_redial_v1_webhook, 11);
+  messageDesc(file_redial_v1_webhook, 12);
 
 /**
  * Holds the secret.
@@ -625,6 +715,22 @@ export type GetWebhookSecretResponse = Message<"redial.v1.GetWebhookSecretRespon
    * @generated from field: string secret = 1;
    */
   secret: string;
+
+  /**
+   * The same key as Standard Webhooks libraries take it: `whsec_` and base64. It
+   * differs from `secret` only if that was imported in another form.
+   *
+   * @generated from field: string standard_secret = 2;
+   */
+  standardSecret: string;
+
+  /**
+   * `whpk_` and the base64 of the key that verifies `ed25519` signatures. Empty
+   * unless the webhook has that scheme.
+   *
+   * @generated from field: string public_key = 3;
+   */
+  publicKey: string;
 };
 
 /**
@@ -632,7 +738,7 @@ export type GetWebhookSecretResponse = Message<"redial.v1.GetWebhookSecretRespon
  * Use `create(GetWebhookSecretResponseSchema)` to create a new message.
  */
 export const GetWebhookSecretResponseSchema: GenMessage<GetWebhookSecretResponse> = /*@__PURE__*/
-  messageDesc(file_redial_v1_webhook, 12);
+  messageDesc(file_redial_v1_webhook, 13);
 
 /**
  * Describes a rotation.
@@ -656,7 +762,7 @@ export type RotateWebhookSecretRequest = Message<"redial.v1.RotateWebhookSecretR
   overlap?: Duration | undefined;
 
   /**
-   * The new secret: `whsec_` and the base64 of 24 to 64 bytes. Empty means a random one.
+   * The new secret, as in CreateWebhookRequest. Empty means a random one.
    *
    * @generated from field: string secret = 3;
    */
@@ -668,7 +774,7 @@ export type RotateWebhookSecretRequest = Message<"redial.v1.RotateWebhookSecretR
  * Use `create(RotateWebhookSecretRequestSchema)` to create a new message.
  */
 export const RotateWebhookSecretRequestSchema: GenMessage<RotateWebhookSecretRequest> = /*@__PURE__*/
-  messageDesc(file_redial_v1_webhook, 13);
+  messageDesc(file_redial_v1_webhook, 14);
 
 /**
  * Holds the new secret.
@@ -689,7 +795,7 @@ export type RotateWebhookSecretResponse = Message<"redial.v1.RotateWebhookSecret
  * Use `create(RotateWebhookSecretResponseSchema)` to create a new message.
  */
 export const RotateWebhookSecretResponseSchema: GenMessage<RotateWebhookSecretResponse> = /*@__PURE__*/
-  messageDesc(file_redial_v1_webhook, 14);
+  messageDesc(file_redial_v1_webhook, 15);
 
 /**
  * Describes a test request.
@@ -725,7 +831,7 @@ export type TestWebhookRequest = Message<"redial.v1.TestWebhookRequest"> & {
  * Use `create(TestWebhookRequestSchema)` to create a new message.
  */
 export const TestWebhookRequestSchema: GenMessage<TestWebhookRequest> = /*@__PURE__*/
-  messageDesc(file_redial_v1_webhook, 15);
+  messageDesc(file_redial_v1_webhook, 16);
 
 /**
  * Holds the outcome of a test.
@@ -746,7 +852,7 @@ export type TestWebhookResponse = Message<"redial.v1.TestWebhookResponse"> & {
  * Use `create(TestWebhookResponseSchema)` to create a new message.
  */
 export const TestWebhookResponseSchema: GenMessage<TestWebhookResponse> = /*@__PURE__*/
-  messageDesc(file_redial_v1_webhook, 16);
+  messageDesc(file_redial_v1_webhook, 17);
 
 /**
  * Asks for a page of attempts. An empty filter matches everything.
@@ -823,7 +929,7 @@ export type ListWebhookAttemptsRequest = Message<"redial.v1.ListWebhookAttemptsR
  * Use `create(ListWebhookAttemptsRequestSchema)` to create a new message.
  */
 export const ListWebhookAttemptsRequestSchema: GenMessage<ListWebhookAttemptsRequest> = /*@__PURE__*/
-  messageDesc(file_redial_v1_webhook, 17);
+  messageDesc(file_redial_v1_webhook, 18);
 
 /**
  * Holds a page of attempts.
@@ -851,7 +957,7 @@ export type ListWebhookAttemptsResponse = Message<"redial.v1.ListWebhookAttempts
  * Use `create(ListWebhookAttemptsResponseSchema)` to create a new message.
  */
 export const ListWebhookAttemptsResponseSchema: GenMessage<ListWebhookAttemptsResponse> = /*@__PURE__*/
-  messageDesc(file_redial_v1_webhook, 18);
+  messageDesc(file_redial_v1_webhook, 19);
 
 /**
  * Asks for a page of deliveries. An empty filter matches everything.
@@ -921,7 +1027,7 @@ export type ListWebhookDeliveriesRequest = Message<"redial.v1.ListWebhookDeliver
  * Use `create(ListWebhookDeliveriesRequestSchema)` to create a new message.
  */
 export const ListWebhookDeliveriesRequestSchema: GenMessage<ListWebhookDeliveriesRequest> = /*@__PURE__*/
-  messageDesc(file_redial_v1_webhook, 19);
+  messageDesc(file_redial_v1_webhook, 20);
 
 /**
  * Holds a page of deliveries.
@@ -949,7 +1055,7 @@ export type ListWebhookDeliveriesResponse = Message<"redial.v1.ListWebhookDelive
  * Use `create(ListWebhookDeliveriesResponseSchema)` to create a new message.
  */
 export const ListWebhookDeliveriesResponseSchema: GenMessage<ListWebhookDeliveriesResponse> = /*@__PURE__*/
-  messageDesc(file_redial_v1_webhook, 20);
+  messageDesc(file_redial_v1_webhook, 21);
 
 /**
  * Names a delivery to read.
@@ -970,7 +1076,7 @@ export type GetWebhookDeliveryRequest = Message<"redial.v1.GetWebhookDeliveryReq
  * Use `create(GetWebhookDeliveryRequestSchema)` to create a new message.
  */
 export const GetWebhookDeliveryRequestSchema: GenMessage<GetWebhookDeliveryRequest> = /*@__PURE__*/
-  messageDesc(file_redial_v1_webhook, 21);
+  messageDesc(file_redial_v1_webhook, 22);
 
 /**
  * Holds the delivery.
@@ -991,7 +1097,7 @@ export type GetWebhookDeliveryResponse = Message<"redial.v1.GetWebhookDeliveryRe
  * Use `create(GetWebhookDeliveryResponseSchema)` to create a new message.
  */
 export const GetWebhookDeliveryResponseSchema: GenMessage<GetWebhookDeliveryResponse> = /*@__PURE__*/
-  messageDesc(file_redial_v1_webhook, 22);
+  messageDesc(file_redial_v1_webhook, 23);
 
 /**
  * Asks for a webhook's totals.
@@ -1026,7 +1132,7 @@ export type GetWebhookStatsRequest = Message<"redial.v1.GetWebhookStatsRequest">
  * Use `create(GetWebhookStatsRequestSchema)` to create a new message.
  */
 export const GetWebhookStatsRequestSchema: GenMessage<GetWebhookStatsRequest> = /*@__PURE__*/
-  messageDesc(file_redial_v1_webhook, 23);
+  messageDesc(file_redial_v1_webhook, 24);
 
 /**
  * Holds a webhook's totals.
@@ -1054,7 +1160,7 @@ export type GetWebhookStatsResponse = Message<"redial.v1.GetWebhookStatsResponse
  * Use `create(GetWebhookStatsResponseSchema)` to create a new message.
  */
 export const GetWebhookStatsResponseSchema: GenMessage<GetWebhookStatsResponse> = /*@__PURE__*/
-  messageDesc(file_redial_v1_webhook, 24);
+  messageDesc(file_redial_v1_webhook, 25);
 
 /**
  * The attempts that began in one hour.
@@ -1096,7 +1202,7 @@ export type HourlyStats = Message<"redial.v1.HourlyStats"> & {
  * Use `create(HourlyStatsSchema)` to create a new message.
  */
 export const HourlyStatsSchema: GenMessage<HourlyStats> = /*@__PURE__*/
-  messageDesc(file_redial_v1_webhook, 25);
+  messageDesc(file_redial_v1_webhook, 26);
 
 /**
  * Names a delivery to send again.
@@ -1117,7 +1223,7 @@ export type ResendWebhookDeliveryRequest = Message<"redial.v1.ResendWebhookDeliv
  * Use `create(ResendWebhookDeliveryRequestSchema)` to create a new message.
  */
 export const ResendWebhookDeliveryRequestSchema: GenMessage<ResendWebhookDeliveryRequest> = /*@__PURE__*/
-  messageDesc(file_redial_v1_webhook, 26);
+  messageDesc(file_redial_v1_webhook, 27);
 
 /**
  * Holds the resend.
@@ -1138,7 +1244,7 @@ export type ResendWebhookDeliveryResponse = Message<"redial.v1.ResendWebhookDeli
  * Use `create(ResendWebhookDeliveryResponseSchema)` to create a new message.
  */
 export const ResendWebhookDeliveryResponseSchema: GenMessage<ResendWebhookDeliveryResponse> = /*@__PURE__*/
-  messageDesc(file_redial_v1_webhook, 27);
+  messageDesc(file_redial_v1_webhook, 28);
 
 /**
  * Describes a replay. The window is compared with the time of the failed
@@ -1193,7 +1299,7 @@ export type CreateWebhookReplayRequest = Message<"redial.v1.CreateWebhookReplayR
  * Use `create(CreateWebhookReplayRequestSchema)` to create a new message.
  */
 export const CreateWebhookReplayRequestSchema: GenMessage<CreateWebhookReplayRequest> = /*@__PURE__*/
-  messageDesc(file_redial_v1_webhook, 28);
+  messageDesc(file_redial_v1_webhook, 29);
 
 /**
  * Says that the replay was accepted.
@@ -1208,7 +1314,7 @@ export type CreateWebhookReplayResponse = Message<"redial.v1.CreateWebhookReplay
  * Use `create(CreateWebhookReplayResponseSchema)` to create a new message.
  */
 export const CreateWebhookReplayResponseSchema: GenMessage<CreateWebhookReplayResponse> = /*@__PURE__*/
-  messageDesc(file_redial_v1_webhook, 29);
+  messageDesc(file_redial_v1_webhook, 30);
 
 /**
  * Describes a replay to size up. The fields are those of CreateWebhookReplayRequest.
@@ -1250,7 +1356,7 @@ export type PreviewWebhookReplayRequest = Message<"redial.v1.PreviewWebhookRepla
  * Use `create(PreviewWebhookReplayRequestSchema)` to create a new message.
  */
 export const PreviewWebhookReplayRequestSchema: GenMessage<PreviewWebhookReplayRequest> = /*@__PURE__*/
-  messageDesc(file_redial_v1_webhook, 30);
+  messageDesc(file_redial_v1_webhook, 31);
 
 /**
  * Says what a replay would cover.
@@ -1299,7 +1405,7 @@ export type PreviewWebhookReplayResponse = Message<"redial.v1.PreviewWebhookRepl
  * Use `create(PreviewWebhookReplayResponseSchema)` to create a new message.
  */
 export const PreviewWebhookReplayResponseSchema: GenMessage<PreviewWebhookReplayResponse> = /*@__PURE__*/
-  messageDesc(file_redial_v1_webhook, 31);
+  messageDesc(file_redial_v1_webhook, 32);
 
 /**
  * Names a webhook to recover.
@@ -1336,7 +1442,7 @@ export type RecoverWebhookRequest = Message<"redial.v1.RecoverWebhookRequest"> &
  * Use `create(RecoverWebhookRequestSchema)` to create a new message.
  */
 export const RecoverWebhookRequestSchema: GenMessage<RecoverWebhookRequest> = /*@__PURE__*/
-  messageDesc(file_redial_v1_webhook, 32);
+  messageDesc(file_redial_v1_webhook, 33);
 
 /**
  * Says what a recovery covers.
@@ -1385,7 +1491,7 @@ export type RecoverWebhookResponse = Message<"redial.v1.RecoverWebhookResponse">
  * Use `create(RecoverWebhookResponseSchema)` to create a new message.
  */
 export const RecoverWebhookResponseSchema: GenMessage<RecoverWebhookResponse> = /*@__PURE__*/
-  messageDesc(file_redial_v1_webhook, 33);
+  messageDesc(file_redial_v1_webhook, 34);
 
 /**
  * Asks for a page of replays.
@@ -1420,7 +1526,7 @@ export type ListWebhookReplaysRequest = Message<"redial.v1.ListWebhookReplaysReq
  * Use `create(ListWebhookReplaysRequestSchema)` to create a new message.
  */
 export const ListWebhookReplaysRequestSchema: GenMessage<ListWebhookReplaysRequest> = /*@__PURE__*/
-  messageDesc(file_redial_v1_webhook, 34);
+  messageDesc(file_redial_v1_webhook, 35);
 
 /**
  * Holds a page of replays.
@@ -1448,7 +1554,7 @@ export type ListWebhookReplaysResponse = Message<"redial.v1.ListWebhookReplaysRe
  * Use `create(ListWebhookReplaysResponseSchema)` to create a new message.
  */
 export const ListWebhookReplaysResponseSchema: GenMessage<ListWebhookReplaysResponse> = /*@__PURE__*/
-  messageDesc(file_redial_v1_webhook, 35);
+  messageDesc(file_redial_v1_webhook, 36);
 
 /**
  * Names a replay to stop.
@@ -1469,7 +1575,7 @@ export type CancelWebhookReplayRequest = Message<"redial.v1.CancelWebhookReplayR
  * Use `create(CancelWebhookReplayRequestSchema)` to create a new message.
  */
 export const CancelWebhookReplayRequestSchema: GenMessage<CancelWebhookReplayRequest> = /*@__PURE__*/
-  messageDesc(file_redial_v1_webhook, 36);
+  messageDesc(file_redial_v1_webhook, 37);
 
 /**
  * Holds the replay.
@@ -1490,7 +1596,7 @@ export type CancelWebhookReplayResponse = Message<"redial.v1.CancelWebhookReplay
  * Use `create(CancelWebhookReplayResponseSchema)` to create a new message.
  */
 export const CancelWebhookReplayResponseSchema: GenMessage<CancelWebhookReplayResponse> = /*@__PURE__*/
-  messageDesc(file_redial_v1_webhook, 37);
+  messageDesc(file_redial_v1_webhook, 38);
 
 /**
  * Manages receiving endpoints, shows what was sent to them, and sends it again.
