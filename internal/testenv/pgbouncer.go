@@ -11,8 +11,8 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// PgBouncer puts a real one in front of a database, in transaction mode and with few
-// connections to share, and returns its URL.
+// PgBouncer puts a real PgBouncer in front of a database or a [Relay], in transaction mode
+// and with few connections to share, and returns its URL.
 func PgBouncer(tb testing.TB, databaseURL string, connections int) string {
 	tb.Helper()
 	program := Program(tb, "pgbouncer", "/usr/sbin/pgbouncer")
@@ -24,10 +24,7 @@ func PgBouncer(tb testing.TB, databaseURL string, connections int) string {
 	}
 	server, err := pgx.ParseConfig(databaseURL)
 	must(err)
-	// Only PostgreSQL's own user can enter the directory of its socket.
-	sockets, err := os.Stat(server.Host)
-	must(err)
-	dir, err := os.MkdirTemp(server.Host, "")
+	dir, err := os.MkdirTemp("/tmp", "redial-pgbouncer-") // A socket's path must be short.
 	must(err)
 	tb.Cleanup(func() { os.RemoveAll(dir) })
 
@@ -47,8 +44,14 @@ log_disconnections = 0
 `, server.Host, server.Port, server.Database, server.User, dir, connections), 0o644))
 
 	cmd := exec.Command(program, config)
-	if os.Geteuid() == 0 { // As which it will not run.
-		owner := sockets.Sys().(*syscall.Stat_t)
+	if os.Geteuid() == 0 { // PgBouncer refuses to run as root.
+		const nobody = 65534
+		owner := &syscall.Stat_t{Uid: nobody, Gid: nobody}
+		if filepath.IsAbs(server.Host) { // Only PostgreSQL's own user can reach its socket.
+			sockets, err := os.Stat(server.Host)
+			must(err)
+			owner = sockets.Sys().(*syscall.Stat_t)
+		}
 		must(os.Chown(dir, int(owner.Uid), int(owner.Gid)))
 		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: owner.Uid, Gid: owner.Gid}}
 	}
