@@ -24,7 +24,7 @@ type Event struct {
 	Tags           []string
 	IdempotencyKey string
 	OrderingKey    string
-	TraceParent    string // The W3C trace context of the call that published it.
+	TraceParent    string // The W3C trace context of the call that published the event.
 	Withdrawn      bool
 	CreatedAt      time.Time
 }
@@ -32,7 +32,7 @@ type Event struct {
 // An EventType is an entry in the catalog that customers see.
 type EventType struct {
 	Name        string
-	Position    int64 // Its place in the order of creation.
+	Position    int64 // The entry's place in the order of creation.
 	Description string
 	Example     []byte
 }
@@ -70,7 +70,7 @@ func (e Event) Body(format BodyFormat) []byte {
 	if format == FormatData {
 		return e.Data
 	}
-	// An encoder would compact and escape the data. A type needs no escaping.
+	// An encoder would compact and escape the data. No character of a type needs escaping.
 	const envelopeBytes = len(`{"type":"","timestamp":"2006-01-02T15:04:05.000000Z","data":}`)
 	body := make([]byte, 0, envelopeBytes+len(e.Type)+len(e.Data))
 	body = append(body, `{"type":"`...)

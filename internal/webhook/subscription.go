@@ -7,9 +7,15 @@ import (
 	"strings"
 )
 
-const maxSubscriptionLength = 255
+const (
+	maxSubscriptionLength = 255
+	// typeSeparators divide an event type into parts. A prefix ends with a separator.
+	typeSeparators = ".:/"
+	// typeCharacter agrees with the event_type rule in proto/redial/v1/rules.proto.
+	typeCharacter = `[A-Za-z0-9_.:/\[\]@+-]`
+)
 
-var subscriptionForm = regexp.MustCompile(`^([A-Za-z0-9_-]+\.)*([A-Za-z0-9_-]+|\*)$`)
+var subscriptionForm = regexp.MustCompile(`^(` + typeCharacter + `+|(` + typeCharacter + `+[` + typeSeparators + `])?\*)$`)
 
 // ParseSubscriptions checks a webhook's subscriptions, trims them and drops repeats.
 func ParseSubscriptions(typed []string) ([]string, error) {
@@ -21,7 +27,7 @@ func ParseSubscriptions(typed []string) ([]string, error) {
 		s = strings.TrimSpace(s)
 		if len(s) > maxSubscriptionLength || !subscriptionForm.MatchString(s) {
 			return nil, Invalid(fmt.Sprintf("events[%d]", i),
-				"%.64q must be a type such as invoice.paid, a prefix such as invoice.*, or *, in at most %d characters",
+				"%.64q must be a type such as invoice.paid, a prefix that ends in .* or :* or /*, or * alone, in at most %d characters",
 				s, maxSubscriptionLength)
 		}
 		if !slices.Contains(subscriptions, s) {
@@ -31,12 +37,12 @@ func ParseSubscriptions(typed []string) ([]string, error) {
 	return subscriptions, nil
 }
 
-// SubscriptionsTo returns every subscription that matches an event type. For
-// a.b.c they are *, a.*, a.b.* and a.b.c.
+// SubscriptionsTo returns every subscription that matches an event type, from the
+// widest to the narrowest. For a.b:c they are *, a.*, a.b:* and a.b:c.
 func SubscriptionsTo(eventType string) []string {
 	subscriptions := []string{"*"}
 	for i := range len(eventType) {
-		if eventType[i] == '.' {
+		if strings.IndexByte(typeSeparators, eventType[i]) >= 0 {
 			subscriptions = append(subscriptions, eventType[:i+1]+"*")
 		}
 	}

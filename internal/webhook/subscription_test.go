@@ -17,7 +17,7 @@ func TestSubscriptionsAreTrimmedAndLoseTheirRepeats(t *testing.T) {
 }
 
 func TestAMalformedSubscriptionIsRefusedByItsIndex(t *testing.T) {
-	for _, bad := range []string{"", "a.", ".a", "a..b", "a*", "*.a", "a.*.b", "a,b", "é", strings.Repeat("a", 256)} {
+	for _, bad := range []string{"", "a b", ".*", "a*", "a@*", "a:**", `a"`, `a\`, "*.a", "a.*.b", "a,b", "é", strings.Repeat("a", 256)} {
 		_, err := webhook.ParseSubscriptions([]string{"*", bad})
 		expectInvalid(t, err, "events[1]")
 	}
@@ -26,9 +26,10 @@ func TestAMalformedSubscriptionIsRefusedByItsIndex(t *testing.T) {
 // Publishing looks subscriptions up by a type, and a replay looks types up by a subscription.
 func TestBothWaysOfMatchingAgree(t *testing.T) {
 	for subscription, want := range map[string]bool{
-		"*": true, "ab.*": true, "ab.c.*": true, "ab.c.d": true, "a.*": false, "ab": false, "ab.c": false, "ab.c.d.*": false, "AB.*": false,
+		"*": true, "ab.*": true, "ab.c.*": true, "ab.c.d:*": true, "ab.c.d:e/*": true, "ab.c.d:e/f": true,
+		"a.*": false, "ab": false, "ab.c": false, "ab:*": false, "ab.c.d/*": false, "ab.c.d:e/f/*": false, "AB.*": false,
 	} {
-		const eventType = "ab.c.d"
+		const eventType = "ab.c.d:e/f"
 		types, prefixes := webhook.SplitSubscriptions([]string{subscription})
 		byType := slices.Contains(webhook.SubscriptionsTo(eventType), subscription)
 		bySubscription := slices.Contains(types, eventType) || slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(eventType, p) })

@@ -1028,7 +1028,7 @@ var File_redial_v1_event_proto protoreflect.FileDescriptor
 
 const file_redial_v1_event_proto_rawDesc = "" +
 	"\n" +
-	"\x15redial/v1/event.proto\x12\tredial.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18redial/v1/delivery.proto\"\xdb\x02\n" +
+	"\x15redial/v1/event.proto\x12\tredial.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18redial/v1/delivery.proto\x1a\x15redial/v1/rules.proto\"\xdb\x02\n" +
 	"\x05Event\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12'\n" +
 	"\x0forganization_id\x18\x02 \x01(\tR\x0eorganizationId\x12\x12\n" +
@@ -1041,12 +1041,10 @@ const file_redial_v1_event_proto_rawDesc = "" +
 	"\n" +
 	"created_at\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x12\x1c\n" +
 	"\twithdrawn\x18\n" +
-	" \x01(\bR\twithdrawn\"\xd8\x03\n" +
+	" \x01(\bR\twithdrawn\"\xbf\x02\n" +
 	"\x13PublishEventRequest\x124\n" +
-	"\x0forganization_id\x18\x01 \x01(\tB\v\xbaH\b\xc8\x01\x01r\x03\x18\x80\x01R\x0eorganizationId\x12\xb5\x01\n" +
-	"\x04type\x18\x02 \x01(\tB\xa0\x01\xbaH\x9c\x01\xba\x01\x93\x01\n" +
-	"\n" +
-	"event_type\x12Omust be words of letters, digits, _ and -, joined by dots, such as invoice.paid\x1a4this.matches('^[A-Za-z0-9_-]+([.][A-Za-z0-9_-]+)*$')r\x03\x18\xff\x01R\x04type\x12\x12\n" +
+	"\x0forganization_id\x18\x01 \x01(\tB\v\xbaH\b\xc8\x01\x01r\x03\x18\x80\x01R\x0eorganizationId\x12\x1d\n" +
+	"\x04type\x18\x02 \x01(\tB\t\xbaH\x06r\x04\xf0\xe7#\x01R\x04type\x12\x12\n" +
 	"\x04data\x18\x03 \x01(\tR\x04data\x128\n" +
 	"\ttimestamp\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\ttimestamp\x12%\n" +
 	"\x04tags\x18\x05 \x03(\tB\x11\xbaH\x0e\x92\x01\v\x10\x05\"\ar\x05\x10\x01\x18\xff\x01R\x04tags\x121\n" +
@@ -1066,11 +1064,10 @@ const file_redial_v1_event_proto_rawDesc = "" +
 	"\x05event\x18\x01 \x01(\v2\x10.redial.v1.EventR\x05event\x123\n" +
 	"\n" +
 	"deliveries\x18\x02 \x03(\v2\x13.redial.v1.DeliveryR\n" +
-	"deliveries\"\xd3\x03\n" +
+	"deliveries\"\xc5\x02\n" +
 	"\x11ListEventsRequest\x12'\n" +
-	"\x0forganization_id\x18\x01 \x01(\tR\x0eorganizationId\x12\xad\x01\n" +
-	"\x04type\x18\x02 \x01(\tB\x98\x01\xbaH\x94\x01\xba\x01\x88\x01\n" +
-	"\x10exact_event_type\x12>must be one exact type, such as invoice.paid, with no wildcard\x1a4this.matches('^[A-Za-z0-9_-]+([.][A-Za-z0-9_-]+)*$')\xd8\x01\x01r\x03\x18\xff\x01R\x04type\x12\x10\n" +
+	"\x0forganization_id\x18\x01 \x01(\tR\x0eorganizationId\x12 \n" +
+	"\x04type\x18\x02 \x01(\tB\f\xbaH\t\xd8\x01\x01r\x04\xf0\xe7#\x01R\x04type\x12\x10\n" +
 	"\x03tag\x18\x03 \x01(\tR\x03tag\x12'\n" +
 	"\x0fidempotency_key\x18\x04 \x01(\tR\x0eidempotencyKey\x120\n" +
 	"\x05since\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x120\n" +
@@ -1081,11 +1078,9 @@ const file_redial_v1_event_proto_rawDesc = "" +
 	"page_token\x18\b \x01(\tR\tpageToken\"f\n" +
 	"\x12ListEventsResponse\x12(\n" +
 	"\x06events\x18\x01 \x03(\v2\x10.redial.v1.EventR\x06events\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x89\x02\n" +
-	"\tEventType\x12\xb5\x01\n" +
-	"\x04name\x18\x01 \x01(\tB\xa0\x01\xbaH\x9c\x01\xba\x01\x93\x01\n" +
-	"\n" +
-	"event_type\x12Omust be words of letters, digits, _ and -, joined by dots, such as invoice.paid\x1a4this.matches('^[A-Za-z0-9_-]+([.][A-Za-z0-9_-]+)*$')r\x03\x18\xff\x01R\x04name\x12*\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"p\n" +
+	"\tEventType\x12\x1d\n" +
+	"\x04name\x18\x01 \x01(\tB\t\xbaH\x06r\x04\xf0\xe7#\x01R\x04name\x12*\n" +
 	"\vdescription\x18\x02 \x01(\tB\b\xbaH\x05r\x03\x18\x80 R\vdescription\x12\x18\n" +
 	"\aexample\x18\x03 \x01(\tR\aexample\"R\n" +
 	"\x13PutEventTypeRequest\x12;\n" +
@@ -1190,6 +1185,7 @@ func file_redial_v1_event_proto_init() {
 		return
 	}
 	file_redial_v1_delivery_proto_init()
+	file_redial_v1_rules_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -523,7 +523,7 @@ var File_redial_v1_operations_proto protoreflect.FileDescriptor
 
 const file_redial_v1_operations_proto_rawDesc = "" +
 	"\n" +
-	"\x1aredial/v1/operations.proto\x12\tredial.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x97\x02\n" +
+	"\x1aredial/v1/operations.proto\x12\tredial.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15redial/v1/rules.proto\"\x97\x02\n" +
 	"\aBacklog\x12\x1d\n" +
 	"\n" +
 	"webhook_id\x18\x01 \x01(\tR\twebhookId\x12'\n" +
@@ -551,11 +551,10 @@ const file_redial_v1_operations_proto_rawDesc = "" +
 	"connectionR\x03tlsR\x0fblocked_addressR\rfailureReason\x12\x17\n" +
 	"\adry_run\x18\x05 \x01(\bR\x06dryRun\"/\n" +
 	"\x17RetryDeliveriesResponse\x12\x14\n" +
-	"\x05count\x18\x01 \x01(\x05R\x05count\"\xc0\x05\n" +
+	"\x05count\x18\x01 \x01(\x05R\x05count\"\xb2\x04\n" +
 	"\x15WithdrawEventsRequest\x120\n" +
-	"\tevent_ids\x18\x01 \x03(\tB\x13\xbaH\x10\x92\x01\r\x10\x90N\"\br\x06:\x04evt_R\beventIds\x12\xad\x01\n" +
-	"\x04type\x18\x02 \x01(\tB\x98\x01\xbaH\x94\x01\xba\x01\x88\x01\n" +
-	"\x10exact_event_type\x12>must be one exact type, such as invoice.paid, with no wildcard\x1a4this.matches('^[A-Za-z0-9_-]+([.][A-Za-z0-9_-]+)*$')\xd8\x01\x01r\x03\x18\xff\x01R\x04type\x120\n" +
+	"\tevent_ids\x18\x01 \x03(\tB\x13\xbaH\x10\x92\x01\r\x10\x90N\"\br\x06:\x04evt_R\beventIds\x12 \n" +
+	"\x04type\x18\x02 \x01(\tB\f\xbaH\t\xd8\x01\x01r\x04\xf0\xe7#\x01R\x04type\x120\n" +
 	"\x05since\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x120\n" +
 	"\x05until\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x05until\x12'\n" +
 	"\x0forganization_id\x18\x05 \x01(\tR\x0eorganizationId\x12\x17\n" +
@@ -617,6 +616,7 @@ func file_redial_v1_operations_proto_init() {
 	if File_redial_v1_operations_proto != nil {
 		return
 	}
+	file_redial_v1_rules_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -137,7 +137,7 @@ func (x *Organization) GetMetadata() map[string]string {
 // Describes a new organization.
 type CreateOrganizationRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The operator's own id for this customer.
+	// The operator's own id for this customer, such as `acme` or `auth0|123`.
 	OrganizationId string `protobuf:"bytes,1,opt,name=organization_id,json=organizationId,proto3" json:"organization_id,omitempty"`
 	// The name that notices use.
 	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
@@ -1271,10 +1271,10 @@ const file_redial_v1_organization_proto_rawDesc = "" +
 	"\bmetadata\x18\b \x03(\v2%.redial.v1.Organization.MetadataEntryR\bmetadata\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc5\x05\n" +
-	"\x19CreateOrganizationRequest\x12\xa6\x01\n" +
-	"\x0forganization_id\x18\x01 \x01(\tB}\xbaHz\xba\x01w\n" +
-	"\x0forganization_id\x12:must be 1 to 128 letters, digits or the characters _ . : -\x1a(this.matches('^[A-Za-z0-9_.:-]{1,128}$')R\x0eorganizationId\x12\x1c\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xbb\x05\n" +
+	"\x19CreateOrganizationRequest\x12\x9c\x01\n" +
+	"\x0forganization_id\x18\x01 \x01(\tBs\xbaHp\xba\x01m\n" +
+	"\x0forganization_id\x12:must be 1 to 128 printable ASCII characters, with no space\x1a\x1ethis.matches('^[!-~]{1,128}$')R\x0eorganizationId\x12\x1c\n" +
 	"\x04name\x18\x02 \x01(\tB\b\xbaH\x05r\x03\x18\xff\x01R\x04name\x12+\n" +
 	"\fowner_emails\x18\x03 \x03(\tB\b\xbaH\x05\x92\x01\x02\x102R\vownerEmails\x12\x1f\n" +
 	"\x06policy\x18\x04 \x01(\tB\a\xbaH\x04r\x02\x18@R\x06policy\x12\xa8\x01\n" +

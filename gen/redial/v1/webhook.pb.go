@@ -36,7 +36,7 @@ type Webhook struct {
 	Url string `protobuf:"bytes,3,opt,name=url,proto3" json:"url,omitempty"`
 	// A note for people.
 	Description string `protobuf:"bytes,4,opt,name=description,proto3" json:"description,omitempty"`
-	// Its subscriptions: exact types, `prefix.*` or `*`.
+	// Its subscriptions: exact types, prefixes that end in `.*`, `:*` or `/*`, or `*`.
 	Events []string `protobuf:"bytes,5,rep,name=events,proto3" json:"events,omitempty"`
 	// Headers added to every request. Their values read `********`.
 	Headers map[string]string `protobuf:"bytes,6,rep,name=headers,proto3" json:"headers,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
@@ -327,7 +327,8 @@ type CreateWebhookRequest struct {
 	// A public HTTPS URL of at most 2,048 characters. `user:password@` is sent as
 	// Basic authorization, and a fragment is dropped.
 	Url string `protobuf:"bytes,2,opt,name=url,proto3" json:"url,omitempty"`
-	// What it gets: exact types, `prefix.*` for every type under a prefix, or `*`.
+	// What it gets: exact types; prefixes such as `invoice.*`, `invoice:*` or
+	// `invoice/*`, for every type that begins so; or `*`.
 	Events []string `protobuf:"bytes,3,rep,name=events,proto3" json:"events,omitempty"`
 	// A note for people.
 	Description string `protobuf:"bytes,4,opt,name=description,proto3" json:"description,omitempty"`
@@ -2789,7 +2790,7 @@ var File_redial_v1_webhook_proto protoreflect.FileDescriptor
 
 const file_redial_v1_webhook_proto_rawDesc = "" +
 	"\n" +
-	"\x17redial/v1/webhook.proto\x12\tredial.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18redial/v1/delivery.proto\x1a\x16redial/v1/replay.proto\"\xe7\a\n" +
+	"\x17redial/v1/webhook.proto\x12\tredial.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18redial/v1/delivery.proto\x1a\x16redial/v1/replay.proto\x1a\x15redial/v1/rules.proto\"\xe7\a\n" +
 	"\aWebhook\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12'\n" +
 	"\x0forganization_id\x18\x02 \x01(\tR\x0eorganizationId\x12\x10\n" +
@@ -2943,25 +2944,22 @@ const file_redial_v1_webhook_proto_rawDesc = "" +
 	"\aoverlap\x18\x02 \x01(\v2\x19.google.protobuf.DurationB\x0e\xbaH\v\xaa\x01\b\"\x04\b\x80\xa3\x052\x00R\aoverlap\x12\x16\n" +
 	"\x06secret\x18\x03 \x01(\tR\x06secret\"5\n" +
 	"\x1bRotateWebhookSecretResponse\x12\x16\n" +
-	"\x06secret\x18\x01 \x01(\tR\x06secret\"\x9a\x02\n" +
+	"\x06secret\x18\x01 \x01(\tR\x06secret\"\x81\x01\n" +
 	"\x12TestWebhookRequest\x12*\n" +
 	"\n" +
-	"webhook_id\x18\x01 \x01(\tB\v\xbaH\br\x06:\x04whk_R\twebhookId\x12\xc3\x01\n" +
+	"webhook_id\x18\x01 \x01(\tB\v\xbaH\br\x06:\x04whk_R\twebhookId\x12+\n" +
 	"\n" +
-	"event_type\x18\x02 \x01(\tB\xa3\x01\xbaH\x9f\x01\xba\x01\x93\x01\n" +
-	"\n" +
-	"event_type\x12Omust be words of letters, digits, _ and -, joined by dots, such as invoice.paid\x1a4this.matches('^[A-Za-z0-9_-]+([.][A-Za-z0-9_-]+)*$')\xd8\x01\x01r\x03\x18\xff\x01R\teventType\x12\x12\n" +
+	"event_type\x18\x02 \x01(\tB\f\xbaH\t\xd8\x01\x01r\x04\xf0\xe7#\x01R\teventType\x12\x12\n" +
 	"\x04data\x18\x03 \x01(\tR\x04data\"C\n" +
 	"\x13TestWebhookResponse\x12,\n" +
-	"\aattempt\x18\x01 \x01(\v2\x12.redial.v1.AttemptR\aattempt\"\xa0\x04\n" +
+	"\aattempt\x18\x01 \x01(\v2\x12.redial.v1.AttemptR\aattempt\"\x92\x03\n" +
 	"\x1aListWebhookAttemptsRequest\x12*\n" +
 	"\n" +
 	"webhook_id\x18\x01 \x01(\tB\v\xbaH\br\x06:\x04whk_R\twebhookId\x123\n" +
 	"\x06status\x18\x02 \x01(\tB\x1b\xbaH\x18\xd8\x01\x01r\x13R\tdeliveredR\x06failedR\x06status\x12\x19\n" +
-	"\bevent_id\x18\x03 \x01(\tR\aeventId\x12\xb8\x01\n" +
+	"\bevent_id\x18\x03 \x01(\tR\aeventId\x12+\n" +
 	"\n" +
-	"event_type\x18\x04 \x01(\tB\x98\x01\xbaH\x94\x01\xba\x01\x88\x01\n" +
-	"\x10exact_event_type\x12>must be one exact type, such as invoice.paid, with no wildcard\x1a4this.matches('^[A-Za-z0-9_-]+([.][A-Za-z0-9_-]+)*$')\xd8\x01\x01r\x03\x18\xff\x01R\teventType\x12\x1f\n" +
+	"event_type\x18\x04 \x01(\tB\f\xbaH\t\xd8\x01\x01r\x04\xf0\xe7#\x01R\teventType\x12\x1f\n" +
 	"\vdelivery_id\x18\x05 \x01(\tR\n" +
 	"deliveryId\x120\n" +
 	"\x05since\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x120\n" +
@@ -2972,15 +2970,14 @@ const file_redial_v1_webhook_proto_rawDesc = "" +
 	"page_token\x18\t \x01(\tR\tpageToken\"u\n" +
 	"\x1bListWebhookAttemptsResponse\x12.\n" +
 	"\battempts\x18\x01 \x03(\v2\x12.redial.v1.AttemptR\battempts\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x95\x04\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x87\x03\n" +
 	"\x1cListWebhookDeliveriesRequest\x12*\n" +
 	"\n" +
 	"webhook_id\x18\x01 \x01(\tB\v\xbaH\br\x06:\x04whk_R\twebhookId\x12G\n" +
 	"\x06status\x18\x02 \x01(\tB/\xbaH,\xd8\x01\x01r'R\apendingR\tdeliveredR\x06failedR\tcancelledR\x06status\x12\x19\n" +
-	"\bevent_id\x18\x03 \x01(\tR\aeventId\x12\xb8\x01\n" +
+	"\bevent_id\x18\x03 \x01(\tR\aeventId\x12+\n" +
 	"\n" +
-	"event_type\x18\x04 \x01(\tB\x98\x01\xbaH\x94\x01\xba\x01\x88\x01\n" +
-	"\x10exact_event_type\x12>must be one exact type, such as invoice.paid, with no wildcard\x1a4this.matches('^[A-Za-z0-9_-]+([.][A-Za-z0-9_-]+)*$')\xd8\x01\x01r\x03\x18\xff\x01R\teventType\x120\n" +
+	"event_type\x18\x04 \x01(\tB\f\xbaH\t\xd8\x01\x01r\x04\xf0\xe7#\x01R\teventType\x120\n" +
 	"\x05since\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x120\n" +
 	"\x05until\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x05until\x12'\n" +
 	"\tpage_size\x18\a \x01(\x05B\n" +
@@ -3242,6 +3239,7 @@ func file_redial_v1_webhook_proto_init() {
 	}
 	file_redial_v1_delivery_proto_init()
 	file_redial_v1_replay_proto_init()
+	file_redial_v1_rules_proto_init()
 	file_redial_v1_webhook_proto_msgTypes[8].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
