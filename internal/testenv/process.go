@@ -1,45 +1,25 @@
 package testenv
 
 import (
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 )
 
-var binary = sync.OnceValues(func() (string, error) {
-	dir, err := os.MkdirTemp("", "redial-bin-")
-	if err != nil {
-		return "", err
-	}
-	onExit(func() error { return os.RemoveAll(dir) })
-	path := filepath.Join(dir, "redial")
-	if output, err := exec.Command("go", "build", "-buildvcs=false", "-o", path, "github.com/redial-webhooks/redial/cmd/redial").CombinedOutput(); err != nil {
-		return "", fmt.Errorf("build redial: %w\n%s", err, output)
-	}
-	return path, os.Chmod(dir, 0o755) // Some tests run it as another user.
-})
-
-// Binary returns the path of the real redial, built once for a package's tests.
-func Binary(tb testing.TB) string {
-	tb.Helper()
-	path, err := binary()
-	if err != nil {
-		tb.Fatal(err)
-	}
-	return path
-}
-
-// Command prepares a run of the real redial. Of Redial's variables it has only the given ones.
+// Command prepares a run of the real redial, as [Build.Command] does for [Binary].
 func Command(tb testing.TB, variables []string, args ...string) *exec.Cmd {
 	tb.Helper()
-	cmd := exec.Command(Binary(tb), args...)
+	return Build(Binary(tb)).Command(variables, args...)
+}
+
+// Command prepares a run of the build. Of Redial's variables, the run has only the given ones.
+func (b Build) Command(variables []string, args ...string) *exec.Cmd {
+	cmd := exec.Command(string(b), args...)
 	inherited := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "REDIAL_") || strings.HasPrefix(v, "OTEL_") })
 	cmd.Env = slices.Concat(inherited, variables)
 	return cmd
@@ -72,11 +52,17 @@ func Start(tb testing.TB, cmd *exec.Cmd) *Process {
 	return p
 }
 
-// Serve runs "redial serve" on a database, with the keys and the allowed networks of an
-// [Env] and any further variables. It returns once the node takes calls.
+// Serve starts a node of the real redial, as [Build.Serve] does for [Binary].
 func Serve(tb testing.TB, databaseURL string, variables ...string) (*Process, *API) {
 	tb.Helper()
-	p := Start(tb, Command(tb, append([]string{
+	return Build(Binary(tb)).Serve(tb, databaseURL, variables...)
+}
+
+// Serve runs "redial serve" on a database, with the keys and the allowed networks of an
+// [Env] and any further variables. It returns once the node takes calls.
+func (b Build) Serve(tb testing.TB, databaseURL string, variables ...string) (*Process, *API) {
+	tb.Helper()
+	p := Start(tb, b.Command(append([]string{
 		"REDIAL_LISTEN=127.0.0.1:0",
 		"REDIAL_DATABASE_URL=" + databaseURL,
 		"REDIAL_ADMIN_KEY=" + AdminKey,

@@ -1,0 +1,138 @@
+package testenv
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+)
+
+// ReleasedCommit is the last release. Later versions must keep its programs and its
+// databases working.
+const ReleasedCommit = "15a1f2fdd2efcfa529b97eaf69f5711d791064c8"
+
+// A Build is the path of a redial binary.
+type Build string
+
+// Binary returns the path of the real redial: the [Current] build, or the [Released] build
+// if TEST_RELEASED is set. The variable shows whether a new test would have caught a fault.
+func Binary(tb testing.TB) string {
+	tb.Helper()
+	if os.Getenv("TEST_RELEASED") != "" {
+		return string(Released(tb))
+	}
+	return string(Current(tb))
+}
+
+// Current returns the build of the working tree, made once for a package's tests.
+func Current(tb testing.TB) Build {
+	tb.Helper()
+	build, err := current()
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return build
+}
+
+// Released returns the build of [ReleasedCommit], which is made from Git's history and
+// kept in .cache. Without the history, the test is skipped, or fails in CI.
+func Released(tb testing.TB) Build {
+	tb.Helper()
+	build, err := released()
+	if errors.Is(err, errNoHistory) && os.Getenv("CI") == "" {
+		tb.Skip(err)
+	}
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return build
+}
+
+var errNoHistory = errors.New("the released binary is built from a full Git clone, and Git cannot read its commit here")
+
+var current = sync.OnceValues(func() (Build, error) {
+	root, path, err := prepareBuild()
+	if err != nil {
+		return "", err
+	}
+	return Build(path), compile(root, path)
+})
+
+var released = sync.OnceValues(func() (Build, error) {
+	root, path, err := prepareBuild()
+	if err != nil {
+		return "", err
+	}
+	cached := filepath.Join(root, ".cache", "redial-"+ReleasedCommit)
+	if _, err = os.Stat(cached); errors.Is(err, fs.ErrNotExist) {
+		err = compileRelease(root, cached)
+	}
+	if err != nil {
+		return "", err
+	}
+	program, err := os.ReadFile(cached)
+	if err != nil {
+		return "", err
+	}
+	return Build(path), os.WriteFile(path, program, 0o755)
+})
+
+// prepareBuild returns the repository's root, and a temporary path for a binary. Every
+// user can reach the path, because some tests run the binary as another user.
+func prepareBuild() (root, path string, err error) {
+	module, err := runIn(".", "go", "env", "GOMOD")
+	if err != nil {
+		return "", "", err
+	}
+	dir, err := os.MkdirTemp("", "redial-bin-")
+	if err != nil {
+		return "", "", err
+	}
+	onExit(func() error { return os.RemoveAll(dir) })
+	return filepath.Dir(module), filepath.Join(dir, "redial"), os.Chmod(dir, 0o755)
+}
+
+func compileRelease(root, path string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	source, err := os.MkdirTemp(filepath.Dir(path), "release-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(source)
+	if _, err := runIn(root, "git", "archive", "--output", filepath.Join(source, "source.tar"), ReleasedCommit); err != nil {
+		return fmt.Errorf("%w: %w", errNoHistory, err)
+	}
+	if _, err := runIn(source, "tar", "-xf", "source.tar", "--no-same-owner"); err != nil {
+		return err
+	}
+	// The tests of several packages may build at once, so the binary appears in one step.
+	built := filepath.Join(source, "redial")
+	if err := compile(source, built); err != nil {
+		return err
+	}
+	return os.Rename(built, path)
+}
+
+// compile builds with -trimpath, which lets both builds share their compiled dependencies.
+func compile(source, path string) error {
+	_, err := runIn(source, "env", "CGO_ENABLED=0", "go", "build", "-trimpath", "-buildvcs=false", "-o", path, "./cmd/redial")
+	return err
+}
+
+func runIn(dir, program string, args ...string) (string, error) {
+	var stderr strings.Builder
+	cmd := exec.Command(program, args...)
+	cmd.Dir, cmd.Stderr = dir, &stderr
+	stdout, err := cmd.Output()
+	if err != nil {
+		return "", fmt.Errorf("%s: %w\n%s", cmd, err, &stderr)
+	}
+	return strings.TrimSpace(string(stdout)), nil
+}
