@@ -125,7 +125,7 @@ func (q *Queries) InsertDeliveries(ctx context.Context, arg InsertDeliveriesPara
 }
 
 const listHeldTooLong = `-- name: ListHeldTooLong :many
-SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at FROM redial.deliveries d
+SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, d.occurred_at FROM redial.deliveries d
 WHERE d.webhook_id = $1 AND d.status = 'pending' AND d.stage IN ('waiting', 'blocked')
   AND (d.id < $2 OR (
       $3::boolean AND d.attempt_count > 0
@@ -175,6 +175,7 @@ func (q *Queries) ListHeldTooLong(ctx context.Context, arg ListHeldTooLongParams
 			&i.NextAttemptAt,
 			&i.CreatedAt,
 			&i.FinishedAt,
+			&i.OccurredAt,
 		); err != nil {
 			return nil, err
 		}
@@ -187,7 +188,7 @@ func (q *Queries) ListHeldTooLong(ctx context.Context, arg ListHeldTooLongParams
 }
 
 const listNeedlesslyBlocked = `-- name: ListNeedlesslyBlocked :many
-SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at FROM redial.deliveries d
+SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, d.occurred_at FROM redial.deliveries d
 WHERE d.webhook_id = $1 AND d.stage = 'blocked' AND NOT (SELECT w.ordered FROM redial.webhooks w WHERE w.id = $1)
 ORDER BY d.position
 LIMIT $2
@@ -220,6 +221,7 @@ func (q *Queries) ListNeedlesslyBlocked(ctx context.Context, webhookID string, m
 			&i.NextAttemptAt,
 			&i.CreatedAt,
 			&i.FinishedAt,
+			&i.OccurredAt,
 		); err != nil {
 			return nil, err
 		}
@@ -232,7 +234,7 @@ func (q *Queries) ListNeedlesslyBlocked(ctx context.Context, webhookID string, m
 }
 
 const listUnfinishedDeliveries = `-- name: ListUnfinishedDeliveries :many
-SELECT id, webhook_id, event_id, event_type, trigger, replay_id, status, end_reason, stage, ticket, ordering_key, position, attempt_count, next_attempt_at, created_at, finished_at FROM redial.deliveries
+SELECT id, webhook_id, event_id, event_type, trigger, replay_id, status, end_reason, stage, ticket, ordering_key, position, attempt_count, next_attempt_at, created_at, finished_at, occurred_at FROM redial.deliveries
 WHERE id = ANY(ARRAY(
     SELECT unnest(ARRAY(
         SELECT d.id FROM redial.deliveries d
@@ -269,6 +271,7 @@ func (q *Queries) ListUnfinishedDeliveries(ctx context.Context, eventID []string
 			&i.NextAttemptAt,
 			&i.CreatedAt,
 			&i.FinishedAt,
+			&i.OccurredAt,
 		); err != nil {
 			return nil, err
 		}
@@ -281,7 +284,7 @@ func (q *Queries) ListUnfinishedDeliveries(ctx context.Context, eventID []string
 }
 
 const listWaitingInReplay = `-- name: ListWaitingInReplay :many
-SELECT id, webhook_id, event_id, event_type, trigger, replay_id, status, end_reason, stage, ticket, ordering_key, position, attempt_count, next_attempt_at, created_at, finished_at FROM redial.deliveries
+SELECT id, webhook_id, event_id, event_type, trigger, replay_id, status, end_reason, stage, ticket, ordering_key, position, attempt_count, next_attempt_at, created_at, finished_at, occurred_at FROM redial.deliveries
 WHERE webhook_id = $1 AND stage = 'waiting' AND (trigger = 'replay') = true AND replay_id = $2
 LIMIT $3
 `
@@ -318,6 +321,7 @@ func (q *Queries) ListWaitingInReplay(ctx context.Context, arg ListWaitingInRepl
 			&i.NextAttemptAt,
 			&i.CreatedAt,
 			&i.FinishedAt,
+			&i.OccurredAt,
 		); err != nil {
 			return nil, err
 		}
@@ -330,7 +334,7 @@ func (q *Queries) ListWaitingInReplay(ctx context.Context, arg ListWaitingInRepl
 }
 
 const loadDeliveries = `-- name: LoadDeliveries :many
-SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, e.occurred_at, e.trace_parent, e.withdrawn,
+SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, d.occurred_at, e.occurred_at, e.trace_parent, e.withdrawn,
        (CASE WHEN d.stage = 'admitted' AND octet_length(e.data) <= 16384 THEN e.data END)::bytea AS data,
        ((d.attempt_count > 0 OR d.trigger = 'replay') AND (
            SELECT bool_or(other.status = 'delivered') FROM redial.deliveries other
@@ -381,6 +385,7 @@ func (q *Queries) LoadDeliveries(ctx context.Context, tickets []int64) ([]LoadDe
 			&i.Delivery.NextAttemptAt,
 			&i.Delivery.CreatedAt,
 			&i.Delivery.FinishedAt,
+			&i.Delivery.OccurredAt,
 			&i.OccurredAt,
 			&i.TraceParent,
 			&i.Withdrawn,

@@ -71,7 +71,7 @@ func (q *Queries) FindEventsByKey(ctx context.Context, arg FindEventsByKeyParams
 }
 
 const getEvent = `-- name: GetEvent :one
-SELECT e.id, e.organization_id, e.type, e.occurred_at, e.data, e.tags, e.idempotency_key, e.ordering_key, e.trace_parent, e.withdrawn, e.created_at, e.kept_from, o.retention
+SELECT e.id, e.organization_id, e.type, e.occurred_at, e.data, e.tags, e.idempotency_key, e.ordering_key, e.trace_parent, e.withdrawn, e.created_at, e.kept_from, e.skips_recorded, o.retention
 FROM redial.events e JOIN redial.organizations o ON o.id = e.organization_id
 WHERE e.id = $1 AND NOT o.deleted
   AND (e.created_at >= $2::timestamptz - o.retention OR redial.deliveries_ended_at(e.id) >= $2::timestamptz - o.retention)
@@ -98,6 +98,7 @@ func (q *Queries) GetEvent(ctx context.Context, iD string, now time.Time) (GetEv
 		&i.Event.Withdrawn,
 		&i.Event.CreatedAt,
 		&i.Event.KeptFrom,
+		&i.Event.SkipsRecorded,
 		&i.Retention,
 	)
 	return i, err
@@ -225,7 +226,7 @@ WITH found AS (
 ), sized AS (
     SELECT id, sum(size) OVER (ORDER BY id DESC) - size AS bytes_before FROM found
 )
-SELECT id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, trace_parent, withdrawn, created_at, kept_from FROM redial.events
+SELECT id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, trace_parent, withdrawn, created_at, kept_from, skips_recorded FROM redial.events
 WHERE id = ANY(ARRAY(SELECT s.id FROM sized s WHERE s.bytes_before <= $1::bigint))
 ORDER BY id DESC
 `
@@ -276,6 +277,7 @@ func (q *Queries) ListEvents(ctx context.Context, arg ListEventsParams) ([]Event
 			&i.Withdrawn,
 			&i.CreatedAt,
 			&i.KeptFrom,
+			&i.SkipsRecorded,
 		); err != nil {
 			return nil, err
 		}

@@ -69,7 +69,7 @@ func (q *Queries) InsertLane(ctx context.Context, arg InsertLaneParams) error {
 }
 
 const listLanesInTrouble = `-- name: ListLanesInTrouble :many
-SELECT l.webhook_id, l.organization_id, l.max_in_flight, l.window_size, l.in_flight, l.waiting, l.pending, l.front, l.rate_limit, l.tokens, l.refilled_at, l.wake_at, l.hour, l.hour_delivered, l.hour_failed, l.hour_duration_ms, l.status, l.pause_reason, l.epoch, l.created_at, l.last_success_at, l.paused_at, l.resumed_at, l.failing_since, l.last_failed_at, l.failed_deliveries, l.last_failure, l.last_status_code, l.notices, p.name, p.position, p.definition, o.retention
+SELECT l.webhook_id, l.organization_id, l.max_in_flight, l.window_size, l.in_flight, l.waiting, l.pending, l.front, l.rate_limit, l.tokens, l.refilled_at, l.wake_at, l.hour, l.hour_delivered, l.hour_failed, l.hour_duration_ms, l.status, l.pause_reason, l.epoch, l.created_at, l.last_success_at, l.paused_at, l.resumed_at, l.failing_since, l.last_failed_at, l.failed_deliveries, l.last_failure, l.last_status_code, l.notices, l.front_id, l.replay_front, l.replay_front_id, p.name, p.position, p.definition, o.retention
 FROM redial.lanes l
 JOIN redial.webhooks w ON w.id = l.webhook_id
 JOIN redial.organizations o ON o.id = l.organization_id
@@ -122,6 +122,9 @@ func (q *Queries) ListLanesInTrouble(ctx context.Context, status webhook.Status)
 			&i.Lane.LastFailure,
 			&i.Lane.LastStatusCode,
 			&i.Lane.Notices,
+			&i.Lane.FrontID,
+			&i.Lane.ReplayFront,
+			&i.Lane.ReplayFrontID,
 			&i.Policy.Name,
 			&i.Policy.Position,
 			&i.Policy.Definition,
@@ -138,7 +141,7 @@ func (q *Queries) ListLanesInTrouble(ctx context.Context, status webhook.Status)
 }
 
 const lockLanes = `-- name: LockLanes :many
-SELECT webhook_id, organization_id, max_in_flight, window_size, in_flight, waiting, pending, front, rate_limit, tokens, refilled_at, wake_at, hour, hour_delivered, hour_failed, hour_duration_ms, status, pause_reason, epoch, created_at, last_success_at, paused_at, resumed_at, failing_since, last_failed_at, failed_deliveries, last_failure, last_status_code, notices FROM redial.lanes WHERE webhook_id = ANY($1::text[]) ORDER BY webhook_id FOR NO KEY UPDATE
+SELECT webhook_id, organization_id, max_in_flight, window_size, in_flight, waiting, pending, front, rate_limit, tokens, refilled_at, wake_at, hour, hour_delivered, hour_failed, hour_duration_ms, status, pause_reason, epoch, created_at, last_success_at, paused_at, resumed_at, failing_since, last_failed_at, failed_deliveries, last_failure, last_status_code, notices, front_id, replay_front, replay_front_id FROM redial.lanes WHERE webhook_id = ANY($1::text[]) ORDER BY webhook_id FOR NO KEY UPDATE
 `
 
 // Everyone locks in id order, so nobody deadlocks.
@@ -181,6 +184,9 @@ func (q *Queries) LockLanes(ctx context.Context, webhookIds []string) ([]Lane, e
 			&i.LastFailure,
 			&i.LastStatusCode,
 			&i.Notices,
+			&i.FrontID,
+			&i.ReplayFront,
+			&i.ReplayFrontID,
 		); err != nil {
 			return nil, err
 		}

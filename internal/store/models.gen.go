@@ -47,6 +47,7 @@ type Delivery struct {
 	NextAttemptAt *time.Time
 	CreatedAt     time.Time
 	FinishedAt    *time.Time
+	OccurredAt    *time.Time
 }
 
 type Event struct {
@@ -62,6 +63,7 @@ type Event struct {
 	Withdrawn      bool
 	CreatedAt      time.Time
 	KeptFrom       time.Time
+	SkipsRecorded  bool
 }
 
 type EventType struct {
@@ -101,6 +103,9 @@ type Lane struct {
 	LastFailure      webhook.FailureReason
 	LastStatusCode   int32
 	Notices          webhook.NoticeLog
+	FrontID          string
+	ReplayFront      time.Time
+	ReplayFrontID    string
 }
 
 type Organization struct {
@@ -133,19 +138,21 @@ type Policy struct {
 }
 
 type Replay struct {
-	ID            string
-	WebhookID     string
-	RequestID     string
-	Since         time.Time
-	Until         time.Time
-	IncludeMissed bool
-	Status        webhook.ReplayStatus
-	Selected      int32
-	Delivered     int32
-	Failed        int32
-	Cancelled     int32
-	NextSince     *time.Time
-	CreatedAt     time.Time
+	ID               string
+	WebhookID        string
+	RequestID        string
+	Since            time.Time
+	Until            time.Time
+	IncludeMissed    bool
+	Status           webhook.ReplayStatus
+	Selected         int32
+	Delivered        int32
+	Failed           int32
+	Cancelled        int32
+	NextSince        *time.Time
+	CreatedAt        time.Time
+	AlreadyDelivered int32
+	Recovery         bool
 }
 
 type Token struct {

@@ -52,7 +52,7 @@ func (q *Queries) CountReplaysOnDay(ctx context.Context, organizationID string, 
 }
 
 const getReplay = `-- name: GetReplay :one
-SELECT id, webhook_id, request_id, since, until, include_missed, status, selected, delivered, failed, cancelled, next_since, created_at FROM redial.replays WHERE id = $1
+SELECT id, webhook_id, request_id, since, until, include_missed, status, selected, delivered, failed, cancelled, next_since, created_at, already_delivered, recovery FROM redial.replays WHERE id = $1
 `
 
 func (q *Queries) GetReplay(ctx context.Context, id string) (Replay, error) {
@@ -72,6 +72,8 @@ func (q *Queries) GetReplay(ctx context.Context, id string) (Replay, error) {
 		&i.Cancelled,
 		&i.NextSince,
 		&i.CreatedAt,
+		&i.AlreadyDelivered,
+		&i.Recovery,
 	)
 	return i, err
 }
@@ -243,7 +245,7 @@ func (q *Queries) ListMissedEvents(ctx context.Context, arg ListMissedEventsPara
 }
 
 const listReplays = `-- name: ListReplays :many
-SELECT id, webhook_id, request_id, since, until, include_missed, status, selected, delivered, failed, cancelled, next_since, created_at FROM redial.replays WHERE webhook_id = $1 AND id < $2 ORDER BY id DESC LIMIT $3
+SELECT id, webhook_id, request_id, since, until, include_missed, status, selected, delivered, failed, cancelled, next_since, created_at, already_delivered, recovery FROM redial.replays WHERE webhook_id = $1 AND id < $2 ORDER BY id DESC LIMIT $3
 `
 
 type ListReplaysParams struct {
@@ -275,6 +277,8 @@ func (q *Queries) ListReplays(ctx context.Context, arg ListReplaysParams) ([]Rep
 			&i.Cancelled,
 			&i.NextSince,
 			&i.CreatedAt,
+			&i.AlreadyDelivered,
+			&i.Recovery,
 		); err != nil {
 			return nil, err
 		}

@@ -79,7 +79,7 @@ func (q *Queries) GetLoad(ctx context.Context) (GetLoadRow, error) {
 }
 
 const listBacklogs = `-- name: ListBacklogs :many
-SELECT l.webhook_id, l.organization_id, l.max_in_flight, l.window_size, l.in_flight, l.waiting, l.pending, l.front, l.rate_limit, l.tokens, l.refilled_at, l.wake_at, l.hour, l.hour_delivered, l.hour_failed, l.hour_duration_ms, l.status, l.pause_reason, l.epoch, l.created_at, l.last_success_at, l.paused_at, l.resumed_at, l.failing_since, l.last_failed_at, l.failed_deliveries, l.last_failure, l.last_status_code, l.notices, coalesce(due.at, '0001-01-01Z')::timestamptz AS oldest_due_at
+SELECT l.webhook_id, l.organization_id, l.max_in_flight, l.window_size, l.in_flight, l.waiting, l.pending, l.front, l.rate_limit, l.tokens, l.refilled_at, l.wake_at, l.hour, l.hour_delivered, l.hour_failed, l.hour_duration_ms, l.status, l.pause_reason, l.epoch, l.created_at, l.last_success_at, l.paused_at, l.resumed_at, l.failing_since, l.last_failed_at, l.failed_deliveries, l.last_failure, l.last_status_code, l.notices, l.front_id, l.replay_front, l.replay_front_id, coalesce(due.at, '0001-01-01Z')::timestamptz AS oldest_due_at
 FROM redial.lanes l, LATERAL (SELECT redial.oldest_due_at(l.webhook_id) AS at OFFSET 0) due
 WHERE l.pending > 0 AND ($1::text = '' OR l.organization_id = $1)
 ORDER BY due.at NULLS LAST, l.pending DESC, l.webhook_id
@@ -136,6 +136,9 @@ func (q *Queries) ListBacklogs(ctx context.Context, arg ListBacklogsParams) ([]L
 			&i.Lane.LastFailure,
 			&i.Lane.LastStatusCode,
 			&i.Lane.Notices,
+			&i.Lane.FrontID,
+			&i.Lane.ReplayFront,
+			&i.Lane.ReplayFrontID,
 			&i.OldestDueAt,
 		); err != nil {
 			return nil, err

@@ -32,4 +32,7 @@ type Replay struct {
 	Cancelled     int32
 	NextSince     *time.Time // Set if the window held more than one replay covers.
 	CreatedAt     time.Time
+
+	AlreadyDelivered int32 // The part of Cancelled that another delivery got through first.
+	Recovery         bool  // It sends all that the webhook is owed, and not a window.
 }
