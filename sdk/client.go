@@ -45,8 +45,8 @@ func WithHTTPClient(client connect.HTTPClient) Option {
 	return func(s *settings) { s.http = client }
 }
 
-// WithRetryFor sets how long after its first try a publish may still be tried again.
-// The default is 30 seconds, and 0 means no retries.
+// WithRetryFor sets how long after its first try a publish or a recovery may still be
+// tried again. The default is 30 seconds, and 0 means no retries.
 func WithRetryFor(d time.Duration) Option {
 	return func(s *settings) { s.retryFor = d }
 }

@@ -12,13 +12,15 @@ import (
 var (
 	ErrEventWithdrawn             = errors.New("EventWithdrawn")
 	ErrIdempotencyKeyReused       = errors.New("IdempotencyKeyReused")
+	ErrRequestIDReused            = errors.New("RequestIdReused")
 	ErrWebhookPaused              = errors.New("WebhookPaused")
 	ErrWebhookReplayQuotaExceeded = errors.New("WebhookReplayQuotaExceeded")
 	ErrWebhookTooManySecrets      = errors.New("WebhookTooManySecrets")
 )
 
 var reasons = []error{
-	ErrEventWithdrawn, ErrIdempotencyKeyReused, ErrWebhookPaused, ErrWebhookReplayQuotaExceeded, ErrWebhookTooManySecrets,
+	ErrEventWithdrawn, ErrIdempotencyKeyReused, ErrRequestIDReused,
+	ErrWebhookPaused, ErrWebhookReplayQuotaExceeded, ErrWebhookTooManySecrets,
 }
 
 // An Error is a call that failed. It wraps the [*connect.Error], so [connect.CodeOf]

@@ -12,7 +12,10 @@ export interface RedialOptions {
   url?: string;
   /** An admin key, an API key or a portal token. The default is `REDIAL_API_KEY`. */
   token?: string;
-  /** How long after its first try a publish may still be tried again. The default is 30 s; 0 means no retries. */
+  /**
+   * How long after its first try a publish or a recovery may still be tried again. The default
+   * is 30 s; 0 means no retries.
+   */
   retryForMs?: number;
   /** Sends the calls in place of the global `fetch`, for a proxy or for tracing. */
   fetch?: typeof globalThis.fetch;
@@ -113,5 +116,17 @@ export class Redial {
     const request = { events: events.map((event, i) => toRequest(event, `events[${i}].`)) };
     const { results } = await retry(this.#retryForMs, options, (once) => this.events.publishEvents(request, once));
     return results.map((response, i) => toResult(response, keys[i]));
+  }
+
+  /**
+   * Resumes a webhook, and starts one replay of the oldest 10,000 events that it is owed. If the
+   * result is `truncated`, call it again for the next 10,000.
+   *
+   * It tries again as {@link publish} does. All tries share a random request id, so they start
+   * one replay at most.
+   */
+  recover(webhookId: string, options: CallOptions = {}): Promise<api.RecoverWebhookResponse> {
+    const request = { webhookId, requestId: `auto_${crypto.randomUUID()}` };
+    return retry(this.#retryForMs, options, (once) => this.webhooks.recoverWebhook(request, once));
   }
 }

@@ -32,6 +32,11 @@ export class IdempotencyKeyReusedError extends RedialError {
   override readonly name = "IdempotencyKeyReusedError";
 }
 
+/** The `requestId` belongs to an earlier call with other input. */
+export class RequestIdReusedError extends RedialError {
+  override readonly name = "RequestIdReusedError";
+}
+
 /** The webhook must be set to `active` first. */
 export class WebhookPausedError extends RedialError {
   override readonly name = "WebhookPausedError";
@@ -50,6 +55,7 @@ export class WebhookTooManySecretsError extends RedialError {
 const classByReason = new Map<string | undefined, typeof RedialError>([
   ["EventWithdrawn", EventWithdrawnError],
   ["IdempotencyKeyReused", IdempotencyKeyReusedError],
+  ["RequestIdReused", RequestIdReusedError],
   ["WebhookPaused", WebhookPausedError],
   ["WebhookReplayQuotaExceeded", WebhookReplayQuotaExceededError],
   ["WebhookTooManySecrets", WebhookTooManySecretsError],

@@ -14,6 +14,7 @@ export {
   EventWithdrawnError,
   IdempotencyKeyReusedError,
   RedialError,
+  RequestIdReusedError,
   WebhookPausedError,
   WebhookReplayQuotaExceededError,
   WebhookTooManySecretsError,
