@@ -128,6 +128,45 @@ func TestAFlappingReceiverRaisesAtMostFiveNoticesAnHour(t *testing.T) {
 	expect(t, "mails after a held notice was overtaken by recovery", mails(), 6)
 }
 
+func TestNotifyAfterHoldsANoticeBackAndDropsItOnRecovery(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, "")
+	stored := s.putPolicy(&redialv1.Policy{Name: "calm", NoRetries: true, NotifyDegraded: true, NotifyAfter: durationpb.New(time.Hour)})
+	expect(t, "the stored notify_after", stored.GetNotifyAfter().AsDuration(), time.Hour)
+	s.usePolicy(stored)
+
+	s.flap()
+	s.advance(2 * time.Hour)
+	s.receiver.Answer(http.StatusInternalServerError)
+	s.publish()
+	s.advance(time.Hour - instant)
+	s.publish()
+	s.expectStatus("degraded")
+	s.expectMails()
+	expectSet(t, "operator events while the notice is held", s.operatorEventTypes())
+
+	s.advance(instant)
+	s.expectMails("degraded")
+	s.advance(2 * time.Hour)
+	s.flap()
+	s.expectMails("degraded")
+	expectSet(t, "operator events", s.operatorEventTypes(), "redial.webhook.degraded", "redial.webhook.recovered")
+}
+
+func TestNotifyAfterDoesNotHoldBackTheNoticeOfAPause(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, "", http.StatusInternalServerError)
+	s.usePolicy(&redialv1.Policy{
+		Name: "calm", NoRetries: true, NotifyDegraded: true, NotifyAfter: durationpb.New(time.Hour),
+		PauseRules: []*redialv1.PauseRule{{FailedDeliveries: 2}},
+	})
+
+	s.publishMany(2)
+	s.expectMails("paused")
+	s.advance(2 * time.Hour)
+	s.expectMails("paused")
+}
+
 func TestADeadMailServerDelaysANoticeAndNothingElse(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, "standard")

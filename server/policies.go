@@ -58,6 +58,7 @@ func unpackPolicy(p *redialv1.Policy) webhook.Policy {
 		ThrottleDelay:   p.GetThrottleDelay().AsDuration(),
 		MaxRetryAfter:   p.GetMaxRetryAfter().AsDuration(),
 		NotifyDegraded:  p.GetNotifyDegraded(),
+		NotifyAfter:     p.GetNotifyAfter().AsDuration(),
 		PauseRules: each(p.GetPauseRules(), func(r *redialv1.PauseRule) webhook.PauseRule {
 			return webhook.PauseRule{
 				FailingFor:       r.GetFailingFor().AsDuration(),
@@ -81,6 +82,7 @@ func packPolicy(p webhook.Policy) *redialv1.Policy {
 		ThrottleDelay:   packLimit(p.ThrottleDelay),
 		MaxRetryAfter:   packLimit(p.MaxRetryAfter),
 		NotifyDegraded:  p.NotifyDegraded,
+		NotifyAfter:     packLimit(p.NotifyAfter),
 		PauseRules: each(p.PauseRules, func(r webhook.PauseRule) *redialv1.PauseRule {
 			return &redialv1.PauseRule{
 				FailingFor:       packLimit(r.FailingFor),

@@ -80,6 +80,7 @@ type policiesPut struct {
 	MaxRetryAfter   *duration   `placeholder:"DURATION" help:"The longest Retry-After to obey. Without it, none is."`
 	PauseRule       []pauseRule `sep:"none" placeholder:"RULE" help:"When to pause: failing_for=5d, failed_deliveries=20 or failed_deliveries=5,since_success=3d. Repeat it for more."`
 	NotifyDegraded  bool        `help:"Email the owners when a webhook degrades."`
+	NotifyAfter     *duration   `placeholder:"DURATION" help:"Email them only if it is still degraded after this long. Implies --notify-degraded."`
 }
 
 func (c *policiesPut) Run(ctx context.Context, s *session) error {
@@ -93,7 +94,8 @@ func (c *policiesPut) Run(ctx context.Context, s *session) error {
 		ResponseTimeout: c.ResponseTimeout.proto(),
 		ThrottleDelay:   c.ThrottleDelay.proto(),
 		MaxRetryAfter:   c.MaxRetryAfter.proto(),
-		NotifyDegraded:  c.NotifyDegraded,
+		NotifyDegraded:  c.NotifyDegraded || c.NotifyAfter != nil,
+		NotifyAfter:     c.NotifyAfter.proto(),
 	}
 	for _, delay := range c.RetryDelays {
 		policy.RetryDelays = append(policy.RetryDelays, delay.proto())

@@ -30,7 +30,7 @@ func Step(h webhook.Health, s Signal, now time.Time) (webhook.Health, []webhook.
 type Attempted struct {
 	Policy  webhook.Policy
 	Attempt webhook.Attempt
-	Epoch   int32 // The webhook's when the attempt began.
+	Epoch   int32 // The webhook's epoch when the attempt began.
 	Final   bool  // The attempt ended its delivery.
 }
 
@@ -47,8 +47,8 @@ func (s Attempted) applyTo(m *machine) {
 	}
 }
 
-// Tick signals that time has passed. It can meet a since_success rule, or bring
-// the turn of a notice that was held back.
+// Tick signals that time has passed. Time alone can meet a since_success rule, or
+// release a notice that notify_after or the hourly limit has held back.
 type Tick struct {
 	Policy webhook.Policy
 }
@@ -128,7 +128,10 @@ func (m *machine) review(p webhook.Policy) {
 	if len(recent) == maxDegradedNotices && m.now.Sub(recent[0]) >= noticePeriod {
 		recent = recent[1:]
 	}
-	if m.Notices.Owed && len(recent) < maxDegradedNotices {
+	// The wait is measured from the streak, which nodes of every version keep. An older
+	// node would drop a deadline that was stored in the notice log.
+	due := p.NotifyAfter == 0 || m.now.Sub(m.Streak.Since) >= p.NotifyAfter
+	if m.Notices.Owed && due && len(recent) < maxDegradedNotices {
 		m.Notices = webhook.NoticeLog{Recent: append(slices.Clip(recent), m.now), Announced: true}
 		m.raise(webhook.NoticeDegraded, string(m.Streak.Failure))
 	}

@@ -16,6 +16,7 @@ type Policy struct {
 	MaxRetryAfter   time.Duration   `json:"max_retry_after_ns,omitempty"`
 	PauseRules      []PauseRule     `json:"pause_rules,omitempty"`
 	NotifyDegraded  bool            `json:"notify_degraded,omitempty"`
+	NotifyAfter     time.Duration   `json:"notify_after_ns,omitempty"`
 }
 
 // A PauseRule is met when all the conditions that it sets are.

@@ -57,8 +57,12 @@ type Policy struct {
 	// Whether a notice goes out when a webhook degrades. One always goes out when
 	// a rule pauses it.
 	NotifyDegraded bool `protobuf:"varint,12,opt,name=notify_degraded,json=notifyDegraded,proto3" json:"notify_degraded,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// With `notify_degraded`, holds the notice back until this long after the
+	// first failed attempt began. A webhook that recovers sooner raises no notice:
+	// no email, and neither a degraded nor a recovered event for the operator.
+	NotifyAfter   *durationpb.Duration `protobuf:"bytes,13,opt,name=notify_after,json=notifyAfter,proto3" json:"notify_after,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Policy) Reset() {
@@ -173,6 +177,13 @@ func (x *Policy) GetNotifyDegraded() bool {
 		return x.NotifyDegraded
 	}
 	return false
+}
+
+func (x *Policy) GetNotifyAfter() *durationpb.Duration {
+	if x != nil {
+		return x.NotifyAfter
+	}
+	return nil
 }
 
 // A reason to pause a webhook. It is met when all the conditions it sets are.
@@ -620,8 +631,7 @@ var File_redial_v1_policy_proto protoreflect.FileDescriptor
 
 const file_redial_v1_policy_proto_rawDesc = "" +
 	"\n" +
-	"\x16redial/v1/policy.proto\x12\tredial.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\"\xfd\n" +
-	"\n" +
+	"\x16redial/v1/policy.proto\x12\tredial.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\"\xcc\v\n" +
 	"\x06Policy\x12\x8b\x01\n" +
 	"\x04name\x18\x01 \x01(\tBw\xbaHt\xba\x01q\n" +
 	"\vpolicy_name\x129must be 1 to 64 letters, digits or the characters _ . : -\x1a'this.matches('^[A-Za-z0-9_.:-]{1,64}$')R\x04name\x12\xc7\x01\n" +
@@ -641,7 +651,8 @@ const file_redial_v1_policy_proto_rawDesc = "" +
 	"\vpause_rules\x18\v \x03(\v2\x14.redial.v1.PauseRuleB\b\xbaH\x05\x92\x01\x02\x10\n" +
 	"R\n" +
 	"pauseRules\x12'\n" +
-	"\x0fnotify_degraded\x18\f \x01(\bR\x0enotifyDegraded:\xf9\x01\xbaH\xf5\x01\x1a\xf2\x01\n" +
+	"\x0fnotify_degraded\x18\f \x01(\bR\x0enotifyDegraded\x12M\n" +
+	"\fnotify_after\x18\r \x01(\v2\x19.google.protobuf.DurationB\x0f\xbaH\f\xaa\x01\t\"\x05\b\x80\xb0\xbd\x102\x00R\vnotifyAfter:\xf9\x01\xbaH\xf5\x01\x1a\xf2\x01\n" +
 	"\fretry_delays\x1a\xe1\x01size(this.retry_delays) == 0 && !this.no_retries ? 'give retry_delays, or set no_retries to true for a single attempt' : size(this.retry_delays) > 0 && this.no_retries ? 'give either retry_delays or no_retries, not both' : ''\"\xc8\x03\n" +
 	"\tPauseRule\x12K\n" +
 	"\vfailing_for\x18\x01 \x01(\v2\x19.google.protobuf.DurationB\x0f\xbaH\f\xaa\x01\t\"\x05\b\x80\xb0\xbd\x102\x00R\n" +
@@ -709,25 +720,26 @@ var file_redial_v1_policy_proto_depIdxs = []int32{
 	10, // 4: redial.v1.Policy.throttle_delay:type_name -> google.protobuf.Duration
 	10, // 5: redial.v1.Policy.max_retry_after:type_name -> google.protobuf.Duration
 	1,  // 6: redial.v1.Policy.pause_rules:type_name -> redial.v1.PauseRule
-	10, // 7: redial.v1.PauseRule.failing_for:type_name -> google.protobuf.Duration
-	10, // 8: redial.v1.PauseRule.since_success:type_name -> google.protobuf.Duration
-	0,  // 9: redial.v1.PutPolicyRequest.policy:type_name -> redial.v1.Policy
-	0,  // 10: redial.v1.PutPolicyResponse.policy:type_name -> redial.v1.Policy
-	0,  // 11: redial.v1.GetPolicyResponse.policy:type_name -> redial.v1.Policy
-	0,  // 12: redial.v1.ListPoliciesResponse.policies:type_name -> redial.v1.Policy
-	2,  // 13: redial.v1.PolicyService.PutPolicy:input_type -> redial.v1.PutPolicyRequest
-	4,  // 14: redial.v1.PolicyService.GetPolicy:input_type -> redial.v1.GetPolicyRequest
-	6,  // 15: redial.v1.PolicyService.ListPolicies:input_type -> redial.v1.ListPoliciesRequest
-	8,  // 16: redial.v1.PolicyService.DeletePolicy:input_type -> redial.v1.DeletePolicyRequest
-	3,  // 17: redial.v1.PolicyService.PutPolicy:output_type -> redial.v1.PutPolicyResponse
-	5,  // 18: redial.v1.PolicyService.GetPolicy:output_type -> redial.v1.GetPolicyResponse
-	7,  // 19: redial.v1.PolicyService.ListPolicies:output_type -> redial.v1.ListPoliciesResponse
-	9,  // 20: redial.v1.PolicyService.DeletePolicy:output_type -> redial.v1.DeletePolicyResponse
-	17, // [17:21] is the sub-list for method output_type
-	13, // [13:17] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	10, // 7: redial.v1.Policy.notify_after:type_name -> google.protobuf.Duration
+	10, // 8: redial.v1.PauseRule.failing_for:type_name -> google.protobuf.Duration
+	10, // 9: redial.v1.PauseRule.since_success:type_name -> google.protobuf.Duration
+	0,  // 10: redial.v1.PutPolicyRequest.policy:type_name -> redial.v1.Policy
+	0,  // 11: redial.v1.PutPolicyResponse.policy:type_name -> redial.v1.Policy
+	0,  // 12: redial.v1.GetPolicyResponse.policy:type_name -> redial.v1.Policy
+	0,  // 13: redial.v1.ListPoliciesResponse.policies:type_name -> redial.v1.Policy
+	2,  // 14: redial.v1.PolicyService.PutPolicy:input_type -> redial.v1.PutPolicyRequest
+	4,  // 15: redial.v1.PolicyService.GetPolicy:input_type -> redial.v1.GetPolicyRequest
+	6,  // 16: redial.v1.PolicyService.ListPolicies:input_type -> redial.v1.ListPoliciesRequest
+	8,  // 17: redial.v1.PolicyService.DeletePolicy:input_type -> redial.v1.DeletePolicyRequest
+	3,  // 18: redial.v1.PolicyService.PutPolicy:output_type -> redial.v1.PutPolicyResponse
+	5,  // 19: redial.v1.PolicyService.GetPolicy:output_type -> redial.v1.GetPolicyResponse
+	7,  // 20: redial.v1.PolicyService.ListPolicies:output_type -> redial.v1.ListPoliciesResponse
+	9,  // 21: redial.v1.PolicyService.DeletePolicy:output_type -> redial.v1.DeletePolicyResponse
+	18, // [18:22] is the sub-list for method output_type
+	14, // [14:18] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_redial_v1_policy_proto_init() }
