@@ -20,3 +20,4 @@ export {
   WebhookTooManySecretsError,
 } from "./errors.js";
 export type { NewEvent } from "./event.js";
+export { toJson } from "./json.js";

@@ -32,11 +32,16 @@ const codeNetworkErrors: Interceptor = (next) => async (request) => {
   try {
     return await next(request);
   } catch (error) {
-    if (!(error instanceof TypeError)) {
+    if (!isError(error) || error.name !== "TypeError") {
       throw error;
     }
-    const why = (error.cause instanceof Error && error.cause.message) || error.message;
+    const why = (isError(error.cause) && error.cause.message) || error.message;
     const message = `no answer from ${new URL(request.url).host}: ${why}`;
     throw new ConnectError(message, Code.Unavailable, undefined, undefined, error);
   }
 };
+
+// Under Jest, fetch's errors belong to another realm, so instanceof Error is false for them.
+function isError(value: unknown): value is Error {
+  return Object.prototype.toString.call(value) === "[object Error]";
+}

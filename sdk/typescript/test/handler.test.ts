@@ -1,9 +1,15 @@
 import assert from "node:assert/strict";
-import { text } from "node:stream/consumers";
+import { buffer, text } from "node:stream/consumers";
 import { type TestContext, test } from "node:test";
 import { Webhook } from "standardwebhooks";
 import { durationFromMs } from "../src/index.js";
-import { createFetchHandler, createHandler, type HandlerOptions, type ReceivedEvent } from "../src/receiver/index.js";
+import {
+  createFetchHandler,
+  createHandler,
+  createReceiver,
+  type HandlerOptions,
+  type ReceivedEvent,
+} from "../src/receiver/index.js";
 import { collect, createOrganization, createWebhook, eventually, listen, redial, secret } from "./support.js";
 
 const timestamp = "2026-03-01T12:00:00.000001Z";
@@ -25,6 +31,19 @@ type Send = (t: TestContext, options: HandlerOptions, request: RequestInit) => P
 const senders: Record<string, Send> = {
   createHandler: async (t, options, request) => fetch(await listen(t, createHandler(options)), request),
   createFetchHandler: (_, options, request) => createFetchHandler(options)(new Request("http://127.0.0.1/", request)),
+  "createHandler, given the bytes in rawBody,": async (t, options, init) => {
+    const handler = createHandler(options);
+    const url = await listen(t, async (request, response) => {
+      await handler(Object.assign(request, { rawBody: await buffer(request), body: {} }), response);
+    });
+    return fetch(url, init);
+  },
+  createReceiver: async (_, options, init) => {
+    const request = new Request("http://127.0.0.1/", init);
+    const headers = Object.fromEntries([...request.headers].map(([name, value]) => [name.toUpperCase(), value]));
+    const answer = await createReceiver(options)({ method: request.method, headers, body: await request.text() });
+    return new Response(answer.text, answer);
+  },
 };
 
 for (const [name, send] of Object.entries(senders)) {

@@ -1,4 +1,4 @@
-import type { IncomingMessage, ServerResponse } from "node:http";
+import { types } from "node:util";
 import { Webhook } from "standardwebhooks";
 import { decode, type ReceivedEvent } from "./event.js";
 import { failure, messageOf } from "./failure.js";
@@ -24,56 +24,28 @@ export interface HandlerOptions {
   onError?: (error: Error) => void;
 }
 
-/**
- * Returns a listener, for `node:http` or Express, that answers 204 only when a request has been
- * verified and stored. Otherwise its answer is an error, whose text shows in the webhook's attempt
- * log. The signature covers the body's bytes, so it must run before any body parser.
- */
-export function createHandler(
-  options: HandlerOptions,
-): (request: IncomingMessage, response: ServerResponse) => Promise<void> {
-  const receive = createReceiver(options);
-  return async (request, response) => {
-    const { status, headers, text } = await receive({
-      method: request.method,
-      header: (name) => request.headers[name]?.toString(),
-      bodyUsed: request.readableDidRead,
-      // Destroying a request that is too large would close the connection before the answer.
-      body: request.iterator({ destroyOnReturn: false }),
-    });
-    request.resume();
-    response.writeHead(status, headers).end(text);
-  };
-}
-
-/** Is {@link createHandler} for frameworks that use the Fetch API's `Request` and `Response`. */
-export function createFetchHandler(options: HandlerOptions): (request: Request) => Promise<Response> {
-  const receive = createReceiver(options);
-  return async (request) => {
-    const { status, headers, text } = await receive({
-      method: request.method,
-      header: (name) => request.headers.get(name) ?? undefined,
-      bodyUsed: request.bodyUsed,
-      body: request.body ?? [],
-    });
-    return new Response(text, { status, headers });
-  };
-}
-
-interface Incoming {
+/** A request in a form that any framework can supply. */
+export interface ReceivedRequest {
   method: string | undefined;
-  header: (name: string) => string | undefined;
-  bodyUsed: boolean;
-  body: AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
+  /** The names may be in any case. */
+  headers: Headers | Record<string, string | string[] | undefined>;
+  /** The body as it was sent, whole or as a stream. The signature covers its bytes, so parsed JSON won't do. */
+  body: string | Uint8Array | AsyncIterable<Uint8Array> | undefined;
 }
 
-interface Answer {
+/** What to answer a request with. */
+export interface Answer {
   status: number;
   headers?: Record<string, string>;
   text?: string;
 }
 
-function createReceiver(options: HandlerOptions): (request: Incoming) => Promise<Answer> {
+/**
+ * Returns a function that answers 204 only when a request has been verified and stored. Otherwise
+ * its answer is an error, whose text shows in the webhook's attempt log. It is for frameworks that
+ * neither `createHandler` nor `createFetchHandler` fits.
+ */
+export function createReceiver(options: HandlerOptions): (request: ReceivedRequest) => Promise<Answer> {
   const { store, dataOnly = false, onError = console.error } = options;
   const verifier = createVerifier(options.secret);
 
@@ -81,17 +53,15 @@ function createReceiver(options: HandlerOptions): (request: Incoming) => Promise
     if (request.method !== "POST") {
       return refusal(405, "webhooks are sent with POST", { allow: "POST" });
     }
-    if (request.bodyUsed) {
-      return refusal(500, "the body has already been read; mount the webhook handler before any body parser");
-    }
     const body = await read(request.body);
     if ("status" in body) {
       return body;
     }
+    const header = headerOf(request);
     const signed = {
-      "webhook-id": request.header("webhook-id") ?? "",
-      "webhook-timestamp": request.header("webhook-timestamp") ?? "",
-      "webhook-signature": request.header("webhook-signature") ?? "",
+      "webhook-id": header("webhook-id") ?? "",
+      "webhook-timestamp": header("webhook-timestamp") ?? "",
+      "webhook-signature": header("webhook-signature") ?? "",
     };
     try {
       verifier.verify(body, signed, { jsonParse: false });
@@ -100,7 +70,7 @@ function createReceiver(options: HandlerOptions): (request: Incoming) => Promise
     }
     let event: ReceivedEvent;
     try {
-      event = { id: signed["webhook-id"], ...decode(body, dataOnly), test: request.header("webhook-test") === "true" };
+      event = { id: signed["webhook-id"], ...decode(body, dataOnly), test: header("webhook-test") === "true" };
     } catch (error) {
       return refusal(400, `the body is malformed: ${messageOf(error)}`);
     }
@@ -122,11 +92,28 @@ function createVerifier(secret: string): Webhook {
   }
 }
 
-async function read(body: Incoming["body"]): Promise<Buffer | Answer> {
+function headerOf({ headers }: ReceivedRequest): (name: string) => string | undefined {
+  const entries = Symbol.iterator in headers ? [...headers] : Object.entries(headers);
+  return (name) => entries.find(([key]) => key.toLowerCase() === name)?.[1]?.toString();
+}
+
+/** Reports whether a value is a whole body that has not been parsed. */
+export function isRawBody(value: unknown): value is string | Uint8Array {
+  return typeof value === "string" || types.isUint8Array(value);
+}
+
+async function read(body: ReceivedRequest["body"]): Promise<Buffer | Answer> {
+  if (body === undefined || !(isRawBody(body) || Symbol.asyncIterator in Object(body))) {
+    return refusal(
+      500,
+      "the body was read and its bytes were not kept; mount the webhook handler before any body parser, " +
+        'or have the framework keep the bytes, as express.raw({ type: "*/*" }) and Fastify\'s parseAs: "buffer" do',
+    );
+  }
   const chunks: Uint8Array[] = [];
   let length = 0;
   try {
-    for await (const chunk of body) {
+    for await (const chunk of isRawBody(body) ? [Buffer.from(body)] : body) {
       length += chunk.length;
       if (length > maxBodyBytes) {
         return refusal(413, "the body is larger than 2 MiB");

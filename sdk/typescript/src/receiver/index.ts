@@ -15,7 +15,8 @@
 
 export { type Amounts, mergeAmounts, totalAmount } from "./amounts.js";
 export type { ReceivedEvent } from "./event.js";
-export { createFetchHandler, createHandler, type HandlerOptions } from "./handler.js";
+export { createFetchHandler, createHandler } from "./frameworks.js";
+export { type Answer, createReceiver, type HandlerOptions, type ReceivedRequest } from "./handler.js";
 export { Inbox } from "./inbox.js";
 export { type Latest, latest } from "./latest.js";
 export type { WorkerOptions } from "./worker.js";
