@@ -2,13 +2,13 @@ package cli
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
-	"github.com/xhit/go-str2duration/v2"
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/redial-webhooks/redial/internal/durations"
 )
 
 const timeLayout = "2006-01-02 15:04:05 MST"
@@ -20,20 +20,7 @@ func timeText(t *timestamppb.Timestamp) string {
 	return t.AsTime().Local().Format(timeLayout)
 }
 
-func durationText(d *durationpb.Duration) string {
-	// Retention and policies are spoken of in days, and the library would count weeks.
-	const day = 24 * time.Hour
-	var text string
-	if days := d.AsDuration() / day; days > 0 {
-		text = fmt.Sprintf("%dd", int64(days))
-	}
-	if rest := d.AsDuration() % day; rest >= time.Minute {
-		text += str2duration.String(rest)
-	} else if rest > 0 {
-		text += rest.String() // 1.5s, where the library has 1s500ms.
-	}
-	return text
-}
+func durationText(d *durationpb.Duration) string { return durations.Format(d.AsDuration()) }
 
 // roughly rounds a long duration to its two largest units.
 func roughly(d time.Duration) time.Duration {
@@ -51,20 +38,10 @@ func roughly(d time.Duration) time.Duration {
 // A duration is a flag such as 90s, 1h30m or "3 days".
 type duration time.Duration
 
-var unitWords = strings.NewReplacer(" ", "",
-	"weeks", "w", "week", "w", "days", "d", "day", "d", "hours", "h", "hour", "h", "hrs", "h", "hr", "h",
-	"minutes", "m", "minute", "m", "mins", "m", "min", "m", "seconds", "s", "second", "s", "secs", "s", "sec", "s")
-
-// perhapsMonths matches 1M, which is the one unit whose case may matter.
-var perhapsMonths = regexp.MustCompile(`^[\d.\s]+M(\b|\d)`)
-
 func (d *duration) UnmarshalText(text []byte) error {
-	parsed, err := str2duration.ParseDuration(unitWords.Replace(strings.ToLower(strings.TrimSpace(string(text)))))
-	if err != nil || parsed < 0 || perhapsMonths.Match(text) {
-		return fmt.Errorf("%q is not a duration; write it as 90s, 15m, 1h30m, 3d or 2w", text)
-	}
+	parsed, err := durations.Parse(string(text))
 	*d = duration(parsed)
-	return nil
+	return err
 }
 
 // proto returns nil for a flag that was not given.
