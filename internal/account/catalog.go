@@ -10,13 +10,22 @@ import (
 
 // PutEventType adds a type to the catalog or replaces it, and returns it as stored.
 func (a *Accounts) PutEventType(ctx context.Context, t webhook.EventType) (webhook.EventType, error) {
+	t, err := PreviewEventType(t)
+	if err != nil {
+		return webhook.EventType{}, err
+	}
+	return t, a.DB.PutEventType(ctx, store.PutEventTypeParams{Name: t.Name, Description: t.Description, Example: t.Example})
+}
+
+// PreviewEventType checks a type, and returns it as [Accounts.PutEventType] would store it.
+func PreviewEventType(t webhook.EventType) (webhook.EventType, error) {
 	example, refusal := webhook.ParseData(t.Example)
 	if refusal != nil {
 		refusal.Message = "event_type.example" + strings.TrimPrefix(refusal.Message, "data")
 		return webhook.EventType{}, refusal
 	}
 	t.Example = example
-	return t, a.DB.PutEventType(ctx, store.PutEventTypeParams{Name: t.Name, Description: t.Description, Example: t.Example})
+	return t, nil
 }
 
 // EventTypes lists the catalog, newest first. It stops early once the examples have

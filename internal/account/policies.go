@@ -18,6 +18,15 @@ type ListedPolicy struct {
 
 // PutPolicy creates or replaces a policy, and returns it with its defaults filled in.
 func (a *Accounts) PutPolicy(ctx context.Context, p webhook.Policy) (webhook.Policy, error) {
+	p, err := PreviewPolicy(p)
+	if err != nil {
+		return webhook.Policy{}, err
+	}
+	return p, a.DB.PutPolicy(ctx, p.Name, &p)
+}
+
+// PreviewPolicy checks a policy, and returns it as [Accounts.PutPolicy] would store it.
+func PreviewPolicy(p webhook.Policy) (webhook.Policy, error) {
 	if err := refuseBuiltIn("policy.name", p.Name); err != nil {
 		return webhook.Policy{}, err
 	}
@@ -28,7 +37,7 @@ func (a *Accounts) PutPolicy(ctx context.Context, p webhook.Policy) (webhook.Pol
 	for _, status := range typed {
 		p.RetryStatuses = append(p.RetryStatuses, strings.ToLower(status))
 	}
-	return p, a.DB.PutPolicy(ctx, p.Name, &p)
+	return p, nil
 }
 
 // Policy returns a policy.

@@ -519,11 +519,307 @@ func (x *WithdrawEventsResponse) GetAlreadyDelivered() int32 {
 	return 0
 }
 
+// Holds a call to try out.
+type PreviewChangeRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The call's request.
+	//
+	// Types that are valid to be assigned to Change:
+	//
+	//	*PreviewChangeRequest_PutPolicy
+	//	*PreviewChangeRequest_PutEventType
+	//	*PreviewChangeRequest_CreateOrganization
+	//	*PreviewChangeRequest_UpdateOrganization
+	//	*PreviewChangeRequest_CreateWebhook
+	//	*PreviewChangeRequest_UpdateWebhook
+	Change isPreviewChangeRequest_Change `protobuf_oneof:"change"`
+	// Beside `update_webhook`: a secret that RotateWebhookSecret would be given after
+	// the update, unless the webhook already signs with it.
+	Secret        string `protobuf:"bytes,7,opt,name=secret,proto3" json:"secret,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PreviewChangeRequest) Reset() {
+	*x = PreviewChangeRequest{}
+	mi := &file_redial_v1_operations_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PreviewChangeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PreviewChangeRequest) ProtoMessage() {}
+
+func (x *PreviewChangeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_redial_v1_operations_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PreviewChangeRequest.ProtoReflect.Descriptor instead.
+func (*PreviewChangeRequest) Descriptor() ([]byte, []int) {
+	return file_redial_v1_operations_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *PreviewChangeRequest) GetChange() isPreviewChangeRequest_Change {
+	if x != nil {
+		return x.Change
+	}
+	return nil
+}
+
+func (x *PreviewChangeRequest) GetPutPolicy() *PutPolicyRequest {
+	if x != nil {
+		if x, ok := x.Change.(*PreviewChangeRequest_PutPolicy); ok {
+			return x.PutPolicy
+		}
+	}
+	return nil
+}
+
+func (x *PreviewChangeRequest) GetPutEventType() *PutEventTypeRequest {
+	if x != nil {
+		if x, ok := x.Change.(*PreviewChangeRequest_PutEventType); ok {
+			return x.PutEventType
+		}
+	}
+	return nil
+}
+
+func (x *PreviewChangeRequest) GetCreateOrganization() *CreateOrganizationRequest {
+	if x != nil {
+		if x, ok := x.Change.(*PreviewChangeRequest_CreateOrganization); ok {
+			return x.CreateOrganization
+		}
+	}
+	return nil
+}
+
+func (x *PreviewChangeRequest) GetUpdateOrganization() *UpdateOrganizationRequest {
+	if x != nil {
+		if x, ok := x.Change.(*PreviewChangeRequest_UpdateOrganization); ok {
+			return x.UpdateOrganization
+		}
+	}
+	return nil
+}
+
+func (x *PreviewChangeRequest) GetCreateWebhook() *CreateWebhookRequest {
+	if x != nil {
+		if x, ok := x.Change.(*PreviewChangeRequest_CreateWebhook); ok {
+			return x.CreateWebhook
+		}
+	}
+	return nil
+}
+
+func (x *PreviewChangeRequest) GetUpdateWebhook() *UpdateWebhookRequest {
+	if x != nil {
+		if x, ok := x.Change.(*PreviewChangeRequest_UpdateWebhook); ok {
+			return x.UpdateWebhook
+		}
+	}
+	return nil
+}
+
+func (x *PreviewChangeRequest) GetSecret() string {
+	if x != nil {
+		return x.Secret
+	}
+	return ""
+}
+
+type isPreviewChangeRequest_Change interface {
+	isPreviewChangeRequest_Change()
+}
+
+type PreviewChangeRequest_PutPolicy struct {
+	// A policy to create or replace.
+	PutPolicy *PutPolicyRequest `protobuf:"bytes,1,opt,name=put_policy,json=putPolicy,proto3,oneof"`
+}
+
+type PreviewChangeRequest_PutEventType struct {
+	// An entry of the catalog to create or replace.
+	PutEventType *PutEventTypeRequest `protobuf:"bytes,2,opt,name=put_event_type,json=putEventType,proto3,oneof"`
+}
+
+type PreviewChangeRequest_CreateOrganization struct {
+	// An organization to create.
+	CreateOrganization *CreateOrganizationRequest `protobuf:"bytes,3,opt,name=create_organization,json=createOrganization,proto3,oneof"`
+}
+
+type PreviewChangeRequest_UpdateOrganization struct {
+	// A change to an organization.
+	UpdateOrganization *UpdateOrganizationRequest `protobuf:"bytes,4,opt,name=update_organization,json=updateOrganization,proto3,oneof"`
+}
+
+type PreviewChangeRequest_CreateWebhook struct {
+	// A webhook to create.
+	CreateWebhook *CreateWebhookRequest `protobuf:"bytes,5,opt,name=create_webhook,json=createWebhook,proto3,oneof"`
+}
+
+type PreviewChangeRequest_UpdateWebhook struct {
+	// A change to a webhook.
+	UpdateWebhook *UpdateWebhookRequest `protobuf:"bytes,6,opt,name=update_webhook,json=updateWebhook,proto3,oneof"`
+}
+
+func (*PreviewChangeRequest_PutPolicy) isPreviewChangeRequest_Change() {}
+
+func (*PreviewChangeRequest_PutEventType) isPreviewChangeRequest_Change() {}
+
+func (*PreviewChangeRequest_CreateOrganization) isPreviewChangeRequest_Change() {}
+
+func (*PreviewChangeRequest_UpdateOrganization) isPreviewChangeRequest_Change() {}
+
+func (*PreviewChangeRequest_CreateWebhook) isPreviewChangeRequest_Change() {}
+
+func (*PreviewChangeRequest_UpdateWebhook) isPreviewChangeRequest_Change() {}
+
+// Says what a call would store.
+type PreviewChangeResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The settings as they would be read back. Ids, times and health are not predicted.
+	//
+	// Types that are valid to be assigned to Result:
+	//
+	//	*PreviewChangeResponse_Policy
+	//	*PreviewChangeResponse_EventType
+	//	*PreviewChangeResponse_Organization
+	//	*PreviewChangeResponse_Webhook
+	Result isPreviewChangeResponse_Result `protobuf_oneof:"result"`
+	// The hidden values that `update_webhook` would replace: `secret`, `url` for the
+	// URL's password, and `headers.NAME` for a header's value.
+	Replaced      []string `protobuf:"bytes,5,rep,name=replaced,proto3" json:"replaced,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PreviewChangeResponse) Reset() {
+	*x = PreviewChangeResponse{}
+	mi := &file_redial_v1_operations_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PreviewChangeResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PreviewChangeResponse) ProtoMessage() {}
+
+func (x *PreviewChangeResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_redial_v1_operations_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PreviewChangeResponse.ProtoReflect.Descriptor instead.
+func (*PreviewChangeResponse) Descriptor() ([]byte, []int) {
+	return file_redial_v1_operations_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *PreviewChangeResponse) GetResult() isPreviewChangeResponse_Result {
+	if x != nil {
+		return x.Result
+	}
+	return nil
+}
+
+func (x *PreviewChangeResponse) GetPolicy() *Policy {
+	if x != nil {
+		if x, ok := x.Result.(*PreviewChangeResponse_Policy); ok {
+			return x.Policy
+		}
+	}
+	return nil
+}
+
+func (x *PreviewChangeResponse) GetEventType() *EventType {
+	if x != nil {
+		if x, ok := x.Result.(*PreviewChangeResponse_EventType); ok {
+			return x.EventType
+		}
+	}
+	return nil
+}
+
+func (x *PreviewChangeResponse) GetOrganization() *Organization {
+	if x != nil {
+		if x, ok := x.Result.(*PreviewChangeResponse_Organization); ok {
+			return x.Organization
+		}
+	}
+	return nil
+}
+
+func (x *PreviewChangeResponse) GetWebhook() *Webhook {
+	if x != nil {
+		if x, ok := x.Result.(*PreviewChangeResponse_Webhook); ok {
+			return x.Webhook
+		}
+	}
+	return nil
+}
+
+func (x *PreviewChangeResponse) GetReplaced() []string {
+	if x != nil {
+		return x.Replaced
+	}
+	return nil
+}
+
+type isPreviewChangeResponse_Result interface {
+	isPreviewChangeResponse_Result()
+}
+
+type PreviewChangeResponse_Policy struct {
+	// For `put_policy`.
+	Policy *Policy `protobuf:"bytes,1,opt,name=policy,proto3,oneof"`
+}
+
+type PreviewChangeResponse_EventType struct {
+	// For `put_event_type`.
+	EventType *EventType `protobuf:"bytes,2,opt,name=event_type,json=eventType,proto3,oneof"`
+}
+
+type PreviewChangeResponse_Organization struct {
+	// For `create_organization` and `update_organization`.
+	Organization *Organization `protobuf:"bytes,3,opt,name=organization,proto3,oneof"`
+}
+
+type PreviewChangeResponse_Webhook struct {
+	// For `create_webhook` and `update_webhook`.
+	Webhook *Webhook `protobuf:"bytes,4,opt,name=webhook,proto3,oneof"`
+}
+
+func (*PreviewChangeResponse_Policy) isPreviewChangeResponse_Result() {}
+
+func (*PreviewChangeResponse_EventType) isPreviewChangeResponse_Result() {}
+
+func (*PreviewChangeResponse_Organization) isPreviewChangeResponse_Result() {}
+
+func (*PreviewChangeResponse_Webhook) isPreviewChangeResponse_Result() {}
+
 var File_redial_v1_operations_proto protoreflect.FileDescriptor
 
 const file_redial_v1_operations_proto_rawDesc = "" +
 	"\n" +
-	"\x1aredial/v1/operations.proto\x12\tredial.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15redial/v1/rules.proto\"\x97\x02\n" +
+	"\x1aredial/v1/operations.proto\x12\tredial.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15redial/v1/event.proto\x1a\x1credial/v1/organization.proto\x1a\x16redial/v1/policy.proto\x1a\x15redial/v1/rules.proto\x1a\x17redial/v1/webhook.proto\"\x97\x02\n" +
 	"\aBacklog\x12\x1d\n" +
 	"\n" +
 	"webhook_id\x18\x01 \x01(\tR\twebhookId\x12'\n" +
@@ -562,11 +858,30 @@ const file_redial_v1_operations_proto_rawDesc = "" +
 	"\tselection\x1a\x89\x02size(this.event_ids) > 0 ? (this.type != '' || has(this.since) || has(this.until) ? 'give either event_ids, or type with since and until, not both' : '') : this.type == '' || !has(this.since) || !has(this.until) ? 'give event_ids, or type with since and until' : ''\"[\n" +
 	"\x16WithdrawEventsResponse\x12\x14\n" +
 	"\x05count\x18\x01 \x01(\x05R\x05count\x12+\n" +
-	"\x11already_delivered\x18\x02 \x01(\x05R\x10alreadyDelivered2\x9a\x02\n" +
+	"\x11already_delivered\x18\x02 \x01(\x05R\x10alreadyDelivered\"\x8b\x04\n" +
+	"\x14PreviewChangeRequest\x12<\n" +
+	"\n" +
+	"put_policy\x18\x01 \x01(\v2\x1b.redial.v1.PutPolicyRequestH\x00R\tputPolicy\x12F\n" +
+	"\x0eput_event_type\x18\x02 \x01(\v2\x1e.redial.v1.PutEventTypeRequestH\x00R\fputEventType\x12W\n" +
+	"\x13create_organization\x18\x03 \x01(\v2$.redial.v1.CreateOrganizationRequestH\x00R\x12createOrganization\x12W\n" +
+	"\x13update_organization\x18\x04 \x01(\v2$.redial.v1.UpdateOrganizationRequestH\x00R\x12updateOrganization\x12H\n" +
+	"\x0ecreate_webhook\x18\x05 \x01(\v2\x1f.redial.v1.CreateWebhookRequestH\x00R\rcreateWebhook\x12H\n" +
+	"\x0eupdate_webhook\x18\x06 \x01(\v2\x1f.redial.v1.UpdateWebhookRequestH\x00R\rupdateWebhook\x12\x16\n" +
+	"\x06secret\x18\a \x01(\tR\x06secretB\x0f\n" +
+	"\x06change\x12\x05\xbaH\x02\b\x01\"\x90\x02\n" +
+	"\x15PreviewChangeResponse\x12+\n" +
+	"\x06policy\x18\x01 \x01(\v2\x11.redial.v1.PolicyH\x00R\x06policy\x125\n" +
+	"\n" +
+	"event_type\x18\x02 \x01(\v2\x14.redial.v1.EventTypeH\x00R\teventType\x12=\n" +
+	"\forganization\x18\x03 \x01(\v2\x17.redial.v1.OrganizationH\x00R\forganization\x12.\n" +
+	"\awebhook\x18\x04 \x01(\v2\x12.redial.v1.WebhookH\x00R\awebhook\x12\x1a\n" +
+	"\breplaced\x18\x05 \x03(\tR\breplacedB\b\n" +
+	"\x06result2\xee\x02\n" +
 	"\x11OperationsService\x12T\n" +
 	"\fListBacklogs\x12\x1e.redial.v1.ListBacklogsRequest\x1a\x1f.redial.v1.ListBacklogsResponse\"\x03\x90\x02\x01\x12X\n" +
 	"\x0fRetryDeliveries\x12!.redial.v1.RetryDeliveriesRequest\x1a\".redial.v1.RetryDeliveriesResponse\x12U\n" +
-	"\x0eWithdrawEvents\x12 .redial.v1.WithdrawEventsRequest\x1a!.redial.v1.WithdrawEventsResponseB:Z8github.com/redial-webhooks/redial/gen/redial/v1;redialv1b\x06proto3"
+	"\x0eWithdrawEvents\x12 .redial.v1.WithdrawEventsRequest\x1a!.redial.v1.WithdrawEventsResponse\x12R\n" +
+	"\rPreviewChange\x12\x1f.redial.v1.PreviewChangeRequest\x1a .redial.v1.PreviewChangeResponseB:Z8github.com/redial-webhooks/redial/gen/redial/v1;redialv1b\x06proto3"
 
 var (
 	file_redial_v1_operations_proto_rawDescOnce sync.Once
@@ -580,35 +895,59 @@ func file_redial_v1_operations_proto_rawDescGZIP() []byte {
 	return file_redial_v1_operations_proto_rawDescData
 }
 
-var file_redial_v1_operations_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_redial_v1_operations_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_redial_v1_operations_proto_goTypes = []any{
-	(*Backlog)(nil),                 // 0: redial.v1.Backlog
-	(*ListBacklogsRequest)(nil),     // 1: redial.v1.ListBacklogsRequest
-	(*ListBacklogsResponse)(nil),    // 2: redial.v1.ListBacklogsResponse
-	(*RetryDeliveriesRequest)(nil),  // 3: redial.v1.RetryDeliveriesRequest
-	(*RetryDeliveriesResponse)(nil), // 4: redial.v1.RetryDeliveriesResponse
-	(*WithdrawEventsRequest)(nil),   // 5: redial.v1.WithdrawEventsRequest
-	(*WithdrawEventsResponse)(nil),  // 6: redial.v1.WithdrawEventsResponse
-	(*timestamppb.Timestamp)(nil),   // 7: google.protobuf.Timestamp
+	(*Backlog)(nil),                   // 0: redial.v1.Backlog
+	(*ListBacklogsRequest)(nil),       // 1: redial.v1.ListBacklogsRequest
+	(*ListBacklogsResponse)(nil),      // 2: redial.v1.ListBacklogsResponse
+	(*RetryDeliveriesRequest)(nil),    // 3: redial.v1.RetryDeliveriesRequest
+	(*RetryDeliveriesResponse)(nil),   // 4: redial.v1.RetryDeliveriesResponse
+	(*WithdrawEventsRequest)(nil),     // 5: redial.v1.WithdrawEventsRequest
+	(*WithdrawEventsResponse)(nil),    // 6: redial.v1.WithdrawEventsResponse
+	(*PreviewChangeRequest)(nil),      // 7: redial.v1.PreviewChangeRequest
+	(*PreviewChangeResponse)(nil),     // 8: redial.v1.PreviewChangeResponse
+	(*timestamppb.Timestamp)(nil),     // 9: google.protobuf.Timestamp
+	(*PutPolicyRequest)(nil),          // 10: redial.v1.PutPolicyRequest
+	(*PutEventTypeRequest)(nil),       // 11: redial.v1.PutEventTypeRequest
+	(*CreateOrganizationRequest)(nil), // 12: redial.v1.CreateOrganizationRequest
+	(*UpdateOrganizationRequest)(nil), // 13: redial.v1.UpdateOrganizationRequest
+	(*CreateWebhookRequest)(nil),      // 14: redial.v1.CreateWebhookRequest
+	(*UpdateWebhookRequest)(nil),      // 15: redial.v1.UpdateWebhookRequest
+	(*Policy)(nil),                    // 16: redial.v1.Policy
+	(*EventType)(nil),                 // 17: redial.v1.EventType
+	(*Organization)(nil),              // 18: redial.v1.Organization
+	(*Webhook)(nil),                   // 19: redial.v1.Webhook
 }
 var file_redial_v1_operations_proto_depIdxs = []int32{
-	7, // 0: redial.v1.Backlog.oldest_due_at:type_name -> google.protobuf.Timestamp
-	0, // 1: redial.v1.ListBacklogsResponse.backlogs:type_name -> redial.v1.Backlog
-	7, // 2: redial.v1.RetryDeliveriesRequest.since:type_name -> google.protobuf.Timestamp
-	7, // 3: redial.v1.RetryDeliveriesRequest.until:type_name -> google.protobuf.Timestamp
-	7, // 4: redial.v1.WithdrawEventsRequest.since:type_name -> google.protobuf.Timestamp
-	7, // 5: redial.v1.WithdrawEventsRequest.until:type_name -> google.protobuf.Timestamp
-	1, // 6: redial.v1.OperationsService.ListBacklogs:input_type -> redial.v1.ListBacklogsRequest
-	3, // 7: redial.v1.OperationsService.RetryDeliveries:input_type -> redial.v1.RetryDeliveriesRequest
-	5, // 8: redial.v1.OperationsService.WithdrawEvents:input_type -> redial.v1.WithdrawEventsRequest
-	2, // 9: redial.v1.OperationsService.ListBacklogs:output_type -> redial.v1.ListBacklogsResponse
-	4, // 10: redial.v1.OperationsService.RetryDeliveries:output_type -> redial.v1.RetryDeliveriesResponse
-	6, // 11: redial.v1.OperationsService.WithdrawEvents:output_type -> redial.v1.WithdrawEventsResponse
-	9, // [9:12] is the sub-list for method output_type
-	6, // [6:9] is the sub-list for method input_type
-	6, // [6:6] is the sub-list for extension type_name
-	6, // [6:6] is the sub-list for extension extendee
-	0, // [0:6] is the sub-list for field type_name
+	9,  // 0: redial.v1.Backlog.oldest_due_at:type_name -> google.protobuf.Timestamp
+	0,  // 1: redial.v1.ListBacklogsResponse.backlogs:type_name -> redial.v1.Backlog
+	9,  // 2: redial.v1.RetryDeliveriesRequest.since:type_name -> google.protobuf.Timestamp
+	9,  // 3: redial.v1.RetryDeliveriesRequest.until:type_name -> google.protobuf.Timestamp
+	9,  // 4: redial.v1.WithdrawEventsRequest.since:type_name -> google.protobuf.Timestamp
+	9,  // 5: redial.v1.WithdrawEventsRequest.until:type_name -> google.protobuf.Timestamp
+	10, // 6: redial.v1.PreviewChangeRequest.put_policy:type_name -> redial.v1.PutPolicyRequest
+	11, // 7: redial.v1.PreviewChangeRequest.put_event_type:type_name -> redial.v1.PutEventTypeRequest
+	12, // 8: redial.v1.PreviewChangeRequest.create_organization:type_name -> redial.v1.CreateOrganizationRequest
+	13, // 9: redial.v1.PreviewChangeRequest.update_organization:type_name -> redial.v1.UpdateOrganizationRequest
+	14, // 10: redial.v1.PreviewChangeRequest.create_webhook:type_name -> redial.v1.CreateWebhookRequest
+	15, // 11: redial.v1.PreviewChangeRequest.update_webhook:type_name -> redial.v1.UpdateWebhookRequest
+	16, // 12: redial.v1.PreviewChangeResponse.policy:type_name -> redial.v1.Policy
+	17, // 13: redial.v1.PreviewChangeResponse.event_type:type_name -> redial.v1.EventType
+	18, // 14: redial.v1.PreviewChangeResponse.organization:type_name -> redial.v1.Organization
+	19, // 15: redial.v1.PreviewChangeResponse.webhook:type_name -> redial.v1.Webhook
+	1,  // 16: redial.v1.OperationsService.ListBacklogs:input_type -> redial.v1.ListBacklogsRequest
+	3,  // 17: redial.v1.OperationsService.RetryDeliveries:input_type -> redial.v1.RetryDeliveriesRequest
+	5,  // 18: redial.v1.OperationsService.WithdrawEvents:input_type -> redial.v1.WithdrawEventsRequest
+	7,  // 19: redial.v1.OperationsService.PreviewChange:input_type -> redial.v1.PreviewChangeRequest
+	2,  // 20: redial.v1.OperationsService.ListBacklogs:output_type -> redial.v1.ListBacklogsResponse
+	4,  // 21: redial.v1.OperationsService.RetryDeliveries:output_type -> redial.v1.RetryDeliveriesResponse
+	6,  // 22: redial.v1.OperationsService.WithdrawEvents:output_type -> redial.v1.WithdrawEventsResponse
+	8,  // 23: redial.v1.OperationsService.PreviewChange:output_type -> redial.v1.PreviewChangeResponse
+	20, // [20:24] is the sub-list for method output_type
+	16, // [16:20] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_redial_v1_operations_proto_init() }
@@ -616,14 +955,32 @@ func file_redial_v1_operations_proto_init() {
 	if File_redial_v1_operations_proto != nil {
 		return
 	}
+	file_redial_v1_event_proto_init()
+	file_redial_v1_organization_proto_init()
+	file_redial_v1_policy_proto_init()
 	file_redial_v1_rules_proto_init()
+	file_redial_v1_webhook_proto_init()
+	file_redial_v1_operations_proto_msgTypes[7].OneofWrappers = []any{
+		(*PreviewChangeRequest_PutPolicy)(nil),
+		(*PreviewChangeRequest_PutEventType)(nil),
+		(*PreviewChangeRequest_CreateOrganization)(nil),
+		(*PreviewChangeRequest_UpdateOrganization)(nil),
+		(*PreviewChangeRequest_CreateWebhook)(nil),
+		(*PreviewChangeRequest_UpdateWebhook)(nil),
+	}
+	file_redial_v1_operations_proto_msgTypes[8].OneofWrappers = []any{
+		(*PreviewChangeResponse_Policy)(nil),
+		(*PreviewChangeResponse_EventType)(nil),
+		(*PreviewChangeResponse_Organization)(nil),
+		(*PreviewChangeResponse_Webhook)(nil),
+	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_redial_v1_operations_proto_rawDesc), len(file_redial_v1_operations_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -42,6 +42,9 @@ const (
 	// OperationsServiceWithdrawEventsProcedure is the fully-qualified name of the OperationsService's
 	// WithdrawEvents RPC.
 	OperationsServiceWithdrawEventsProcedure = "/redial.v1.OperationsService/WithdrawEvents"
+	// OperationsServicePreviewChangeProcedure is the fully-qualified name of the OperationsService's
+	// PreviewChange RPC.
+	OperationsServicePreviewChangeProcedure = "/redial.v1.OperationsService/PreviewChange"
 )
 
 // OperationsServiceClient is a client for the redial.v1.OperationsService service.
@@ -57,6 +60,11 @@ type OperationsServiceClient interface {
 	// Stops the events of a bad deploy for good. Their pending deliveries are cancelled,
 	// and no replay or resend sends them. Attempts in flight finish.
 	WithdrawEvents(context.Context, *v1.WithdrawEventsRequest) (*v1.WithdrawEventsResponse, error)
+	// Says what a call that writes settings would store, and changes nothing. It fails
+	// as that call would on a value that is not valid. It does not check that a policy,
+	// or a new webhook's organization, exists, since an earlier call may be about to
+	// create it. `redial apply` checks a whole file this way before its first write.
+	PreviewChange(context.Context, *v1.PreviewChangeRequest) (*v1.PreviewChangeResponse, error)
 }
 
 // NewOperationsServiceClient constructs a client for the redial.v1.OperationsService service. By
@@ -89,6 +97,12 @@ func NewOperationsServiceClient(httpClient connect.HTTPClient, baseURL string, o
 			connect.WithSchema(operationsServiceMethods.ByName("WithdrawEvents")),
 			connect.WithClientOptions(opts...),
 		),
+		previewChange: connect.NewClient[v1.PreviewChangeRequest, v1.PreviewChangeResponse](
+			httpClient,
+			baseURL+OperationsServicePreviewChangeProcedure,
+			connect.WithSchema(operationsServiceMethods.ByName("PreviewChange")),
+			connect.WithClientOptions(opts...),
+		),
 	}
 }
 
@@ -97,6 +111,7 @@ type operationsServiceClient struct {
 	listBacklogs    *connect.Client[v1.ListBacklogsRequest, v1.ListBacklogsResponse]
 	retryDeliveries *connect.Client[v1.RetryDeliveriesRequest, v1.RetryDeliveriesResponse]
 	withdrawEvents  *connect.Client[v1.WithdrawEventsRequest, v1.WithdrawEventsResponse]
+	previewChange   *connect.Client[v1.PreviewChangeRequest, v1.PreviewChangeResponse]
 }
 
 // ListBacklogs calls redial.v1.OperationsService.ListBacklogs.
@@ -126,6 +141,15 @@ func (c *operationsServiceClient) WithdrawEvents(ctx context.Context, req *v1.Wi
 	return nil, err
 }
 
+// PreviewChange calls redial.v1.OperationsService.PreviewChange.
+func (c *operationsServiceClient) PreviewChange(ctx context.Context, req *v1.PreviewChangeRequest) (*v1.PreviewChangeResponse, error) {
+	response, err := c.previewChange.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // OperationsServiceHandler is an implementation of the redial.v1.OperationsService service.
 type OperationsServiceHandler interface {
 	// Lists the webhooks that have pending deliveries, the one that has kept a due
@@ -139,6 +163,11 @@ type OperationsServiceHandler interface {
 	// Stops the events of a bad deploy for good. Their pending deliveries are cancelled,
 	// and no replay or resend sends them. Attempts in flight finish.
 	WithdrawEvents(context.Context, *v1.WithdrawEventsRequest) (*v1.WithdrawEventsResponse, error)
+	// Says what a call that writes settings would store, and changes nothing. It fails
+	// as that call would on a value that is not valid. It does not check that a policy,
+	// or a new webhook's organization, exists, since an earlier call may be about to
+	// create it. `redial apply` checks a whole file this way before its first write.
+	PreviewChange(context.Context, *v1.PreviewChangeRequest) (*v1.PreviewChangeResponse, error)
 }
 
 // NewOperationsServiceHandler builds an HTTP handler from the service implementation. It returns
@@ -167,6 +196,12 @@ func NewOperationsServiceHandler(svc OperationsServiceHandler, opts ...connect.H
 		connect.WithSchema(operationsServiceMethods.ByName("WithdrawEvents")),
 		connect.WithHandlerOptions(opts...),
 	)
+	operationsServicePreviewChangeHandler := connect.NewUnaryHandlerSimple(
+		OperationsServicePreviewChangeProcedure,
+		svc.PreviewChange,
+		connect.WithSchema(operationsServiceMethods.ByName("PreviewChange")),
+		connect.WithHandlerOptions(opts...),
+	)
 	return "/redial.v1.OperationsService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case OperationsServiceListBacklogsProcedure:
@@ -175,6 +210,8 @@ func NewOperationsServiceHandler(svc OperationsServiceHandler, opts ...connect.H
 			operationsServiceRetryDeliveriesHandler.ServeHTTP(w, r)
 		case OperationsServiceWithdrawEventsProcedure:
 			operationsServiceWithdrawEventsHandler.ServeHTTP(w, r)
+		case OperationsServicePreviewChangeProcedure:
+			operationsServicePreviewChangeHandler.ServeHTTP(w, r)
 		default:
 			http.NotFound(w, r)
 		}
@@ -194,4 +231,8 @@ func (UnimplementedOperationsServiceHandler) RetryDeliveries(context.Context, *v
 
 func (UnimplementedOperationsServiceHandler) WithdrawEvents(context.Context, *v1.WithdrawEventsRequest) (*v1.WithdrawEventsResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("redial.v1.OperationsService.WithdrawEvents is not implemented"))
+}
+
+func (UnimplementedOperationsServiceHandler) PreviewChange(context.Context, *v1.PreviewChangeRequest) (*v1.PreviewChangeResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("redial.v1.OperationsService.PreviewChange is not implemented"))
 }

@@ -7,14 +7,22 @@ import { fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2
 import { file_buf_validate_validate } from "../../buf/validate/validate_pb.js";
 import type { Timestamp } from "@bufbuild/protobuf/wkt";
 import { file_google_protobuf_timestamp } from "@bufbuild/protobuf/wkt";
+import type { EventType, PutEventTypeRequest } from "./event_pb.js";
+import { file_redial_v1_event } from "./event_pb.js";
+import type { CreateOrganizationRequest, Organization, UpdateOrganizationRequest } from "./organization_pb.js";
+import { file_redial_v1_organization } from "./organization_pb.js";
+import type { Policy, PutPolicyRequest } from "./policy_pb.js";
+import { file_redial_v1_policy } from "./policy_pb.js";
 import { file_redial_v1_rules } from "./rules_pb.js";
+import type { CreateWebhookRequest, UpdateWebhookRequest, Webhook } from "./webhook_pb.js";
+import { file_redial_v1_webhook } from "./webhook_pb.js";
 import type { Message } from "@bufbuild/protobuf";
 
 /**
  * Describes the file redial/v1/operations.proto.
  */
 export const file_redial_v1_operations: GenFile = /*@__PURE__*/
-  fileDesc("ChpyZWRpYWwvdjEvb3BlcmF0aW9ucy5wcm90bxIJcmVkaWFsLnYxIr4BCgdCYWNrbG9nEhIKCndlYmhvb2tfaWQYASABKAkSFwoPb3JnYW5pemF0aW9uX2lkGAIgASgJEg8KB3BlbmRpbmcYAyABKAUSMQoNb2xkZXN0X2R1ZV9hdBgEIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASEgoKbGltaXRlZF9ieRgFIAEoCRIUCgxsYXN0X2ZhaWx1cmUYBiABKAkSGAoQbGFzdF9zdGF0dXNfY29kZRgHIAEoBSJhChNMaXN0QmFja2xvZ3NSZXF1ZXN0EhcKD29yZ2FuaXphdGlvbl9pZBgBIAEoCRIdCglwYWdlX3NpemUYAiABKAVCCrpIBxoFGOgHKAASEgoKcGFnZV90b2tlbhgDIAEoCSJVChRMaXN0QmFja2xvZ3NSZXNwb25zZRIkCghiYWNrbG9ncxgBIAMoCzISLnJlZGlhbC52MS5CYWNrbG9nEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSKZAgoWUmV0cnlEZWxpdmVyaWVzUmVxdWVzdBIxCgVzaW5jZRgBIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXBCBrpIA8gBARIpCgV1bnRpbBgCIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASFwoPb3JnYW5pemF0aW9uX2lkGAMgASgJEncKDmZhaWx1cmVfcmVhc29uGAQgASgJQl+6SFzYAQFyV1ILaHR0cF9zdGF0dXNSD2Nvbm5lY3RfdGltZW91dFIQcmVzcG9uc2VfdGltZW91dFIDZG5zUgpjb25uZWN0aW9uUgN0bHNSD2Jsb2NrZWRfYWRkcmVzcxIPCgdkcnlfcnVuGAUgASgIIigKF1JldHJ5RGVsaXZlcmllc1Jlc3BvbnNlEg0KBWNvdW50GAEgASgFIvwDChVXaXRoZHJhd0V2ZW50c1JlcXVlc3QSJgoJZXZlbnRfaWRzGAEgAygJQhO6SBCSAQ0QkE4iCHIGOgRldnRfEhoKBHR5cGUYAiABKAlCDLpICdgBAXIE8OcjARIpCgVzaW5jZRgDIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASKQoFdW50aWwYBCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhcKD29yZ2FuaXphdGlvbl9pZBgFIAEoCRIPCgdkcnlfcnVuGAYgASgIOp4CukiaAhqXAgoJc2VsZWN0aW9uGokCc2l6ZSh0aGlzLmV2ZW50X2lkcykgPiAwID8gKHRoaXMudHlwZSAhPSAnJyB8fCBoYXModGhpcy5zaW5jZSkgfHwgaGFzKHRoaXMudW50aWwpID8gJ2dpdmUgZWl0aGVyIGV2ZW50X2lkcywgb3IgdHlwZSB3aXRoIHNpbmNlIGFuZCB1bnRpbCwgbm90IGJvdGgnIDogJycpIDogdGhpcy50eXBlID09ICcnIHx8ICFoYXModGhpcy5zaW5jZSkgfHwgIWhhcyh0aGlzLnVudGlsKSA/ICdnaXZlIGV2ZW50X2lkcywgb3IgdHlwZSB3aXRoIHNpbmNlIGFuZCB1bnRpbCcgOiAnJyJCChZXaXRoZHJhd0V2ZW50c1Jlc3BvbnNlEg0KBWNvdW50GAEgASgFEhkKEWFscmVhZHlfZGVsaXZlcmVkGAIgASgFMpoCChFPcGVyYXRpb25zU2VydmljZRJUCgxMaXN0QmFja2xvZ3MSHi5yZWRpYWwudjEuTGlzdEJhY2tsb2dzUmVxdWVzdBofLnJlZGlhbC52MS5MaXN0QmFja2xvZ3NSZXNwb25zZSIDkAIBElgKD1JldHJ5RGVsaXZlcmllcxIhLnJlZGlhbC52MS5SZXRyeURlbGl2ZXJpZXNSZXF1ZXN0GiIucmVkaWFsLnYxLlJldHJ5RGVsaXZlcmllc1Jlc3BvbnNlElUKDldpdGhkcmF3RXZlbnRzEiAucmVkaWFsLnYxLldpdGhkcmF3RXZlbnRzUmVxdWVzdBohLnJlZGlhbC52MS5XaXRoZHJhd0V2ZW50c1Jlc3BvbnNlQjpaOGdpdGh1Yi5jb20vcmVkaWFsLXdlYmhvb2tzL3JlZGlhbC9nZW4vcmVkaWFsL3YxO3JlZGlhbHYxYgZwcm90bzM", [file_buf_validate_validate, file_google_protobuf_timestamp, file_redial_v1_rules]);
+  fileDesc("ChpyZWRpYWwvdjEvb3BlcmF0aW9ucy5wcm90bxIJcmVkaWFsLnYxIr4BCgdCYWNrbG9nEhIKCndlYmhvb2tfaWQYASABKAkSFwoPb3JnYW5pemF0aW9uX2lkGAIgASgJEg8KB3BlbmRpbmcYAyABKAUSMQoNb2xkZXN0X2R1ZV9hdBgEIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASEgoKbGltaXRlZF9ieRgFIAEoCRIUCgxsYXN0X2ZhaWx1cmUYBiABKAkSGAoQbGFzdF9zdGF0dXNfY29kZRgHIAEoBSJhChNMaXN0QmFja2xvZ3NSZXF1ZXN0EhcKD29yZ2FuaXphdGlvbl9pZBgBIAEoCRIdCglwYWdlX3NpemUYAiABKAVCCrpIBxoFGOgHKAASEgoKcGFnZV90b2tlbhgDIAEoCSJVChRMaXN0QmFja2xvZ3NSZXNwb25zZRIkCghiYWNrbG9ncxgBIAMoCzISLnJlZGlhbC52MS5CYWNrbG9nEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSKZAgoWUmV0cnlEZWxpdmVyaWVzUmVxdWVzdBIxCgVzaW5jZRgBIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXBCBrpIA8gBARIpCgV1bnRpbBgCIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASFwoPb3JnYW5pemF0aW9uX2lkGAMgASgJEncKDmZhaWx1cmVfcmVhc29uGAQgASgJQl+6SFzYAQFyV1ILaHR0cF9zdGF0dXNSD2Nvbm5lY3RfdGltZW91dFIQcmVzcG9uc2VfdGltZW91dFIDZG5zUgpjb25uZWN0aW9uUgN0bHNSD2Jsb2NrZWRfYWRkcmVzcxIPCgdkcnlfcnVuGAUgASgIIigKF1JldHJ5RGVsaXZlcmllc1Jlc3BvbnNlEg0KBWNvdW50GAEgASgFIvwDChVXaXRoZHJhd0V2ZW50c1JlcXVlc3QSJgoJZXZlbnRfaWRzGAEgAygJQhO6SBCSAQ0QkE4iCHIGOgRldnRfEhoKBHR5cGUYAiABKAlCDLpICdgBAXIE8OcjARIpCgVzaW5jZRgDIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASKQoFdW50aWwYBCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhcKD29yZ2FuaXphdGlvbl9pZBgFIAEoCRIPCgdkcnlfcnVuGAYgASgIOp4CukiaAhqXAgoJc2VsZWN0aW9uGokCc2l6ZSh0aGlzLmV2ZW50X2lkcykgPiAwID8gKHRoaXMudHlwZSAhPSAnJyB8fCBoYXModGhpcy5zaW5jZSkgfHwgaGFzKHRoaXMudW50aWwpID8gJ2dpdmUgZWl0aGVyIGV2ZW50X2lkcywgb3IgdHlwZSB3aXRoIHNpbmNlIGFuZCB1bnRpbCwgbm90IGJvdGgnIDogJycpIDogdGhpcy50eXBlID09ICcnIHx8ICFoYXModGhpcy5zaW5jZSkgfHwgIWhhcyh0aGlzLnVudGlsKSA/ICdnaXZlIGV2ZW50X2lkcywgb3IgdHlwZSB3aXRoIHNpbmNlIGFuZCB1bnRpbCcgOiAnJyJCChZXaXRoZHJhd0V2ZW50c1Jlc3BvbnNlEg0KBWNvdW50GAEgASgFEhkKEWFscmVhZHlfZGVsaXZlcmVkGAIgASgFIqQDChRQcmV2aWV3Q2hhbmdlUmVxdWVzdBIxCgpwdXRfcG9saWN5GAEgASgLMhsucmVkaWFsLnYxLlB1dFBvbGljeVJlcXVlc3RIABI4Cg5wdXRfZXZlbnRfdHlwZRgCIAEoCzIeLnJlZGlhbC52MS5QdXRFdmVudFR5cGVSZXF1ZXN0SAASQwoTY3JlYXRlX29yZ2FuaXphdGlvbhgDIAEoCzIkLnJlZGlhbC52MS5DcmVhdGVPcmdhbml6YXRpb25SZXF1ZXN0SAASQwoTdXBkYXRlX29yZ2FuaXphdGlvbhgEIAEoCzIkLnJlZGlhbC52MS5VcGRhdGVPcmdhbml6YXRpb25SZXF1ZXN0SAASOQoOY3JlYXRlX3dlYmhvb2sYBSABKAsyHy5yZWRpYWwudjEuQ3JlYXRlV2ViaG9va1JlcXVlc3RIABI5Cg51cGRhdGVfd2ViaG9vaxgGIAEoCzIfLnJlZGlhbC52MS5VcGRhdGVXZWJob29rUmVxdWVzdEgAEg4KBnNlY3JldBgHIAEoCUIPCgZjaGFuZ2USBbpIAggBItwBChVQcmV2aWV3Q2hhbmdlUmVzcG9uc2USIwoGcG9saWN5GAEgASgLMhEucmVkaWFsLnYxLlBvbGljeUgAEioKCmV2ZW50X3R5cGUYAiABKAsyFC5yZWRpYWwudjEuRXZlbnRUeXBlSAASLwoMb3JnYW5pemF0aW9uGAMgASgLMhcucmVkaWFsLnYxLk9yZ2FuaXphdGlvbkgAEiUKB3dlYmhvb2sYBCABKAsyEi5yZWRpYWwudjEuV2ViaG9va0gAEhAKCHJlcGxhY2VkGAUgAygJQggKBnJlc3VsdDLuAgoRT3BlcmF0aW9uc1NlcnZpY2USVAoMTGlzdEJhY2tsb2dzEh4ucmVkaWFsLnYxLkxpc3RCYWNrbG9nc1JlcXVlc3QaHy5yZWRpYWwudjEuTGlzdEJhY2tsb2dzUmVzcG9uc2UiA5ACARJYCg9SZXRyeURlbGl2ZXJpZXMSIS5yZWRpYWwudjEuUmV0cnlEZWxpdmVyaWVzUmVxdWVzdBoiLnJlZGlhbC52MS5SZXRyeURlbGl2ZXJpZXNSZXNwb25zZRJVCg5XaXRoZHJhd0V2ZW50cxIgLnJlZGlhbC52MS5XaXRoZHJhd0V2ZW50c1JlcXVlc3QaIS5yZWRpYWwudjEuV2l0aGRyYXdFdmVudHNSZXNwb25zZRJSCg1QcmV2aWV3Q2hhbmdlEh8ucmVkaWFsLnYxLlByZXZpZXdDaGFuZ2VSZXF1ZXN0GiAucmVkaWFsLnYxLlByZXZpZXdDaGFuZ2VSZXNwb25zZUI6WjhnaXRodWIuY29tL3JlZGlhbC13ZWJob29rcy9yZWRpYWwvZ2VuL3JlZGlhbC92MTtyZWRpYWx2MWIGcHJvdG8z", [file_buf_validate_validate, file_google_protobuf_timestamp, file_redial_v1_event, file_redial_v1_organization, file_redial_v1_policy, file_redial_v1_rules, file_redial_v1_webhook]);
 
 /**
  * A webhook that is behind.
@@ -300,6 +308,144 @@ export const WithdrawEventsResponseSchema: GenMessage<WithdrawEventsResponse> = 
   messageDesc(file_redial_v1_operations, 6);
 
 /**
+ * Holds a call to try out.
+ *
+ * @generated from message redial.v1.PreviewChangeRequest
+ */
+export type PreviewChangeRequest = Message<"redial.v1.PreviewChangeRequest"> & {
+  /**
+   * The call's request.
+   *
+   * @generated from oneof redial.v1.PreviewChangeRequest.change
+   */
+  change: {
+    /**
+     * A policy to create or replace.
+     *
+     * @generated from field: redial.v1.PutPolicyRequest put_policy = 1;
+     */
+    value: PutPolicyRequest;
+    case: "putPolicy";
+  } | {
+    /**
+     * An entry of the catalog to create or replace.
+     *
+     * @generated from field: redial.v1.PutEventTypeRequest put_event_type = 2;
+     */
+    value: PutEventTypeRequest;
+    case: "putEventType";
+  } | {
+    /**
+     * An organization to create.
+     *
+     * @generated from field: redial.v1.CreateOrganizationRequest create_organization = 3;
+     */
+    value: CreateOrganizationRequest;
+    case: "createOrganization";
+  } | {
+    /**
+     * A change to an organization.
+     *
+     * @generated from field: redial.v1.UpdateOrganizationRequest update_organization = 4;
+     */
+    value: UpdateOrganizationRequest;
+    case: "updateOrganization";
+  } | {
+    /**
+     * A webhook to create.
+     *
+     * @generated from field: redial.v1.CreateWebhookRequest create_webhook = 5;
+     */
+    value: CreateWebhookRequest;
+    case: "createWebhook";
+  } | {
+    /**
+     * A change to a webhook.
+     *
+     * @generated from field: redial.v1.UpdateWebhookRequest update_webhook = 6;
+     */
+    value: UpdateWebhookRequest;
+    case: "updateWebhook";
+  } | { case: undefined; value?: undefined };
+
+  /**
+   * Beside `update_webhook`: a secret that RotateWebhookSecret would be given after
+   * the update, unless the webhook already signs with it.
+   *
+   * @generated from field: string secret = 7;
+   */
+  secret: string;
+};
+
+/**
+ * Describes the message redial.v1.PreviewChangeRequest.
+ * Use `create(PreviewChangeRequestSchema)` to create a new message.
+ */
+export const PreviewChangeRequestSchema: GenMessage<PreviewChangeRequest> = /*@__PURE__*/
+  messageDesc(file_redial_v1_operations, 7);
+
+/**
+ * Says what a call would store.
+ *
+ * @generated from message redial.v1.PreviewChangeResponse
+ */
+export type PreviewChangeResponse = Message<"redial.v1.PreviewChangeResponse"> & {
+  /**
+   * The settings as they would be read back. Ids, times and health are not predicted.
+   *
+   * @generated from oneof redial.v1.PreviewChangeResponse.result
+   */
+  result: {
+    /**
+     * For `put_policy`.
+     *
+     * @generated from field: redial.v1.Policy policy = 1;
+     */
+    value: Policy;
+    case: "policy";
+  } | {
+    /**
+     * For `put_event_type`.
+     *
+     * @generated from field: redial.v1.EventType event_type = 2;
+     */
+    value: EventType;
+    case: "eventType";
+  } | {
+    /**
+     * For `create_organization` and `update_organization`.
+     *
+     * @generated from field: redial.v1.Organization organization = 3;
+     */
+    value: Organization;
+    case: "organization";
+  } | {
+    /**
+     * For `create_webhook` and `update_webhook`.
+     *
+     * @generated from field: redial.v1.Webhook webhook = 4;
+     */
+    value: Webhook;
+    case: "webhook";
+  } | { case: undefined; value?: undefined };
+
+  /**
+   * The hidden values that `update_webhook` would replace: `secret`, `url` for the
+   * URL's password, and `headers.NAME` for a header's value.
+   *
+   * @generated from field: repeated string replaced = 5;
+   */
+  replaced: string[];
+};
+
+/**
+ * Describes the message redial.v1.PreviewChangeResponse.
+ * Use `create(PreviewChangeResponseSchema)` to create a new message.
+ */
+export const PreviewChangeResponseSchema: GenMessage<PreviewChangeResponse> = /*@__PURE__*/
+  messageDesc(file_redial_v1_operations, 8);
+
+/**
  * Serves the engineer on call, across all organizations. It needs the admin key.
  *
  * RetryDeliveries and WithdrawEvents work in small batches beside live traffic and
@@ -342,6 +488,19 @@ export const OperationsService: GenService<{
     methodKind: "unary";
     input: typeof WithdrawEventsRequestSchema;
     output: typeof WithdrawEventsResponseSchema;
+  },
+  /**
+   * Says what a call that writes settings would store, and changes nothing. It fails
+   * as that call would on a value that is not valid. It does not check that a policy,
+   * or a new webhook's organization, exists, since an earlier call may be about to
+   * create it. `redial apply` checks a whole file this way before its first write.
+   *
+   * @generated from rpc redial.v1.OperationsService.PreviewChange
+   */
+  previewChange: {
+    methodKind: "unary";
+    input: typeof PreviewChangeRequestSchema;
+    output: typeof PreviewChangeResponseSchema;
   },
 }> = /*@__PURE__*/
   serviceDesc(file_redial_v1_operations, 0);

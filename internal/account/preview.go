@@ -1,0 +1,94 @@
+package account
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/redial-webhooks/redial/internal/store"
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+// PreviewNewOrganization checks a new organization, and returns it as
+// [Accounts.CreateOrganization] would store it.
+func PreviewNewOrganization(id string, c OrganizationChange) (webhook.Organization, error) {
+	org := webhook.Organization{ID: id, DailyReplayQuota: webhook.DefaultDailyReplayQuota}
+	err := c.applyTo(&org)
+	return org, err
+}
+
+// PreviewOrganizationChange checks a change, and returns the organization as
+// [Accounts.UpdateOrganization] would leave it.
+func (a *Accounts) PreviewOrganizationChange(ctx context.Context, id string, c OrganizationChange) (webhook.Organization, error) {
+	org, err := a.Organization(ctx, id)
+	if err == nil {
+		err = c.applyTo(&org)
+	}
+	return org, err
+}
+
+// PreviewNewWebhook checks a new webhook, and returns it as [Accounts.CreateWebhook] would store it.
+func (a *Accounts) PreviewNewWebhook(n NewWebhook) (webhook.Webhook, error) {
+	if _, err := webhook.ParseSecret(n.Secret); err != nil {
+		return webhook.Webhook{}, err
+	}
+	var s settings
+	s.OrganizationID, s.Status = n.OrganizationID, webhook.Active
+	s.BodyFormat = cmp.Or(store.Value(n.BodyFormat), webhook.FormatEnvelope)
+	if err := s.apply(n.WebhookChange, a.Guard); err != nil {
+		return webhook.Webhook{}, err
+	}
+	return s.previewed(n.Status), nil
+}
+
+// PreviewWebhookChange checks a change, and returns the webhook as [Accounts.UpdateWebhook]
+// would leave it. A secret that is not empty is checked as a rotation that follows the change.
+//
+// No caller can read header values or the URL's password, so PreviewWebhookChange also
+// names those that would be replaced, as "headers.NAME" and "url", and a new secret as "secret".
+func (a *Accounts) PreviewWebhookChange(ctx context.Context, id string, c WebhookChange, secret string) (_ webhook.Webhook, replaced []string, _ error) {
+	before, err := a.settings(ctx, a.DB.Queries, id)
+	if err != nil {
+		return webhook.Webhook{}, nil, err
+	}
+	after := before
+	if err := after.apply(c, a.Guard); err != nil {
+		return webhook.Webhook{}, nil, err
+	}
+	if before.URLPassword != "" && after.URLPassword != "" && after.URLPassword != before.URLPassword {
+		replaced = append(replaced, "url")
+	}
+	for _, name := range slices.Sorted(maps.Keys(after.Headers)) {
+		for oldName, oldValue := range before.Headers {
+			if strings.EqualFold(oldName, name) && oldValue != after.Headers[name] {
+				replaced = append(replaced, "headers."+name)
+			}
+		}
+	}
+	if secret != "" {
+		next, err := webhook.ParseSecret(secret)
+		if err != nil {
+			return webhook.Webhook{}, nil, err
+		}
+		if next.Reveal() != before.Secrets[0].Reveal() {
+			if err := after.Rotate(next, webhook.DefaultOverlap, a.Now()); err != nil {
+				return webhook.Webhook{}, nil, err
+			}
+			replaced = append(replaced, "secret")
+		}
+	}
+	return after.previewed(c.Status), replaced, nil
+}
+
+// previewed returns the webhook as it would be read back once saved, with any status written.
+func (s *settings) previewed(status *webhook.Status) webhook.Webhook {
+	hook := s.Webhook
+	hook.HeaderNames = s.headerNames()
+	// Writing active does nothing to a degraded webhook.
+	if status != nil && (*status == webhook.Paused || hook.Status == webhook.Paused) {
+		hook.Status = *status
+	}
+	return hook
+}

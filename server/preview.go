@@ -1,0 +1,60 @@
+package server
+
+import (
+	"context"
+	"strings"
+
+	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/account"
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+func (s operationsService) PreviewChange(ctx context.Context, req *redialv1.PreviewChangeRequest) (*redialv1.PreviewChangeResponse, error) {
+	switch change := req.GetChange().(type) {
+	case *redialv1.PreviewChangeRequest_PutPolicy:
+		p, err := account.PreviewPolicy(unpackPolicy(change.PutPolicy.GetPolicy()))
+		return &redialv1.PreviewChangeResponse{Result: &redialv1.PreviewChangeResponse_Policy{Policy: packPolicy(p)}}, err
+	case *redialv1.PreviewChangeRequest_PutEventType:
+		typed := change.PutEventType.GetEventType()
+		t, err := account.PreviewEventType(webhook.EventType{Name: typed.GetName(), Description: typed.GetDescription(), Example: []byte(typed.GetExample())})
+		return &redialv1.PreviewChangeResponse{Result: &redialv1.PreviewChangeResponse_EventType{EventType: packEventType(t)}}, err
+	case *redialv1.PreviewChangeRequest_CreateOrganization:
+		c, err := unpackOrganizationChange(change.CreateOrganization)
+		if err != nil {
+			return nil, err
+		}
+		org, err := account.PreviewNewOrganization(change.CreateOrganization.GetOrganizationId(), c)
+		return packOrganizationPreview(org), err
+	case *redialv1.PreviewChangeRequest_UpdateOrganization:
+		c, err := unpackOrganizationChange(change.UpdateOrganization)
+		if err != nil {
+			return nil, err
+		}
+		org, err := s.Accounts.PreviewOrganizationChange(ctx, change.UpdateOrganization.GetOrganizationId(), c)
+		return packOrganizationPreview(org), err
+	case *redialv1.PreviewChangeRequest_CreateWebhook:
+		create := change.CreateWebhook
+		c, err := unpackWebhookChange(create)
+		if err != nil {
+			return nil, err
+		}
+		hook, err := s.Accounts.PreviewNewWebhook(account.NewWebhook{WebhookChange: c, OrganizationID: create.GetOrganizationId(), Secret: create.GetSecret()})
+		return packWebhookPreview(hook, nil), err
+	default: // The request's rules leave only this case.
+		update := req.GetUpdateWebhook()
+		c, err := unpackWebhookChange(update)
+		if err != nil {
+			return nil, err
+		}
+		hook, replaced, err := s.Accounts.PreviewWebhookChange(ctx, update.GetWebhookId(), c, strings.TrimSpace(req.GetSecret()))
+		return packWebhookPreview(hook, replaced), err
+	}
+}
+
+func packOrganizationPreview(org webhook.Organization) *redialv1.PreviewChangeResponse {
+	return &redialv1.PreviewChangeResponse{Result: &redialv1.PreviewChangeResponse_Organization{Organization: packOrganization(org)}}
+}
+
+func packWebhookPreview(hook webhook.Webhook, replaced []string) *redialv1.PreviewChangeResponse {
+	return &redialv1.PreviewChangeResponse{Result: &redialv1.PreviewChangeResponse_Webhook{Webhook: packWebhook(hook)}, Replaced: replaced}
+}
