@@ -1,5 +1,5 @@
 // Package mail writes the notices that an organization's owners get, and hands them
-// to an SMTP server. Whether and when one is due is decided elsewhere.
+// to an SMTP server. Whether and when a notice is due is decided elsewhere.
 //
 // Start at [Mailer.Send].
 package mail
@@ -12,11 +12,20 @@ import (
 	"log/slog"
 	netmail "net/mail"
 	"net/textproto"
-	"net/url"
-	"strconv"
+	"os"
+	"time"
 
 	gomail "github.com/wneessen/go-mail"
 	"github.com/wneessen/go-mail/smtp"
+)
+
+const (
+	dialTimeout  = 15 * time.Second
+	replyTimeout = time.Minute
+	// A relay may scan a message before it answers, and has usually kept the message by
+	// then, so giving up early sends a second copy. RFC 5321, 4.5.3.2.6, asks for this long.
+	acceptTimeout = 10 * time.Minute
+	quitTimeout   = 2 * time.Second
 )
 
 // ErrNoSuchOwners means that the mail server refused every recipient for good.
@@ -32,10 +41,9 @@ type Config struct {
 
 // A Mailer sends notices. It is safe for concurrent use.
 type Mailer struct {
-	cfg     Config
-	from    *netmail.Address
-	host    string
-	options []gomail.Option
+	cfg   Config
+	from  *netmail.Address
+	relay *relay // Nil if notices are logged.
 }
 
 // New checks the configuration and returns a mailer. It does not connect.
@@ -45,50 +53,22 @@ func New(cfg Config) (*Mailer, error) {
 		return m, nil
 	}
 	var err error
-	if m.host, m.options, err = parseServer(cfg.SMTPURL); err != nil {
-		return nil, err
+	if m.relay, err = parseRelay(cfg.SMTPURL); err != nil {
+		return nil, fmt.Errorf("REDIAL_SMTP_URL: %w", err)
 	}
+	machine, _ := os.Hostname() // A machine with no name is like a machine with a short name.
+	m.relay.helo = cmp.Or(m.relay.helo, defaultHelo(machine, cfg.PublicURL))
 	if m.from, err = netmail.ParseAddress(cfg.From); err != nil {
 		return nil, errors.New(`REDIAL_SMTP_URL is set, so REDIAL_MAIL_FROM must be an address, such as "Acme <webhooks@example.com>"`)
 	}
 	return m, nil
 }
 
-func parseServer(text string) (host string, options []gomail.Option, err error) {
-	// The parser's own error quotes the text, which may hold a password.
-	malformed := errors.New("REDIAL_SMTP_URL must be smtp://[user:password@]host:port or smtps://…, with special characters in the password percent-encoded")
-	u, err := url.Parse(text)
-	if err != nil || u.Hostname() == "" {
-		return "", nil, malformed
-	}
-	var defaultPort string
-	switch u.Scheme {
-	case "smtp":
-		defaultPort, options = "25", []gomail.Option{gomail.WithTLSPolicy(gomail.TLSOpportunistic)}
-	case "smtps":
-		defaultPort, options = "465", []gomail.Option{gomail.WithSSL()}
-	default:
-		return "", nil, malformed
-	}
-	port, err := strconv.ParseUint(cmp.Or(u.Port(), defaultPort), 10, 16)
-	if err != nil || port == 0 {
-		return "", nil, malformed
-	}
-	options = append(options, gomail.WithPort(int(port)))
-	if u.User != nil {
-		// PLAIN and LOGIN refuse to send the password without TLS, except to localhost.
-		password, _ := u.User.Password()
-		options = append(options, gomail.WithUsername(u.User.Username()), gomail.WithPassword(password),
-			gomail.WithOpportunisticSMTPAuth(gomail.SMTPAuthPlain, gomail.SMTPAuthLogin))
-	}
-	return u.Hostname(), options, nil
-}
-
 // Send mails a notice to the organization's owners, as one message. With no mail
 // server or no owners, it logs the notice instead.
 func (m *Mailer) Send(ctx context.Context, n Notice) error {
 	owners := n.Organization.OwnerEmails
-	if m.host == "" || len(owners) == 0 {
+	if m.relay == nil || len(owners) == 0 {
 		m.cfg.Log.WarnContext(ctx, "notice not mailed, for want of REDIAL_SMTP_URL or owner_emails: webhook "+string(n.Change.Kind),
 			"organization_id", n.Organization.ID, "webhook_id", n.Webhook.ID, "failure_reason", n.Change.Failure, "owners", len(owners))
 		return nil
@@ -97,32 +77,38 @@ func (m *Mailer) Send(ctx context.Context, n Notice) error {
 	if err != nil {
 		return fmt.Errorf("compose notice: %w", err)
 	}
-	// A client for each message, because dialling modifies it.
-	client, err := gomail.NewClient(m.host, m.options...)
-	if err != nil {
-		return err
-	}
-	conn, err := client.DialToSMTPClientWithContext(ctx)
+	conn, err := m.relay.dial(ctx)
 	if err != nil {
 		return fmt.Errorf("connect to the mail server: %w", err)
 	}
 	defer conn.Close()
-	if err := m.transmit(ctx, conn, owners, message); err != nil {
+	defer context.AfterFunc(ctx, func() { conn.Close() })()
+	session, err := m.relay.greet(ctx, conn)
+	if err != nil {
+		return fmt.Errorf("greet the mail server: %w", err)
+	}
+	if err := m.transmit(ctx, session, owners, message); err != nil {
 		return fmt.Errorf("send notice: %w", err)
 	}
-	_ = conn.Quit() // The server has taken the message, and must not get it again.
+	// The server has taken the message, so no failure from here on may cause a second try.
+	if session.UpdateDeadline(quitTimeout) == nil {
+		_ = session.Quit()
+	}
 	return nil
 }
 
 // transmit is the library's sending, except that one owner's dead address does not
 // keep the notice from the others.
-func (m *Mailer) transmit(ctx context.Context, conn *smtp.Client, owners []string, message *gomail.Msg) error {
-	if err := conn.Mail(angled(m.from.Address)); err != nil {
+func (m *Mailer) transmit(ctx context.Context, session *smtp.Client, owners []string, message *gomail.Msg) error {
+	if err := session.Mail(angled(m.from.Address)); err != nil {
 		return err
 	}
 	accepted := 0
 	for _, owner := range owners {
-		err := conn.Rcpt(angled(owner))
+		if err := session.UpdateDeadline(replyTimeout); err != nil {
+			return err
+		}
+		err := session.Rcpt(angled(owner))
 		switch reply, isReply := errors.AsType[*textproto.Error](err); {
 		case err == nil:
 			accepted++
@@ -135,7 +121,10 @@ func (m *Mailer) transmit(ctx context.Context, conn *smtp.Client, owners []strin
 	if accepted == 0 {
 		return ErrNoSuchOwners
 	}
-	body, err := conn.Data()
+	if err := session.UpdateDeadline(acceptTimeout); err != nil {
+		return err
+	}
+	body, err := session.Data()
 	if err != nil {
 		return err
 	}
