@@ -5,6 +5,9 @@
 #   kubectl create secret generic redial --from-env-file=redial.env
 #   kubectl apply -f deploy/kubernetes.yaml
 #
+# Then move redial.env to where you keep secrets: the database's secrets cannot be read
+# without its encryption key.
+#
 # The sleep before a stop needs Kubernetes 1.30 or later.
 apiVersion: apps/v1
 kind: Deployment
