@@ -27,8 +27,8 @@ type database struct {
 	url string
 	log *slog.Logger
 
-	dir    string          // Set if it is embedded.
-	server *localdb.Server // Set if this process started it.
+	dir    string          // The data directory, if the database is embedded.
+	server *localdb.Server // Set if this process started the embedded database.
 }
 
 func (d Database) open(ctx context.Context, log *slog.Logger) (*database, error) {
@@ -43,13 +43,13 @@ func (d Database) open(ctx context.Context, log *slog.Logger) (*database, error)
 	if err != nil {
 		return nil, err
 	}
-	log.InfoContext(ctx, "using the embedded PostgreSQL", "data_dir", dir)
+	log.InfoContext(ctx, "using the embedded PostgreSQL", "data_dir", dir, "programs", server.Programs)
 	return &database{url: server.URL("postgres"), log: log, server: server, dir: dir}, nil
 }
 
-// join is open for a command that may run beside a node: it uses the node's embedded
-// database, if that is running. It never makes one, since work on an empty database would
-// pass for work on the one that was meant.
+// join opens the database for a command that may run beside a node, and shares the node's
+// embedded database if the node is running. It never creates a database, since work on an
+// empty database would pass for work on the real data.
 func (d Database) join(ctx context.Context, log *slog.Logger) (*database, error) {
 	if dir, err := dataDir(d.DataDir); err == nil && strings.TrimSpace(d.DatabaseURL) == "" {
 		if url := readSetting(dir, databaseURLFile); url != "" && answers(ctx, url) {

@@ -13,7 +13,7 @@ import (
 	"github.com/redial-webhooks/redial/internal/localdb"
 )
 
-// These hold the addresses of the node that last used a data directory, and of its database.
+// These files in a data directory hold the URLs of the node that last used it, and of the node's database.
 const (
 	urlFile         = "url"
 	databaseURLFile = "database-url"
@@ -35,7 +35,7 @@ var (
 )
 
 // Local returns the URL and an admin key of the embedded server that uses a data
-// directory, or the default one if dir is empty. What it cannot find is empty.
+// directory, or the default directory if dir is empty. A value that is not found is empty.
 func Local(dir string) (url, key string) {
 	dir, err := dataDir(dir)
 	if err != nil {
@@ -62,8 +62,8 @@ func dataDir(setting string) (string, error) {
 	return dir, nil
 }
 
-// keys returns the keys in a setting or, if it has none, those in the data directory,
-// where it makes one the first time.
+// keys returns the keys in a setting or, if the setting is empty, the keys in the data
+// directory. On the first start it generates a key and stores it there.
 func (db *database) keys(kind keyKind, setting string) ([]string, error) {
 	if keys := splitList(setting); len(keys) > 0 {
 		return keys, nil
@@ -85,8 +85,7 @@ func (db *database) keys(kind keyKind, setting string) ([]string, error) {
 	return []string{key}, writeDurably(path, key)
 }
 
-// advertise leaves the node's URL where [Local] finds it, and its database's where
-// [Database.join] does.
+// advertise writes down the node's URL for [Local], and the database's URL for [Database.join].
 func (db *database) advertise(url string) error {
 	if db.server == nil {
 		return nil
@@ -94,7 +93,7 @@ func (db *database) advertise(url string) error {
 	return errors.Join(writeDurably(filepath.Join(db.dir, urlFile), url), writeDurably(filepath.Join(db.dir, databaseURLFile), db.url))
 }
 
-// writeDurably syncs, because a key must outlast a power cut that its ciphertexts do.
+// writeDurably syncs, because secrets that survive a power cut are lost if their key does not.
 func writeDurably(path, line string) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {

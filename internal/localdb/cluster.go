@@ -17,9 +17,9 @@ import (
 
 // A cluster is PostgreSQL's files within a data directory.
 type cluster struct {
-	// Both are locked. Only this process holds dataDir, so its lock says that a Redial
-	// is running. Every PostgreSQL process inherits files, so that lock outlives a
-	// killed Redial for exactly as long as its database does.
+	// Both directories are locked. Only this process holds dataDir, so the lock on dataDir
+	// says that a Redial is running. Every PostgreSQL process inherits files, so the lock
+	// on files outlives a killed Redial for exactly as long as its database does.
 	dataDir, files *os.File
 
 	owner *syscall.Credential // Nil unless Redial is root, as which PostgreSQL will not run.
@@ -28,7 +28,7 @@ type cluster struct {
 func openCluster(ctx context.Context, dir string) (*cluster, error) {
 	c := new(cluster)
 	if err := c.open(ctx, dir); err != nil {
-		_ = c.close() // Some of it was never opened.
+		_ = c.close() // A directory that was never opened fails to close.
 		return nil, err
 	}
 	return c, nil
@@ -77,7 +77,7 @@ func (c *cluster) evictOrphan(ctx context.Context) error {
 			break
 		}
 		if pid := readNumber(pidFile); pid > 0 && !asked {
-			_ = syscall.Kill(pid, syscall.SIGINT) // It may be gone by now.
+			_ = syscall.Kill(pid, syscall.SIGINT) // The process may be gone by now.
 		}
 		select {
 		case <-ctx.Done():
@@ -138,7 +138,7 @@ func (c *cluster) command(ctx context.Context, program string, args ...string) *
 	cmd.Dir = "/"
 	cmd.Env = []string{"LC_ALL=C", "PATH=" + os.Getenv("PATH")} // Not Redial's keys.
 	cmd.ExtraFiles = []*os.File{c.files}
-	// In a group of its own, Ctrl-C does not stop it before Redial has finished with it.
+	// In a process group of its own, PostgreSQL does not get the terminal's Ctrl-C while Redial still needs it.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Credential: c.owner}
 	stopWithParent(cmd.SysProcAttr)
 	return cmd
@@ -152,7 +152,7 @@ func (c *cluster) give(dir string) error {
 	return os.Chown(dir, int(c.owner.Uid), int(c.owner.Gid))
 }
 
-// chooseOwner returns the user whose the files already are, else postgres, else nobody.
+// chooseOwner returns the user who already owns the files, else the user postgres, else nobody.
 func chooseOwner(files *os.File) (*syscall.Credential, error) {
 	var stat syscall.Stat_t
 	if err := syscall.Stat(files.Name(), &stat); err != nil || stat.Uid != 0 {

@@ -1,6 +1,6 @@
 // Package localdb runs a PostgreSQL of Redial's own, as a child process that only
-// Redial can reach. It uses the machine's PostgreSQL programs, and downloads some
-// where there are none. It runs on Linux and macOS.
+// Redial can reach. It uses the machine's PostgreSQL programs, and downloads them
+// where the machine has none. It runs on Linux and macOS.
 //
 // Start at [Start].
 package localdb
@@ -29,16 +29,18 @@ const (
 
 // Config says where a server keeps its data and how it runs.
 type Config struct {
-	// Dir is the data directory. If it is empty, the data is kept in a temporary one
-	// and removed by [Server.Stop].
+	// Dir is the data directory. If Dir is empty, the data is kept in a temporary
+	// directory, which is removed by [Server.Stop].
 	Dir      string
 	Settings map[string]string // PostgreSQL's, by name.
-	Mirror   string            // Where to download PostgreSQL from, if not from its makers.
+	Mirror   string            // Where to download PostgreSQL from, in place of the default source.
 	Log      *slog.Logger
 }
 
 // A Server is a running PostgreSQL.
 type Server struct {
+	Programs string // The directory of the PostgreSQL programs in use.
+
 	cluster   *cluster
 	socketDir string
 	process   *os.Process
@@ -82,7 +84,7 @@ func (s *Server) start(ctx context.Context, cfg Config) (err error) {
 	if err != nil {
 		return err
 	}
-	s.cleanups = append(s.cleanups, release)
+	s.Programs, s.cleanups = bin, append(s.cleanups, release)
 	if err := s.cluster.initialize(ctx, bin); err != nil {
 		return err
 	}
@@ -134,7 +136,7 @@ func (s *Server) launch(bin string, settings map[string]string) error {
 		defer runtime.UnlockOSThread()
 		err := cmd.Start()
 		if started <- err; err == nil {
-			_ = cmd.Wait() // Its log says more than its exit status.
+			_ = cmd.Wait() // The log says more than its exit status.
 			close(s.exited)
 		}
 	}()
@@ -173,7 +175,7 @@ func (s *Server) Exited() <-chan struct{} { return s.exited }
 // Err describes an exit that was not asked for.
 func (s *Server) Err() error {
 	const tail = 2000
-	log, _ := os.ReadFile(s.cluster.logPath()) // Without it there is just less to tell.
+	log, _ := os.ReadFile(s.cluster.logPath()) // Without the log there is just less to tell.
 	return fmt.Errorf("the embedded PostgreSQL stopped; %s ends:\n%s", s.cluster.logPath(), log[max(len(log)-tail, 0):])
 }
 
@@ -181,7 +183,7 @@ func (s *Server) Err() error {
 func (s *Server) Stop() error {
 	var errs []error
 	if s.process != nil {
-		_ = s.process.Signal(syscall.SIGINT) // It may have exited already.
+		_ = s.process.Signal(syscall.SIGINT) // The process may have exited already.
 		select {
 		case <-s.exited:
 		case <-time.After(stopTimeout):

@@ -2,85 +2,80 @@ package localdb
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
+	"strconv"
 	"strings"
-
-	embeddedpostgres "github.com/fergusstrange/embedded-postgres/v2"
 
 	"github.com/redial-webhooks/redial/internal/store"
 )
 
-// downloads are the releases that can be fetched, by major version. The library
-// checks each against a digest of its own. 0 is the one for a new database.
-var downloads = map[int]embeddedpostgres.PostgresVersion{
-	0:  embeddedpostgres.V17,
-	15: embeddedpostgres.V15,
-	16: embeddedpostgres.V16,
-	17: embeddedpostgres.V17,
-	18: embeddedpostgres.V18,
+// packageDirs are where packages put PostgreSQL's programs without adding them to PATH.
+var packageDirs = []string{
+	"/usr/lib/postgresql/*/bin",                          // Debian and Ubuntu
+	"/usr/pgsql-*/bin",                                   // Red Hat and its relatives
+	"/opt/homebrew/opt/postgresql@*/bin",                 // Homebrew on Apple silicon
+	"/usr/local/opt/postgresql@*/bin",                    // Homebrew on Intel
+	"/Applications/Postgres.app/Contents/Versions/*/bin", // Postgres.app
 }
 
 // findPrograms returns a directory with initdb and postgres of a major version, or of
-// any that will do if that is 0. Call release once they have stopped.
+// any supported version if version is 0. Call release once the programs have stopped.
 func findPrograms(ctx context.Context, cfg Config, version int) (bin string, release func() error, err error) {
+	var unsuitable []string
 	for _, dir := range candidates(ctx) {
-		if found := versionIn(ctx, dir); found >= store.MinVersion && (version == 0 || found == version) {
+		switch found := versionIn(ctx, dir); {
+		case found >= store.MinVersion && (version == 0 || found == version):
 			return dir, func() error { return nil }, nil
+		case found != 0 && !slices.Contains(unsuitable, strconv.Itoa(found)):
+			unsuitable = append(unsuitable, strconv.Itoa(found))
 		}
 	}
-	provider := embeddedpostgres.DownloadProvider{BaseURL: cfg.Mirror}
-	if os.Geteuid() == 0 {
-		provider.CacheDir = rootCacheDir
+	installed := "none is installed"
+	if len(unsuitable) > 0 {
+		installed = "this machine has only " + strings.Join(unsuitable, " and ")
 	}
-	return download(ctx, provider, version, cfg.Log)
+
+	problem := fmt.Sprintf("Redial needs PostgreSQL %d or later, and %s", store.MinVersion, installed)
+	advice := fmt.Sprintf("Install PostgreSQL %d or later (https://www.postgresql.org/download/) and put its programs on PATH, "+
+		"or give \"redial serve\" a database elsewhere with REDIAL_DATABASE_URL.", store.MinVersion)
+	if version != 0 {
+		// Neither a newer version nor another database would bring the data back.
+		problem = fmt.Sprintf("the data in %s was written by PostgreSQL %d and needs that major version, but %s", cfg.Dir, version, installed)
+		advice = fmt.Sprintf("Install PostgreSQL %d, which can stand beside other versions, and put its programs on PATH. The data is untouched. "+
+			"To move it to a newer version afterwards, see \"Moving to a newer PostgreSQL\" in docs/configuration.md.", version)
+	}
+	cfg.Log.InfoContext(ctx, "using a downloaded PostgreSQL", "reason", problem)
+	if bin, release, err = newDownloader(cfg).acquire(ctx, version); err != nil {
+		return "", nil, fmt.Errorf("%s.\nA download did not help: %w.\n%s", problem, err, advice)
+	}
+	return bin, release, nil
 }
 
 // candidates returns the directories in which the machine's own programs may be.
 func candidates(ctx context.Context) []string {
-	var dirs []string
-	if initdb, err := exec.LookPath("initdb"); err == nil {
-		dirs = append(dirs, filepath.Dir(initdb))
-	}
+	dirs := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(dir string) bool { return !filepath.IsAbs(dir) })
 	if output, err := exec.CommandContext(ctx, "pg_config", "--bindir").Output(); err == nil {
 		dirs = append(dirs, strings.TrimSpace(string(output)))
 	}
-	debian, _ := filepath.Glob("/usr/lib/postgresql/*/bin") // The pattern is well formed.
-	slices.Reverse(debian)
-	return append(dirs, debian...)
+	for _, pattern := range packageDirs {
+		matches, _ := filepath.Glob(pattern) // The patterns are well formed.
+		slices.Reverse(matches)              // Newest first.
+		dirs = append(dirs, matches...)
+	}
+	return dirs
 }
 
-// versionIn returns the major version of the server in a directory, or 0 if it has none.
+// versionIn returns the major version of the server in a directory, or 0 if the
+// directory lacks postgres or initdb.
 func versionIn(ctx context.Context, dir string) (version int) {
+	if _, err := exec.LookPath(filepath.Join(dir, "initdb")); err != nil {
+		return 0
+	}
 	output, _ := exec.CommandContext(ctx, filepath.Join(dir, "postgres"), "--version").Output()
 	_, _ = fmt.Sscanf(string(output), "postgres (PostgreSQL) %d", &version)
 	return version
 }
-
-func download(ctx context.Context, provider embeddedpostgres.DownloadProvider, version int, log *slog.Logger) (bin string, release func() error, err error) {
-	wanted, ok := downloads[version]
-	if !ok {
-		return "", nil, fmt.Errorf("the data was written by PostgreSQL %d; install that version, and put its programs on PATH", version)
-	}
-	log.InfoContext(ctx, "this machine has no suitable PostgreSQL; using a download, which is fetched once", "version", wanted)
-	installation, err := provider.Acquire(ctx, embeddedpostgres.BinaryRequest{Version: wanted, GOOS: runtime.GOOS, GOARCH: runtime.GOARCH})
-	if err != nil {
-		return "", nil, fmt.Errorf("download PostgreSQL %s: %w; install PostgreSQL with the system's package manager, or set REDIAL_DATABASE_URL", wanted, err)
-	}
-	if provider.CacheDir != "" {
-		// The library keeps its cache private, but another user will run the programs.
-		if output, err := exec.CommandContext(ctx, "chmod", "-R", "a+rX", provider.CacheDir).CombinedOutput(); err != nil {
-			return "", nil, errors.Join(fmt.Errorf("share %s: %w: %s", provider.CacheDir, err, output), installation.Release())
-		}
-	}
-	return filepath.Join(installation.Dir, "bin"), installation.Release, nil
-}
-
-// rootCacheDir stands in for root's own cache, which no other user can enter.
-const rootCacheDir = "/var/cache/redial"
