@@ -63,6 +63,13 @@ func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // A second signal then ends the process at once.
+	// A closing terminal sends SIGHUP twice, so the second must not cut the tidying short.
+	// Asking for the signal under nohup would undo nohup.
+	if !signal.Ignored(syscall.SIGHUP) {
+		var stopHangups func()
+		ctx, stopHangups = signal.NotifyContext(ctx, syscall.SIGHUP)
+		defer stopHangups()
+	}
 
 	parser := kong.Must(new(commands),
 		kong.Name("redial"),

@@ -19,7 +19,8 @@ import (
 // An inspector is the receiver of "redial listen". It prints every request, verified or not.
 type inspector struct {
 	*listen
-	fixed bool // Whether it was given its secret, and so looks for no other.
+	fixed bool        // Whether it was given its secret, and so looks for no other.
+	stop  func(error) // Ends the command, when its output can no longer be written.
 
 	mu      sync.Mutex
 	secrets []string
@@ -47,6 +48,7 @@ func (i *inspector) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	}
 	if err := printLine(r.text(i.JSON)); err != nil {
 		r.Status, r.Problem = http.StatusInternalServerError, "the request could not be printed"
+		i.stop(err)
 	}
 
 	select {

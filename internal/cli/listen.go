@@ -7,8 +7,10 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"os/signal"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
@@ -58,7 +60,11 @@ func (c *listen) Run(ctx context.Context) (err error) {
 	defer listener.Close()
 	address := "http://" + listener.Addr().String()
 
-	handler := &inspector{listen: c, tries: make(map[string]int)}
+	// By default a broken output pipe kills the process, which would leave the webhook behind.
+	signal.Ignore(syscall.SIGPIPE)
+	serving, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	handler := &inspector{listen: c, stop: stop, tries: make(map[string]int)}
 	secret := strings.TrimSpace(c.Secret)
 	if c.Org != "" || c.Webhook != "" {
 		var release func() error
@@ -75,15 +81,18 @@ func (c *listen) Run(ctx context.Context) (err error) {
 	}
 
 	server := &http.Server{ReadHeaderTimeout: 10 * time.Second, Handler: handler}
-	context.AfterFunc(ctx, func() { server.Close() })
+	context.AfterFunc(serving, func() { server.Close() })
 	note("Listening on %s; Ctrl-C stops.", address)
 	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}
-	return nil
+	if ctx.Err() != nil {
+		return nil // A signal is the ordinary way to stop.
+	}
+	return context.Cause(serving)
 }
 
-// borrowSecret gets the secret of the given webhook, or of a new one that release deletes.
+// borrowSecret gets the secret of the webhook in --webhook, or of a new webhook that release deletes.
 func (c *listen) borrowSecret(ctx context.Context, address string) (secret string, release func() error, err error) {
 	s, err := c.connect()
 	if err != nil {
@@ -93,6 +102,8 @@ func (c *listen) borrowSecret(ctx context.Context, address string) (secret strin
 		res, err := s.Webhooks.GetWebhookSecret(ctx, &redialv1.GetWebhookSecretRequest{WebhookId: c.Webhook})
 		return res.GetSecret(), func() error { return nil }, err
 	}
+	// A signal interrupts neither call: a webhook made by an abandoned call could not be deleted.
+	ctx = context.WithoutCancel(ctx)
 	res, err := s.Webhooks.CreateWebhook(ctx, &redialv1.CreateWebhookRequest{
 		OrganizationId: c.Org, Url: address, Events: tidy(c.Events), Description: "Made by redial listen, which deletes it when it stops.",
 	})
@@ -102,7 +113,7 @@ func (c *listen) borrowSecret(ctx context.Context, address string) (secret strin
 	id := res.GetWebhook().GetId()
 	note("Created %s, which will be deleted at the end.", id)
 	return res.GetSecret(), func() error {
-		if _, err := s.Webhooks.DeleteWebhook(context.WithoutCancel(ctx), &redialv1.DeleteWebhookRequest{WebhookId: id}); err != nil {
+		if _, err := s.Webhooks.DeleteWebhook(ctx, &redialv1.DeleteWebhookRequest{WebhookId: id}); err != nil {
 			return fmt.Errorf("delete %s: %w", id, err)
 		}
 		return nil

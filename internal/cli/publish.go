@@ -3,14 +3,17 @@ package cli
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"time"
 
+	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
 	"github.com/redial-webhooks/redial/sdk"
 )
 
 type publish struct {
 	Type           string   `arg:"" optional:"" help:"What happened, such as invoice.paid."`
 	Data           string   `arg:"" optional:"" help:"JSON, @FILE, or - for standard input. The default is {}."`
+	Example        bool     `help:"Send the type's example from the catalog as the data."`
 	Org            string   `short:"o" aliases:"organization" placeholder:"ID" help:"Whose webhooks get it. An organization's own key needs none."`
 	Tag            []string `sep:"none" placeholder:"TAG" help:"A label to find it by, such as order:123. Repeat it for up to 5."`
 	Timestamp      *moment  `placeholder:"TIME" help:"When it occurred. The default is now."`
@@ -29,6 +32,7 @@ Examples:
 
 	redial publish invoice.paid '{"invoice":317}' --org acme
 	redial publish invoice.paid @invoice.json --org acme --tag invoice:317
+	redial publish invoice.paid --example --org acme
 	redial publish --file events.jsonl --idempotency-key backfill-1`
 }
 
@@ -40,12 +44,14 @@ func (c *publish) Run(ctx context.Context) error {
 		return fail(exitInvalid, "--from-line needs --file")
 	case c.File != "" && c.Data != "":
 		return fail(exitInvalid, "give either data or --file, not both")
+	case c.Example && (c.File != "" || c.Data != ""):
+		return fail(exitInvalid, "give either --example or data of your own, not both")
 	}
 	s, err := c.connect(sdk.WithRetryFor(time.Duration(c.RetryFor)))
 	if err != nil {
 		return err
 	}
-	data, err := readData(c.Data)
+	data, err := c.data(ctx, s)
 	if err != nil {
 		return err
 	}
@@ -72,4 +78,24 @@ func (c *publish) Run(ctx context.Context) error {
 		return s.tell(res, "%s was published before, with the same key.", res.GetEventId())
 	}
 	return s.tell(res, "%s is queued for %s.", res.GetEventId(), count(res.GetDeliveryCount(), "webhook", "webhooks"))
+}
+
+// data returns the JSON that the arguments give, or the catalog's example if they ask for it.
+func (c *publish) data(ctx context.Context, s *session) (string, error) {
+	if !c.Example {
+		return readData(c.Data)
+	}
+	for entry, err := range s.AllEventTypes(ctx, &redialv1.ListEventTypesRequest{PageSize: maxPageSize}) {
+		if err != nil {
+			return "", fmt.Errorf("read the catalog for --example: %w", err)
+		}
+		if entry.GetName() != c.Type {
+			continue
+		}
+		if entry.GetExample() == "{}" {
+			note("The catalog's example of %s is empty; \"redial event-types put --example\" sets it.", c.Type)
+		}
+		return entry.GetExample(), nil
+	}
+	return "", fail(exitNotFound, "%q is not in the catalog; add it with \"redial event-types put --example\", or give the data here", c.Type)
 }
