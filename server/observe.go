@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"connectrpc.com/connect"
+	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/propagation"
@@ -48,7 +49,7 @@ func traced(tracer trace.Tracer, next connect.UnaryFunc) connect.UnaryFunc {
 	return func(ctx context.Context, req connect.AnyRequest) (connect.AnyResponse, error) {
 		// A customer's trace is not in the operator's collector, and must not decide what is sampled.
 		if callerOf(ctx).Scope.Covers(webhook.ScopePublish) {
-			ctx = propagation.TraceContext{}.Extract(ctx, propagation.HeaderCarrier(req.Header()))
+			ctx = otel.GetTextMapPropagator().Extract(ctx, propagation.HeaderCarrier(req.Header()))
 		}
 		method := req.Spec().Procedure[1:]
 		ctx, span := tracer.Start(ctx, method, trace.WithSpanKind(trace.SpanKindServer))

@@ -23,7 +23,7 @@ type Serve struct {
 	AdminKey      string `env:"REDIAL_ADMIN_KEY" placeholder:"KEY,..." help:"The tokens that may do everything."`
 	EncryptionKey string `env:"REDIAL_ENCRYPTION_KEY" placeholder:"KEY,..." help:"Keys for secrets at rest, each the base64 of 32 bytes. The first encrypts."`
 	AllowNetworks string `env:"REDIAL_ALLOW_NETWORKS" placeholder:"CIDR,..." help:"Private networks that every organization's webhooks may reach, over plain HTTP too."`
-	SMTPURL       string `env:"REDIAL_SMTP_URL" name:"smtp-url" placeholder:"URL" help:"The mail server: smtp://[user:password@]host:port or smtps://. Without one, notices are logged."`
+	SMTPURL       string `env:"REDIAL_SMTP_URL" name:"smtp-url" placeholder:"URL" help:"The mail server: smtp://[user:password@]host:port or smtps://, with the options helo, starttls and ca. Without one, notices are logged."`
 	MailFrom      string `env:"REDIAL_MAIL_FROM" placeholder:"ADDRESS" help:"The sender of notices."`
 	PublicURL     string `env:"REDIAL_PUBLIC_URL" placeholder:"URL" help:"The base of portal links and of links in email."`
 	MetricsListen string `env:"REDIAL_METRICS_LISTEN" placeholder:"HOST:PORT" help:"Where to serve Prometheus /metrics. Off by default."`
@@ -39,9 +39,7 @@ func (s *Serve) Run(ctx context.Context) (err error) {
 	}
 	paceCollector()
 	var stopTracing func()
-	if cfg.Tracer, stopTracing, err = startTracing(ctx, cfg.Log); err != nil {
-		return err
-	}
+	cfg.Tracer, stopTracing = startTracing(ctx, cfg.Log)
 	defer stopTracing()
 	db, err := s.open(ctx, cfg.Log)
 	if err != nil {

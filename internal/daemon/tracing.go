@@ -1,18 +1,20 @@
 package daemon
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"log/slog"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/go-logr/logr/funcr"
+	"go.opentelemetry.io/contrib/propagators/autoprop"
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracegrpc"
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
+	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/sdk/resource"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/trace"
@@ -22,18 +24,30 @@ const flushTimeout = 5 * time.Second
 
 // startTracing returns the tracer that the OTEL_* variables ask for, or nil if they ask
 // for none. Stop sends the spans that are left.
-func startTracing(ctx context.Context, log *slog.Logger) (tracer trace.Tracer, stop func(), err error) {
-	exporter, err := newExporter(ctx)
-	if exporter == nil || err != nil {
-		return nil, func() {}, err
+//
+// A bad variable is only a warning: a platform often sets the variables for all its
+// programs at once, and webhooks must go out whether or not they are traced.
+func startTracing(ctx context.Context, log *slog.Logger) (tracer trace.Tracer, stop func()) {
+	if !tracingWanted(log) {
+		return nil, func() {}
 	}
-	warn := func(err error) { log.Warn("tracing failed", "error", err) }
+	// The SDK reports through these two, and would otherwise write past the log's format.
+	warn := func(err error) { log.Warn("tracing has a problem", "error", err) }
 	otel.SetErrorHandler(otel.ErrorHandlerFunc(warn))
+	const errorsAndWarnings = 1
+	otel.SetLogger(funcr.New(func(_, text string) { log.Warn("tracing has a problem", "error", text) }, funcr.Options{Verbosity: errorsAndWarnings}))
+
+	exporter, err := newExporter(ctx, log)
+	if err != nil {
+		log.WarnContext(ctx, "tracing is off; check the OTEL_EXPORTER_OTLP_* variables", "error", err)
+		return nil, func() {}
+	}
 	service, err := resource.New(ctx,
 		resource.WithAttributes(attribute.String("service.name", "redial")), resource.WithTelemetrySDK(), resource.WithFromEnv())
 	if err != nil {
-		return nil, nil, fmt.Errorf("OTEL_RESOURCE_ATTRIBUTES: %w", err)
+		log.WarnContext(ctx, "ignoring the parts of OTEL_RESOURCE_ATTRIBUTES that are not key=value", "error", err)
 	}
+	otel.SetTextMapPropagator(newPropagator(log))
 	provider := sdktrace.NewTracerProvider(sdktrace.WithBatcher(exporter), sdktrace.WithResource(service))
 	return provider.Tracer("github.com/redial-webhooks/redial"), func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), flushTimeout)
@@ -41,25 +55,47 @@ func startTracing(ctx context.Context, log *slog.Logger) (tracer trace.Tracer, s
 		if err := provider.Shutdown(ctx); err != nil {
 			warn(err)
 		}
-	}, nil
+	}
 }
 
-// newExporter reads the variables that choose an exporter. The SDK reads all the others.
-func newExporter(ctx context.Context) (sdktrace.SpanExporter, error) {
-	get := func(name string) string { return strings.ToLower(strings.TrimSpace(os.Getenv(name))) }
-	hasEndpoint := get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT") != "" || get("OTEL_EXPORTER_OTLP_ENDPOINT") != ""
-	switch kind := get("OTEL_TRACES_EXPORTER"); {
-	case get("OTEL_SDK_DISABLED") == "true", kind == "none", kind == "" && !hasEndpoint:
-		return nil, nil
-	case kind != "" && kind != "otlp":
-		return nil, fmt.Errorf("OTEL_TRACES_EXPORTER is %q; set it to otlp or none", kind)
+func tracingWanted(log *slog.Logger) bool {
+	if slices.Contains(choices(log, "OTEL_SDK_DISABLED", "true", "false"), "true") {
+		return false
 	}
-	switch protocol := cmp.Or(get("OTEL_EXPORTER_OTLP_TRACES_PROTOCOL"), get("OTEL_EXPORTER_OTLP_PROTOCOL")); protocol {
-	case "", "http/protobuf", "http/json":
-		return otlptracehttp.New(ctx)
-	case "grpc":
+	if exporters := choices(log, "OTEL_TRACES_EXPORTER", "otlp", "none"); len(exporters) > 0 {
+		return slices.Contains(exporters, "otlp")
+	}
+	return strings.TrimSpace(os.Getenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")+os.Getenv("OTEL_EXPORTER_OTLP_ENDPOINT")) != ""
+}
+
+// newExporter reads the variables that choose a protocol. The SDK reads all the others.
+func newExporter(ctx context.Context, log *slog.Logger) (sdktrace.SpanExporter, error) {
+	known := []string{"http/protobuf", "http/json", "grpc"}
+	protocols := slices.Concat(choices(log, "OTEL_EXPORTER_OTLP_TRACES_PROTOCOL", known...), choices(log, "OTEL_EXPORTER_OTLP_PROTOCOL", known...))
+	if len(protocols) > 0 && protocols[0] == "grpc" {
 		return otlptracegrpc.New(ctx)
-	default:
-		return nil, fmt.Errorf("OTEL_EXPORTER_OTLP_PROTOCOL is %q; set it to http/protobuf, http/json or grpc", protocol)
 	}
+	return otlptracehttp.New(ctx)
+}
+
+// newPropagator returns the reader of the headers in which callers name their traces.
+func newPropagator(log *slog.Logger) propagation.TextMapPropagator {
+	names := choices(log, "OTEL_PROPAGATORS", "tracecontext", "baggage", "b3", "b3multi", "jaeger", "xray", "ottrace", "none")
+	if len(names) == 0 {
+		return propagation.TraceContext{}
+	}
+	propagator, _ := autoprop.TextMapPropagator(names...) // Only an unknown name is an error.
+	return propagator
+}
+
+// choices returns the items of a variable's list that are known, and warns of the others.
+func choices(log *slog.Logger, variable string, known ...string) (chosen []string) {
+	for _, item := range splitList(strings.ToLower(os.Getenv(variable))) {
+		if slices.Contains(known, item) {
+			chosen = append(chosen, item)
+		} else {
+			log.Warn("ignoring an unknown value of "+variable, "value", item, "known", strings.Join(known, ", "))
+		}
+	}
+	return chosen
 }
