@@ -50,8 +50,8 @@ type Config struct {
 }
 
 // NewInserter returns a client that can only insert jobs, in a caller's transaction.
-func NewInserter(log *slog.Logger) (*river.Client[pgx.Tx], error) {
-	return river.NewClient(riverpgxv5.New(nil), &river.Config{Schema: store.Schema, FetchCooldown: notifyCooldown, Logger: log})
+func NewInserter(clock *store.Clock, log *slog.Logger) (*river.Client[pgx.Tx], error) {
+	return river.NewClient(riverpgxv5.New(nil), &river.Config{Schema: store.Schema, FetchCooldown: notifyCooldown, Logger: log, Test: onClock(clock)})
 }
 
 // NewClient returns a client that works all of Redial's jobs once it is started. When
@@ -89,7 +89,8 @@ func NewClient(stopping context.Context, c Config) (*river.Client[pgx.Tx], error
 			&river.PeriodicJobOpts{RunOnStart: true},
 		)},
 		FetchCooldown:   notifyCooldown,
-		RetryPolicy:     soon{},
+		RetryPolicy:     soon{&c.DB.Clock},
+		Test:            onClock(&c.DB.Clock),
 		JobTimeout:      -1, // Attempts have their own timeouts, and a result must outwait an outage.
 		SoftStopTimeout: StopTimeout,
 		PollOnly:        c.DB.Pooled,
@@ -102,10 +103,10 @@ func NewClient(stopping context.Context, c Config) (*river.Client[pgx.Tx], error
 
 // soon retries Redial's own failures within a minute. River's default would wait
 // for days, and a job that has failed may hold one of a webhook's slots.
-type soon struct{}
+type soon struct{ clock *store.Clock }
 
-func (soon) NextRetry(job *rivertype.JobRow) time.Time {
-	return time.Now().Add(min(time.Duration(job.Attempt)*time.Second, time.Minute))
+func (s soon) NextRetry(job *rivertype.JobRow) time.Time {
+	return s.clock.Now().Add(min(time.Duration(job.Attempt)*time.Second, time.Minute))
 }
 
 // logErrors is needed because River logs a job's error only as information.

@@ -34,15 +34,16 @@ var services = []string{
 
 // Config holds what the handlers call.
 type Config struct {
-	Authorizer *account.Authorizer
-	Accounts   *account.Accounts
-	Engine     *engine.Engine
-	History    *history.History
-	Ready      func(context.Context) error // Says whether the node can take calls.
-	PublicURL  string                      // The base of portal links.
-	Log        *slog.Logger
-	Tracer     trace.Tracer // Nil means no tracing.
-	OnCall     func(method, code string, took time.Duration)
+	Authorizer   *account.Authorizer
+	Accounts     *account.Accounts
+	Engine       *engine.Engine
+	History      *history.History
+	Ready        func(context.Context) error // Says whether the node can take calls.
+	FailingTasks func() []string             // Names the background tasks that are failing.
+	PublicURL    string                      // The base of portal links.
+	Log          *slog.Logger
+	Tracer       trace.Tracer // Nil means no tracing.
+	OnCall       func(method, code string, took time.Duration)
 }
 
 // New returns the handler for everything on the API's port.

@@ -4,7 +4,6 @@ package app
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -108,6 +107,9 @@ func (a *App) start(ctx context.Context) error {
 	if a.DB, err = store.Open(ctx, a.cfg.DatabaseURL); err != nil {
 		return err
 	}
+	if a.cfg.Now == nil {
+		a.cfg.Now = a.DB.Clock.Now
+	}
 	if a.DB.Pooled {
 		a.cfg.Log.InfoContext(ctx, "the database is behind a connection pooler, so new jobs are found by polling")
 	}
@@ -135,7 +137,7 @@ func (a *App) start(ctx context.Context) error {
 func (a *App) publicURL() string { return strings.TrimRight(cmp.Or(a.cfg.PublicURL, a.URL), "/") }
 
 func (a *App) wire(keys *keyring.Keyring) error {
-	inserter, err := jobs.NewInserter(warningsOf(a.cfg.Log))
+	inserter, err := jobs.NewInserter(&a.DB.Clock, warningsOf(a.cfg.Log))
 	if err != nil {
 		return fmt.Errorf("set up River: %w", err)
 	}
@@ -160,22 +162,23 @@ func (a *App) wire(keys *keyring.Keyring) error {
 	a.accounts = &account.Accounts{DB: a.DB, Engine: a.Engine, Keys: keys, Guard: guard, Now: a.cfg.now}
 	a.authorizer = account.NewAuthorizer(a.DB, a.cfg.AdminKeys, a.cfg.now)
 	a.History = history.New(a.DB, a.cfg.now)
-	a.metrics.Watch(a.History.Load, a.cfg.now)
 	a.node = node.New(a.DB, a.cfg.Log)
+	a.metrics.Watch(metrics.Sources{Load: a.History.Load, Ready: a.node.Ready, Now: a.cfg.now, ClockOffset: a.DB.Clock.Offset})
 	return nil
 }
 
 func (a *App) handler() (http.Handler, error) {
 	return server.New(server.Config{
-		Authorizer: a.authorizer,
-		Accounts:   a.accounts,
-		Engine:     a.Engine,
-		History:    a.History,
-		Ready:      a.DB.Heartbeat.Ping, // The other pools may be busy, which is no fault.
-		PublicURL:  a.publicURL(),
-		Log:        a.cfg.Log,
-		Tracer:     a.cfg.Tracer,
-		OnCall:     a.metrics.Called,
+		Authorizer:   a.authorizer,
+		Accounts:     a.accounts,
+		Engine:       a.Engine,
+		History:      a.History,
+		Ready:        a.node.Ready,
+		FailingTasks: a.node.FailingTasks,
+		PublicURL:    a.publicURL(),
+		Log:          a.cfg.Log,
+		Tracer:       a.cfg.Tracer,
+		OnCall:       a.metrics.Called,
 	})
 }
 
@@ -188,6 +191,7 @@ func (a *App) startJobs(ctx context.Context, mailer *mail.Mailer) error {
 	working, a.stopWork = context.WithCancel(context.WithoutCancel(ctx))
 	timing, a.stopTimers = context.WithCancel(context.WithoutCancel(ctx))
 	a.every(timing, node.Interval, "heartbeat", a.node.Beat)
+	a.every(working, node.UpkeepInterval, "database upkeep", a.node.Upkeep)
 	a.every(timing, reviewInterval, "health review", a.Engine.ReviewHealth)
 	a.every(working, outboxInterval, "publishing from the outbox", a.Engine.DrainOutbox)
 
@@ -210,23 +214,9 @@ func (a *App) startJobs(ctx context.Context, mailer *mail.Mailer) error {
 	return nil
 }
 
-// every calls fn at an interval until ctx ends. Of a run of failures it logs the first.
-func (a *App) every(ctx context.Context, interval time.Duration, name string, fn func(context.Context) error) {
-	a.timers.Go(func() {
-		ticks, failing := time.Tick(interval), false
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-ticks:
-			}
-			err := fn(ctx)
-			if err != nil && !failing && !errors.Is(err, context.Canceled) {
-				a.cfg.Log.ErrorContext(ctx, name+" failed", "error", err)
-			}
-			failing = err != nil
-		}
-	})
+// every runs a background task at an interval until ctx ends.
+func (a *App) every(ctx context.Context, interval time.Duration, name string, task func(context.Context) error) {
+	a.timers.Go(func() { a.node.Repeat(ctx, interval, name, task) })
 }
 
 // Stop takes no more calls and no more jobs, lets those in flight finish, and then

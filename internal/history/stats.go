@@ -86,6 +86,7 @@ func (h *History) Load(ctx context.Context) (webhook.Load, error) {
 		Pending:     row.Pending,
 		InFlight:    row.InFlight,
 		Outbox:      row.Outbox,
+		OutboxAge:   row.OutboxAge,
 		OldestDueAt: row.OldestDueAt,
 		Webhooks:    map[webhook.Status]int64{webhook.Active: row.Active, webhook.Degraded: row.Degraded, webhook.Paused: row.Paused},
 	}, err

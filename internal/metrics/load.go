@@ -13,28 +13,33 @@ import (
 const loadTimeout = 5 * time.Second
 
 var (
-	databaseUp = prometheus.NewDesc("redial_database_up", "Whether the database answered this scrape's query.", nil, nil)
+	databaseUp = prometheus.NewDesc("redial_database_up", "Whether the database took this scrape's write and answered its query.", nil, nil)
+	clockSkew  = prometheus.NewDesc("redial_clock_skew_seconds", "How far this machine's clock is ahead of the database's.", nil, nil)
 	pending    = prometheus.NewDesc("redial_deliveries_pending", "Deliveries that have not ended, on all nodes.", nil, nil)
 	inFlight   = prometheus.NewDesc("redial_deliveries_in_flight", "Deliveries that hold a slot, on all nodes.", nil, nil)
 	outbox     = prometheus.NewDesc("redial_outbox_events", "Events published in SQL that await their fan-out.", nil, nil)
+	outboxAge  = prometheus.NewDesc("redial_oldest_outbox_event_age_seconds", "How long the first event in the outbox has waited.", nil, nil)
 	webhooks   = prometheus.NewDesc("redial_webhooks", "Webhooks, by status.", []string{"status"}, nil)
 	oldestDue  = prometheus.NewDesc("redial_oldest_due_delivery_age_seconds",
 		"How long the longest-waiting delivery has been due, paused webhooks aside.", nil, nil)
 )
 
-// Watch adds the backlog, which every scrape reads from the database. All nodes therefore
-// report the same figures.
-func (m *Metrics) Watch(load func(context.Context) (webhook.Load, error), now func() time.Time) {
-	m.registry.MustRegister(loadCollector{load, now})
+// Sources are what a scrape reads.
+type Sources struct {
+	Load        func(context.Context) (webhook.Load, error)
+	Ready       func(context.Context) error // Fails unless the database takes writes.
+	Now         func() time.Time
+	ClockOffset func() time.Duration // How far the database's clock is ahead of this machine's.
 }
 
-type loadCollector struct {
-	load func(context.Context) (webhook.Load, error)
-	now  func() time.Time
-}
+// Watch adds the state of the database and the backlog. Every scrape reads the backlog from
+// the database, so all nodes report the same figures.
+func (m *Metrics) Watch(sources Sources) { m.registry.MustRegister(loadCollector{sources}) }
+
+type loadCollector struct{ Sources }
 
 func (loadCollector) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{databaseUp, pending, inFlight, outbox, webhooks, oldestDue} {
+	for _, desc := range []*prometheus.Desc{databaseUp, clockSkew, pending, inFlight, outbox, outboxAge, webhooks, oldestDue} {
 		out <- desc
 	}
 }
@@ -45,21 +50,27 @@ func (c loadCollector) Collect(out chan<- prometheus.Metric) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), loadTimeout)
 	defer cancel()
-	load, err := c.load(ctx)
-	if err != nil {
-		gauge(databaseUp, 0) // The rest are left out, since zeros would say that all is well.
-		return
+	gauge(clockSkew, (-c.ClockOffset()).Seconds())
+	unready := c.Ready(ctx)
+	load, err := c.Load(ctx)
+	if unready == nil && err == nil {
+		gauge(databaseUp, 1)
+	} else {
+		gauge(databaseUp, 0)
 	}
-	gauge(databaseUp, 1)
+	if err != nil {
+		return // The backlog is left out, since zeros would say that all is well.
+	}
 	gauge(pending, float64(load.Pending))
 	gauge(inFlight, float64(load.InFlight))
 	gauge(outbox, float64(load.Outbox))
+	gauge(outboxAge, max(load.OutboxAge, 0).Seconds())
 	for status, count := range load.Webhooks {
 		gauge(webhooks, float64(count), string(status))
 	}
 	var age time.Duration
 	if !load.OldestDueAt.IsZero() {
-		age = max(c.now().Sub(load.OldestDueAt), 0)
+		age = max(c.Now().Sub(load.OldestDueAt), 0)
 	}
 	gauge(oldestDue, age.Seconds())
 }

@@ -26,6 +26,7 @@ type Metrics struct {
 	attemptDurations prometheus.Histogram
 	firstAttempts    prometheus.Histogram
 	failed           *prometheus.CounterVec
+	repairs          prometheus.Counter
 }
 
 // New returns metrics that start from zero.
@@ -67,6 +68,10 @@ func New() *Metrics {
 			Name: "redial_deliveries_failed_total",
 			Help: "Automatic deliveries that an attempt ended as failed.",
 		}, []string{"end_reason"}),
+		repairs: factory.NewCounter(prometheus.CounterOpts{
+			Name: "redial_repairs_total",
+			Help: "Deliveries and slots whose job was gone, and that were given a new job.",
+		}),
 	}
 	// A rate misses the first count of a series that was not there before.
 	m.attempts.WithLabelValues(string(webhook.TriggerPublish), string(webhook.Delivered), "")
@@ -85,6 +90,9 @@ func (m *Metrics) Called(method, code string, took time.Duration) {
 // Published counts committed events.
 func (m *Metrics) Published(events int) { m.published.Add(float64(events)) }
 
+// Repaired counts work whose job was gone, and that has been given a new job.
+func (m *Metrics) Repaired(n int) { m.repairs.Add(float64(n)) }
+
 // Attempted counts a recorded attempt, and what came of it.
 func (m *Metrics) Attempted(a webhook.Attempt, decision webhook.Decision) {
 	m.attempts.WithLabelValues(string(a.Trigger), string(a.Status()), string(a.Failure)).Inc()
@@ -93,7 +101,7 @@ func (m *Metrics) Attempted(a webhook.Attempt, decision webhook.Decision) {
 		return
 	}
 	if a.Number == 1 {
-		// Another node's clock may be ahead.
+		// Two nodes' copies of the database's clock may differ a little.
 		m.firstAttempts.Observe(max(a.AttemptedAt.Sub(webhook.EventID.Time(a.EventID)), 0).Seconds())
 	}
 	if decision.Status == webhook.Failed {

@@ -1,6 +1,9 @@
-// Package node keeps jobs from being stranded. Each process writes a heartbeat, and
-// any process gives back the running jobs of one that has fallen silent. River has a
-// rescuer of its own, but that takes 20 seconds at best, and spends a try.
+// Package node is what each process does to keep the installation healthy. It writes a
+// heartbeat, and gives back the running jobs of any node that has fallen silent. (River's
+// own rescuer takes 20 seconds at best, and spends a try.) It also runs the process's
+// background tasks, and says whether the process is ready for calls.
+//
+// Start at [Node.Beat].
 package node
 
 import (
@@ -10,6 +13,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/riverqueue/river"
@@ -32,22 +36,32 @@ type Node struct {
 	river.MiddlewareDefaults
 
 	id  string
-	q   *store.Queries
+	db  *store.DB
+	q   *store.Queries // On the heartbeat's connection.
 	log *slog.Logger
 
 	mu      sync.Mutex
-	working map[int64]int // Runs of each job; a wrongly rescued one can have two.
+	working map[int64]int   // Runs of each job; a job that was wrongly rescued can have two.
+	failing map[string]bool // The names of the background tasks that are failing.
+
+	unready atomic.Bool
+
+	leftoversSoughtAt time.Time // Used only by Upkeep.
 
 	// These are used only by Beat.
 	lastBeat    time.Time
 	steadySince time.Time
 	strays      map[int64]time.Time
+	skewed      bool
 }
 
-// New returns a node with a fresh id. A restarted process must not have its old one,
+// New returns a node with a fresh id. A restarted process must not reuse its old id,
 // or its heartbeat would vouch for the jobs that it lost.
 func New(db *store.DB, log *slog.Logger) *Node {
-	return &Node{id: "node_" + rand.Text(), q: store.New(db.Heartbeat), log: log, working: make(map[int64]int)}
+	return &Node{
+		id: "node_" + rand.Text(), db: db, q: store.New(db.Heartbeat), log: log,
+		working: make(map[int64]int), failing: make(map[string]bool),
+	}
 }
 
 // ID returns the id that the node's River client must have.
@@ -68,8 +82,21 @@ func (n *Node) track(jobID int64, delta int) {
 	}
 }
 
-// Beat says that the node is alive, and rescues stranded jobs. It is not safe for
-// concurrent use.
+// Ready returns an error unless the node can take calls, which needs a database that
+// takes writes. It logs each change of the answer.
+func (n *Node) Ready(ctx context.Context) error {
+	err := n.db.CheckWrites(ctx)
+	switch wasUnready := n.unready.Swap(err != nil); {
+	case err != nil && !wasUnready:
+		n.log.ErrorContext(ctx, "this node is not ready", "error", err)
+	case err == nil && wasUnready:
+		n.log.InfoContext(ctx, "this node is ready again")
+	}
+	return err
+}
+
+// Beat says that the node is alive, corrects its clock, and rescues stranded jobs. It is
+// not safe for concurrent use.
 func (n *Node) Beat(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, silence)
 	defer cancel()
@@ -82,6 +109,9 @@ func (n *Node) Beat(ctx context.Context) error {
 	}
 	n.lastBeat = now
 
+	if err := n.syncClock(ctx); err != nil {
+		return err
+	}
 	if err := n.q.ReleaseDueJobs(ctx, jobargs.QueueDeliver); err != nil {
 		return fmt.Errorf("release due jobs: %w", err)
 	}
@@ -110,7 +140,7 @@ func (n *Node) rescue(ctx context.Context, now time.Time) error {
 
 // findStrays returns the jobs that are marked as running here but are not, which
 // happens when the reply to a fetch is lost. A job that has just ended looks the
-// same until River records that, so it must look so for a while.
+// same until River records its end, so a job counts only after it has looked so for a while.
 func (n *Node) findStrays(ctx context.Context, now time.Time) ([]int64, error) {
 	ids, err := n.q.ListOwnRunningJobs(ctx, silence, n.id)
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -23,13 +24,19 @@ const MinVersion = 15
 const (
 	// Queue tables swing between empty and huge, and a plan made for an empty one
 	// must not be ruinous for a huge one. A frozen node must not keep its locks.
+	// A statement must end, with a clear error, before it reaches callLimit. PostgreSQL
+	// must notice a client that has vanished, which by default takes two hours.
 	commonSettings = `
 		SET jit = off;
 		SET enable_seqscan = off;
 		SET default_transaction_isolation = 'read committed';
-		SET idle_in_transaction_session_timeout = '5s';`
+		SET idle_in_transaction_session_timeout = '5s';
+		SET statement_timeout = '25s';
+		SET tcp_keepalives_idle = 15;
+		SET tcp_keepalives_interval = 5;
+		SET tcp_keepalives_count = 3;`
 	// Only plain index scans mark dead entries, so that the next scan can skip them.
-	// Planning these queries would take longer than running them.
+	// Planning the queue's queries would take longer than running them.
 	queueSettings = `SET enable_bitmapscan = off; SET plan_cache_mode = force_generic_plan;`
 	// Lists have optional filters, and the best index depends on which are given.
 	listSettings = `SET plan_cache_mode = force_custom_plan;`
@@ -43,11 +50,13 @@ const (
 		BEGIN ISOLATION LEVEL READ COMMITTED;
 		SET LOCAL jit = off;
 		SET LOCAL enable_seqscan = off;
-		SET LOCAL idle_in_transaction_session_timeout = '5s';`
+		SET LOCAL idle_in_transaction_session_timeout = '5s';
+		SET LOCAL statement_timeout = '25s';`
 )
 
 // A DB is a node's connections to PostgreSQL. They are divided by use, so that
-// no kind of work can starve another of them.
+// no kind of work can starve another of connections. They lead only to a writable
+// primary, and every call on them has a deadline, whether or not its context does.
 type DB struct {
 	*Queries // On General.
 
@@ -59,37 +68,53 @@ type DB struct {
 	// Pooled says that a pooler such as PgBouncer stands in front of PostgreSQL. Nothing
 	// may then outlast a transaction: no setting, lock, prepared statement or LISTEN.
 	Pooled bool
+
+	Clock Clock
+
+	watchdog   *watchdog
+	writeCheck writeCheck
+	diskFullAt atomic.Pointer[time.Time] // When a write was last refused for lack of space; nil once there is room.
 }
 
 // Open connects to PostgreSQL and brings the schema up to date.
 func Open(ctx context.Context, url string) (*DB, error) {
-	config, err := pgxpool.ParseConfig(url)
-	if err != nil {
-		// The parser's own error quotes the text, which may hold a password.
-		return nil, errors.New("the database URL is malformed; write it as postgres://user:password@host:5432/database, with special characters in the password percent-encoded")
-	}
-	if config.ConnConfig.ConnectTimeout == 0 {
-		config.ConnConfig.ConnectTimeout = 5 * time.Second
-	}
-	if config.ConnConfig.RuntimeParams["application_name"] == "" {
-		config.ConnConfig.RuntimeParams["application_name"] = "redial"
-	}
-	pooled, err := inspect(ctx, config.ConnConfig)
+	config, err := parseURL(url)
 	if err != nil {
 		return nil, err
 	}
-	if pooled {
+	db := &DB{watchdog: startWatchdog()}
+	if err := db.open(ctx, config); err != nil {
+		db.Close()
+		return nil, err
+	}
+	return db, nil
+}
+
+func (db *DB) open(ctx context.Context, config *pgxpool.Config) (err error) {
+	config.ConnConfig.ValidateConnect = acceptOnlyPrimary
+	config.ConnConfig.OnPgError = db.onServerError
+	config.ConnConfig.Tracer = acquireDeadline{}
+	watched := func(limit time.Duration) *pgxpool.Config {
+		c := config.Copy()
+		c.ConnConfig.DialFunc = db.watchdog.watch(c.ConnConfig.DialFunc, limit)
+		return c
+	}
+
+	if db.Pooled, err = inspect(ctx, watched(callLimit).ConnConfig); err != nil {
+		return err
+	}
+	if db.Pooled {
 		config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
 	}
-	if err := migrate(ctx, config); err != nil {
-		return nil, err
+	if err := migrate(ctx, watched(callLimit).ConnConfig, watched(noLimit)); err != nil {
+		return err
 	}
 
 	var errs []error
-	pool := func(size int32, settings string) *pgxpool.Pool {
-		c := config.Copy()
+	pool := func(size int32, limit time.Duration, settings string) *pgxpool.Pool {
+		c := watched(limit)
 		c.MaxConns = size
-		if !pooled {
+		if !db.Pooled {
 			c.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
 				_, err := conn.Exec(ctx, commonSettings+settings)
 				return err
@@ -99,22 +124,19 @@ func Open(ctx context.Context, url string) (*DB, error) {
 		errs = append(errs, err)
 		return p
 	}
-	db := &DB{
-		General:   pool(8, listSettings),
-		Delivery:  pool(8, queueSettings),
-		River:     pool(4, queueSettings+riverSettings),
-		Heartbeat: pool(1, queueSettings),
-		Pooled:    pooled,
-	}
+	db.General = pool(8, callLimit, listSettings)
+	db.Delivery = pool(8, callLimit, queueSettings)
+	db.River = pool(4, callLimit, queueSettings+riverSettings)
+	db.Heartbeat = pool(1, heartbeatLimit, queueSettings)
 	if err := errors.Join(errs...); err != nil {
-		return nil, fmt.Errorf("set up connection pools: %w", err)
+		return fmt.Errorf("set up connection pools: %w", err)
 	}
 	db.Queries = New(db.General)
-	return db, nil
+	return db.SyncClock(ctx)
 }
 
 // inspect refuses a server that Redial cannot run on, and reports whether it is behind a
-// pooler. That is not left to a setting, since forgetting it would let River's
+// pooler. No setting says so, since an operator who forgot it would let River's
 // synchronous_commit reach the commits that acknowledge events.
 func inspect(ctx context.Context, config *pgx.ConnConfig) (pooled bool, err error) {
 	conn, err := pgx.ConnectConfig(ctx, config)
@@ -144,8 +166,11 @@ func inspect(ctx context.Context, config *pgx.ConnConfig) (pooled bool, err erro
 // Close waits for the connections to be released, and closes them.
 func (db *DB) Close() {
 	for _, pool := range []*pgxpool.Pool{db.General, db.Delivery, db.River, db.Heartbeat} {
-		pool.Close()
+		if pool != nil { // Open may have failed.
+			pool.Close()
+		}
 	}
+	db.watchdog.stop()
 }
 
 // Transact runs fn in a transaction, and commits if it returns nil.

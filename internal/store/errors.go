@@ -25,6 +25,11 @@ func Violates(err error, constraint string) bool {
 	return ok && pgErr.ConstraintName == constraint && pgerrcode.IsIntegrityConstraintViolation(pgErr.Code)
 }
 
+func hasCode(err error, code string) bool {
+	pgErr, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && pgErr.Code == code
+}
+
 // NoRows reports whether a query for one row found none.
 func NoRows(err error) bool { return errors.Is(err, pgx.ErrNoRows) }
 

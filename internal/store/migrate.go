@@ -17,26 +17,50 @@ import (
 	"github.com/riverqueue/river/rivermigrate"
 )
 
-const migrationLockPoll = 50 * time.Millisecond
+const (
+	migrationLockPoll = 50 * time.Millisecond
+	migrationLockPing = time.Second
+)
 
 //go:embed migrations/*.sql
 var migrations embed.FS
 
 // migrate applies River's migrations and Redial's. Nodes that start together take turns.
-func migrate(ctx context.Context, config *pgxpool.Config) error {
-	config = config.Copy()
-	config.MaxConns = 4 // The lock takes one, whatever the URL allows.
+// A migration may take any time, so its connections have no deadline. The connection that
+// holds the lock does, and the migration is broken off if that connection fails.
+func migrate(ctx context.Context, lockConfig *pgx.ConnConfig, config *pgxpool.Config) error {
+	lock, err := pgx.ConnectConfig(ctx, lockConfig)
+	if err != nil {
+		return fmt.Errorf("connect to PostgreSQL: %w", err)
+	}
+	defer lock.Close(ctx)
+	if err := lockMigrations(ctx, lock); err != nil {
+		return fmt.Errorf("wait for other nodes' migrations: %w", err)
+	}
+
+	migrating, stop := context.WithCancel(ctx)
+	defer stop()
+	held := make(chan error)
+	go func() {
+		err := holdLock(ctx, lock, migrating.Done())
+		stop()
+		held <- err
+	}()
+	err = applyMigrations(migrating, config)
+	stop()
+	if lost := <-held; lost != nil {
+		return errors.Join(fmt.Errorf("hold the migration lock: %w", lost), err)
+	}
+	return err
+}
+
+func applyMigrations(ctx context.Context, config *pgxpool.Config) error {
+	config.MaxConns = 3 // Whatever the URL allows.
 	pool, err := pgxpool.NewWithConfig(ctx, config)
 	if err != nil {
 		return fmt.Errorf("connect to PostgreSQL: %w", err)
 	}
 	defer pool.Close()
-	lock, err := lockMigrations(ctx, pool)
-	if err != nil {
-		return fmt.Errorf("wait for other nodes' migrations: %w", err)
-	}
-	defer func() { _ = lock.Rollback(ctx) }() // If this fails, closing the connection unlocks.
-
 	if err := createSchema(ctx, pool); err != nil {
 		return fmt.Errorf("create the schema %s (or have an administrator create it for this user): %w", Schema, err)
 	}
@@ -49,26 +73,43 @@ func migrate(ctx context.Context, config *pgxpool.Config) error {
 	return nil
 }
 
-// lockMigrations returns a transaction that holds the lock, as a session cannot behind a
-// pooler. It polls, because waiting nodes could otherwise take all of a pooler's
-// connections from the one that is migrating.
-func lockMigrations(ctx context.Context, pool *pgxpool.Pool) (pgx.Tx, error) {
+// lockMigrations takes the lock in a transaction, since a session cannot hold a lock behind
+// a pooler. It polls, because waiting nodes could otherwise take all of a pooler's
+// connections from the node that is migrating.
+func lockMigrations(ctx context.Context, conn *pgx.Conn) error {
 	for {
-		tx, err := pool.BeginTx(ctx, pgx.TxOptions{
-			BeginQuery: `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = 0`,
+		tx, err := conn.BeginTx(ctx, pgx.TxOptions{
+			BeginQuery: `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '30s'`,
 		})
 		if err != nil {
-			return nil, err
+			return err
 		}
 		var locked bool
 		err = tx.QueryRow(ctx, `SELECT pg_try_advisory_xact_lock(hashtext('redial.migrate'))`).Scan(&locked)
 		if err == nil && locked {
-			return tx, nil
+			return nil
 		}
 		if err := errors.Join(err, tx.Rollback(ctx)); err != nil {
-			return nil, err
+			return err
 		}
 		time.Sleep(migrationLockPoll)
+	}
+}
+
+// holdLock keeps the lock's transaction from timing out, and ends it once done is closed.
+func holdLock(ctx context.Context, conn *pgx.Conn, done <-chan struct{}) error {
+	for {
+		// The first ping also drops the snapshot of the query that took the lock, which
+		// CREATE INDEX CONCURRENTLY would wait for.
+		if err := conn.Ping(ctx); err != nil {
+			return err
+		}
+		select {
+		case <-done:
+			_, err := conn.Exec(ctx, "ROLLBACK")
+			return err
+		case <-time.After(migrationLockPing):
+		}
 	}
 }
 

@@ -129,6 +129,7 @@ type Outbox struct {
 	Tags           []string
 	IdempotencyKey string
 	OrderingKey    string
+	QueuedAt       time.Time
 }
 
 type Policy struct {

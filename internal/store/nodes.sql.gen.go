@@ -7,7 +7,6 @@ package store
 
 import (
 	"context"
-
 	"time"
 )
 
@@ -27,8 +26,8 @@ INSERT INTO redial.nodes (id, seen_at) VALUES ($1, now())
 ON CONFLICT (id) DO UPDATE SET seen_at = now()
 `
 
-// These use the database's clock, the only one that all nodes share. Two of them
-// write River's table. They skip locked rows, so they never wait for River.
+// These queries use the database's clock, which all nodes share. The two that write
+// River's table skip locked rows, so they never wait for River.
 func (q *Queries) Heartbeat(ctx context.Context, id string) error {
 	_, err := q.db.Exec(ctx, heartbeat, id)
 	return err
@@ -58,6 +57,27 @@ func (q *Queries) ListOwnRunningJobs(ctx context.Context, silence time.Duration,
 		return nil, err
 	}
 	return items, nil
+}
+
+const readClock = `-- name: ReadClock :one
+SELECT clock_timestamp()::timestamptz
+`
+
+func (q *Queries) ReadClock(ctx context.Context) (time.Time, error) {
+	row := q.db.QueryRow(ctx, readClock)
+	var column_1 time.Time
+	err := row.Scan(&column_1)
+	return column_1, err
+}
+
+const recordWriteCheck = `-- name: RecordWriteCheck :exec
+INSERT INTO redial.write_check (checked_at) VALUES (now())
+ON CONFLICT (id) DO UPDATE SET checked_at = now()
+`
+
+func (q *Queries) RecordWriteCheck(ctx context.Context) error {
+	_, err := q.db.Exec(ctx, recordWriteCheck)
+	return err
 }
 
 const releaseDueJobs = `-- name: ReleaseDueJobs :exec

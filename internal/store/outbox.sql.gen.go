@@ -38,7 +38,7 @@ func (q *Queries) ClaimOutbox(ctx context.Context, ids []int64) ([]int64, error)
 }
 
 const listOutbox = `-- name: ListOutbox :many
-SELECT id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key FROM redial.outbox
+SELECT id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, queued_at FROM redial.outbox
 WHERE id = ANY(ARRAY(
     SELECT sized.id
     FROM (
@@ -69,6 +69,7 @@ func (q *Queries) ListOutbox(ctx context.Context, maxRows int32, maxBytes int64)
 			&i.Tags,
 			&i.IdempotencyKey,
 			&i.OrderingKey,
+			&i.QueuedAt,
 		); err != nil {
 			return nil, err
 		}

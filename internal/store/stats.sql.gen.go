@@ -48,7 +48,8 @@ SELECT coalesce(sum(pending), 0)::bigint AS pending,
        count(*) FILTER (WHERE status = 'degraded') AS degraded,
        count(*) FILTER (WHERE status = 'paused') AS paused,
        coalesce(min(redial.oldest_due_at(webhook_id)) FILTER (WHERE waiting > 0 AND status <> 'paused'), '0001-01-01Z')::timestamptz AS oldest_due_at,
-       (SELECT count(*) FROM redial.outbox) AS outbox
+       (SELECT count(*) FROM redial.outbox) AS outbox,
+       coalesce((SELECT now() - x.queued_at FROM redial.outbox x ORDER BY x.id LIMIT 1), '0')::interval AS outbox_age
 FROM redial.lanes
 `
 
@@ -60,6 +61,7 @@ type GetLoadRow struct {
 	Paused      int64
 	OldestDueAt time.Time
 	Outbox      int64
+	OutboxAge   time.Duration
 }
 
 // What a paused webhook holds is late on purpose, so it has no age here.
@@ -74,6 +76,7 @@ func (q *Queries) GetLoad(ctx context.Context) (GetLoadRow, error) {
 		&i.Paused,
 		&i.OldestDueAt,
 		&i.Outbox,
+		&i.OutboxAge,
 	)
 	return i, err
 }

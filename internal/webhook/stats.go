@@ -48,6 +48,7 @@ type Load struct {
 	Pending     int64
 	InFlight    int64
 	Outbox      int64
-	OldestDueAt time.Time // Among webhooks that are not paused; zero if none is kept waiting.
+	OutboxAge   time.Duration // How long the outbox's first event has waited.
+	OldestDueAt time.Time     // Among webhooks that are not paused; zero if none is kept waiting.
 	Webhooks    map[Status]int64
 }

@@ -1,5 +1,5 @@
--- These use the database's clock, the only one that all nodes share. Two of them
--- write River's table. They skip locked rows, so they never wait for River.
+-- These queries use the database's clock, which all nodes share. The two that write
+-- River's table skip locked rows, so they never wait for River.
 
 -- name: Heartbeat :exec
 INSERT INTO redial.nodes (id, seen_at) VALUES (@id, now())
@@ -38,3 +38,10 @@ WHERE id = ANY(ARRAY(
     LIMIT 10000
     FOR UPDATE SKIP LOCKED
 ));
+
+-- name: ReadClock :one
+SELECT clock_timestamp()::timestamptz;
+
+-- name: RecordWriteCheck :exec
+INSERT INTO redial.write_check (checked_at) VALUES (now())
+ON CONFLICT (id) DO UPDATE SET checked_at = now();

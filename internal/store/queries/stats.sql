@@ -35,5 +35,6 @@ SELECT coalesce(sum(pending), 0)::bigint AS pending,
        count(*) FILTER (WHERE status = 'degraded') AS degraded,
        count(*) FILTER (WHERE status = 'paused') AS paused,
        coalesce(min(redial.oldest_due_at(webhook_id)) FILTER (WHERE waiting > 0 AND status <> 'paused'), '0001-01-01Z')::timestamptz AS oldest_due_at,
-       (SELECT count(*) FROM redial.outbox) AS outbox
+       (SELECT count(*) FROM redial.outbox) AS outbox,
+       coalesce((SELECT now() - x.queued_at FROM redial.outbox x ORDER BY x.id LIMIT 1), '0')::interval AS outbox_age
 FROM redial.lanes;
