@@ -100,9 +100,11 @@ func selectMissed(ctx context.Context, q *store.Queries, hook store.Webhook, sin
 		}
 		more, began := len(events) == int(p.MaxRows), time.Now()
 		for _, event := range events {
-			if p.After = event.ID; filter.Passes(hook.Filter, &filter.Subject{Type: event.Type, Data: event.Data}) {
+			subject := filter.Subject{Type: event.Type, Data: event.Data}
+			if p.After = event.ID; filter.Passes(hook.Filter, &subject) {
 				missed = append(missed, candidate{EventID: event.ID, At: event.CreatedAt})
 			}
+			subject.Close()
 			if time.Since(began) > maxFilterTime {
 				more = true
 				break

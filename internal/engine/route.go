@@ -78,7 +78,8 @@ func (d directory) match(event webhook.Event) []*subscriber {
 	for _, subscription := range webhook.SubscriptionsTo(event.Type) {
 		subscribers = append(subscribers, d[topic{event.OrganizationID, subscription}]...)
 	}
-	subject := filter.Subject{Type: event.Type, Data: event.Data}
+	subject := filter.Subject{OrganizationID: event.OrganizationID, Type: event.Type, Data: event.Data}
+	defer subject.Close()
 	return slices.DeleteFunc(distinct(subscribers), func(s *subscriber) bool { return !filter.Passes(s.Filter, &subject) })
 }
 

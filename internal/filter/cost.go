@@ -14,8 +14,13 @@ import (
 )
 
 const (
-	// costLimit is in steps. Reading a field is one, and so is a call.
-	costLimit    = 50_000
+	// Cost is counted in steps. Reading a field is one step, and so is a call.
+	maxSteps = 50_000 // The most that one filter may take.
+	// Every filter may take ownSteps. For more it draws on the sharedSteps of the event,
+	// to which the steps that other filters leave unused are added.
+	ownSteps    = 1_000
+	sharedSteps = 1_000_000
+
 	bytesPerStep = 16
 	zoneCost     = 300 // A time zone is read from disk each time that it is named.
 
@@ -32,16 +37,17 @@ var factory = ast.NewExprFactory()
 type price func(ref.Val) int
 
 // A meter makes a filter pay for its work beforehand. CEL charges for a call only once
-// it has run, and takes many for one step whatever their arguments, such as size, == on
+// it has run, and counts many calls as one step whatever their arguments, such as size, == on
 // nested values and + on fields of data. So each argument goes through [pay] first.
 type meter struct {
+	limit  int
 	prices []price
 	nextID int64
 }
 
 // newMeter rewrites an expression that has been vetted and checked.
-func newMeter(checked *ast.AST) *meter {
-	m := &meter{nextID: ast.MaxID(checked)}
+func newMeter(checked *ast.AST, limit int) *meter {
+	m := &meter{limit: limit, nextID: ast.MaxID(checked)}
 	for _, e := range nodes(checked.Expr()) {
 		if e.Kind() == ast.CallKind {
 			m.chargeCall(e)
@@ -78,7 +84,7 @@ func (m *meter) chargeCall(e ast.Expr) {
 		args = slices.Insert(args, 0, call.Target())
 	}
 	for i := range args {
-		if p := priceOf(call, args, i); p != nil {
+		if p := m.priceOf(call, args, i); p != nil {
 			args[i] = m.charge(args[i], p)
 		}
 	}
@@ -106,7 +112,7 @@ func (m *meter) chargeLoop(e ast.Expr) {
 }
 
 // priceOf returns the price of a call's i-th argument, or nil if its size makes no difference.
-func priceOf(call ast.CallExpr, args []ast.Expr, i int) price {
+func (m *meter) priceOf(call ast.CallExpr, args []ast.Expr, i int) price {
 	function := call.FunctionName()
 	if function == overloads.Matches && i == 0 {
 		size, _ := patternSize(call) // It has been vetted.
@@ -131,14 +137,14 @@ func priceOf(call ast.CallExpr, args []ast.Expr, i int) price {
 		}
 	case operators.In:
 		if i == 1 {
-			return searchPrice
+			return m.searchPrice
 		}
 	case overloads.Size:
 		return textPrice
 	case "split":
 		return func(text ref.Val) int { return 4 * textPrice(text) } // Each byte may become an item.
 	}
-	return wholePrice
+	return m.wholePrice
 }
 
 func isConstant(e ast.Expr) bool {
@@ -164,31 +170,31 @@ func keysPrice(value ref.Val) int {
 	return 0
 }
 
-func searchPrice(value ref.Val) int {
+func (m *meter) searchPrice(value ref.Val) int {
 	if _, ok := value.(traits.Mapper); ok {
 		return 0
 	}
-	return wholePrice(value)
+	return m.wholePrice(value)
 }
 
-func wholePrice(value ref.Val) int { return addWhole(0, value) }
+func (m *meter) wholePrice(value ref.Val) int { return m.addWhole(0, value) }
 
 // addWhole stops counting at the limit, since a few steps can build a list that holds
 // the same list a billion times over.
-func addWhole(steps int, value ref.Val) int {
+func (m *meter) addWhole(steps int, value ref.Val) int {
 	switch v := value.(type) {
 	case *types.Optional:
 		if v.HasValue() {
-			return addWhole(steps+1, v.GetValue())
+			return m.addWhole(steps+1, v.GetValue())
 		}
 	case traits.Lister:
-		for items := v.Iterator(); steps <= costLimit && items.HasNext() == types.True; {
-			steps = addWhole(steps+2, items.Next())
+		for items := v.Iterator(); steps <= m.limit && items.HasNext() == types.True; {
+			steps = m.addWhole(steps+2, items.Next())
 		}
 	case traits.Mapper:
-		for keys := v.Iterator(); steps <= costLimit && keys.HasNext() == types.True; {
+		for keys := v.Iterator(); steps <= m.limit && keys.HasNext() == types.True; {
 			key := keys.Next()
-			steps = addWhole(steps+8+textPrice(key), v.Get(key))
+			steps = m.addWhole(steps+8+textPrice(key), v.Get(key))
 		}
 	}
 	return steps + textPrice(value)

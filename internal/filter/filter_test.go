@@ -2,6 +2,7 @@ package filter_test
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -64,6 +65,7 @@ func TestOnePassOverALargeEventIsAffordableAndMoreIsNot(t *testing.T) {
 	t.Parallel()
 	subject := &filter.Subject{Data: []byte(`{"text": "` + strings.Repeat("a", 300_000) + `needle", "note": "` + strings.Repeat("a", 20_000) +
 		`", "items": [` + strings.Repeat(`{"sku": "a"},`, 5000) + `{"sku": "x"}], "few": [` + strings.Repeat("1,", 199) + `1]}`)}
+	defer subject.Close()
 	for expression, want := range map[string]bool{
 		`data.text.lowerAscii().contains("needle")`:                  true,
 		`data.note.matches("^[a-z]+(-[0-9]+)?$")`:                    true,
@@ -88,6 +90,58 @@ func TestOnePassOverALargeEventIsAffordableAndMoreIsNot(t *testing.T) {
 		if got := filter.Passes(expression, subject); got != want {
 			t.Errorf("%.80s: got %v, want %v", expression, got, want)
 		}
+	}
+}
+
+const (
+	costlyFilter = `data.items.all(a, a < %d + 2)` // It is true, and takes most of one filter's limit.
+	simpleFilter = `data.amount + %d >= 100 && data.items[0] == 1`
+)
+
+func order(items int) *filter.Subject {
+	return &filter.Subject{Data: []byte(`{"amount": 100, "items": [` + strings.Repeat("1,", items-1) + `1]}`)}
+}
+
+// passing counts how many of n different filters an event passes.
+func passing(n int, format string, subject *filter.Subject) (passed int) {
+	for i := range n {
+		if filter.Passes(fmt.Sprintf(format, i), subject) {
+			passed++
+		}
+	}
+	return passed
+}
+
+func TestTheFiltersOfOneEventShareALimitThatSparesSimpleOnes(t *testing.T) {
+	t.Parallel()
+	subject := order(5000)
+	defer subject.Close()
+	if got := passing(200, costlyFilter, subject); got < 20 || got > 40 {
+		t.Errorf("%d of 200 costly filters were run to their end, want 20 to 40", got)
+	}
+	if got := passing(800, simpleFilter, subject); got != 800 {
+		t.Errorf("after the costly filters, %d of 800 simple filters passed", got)
+	}
+}
+
+func TestAThousandFiltersMayEachSearchAHundredItems(t *testing.T) {
+	t.Parallel()
+	if got := passing(1000, `!data.items.exists(i, i == %d + 2)`, order(100)); got != 1000 {
+		t.Errorf("%d of 1,000 filters passed", got)
+	}
+}
+
+func TestARunawayFilterOnManyWebhooksLeavesAnotherItsWholeLimit(t *testing.T) {
+	t.Parallel()
+	subject := order(5000)
+	defer subject.Close()
+	for range 999 {
+		if filter.Passes(`data.items.all(a, data.items.all(b, a == b))`, subject) {
+			t.Fatal("the runaway filter passed")
+		}
+	}
+	if passing(1, costlyFilter, subject) != 1 {
+		t.Error("the filter that is within its limit did not pass")
 	}
 }
 
