@@ -18,8 +18,8 @@ groups:
         labels:
           severity: critical
         annotations:
-          summary: A Redial node cannot query PostgreSQL.
-          description: Restore the database. Deliveries go on by themselves once it is back.
+          summary: A Redial node cannot read from PostgreSQL, or cannot write to it.
+          description: Look for "not ready" in the log. Check that the address leads to the primary, and that its disk has room.
 
       - alert: RedialCallsFailing
         expr: |
@@ -64,10 +64,27 @@ groups:
           description: Run redial status to see who is behind, and why.
 
       - alert: RedialOutboxNotDraining
-        expr: max(redial_outbox_events) > 1000
+        expr: max(redial_oldest_outbox_event_age_seconds) > 60
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: Events published in SQL have waited for more than a minute.
+          description: Look for "publishing from the outbox failed" in the log.
+
+      - alert: RedialWorkRepaired
+        expr: sum(increase(redial_repairs_total[15m])) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: Work had lost its job, and was given a new one.
+          description: Nothing was lost. If there was no failover, find out what deletes rows of redial.river_job.
+
+      - alert: RedialClockSkewed
+        expr: abs(redial_clock_skew_seconds) > 5
         for: 10m
         labels:
           severity: warning
         annotations:
-          summary: Events published in SQL are piling up.
-          description: Look for "publishing from the outbox failed" in the log.
+          summary: A node's clock differs from the database's by more than five seconds.
+          description: Deliveries are on time, but signatures bear the node's time. Check NTP on both machines.

@@ -28,8 +28,8 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, instance: a}
             exp_annotations:
-              summary: A Redial node cannot query PostgreSQL.
-              description: Restore the database. Deliveries go on by themselves once it is back.
+              summary: A Redial node cannot read from PostgreSQL, or cannot write to it.
+              description: Look for "not ready" in the log. Check that the address leads to the primary, and that its disk has room.
 
   - name: refusals are no fault, but internal errors are
     interval: 1m
@@ -92,10 +92,11 @@ tests:
               summary: A delivery has been due for more than five minutes.
               description: Run redial status to see who is behind, and why.
 
-  - name: the outbox grows
+  - name: a busy outbox is no fault, but one stuck event is
     interval: 1m
     input_series:
-      - {series: 'redial_outbox_events', values: 20x15 20+500x30}
+      - {series: 'redial_outbox_events', values: 5000x15 1x30}
+      - {series: 'redial_oldest_outbox_event_age_seconds', values: 2x15 60+60x30}
     alert_rule_test:
       - {alertname: RedialOutboxNotDraining, eval_time: 15m}
       - alertname: RedialOutboxNotDraining
@@ -103,5 +104,33 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning}
             exp_annotations:
-              summary: Events published in SQL are piling up.
+              summary: Events published in SQL have waited for more than a minute.
               description: Look for "publishing from the outbox failed" in the log.
+
+  - name: a job is lost once
+    interval: 1m
+    input_series:
+      - {series: 'redial_repairs_total', values: 0x15 3x30}
+    alert_rule_test:
+      - {alertname: RedialWorkRepaired, eval_time: 15m}
+      - alertname: RedialWorkRepaired
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Work had lost its job, and was given a new one.
+              description: Nothing was lost. If there was no failover, find out what deletes rows of redial.river_job.
+
+  - name: a clock falls behind
+    interval: 1m
+    input_series:
+      - {series: 'redial_clock_skew_seconds', values: 0.2x15 -30x30}
+    alert_rule_test:
+      - {alertname: RedialClockSkewed, eval_time: 15m}
+      - alertname: RedialClockSkewed
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: A node's clock differs from the database's by more than five seconds.
+              description: Deliveries are on time, but signatures bear the node's time. Check NTP on both machines.

@@ -48,7 +48,7 @@ func parseURL(text string) (*pgxpool.Config, error) {
 	}
 	config, err := pgxpool.ParseConfig(text)
 	if err == nil {
-		config, err = pgxpool.ParseConfig(text + impliedParameters(text, config.ConnConfig))
+		config, err = pgxpool.ParseConfig(withImplied(text, config.ConnConfig))
 	}
 	if err != nil {
 		return nil, withoutPassword(err)
@@ -74,20 +74,23 @@ func parseURL(text string) (*pgxpool.Config, error) {
 	return config, nil
 }
 
-// impliedParameters returns a suffix for a connection string, which says in pgx's terms what
-// hostaddr and requiressl imply. pgx must know both before it sets up TLS.
-func impliedParameters(text string, config *pgx.ConnConfig) (suffix string) {
-	separator := " "
-	if strings.HasPrefix(text, "postgres://") || strings.HasPrefix(text, "postgresql://") {
-		separator = "&"
+// withImplied adds to a connection string what its hostaddr and requiressl imply. pgx knows
+// neither, and must have the host and the mode before it sets up TLS.
+func withImplied(text string, config *pgx.ConnConfig) string {
+	add := func(parameter string) {
+		if strings.HasPrefix(text, "postgres://") || strings.HasPrefix(text, "postgresql://") {
+			text = strings.TrimSuffix(text, "&") + "&" + parameter
+		} else {
+			text += " " + parameter
+		}
 	}
 	if addresses := config.RuntimeParams["hostaddr"]; addresses != "" && filepath.IsAbs(config.Host) {
-		suffix += separator + "host=" + addresses
+		add("host=" + addresses)
 	}
 	if config.RuntimeParams["requiressl"] == "1" && !strings.Contains(text, "sslmode") {
-		suffix += separator + "sslmode=require"
+		add("sslmode=require")
 	}
-	return suffix
+	return text
 }
 
 // withoutPassword keeps what one of pgx's errors says of a parameter, and drops what it
@@ -147,7 +150,7 @@ func (p *clientParameters) apply(name, value string) (known bool, err error) {
 		if value != "disable" && value != "prefer" {
 			err = errors.New("must be disable or prefer, since Redial has no GSSAPI encryption; encrypt with sslmode")
 		}
-	case "requiressl": // See impliedParameters.
+	case "requiressl": // See withImplied.
 		if value == "1" && slices.ContainsFunc(p.hosts(), func(h *pgconn.FallbackConfig) bool { return h.TLSConfig == nil && !filepath.IsAbs(h.Host) }) {
 			err = errors.New("contradicts sslmode; remove one of them")
 		}

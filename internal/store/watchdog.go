@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -161,7 +160,7 @@ func (s *socket) close() error {
 
 // explain replaces "use of closed network connection" by the reason for closing.
 func (s *socket) explain(err error) error {
-	if cause := s.cutBy.Load(); cause != nil && errors.Is(err, net.ErrClosed) {
+	if cause := s.cutBy.Load(); cause != nil && err != nil {
 		return &net.OpError{Op: "gave up the connection to", Addr: s.RemoteAddr(), Err: *cause}
 	}
 	return err

@@ -39,6 +39,7 @@ pool_mode = transaction
 default_pool_size = %d
 max_client_conn = 500
 server_round_robin = 1
+server_login_retry = 1
 log_connections = 0
 log_disconnections = 0
 `, server.Host, server.Port, server.Database, server.User, dir, connections), 0o644))

@@ -1,0 +1,88 @@
+package store
+
+import (
+	"crypto/tls"
+	"fmt"
+	"strings"
+	"testing"
+)
+
+func TestConnectionStringsAreReadAsPsqlReadsThem(t *testing.T) {
+	const url = "postgres://u:pw@db.internal/d"
+	for _, text := range []string{
+		url,
+		" " + url + "\r\n",
+		`"` + url + `"`,
+		`' ` + url + `'`,
+		"postgresql://u:p%77@db.internal:5432/d?",
+		"host=db.internal user=u dbname=d password='pw'",
+		`"host = db.internal user=u password=pw dbname=d keepalives=0"`,
+		url + "?keepalives=1&keepalives_idle=30&keepalives_interval=5&keepalives_count=2&tcp_user_timeout=1000",
+		url + "?gssencmode=prefer&gsslib=gssapi&gssdelegation=0&sslcompression=1&sslsni=0&channel_binding=require",
+		url + "?client_encoding=auto&load_balance_hosts=random&requiressl=0&sslcrl=&target_session_attrs=primary",
+		url + "?application_name=redial&fallback_application_name=other",
+	} {
+		config, err := parseURL(text)
+		if err != nil {
+			t.Errorf("%q: %v", text, err)
+			continue
+		}
+		c := config.ConnConfig
+		got := fmt.Sprintln(c.Host, c.Port, c.User, c.Password, c.Database, c.RuntimeParams)
+		if want := "db.internal 5432 u pw d map[application_name:redial]\n"; got != want {
+			t.Errorf("%q: got %s want %s", text, got, want)
+		}
+	}
+}
+
+func TestAddressAndTLSParametersTakeEffect(t *testing.T) {
+	for text, host := range map[string]string{
+		"postgres://db.internal/d?hostaddr=127.0.0.2&requiressl=1&ssl_min_protocol_version=TLSv1.3": "db.internal",
+		"postgres:///d?hostaddr=127.0.0.2&requiressl=1&ssl_min_protocol_version=TLSv1.3&":           "127.0.0.2",
+		"hostaddr=127.0.0.2 requiressl=1 ssl_min_protocol_version=TLSv1.3":                          "127.0.0.2",
+	} {
+		config, err := parseURL(text)
+		if err != nil {
+			t.Errorf("%q: %v", text, err)
+			continue
+		}
+		c := config.ConnConfig
+		if c.Host != host || len(c.Fallbacks) > 0 || c.TLSConfig == nil || c.TLSConfig.MinVersion != tls.VersionTLS13 {
+			t.Fatalf("%q: got the host %s and %d fallbacks, want only %s by TLS 1.3", text, c.Host, len(c.Fallbacks), host)
+		}
+		if got, err := c.LookupFunc(t.Context(), c.Host); fmt.Sprint(got, err) != "[127.0.0.2] <nil>" {
+			t.Errorf("%q: got the addresses %v and error %v", text, got, err)
+		}
+	}
+}
+
+func TestErrorsNameTheParameterAndNeverThePassword(t *testing.T) {
+	const url = "postgres://u:hunter2@db.internal/d?"
+	for text, want := range map[string]string{
+		url + "keepalives_idle=soon":              "keepalives_idle must be a whole number",
+		url + "gssencmode=require":                "gssencmode",
+		url + "sslmode=yes":                       "sslmode",
+		url + "sslmode":                           "sslmode needs exactly one =",
+		url + "options=-c%20a=b":                  "options needs exactly one =",
+		url + "sslmode=disable&requiressl=1":      "requiressl",
+		url + "sslcrl=revoked.pem":                "sslcrl",
+		url + "connect_timeout=5s":                "connect_timeout",
+		url + "target_session_attrs=master":       "target_session_attrs",
+		url + "channel_binding=on":                "channel_binding",
+		url + "ssl_max_protocol_version=1.3":      "ssl_max_protocol_version",
+		url + "hostaddr=db":                       "hostaddr",
+		"postgres://u:hunter2@db:port/d":          "port",
+		"password=hunter2 port=x":                 "port",
+		"postgres://u:a@hunter2@db/d":             "percent-encoded",
+		"postgres://u:12/hunter2@db/d":            "percent-encoded",
+		"postgres://u:hunter2%zz@db/d":            "percent-encoded",
+		"postgresql+psycopg://u:hunter2@db/d?a=b": "malformed",
+		"password=my hunter2 host=db":             "malformed",
+		`""`:                                      "malformed",
+	} {
+		_, err := parseURL(text)
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%q: got error %v, want one with %q and without the password", text, err, want)
+		}
+	}
+}
