@@ -4,6 +4,7 @@ BUF := node_modules/.bin/buf
 GOLANGCI_LINT_VERSION := v2.12.2
 GOLANGCI_LINT := $(BIN)/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 GENERATORS := $(BIN)/sqlc $(BIN)/protoc-gen-go $(BIN)/protoc-gen-connect-go $(BIN)/templ
+APIDOC := $(BIN)/protoc-gen-apidoc
 VALIDATE_PROTO := .cache/proto/buf/validate/validate.proto
 
 # The race detector needs a C compiler, and Go turns cgo off where there is none.
@@ -56,7 +57,7 @@ breaking: $(NODE_MODULES) $(VALIDATE_PROTO) ## Fail if proto/ would break a clie
 baseline: $(NODE_MODULES) $(VALIDATE_PROTO) ## Record proto/ as released, for make breaking
 	$(BUF) build proto --exclude-source-info -o $(API_BASELINE)
 
-generate: $(GENERATORS) $(NODE_MODULES) $(VALIDATE_PROTO) ## Regenerate Go and TypeScript from proto/, the SQL and the templates
+generate: $(GENERATORS) $(APIDOC) $(NODE_MODULES) $(VALIDATE_PROTO) ## Regenerate code, OpenAPI and the API reference from proto/, the SQL and the templates
 	$(BUF) generate
 	rm -f internal/store/*.gen.go
 	$(BIN)/sqlc generate
@@ -64,7 +65,7 @@ generate: $(GENERATORS) $(NODE_MODULES) $(VALIDATE_PROTO) ## Regenerate Go and T
 
 check-generated: generate ## Fail if the generated code or go.mod in Git is stale
 	go mod tidy -diff
-	@if git status --porcelain -- gen sdk/typescript/src/gen '*.gen.go' '*_templ.go' | grep '^.[^ ]'; then \
+	@if git status --porcelain -- gen docs/reference sdk/typescript/src/gen '*.gen.go' '*_templ.go' | grep '^.[^ ]'; then \
 		echo 'These files were stale and have been regenerated: commit them.'; exit 1; fi
 
 clean: ## Remove the binary and the installed tools
@@ -73,6 +74,10 @@ clean: ## Remove the binary and the installed tools
 $(GENERATORS): tools/go.mod
 	CGO_ENABLED=0 GOBIN="$(CURDIR)/$(BIN)" go -C tools install tool
 	@touch $(GENERATORS)
+
+$(APIDOC): tools/go.mod $(wildcard tools/protoc-gen-apidoc/*)
+	go -C tools build -o "$(CURDIR)/$@" ./protoc-gen-apidoc
+	@touch $@
 
 $(GOLANGCI_LINT):
 	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)

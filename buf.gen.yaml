@@ -18,3 +18,11 @@ plugins:
     opt:
       - target=ts
       - import_extension=js
+  - local: .cache/bin/protoc-gen-apidoc
+    out: gen
+    opt: format=openapi
+    strategy: all
+  - local: .cache/bin/protoc-gen-apidoc
+    out: docs/reference
+    opt: format=markdown
+    strategy: all

@@ -120,8 +120,30 @@ func unmarshalJSON(text string, message proto.Message) error {
 		return unmarshalWithMask(text, m, &m.UpdateMask)
 	case *redialv1.UpdateOrganizationRequest:
 		return unmarshalWithMask(text, m, &m.UpdateMask)
+	case *redialv1.PreviewChangeRequest:
+		return unmarshalWithRequest(text, m)
 	}
 	return unmarshalStandard(text, message)
+}
+
+// unmarshalWithRequest reads the request inside a preview as the request's own call would.
+func unmarshalWithRequest(text string, m *redialv1.PreviewChangeRequest) error {
+	fields := m.ProtoReflect().Descriptor().Oneofs().ByName("change").Fields()
+	for i := range fields.Len() {
+		field := fields.Get(i)
+		request := either(text, field.TextName(), field.JSONName())
+		if !request.IsObject() {
+			continue
+		}
+		if err := unmarshalStandard(replaceValue(text, request, "{}"), m); err != nil {
+			return err
+		}
+		if err := unmarshalJSON(request.Raw, m.ProtoReflect().Mutable(field).Message().Interface()); err != nil {
+			return fmt.Errorf("%s: %w", field.Name(), err)
+		}
+		return nil
+	}
+	return unmarshalStandard(text, m)
 }
 
 func unmarshalStandard(text string, m proto.Message) error {
@@ -137,7 +159,11 @@ func unmarshalStandard(text string, m proto.Message) error {
 
 // unmarshalExcept gives protojson the text with null in the place of one value.
 func unmarshalExcept(text string, value gjson.Result, m proto.Message) error {
-	return unmarshalStandard(text[:value.Index]+"null"+text[value.Index+len(value.Raw):], m)
+	return unmarshalStandard(replaceValue(text, value, "null"), m)
+}
+
+func replaceValue(text string, value gjson.Result, replacement string) string {
+	return text[:value.Index] + replacement + text[value.Index+len(value.Raw):]
 }
 
 func unmarshalWithData(text string, m proto.Message, field *string) error {

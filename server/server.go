@@ -41,6 +41,7 @@ type Config struct {
 	Ready        func(context.Context) error // Says whether the node can take calls.
 	FailingTasks func() []string             // Names the background tasks that are failing.
 	PublicURL    string                      // The base of portal links.
+	CORSOrigins  []string                    // The origins whose pages may call the API.
 	Log          *slog.Logger
 	Tracer       trace.Tracer // Nil means no tracing.
 	OnCall       func(method, code string, took time.Duration)
@@ -77,6 +78,7 @@ func New(c Config) (http.Handler, error) {
 	mux.Handle(grpchealth.NewHandler(health, open))
 	mux.HandleFunc("GET /healthz", health.live)
 	mux.HandleFunc("GET /readyz", health.ready)
+	mux.HandleFunc("GET /openapi.json", serveOpenAPI)
 
-	return http.MaxBytesHandler(explainForms(mux), maxDrainedBytes), nil
+	return allowOrigins(c.CORSOrigins, http.MaxBytesHandler(explainForms(mux), maxDrainedBytes)), nil
 }
