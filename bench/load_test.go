@@ -15,7 +15,10 @@ import (
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
 )
 
-const batchSize = 100
+const (
+	batchSize = 100
+	eventType = "order.paid"
+)
 
 // A load is how a flood of events is published.
 type load struct{ publishers, perCall int }
@@ -57,12 +60,19 @@ func text(length int) (s string) {
 	return s[:length]
 }
 
+// event returns the nth event of a load. Its idempotency key is random, as an SDK's is.
+func (r *rig) event(organizationID string, n int) *redialv1.PublishEventRequest {
+	return &redialv1.PublishEventRequest{
+		OrganizationId: organizationID, Type: eventType, Data: r.payloads[n%len(r.payloads)], IdempotencyKey: "auto_" + rand.Text(),
+	}
+}
+
 // publish makes one call, with the events from first on, which go to the organizations in turn.
 func (r *rig) publish(organizations []string, first, count int) ([]receipt, error) {
 	events := make([]*redialv1.PublishEventRequest, count)
 	for i := range events {
 		n := first + i
-		events[i] = &redialv1.PublishEventRequest{OrganizationId: organizations[n%len(organizations)], Type: "order.paid", Data: r.payloads[n%len(r.payloads)]}
+		events[i] = r.event(organizations[n%len(organizations)], n)
 	}
 	at := time.Since(start)
 	if count == 1 {
@@ -103,12 +113,14 @@ func (r *rig) flood(l load, organizations []string, events int) []receipt {
 	return receipts
 }
 
-// rate floods, and returns the events a second from the first publish to the last arrival.
-func (r *rig) rate(l load, organizations []string, events int) float64 {
-	began := time.Since(start)
-	_, last := r.receiver.await(r.b, r.flood(l, organizations, events))
-	return float64(events) / (last - began).Seconds()
+// deliver floods, and waits until every event has arrived and has been recorded.
+func (r *rig) deliver(l load, organizations []string, events int) {
+	r.receiver.await(r.flood(l, organizations, events))
+	r.drain()
 }
+
+// warmUp opens the windows and the connections, and has the statements prepared.
+func (r *rig) warmUp(l load, organizations []string) { r.deliver(l, organizations, scaled(1000)) }
 
 // trickle makes 100 calls a second while something else happens, and returns the latency
 // of each event. No call waits for another, so a stall cannot hide its own cost.
@@ -121,7 +133,7 @@ func (r *rig) trickle(organizations []string, perCall int, meanwhile func()) []t
 	ctx, stop := context.WithCancel(r.b.Context())
 	defer stop()
 	calls.Go(func() error {
-		for n, ticks := 0, time.Tick(10*time.Millisecond); ctx.Err() == nil; n += perCall {
+		for n, ticks := 0, time.Tick(10*time.Millisecond); n == 0 || ctx.Err() == nil; n += perCall {
 			calls.Go(func() error {
 				acknowledged, err := r.publish(organizations, n, perCall)
 				mu.Lock()
@@ -136,8 +148,9 @@ func (r *rig) trickle(organizations []string, perCall int, meanwhile func()) []t
 	meanwhile()
 	stop()
 	must(r.b, calls.Wait())
-	latencies, _ := r.receiver.await(r.b, receipts)
-	return latencies
+	return r.receiver.await(receipts)
 }
 
-func lasting(d time.Duration) func() { return func() { time.Sleep(d) } }
+func lasting(d time.Duration) func() {
+	return func() { time.Sleep(time.Duration(float64(d) * *scaleFlag)) }
+}

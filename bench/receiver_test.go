@@ -1,10 +1,11 @@
 package bench
 
 import (
-	"bytes"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -30,26 +31,31 @@ var start = time.Now()
 type receiver struct {
 	url string
 
-	mu         sync.Mutex
-	arrived    map[eventID]time.Duration
-	duplicates int
-	failEvery  int // If it is not 0, one request in this many is answered with a 500.
+	b         *testing.B
+	delay     atomic.Int64 // How long each answer takes.
+	failEvery atomic.Int64 // If it is not 0, one request in this many is answered with a 500.
+
+	mu       sync.Mutex
+	arrived  map[eventID]time.Duration
+	requests []time.Duration // When each request came, duplicates included.
 }
 
 func newReceiver(b *testing.B) *receiver {
 	b.Helper()
 	verifier, err := standardwebhooks.NewWebhook(secret)
 	must(b, err)
-	r := &receiver{arrived: make(map[eventID]time.Duration)}
+	r := &receiver{b: b, arrived: make(map[eventID]time.Duration)}
 	r.url = listen(b, func(w http.ResponseWriter, req *http.Request) {
-		body := bytes.NewBuffer(make([]byte, 0, req.ContentLength+bytes.MinRead))
-		if _, err := body.ReadFrom(req.Body); err != nil {
+		body := make([]byte, req.ContentLength)
+		if _, err := io.ReadFull(req.Body, body); err != nil {
 			return // The sender has been killed.
 		}
-		if err := verifier.Verify(body.Bytes(), req.Header); err != nil {
+		if err := verifier.Verify(body, req.Header); err != nil {
 			b.Error(err)
 		}
-		w.WriteHeader(r.accept(toEventID(req.Header.Get("Webhook-Id"))))
+		status := r.accept(toEventID(req.Header.Get("Webhook-Id")))
+		time.Sleep(time.Duration(r.delay.Load()))
+		w.WriteHeader(status)
 	}).URL
 	return r
 }
@@ -57,32 +63,62 @@ func newReceiver(b *testing.B) *receiver {
 func (r *receiver) accept(id eventID) (status int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if _, seen := r.arrived[id]; seen {
-		r.duplicates++
-	} else {
-		r.arrived[id] = time.Since(start)
+	now := time.Since(start)
+	if _, seen := r.arrived[id]; !seen {
+		r.arrived[id] = now
 	}
-	if r.failEvery > 0 && len(r.arrived)%r.failEvery == 0 {
+	r.requests = append(r.requests, now)
+	if every := int(r.failEvery.Load()); every > 0 && len(r.requests)%every == 0 {
 		return http.StatusInternalServerError
 	}
 	return http.StatusNoContent
 }
 
 // await waits for every one of the events, and returns how long each took from the start
-// of its publish, and when the last came.
-func (r *receiver) await(b *testing.B, receipts []receipt) (latencies []time.Duration, last time.Duration) {
-	b.Helper()
-	for _, sent := range receipts {
-		var at time.Duration
-		testenv.Eventually(b, "an acknowledged event to arrive", func() (ok bool) {
+// of its publish.
+func (r *receiver) await(receipts []receipt) []time.Duration {
+	r.b.Helper()
+	latencies := make([]time.Duration, 0, len(receipts))
+	for len(latencies) < len(receipts) {
+		testenv.Eventually(r.b, "an acknowledged event to arrive", func() bool {
 			r.mu.Lock()
 			defer r.mu.Unlock()
-			at, ok = r.arrived[sent.id]
-			return ok
+			before := len(latencies)
+			for _, sent := range receipts[before:] {
+				at, ok := r.arrived[sent.id]
+				if !ok {
+					break
+				}
+				latencies = append(latencies, at-sent.at)
+			}
+			return len(latencies) > before
 		})
-		latencies, last = append(latencies, at-sent.at), max(last, at)
+		if len(latencies) < len(receipts) {
+			time.Sleep(5 * time.Millisecond) // Looking more often would take CPU from Redial.
+		}
 	}
-	return latencies, last
+	return latencies
+}
+
+// timeOf returns when the nth request came, counting from 0.
+func (r *receiver) timeOf(n int) time.Duration {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.requests[n]
+}
+
+func (r *receiver) duplicates() int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.requests) - len(r.arrived)
+}
+
+// forget makes every event new to the receiver again.
+func (r *receiver) forget() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	clear(r.arrived)
+	r.requests = nil
 }
 
 func listen(b *testing.B, handler http.HandlerFunc) *httptest.Server {
@@ -94,7 +130,7 @@ func listen(b *testing.B, handler http.HandlerFunc) *httptest.Server {
 // newHanger starts a receiver that takes requests and never answers.
 func newHanger(b *testing.B) *httptest.Server {
 	return listen(b, func(_ http.ResponseWriter, req *http.Request) {
-		_, _ = new(bytes.Buffer).ReadFrom(req.Body) // Only then is a hang-up noticed.
+		_, _ = io.Copy(io.Discard, req.Body) // Only then is a hang-up noticed.
 		select {
 		case <-req.Context().Done():
 		case <-b.Context().Done():

@@ -2,19 +2,107 @@ package bench
 
 import (
 	_ "embed"
+	"errors"
 	"fmt"
 	"html/template"
-	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
-	"testing"
 	"text/tabwriter"
-	"time"
+
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
 )
 
-// A finding is a line of the summary.
-type finding struct{ measure, result, target, verdict string }
+var english = message.NewPrinter(language.English)
+
+// number writes a value with about three significant digits, or as a whole number.
+func number(value float64) string {
+	switch {
+	case value >= 100 || value == float64(int(value)):
+		return english.Sprintf("%.0f", value)
+	case value >= 10:
+		return english.Sprintf("%.1f", value)
+	default:
+		return english.Sprintf("%.2f", value)
+	}
+}
+
+func medianText(values []float64) string {
+	if len(values) == 0 {
+		return "-"
+	}
+	return number(median(values))
+}
+
+func resultsIn(t table) []result {
+	return slices.DeleteFunc(slices.Clone(results), func(r result) bool { return r.table != t })
+}
+
+func (r result) comparison() []string {
+	return []string{
+		r.label + " (" + r.unit + ")", medianText(r.values(released)), medianText(r.values(current)), medianText(r.ratios()),
+		r.target.text, r.verdict(),
+	}
+}
+
+// comparisons returns a heading and a row for each figure.
+func comparisons() [][]string {
+	rows := [][]string{{"Measure", "Released", "Current", "Median ratio", "Target", "Verdict"}}
+	for _, t := range tables {
+		for _, r := range resultsIn(t) {
+			rows = append(rows, r.comparison())
+		}
+	}
+	return rows
+}
+
+func summarize() error {
+	if len(results) == 0 {
+		return nil
+	}
+	out := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(out)
+	for _, row := range comparisons() {
+		fmt.Fprintln(out, strings.Join(row, "\t"))
+	}
+	return errors.Join(out.Flush(), writeReports())
+}
+
+func writeReports() error {
+	return errors.Join(writeOutput("comparison.md", markdown(comparisons())), writeOutput("figures.md", figuresForDocs()), drawChart())
+}
+
+// figuresForDocs returns the working tree's figures, as docs/performance.md shows them.
+func figuresForDocs() string {
+	var sections []string
+	for _, t := range tables {
+		rows := [][]string{{"Measure", "Result", "Range"}}
+		for _, r := range resultsIn(t) {
+			values, spread := r.values(current), ""
+			if len(values) > 1 {
+				spread = number(slices.Min(values)) + " to " + number(slices.Max(values))
+			}
+			rows = append(rows, []string{r.label, medianText(values) + " " + r.unit, spread})
+		}
+		if len(rows) > 1 {
+			sections = append(sections, fmt.Sprintf("### %s\n\n%s", t, markdown(rows)))
+		}
+	}
+	return strings.Join(sections, "\n")
+}
+
+func markdown(rows [][]string) string {
+	lines := make([]string, len(rows))
+	for i, row := range rows {
+		lines[i] = "| " + strings.Join(row, " | ") + " |\n"
+	}
+	return strings.Join(slices.Insert(lines, 1, strings.Repeat("|---", len(rows[0]))+"|\n"), "")
+}
+
+//go:embed chart.svg.tmpl
+var chartTemplate string
 
 // A bar is a rate in the chart.
 type bar struct {
@@ -22,56 +110,24 @@ type bar struct {
 	Rate  float64
 }
 
-var (
-	findings []finding
-	bars     []bar
-)
-
-// note adds a figure that has no target to the summary.
-func note(b *testing.B, measure, format string, args ...any) {
-	b.Helper()
-	f := finding{measure: measure, result: fmt.Sprintf(format, args...)}
-	b.Logf("%s: %s", f.measure, f.result)
-	findings = append(findings, f)
-}
-
-// judge is note with a target. A miss is reported, and fails nothing: it may be the machine's.
-func judge(b *testing.B, measure, target string, met bool, format string, args ...any) {
-	b.Helper()
-	note(b, measure, format, args...)
-	f := &findings[len(findings)-1]
-	if f.target, f.verdict = target, "MISSED"; met {
-		f.verdict = "met"
+func drawChart() error {
+	const rowHeight, longestBar = 36, 340
+	var (
+		bars    []bar
+		highest float64
+	)
+	for _, r := range resultsIn(throughput) {
+		if values := r.values(current); r.unit == rate && len(values) > 0 {
+			bars, highest = append(bars, bar{r.label, median(values)}), max(highest, median(values))
+		}
 	}
-}
-
-func summarize(out io.Writer) error {
-	if len(findings) == 0 {
+	if len(bars) == 0 {
 		return nil
-	}
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "\nMEASURE\tRESULT\tTARGET\t")
-	for _, f := range findings {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", f.measure, f.result, f.target, f.verdict)
-	}
-	if err := table.Flush(); err != nil || *chartFlag == "" || len(bars) == 0 {
-		return err
-	}
-	return drawChart(*chartFlag)
-}
-
-//go:embed chart.svg.tmpl
-var chartTemplate string
-
-func drawChart(path string) error {
-	const rowHeight, longestBar = 36, 400
-	var highest float64
-	for _, b := range bars {
-		highest = max(highest, b.Rate)
 	}
 	chart, err := template.New("chart").Funcs(template.FuncMap{
 		"top":    func(row int) int { return 52 + row*rowHeight },
 		"length": func(b bar) int { return int(b.Rate / highest * longestBar) },
+		"number": number,
 	}).Parse(chartTemplate)
 	if err != nil {
 		return err
@@ -80,27 +136,12 @@ func drawChart(path string) error {
 	if err := chart.Execute(&svg, bars); err != nil {
 		return err
 	}
-	return os.WriteFile(path, []byte(svg.String()), 0o644)
+	return writeOutput("throughput.svg", svg.String())
 }
 
-// quantile returns the value that a fraction of the values are below.
-func quantile[T float64 | time.Duration](values []T, fraction float64) T {
-	return slices.Sorted(slices.Values(values))[int(fraction*float64(len(values)))]
-}
-
-// median measures something a number of times.
-func median[T float64 | time.Duration](times int, measure func() T) T {
-	values := make([]T, times)
-	for i := range values {
-		values[i] = measure()
+func writeOutput(name, content string) error {
+	if err := os.MkdirAll(*outFlag, 0o755); err != nil {
+		return err
 	}
-	return quantile(values, 0.5)
+	return os.WriteFile(filepath.Join(*outFlag, name), []byte(content), 0o644)
 }
-
-func timed(do func()) time.Duration {
-	began := time.Now()
-	do()
-	return time.Since(began)
-}
-
-func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }

@@ -9,16 +9,17 @@ import (
 )
 
 // BenchmarkRetry measures how long after their due time retries start on an idle server.
-func BenchmarkRetry(b *testing.B) {
+func BenchmarkRetry(b *testing.B) { once(b, (*rig).measureRetries) }
+
+func (r *rig) measureRetries() {
 	// River finds a job in one way if it is due within 5 s, and in another if later.
 	delays := []time.Duration{time.Second, 12 * time.Second}
-	r := newRig(b)
-	r.receiver.failEvery = 1
+	r.receiver.failEvery.Store(1)
 	r.PutPolicy("twice", delays...)
 	r.CreateOrganization("down")
 	hook, _ := r.CreateWebhook("down", r.receiver.url, signed, testenv.WithPolicy("twice"))
 	for range 50 {
-		r.Publish("down", "order.paid", r.payloads[0])
+		r.Publish("down", eventType, r.payloads[0])
 		time.Sleep(110 * time.Millisecond) // Out of step with River's ticks, and over a whole round of them.
 	}
 	r.drain()
@@ -32,5 +33,5 @@ func BenchmarkRetry(b *testing.B) {
 		}
 		ended[id] = began.Add(time.Duration(attempt.GetResponseDurationMs()) * time.Millisecond)
 	}
-	judge(b, "the latest of 100 retries, after its due time", "1 s", latest <= time.Second, "%.0f ms", milliseconds(latest))
+	r.record(figure{recovery, "The latest of 100 retries, after its due time", "ms", atMost(1000)}, milliseconds(latest))
 }

@@ -1,73 +1,108 @@
 package bench
 
 import (
-	"fmt"
 	"testing"
 	"time"
 )
 
-// runs is how many times a rate is measured. The median counts.
-const runs = 3
+// rate is the unit of throughput.
+const rate = "a second"
 
-func BenchmarkThroughput(b *testing.B) {
-	var river float64
-	b.Run("baseline", func(b *testing.B) {
-		river = baseline(b)
-		bars = append(bars, bar{"River alone, empty jobs", river})
-		note(b, "baseline: River alone, empty jobs", "%.0f/s", river)
+func BenchmarkSingleNear(b *testing.B) {
+	compare(b, near, func(r *rig) {
+		customers, events := r.customers(), scaled(8000)
+		r.warmUp(oneByOne, customers)
+		before := r.cpuTimes()
+		took := r.probed("single-near", func() { r.deliver(oneByOne, customers, events) })
+		r.record(figure{throughput, "Single calls, near", rate, ratioAtLeast(2)}, perSecond(events, took))
+		r.recordCPU("single calls", before, events, ratioAtMost(0.7))
+		r.recordPeakMemory("single calls")
 	})
-	for _, c := range []struct {
-		name, label string
-		load        load
-		webhooks    int
-		share       int // The target is the baseline divided by this.
-	}{
-		{"single", "64 publishers, one event a call", oneByOne, 10, 3},
-		{"batches", "batches of 100, 10 webhooks", inBatches, 10, 2},
-		{"wide", "batches of 100, 2,000 webhooks", inBatches, 2000, 2},
-	} {
-		b.Run(c.name, func(b *testing.B) {
-			r := newRig(b)
-			customers := r.customers(c.webhooks)
-			rate := median(runs, func() float64 { return r.rate(c.load, customers, scaled(50_000)) })
-			bars = append(bars, bar{c.label, rate})
-			if river == 0 { // The baseline was not picked.
-				note(b, c.label, "%.0f/s", rate)
-			} else {
-				judge(b, c.label, fmt.Sprintf("1/%d of the baseline", c.share), rate >= river/float64(c.share), "%.0f/s, %.2f of the baseline", rate, rate/river)
+}
+
+func BenchmarkSingleFar(b *testing.B) {
+	compare(b, far, func(r *rig) {
+		r.recordRoundTrips()
+		customers, events := r.customers(), scaled(5000)
+		r.warmUp(oneByOne, customers)
+		took := r.probed("single-far", func() { r.deliver(oneByOne, customers, events) })
+		r.record(figure{throughput, "Single calls, far", rate, ratioAtLeast(3)}, perSecond(events, took))
+	})
+}
+
+// recordRoundTrips records what the relay really costs.
+func (r *rig) recordRoundTrips() {
+	relayed := connect(r.b, r.databaseURL)
+	r.record(figure{latency, "An empty round trip to PostgreSQL, near", "ms", target{}}, typically(func() { must(r.b, r.db.Ping(r.b.Context())) }))
+	r.record(figure{latency, "An empty round trip to PostgreSQL, far", "ms", target{}}, typically(func() { must(r.b, relayed.Ping(r.b.Context())) }))
+}
+
+func BenchmarkBatches(b *testing.B) {
+	compare(b, near, func(r *rig) {
+		customers, events := r.customers(), scaled(15_000)
+		r.warmUp(inBatches, customers)
+		size, before := r.databaseSize(), r.cpuTimes()
+		took := r.probed("batches", func() { r.deliver(inBatches, customers, events) })
+		r.record(figure{throughput, "Batches of 100, near", rate, ratioAtLeast(1.5)}, perSecond(events, took))
+		r.recordCPU("batches", before, events, target{})
+		r.recordPeakMemory("batches")
+		label := english.Sprintf("Disk for a million events, each delivered once, scaled from %d", events)
+		r.record(figure{costs, label, "MiB", ratioAtMost(1)}, (r.databaseSize()-size)*1e6/float64(events))
+	})
+}
+
+func BenchmarkFanOut(b *testing.B) {
+	compare(b, near, func(r *rig) {
+		receivers := make([]*receiver, 10)
+		for i := range receivers {
+			receivers[i] = newReceiver(r.b)
+		}
+		customers := r.organizations("customer", 10, receivers[0].url)
+		for _, id := range customers {
+			for _, receiver := range receivers[1:] {
+				r.CreateWebhook(id, receiver.url, signed)
 			}
-			r.judgeMemory()
-		})
-	}
+		}
+		deliver := func(events int) {
+			receipts := r.flood(oneByOne, customers, events)
+			for _, receiver := range receivers {
+				receiver.await(receipts)
+			}
+			r.drain()
+		}
+		deliver(scaled(300))
+		events := scaled(1500)
+		took := r.probed("fan-out", func() { deliver(events) })
+		r.record(figure{throughput, "Each event to 10 webhooks, near", rate, ratioAtLeast(1.5)}, perSecond(events*len(receivers), took))
+		r.recordPeakMemory("each event to 10 webhooks")
+	})
 }
 
-func (r *rig) judgeMemory() {
-	r.b.Helper()
-	peak := r.peakMemory()
-	judge(r.b, "  peak memory", "200 MiB", peak <= 200, "%.0f MiB", peak)
+func BenchmarkSlowReceivers(b *testing.B) {
+	const (
+		delay = 200 * time.Millisecond
+		slots = 10 * 32 // Ten webhooks with the default max_in_flight.
+		// A round is one request in each slot. Whole rounds are timed, since requests come
+		// in waves. The windows open in the first rounds, and the backlogs end in the last.
+		opening, closing = 4, 2
+	)
+	compare(b, far, func(r *rig) {
+		r.receiver.delay.Store(int64(delay))
+		customers, rounds := r.customers(), max(int(12**scaleFlag), 1)
+		r.probed("slow-receivers", func() { r.deliver(oneByOne, customers, (opening+rounds+closing)*slots) })
+		reached := perSecond(rounds*slots, r.receiver.timeOf((opening+rounds)*slots)-r.receiver.timeOf(opening*slots))
+		r.record(figure{throughput, "Receivers that take 200 ms, far", rate, target{}}, reached)
+		r.record(figure{throughput, "The same, of what `max_in_flight` allows", "%", atLeast(90)}, 100*reached/perSecond(slots, delay))
+	})
 }
 
-func BenchmarkIdle(b *testing.B) {
-	r := newRig(b)
-	r.rate(oneByOne, r.customers(10), 10)
-	time.Sleep(time.Minute) // Polling makes garbage, so the heap takes a while to settle.
-	idle, _ := r.memory()
-	judge(b, "idle memory", "60 MiB", idle <= 60, "%.0f MiB", idle)
-}
-
-func BenchmarkTenfold(b *testing.B) {
-	r := newRig(b)
-	customers := r.customers(10)
-	usual := median(runs, func() float64 { return r.rate(inBatches, customers, scaled(50_000)) })
-	before := r.peakMemory()
-	tenfold := r.rate(inBatches, customers, 10*scaled(50_000))
-	r.judgeAgainst("ten times the events", tenfold, usual, before)
-}
-
-// judgeAgainst compares a rate, and the peak memory so far, with those of an easier time.
-func (r *rig) judgeAgainst(measure string, rate, usualRate, usualPeak float64) {
-	r.b.Helper()
-	peak := r.peakMemory()
-	judge(r.b, measure, "rate within 20 %", rate >= 0.8*usualRate, "%.0f/s, %+.0f %%", rate, 100*(rate/usualRate-1))
-	judge(r.b, "  peak memory", "flat", peak <= 1.2*usualPeak, "%.0f MiB, from %.0f", peak, usualPeak)
+func BenchmarkManyWebhooks(b *testing.B) {
+	once(b, func(r *rig) {
+		customers, events := r.organizations("customer", scaled(2000), r.receiver.url), scaled(20_000)
+		r.warmUp(inBatches, customers)
+		took := r.probed("many-webhooks", func() { r.deliver(inBatches, customers, events) })
+		load := english.Sprintf("%d webhooks", len(customers))
+		r.record(figure{throughput, "Batches of 100 to " + load + ", near", rate, target{}}, perSecond(events, took))
+		r.recordPeakMemory("batches to " + load)
+	})
 }

@@ -1,0 +1,63 @@
+package bench
+
+import (
+	"slices"
+	"testing"
+
+	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/testenv"
+)
+
+// BenchmarkOneWebhook sends everything to one webhook: during an outage, as a replay, and live.
+func BenchmarkOneWebhook(b *testing.B) {
+	events := min(scaled(10_000), 10_000) // A replay covers no more.
+	rateOf := func(what string) figure {
+		return figure{oneWebhook, english.Sprintf("%d deliveries, %s", events, what), rate, ratioAtLeast(2)}
+	}
+	var replays []float64 // The working tree's rates.
+
+	compare(b, near, func(r *rig) {
+		failing, replayed := r.failAndReplay(events)
+		r.record(rateOf("failing at once"), failing)
+		r.record(rateOf("replayed"), replayed)
+		if r.version == current {
+			replays = append(replays, replayed)
+		}
+		took := r.probed("one-live", func() { r.deliver(inBatches, []string{"acme"}, events) })
+		r.record(rateOf("live"), perSecond(events, took))
+		r.recordPeakMemory("one webhook")
+	})
+
+	// The working tree replays as often again, to show how steady its replays are.
+	for extra := range *pairsFlag {
+		takeTurn(b, turn{current, *pairsFlag + extra}, near, func(r *rig) {
+			_, replayed := r.failAndReplay(events)
+			if replays = append(replays, replayed); extra == *pairsFlag-1 {
+				label := english.Sprintf("The slowest of %d replays, over the fastest", len(replays))
+				r.record(figure{oneWebhook, label, "times", atMost(1.5)}, slices.Max(replays)/slices.Min(replays))
+			}
+		})
+	}
+}
+
+// failAndReplay has a new webhook refuse events and then take their replay. It returns both rates.
+func (r *rig) failAndReplay(events int) (failing, replayed float64) {
+	r.CreateOrganization("acme")
+	hook, _ := r.CreateWebhook("acme", r.receiver.url, signed, testenv.WithPolicy("once"))
+	r.receiver.failEvery.Store(1)
+	var receipts []receipt
+	failing = perSecond(events, r.probed("one-failing", func() {
+		receipts = r.flood(inBatches, []string{"acme"}, events)
+		r.receiver.await(receipts)
+		r.drain()
+	}))
+
+	r.receiver.failEvery.Store(0)
+	r.receiver.forget()
+	replayed = perSecond(events, r.probed("one-replayed", func() {
+		testenv.Call(r.b, r.Webhooks.CreateWebhookReplay, &redialv1.CreateWebhookReplayRequest{WebhookId: hook})
+		r.receiver.await(receipts)
+		r.drain()
+	}))
+	return failing, replayed
+}
