@@ -38,9 +38,8 @@ dist: ## Build an archive in dist/ for each of PLATFORMS
 test: $(NODE_MODULES) ## Run all tests, Go and TypeScript; they start their own PostgreSQL
 	go test $(RACE) -parallel 4 -timeout 20m ./...
 
-bench: ## Measure speed, memory and recovery (up to an hour); BENCH=Throughput picks one, BENCHFLAGS='-payloads DIR'
-	@mkdir -p bin
-	go test ./bench -v -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 90m -chart "$(CURDIR)/bin/throughput.svg" $(BENCHFLAGS)
+bench: ## Measure against the last release (20 minutes); BENCH=SingleFar picks one, and docs/performance.md lists BENCHFLAGS
+	go test ./bench -v -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 0 $(BENCHFLAGS)
 
 lint: $(GOLANGCI_LINT) $(NODE_MODULES) $(VALIDATE_PROTO) ## Run go vet, golangci-lint, buf lint, Biome and tsc
 	go vet ./...
