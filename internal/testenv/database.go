@@ -46,7 +46,7 @@ func onExit(cleanUp func() error) {
 var postgres = sync.OnceValues(func() (*localdb.Server, error) {
 	ctx := context.Background()
 	server, err := localdb.Start(ctx, localdb.Config{
-		Settings: map[string]string{"fsync": "off", "full_page_writes": "off", "max_connections": "500"},
+		Settings: map[string]string{"fsync": "off", "full_page_writes": "off", "max_connections": "500", "shared_preload_libraries": "pg_stat_statements", "pg_stat_statements.max": "50000"},
 		Log:      slog.Default(),
 	})
 	if err != nil {
