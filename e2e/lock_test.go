@@ -11,7 +11,7 @@ import (
 // lock runs a statement on a connection of its own, and leaves the transaction open.
 func (s *scene) lock(statement string) pgx.Tx {
 	s.t.Helper()
-	conn, err := pgx.ConnectConfig(s.t.Context(), s.Node.DB.General.Config().ConnConfig)
+	conn, err := pgx.Connect(s.t.Context(), s.Config.DatabaseURL) // Under a node's name, it would be ended as stalled.
 	if err != nil {
 		s.t.Fatal(err)
 	}
