@@ -24,6 +24,7 @@ var refusalCodes = map[error]connect.Code{
 	webhook.ErrNotFound:        connect.CodeNotFound,
 	webhook.ErrExists:          connect.CodeAlreadyExists,
 	webhook.ErrWrongState:      connect.CodeFailedPrecondition,
+	webhook.ErrConflict:        connect.CodeAborted,
 	webhook.ErrOverLimit:       connect.CodeResourceExhausted,
 	webhook.ErrDenied:          connect.CodePermissionDenied,
 	webhook.ErrUnauthenticated: connect.CodeUnauthenticated,

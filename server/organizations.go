@@ -73,6 +73,7 @@ type organizationRequest interface {
 	GetPolicy() string
 	GetRetention() *durationpb.Duration
 	GetDailyReplayQuota() int32
+	GetMetadata() map[string]string
 }
 
 func unpackOrganizationChange(req organizationRequest) (account.OrganizationChange, error) {
@@ -83,6 +84,7 @@ func unpackOrganizationChange(req organizationRequest) (account.OrganizationChan
 		Policy:           ifWritten(w, "policy", req.GetPolicy()),
 		Retention:        ifWritten(w, "retention", req.GetRetention().AsDuration()),
 		DailyReplayQuota: ifWritten(w, "daily_replay_quota", req.GetDailyReplayQuota()),
+		Metadata:         ifWritten(w, "metadata", req.GetMetadata()),
 	}, err
 }
 
@@ -94,6 +96,7 @@ func packOrganization(org webhook.Organization) *redialv1.Organization {
 		Policy:           org.Policy,
 		Retention:        durationpb.New(org.Retention),
 		DailyReplayQuota: org.DailyReplayQuota,
+		Metadata:         org.Metadata,
 		CreatedAt:        timestamppb.New(org.CreatedAt),
 	}
 }

@@ -55,7 +55,7 @@ func (s webhookService) UpdateWebhook(ctx context.Context, req *redialv1.UpdateW
 	if err != nil {
 		return nil, err
 	}
-	hook, err := s.Accounts.UpdateWebhook(ctx, req.GetWebhookId(), change)
+	hook, err := s.Accounts.UpdateWebhook(ctx, req.GetWebhookId(), req.GetEtag(), change)
 	if err != nil {
 		return nil, err
 	}
@@ -70,11 +70,11 @@ func (s webhookService) DeleteWebhook(ctx context.Context, req *redialv1.DeleteW
 }
 
 func (s webhookService) GetWebhookSecret(ctx context.Context, req *redialv1.GetWebhookSecretRequest) (*redialv1.GetWebhookSecretResponse, error) {
-	secret, err := s.Accounts.Secret(ctx, req.GetWebhookId())
+	secret, publicKey, err := s.Accounts.Secret(ctx, req.GetWebhookId())
 	if err != nil {
 		return nil, err
 	}
-	return &redialv1.GetWebhookSecretResponse{Secret: secret.Reveal()}, nil
+	return &redialv1.GetWebhookSecretResponse{Secret: secret.Reveal(), StandardSecret: secret.Standard(), PublicKey: publicKey}, nil
 }
 
 func (s webhookService) RotateWebhookSecret(ctx context.Context, req *redialv1.RotateWebhookSecretRequest) (*redialv1.RotateWebhookSecretResponse, error) {
@@ -122,6 +122,8 @@ func unpackWebhookChange(req webhookRequest) (account.WebhookChange, error) {
 		Policy:      ifWritten(w, "policy", req.GetPolicy()),
 		MaxInFlight: ifWritten(w, "max_in_flight", req.GetMaxInFlight()),
 		Status:      ifWritten(w, "status", webhook.Status(req.GetStatus())),
+
+		WriteSettings: writeSettings(req, w),
 	}, err
 }
 
@@ -130,7 +132,7 @@ func packWebhook(w webhook.Webhook) *redialv1.Webhook {
 	for _, name := range w.HeaderNames {
 		headers[name] = webhook.Mask
 	}
-	return &redialv1.Webhook{
+	packed := &redialv1.Webhook{
 		Id:             w.ID,
 		OrganizationId: w.OrganizationID,
 		Url:            w.URL,
@@ -150,5 +152,8 @@ func packWebhook(w webhook.Webhook) *redialv1.Webhook {
 		LastSuccessAt:  packTime(w.LastSuccessAt),
 		CreatedAt:      timestamppb.New(w.CreatedAt),
 		UpdatedAt:      timestamppb.New(w.UpdatedAt),
+		Etag:           w.Etag,
 	}
+	proto.Merge(packed, w.Settings)
+	return packed
 }

@@ -24,6 +24,7 @@ type OrganizationChange struct {
 	Policy           *string
 	Retention        *time.Duration // Zero means the default.
 	DailyReplayQuota *int32
+	Metadata         *map[string]string
 }
 
 func (c OrganizationChange) applyTo(org *webhook.Organization) (err error) {
@@ -31,6 +32,10 @@ func (c OrganizationChange) applyTo(org *webhook.Organization) (err error) {
 	set(&org.Policy, c.Policy)
 	set(&org.DailyReplayQuota, c.DailyReplayQuota)
 	set(&org.Retention, c.Retention)
+	set(&org.Metadata, c.Metadata)
+	if err := checkMetadata(org.Metadata); err != nil {
+		return err
+	}
 	org.Retention = cmp.Or(org.Retention, webhook.DefaultRetention).Truncate(time.Microsecond)
 	if c.OwnerEmails != nil {
 		org.OwnerEmails, err = parseEmails(*c.OwnerEmails)
@@ -72,6 +77,7 @@ func (a *Accounts) CreateOrganization(ctx context.Context, id string, c Organiza
 		Policy:           org.Policy,
 		Retention:        org.Retention,
 		DailyReplayQuota: org.DailyReplayQuota,
+		Metadata:         store.EncodeMetadata(org.Metadata),
 		CreatedAt:        a.Now(),
 	})
 	if store.NoRows(err) {
@@ -116,6 +122,7 @@ func (a *Accounts) UpdateOrganization(ctx context.Context, id string, c Organiza
 			Policy:           org.Policy,
 			Retention:        org.Retention,
 			DailyReplayQuota: org.DailyReplayQuota,
+			Metadata:         store.EncodeMetadata(org.Metadata),
 		})
 	})
 	return org, orUnknownPolicy(err, org.Policy)

@@ -6,29 +6,34 @@ import (
 	"time"
 
 	"github.com/redial-webhooks/redial/internal/engine"
-	"github.com/redial-webhooks/redial/internal/keyring"
+	"github.com/redial-webhooks/redial/internal/signature"
 	"github.com/redial-webhooks/redial/internal/store"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
-// Secret returns a webhook's newest signing secret.
-func (a *Accounts) Secret(ctx context.Context, webhookID string) (webhook.Secret, error) {
-	s, err := a.settings(ctx, a.DB.Queries, webhookID)
+// Secret returns a webhook's newest signing secret and, if the webhook has ed25519
+// signatures, its public key.
+func (a *Accounts) Secret(ctx context.Context, webhookID string) (secret webhook.Secret, publicKey string, err error) {
+	d, err := a.loadDraft(ctx, a.DB.Queries, webhookID)
 	if err != nil {
-		return webhook.Secret{}, err
+		return webhook.Secret{}, "", err
 	}
-	return s.Secrets[0], nil
+	if signature.Has(d.Settings.GetSignatures(), signature.Ed25519) {
+		publicKey = d.Extra.PublicKey()
+	}
+	return d.Secrets[0], publicKey, nil
 }
 
-// RotateSecret gives a webhook the secret in text or, if that is empty, a random one.
+// RotateSecret gives a webhook the secret in text or, if text is empty, a random secret.
 func (a *Accounts) RotateSecret(ctx context.Context, webhookID, text string, overlap time.Duration) (webhook.Secret, error) {
-	next, err := webhook.ParseSecret(text)
-	if err != nil {
-		return webhook.Secret{}, err
-	}
-	return next, a.edit(ctx, webhookID, func(s *settings, _ *engine.Lane) error {
-		return s.Rotate(next, overlap, a.Now())
+	var next webhook.Secret
+	err := a.edit(ctx, webhookID, func(d *draft, _ *engine.Lane) (err error) {
+		if next, err = d.parseSecret(text); err != nil {
+			return err
+		}
+		return d.Rotate(next, overlap, a.Now())
 	})
+	return next, err
 }
 
 // CheckKeys fails if the keyring lacks a key that stored credentials are encrypted with.
@@ -64,19 +69,22 @@ func (a *Accounts) Reencrypt(ctx context.Context) (int, error) {
 	}
 }
 
-func (a *Accounts) reencrypt(ctx context.Context, row store.ListCredentialsUnderOtherKeysRow) error {
-	credentials, err := a.Keys.Open(row.ID, keyring.Sealed{KeyID: row.KeyID, Ciphertext: row.Credentials})
+func (a *Accounts) reencrypt(ctx context.Context, row store.Webhook) error {
+	credentials, err := a.Keys.Open(row.ID, row.Sealed())
 	if err != nil {
 		return err
 	}
-	sealed, err := a.Keys.Seal(row.ID, credentials)
+	sealed, err := a.Keys.Seal(row.ID, credentials, row.Sealed())
 	if err != nil {
 		return err
 	}
 	return a.DB.ReplaceCredentials(ctx, store.ReplaceCredentialsParams{
-		ID:          row.ID,
-		Previous:    row.Credentials,
-		KeyID:       sealed.KeyID,
-		Credentials: sealed.Ciphertext,
+		ID:               row.ID,
+		Previous:         row.Credentials,
+		PreviousExtra:    row.ExtraCredentials,
+		KeyID:            sealed.Main.KeyID,
+		Credentials:      sealed.Main.Ciphertext,
+		ExtraKeyID:       sealed.Extra.KeyID,
+		ExtraCredentials: sealed.Extra.Ciphertext,
 	})
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/redial-webhooks/redial/internal/engine"
 	"github.com/redial-webhooks/redial/internal/filter"
 	"github.com/redial-webhooks/redial/internal/jobargs"
-	"github.com/redial-webhooks/redial/internal/keyring"
 	"github.com/redial-webhooks/redial/internal/policy"
 	"github.com/redial-webhooks/redial/internal/store"
 	"github.com/redial-webhooks/redial/internal/webhook"
@@ -24,20 +23,13 @@ type NewWebhook struct {
 	RequestID      string
 }
 
-// CreateWebhook creates a webhook, and returns it and its secret. For a request id
-// that it has seen, it returns the webhook that it made then.
+// CreateWebhook creates a webhook, and returns it and its secret. For a repeat of a
+// request that had a request id, it returns the webhook that it made then.
 func (a *Accounts) CreateWebhook(ctx context.Context, n NewWebhook) (webhook.Webhook, webhook.Secret, error) {
-	secret, err := webhook.ParseSecret(n.Secret)
+	wanted, err := a.newDraft(n)
 	if err != nil {
 		return webhook.Webhook{}, webhook.Secret{}, err
 	}
-	s := settings{Credentials: webhook.Credentials{Secrets: []webhook.Secret{secret}}}
-	s.OrganizationID = n.OrganizationID
-	s.BodyFormat = cmp.Or(store.Value(n.BodyFormat), webhook.FormatEnvelope)
-	if err := s.apply(n.WebhookChange, a.Guard); err != nil {
-		return webhook.Webhook{}, webhook.Secret{}, err
-	}
-
 	var id string
 	err = a.Engine.Transact(ctx, func(tx *engine.Tx) error {
 		if _, err := tx.LockOrganization(ctx, n.OrganizationID); err != nil {
@@ -47,54 +39,88 @@ func (a *Accounts) CreateWebhook(ctx context.Context, n NewWebhook) (webhook.Web
 			return err
 		}
 		id = webhook.WebhookID.New(tx.Now)
-		s.ID = id
-		return a.insertWebhook(ctx, tx, s, n)
+		wanted.ID = id
+		return a.insertWebhook(ctx, tx, wanted, n)
 	})
 	if err != nil {
-		return webhook.Webhook{}, webhook.Secret{}, orUnknownPolicy(err, s.Policy)
+		return webhook.Webhook{}, webhook.Secret{}, orUnknownPolicy(err, wanted.Policy)
 	}
-	if s, err = a.settings(ctx, a.DB.Queries, id); err != nil {
+	stored, err := a.loadDraft(ctx, a.DB.Queries, id)
+	if err == nil && id != wanted.ID {
+		err = checkRepeat(stored, wanted, n)
+	}
+	if err != nil {
 		return webhook.Webhook{}, webhook.Secret{}, err
 	}
-	return s.Webhook, s.Secrets[0], nil
+	return stored.Webhook, stored.Secrets[0], nil
 }
 
-func (a *Accounts) insertWebhook(ctx context.Context, tx *engine.Tx, s settings, n NewWebhook) error {
-	siblings, err := tx.ListWebhookIDs(ctx, s.OrganizationID)
+func (a *Accounts) newDraft(n NewWebhook) (*draft, error) {
+	d := &draft{Webhook: webhook.Webhook{
+		OrganizationID: n.OrganizationID,
+		BodyFormat:     cmp.Or(store.Value(n.BodyFormat), webhook.FormatEnvelope),
+		Settings:       &webhook.Settings{},
+	}}
+	if err := d.apply(n.WebhookChange, a.Guard); err != nil {
+		return nil, err
+	}
+	secret, err := d.parseSecret(n.Secret)
+	if err != nil {
+		return nil, err
+	}
+	d.Secrets = []webhook.Secret{secret}
+	if n.RequestID == "" {
+		return d, nil
+	}
+	return d, d.rememberRequest(n)
+}
+
+func (a *Accounts) insertWebhook(ctx context.Context, tx *engine.Tx, d *draft, n NewWebhook) error {
+	siblings, err := tx.CountWebhooks(ctx, d.OrganizationID)
 	if err != nil {
 		return err
 	}
-	if len(siblings) >= maxWebhooksPerOrganization {
-		return webhook.Errorf(webhook.ErrOverLimit, "organization %s has reached the limit of 1,000 webhooks; delete one first", s.OrganizationID)
+	if siblings >= maxWebhooksPerOrganization {
+		return webhook.Errorf(webhook.ErrOverLimit, "organization %s has reached the limit of 1,000 webhooks; delete one first", d.OrganizationID)
 	}
-	sealed, err := a.Keys.Seal(s.ID, s.Credentials)
+	if err := d.checkNovelties(ctx, tx.Queries, nil); err != nil {
+		return err
+	}
+	settings, err := d.encodeSettings()
+	if err != nil {
+		return err
+	}
+	sealed, err := a.Keys.Seal(d.ID, d.Credentials, d.sealed)
 	if err != nil {
 		return err
 	}
 	err = tx.InsertWebhook(ctx, store.InsertWebhookParams{
-		ID:             s.ID,
-		OrganizationID: s.OrganizationID,
-		RequestID:      n.RequestID,
-		URL:            s.URL,
-		Description:    s.Description,
-		Events:         s.Events,
-		Filter:         s.Filter,
-		Ordered:        s.Ordered,
-		HeaderNames:    s.headerNames(),
-		BodyFormat:     s.BodyFormat,
-		Policy:         s.Policy,
-		KeyID:          sealed.KeyID,
-		Credentials:    sealed.Ciphertext,
-		Now:            tx.Now,
+		ID:               d.ID,
+		OrganizationID:   d.OrganizationID,
+		RequestID:        n.RequestID,
+		URL:              d.URL,
+		Description:      d.Description,
+		Events:           d.Events,
+		Filter:           d.Filter,
+		Ordered:          d.Ordered,
+		HeaderNames:      d.headerNames(),
+		BodyFormat:       d.BodyFormat,
+		Policy:           d.Policy,
+		Settings:         settings,
+		KeyID:            sealed.Main.KeyID,
+		Credentials:      sealed.Main.Ciphertext,
+		ExtraKeyID:       sealed.Extra.KeyID,
+		ExtraCredentials: sealed.Extra.Ciphertext,
+		Now:              tx.Now,
 	})
 	if err != nil {
 		return err
 	}
-	lane, err := tx.OpenLane(ctx, s.ID, s.OrganizationID, s.MaxInFlight)
+	lane, err := tx.OpenLane(ctx, d.ID, d.OrganizationID, d.MaxInFlight)
 	if err != nil {
 		return err
 	}
-	lane.SetLimits(s.MaxInFlight, s.RateLimit)
+	lane.SetLimits(d.MaxInFlight, d.RateLimit)
 	if n.Status != nil {
 		lane.Signal(policy.StatusWritten{Status: *n.Status})
 	}
@@ -104,7 +130,10 @@ func (a *Accounts) insertWebhook(ctx context.Context, tx *engine.Tx, s settings,
 // Webhook returns a webhook.
 func (a *Accounts) Webhook(ctx context.Context, id string) (webhook.Webhook, error) {
 	row, err := a.DB.GetWebhook(ctx, id)
-	return row.Webhook.Domain(row.Lane), store.OrNotFound(err, "webhook", id)
+	if err != nil {
+		return webhook.Webhook{}, store.OrNotFound(err, "webhook", id)
+	}
+	return row.Webhook.Domain(row.Lane)
 }
 
 // Webhooks lists webhooks, newest first. An empty organization or status means any.
@@ -124,27 +153,34 @@ func (a *Accounts) Webhooks(ctx context.Context, organizationID string, status w
 	})
 	webhooks := make([]webhook.Webhook, len(rows))
 	for i, row := range rows {
-		webhooks[i] = row.Webhook.Domain(row.Lane)
+		if webhooks[i], err = row.Webhook.Domain(row.Lane); err != nil {
+			return nil, err
+		}
 	}
 	return webhooks, err
 }
 
-// UpdateWebhook changes a webhook and returns it.
-func (a *Accounts) UpdateWebhook(ctx context.Context, id string, c WebhookChange) (webhook.Webhook, error) {
+// UpdateWebhook changes a webhook and returns it. Given an etag, it changes the webhook
+// only if that is still the webhook's etag.
+func (a *Accounts) UpdateWebhook(ctx context.Context, id, etag string, c WebhookChange) (webhook.Webhook, error) {
 	// Compiling can be slow, so it is done before the lock is taken, and then remembered.
 	if err := filter.Check(strings.TrimSpace(store.Value(c.Filter))); err != nil {
 		return webhook.Webhook{}, err
 	}
-	err := a.edit(ctx, id, func(s *settings, lane *engine.Lane) error {
-		before := s.endpoint()
-		if err := s.apply(c, a.Guard); err != nil {
+	err := a.edit(ctx, id, func(d *draft, lane *engine.Lane) error {
+		if etag != "" && etag != d.Etag {
+			return webhook.Errorf(webhook.ErrConflict, "etag: webhook %s has been changed since it was read; read it again, and repeat the change",
+				id).Because(webhook.ReasonWebhookChanged)
+		}
+		before := d.endpoint()
+		if err := d.apply(c, a.Guard); err != nil {
 			return err
 		}
-		lane.SetLimits(s.MaxInFlight, s.RateLimit)
+		lane.SetLimits(d.MaxInFlight, d.RateLimit)
 		if c.Status != nil {
 			lane.Signal(policy.StatusWritten{Status: *c.Status})
 		}
-		if s.endpoint() != before {
+		if d.endpoint() != before {
 			lane.Signal(policy.URLChanged{})
 		}
 		return nil
@@ -167,49 +203,63 @@ func (a *Accounts) DeleteWebhook(ctx context.Context, id string) error {
 }
 
 // edit saves what fn makes of a webhook's settings, under the webhook's lock.
-func (a *Accounts) edit(ctx context.Context, id string, fn func(*settings, *engine.Lane) error) error {
+func (a *Accounts) edit(ctx context.Context, id string, fn func(*draft, *engine.Lane) error) error {
 	return a.Engine.Transact(ctx, func(tx *engine.Tx) error {
 		lane, err := tx.LockOne(ctx, id)
 		if err != nil {
 			return err
 		}
-		s, err := a.settings(ctx, tx.Queries, id)
+		d, err := a.loadDraft(ctx, tx.Queries, id)
 		if err != nil {
 			return err
 		}
-		wasOrdered := s.Ordered
-		if err := fn(&s, lane); err != nil {
+		wasOrdered, novelties := d.Ordered, d.novelties()
+		if err := fn(d, lane); err != nil {
 			return err
 		}
-		if wasOrdered && !s.Ordered {
+		if wasOrdered && !d.Ordered {
 			tx.Enqueue(jobargs.Release{WebhookID: id})
 		}
-		sealed, err := a.Keys.Seal(id, s.Credentials)
+		if err := d.checkNovelties(ctx, tx.Queries, novelties); err != nil {
+			return err
+		}
+		settings, err := d.encodeSettings()
+		if err != nil {
+			return err
+		}
+		sealed, err := a.Keys.Seal(id, d.Credentials, d.sealed)
 		if err != nil {
 			return err
 		}
 		err = tx.UpdateWebhook(ctx, store.UpdateWebhookParams{
-			ID:          id,
-			URL:         s.URL,
-			Description: s.Description,
-			Events:      s.Events,
-			Filter:      s.Filter,
-			Ordered:     s.Ordered,
-			HeaderNames: s.headerNames(),
-			Policy:      s.Policy,
-			KeyID:       sealed.KeyID,
-			Credentials: sealed.Ciphertext,
-			Now:         tx.Now,
+			ID:               id,
+			URL:              d.URL,
+			Description:      d.Description,
+			Events:           d.Events,
+			Filter:           d.Filter,
+			Ordered:          d.Ordered,
+			HeaderNames:      d.headerNames(),
+			Policy:           d.Policy,
+			Settings:         settings,
+			KeyID:            sealed.Main.KeyID,
+			Credentials:      sealed.Main.Ciphertext,
+			ExtraKeyID:       sealed.Extra.KeyID,
+			ExtraCredentials: sealed.Extra.Ciphertext,
+			Now:              tx.Now,
 		})
-		return orUnknownPolicy(err, s.Policy)
+		return orUnknownPolicy(err, d.Policy)
 	})
 }
 
-func (a *Accounts) settings(ctx context.Context, q *store.Queries, id string) (settings, error) {
+func (a *Accounts) loadDraft(ctx context.Context, q *store.Queries, id string) (*draft, error) {
 	row, err := q.GetWebhook(ctx, id)
 	if err != nil {
-		return settings{}, store.OrNotFound(err, "webhook", id)
+		return nil, store.OrNotFound(err, "webhook", id)
 	}
-	credentials, err := a.Keys.Open(id, keyring.Sealed{KeyID: row.Webhook.KeyID, Ciphertext: row.Webhook.Credentials})
-	return settings{row.Webhook.Domain(row.Lane), credentials}, err
+	d := &draft{sealed: row.Webhook.Sealed()}
+	if d.Webhook, err = row.Webhook.Domain(row.Lane); err != nil {
+		return nil, err
+	}
+	d.Credentials, err = a.Keys.Open(id, d.sealed)
+	return d, err
 }

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"path"
 
+	"github.com/redial-webhooks/redial/internal/destination/httpdest"
 	"github.com/redial-webhooks/redial/internal/egress"
 	"github.com/redial-webhooks/redial/internal/portal"
 )
@@ -17,7 +18,7 @@ func (a *App) withPortal(api http.Handler) (http.Handler, error) {
 		API:      api,
 		Identify: a.authorizer.Identify,
 		CheckURL: func(typed string) error {
-			_, err := guard.ParseURL(typed)
+			_, err := httpdest.ParseURL(guard, typed)
 			return err
 		},
 		PublicURL: a.publicURL(),

@@ -3,62 +3,75 @@ package egress
 import (
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
 	"net/netip"
 	"syscall"
-	"time"
 )
 
 var errHandshake = errors.New("TLS handshake failed")
 
-// connectTimeoutKey carries the connect timeout to the dialer. net/http lets a
-// dial outlive its request, and passes on only the context's values.
-type connectTimeoutKey struct{}
-
-// A dialer opens the connections that the guard allows.
-type dialer struct {
-	guard    Guard
-	resolver *net.Resolver
-	tls      *tls.Config
-}
-
-func (d dialer) dialPlain(ctx context.Context, network, address string) (net.Conn, error) {
-	return d.dial(ctx, network, address, false)
-}
-
-func (d dialer) dialTLS(ctx context.Context, network, address string) (net.Conn, error) {
-	return d.dial(ctx, network, address, true)
-}
-
-func (d dialer) dial(ctx context.Context, network, address string, secure bool) (net.Conn, error) {
-	timeout, _ := ctx.Value(connectTimeoutKey{}).(time.Duration)
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-
-	tcp := net.Dialer{
-		Resolver: d.resolver,
-		// This sees the address after the lookup, so DNS cannot change its answer.
-		Control: func(_, resolved string, _ syscall.RawConn) error {
-			addr, err := netip.ParseAddrPort(resolved)
-			if err != nil {
-				return err
-			}
-			return d.guard.Judge(addr.Addr(), secure)
-		},
+// cipherSuites are the suites for TLS 1.2 that browsers offer. They are Go's defaults and
+// AES with RSA key exchange, which is all that some older servers have.
+var cipherSuites = func() []uint16 {
+	ids := []uint16{
+		tls.TLS_RSA_WITH_AES_128_GCM_SHA256, tls.TLS_RSA_WITH_AES_256_GCM_SHA384,
+		tls.TLS_RSA_WITH_AES_128_CBC_SHA, tls.TLS_RSA_WITH_AES_256_CBC_SHA,
 	}
-	conn, err := tcp.DialContext(ctx, network, address)
-	if err != nil || !secure {
-		return conn, err
+	for _, suite := range tls.CipherSuites() {
+		ids = append(ids, suite.ID)
 	}
+	return ids
+}()
 
-	config := d.tls.Clone()
-	config.ServerName, _, _ = net.SplitHostPort(address) // It has just been dialled.
-	secured := tls.Client(conn, config)
+// A Dialer opens the connections that its guard allows. It ignores proxy settings,
+// since behind a proxy the guard would judge only the proxy's address.
+type Dialer struct {
+	Guard    Guard
+	RootCAs  *x509.CertPool // Nil means the system's authorities.
+	Resolver *net.Resolver  // Nil means the system's resolver.
+}
+
+// Dial opens a connection without TLS to a host and port. [Diagnose] explains its errors.
+func (d Dialer) Dial(ctx context.Context, address string) (net.Conn, error) {
+	return d.connect(ctx, address, false)
+}
+
+// DialTLS is [Dialer.Dial] with TLS. It offers the server the given application protocols.
+func (d Dialer) DialTLS(ctx context.Context, address string, protocols ...string) (net.Conn, error) {
+	conn, err := d.connect(ctx, address, true)
+	if err != nil {
+		return nil, err
+	}
+	host, _, _ := net.SplitHostPort(address) // The address has just been dialled.
+	secured := tls.Client(conn, &tls.Config{
+		ServerName:   host,
+		RootCAs:      d.RootCAs,
+		NextProtos:   protocols,
+		CipherSuites: cipherSuites,
+		// IIS and Apache renegotiate to ask for an optional client certificate.
+		Renegotiation: tls.RenegotiateFreelyAsClient,
+	})
 	if err := secured.HandshakeContext(ctx); err != nil {
 		conn.Close()
 		return nil, fmt.Errorf("%w: %w", errHandshake, err)
 	}
 	return secured, nil
+}
+
+func (d Dialer) connect(ctx context.Context, address string, secure bool) (net.Conn, error) {
+	tcp := net.Dialer{
+		Resolver: d.Resolver,
+		// Control sees the address after the lookup, so DNS cannot change its answer later.
+		Control: func(_, resolved string, _ syscall.RawConn) error {
+			addr, err := netip.ParseAddrPort(resolved)
+			if err != nil {
+				return err
+			}
+			return d.Guard.Judge(addr.Addr(), secure)
+		},
+	}
+	return tcp.DialContext(ctx, "tcp", address)
 }

@@ -1,6 +1,5 @@
-// Package egress makes one signed HTTP request and says what came of it. It also
-// decides where Redial may connect, both when a URL is saved and whenever an
-// address is dialled. It knows nothing of retries or storage.
+// Package egress decides where Redial may connect, and opens the connections. Every
+// kind of destination connects through it. It knows nothing of what is then sent.
 //
-// Start at [Sender.Send] and [Guard].
+// Start at [Guard] and [Dialer.Dial].
 package egress

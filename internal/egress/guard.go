@@ -14,7 +14,11 @@ import (
 // ErrBlocked is wrapped by every refusal of an address.
 var ErrBlocked = errors.New("blocked address")
 
-var publicInternet = ssrf.New()
+var (
+	publicInternet = ssrf.New()
+	// A NAT64 gateway passes connections to this network on to the IPv4 address in their last 32 bits.
+	nat64 = netip.MustParsePrefix("64:ff9b::/96")
+)
 
 // A Guard keeps requests out of the operator's own network. Its zero value
 // allows public HTTPS and nothing else.
@@ -43,6 +47,8 @@ func (g Guard) Judge(addr netip.Addr, secure bool) error {
 	switch {
 	case slices.ContainsFunc(g.Allowed, func(p netip.Prefix) bool { return p.Contains(addr) }):
 		return nil
+	case nat64.Contains(addr):
+		return g.Judge(netip.AddrFrom4([4]byte(addr.AsSlice()[12:])), secure)
 	case publicInternet.SafeAddr(addr) != nil:
 		return fmt.Errorf("%w: %s is not a public address; the operator can allow its network in REDIAL_ALLOW_NETWORKS", ErrBlocked, addr)
 	case !secure:
@@ -53,12 +59,13 @@ func (g Guard) Judge(addr netip.Addr, secure bool) error {
 
 var errPlainHTTP = fmt.Errorf("%w: use https; plain http reaches only the networks that the operator lists in REDIAL_ALLOW_NETWORKS", ErrBlocked)
 
-// judgeHost says what can be said of a host without looking it up.
-func (g Guard) judgeHost(host string, secure bool) error {
+// JudgeHost says what can be said of a host without looking it up.
+func (g Guard) JudgeHost(host string, secure bool) error {
 	if addr, err := netip.ParseAddr(host); err == nil {
 		return g.Judge(addr, secure)
 	}
-	top := topLabel(host)
+	name := strings.TrimSuffix(host, ".")
+	top := name[strings.LastIndexByte(name, '.')+1:]
 	if top == "localhost" {
 		if g.Judge(netip.IPv6Loopback(), secure) == nil {
 			return nil
@@ -72,9 +79,4 @@ func (g Guard) judgeHost(host string, secure bool) error {
 		return errPlainHTTP
 	}
 	return nil
-}
-
-func topLabel(host string) string {
-	host = strings.TrimSuffix(host, ".")
-	return host[strings.LastIndexByte(host, '.')+1:]
 }

@@ -3,7 +3,7 @@
 // records what came of that. Replays and resends only queue; from there on every
 // delivery takes the same path.
 //
-// Decisions are the policy package's, and HTTP is the egress package's. Start at
+// Decisions are the policy package's, and sending is the destination package's. Start at
 // [Engine.Deliver], then read [Tx].
 package engine
 
@@ -15,9 +15,8 @@ import (
 	"github.com/riverqueue/river"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/redial-webhooks/redial/internal/egress"
+	"github.com/redial-webhooks/redial/internal/destination"
 	"github.com/redial-webhooks/redial/internal/group"
-	"github.com/redial-webhooks/redial/internal/keyring"
 	"github.com/redial-webhooks/redial/internal/store"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
@@ -28,13 +27,12 @@ const groupLimit = 512
 
 // Config holds what an [Engine] works with.
 type Config struct {
-	DB     *store.DB
-	Jobs   *river.Client[pgx.Tx] // Used only to insert.
-	Sender *egress.Sender
-	Keys   *keyring.Keyring
-	Log    *slog.Logger
-	Tracer trace.Tracer
-	Now    func() time.Time // In UTC, and no finer than the microseconds that are stored.
+	DB           *store.DB
+	Jobs         *river.Client[pgx.Tx] // Used only to insert.
+	Destinations *destination.Opener
+	Log          *slog.Logger
+	Tracer       trace.Tracer
+	Now          func() time.Time // In UTC, and no finer than the microseconds that are stored.
 
 	// These are called after each commit, and must not block.
 	OnPublished func(events int)

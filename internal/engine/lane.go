@@ -155,7 +155,7 @@ func (l *Lane) adapt(o webhook.Outcome) {
 	switch {
 	case o.Succeeded() && wasFull && l.window < l.maxInFlight:
 		l.window++
-	case o.StatusCode == 0 && l.window > initialWindow:
+	case o.ShouldNarrowWindow() && l.window > initialWindow:
 		l.window--
 	}
 }

@@ -5,8 +5,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/redial-webhooks/redial/internal/egress"
-	"github.com/redial-webhooks/redial/internal/keyring"
+	"github.com/redial-webhooks/redial/internal/destination"
 	"github.com/redial-webhooks/redial/internal/policy"
 	"github.com/redial-webhooks/redial/internal/store"
 	"github.com/redial-webhooks/redial/internal/webhook"
@@ -17,8 +16,8 @@ const testEventType = webhook.ReservedTypePrefix + "test"
 // A target is a webhook as an attempt needs it. It is shared, and never modified.
 type target struct {
 	store.ListTargetsRow
-	policy      webhook.Policy
-	credentials webhook.Credentials
+	*destination.Target
+	policy webhook.Policy
 }
 
 func (e *Engine) loadTargets(ctx context.Context, q *store.Queries, webhookIDs []string) (map[string]*target, error) {
@@ -28,11 +27,11 @@ func (e *Engine) loadTargets(ctx context.Context, q *store.Queries, webhookIDs [
 	}
 	targets := make(map[string]*target, len(rows))
 	for _, row := range rows {
-		credentials, err := e.cfg.Keys.Open(row.ID, keyring.Sealed{KeyID: row.KeyID, Ciphertext: row.Credentials})
+		opened, err := e.cfg.Destinations.Open(row.Webhook)
 		if err != nil {
 			return nil, err
 		}
-		targets[row.ID] = &target{row, policy.Resolve(row.Policy.Name, row.Policy.Definition), credentials}
+		targets[opened.WebhookID] = &target{row, opened, policy.Resolve(row.Policy.Name, row.Policy.Definition)}
 	}
 	return targets, nil
 }
@@ -42,21 +41,18 @@ func (e *Engine) send(ctx context.Context, t *target, event webhook.Event, body 
 	now, span := e.cfg.Now(), e.startSpan(ctx, event)
 	attempt := webhook.Attempt{
 		ID:          webhook.AttemptID.New(now),
-		WebhookID:   t.ID,
+		WebhookID:   t.WebhookID,
 		EventID:     event.ID,
 		EventType:   event.Type,
 		Trigger:     trigger,
 		URL:         t.URL,
 		AttemptedAt: now,
-		Outcome: e.cfg.Sender.Send(ctx, egress.Request{
-			Endpoint:        egress.Endpoint{URL: t.URL, Password: t.credentials.URLPassword},
-			Headers:         t.credentials.Headers,
-			Secrets:         t.credentials.LiveSecrets(now),
-			EventID:         event.ID,
-			Body:            body,
-			Test:            trigger == webhook.TriggerTest,
-			ConnectTimeout:  t.policy.ConnectTimeout,
-			ResponseTimeout: t.policy.ResponseTimeout,
+		Outcome: t.Send(ctx, destination.Request{
+			Event:    event,
+			Body:     body,
+			Test:     trigger == webhook.TriggerTest,
+			Now:      now,
+			Timeouts: webhook.Timeouts{Connect: t.policy.ConnectTimeout, Response: t.policy.ResponseTimeout},
 		}),
 	}
 	endSpan(span, attempt)

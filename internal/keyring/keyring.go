@@ -10,11 +10,8 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
-
-	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
 const keyBytes = 32
@@ -23,12 +20,6 @@ const keyBytes = 32
 type Keyring struct {
 	primary string
 	keys    map[string]cipher.AEAD
-}
-
-// Sealed is a ciphertext, with the id of the key that made it.
-type Sealed struct {
-	KeyID      string
-	Ciphertext []byte
 }
 
 // NewKey returns a random key in the form that [New] takes.
@@ -70,28 +61,3 @@ func (k *Keyring) Primary() string { return k.primary }
 
 // Has reports whether the keyring holds the key with the given id.
 func (k *Keyring) Has(keyID string) bool { return k.keys[keyID] != nil }
-
-// Seal encrypts a webhook's credentials. They open for that webhook only.
-func (k *Keyring) Seal(webhookID string, c webhook.Credentials) (Sealed, error) {
-	plain, err := json.Marshal(c)
-	if err != nil {
-		return Sealed{}, fmt.Errorf("encode the credentials of webhook %s: %w", webhookID, err)
-	}
-	return Sealed{KeyID: k.primary, Ciphertext: k.keys[k.primary].Seal(nil, nil, plain, []byte(webhookID))}, nil
-}
-
-// Open decrypts a webhook's credentials.
-func (k *Keyring) Open(webhookID string, s Sealed) (webhook.Credentials, error) {
-	var c webhook.Credentials
-	if !k.Has(s.KeyID) {
-		return c, fmt.Errorf("webhook %s is encrypted with key %s; add that key to REDIAL_ENCRYPTION_KEY on this node", webhookID, s.KeyID)
-	}
-	plain, err := k.keys[s.KeyID].Open(nil, nil, s.Ciphertext, []byte(webhookID))
-	if err == nil {
-		err = json.Unmarshal(plain, &c)
-	}
-	if err != nil {
-		return c, fmt.Errorf("decrypt the credentials of webhook %s: %w", webhookID, err)
-	}
-	return c, nil
-}

@@ -18,7 +18,7 @@ func Decide(p webhook.Policy, a webhook.Attempt, occurredAt, now time.Time, rand
 		return webhook.Decision{Status: webhook.Delivered}
 	case a.Trigger != webhook.TriggerPublish:
 		return failed(webhook.EndExhausted)
-	case a.Failure == webhook.FailureHTTPStatus && !retriesStatus(p, a.StatusCode):
+	case !retries(p, a.Outcome):
 		return failed(webhook.EndRejected)
 	case int(a.Number) > len(p.RetryDelays):
 		return failed(webhook.EndExhausted)
@@ -38,8 +38,13 @@ func tooOld(p webhook.Policy, occurredAt, retryAt time.Time) bool {
 	return p.MaxEventAge > 0 && retryAt.After(occurredAt.Add(p.MaxEventAge))
 }
 
-func retriesStatus(p webhook.Policy, status int32) bool {
-	code := strconv.Itoa(int(status))
+// retries reports whether a failure is worth another attempt. The outcome's class decides,
+// except that a policy has its own say on every HTTP status.
+func retries(p webhook.Policy, o webhook.Outcome) bool {
+	if o.Failure != webhook.FailureHTTPStatus {
+		return o.Class != webhook.ClassRejected
+	}
+	code := strconv.Itoa(int(o.StatusCode))
 	return len(p.RetryStatuses) == 0 ||
 		slices.Contains(p.RetryStatuses, code) ||
 		slices.Contains(p.RetryStatuses, code[:1]+"xx")
@@ -53,7 +58,7 @@ func delay(p webhook.Policy, a webhook.Attempt, now time.Time, random func() flo
 	scheduled += scale(scheduled, (2*random()-1)*p.Jitter)
 
 	asked := retryAfter(a.RetryAfter, now, p.MaxRetryAfter)
-	if a.StatusCode == http.StatusTooManyRequests || a.TimedOut() {
+	if a.Class == webhook.ClassThrottled {
 		asked = max(asked, p.ThrottleDelay)
 	}
 	// Upward only, so that a retry is never earlier than asked.

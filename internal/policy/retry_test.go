@@ -40,15 +40,13 @@ func drawn(t *rapid.T) func() float64 {
 
 // answered returns a first automatic attempt that got an answer.
 func answered(status int32, retryAfter string) webhook.Attempt {
-	a := webhook.Attempt{Number: 1, Trigger: webhook.TriggerPublish, Outcome: webhook.Outcome{StatusCode: status, RetryAfter: retryAfter}}
-	if status/100 != 2 {
-		a.Failure = webhook.FailureHTTPStatus
-	}
+	a := webhook.Attempt{Number: 1, Trigger: webhook.TriggerPublish, Outcome: webhook.Answered(status)}
+	a.RetryAfter = retryAfter
 	return a
 }
 
 func unanswered(reason webhook.FailureReason) webhook.Attempt {
-	return webhook.Attempt{Number: 1, Trigger: webhook.TriggerPublish, Outcome: webhook.Outcome{Failure: reason}}
+	return webhook.Attempt{Number: 1, Trigger: webhook.TriggerPublish, Outcome: webhook.Unanswered(reason, "")}
 }
 
 func wait(p webhook.Policy, a webhook.Attempt, random func() float64) time.Duration {
@@ -180,4 +178,29 @@ func TestReplaysAndResendsAreNeverRetried(t *testing.T) {
 			t.Fatalf("got %v, want it failed", got)
 		}
 	})
+}
+
+func TestWithoutAnHTTPStatusTheClassDecides(t *testing.T) {
+	p := webhook.Policy{RetryDelays: []time.Duration{time.Second}, ThrottleDelay: time.Minute, RetryStatuses: []string{"503"}}
+	for class, want := range map[webhook.Class]webhook.Decision{
+		webhook.ClassRetry:     {Status: webhook.Pending, RetryAt: epoch.Add(time.Second)},
+		webhook.ClassThrottled: {Status: webhook.Pending, RetryAt: epoch.Add(time.Minute)},
+		webhook.ClassRejected:  {Status: webhook.Failed, Reason: webhook.EndRejected},
+	} {
+		a := unanswered(webhook.FailureConnection)
+		a.Class = class
+		if got := policy.Decide(p, a, epoch, epoch, always(0)); got != want {
+			t.Errorf("%s: got %+v, want %+v", class, got, want)
+		}
+	}
+}
+
+func TestAGatewayErrorNarrowsTheWindowAndLeavesTheDelayAlone(t *testing.T) {
+	p := webhook.Policy{RetryDelays: []time.Duration{time.Second}, ThrottleDelay: time.Minute}
+	for status, narrows := range map[int32]bool{404: false, 500: false, 502: true, 503: false, 504: true} {
+		a := answered(status, "")
+		if delay := wait(p, a, always(0)); a.ShouldNarrowWindow() != narrows || delay != time.Second {
+			t.Errorf("%d: narrows the window: %t, and waits %v", status, a.ShouldNarrowWindow(), delay)
+		}
+	}
 }

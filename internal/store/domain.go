@@ -1,6 +1,7 @@
 package store
 
 import (
+	"encoding/json"
 	"time"
 
 	"github.com/redial-webhooks/redial/internal/webhook"
@@ -17,6 +18,8 @@ func Value[T any](column *T) T {
 
 // Domain returns the row as the rest of Redial knows it.
 func (o Organization) Domain() webhook.Organization {
+	var metadata map[string]string
+	_ = json.Unmarshal(o.Metadata, &metadata) // Only [EncodeMetadata] writes the column.
 	return webhook.Organization{
 		ID:               o.ID,
 		Position:         o.Position,
@@ -25,33 +28,15 @@ func (o Organization) Domain() webhook.Organization {
 		Policy:           Value(o.Policy),
 		Retention:        o.Retention,
 		DailyReplayQuota: o.DailyReplayQuota,
+		Metadata:         metadata,
 		CreatedAt:        o.CreatedAt,
 	}
 }
 
-// Domain returns the row, with its lane, as the rest of Redial knows it.
-func (w Webhook) Domain(l Lane) webhook.Webhook {
-	return webhook.Webhook{
-		ID:             w.ID,
-		OrganizationID: w.OrganizationID,
-		URL:            w.URL,
-		Description:    w.Description,
-		Events:         w.Events,
-		Filter:         w.Filter,
-		Ordered:        w.Ordered,
-		HeaderNames:    w.HeaderNames,
-		BodyFormat:     w.BodyFormat,
-		Policy:         Value(w.Policy),
-		CreatedAt:      w.CreatedAt,
-		UpdatedAt:      w.UpdatedAt,
-		MaxInFlight:    l.MaxInFlight,
-		RateLimit:      l.RateLimit,
-		Status:         l.Status,
-		PausedAt:       l.PausedAt,
-		PauseReason:    l.PauseReason,
-		FailingSince:   l.FailingSince,
-		LastSuccessAt:  l.LastSuccessAt,
-	}
+// EncodeMetadata returns an organization's metadata as its column holds it.
+func EncodeMetadata(metadata map[string]string) []byte {
+	encoded, _ := json.Marshal(metadata) // A map of strings always has a JSON form.
+	return encoded
 }
 
 // Health returns the part of the lane that the health machine works on.

@@ -118,6 +118,7 @@ type Organization struct {
 	DailyReplayQuota int32
 	CreatedAt        time.Time
 	Deleted          bool
+	Metadata         []byte
 }
 
 type Outbox struct {
@@ -167,19 +168,22 @@ type Token struct {
 }
 
 type Webhook struct {
-	ID             string
-	OrganizationID string
-	RequestID      string
-	URL            string
-	Description    string
-	Events         []string
-	Filter         string
-	Ordered        bool
-	HeaderNames    []string
-	BodyFormat     webhook.BodyFormat
-	Policy         *string
-	KeyID          string
-	Credentials    []byte
-	CreatedAt      time.Time
-	UpdatedAt      time.Time
+	ID               string
+	OrganizationID   string
+	RequestID        string
+	URL              string
+	Description      string
+	Events           []string
+	Filter           string
+	Ordered          bool
+	HeaderNames      []string
+	BodyFormat       webhook.BodyFormat
+	Policy           *string
+	KeyID            string
+	Credentials      []byte
+	CreatedAt        time.Time
+	UpdatedAt        time.Time
+	Settings         []byte
+	ExtraKeyID       string
+	ExtraCredentials []byte
 }

@@ -11,7 +11,7 @@ import (
 )
 
 const getOrganization = `-- name: GetOrganization :one
-SELECT id, position, name, owner_emails, policy, retention, daily_replay_quota, created_at, deleted FROM redial.organizations WHERE id = $1 AND NOT deleted
+SELECT id, position, name, owner_emails, policy, retention, daily_replay_quota, created_at, deleted, metadata FROM redial.organizations WHERE id = $1 AND NOT deleted
 `
 
 func (q *Queries) GetOrganization(ctx context.Context, id string) (Organization, error) {
@@ -27,12 +27,13 @@ func (q *Queries) GetOrganization(ctx context.Context, id string) (Organization,
 		&i.DailyReplayQuota,
 		&i.CreatedAt,
 		&i.Deleted,
+		&i.Metadata,
 	)
 	return i, err
 }
 
 const getWebhookOrganization = `-- name: GetWebhookOrganization :one
-SELECT o.id, o.position, o.name, o.owner_emails, o.policy, o.retention, o.daily_replay_quota, o.created_at, o.deleted FROM redial.organizations o JOIN redial.webhooks w ON w.organization_id = o.id WHERE w.id = $1
+SELECT o.id, o.position, o.name, o.owner_emails, o.policy, o.retention, o.daily_replay_quota, o.created_at, o.deleted, o.metadata FROM redial.organizations o JOIN redial.webhooks w ON w.organization_id = o.id WHERE w.id = $1
 `
 
 func (q *Queries) GetWebhookOrganization(ctx context.Context, webhookID string) (Organization, error) {
@@ -48,6 +49,7 @@ func (q *Queries) GetWebhookOrganization(ctx context.Context, webhookID string) 
 		&i.DailyReplayQuota,
 		&i.CreatedAt,
 		&i.Deleted,
+		&i.Metadata,
 	)
 	return i, err
 }
@@ -79,10 +81,10 @@ func (q *Queries) HoldOrganizations(ctx context.Context, ids []string) ([]string
 }
 
 const insertOrganization = `-- name: InsertOrganization :one
-INSERT INTO redial.organizations (id, name, owner_emails, policy, retention, daily_replay_quota, created_at)
-VALUES ($1, $2, coalesce($3::text[], '{}'), nullif($4::text, ''), $5, $6, $7)
+INSERT INTO redial.organizations (id, name, owner_emails, policy, retention, daily_replay_quota, metadata, created_at)
+VALUES ($1, $2, coalesce($3::text[], '{}'), nullif($4::text, ''), $5, $6, $7, $8)
 ON CONFLICT (id) DO NOTHING
-RETURNING id, position, name, owner_emails, policy, retention, daily_replay_quota, created_at, deleted
+RETURNING id, position, name, owner_emails, policy, retention, daily_replay_quota, created_at, deleted, metadata
 `
 
 type InsertOrganizationParams struct {
@@ -92,6 +94,7 @@ type InsertOrganizationParams struct {
 	Policy           string
 	Retention        time.Duration
 	DailyReplayQuota int32
+	Metadata         []byte
 	CreatedAt        time.Time
 }
 
@@ -104,6 +107,7 @@ func (q *Queries) InsertOrganization(ctx context.Context, arg InsertOrganization
 		arg.Policy,
 		arg.Retention,
 		arg.DailyReplayQuota,
+		arg.Metadata,
 		arg.CreatedAt,
 	)
 	var i Organization
@@ -117,12 +121,13 @@ func (q *Queries) InsertOrganization(ctx context.Context, arg InsertOrganization
 		&i.DailyReplayQuota,
 		&i.CreatedAt,
 		&i.Deleted,
+		&i.Metadata,
 	)
 	return i, err
 }
 
 const listOrganizations = `-- name: ListOrganizations :many
-SELECT id, position, name, owner_emails, policy, retention, daily_replay_quota, created_at, deleted FROM redial.organizations
+SELECT id, position, name, owner_emails, policy, retention, daily_replay_quota, created_at, deleted, metadata FROM redial.organizations
 WHERE position < $1 AND NOT deleted
 ORDER BY position DESC
 LIMIT $2
@@ -147,6 +152,7 @@ func (q *Queries) ListOrganizations(ctx context.Context, before int64, maxRows i
 			&i.DailyReplayQuota,
 			&i.CreatedAt,
 			&i.Deleted,
+			&i.Metadata,
 		); err != nil {
 			return nil, err
 		}
@@ -159,7 +165,7 @@ func (q *Queries) ListOrganizations(ctx context.Context, before int64, maxRows i
 }
 
 const lockOrganization = `-- name: LockOrganization :one
-SELECT id, position, name, owner_emails, policy, retention, daily_replay_quota, created_at, deleted FROM redial.organizations WHERE id = $1 AND NOT deleted FOR NO KEY UPDATE
+SELECT id, position, name, owner_emails, policy, retention, daily_replay_quota, created_at, deleted, metadata FROM redial.organizations WHERE id = $1 AND NOT deleted FOR NO KEY UPDATE
 `
 
 // Makes changes to an organization, and to its set of webhooks, take turns.
@@ -177,13 +183,14 @@ func (q *Queries) LockOrganization(ctx context.Context, id string) (Organization
 		&i.DailyReplayQuota,
 		&i.CreatedAt,
 		&i.Deleted,
+		&i.Metadata,
 	)
 	return i, err
 }
 
 const markOrganizationDeleted = `-- name: MarkOrganizationDeleted :execrows
 UPDATE redial.organizations
-SET deleted = true, name = '', owner_emails = '{}', policy = NULL
+SET deleted = true, name = '', owner_emails = '{}', policy = NULL, metadata = '{}'
 WHERE id = (SELECT o.id FROM redial.organizations o WHERE o.id = $1 AND NOT o.deleted FOR UPDATE)
 `
 
@@ -199,8 +206,8 @@ func (q *Queries) MarkOrganizationDeleted(ctx context.Context, id string) (int64
 const updateOrganization = `-- name: UpdateOrganization :exec
 UPDATE redial.organizations
 SET name = $1, owner_emails = coalesce($2::text[], '{}'), policy = nullif($3::text, ''),
-    retention = $4, daily_replay_quota = $5
-WHERE id = $6
+    retention = $4, daily_replay_quota = $5, metadata = $6
+WHERE id = $7
 `
 
 type UpdateOrganizationParams struct {
@@ -209,6 +216,7 @@ type UpdateOrganizationParams struct {
 	Policy           string
 	Retention        time.Duration
 	DailyReplayQuota int32
+	Metadata         []byte
 	ID               string
 }
 
@@ -219,6 +227,7 @@ func (q *Queries) UpdateOrganization(ctx context.Context, arg UpdateOrganization
 		arg.Policy,
 		arg.Retention,
 		arg.DailyReplayQuota,
+		arg.Metadata,
 		arg.ID,
 	)
 	return err

@@ -12,6 +12,17 @@ import (
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
+const countWebhooks = `-- name: CountWebhooks :one
+SELECT count(*) FROM redial.webhooks WHERE organization_id = $1
+`
+
+func (q *Queries) CountWebhooks(ctx context.Context, organizationID string) (int64, error) {
+	row := q.db.QueryRow(ctx, countWebhooks, organizationID)
+	var count int64
+	err := row.Scan(&count)
+	return count, err
+}
+
 const deleteWebhooks = `-- name: DeleteWebhooks :exec
 DELETE FROM redial.webhooks WHERE id = ANY($1::text[])
 `
@@ -22,7 +33,7 @@ func (q *Queries) DeleteWebhooks(ctx context.Context, ids []string) error {
 }
 
 const getWebhook = `-- name: GetWebhook :one
-SELECT w.id, w.organization_id, w.request_id, w.url, w.description, w.events, w.filter, w.ordered, w.header_names, w.body_format, w.policy, w.key_id, w.credentials, w.created_at, w.updated_at, l.webhook_id, l.organization_id, l.max_in_flight, l.window_size, l.in_flight, l.waiting, l.pending, l.front, l.rate_limit, l.tokens, l.refilled_at, l.wake_at, l.hour, l.hour_delivered, l.hour_failed, l.hour_duration_ms, l.status, l.pause_reason, l.epoch, l.created_at, l.last_success_at, l.paused_at, l.resumed_at, l.failing_since, l.last_failed_at, l.failed_deliveries, l.last_failure, l.last_status_code, l.notices, l.front_id, l.replay_front, l.replay_front_id
+SELECT w.id, w.organization_id, w.request_id, w.url, w.description, w.events, w.filter, w.ordered, w.header_names, w.body_format, w.policy, w.key_id, w.credentials, w.created_at, w.updated_at, w.settings, w.extra_key_id, w.extra_credentials, l.webhook_id, l.organization_id, l.max_in_flight, l.window_size, l.in_flight, l.waiting, l.pending, l.front, l.rate_limit, l.tokens, l.refilled_at, l.wake_at, l.hour, l.hour_delivered, l.hour_failed, l.hour_duration_ms, l.status, l.pause_reason, l.epoch, l.created_at, l.last_success_at, l.paused_at, l.resumed_at, l.failing_since, l.last_failed_at, l.failed_deliveries, l.last_failure, l.last_status_code, l.notices, l.front_id, l.replay_front, l.replay_front_id
 FROM redial.webhooks w JOIN redial.lanes l ON l.webhook_id = w.id
 WHERE w.id = $1
 `
@@ -51,6 +62,9 @@ func (q *Queries) GetWebhook(ctx context.Context, id string) (GetWebhookRow, err
 		&i.Webhook.Credentials,
 		&i.Webhook.CreatedAt,
 		&i.Webhook.UpdatedAt,
+		&i.Webhook.Settings,
+		&i.Webhook.ExtraKeyID,
+		&i.Webhook.ExtraCredentials,
 		&i.Lane.WebhookID,
 		&i.Lane.OrganizationID,
 		&i.Lane.MaxInFlight,
@@ -102,28 +116,31 @@ func (q *Queries) GetWebhookIDByRequest(ctx context.Context, organizationID stri
 const insertWebhook = `-- name: InsertWebhook :exec
 INSERT INTO redial.webhooks (
     id, organization_id, request_id, url, description, events, filter, ordered, header_names, body_format, policy,
-    key_id, credentials, created_at, updated_at
+    settings, key_id, credentials, extra_key_id, extra_credentials, created_at, updated_at
 ) VALUES (
     $1, $2, $3, $4, $5, $6, $7, $8, coalesce($9::text[], '{}'), $10,
-    nullif($11::text, ''), $12, $13, $14, $14
+    nullif($11::text, ''), $12, $13, $14, $15, $16, $17, $17
 )
 `
 
 type InsertWebhookParams struct {
-	ID             string
-	OrganizationID string
-	RequestID      string
-	URL            string
-	Description    string
-	Events         []string
-	Filter         string
-	Ordered        bool
-	HeaderNames    []string
-	BodyFormat     webhook.BodyFormat
-	Policy         string
-	KeyID          string
-	Credentials    []byte
-	Now            time.Time
+	ID               string
+	OrganizationID   string
+	RequestID        string
+	URL              string
+	Description      string
+	Events           []string
+	Filter           string
+	Ordered          bool
+	HeaderNames      []string
+	BodyFormat       webhook.BodyFormat
+	Policy           string
+	Settings         []byte
+	KeyID            string
+	Credentials      []byte
+	ExtraKeyID       string
+	ExtraCredentials []byte
+	Now              time.Time
 }
 
 func (q *Queries) InsertWebhook(ctx context.Context, arg InsertWebhookParams) error {
@@ -139,33 +156,52 @@ func (q *Queries) InsertWebhook(ctx context.Context, arg InsertWebhookParams) er
 		arg.HeaderNames,
 		arg.BodyFormat,
 		arg.Policy,
+		arg.Settings,
 		arg.KeyID,
 		arg.Credentials,
+		arg.ExtraKeyID,
+		arg.ExtraCredentials,
 		arg.Now,
 	)
 	return err
 }
 
 const listCredentialsUnderOtherKeys = `-- name: ListCredentialsUnderOtherKeys :many
-SELECT id, key_id, credentials FROM redial.webhooks WHERE key_id <> $1 AND id > $2 ORDER BY id LIMIT 1000
+SELECT id, organization_id, request_id, url, description, events, filter, ordered, header_names, body_format, policy, key_id, credentials, created_at, updated_at, settings, extra_key_id, extra_credentials FROM redial.webhooks
+WHERE (key_id <> $1 OR extra_key_id NOT IN ('', $1)) AND id > $2
+ORDER BY id
+LIMIT 1000
 `
 
-type ListCredentialsUnderOtherKeysRow struct {
-	ID          string
-	KeyID       string
-	Credentials []byte
-}
-
-func (q *Queries) ListCredentialsUnderOtherKeys(ctx context.Context, keyID string, after string) ([]ListCredentialsUnderOtherKeysRow, error) {
+func (q *Queries) ListCredentialsUnderOtherKeys(ctx context.Context, keyID string, after string) ([]Webhook, error) {
 	rows, err := q.db.Query(ctx, listCredentialsUnderOtherKeys, keyID, after)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []ListCredentialsUnderOtherKeysRow
+	var items []Webhook
 	for rows.Next() {
-		var i ListCredentialsUnderOtherKeysRow
-		if err := rows.Scan(&i.ID, &i.KeyID, &i.Credentials); err != nil {
+		var i Webhook
+		if err := rows.Scan(
+			&i.ID,
+			&i.OrganizationID,
+			&i.RequestID,
+			&i.URL,
+			&i.Description,
+			&i.Events,
+			&i.Filter,
+			&i.Ordered,
+			&i.HeaderNames,
+			&i.BodyFormat,
+			&i.Policy,
+			&i.KeyID,
+			&i.Credentials,
+			&i.CreatedAt,
+			&i.UpdatedAt,
+			&i.Settings,
+			&i.ExtraKeyID,
+			&i.ExtraCredentials,
+		); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -177,7 +213,13 @@ func (q *Queries) ListCredentialsUnderOtherKeys(ctx context.Context, keyID strin
 }
 
 const listKeysInUse = `-- name: ListKeysInUse :many
-SELECT key_id, count(*) AS webhooks FROM redial.webhooks GROUP BY key_id
+SELECT k.key_id, count(*) AS webhooks
+FROM (
+    SELECT key_id FROM redial.webhooks
+    UNION ALL
+    SELECT extra_key_id FROM redial.webhooks WHERE extra_key_id NOT IN ('', key_id)
+) k
+GROUP BY k.key_id
 `
 
 type ListKeysInUseRow struct {
@@ -247,7 +289,7 @@ func (q *Queries) ListSubscribers(ctx context.Context, organizationIds []string)
 }
 
 const listTargets = `-- name: ListTargets :many
-SELECT w.id, w.url, w.body_format, w.key_id, w.credentials, l.status, l.epoch, l.resumed_at, o.retention, p.name, p.position, p.definition
+SELECT w.id, w.organization_id, w.request_id, w.url, w.description, w.events, w.filter, w.ordered, w.header_names, w.body_format, w.policy, w.key_id, w.credentials, w.created_at, w.updated_at, w.settings, w.extra_key_id, w.extra_credentials, l.status, l.epoch, l.resumed_at, o.retention, p.name, p.position, p.definition
 FROM redial.webhooks w
 JOIN redial.lanes l ON l.webhook_id = w.id
 JOIN redial.organizations o ON o.id = w.organization_id
@@ -256,16 +298,12 @@ WHERE w.id = ANY($1::text[]) AND l.webhook_id = ANY($1::text[])
 `
 
 type ListTargetsRow struct {
-	ID          string
-	URL         string
-	BodyFormat  webhook.BodyFormat
-	KeyID       string
-	Credentials []byte
-	Status      webhook.Status
-	Epoch       int32
-	ResumedAt   *time.Time
-	Retention   time.Duration
-	Policy      Policy
+	Webhook   Webhook
+	Status    webhook.Status
+	Epoch     int32
+	ResumedAt *time.Time
+	Retention time.Duration
+	Policy    Policy
 }
 
 // What an attempt needs to know of its webhook.
@@ -279,11 +317,24 @@ func (q *Queries) ListTargets(ctx context.Context, ids []string) ([]ListTargetsR
 	for rows.Next() {
 		var i ListTargetsRow
 		if err := rows.Scan(
-			&i.ID,
-			&i.URL,
-			&i.BodyFormat,
-			&i.KeyID,
-			&i.Credentials,
+			&i.Webhook.ID,
+			&i.Webhook.OrganizationID,
+			&i.Webhook.RequestID,
+			&i.Webhook.URL,
+			&i.Webhook.Description,
+			&i.Webhook.Events,
+			&i.Webhook.Filter,
+			&i.Webhook.Ordered,
+			&i.Webhook.HeaderNames,
+			&i.Webhook.BodyFormat,
+			&i.Webhook.Policy,
+			&i.Webhook.KeyID,
+			&i.Webhook.Credentials,
+			&i.Webhook.CreatedAt,
+			&i.Webhook.UpdatedAt,
+			&i.Webhook.Settings,
+			&i.Webhook.ExtraKeyID,
+			&i.Webhook.ExtraCredentials,
 			&i.Status,
 			&i.Epoch,
 			&i.ResumedAt,
@@ -327,7 +378,7 @@ func (q *Queries) ListWebhookIDs(ctx context.Context, organizationID string) ([]
 }
 
 const listWebhooks = `-- name: ListWebhooks :many
-SELECT w.id, w.organization_id, w.request_id, w.url, w.description, w.events, w.filter, w.ordered, w.header_names, w.body_format, w.policy, w.key_id, w.credentials, w.created_at, w.updated_at, l.webhook_id, l.organization_id, l.max_in_flight, l.window_size, l.in_flight, l.waiting, l.pending, l.front, l.rate_limit, l.tokens, l.refilled_at, l.wake_at, l.hour, l.hour_delivered, l.hour_failed, l.hour_duration_ms, l.status, l.pause_reason, l.epoch, l.created_at, l.last_success_at, l.paused_at, l.resumed_at, l.failing_since, l.last_failed_at, l.failed_deliveries, l.last_failure, l.last_status_code, l.notices, l.front_id, l.replay_front, l.replay_front_id
+SELECT w.id, w.organization_id, w.request_id, w.url, w.description, w.events, w.filter, w.ordered, w.header_names, w.body_format, w.policy, w.key_id, w.credentials, w.created_at, w.updated_at, w.settings, w.extra_key_id, w.extra_credentials, l.webhook_id, l.organization_id, l.max_in_flight, l.window_size, l.in_flight, l.waiting, l.pending, l.front, l.rate_limit, l.tokens, l.refilled_at, l.wake_at, l.hour, l.hour_delivered, l.hour_failed, l.hour_duration_ms, l.status, l.pause_reason, l.epoch, l.created_at, l.last_success_at, l.paused_at, l.resumed_at, l.failing_since, l.last_failed_at, l.failed_deliveries, l.last_failure, l.last_status_code, l.notices, l.front_id, l.replay_front, l.replay_front_id
 FROM redial.webhooks w JOIN redial.lanes l ON l.webhook_id = w.id
 WHERE w.id < $1
   AND ($2::text = '' OR w.organization_id = $2)
@@ -378,6 +429,9 @@ func (q *Queries) ListWebhooks(ctx context.Context, arg ListWebhooksParams) ([]L
 			&i.Webhook.Credentials,
 			&i.Webhook.CreatedAt,
 			&i.Webhook.UpdatedAt,
+			&i.Webhook.Settings,
+			&i.Webhook.ExtraKeyID,
+			&i.Webhook.ExtraCredentials,
 			&i.Lane.WebhookID,
 			&i.Lane.OrganizationID,
 			&i.Lane.MaxInFlight,
@@ -422,14 +476,19 @@ func (q *Queries) ListWebhooks(ctx context.Context, arg ListWebhooksParams) ([]L
 }
 
 const replaceCredentials = `-- name: ReplaceCredentials :exec
-UPDATE redial.webhooks SET key_id = $1, credentials = $2 WHERE id = $3 AND credentials = $4
+UPDATE redial.webhooks
+SET key_id = $1, credentials = $2, extra_key_id = $3, extra_credentials = $4
+WHERE id = $5 AND credentials = $6 AND extra_credentials = $7
 `
 
 type ReplaceCredentialsParams struct {
-	KeyID       string
-	Credentials []byte
-	ID          string
-	Previous    []byte
+	KeyID            string
+	Credentials      []byte
+	ExtraKeyID       string
+	ExtraCredentials []byte
+	ID               string
+	Previous         []byte
+	PreviousExtra    []byte
 }
 
 // Changes no row if an edit got there first.
@@ -437,8 +496,11 @@ func (q *Queries) ReplaceCredentials(ctx context.Context, arg ReplaceCredentials
 	_, err := q.db.Exec(ctx, replaceCredentials,
 		arg.KeyID,
 		arg.Credentials,
+		arg.ExtraKeyID,
+		arg.ExtraCredentials,
 		arg.ID,
 		arg.Previous,
+		arg.PreviousExtra,
 	)
 	return err
 }
@@ -447,22 +509,26 @@ const updateWebhook = `-- name: UpdateWebhook :exec
 UPDATE redial.webhooks
 SET url = $1, description = $2, events = $3, filter = $4, ordered = $5,
     header_names = coalesce($6::text[], '{}'),
-    policy = nullif($7::text, ''), key_id = $8, credentials = $9, updated_at = $10
-WHERE id = $11
+    policy = nullif($7::text, ''), settings = $8, key_id = $9, credentials = $10,
+    extra_key_id = $11, extra_credentials = $12, updated_at = $13
+WHERE id = $14
 `
 
 type UpdateWebhookParams struct {
-	URL         string
-	Description string
-	Events      []string
-	Filter      string
-	Ordered     bool
-	HeaderNames []string
-	Policy      string
-	KeyID       string
-	Credentials []byte
-	Now         time.Time
-	ID          string
+	URL              string
+	Description      string
+	Events           []string
+	Filter           string
+	Ordered          bool
+	HeaderNames      []string
+	Policy           string
+	Settings         []byte
+	KeyID            string
+	Credentials      []byte
+	ExtraKeyID       string
+	ExtraCredentials []byte
+	Now              time.Time
+	ID               string
 }
 
 func (q *Queries) UpdateWebhook(ctx context.Context, arg UpdateWebhookParams) error {
@@ -474,8 +540,11 @@ func (q *Queries) UpdateWebhook(ctx context.Context, arg UpdateWebhookParams) er
 		arg.Ordered,
 		arg.HeaderNames,
 		arg.Policy,
+		arg.Settings,
 		arg.KeyID,
 		arg.Credentials,
+		arg.ExtraKeyID,
+		arg.ExtraCredentials,
 		arg.Now,
 		arg.ID,
 	)

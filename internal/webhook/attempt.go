@@ -1,6 +1,11 @@
 package webhook
 
-import "time"
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+)
 
 // A FailureReason says why an attempt failed.
 type FailureReason string
@@ -16,7 +21,7 @@ const (
 	FailureBlockedAddress  FailureReason = "blocked_address"
 )
 
-// An Attempt is one HTTP request to a webhook, and what came of it.
+// An Attempt is one try to send an event to a webhook, and what came of it.
 type Attempt struct {
 	ID          string
 	DeliveryID  string
@@ -30,23 +35,66 @@ type Attempt struct {
 	Outcome
 }
 
-// An Outcome is what came of a request.
+// A Class says what an outcome means, in terms that every kind of destination shares.
+type Class string
+
+// The classes of outcome.
+const (
+	ClassAccepted  Class = "accepted"  // The destination has the message.
+	ClassRetry     Class = "retry"     // The same message may get through later.
+	ClassThrottled Class = "throttled" // The destination is overloaded, and needs time.
+	ClassRejected  Class = "rejected"  // The same message would be refused again.
+)
+
+// An Outcome is what came of sending a message.
 type Outcome struct {
-	StatusCode int32 // Zero if there was no answer.
+	Class    Class         // It is not logged, so it is empty in an attempt that was read back.
+	Failure  FailureReason // Empty on success.
+	Error    string
+	Duration time.Duration
+
+	// The details of an HTTP answer. All are zero if there was none.
+	StatusCode int32
 	Headers    map[string]string
 	Body       []byte // An excerpt, which need not be text.
 	RetryAfter string // The answer's Retry-After header.
-	Duration   time.Duration
-	Failure    FailureReason // Empty on success.
-	Error      string
 }
 
-// Succeeded reports whether the receiver acknowledged the request.
+// Answered returns the outcome of an answer with the given HTTP status.
+func Answered(status int32) Outcome {
+	if status/100 == 2 {
+		return Outcome{Class: ClassAccepted, StatusCode: status}
+	}
+	o := Outcome{Class: ClassRejected, Failure: FailureHTTPStatus, StatusCode: status}
+	o.Error = strings.TrimSpace(fmt.Sprintf("the receiver answered %d %s", status, http.StatusText(int(status))))
+	switch {
+	case status == http.StatusTooManyRequests:
+		o.Class = ClassThrottled
+	case status/100 == 5, status == http.StatusRequestTimeout, status == http.StatusConflict, status == http.StatusTooEarly:
+		o.Class = ClassRetry
+	case status/100 == 3:
+		o.Error += "; redirects are not followed, so give the webhook the final URL"
+	}
+	return o
+}
+
+// Unanswered returns the outcome of a timeout or a network error.
+func Unanswered(reason FailureReason, text string) Outcome {
+	class := ClassRetry
+	if reason == FailureConnectTimeout || reason == FailureResponseTimeout {
+		class = ClassThrottled
+	}
+	return Outcome{Class: class, Failure: reason, Error: text}
+}
+
+// Succeeded reports whether the destination acknowledged the message.
 func (o Outcome) Succeeded() bool { return o.Failure == "" }
 
-// TimedOut reports whether the request used up one of its timeouts.
-func (o Outcome) TimedOut() bool {
-	return o.Failure == FailureConnectTimeout || o.Failure == FailureResponseTimeout
+// ShouldNarrowWindow reports whether the destination should be sent fewer messages at
+// once: it is throttled, it gave no answer, or its gateway got no answer from it.
+func (o Outcome) ShouldNarrowWindow() bool {
+	unreachable := o.StatusCode == 0 || o.StatusCode == http.StatusBadGateway || o.StatusCode == http.StatusGatewayTimeout
+	return o.Class == ClassThrottled || o.Class == ClassRetry && unreachable
 }
 
 // Status returns [Delivered] or [Failed].

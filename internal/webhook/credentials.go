@@ -1,11 +1,14 @@
 package webhook
 
 import (
+	"crypto/ed25519"
 	"crypto/rand"
 	"encoding/base64"
 	"slices"
 	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 )
 
 // The limits on rotation.
@@ -19,6 +22,9 @@ const (
 	minKeyBytes  = 24
 	newKeyBytes  = 32
 	maxKeyBytes  = 64
+
+	minImportedRunes = 8
+	maxImportedRunes = 256
 )
 
 // Credentials are the part of a webhook that is encrypted at rest and never
@@ -27,12 +33,31 @@ type Credentials struct {
 	Secrets     []Secret          `json:"secrets"` // Newest first.
 	Headers     map[string]string `json:"headers,omitempty"`
 	URLPassword string            `json:"url_password,omitempty"`
+	Extra       Extra             `json:"-"`
+}
+
+// Extra credentials are stored apart from the rest, where an edit by a node of the first
+// release cannot drop them. Any new kind of secret belongs here.
+type Extra struct {
+	// PrivateKey makes ed25519 signatures. It is never shown.
+	PrivateKey ed25519.PrivateKey `json:"private_key,omitempty"`
+	// RequestDigest is a hash of the request that created the webhook. It is encrypted
+	// because a weak password in the request could be guessed from it.
+	RequestDigest []byte `json:"request_digest,omitempty"`
+}
+
+// PublicKey returns the key that verifies what PrivateKey signs, in the Standard Webhooks form.
+func (e Extra) PublicKey() string {
+	return "whpk_" + base64.StdEncoding.EncodeToString(e.PrivateKey[ed25519.SeedSize:])
 }
 
 // A Secret signs requests.
 type Secret struct {
 	Key       []byte    `json:"key"`
 	ExpiresAt time.Time `json:"expires_at,omitzero"` // Zero until it is rotated out.
+	// Text is the secret as it was imported. It is empty if that was the standard form of
+	// Key. The keyring stores it with the [Extra] credentials.
+	Text string `json:"-"`
 }
 
 // ParseSecret reads a secret in the Standard Webhooks form. Given none, it
@@ -47,38 +72,65 @@ func ParseSecret(text string) (Secret, error) {
 	encoded, ok := strings.CutPrefix(text, secretPrefix)
 	key, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(encoded, "="))
 	if !ok || err != nil || len(key) < minKeyBytes || len(key) > maxKeyBytes {
-		return Secret{}, Invalid("secret", "must be %s and the base64 of %d to %d bytes; leave it out to get a new one",
+		return Secret{}, Invalid("secret", "must be %s and the base64 of %d to %d bytes, unless the webhook has a stripe, github or shopify signature; "+
+			"leave it out to get a new one",
 			secretPrefix, minKeyBytes, maxKeyBytes)
 	}
 	return Secret{Key: key}, nil
 }
 
-// Reveal returns the secret in the form that receivers' libraries take.
+// ImportSecret is [ParseSecret] for a webhook that signs with the text of its secret. It
+// keeps the text exactly. If the text is not in the standard form, its bytes are the key.
+func ImportSecret(text string) (Secret, error) {
+	if standard, err := ParseSecret(text); err == nil {
+		if text = strings.TrimSpace(text); text != standard.Standard() {
+			standard.Text = text
+		}
+		return standard, nil
+	}
+	// A space is printable, so it may be a part of the secret.
+	text = strings.Trim(text, "\t\r\n")
+	length := utf8.RuneCountInString(text)
+	if length < minImportedRunes || length > maxImportedRunes || strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
+		return Secret{}, Invalid("secret", "must be %d to %d printable characters; leave it out to get a new one", minImportedRunes, maxImportedRunes)
+	}
+	if text == Mask {
+		return Secret{}, Invalid("secret", "is the mask that stands for a hidden value; give the real secret")
+	}
+	return Secret{Key: []byte(text), Text: text}, nil
+}
+
+// Reveal returns the secret as its receiver holds it.
 func (s Secret) Reveal() string {
+	if s.Text != "" {
+		return s.Text
+	}
+	return s.Standard()
+}
+
+// Standard returns the secret in the form that Standard Webhooks libraries take.
+func (s Secret) Standard() string {
 	return secretPrefix + base64.StdEncoding.EncodeToString(s.Key)
 }
 
-// LiveSecrets returns the secrets that sign at the given time, newest first.
-func (c Credentials) LiveSecrets(now time.Time) []Secret {
-	return slices.DeleteFunc(slices.Clone(c.Secrets), func(s Secret) bool {
-		return !s.ExpiresAt.IsZero() && !s.ExpiresAt.After(now)
-	})
+// Expired reports whether the secret has stopped signing by the given time.
+func (s Secret) Expired(now time.Time) bool {
+	return !s.ExpiresAt.IsZero() && !s.ExpiresAt.After(now)
 }
 
 // Rotate makes next the newest secret. No other outlives the overlap, so an
 // overlap of zero also ends a leaked secret from an earlier rotation.
 func (c *Credentials) Rotate(next Secret, overlap time.Duration, now time.Time) error {
 	end := now.Add(overlap)
-	rotated := Credentials{Secrets: []Secret{next}}
+	live := []Secret{next}
 	for _, old := range c.Secrets {
 		if old.ExpiresAt.IsZero() || old.ExpiresAt.After(end) {
 			old.ExpiresAt = end
 		}
-		if !slices.Equal(old.Key, next.Key) {
-			rotated.Secrets = append(rotated.Secrets, old)
+		if !slices.Equal(old.Key, next.Key) && !old.Expired(now) {
+			live = append(live, old)
 		}
 	}
-	live := rotated.LiveSecrets(now)
 	if len(live) > MaxLiveSecrets {
 		return Errorf(ErrWrongState, "at most %d secrets may be live; wait for an old one to expire, or rotate with an overlap of 0s to end them all",
 			MaxLiveSecrets).Because(ReasonTooManySecrets)

@@ -12,6 +12,7 @@ var (
 	ErrNotFound        = errors.New("not found")
 	ErrExists          = errors.New("already exists")
 	ErrWrongState      = errors.New("wrong state")
+	ErrConflict        = errors.New("changed meanwhile")
 	ErrOverLimit       = errors.New("over a limit")
 	ErrDenied          = errors.New("permission denied")
 	ErrUnauthenticated = errors.New("unauthenticated")
@@ -28,6 +29,7 @@ const (
 	ReasonTooManySecrets       Reason = "WebhookTooManySecrets"
 	ReasonIdempotencyKeyReused Reason = "IdempotencyKeyReused"
 	ReasonRequestIDReused      Reason = "RequestIdReused"
+	ReasonWebhookChanged       Reason = "WebhookChanged"
 )
 
 // An Error is a refusal. Its text is written for the caller of the API, who is

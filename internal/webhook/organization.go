@@ -20,5 +20,6 @@ type Organization struct {
 	Policy           string
 	Retention        time.Duration
 	DailyReplayQuota int32
+	Metadata         map[string]string
 	CreatedAt        time.Time
 }

@@ -1,6 +1,12 @@
 package webhook
 
-import "time"
+import (
+	"time"
+
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+)
 
 // DefaultMaxInFlight is how many requests a webhook is sent at once, at most,
 // unless it says otherwise.
@@ -31,6 +37,8 @@ type Webhook struct {
 	HeaderNames    []string
 	BodyFormat     BodyFormat
 	Policy         string
+	Settings       *Settings
+	Etag           string // Changes with the settings, and not with traffic or health.
 	CreatedAt      time.Time
 	UpdatedAt      time.Time
 	MaxInFlight    int32
@@ -40,4 +48,15 @@ type Webhook struct {
 	PausedAt       *time.Time
 	FailingSince   *time.Time
 	LastSuccessAt  *time.Time
+}
+
+// Settings are those settings of a webhook that have no field in [Webhook] and no column
+// of their own. They are kept as the API's own message, in which only the fields that
+// [IsSetting] accepts are set. A node keeps the fields that it does not know.
+type Settings = redialv1.Webhook
+
+// IsSetting reports whether a field of the API's Webhook message is kept in [Settings].
+func IsSetting(field protoreflect.FieldDescriptor) bool {
+	const lastWithColumn = 19
+	return field.Number() > lastWithColumn && field.Name() != "etag"
 }

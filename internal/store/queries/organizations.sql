@@ -1,7 +1,7 @@
 -- name: InsertOrganization :one
 -- Returns no row if the id is taken.
-INSERT INTO redial.organizations (id, name, owner_emails, policy, retention, daily_replay_quota, created_at)
-VALUES (@id, @name, coalesce(@owner_emails::text[], '{}'), nullif(@policy::text, ''), @retention, @daily_replay_quota, @created_at)
+INSERT INTO redial.organizations (id, name, owner_emails, policy, retention, daily_replay_quota, metadata, created_at)
+VALUES (@id, @name, coalesce(@owner_emails::text[], '{}'), nullif(@policy::text, ''), @retention, @daily_replay_quota, @metadata, @created_at)
 ON CONFLICT (id) DO NOTHING
 RETURNING *;
 
@@ -30,11 +30,11 @@ SELECT id FROM redial.organizations WHERE id = ANY(@ids::text[]) AND NOT deleted
 -- name: UpdateOrganization :exec
 UPDATE redial.organizations
 SET name = @name, owner_emails = coalesce(@owner_emails::text[], '{}'), policy = nullif(@policy::text, ''),
-    retention = @retention, daily_replay_quota = @daily_replay_quota
+    retention = @retention, daily_replay_quota = @daily_replay_quota, metadata = @metadata
 WHERE id = @id;
 
 -- name: MarkOrganizationDeleted :execrows
 -- FOR UPDATE is the lock that waits for HoldOrganizations; a plain UPDATE's does not.
 UPDATE redial.organizations
-SET deleted = true, name = '', owner_emails = '{}', policy = NULL
+SET deleted = true, name = '', owner_emails = '{}', policy = NULL, metadata = '{}'
 WHERE id = (SELECT o.id FROM redial.organizations o WHERE o.id = @id AND NOT o.deleted FOR UPDATE);

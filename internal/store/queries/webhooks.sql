@@ -1,17 +1,18 @@
 -- name: InsertWebhook :exec
 INSERT INTO redial.webhooks (
     id, organization_id, request_id, url, description, events, filter, ordered, header_names, body_format, policy,
-    key_id, credentials, created_at, updated_at
+    settings, key_id, credentials, extra_key_id, extra_credentials, created_at, updated_at
 ) VALUES (
     @id, @organization_id, @request_id, @url, @description, @events, @filter, @ordered, coalesce(@header_names::text[], '{}'), @body_format,
-    nullif(@policy::text, ''), @key_id, @credentials, @now, @now
+    nullif(@policy::text, ''), @settings, @key_id, @credentials, @extra_key_id, @extra_credentials, @now, @now
 );
 
 -- name: UpdateWebhook :exec
 UPDATE redial.webhooks
 SET url = @url, description = @description, events = @events, filter = @filter, ordered = @ordered,
     header_names = coalesce(@header_names::text[], '{}'),
-    policy = nullif(@policy::text, ''), key_id = @key_id, credentials = @credentials, updated_at = @now
+    policy = nullif(@policy::text, ''), settings = @settings, key_id = @key_id, credentials = @credentials,
+    extra_key_id = @extra_key_id, extra_credentials = @extra_credentials, updated_at = @now
 WHERE id = @id;
 
 -- name: DeleteWebhooks :exec
@@ -28,6 +29,9 @@ WHERE organization_id = @organization_id AND request_id = @request_id AND reques
 
 -- name: ListWebhookIDs :many
 SELECT id FROM redial.webhooks WHERE organization_id = @organization_id;
+
+-- name: CountWebhooks :one
+SELECT count(*) FROM redial.webhooks WHERE organization_id = @organization_id;
 
 -- name: ListWebhooks :many
 SELECT sqlc.embed(w), sqlc.embed(l)
@@ -46,7 +50,7 @@ WHERE w.organization_id = ANY(@organization_ids::text[])
 
 -- name: ListTargets :many
 -- What an attempt needs to know of its webhook.
-SELECT w.id, w.url, w.body_format, w.key_id, w.credentials, l.status, l.epoch, l.resumed_at, o.retention, sqlc.embed(p)
+SELECT sqlc.embed(w), l.status, l.epoch, l.resumed_at, o.retention, sqlc.embed(p)
 FROM redial.webhooks w
 JOIN redial.lanes l ON l.webhook_id = w.id
 JOIN redial.organizations o ON o.id = w.organization_id
@@ -54,11 +58,22 @@ JOIN redial.policies p ON p.name = coalesce(w.policy, o.policy, 'standard')
 WHERE w.id = ANY(@ids::text[]) AND l.webhook_id = ANY(@ids::text[]);
 
 -- name: ListKeysInUse :many
-SELECT key_id, count(*) AS webhooks FROM redial.webhooks GROUP BY key_id;
+SELECT k.key_id, count(*) AS webhooks
+FROM (
+    SELECT key_id FROM redial.webhooks
+    UNION ALL
+    SELECT extra_key_id FROM redial.webhooks WHERE extra_key_id NOT IN ('', key_id)
+) k
+GROUP BY k.key_id;
 
 -- name: ListCredentialsUnderOtherKeys :many
-SELECT id, key_id, credentials FROM redial.webhooks WHERE key_id <> @key_id AND id > @after ORDER BY id LIMIT 1000;
+SELECT * FROM redial.webhooks
+WHERE (key_id <> @key_id OR extra_key_id NOT IN ('', @key_id)) AND id > @after
+ORDER BY id
+LIMIT 1000;
 
 -- name: ReplaceCredentials :exec
 -- Changes no row if an edit got there first.
-UPDATE redial.webhooks SET key_id = @key_id, credentials = @credentials WHERE id = @id AND credentials = @previous;
+UPDATE redial.webhooks
+SET key_id = @key_id, credentials = @credentials, extra_key_id = @extra_key_id, extra_credentials = @extra_credentials
+WHERE id = @id AND credentials = @previous AND extra_credentials = @previous_extra;

@@ -1,13 +1,13 @@
-package egress
+package httpdest
 
 import (
 	"errors"
 	"net/netip"
 	"strings"
 	"testing"
-	"time"
 	"unicode/utf8"
 
+	"github.com/redial-webhooks/redial/internal/egress"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -25,9 +25,9 @@ func FuzzSavedURLIsStableAndGoesOutUnchanged(f *testing.F) {
 	} {
 		f.Add(seed)
 	}
-	guard := Guard{Allowed: []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8"), netip.MustParsePrefix("2001:db8::/32")}}
+	guard := egress.Guard{Allowed: []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8"), netip.MustParsePrefix("2001:db8::/32")}}
 	f.Fuzz(func(t *testing.T, pasted string) {
-		endpoint, err := guard.ParseURL(pasted)
+		endpoint, err := ParseURL(guard, pasted)
 		if err != nil {
 			if !errors.Is(err, webhook.ErrInvalid) {
 				t.Fatalf("got error %v, want a refusal", err)
@@ -37,14 +37,15 @@ func FuzzSavedURLIsStableAndGoesOutUnchanged(f *testing.F) {
 		if !utf8.ValidString(endpoint.URL) || strings.ContainsFunc(endpoint.URL, isControl) {
 			t.Fatalf("%q cannot be stored", endpoint.URL)
 		}
-		if again, err := guard.ParseURL(endpoint.URL); err != nil || again.URL != endpoint.URL {
+		if again, err := ParseURL(guard, endpoint.URL); err != nil || again.URL != endpoint.URL {
 			t.Fatalf("saving %q again gives %q and error %v", endpoint.URL, again.URL, err)
 		}
 
-		req, err := Request{Endpoint: endpoint}.build(t.Context(), time.Time{})
+		receiver, err := new(Client).Receiver(endpoint, nil)
 		if err != nil {
 			t.Fatalf("no request can be made to %q: %v", endpoint.URL, err)
 		}
+		req := receiver.request(t.Context(), webhook.Message{})
 		parts := urlParts.FindStringSubmatch(endpoint.URL)
 		host, target := parts[3], parts[4]
 		if !strings.HasPrefix(target, "/") {

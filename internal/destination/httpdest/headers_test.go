@@ -1,22 +1,22 @@
-package egress_test
+package httpdest_test
 
 import (
 	"fmt"
 	"strings"
 	"testing"
 
-	"github.com/redial-webhooks/redial/internal/egress"
+	"github.com/redial-webhooks/redial/internal/destination/httpdest"
 )
 
 func TestReservedHeadersAreRefusedInAnyCase(t *testing.T) {
-	for name := range strings.FieldsSeq(`webhook-id WEBHOOK-anything Host Content-Type content-length Proxy-Authorization
+	for name := range strings.FieldsSeq(`webhook-id WEBHOOK-anything Host Content-Encoding content-length Proxy-Authorization
 		Connection Keep-Alive TE Trailer Transfer-Encoding Upgrade Expect Idempotency-Key X-Idempotency-Key`) {
-		expectRefusal(t, name, egress.CheckHeaders(map[string]string{name: "x"}, egress.Endpoint{}), `"`+name+`" is reserved`)
+		expectRefusal(t, name, httpdest.CheckHeaders(httpdest.Endpoint{}, map[string]string{name: "x"}, nil), `"`+name+`" is reserved`)
 	}
 }
 
 func TestMalformedHeadersAreRefusedWithWhatIsWrong(t *testing.T) {
-	withUser := egress.Endpoint{URL: "https://ann@example.com"}
+	withUser := httpdest.Endpoint{URL: "https://ann@example.com"}
 	for mention, headers := range map[string]map[string]string{
 		"not a header name": {"X-Token:": "a"},
 		"given twice":       {"X-Token": "a", "x-token": "b"},
@@ -25,7 +25,7 @@ func TestMalformedHeadersAreRefusedWithWhatIsWrong(t *testing.T) {
 		"in the URL":        {"authorization": "Bearer a"},
 		"8 KiB":             {"A": strings.Repeat("a", 4096), "B": strings.Repeat("b", 4095)},
 	} {
-		expectRefusal(t, fmt.Sprint(headers), egress.CheckHeaders(headers, withUser), mention)
+		expectRefusal(t, fmt.Sprint(headers), httpdest.CheckHeaders(withUser, headers, nil), mention)
 	}
 }
 
@@ -34,7 +34,7 @@ func TestOrdinaryHeadersAreAcceptedUpTo8KiB(t *testing.T) {
 		{"Authorization": "Bearer a", "User-Agent": "Acme", "X-Webhook-Token": "é", "X_Empty": ""},
 		{"A": strings.Repeat("a", 8191)},
 	} {
-		if err := egress.CheckHeaders(headers, egress.Endpoint{URL: "https://example.com"}); err != nil {
+		if err := httpdest.CheckHeaders(httpdest.Endpoint{URL: "https://example.com"}, headers, nil); err != nil {
 			t.Error(err)
 		}
 	}

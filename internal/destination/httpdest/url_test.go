@@ -1,15 +1,17 @@
-package egress_test
+package httpdest_test
 
 import (
+	"net/netip"
 	"strings"
 	"testing"
 
+	"github.com/redial-webhooks/redial/internal/destination/httpdest"
 	"github.com/redial-webhooks/redial/internal/egress"
 )
 
 func TestURLsWorkAsPeoplePasteThem(t *testing.T) {
 	longest := "https://u:p@example.com/" + strings.Repeat("a", 2048-len("https://u:p@example.com/"))
-	for pasted, want := range map[string]egress.Endpoint{
+	for pasted, want := range map[string]httpdest.Endpoint{
 		" HTTPS://Example.COM/Hooks \r\n":    {URL: "https://example.com/Hooks"},
 		"\u00a0https://example.com":          {URL: "https://example.com"},
 		"https://example.com:8443/a#b":       {URL: "https://example.com:8443/a"},
@@ -24,11 +26,11 @@ func TestURLsWorkAsPeoplePasteThem(t *testing.T) {
 		"https://a@b:p@s:s%2F%@example.com":  {URL: "https://a%40b:********@example.com", Password: "p@s:s/%"},
 		longest:                              {URL: strings.Replace(longest, ":p@", ":********@", 1), Password: "p"},
 	} {
-		got, err := egress.Guard{}.ParseURL(pasted)
+		got, err := httpdest.ParseURL(egress.Guard{}, pasted)
 		if got != want || err != nil {
 			t.Errorf("%.80q: got %+v and error %v, want %+v", pasted, got, err, want)
 		}
-		if again, err := (egress.Guard{}).ParseURL(got.URL); again.URL != got.URL {
+		if again, err := httpdest.ParseURL(egress.Guard{}, got.URL); again.URL != got.URL {
 			t.Errorf("%.80q, written back as it is read, became %.80q (error %v)", got.URL, again.URL, err)
 		}
 	}
@@ -47,7 +49,7 @@ func TestABadURLIsRefusedWithWhatIsWrongAndNothingSecret(t *testing.T) {
 		"2,048":                 {"https://example.com/" + strings.Repeat("a", 2029), "https://example.com/" + strings.Repeat("é", 400)},
 	} {
 		for _, url := range urls {
-			_, err := egress.Guard{}.ParseURL(url)
+			_, err := httpdest.ParseURL(egress.Guard{}, url)
 			expectRefusal(t, url, err, mention)
 			if err != nil && strings.Contains(err.Error(), "secret") {
 				t.Errorf("the error %q quotes the URL", err)
@@ -57,12 +59,12 @@ func TestABadURLIsRefusedWithWhatIsWrongAndNothingSecret(t *testing.T) {
 }
 
 func TestPlainHTTPIsSavedOnlyWhereItMayLeadToAnAllowedNetwork(t *testing.T) {
-	guard := allowing(t, "10.0.0.0/8", "127.0.0.1")
+	guard := allowing("10.0.0.0/8", "127.0.0.1/32")
 	for url, want := range map[string]bool{
 		"http://10.0.0.1": true, "http://localhost:3000": true, "http://billing.internal": true, "http://receiver": true,
 		"http://192.168.0.1": false, "http://example.com": false,
 	} {
-		if _, err := guard.ParseURL(url); (err == nil) != want {
+		if _, err := httpdest.ParseURL(guard, url); (err == nil) != want {
 			t.Errorf("%s: got error %v, want it accepted: %t", url, err, want)
 		}
 	}
@@ -72,8 +74,22 @@ func TestAnEndpointsHostIncludesItsPort(t *testing.T) {
 	for url, want := range map[string]string{
 		"": "", "https://u@example.com/a": "example.com:443", "http://example.com": "example.com:80", "https://[2600::1]:8": "[2600::1]:8",
 	} {
-		if got := (egress.Endpoint{URL: url}).Host(); got != want {
+		if got := (httpdest.Endpoint{URL: url}).Host(); got != want {
 			t.Errorf("%q: got %q, want %q", url, got, want)
 		}
+	}
+}
+
+func allowing(networks ...string) (guard egress.Guard) {
+	for _, network := range networks {
+		guard.Allowed = append(guard.Allowed, netip.MustParsePrefix(network))
+	}
+	return guard
+}
+
+func expectRefusal(t *testing.T, input string, err error, mention string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), mention) {
+		t.Errorf("%.80q: got error %v, want one that mentions %q", input, err, mention)
 	}
 }

@@ -1,4 +1,4 @@
-package egress
+package httpdest
 
 import (
 	"cmp"
@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/net/idna"
 
+	"github.com/redial-webhooks/redial/internal/egress"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -27,7 +28,7 @@ var (
 	escapeOrIllegal = regexp.MustCompile(`%[0-9A-Fa-f]{2}|[^A-Za-z0-9\-._~!$&'()*+,;=:@/?\[\]]`)
 	hostName        = regexp.MustCompile(`^([a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}\.?$`)
 	// Resolvers read a name that ends in a number, such as 0x7f.1, as an address.
-	number = regexp.MustCompile(`^([0-9]+|0x[0-9a-f]*)$`)
+	endsInNumber = regexp.MustCompile(`(^|\.)([0-9]+|0x[0-9a-f]*)\.?$`)
 	// The rules of browsers, which allow underscores, and hyphens anywhere.
 	hostProfile = idna.New(idna.MapForLookup(), idna.BidiRule(), idna.StrictDomainName(false), idna.CheckHyphens(false))
 )
@@ -40,15 +41,15 @@ type Endpoint struct {
 
 // ParseURL reads a URL as someone pasted it, and judges its form and its host
 // without any network call.
-func (g Guard) ParseURL(pasted string) (Endpoint, error) {
-	endpoint, err := g.parseURL(strings.TrimSpace(pasted))
+func ParseURL(guard egress.Guard, pasted string) (Endpoint, error) {
+	endpoint, err := parseURL(guard, strings.TrimSpace(pasted))
 	if err != nil {
 		return Endpoint{}, webhook.Invalid("url", "%v", err)
 	}
 	return endpoint, nil
 }
 
-func (g Guard) parseURL(text string) (Endpoint, error) {
+func parseURL(guard egress.Guard, text string) (Endpoint, error) {
 	// The mask may be longer than the password that it stands for.
 	if n := utf8.RuneCountInString(strings.Replace(text, ":"+webhook.Mask+"@", ":*@", 1)); n > maxURLLength {
 		return Endpoint{}, fmt.Errorf("has %d characters, and the limit is 2,048", n)
@@ -65,7 +66,7 @@ func (g Guard) parseURL(text string) (Endpoint, error) {
 	if err != nil {
 		return Endpoint{}, err
 	}
-	if err := g.judgeHost(strings.Trim(host, "[]"), scheme == "https"); err != nil {
+	if err := guard.JudgeHost(strings.Trim(host, "[]"), scheme == "https"); err != nil {
 		return Endpoint{}, err
 	}
 
@@ -111,7 +112,7 @@ func parseHost(authority string) (host, port string, err error) {
 	if err != nil || len(host) > 254 || !hostName.MatchString(host) {
 		return "", "", errors.New("must have a valid host name, as in https://example.com/hooks")
 	}
-	if _, err := netip.ParseAddr(host); err != nil && number.MatchString(topLabel(host)) {
+	if _, err := netip.ParseAddr(host); err != nil && endsInNumber.MatchString(host) {
 		return "", "", errors.New("has a host that ends in a number; write an IPv4 address as four decimal numbers")
 	}
 	return host, port, nil

@@ -1,7 +1,6 @@
-package egress_test
+package httpdest_test
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -18,24 +17,31 @@ import (
 
 	"golang.org/x/net/dns/dnsmessage"
 
+	"github.com/redial-webhooks/redial/internal/destination/httpdest"
 	"github.com/redial-webhooks/redial/internal/egress"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
 // send makes one attempt, with timeouts that only a hanging test reaches.
-func send(t *testing.T, cfg egress.Config, r egress.Request) webhook.Outcome {
+func send(t *testing.T, dialer egress.Dialer, url string) webhook.Outcome {
 	t.Helper()
-	sender := egress.NewSender(cfg)
-	defer sender.Close()
-	r.ConnectTimeout, r.ResponseTimeout = cmp.Or(r.ConnectTimeout, time.Minute), time.Minute
-	return sender.Send(t.Context(), r)
+	return sendMessage(t, dialer, url, webhook.Message{Body: []byte("{}"), Timeouts: webhook.Timeouts{Connect: time.Minute, Response: time.Minute}})
 }
 
-func to(url string) egress.Request { return egress.Request{Endpoint: egress.Endpoint{URL: url}} }
+func sendMessage(t *testing.T, dialer egress.Dialer, url string, m webhook.Message) webhook.Outcome {
+	t.Helper()
+	client := httpdest.NewClient(dialer, "")
+	defer client.Close()
+	receiver, err := client.Receiver(httpdest.Endpoint{URL: url}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return receiver.Send(t.Context(), m)
+}
 
 // secureReceiver starts a server whose certificate is for 127.0.0.1 and example.com.
-// The configuration trusts it and may reach it.
-func secureReceiver(t *testing.T, handler http.HandlerFunc, options ...func(*httptest.Server)) (string, egress.Config) {
+// The dialer trusts it and may reach it.
+func secureReceiver(t *testing.T, handler http.HandlerFunc, options ...func(*httptest.Server)) (string, egress.Dialer) {
 	server := httptest.NewUnstartedServer(handler)
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	for _, option := range options {
@@ -45,7 +51,7 @@ func secureReceiver(t *testing.T, handler http.HandlerFunc, options ...func(*htt
 	t.Cleanup(server.Close)
 	roots := x509.NewCertPool()
 	roots.AddCert(server.Certificate())
-	return server.URL, egress.Config{Guard: allowing(t, "127.0.0.1"), RootCAs: roots, Resolver: loopbackResolver(t)}
+	return server.URL, egress.Dialer{Guard: allowing("127.0.0.1/32"), RootCAs: roots, Resolver: loopbackResolver(t)}
 }
 
 func accept(http.ResponseWriter, *http.Request) {}
@@ -89,15 +95,15 @@ func expectFailure(t *testing.T, got webhook.Outcome, want webhook.FailureReason
 
 func TestTheAddressThatANameLeadsToIsJudgedBeforeAnyConnection(t *testing.T) {
 	var connections atomic.Int32
-	url, cfg := secureReceiver(t, accept, func(s *httptest.Server) {
+	url, dialer := secureReceiver(t, accept, func(s *httptest.Server) {
 		s.Config.ConnContext = func(ctx context.Context, _ net.Conn) context.Context { connections.Add(1); return ctx }
 	})
-	named, guarded := strings.Replace(url, "127.0.0.1", "example.com", 1), cfg
+	named, guarded := strings.Replace(url, "127.0.0.1", "example.com", 1), dialer
 	guarded.Guard = egress.Guard{}
 
-	expectFailure(t, send(t, guarded, to(named)), webhook.FailureBlockedAddress, "REDIAL_ALLOW_NETWORKS")
-	expectFailure(t, send(t, guarded, to(strings.Replace(named, "https", "http", 1))), webhook.FailureBlockedAddress, "REDIAL_ALLOW_NETWORKS")
-	expectFailure(t, send(t, cfg, to(named)), "", "")
+	expectFailure(t, send(t, guarded, named), webhook.FailureBlockedAddress, "REDIAL_ALLOW_NETWORKS")
+	expectFailure(t, send(t, guarded, strings.Replace(named, "https", "http", 1)), webhook.FailureBlockedAddress, "REDIAL_ALLOW_NETWORKS")
+	expectFailure(t, send(t, dialer, named), "", "")
 
 	if got := connections.Load(); got != 1 {
 		t.Errorf("got %d connections, want only the allowed one", got)
@@ -105,7 +111,7 @@ func TestTheAddressThatANameLeadsToIsJudgedBeforeAnyConnection(t *testing.T) {
 }
 
 func TestAFailedLookupNamesTheHostAndNothingElse(t *testing.T) {
-	got := send(t, egress.Config{Resolver: loopbackResolver(t)}, to("https://missing.example/secret"))
+	got := send(t, egress.Dialer{Resolver: loopbackResolver(t)}, "https://missing.example/secret")
 
 	if want := "the lookup of missing.example failed: no such host"; got.Failure != webhook.FailureDNS || got.Error != want {
 		t.Errorf("got failure %q (%s), want dns (%s)", got.Failure, got.Error, want)
@@ -113,15 +119,15 @@ func TestAFailedLookupNamesTheHostAndNothingElse(t *testing.T) {
 }
 
 func TestCertificatesAreChecked(t *testing.T) {
-	url, cfg := secureReceiver(t, accept)
+	url, dialer := secureReceiver(t, accept)
 	demanding, _ := secureReceiver(t, accept, func(s *httptest.Server) {
 		s.TLS = &tls.Config{ClientAuth: tls.RequireAnyClientCert, MaxVersion: tls.VersionTLS12}
 	})
 
-	expectFailure(t, send(t, cfg, to(strings.Replace(url, "127.0.0.1", "other.example", 1))), webhook.FailureTLS, "not other.example")
-	expectFailure(t, send(t, cfg, to(demanding)), webhook.FailureTLS, "handshake")
-	cfg.RootCAs = x509.NewCertPool()
-	expectFailure(t, send(t, cfg, to(url)), webhook.FailureTLS, "unknown authority")
+	expectFailure(t, send(t, dialer, strings.Replace(url, "127.0.0.1", "other.example", 1)), webhook.FailureTLS, "not other.example")
+	expectFailure(t, send(t, dialer, demanding), webhook.FailureTLS, "handshake")
+	dialer.RootCAs = x509.NewCertPool()
+	expectFailure(t, send(t, dialer, url), webhook.FailureTLS, "unknown authority")
 }
 
 func TestAHandshakeThatHangsUsesUpTheConnectTimeout(t *testing.T) {
@@ -130,14 +136,13 @@ func TestAHandshakeThatHangsUsesUpTheConnectTimeout(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer silent.Close()
-	r := to("https://" + silent.Addr().String())
-	r.ConnectTimeout = 50 * time.Millisecond
+	m := webhook.Message{Timeouts: webhook.Timeouts{Connect: 50 * time.Millisecond}}
 
-	expectFailure(t, send(t, egress.Config{Guard: allowing(t, "127.0.0.1")}, r), webhook.FailureConnectTimeout, "50ms")
+	expectFailure(t, sendMessage(t, egress.Dialer{Guard: allowing("127.0.0.1/32")}, "https://"+silent.Addr().String(), m), webhook.FailureConnectTimeout, "50ms")
 }
 
 func TestAtMost2KiBOfHeadersAreKeptAndRetryAfterIsStillRead(t *testing.T) {
-	url, cfg := secureReceiver(t, func(w http.ResponseWriter, _ *http.Request) {
+	url, dialer := secureReceiver(t, func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("A-Huge", strings.Repeat("x", 8000))
 		for i := range 500 {
 			w.Header().Set(fmt.Sprint("B-", i), "x")
@@ -146,7 +151,7 @@ func TestAtMost2KiBOfHeadersAreKeptAndRetryAfterIsStillRead(t *testing.T) {
 		w.WriteHeader(http.StatusTooManyRequests)
 	})
 
-	got := send(t, cfg, to(url))
+	got := send(t, dialer, url)
 
 	size := 0
 	for name, value := range got.Headers {

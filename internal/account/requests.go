@@ -1,0 +1,53 @@
+package account
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+
+	"github.com/redial-webhooks/redial/internal/store"
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+// digest sums up a draft without its signing secrets, together with the secret and the
+// status that its creation asked for. Digests are stored, so their form must not change.
+func (d *draft) digest(secret string, status webhook.Status) ([]byte, error) {
+	settings, err := d.encodeSettings()
+	h := sha256.New()
+	fmt.Fprintf(h, "%q %q %q %q %q %t %q %q %q %d %g %x %q %t", d.URL, d.URLPassword, d.Description, d.Events, d.Filter, d.Ordered,
+		d.Headers, d.BodyFormat, d.Policy, d.MaxInFlight, d.RateLimit, settings, secret, status == webhook.Paused)
+	return h.Sum(nil), err
+}
+
+// rememberRequest keeps the digest by which a repeat of the request is recognized, also
+// after the webhook has been edited.
+func (d *draft) rememberRequest(n NewWebhook) (err error) {
+	secret := ""
+	if n.Secret != "" {
+		secret = d.Secrets[0].Reveal()
+	}
+	d.Extra.RequestDigest, err = d.digest(secret, store.Value(n.Status))
+	return err
+}
+
+// checkRepeat refuses a request that has the request id of an existing webhook, but
+// describes another webhook than the first request did.
+func checkRepeat(existing, wanted *draft, n NewWebhook) error {
+	first, second := existing.Extra.RequestDigest, wanted.Extra.RequestDigest
+	if first == nil {
+		// An older release made the webhook. Only until an edit does it show what was asked for.
+		if !existing.UpdatedAt.Equal(existing.CreatedAt) {
+			return nil
+		}
+		unedited := *existing
+		if err := unedited.rememberRequest(n); err != nil {
+			return err
+		}
+		first = unedited.Extra.RequestDigest
+	}
+	if !bytes.Equal(first, second) {
+		return webhook.Errorf(webhook.ErrExists, "request_id: %.64q created webhook %s from other input; use a new id for another webhook, or update that one",
+			n.RequestID, existing.ID).Because(webhook.ReasonRequestIDReused)
+	}
+	return nil
+}

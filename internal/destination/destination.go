@@ -1,0 +1,103 @@
+// Package destination is all that the dispatcher knows about sending. It turns a stored
+// webhook into a [Target], which signs an event and hands it to the webhook's kind of
+// [Destination]. Each kind has a folder here. The package knows nothing of retries or queues.
+//
+// Start at [Opener.Open] and [Target.Send].
+package destination
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/redial-webhooks/redial/internal/destination/httpdest"
+	"github.com/redial-webhooks/redial/internal/egress"
+	"github.com/redial-webhooks/redial/internal/keyring"
+	"github.com/redial-webhooks/redial/internal/signature"
+	"github.com/redial-webhooks/redial/internal/store"
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+// A Destination is the place where one webhook's messages go.
+type Destination interface {
+	// Send tries once to hand over a message. It returns within the message's timeouts,
+	// connects only through an [egress.Dialer], and reports every failure as an outcome
+	// with a class. It is safe for concurrent use, and does not modify the message.
+	Send(context.Context, webhook.Message) webhook.Outcome
+}
+
+// Config holds what an [Opener] works with.
+type Config struct {
+	Keys      *keyring.Keyring
+	Dialer    egress.Dialer
+	UserAgent string // Empty means [httpdest.DefaultUserAgent].
+}
+
+// An Opener makes targets, and holds the connections that they share. It is safe for
+// concurrent use.
+type Opener struct {
+	keys *keyring.Keyring
+	http *httpdest.Client
+}
+
+// NewOpener returns an opener.
+func NewOpener(c Config) *Opener {
+	return &Opener{keys: c.Keys, http: httpdest.NewClient(c.Dialer, c.UserAgent)}
+}
+
+// Close closes the idle connections.
+func (o *Opener) Close() { o.http.Close() }
+
+// Open decrypts a stored webhook and does the work that all its attempts have in common.
+// It does no I/O. The target is good for as long as the row is unchanged.
+func (o *Opener) Open(row store.Webhook) (*Target, error) {
+	credentials, err := o.keys.Open(row.ID, row.Sealed())
+	if err != nil {
+		return nil, err
+	}
+	settings, err := row.DecodeSettings()
+	if err != nil {
+		return nil, err
+	}
+	signer, err := signature.NewSigner(settings.GetSignatures(), credentials)
+	if err != nil {
+		return nil, fmt.Errorf("webhook %s: %w", row.ID, err)
+	}
+	receiver, err := o.http.Receiver(httpdest.Endpoint{URL: row.URL, Password: credentials.URLPassword}, credentials.Headers)
+	if err != nil {
+		return nil, fmt.Errorf("webhook %s: %w", row.ID, err)
+	}
+	return &Target{WebhookID: row.ID, URL: row.URL, BodyFormat: row.BodyFormat, signer: signer, destination: receiver}, nil
+}
+
+// A Target is a webhook that is ready to be sent to. It is immutable, so it can be
+// cached and shared, and it needs no closing.
+type Target struct {
+	WebhookID  string
+	URL        string // With any password masked, as the attempt log shows it.
+	BodyFormat webhook.BodyFormat
+
+	signer      *signature.Signer
+	destination Destination
+}
+
+// A Request asks a [Target] for one attempt.
+type Request struct {
+	Event    webhook.Event
+	Body     []byte    // The event in the target's BodyFormat. It is only read, so targets can share it.
+	Test     bool      // Marks the message as a test.
+	Now      time.Time // Decides which of the secrets that were rotated out still sign.
+	Timeouts webhook.Timeouts
+}
+
+// Send signs an event and makes one attempt to deliver it.
+func (t *Target) Send(ctx context.Context, r Request) webhook.Outcome {
+	start := time.Now()
+	headers := t.signer.Sign(signature.Content{ID: r.Event.ID, Timestamp: start, Body: r.Body}, r.Now)
+	if r.Test {
+		headers = append(headers, webhook.Header{Name: "webhook-test", Value: "true"})
+	}
+	outcome := t.destination.Send(ctx, webhook.Message{Headers: headers, Body: r.Body, Timeouts: r.Timeouts})
+	outcome.Duration = time.Since(start)
+	return outcome
+}

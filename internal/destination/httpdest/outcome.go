@@ -1,0 +1,62 @@
+package httpdest
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/redial-webhooks/redial/internal/egress"
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+// How much of an answer is kept.
+const (
+	maxBodyBytes   = 4 << 10
+	maxHeaderBytes = 2 << 10
+	maxErrorRunes  = 400
+)
+
+// answered describes a response. The status line alone decides.
+func answered(resp *http.Response) webhook.Outcome {
+	o := webhook.Answered(int32(resp.StatusCode))
+	o.Headers, o.RetryAfter = excerptHeaders(resp.Header), resp.Header.Get("Retry-After")
+	// The body of a 101 is the connection itself, and reading it ignores the timeout.
+	if resp.Body != http.NoBody && resp.StatusCode != http.StatusSwitchingProtocols {
+		o.Body, _ = io.ReadAll(io.LimitReader(resp.Body, maxBodyBytes)) // What arrived is the excerpt.
+	}
+	return o
+}
+
+// excerptHeaders keeps the headers that fit, each counted as its line on the wire.
+func excerptHeaders(header http.Header) map[string]string {
+	kept := make(map[string]string, len(header))
+	room := maxHeaderBytes
+	names := slices.AppendSeq(make([]string, 0, len(header)), maps.Keys(header))
+	slices.Sort(names)
+	for _, name := range names {
+		value := storable(strings.Join(header[name], ", "))
+		if size := len(name) + len(": \r\n") + len(value); size <= room {
+			kept[name] = value
+			room -= size
+		}
+	}
+	return kept
+}
+
+// unanswered describes a request that got no response.
+func unanswered(err error, timeouts webhook.Timeouts) webhook.Outcome {
+	if errors.Is(err, errResponseTimeout) {
+		return webhook.Unanswered(webhook.FailureResponseTimeout, fmt.Sprintf("the receiver did not answer within %s", timeouts.Response))
+	}
+	reason, text := egress.Diagnose(err, timeouts.Connect)
+	return webhook.Unanswered(reason, storable(fmt.Sprintf("%.*s", maxErrorRunes, text)))
+}
+
+// storable makes a receiver's bytes fit for a text column.
+func storable(s string) string {
+	return strings.ReplaceAll(strings.ToValidUTF8(s, "\uFFFD"), "\x00", "\uFFFD")
+}

@@ -1,0 +1,99 @@
+package httpdest
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"net/http/httptrace"
+	"sync/atomic"
+	"time"
+
+	"github.com/redial-webhooks/redial/internal/egress"
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+var errResponseTimeout = errors.New("response timeout")
+
+// A Receiver is one webhook's endpoint. It is immutable, and safe for concurrent use.
+type Receiver struct {
+	client   *Client
+	template *http.Request // Has all that is the same in every request.
+}
+
+// Receiver prepares the requests to an endpoint, with a webhook's custom headers.
+func (c *Client) Receiver(endpoint Endpoint, headers map[string]string) (*Receiver, error) {
+	req, err := http.NewRequest(http.MethodPost, endpoint.URL, nil)
+	if err != nil {
+		return nil, fmt.Errorf("read the URL: %w", errors.Unwrap(err)) // The outer error quotes the URL.
+	}
+	req.Header.Set("Accept", "*/*")
+	req.Header.Set("Content-Type", "application/json")
+	req.Header.Set("User-Agent", c.userAgent)
+	for name, value := range headers {
+		req.Header.Set(name, value)
+	}
+	if user := req.URL.User; user != nil {
+		req.SetBasicAuth(user.Username(), endpoint.Password)
+	}
+	return &Receiver{client: c, template: req}, nil
+}
+
+// Send makes one attempt. Whatever the receiver does, Send returns within the two
+// timeouts and keeps only an excerpt of the answer. Redirects are not followed.
+func (r *Receiver) Send(ctx context.Context, m webhook.Message) webhook.Outcome {
+	ctx, cancel := context.WithCancelCause(context.WithValue(ctx, connectTimeoutKey{}, m.Timeouts.Connect))
+	defer cancel(nil)
+
+	var seen struct{ connection, reuse, answer atomic.Bool }
+	timer := time.AfterFunc(m.Timeouts.Connect, func() {
+		if seen.connection.Load() {
+			cancel(errResponseTimeout)
+		} else {
+			cancel(egress.ErrConnectTimeout)
+		}
+	})
+	defer timer.Stop()
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		GotConn: func(info httptrace.GotConnInfo) {
+			seen.reuse.Store(info.Reused)
+			// A second connection must not buy the receiver more time.
+			if !seen.connection.Load() {
+				timer.Reset(m.Timeouts.Response)
+				seen.connection.Store(true)
+			}
+		},
+		GotFirstResponseByte: func() { seen.answer.Store(true) },
+	})
+
+	// An [http.Client] would turn a redirect with a malformed Location into an error.
+	resp, err := r.client.pooled.RoundTrip(r.request(ctx, m))
+	if err != nil && seen.reuse.Load() && !seen.answer.Load() && ctx.Err() == nil {
+		// The receiver had probably closed the connection while it was idle.
+		resp, err = r.client.fresh.RoundTrip(r.request(ctx, m))
+	}
+	if err != nil {
+		return unanswered(errors.Join(err, context.Cause(ctx)), m.Timeouts)
+	}
+	defer resp.Body.Close()
+	return answered(resp)
+}
+
+// request leaves GetBody nil. With a way to rewind the body, net/http would make
+// retries of its own.
+func (r *Receiver) request(ctx context.Context, m webhook.Message) *http.Request {
+	req := r.template.WithContext(ctx)
+	req.Body, req.ContentLength = io.NopCloser(bytes.NewReader(m.Body)), int64(len(m.Body))
+	req.Header = make(http.Header, len(r.template.Header)+len(m.Headers))
+	maps.Copy(req.Header, r.template.Header)
+	values := make([]string, len(m.Headers))
+	for i, header := range m.Headers {
+		values[i] = header.Value
+		// Header.Set would capitalize names that their specifications write in lower case.
+		req.Header[header.Name] = values[i : i+1]
+	}
+	return req
+}
