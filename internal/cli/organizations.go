@@ -41,6 +41,22 @@ type organizationSettings struct {
 	Policy      *string   `placeholder:"NAME" help:"The policy of webhooks that name none. Empty means standard."`
 	Retention   *duration `placeholder:"DURATION" help:"How long events and attempts are kept. It starts at 3d."`
 	ReplayQuota *int32    `placeholder:"N" help:"How many replays it may ask for in a UTC day. It starts at 20."`
+	metadataFlag
+}
+
+type metadataFlag struct {
+	Metadata map[string]string `mapsep:"none" xor:"metadata" placeholder:"KEY=VALUE" help:"A note of your own, such as an id in another system. Repeat it for more; together they replace the old ones."`
+}
+
+// emptying returns the mask of an update that empties the fields whose flags are set.
+func emptying(flags map[string]bool) *fieldmaskpb.FieldMask {
+	mask := &fieldmaskpb.FieldMask{}
+	for field, set := range flags {
+		if set {
+			mask.Paths = append(mask.Paths, field)
+		}
+	}
+	return mask
 }
 
 // orZero returns the value of a flag, or the zero value if it was not given.
@@ -80,6 +96,7 @@ func (c *organizationsCreate) Run(ctx context.Context, s *session) error {
 		Policy:           orZero(c.Policy),
 		Retention:        c.Retention.proto(),
 		DailyReplayQuota: c.ReplayQuota,
+		Metadata:         c.Metadata,
 	})
 	if err != nil {
 		return err
@@ -100,7 +117,8 @@ func (c *organizationsGet) Run(ctx context.Context, s *session) error {
 type organizationsUpdate struct {
 	organizationArg
 	organizationSettings
-	NoOwners bool `xor:"owners" help:"Remove all the owners."`
+	NoOwners   bool `xor:"owners" help:"Remove all the owners."`
+	NoMetadata bool `xor:"metadata" help:"Remove all its metadata."`
 }
 
 func (c *organizationsUpdate) Run(ctx context.Context, s *session) error {
@@ -111,9 +129,8 @@ func (c *organizationsUpdate) Run(ctx context.Context, s *session) error {
 		Policy:           c.Policy,
 		Retention:        c.Retention.proto(),
 		DailyReplayQuota: c.ReplayQuota,
-	}
-	if c.NoOwners {
-		req.UpdateMask = &fieldmaskpb.FieldMask{Paths: []string{"owner_emails"}}
+		Metadata:         c.Metadata,
+		UpdateMask:       emptying(map[string]bool{"owner_emails": c.NoOwners, "metadata": c.NoMetadata}),
 	}
 	res, err := s.Organizations.UpdateOrganization(ctx, req)
 	if err != nil {

@@ -6,8 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"google.golang.org/protobuf/types/known/fieldmaskpb"
-
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
 	"github.com/redial-webhooks/redial/internal/portal"
 )
@@ -40,13 +38,31 @@ type webhookArg struct {
 }
 
 type webhookSettings struct {
-	Description *string  `placeholder:"TEXT" help:"A note for people."`
-	Filter      *string  `placeholder:"CEL" help:"Send only the events that match, such as 'data.amount >= 100'."`
-	Header      []header `short:"H" sep:"none" xor:"headers" placeholder:"'NAME: VALUE'" help:"A header for every request. Repeat it for more; together they replace the old ones."`
-	Policy      *string  `placeholder:"NAME" help:"Its policy. Empty means the organization's."`
-	Ordered     *bool    `negatable:"" help:"Send the events of one ordering key one at a time, in order."`
-	RateLimit   *float64 `placeholder:"N" help:"The most attempts a second; 0 means no limit."`
-	MaxInFlight *int32   `placeholder:"N" help:"The most requests at once. It starts at 32."`
+	Description *string         `placeholder:"TEXT" help:"A note for people."`
+	Filter      *string         `placeholder:"CEL" help:"Send only the events that match, such as 'data.amount >= 100'."`
+	Header      []header        `short:"H" sep:"none" xor:"headers" placeholder:"'NAME: VALUE'" help:"A header for every request. Repeat it for more; together they replace the old ones."`
+	Policy      *string         `placeholder:"NAME" help:"Its policy. Empty means the organization's."`
+	Ordered     *bool           `negatable:"" help:"Send the events of one ordering key one at a time, in order."`
+	RateLimit   *float64        `placeholder:"N" help:"The most attempts a second; 0 means no limit."`
+	MaxInFlight *int32          `placeholder:"N" help:"The most requests at once. It starts at 32."`
+	Signature   []signatureFlag `xor:"signatures" placeholder:"SCHEME[=HEADER]" help:"Also sign as svix, stripe, github, shopify or ed25519, if need be in a header of another name. Repeat it for more; together they replace the old ones."`
+	metadataFlag
+}
+
+// A signatureFlag is a scheme, and the header that it is to use if that is not the usual one.
+type signatureFlag struct{ scheme, header string }
+
+func (s *signatureFlag) UnmarshalText(text []byte) error {
+	s.scheme, s.header, _ = strings.Cut(string(text), "=")
+	return nil
+}
+
+func (w webhookSettings) signatures() []*redialv1.Signature {
+	var signatures []*redialv1.Signature
+	for _, s := range w.Signature {
+		signatures = append(signatures, &redialv1.Signature{Scheme: s.scheme, Header: s.header})
+	}
+	return signatures
 }
 
 // A header is a flag that is written as for curl.
@@ -102,7 +118,7 @@ type webhooksCreate struct {
 	Events []string `short:"e" default:"*" placeholder:"TYPE" help:"What it gets: exact types, prefix.* or, by default, * for all."`
 	webhookSettings
 	BodyFormat string `default:"envelope" enum:"envelope,data" help:"The body: an envelope of type, timestamp and data, or the data alone."`
-	Secret     string `placeholder:"whsec_…" help:"An existing secret to sign with."`
+	Secret     string `placeholder:"whsec_…" help:"An existing secret to sign with. With a stripe, github or shopify signature it may be any text."`
 	RequestID  string `placeholder:"ID" help:"Makes it harmless to run this again: the same id gives the same webhook."`
 }
 
@@ -110,7 +126,8 @@ func (webhooksCreate) Help() string {
 	return `Examples:
 
 	redial webhooks create https://acme.example/hooks --org acme
-	redial webhooks create https://acme.example/hooks --org acme --events 'invoice.*' --ordered`
+	redial webhooks create https://acme.example/hooks --org acme --events 'invoice.*' --ordered
+	redial webhooks create https://acme.example/hooks --org acme --signature github=X-Acme-Signature --secret "$OLD_SECRET"`
 }
 
 func (c *webhooksCreate) Run(ctx context.Context, s *session) error {
@@ -125,6 +142,8 @@ func (c *webhooksCreate) Run(ctx context.Context, s *session) error {
 		Ordered:        orZero(c.Ordered),
 		RateLimit:      orZero(c.RateLimit),
 		MaxInFlight:    orZero(c.MaxInFlight),
+		Signatures:     c.signatures(),
+		Metadata:       c.Metadata,
 		BodyFormat:     c.BodyFormat,
 		Secret:         c.Secret,
 		RequestId:      c.RequestID,
@@ -150,7 +169,10 @@ type webhooksUpdate struct {
 	URL    *string  `placeholder:"URL" help:"Where to send requests. A new host drops the headers unless they are given again."`
 	Events []string `short:"e" placeholder:"TYPE" help:"What it gets: exact types, prefix.* or * for all."`
 	webhookSettings
-	NoHeaders bool `xor:"headers" help:"Remove all its headers."`
+	NoHeaders    bool   `xor:"headers" help:"Remove all its headers."`
+	NoSignatures bool   `xor:"signatures" help:"Send only the standard signature."`
+	NoMetadata   bool   `xor:"metadata" help:"Remove all its metadata."`
+	Etag         string `placeholder:"ETAG" help:"Change nothing unless this is still the webhook's etag."`
 }
 
 func (c *webhooksUpdate) Run(ctx context.Context, s *session) error {
@@ -165,9 +187,10 @@ func (c *webhooksUpdate) Run(ctx context.Context, s *session) error {
 		Ordered:     c.Ordered,
 		RateLimit:   c.RateLimit,
 		MaxInFlight: c.MaxInFlight,
-	}
-	if c.NoHeaders {
-		req.UpdateMask = &fieldmaskpb.FieldMask{Paths: []string{"headers"}}
+		Signatures:  c.signatures(),
+		Metadata:    c.Metadata,
+		Etag:        c.Etag,
+		UpdateMask:  emptying(map[string]bool{"headers": c.NoHeaders, "signatures": c.NoSignatures, "metadata": c.NoMetadata}),
 	}
 	res, err := s.Webhooks.UpdateWebhook(ctx, req)
 	if err != nil {
@@ -257,14 +280,27 @@ func (c *webhooksStats) Run(ctx context.Context, s *session) error {
 	return newTable(s.output, hourColumns).print(res.GetHours())
 }
 
-type webhooksSecret struct{ webhookArg }
+type webhooksSecret struct {
+	webhookArg
+	Standard  bool `xor:"form" help:"Print it as Standard Webhooks libraries take it, whsec_…, even if it was imported in another form."`
+	PublicKey bool `xor:"form" help:"Print the key that verifies ed25519 signatures, whpk_…."`
+}
 
 func (c *webhooksSecret) Run(ctx context.Context, s *session) error {
 	res, err := s.Webhooks.GetWebhookSecret(ctx, &redialv1.GetWebhookSecretRequest{WebhookId: c.Webhook})
 	if err != nil {
 		return err
 	}
-	return s.tell(res, "%s", res.GetSecret())
+	switch {
+	case c.Standard:
+		return s.tell(res, "%s", res.GetStandardSecret())
+	case !c.PublicKey:
+		return s.tell(res, "%s", res.GetSecret())
+	case res.GetPublicKey() == "":
+		return fmt.Errorf("%s has no ed25519 signature, so it has no public key; add one with `redial webhooks update --signature`", c.Webhook)
+	}
+	// The answer also holds the secret, which whoever is given the public key must not see.
+	return s.tell(&redialv1.GetWebhookSecretResponse{PublicKey: res.GetPublicKey()}, "%s", res.GetPublicKey())
 }
 
 type webhooksRotateSecret struct {
