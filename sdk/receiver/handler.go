@@ -19,8 +19,12 @@ const maxBodyBytes = 2 << 20
 // A HandlerConfig describes the receiving end of one webhook.
 type HandlerConfig struct {
 	// Secret is the webhook's signing secret, "whsec_…". While a rotation overlaps,
-	// requests are signed with the old one and the new one, so either will do.
+	// requests are signed with the old one and the new one, so either will do. If the
+	// secret was imported in another form, give the webhook's standard_secret.
 	Secret string
+	// PublicKey, "whpk_…", takes the place of Secret for a webhook with the signature
+	// scheme ed25519. The receiver then holds nothing with which to forge a request.
+	PublicKey string
 	// Store must make the event durable before it returns nil, and should do nothing
 	// slower. It may see an event more than once. [Inbox.Store] fits.
 	Store func(context.Context, Event) error
@@ -33,9 +37,9 @@ type HandlerConfig struct {
 // NewHandler returns a handler that answers 204 only when a request has been verified and
 // stored. Otherwise its answer is an error, whose text shows in the webhook's attempt log.
 func NewHandler(cfg HandlerConfig) (http.Handler, error) {
-	verifier, err := standardwebhooks.NewWebhook(strings.TrimSpace(cfg.Secret))
+	verifier, err := newVerifier(strings.TrimSpace(cfg.Secret), strings.TrimSpace(cfg.PublicKey))
 	if err != nil {
-		return nil, fmt.Errorf("the secret must be the webhook's signing secret, whsec_ and base64: %w", err)
+		return nil, err
 	}
 	if cfg.Store == nil {
 		return nil, errors.New("a handler needs a Store function, such as an inbox's")
@@ -46,7 +50,7 @@ func NewHandler(cfg HandlerConfig) (http.Handler, error) {
 
 type handler struct {
 	cfg      HandlerConfig
-	verifier *standardwebhooks.Webhook
+	verifier verifier
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -72,7 +76,7 @@ func (h *handler) receive(ctx context.Context, header http.Header, content io.Re
 		return http.StatusRequestTimeout, errors.New("the body did not arrive whole; send it again")
 	}
 	if err := h.verifier.Verify(body, header); err != nil {
-		return http.StatusUnauthorized, fmt.Errorf("%w; check the receiver's secret and its clock", err)
+		return http.StatusUnauthorized, fmt.Errorf("%w; check the receiver's secret or public key, and its clock", err)
 	}
 	event := Event{ID: header.Get(standardwebhooks.HeaderWebhookID), Body: body, Test: header.Get("Webhook-Test") == "true"}
 	if err := event.decode(h.cfg.DataOnly); err != nil {

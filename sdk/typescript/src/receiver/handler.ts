@@ -1,7 +1,7 @@
 import { types } from "node:util";
-import { Webhook } from "standardwebhooks";
 import { decode, type ReceivedEvent } from "./event.js";
 import { failure, messageOf } from "./failure.js";
+import { createVerifier } from "./verify.js";
 
 // This leaves ample room around the 1 MiB of data that an event can have.
 const maxBodyBytes = 2 << 20;
@@ -10,9 +10,15 @@ const maxBodyBytes = 2 << 20;
 export interface HandlerOptions {
   /**
    * The webhook's signing secret, `whsec_…`. While a rotation overlaps, requests are signed with
-   * the old one and the new one, so either will do.
+   * the old one and the new one, so either will do. If the secret was imported in another form,
+   * give the webhook's `standard_secret`.
    */
-  secret: string;
+  secret?: string;
+  /**
+   * Takes the place of `secret` for a webhook with the signature scheme `ed25519`: `whpk_…`. The
+   * receiver then holds nothing with which to forge a request.
+   */
+  publicKey?: string;
   /**
    * Must make the event durable before it resolves, and should do nothing slower. It may see an
    * event more than once. An inbox's `store` fits.
@@ -47,7 +53,7 @@ export interface Answer {
  */
 export function createReceiver(options: HandlerOptions): (request: ReceivedRequest) => Promise<Answer> {
   const { store, dataOnly = false, onError = console.error } = options;
-  const verifier = createVerifier(options.secret);
+  const verify = createVerifier(options.secret, options.publicKey);
 
   return async (request) => {
     if (request.method !== "POST") {
@@ -64,9 +70,9 @@ export function createReceiver(options: HandlerOptions): (request: ReceivedReque
       "webhook-signature": header("webhook-signature") ?? "",
     };
     try {
-      verifier.verify(body, signed, { jsonParse: false });
+      verify(body, signed);
     } catch (error) {
-      return refusal(401, `${messageOf(error)}; check the receiver's secret and its clock`);
+      return refusal(401, `${messageOf(error)}; check the receiver's secret or public key, and its clock`);
     }
     let event: ReceivedEvent;
     try {
@@ -82,14 +88,6 @@ export function createReceiver(options: HandlerOptions): (request: ReceivedReque
     }
     return { status: 204 };
   };
-}
-
-function createVerifier(secret: string): Webhook {
-  try {
-    return new Webhook(secret);
-  } catch (cause) {
-    throw new TypeError("the secret must be the webhook's signing secret, whsec_ and base64", { cause });
-  }
 }
 
 function headerOf({ headers }: ReceivedRequest): (name: string) => string | undefined {

@@ -1,0 +1,70 @@
+package receiver
+
+import (
+	"crypto/ed25519"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
+)
+
+// tolerance is how far a signature's time may be from now. The Standard Webhooks
+// library allows the same.
+const tolerance = 5 * time.Minute
+
+// A verifier says whether a request's headers sign its body.
+type verifier interface {
+	Verify(body []byte, header http.Header) error
+}
+
+func newVerifier(secret, publicKey string) (verifier, error) {
+	switch {
+	case publicKey == "":
+		v, err := standardwebhooks.NewWebhook(secret)
+		if err != nil {
+			return nil, fmt.Errorf("the secret must be the webhook's signing secret, whsec_ and base64; a whpk_ key goes in PublicKey: %w", err)
+		}
+		return v, nil
+	case secret != "":
+		return nil, errors.New("a handler verifies with a Secret or with a PublicKey; give only one")
+	}
+	encoded, prefixed := strings.CutPrefix(publicKey, "whpk_")
+	key, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(encoded, "="))
+	if !prefixed || err != nil || len(key) != ed25519.PublicKeySize {
+		return nil, errors.New("the public key must be the webhook's, whpk_ and the base64 of 32 bytes")
+	}
+	return ed25519Verifier(key), nil
+}
+
+// An ed25519Verifier is a public key. It checks a request's v1a signature, which the
+// Standard Webhooks library does not.
+type ed25519Verifier []byte
+
+func (key ed25519Verifier) Verify(body []byte, header http.Header) error {
+	id, timestamp := header.Get(standardwebhooks.HeaderWebhookID), header.Get(standardwebhooks.HeaderWebhookTimestamp)
+	seconds, err := strconv.ParseInt(timestamp, 10, 64)
+	if id == "" || err != nil {
+		return standardwebhooks.ErrRequiredHeaders
+	}
+	if time.Since(time.Unix(seconds, 0)).Abs() > tolerance {
+		return errors.New("the signature's time is more than five minutes from now")
+	}
+	// A webhook has one key pair. Trying every entry would let a stranger make the receiver
+	// hash a large body thousands of times.
+	for entry := range strings.FieldsSeq(header.Get(standardwebhooks.HeaderWebhookSignature)) {
+		if encoded, ok := strings.CutPrefix(entry, "v1a,"); ok {
+			signature, err := base64.StdEncoding.DecodeString(encoded)
+			if err != nil || !ed25519.Verify(ed25519.PublicKey(key), slices.Concat([]byte(id+"."+timestamp+"."), body), signature) {
+				return standardwebhooks.ErrNoMatchingSignature
+			}
+			return nil
+		}
+	}
+	return errors.New("there is no v1a signature, which only a webhook with the scheme ed25519 sends")
+}
