@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"strings"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
 	"github.com/redial-webhooks/redial/internal/account"
@@ -38,7 +37,7 @@ func (s operationsService) PreviewChange(ctx context.Context, req *redialv1.Prev
 		if err != nil {
 			return nil, err
 		}
-		hook, err := s.Accounts.PreviewNewWebhook(account.NewWebhook{WebhookChange: c, OrganizationID: create.GetOrganizationId(), Secret: create.GetSecret()})
+		hook, err := s.Accounts.PreviewNewWebhook(ctx, account.NewWebhook{WebhookChange: c, OrganizationID: create.GetOrganizationId(), Secret: create.GetSecret()})
 		return packWebhookPreview(hook, nil), err
 	default: // The request's rules leave only this case.
 		update := req.GetUpdateWebhook()
@@ -46,7 +45,7 @@ func (s operationsService) PreviewChange(ctx context.Context, req *redialv1.Prev
 		if err != nil {
 			return nil, err
 		}
-		hook, replaced, err := s.Accounts.PreviewWebhookChange(ctx, update.GetWebhookId(), c, strings.TrimSpace(req.GetSecret()))
+		hook, replaced, err := s.Accounts.PreviewWebhookChange(ctx, update.GetWebhookId(), c, req.GetSecret())
 		return packWebhookPreview(hook, replaced), err
 	}
 }

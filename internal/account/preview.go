@@ -1,13 +1,11 @@
 package account
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
 	"strings"
 
-	"github.com/redial-webhooks/redial/internal/store"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -30,17 +28,13 @@ func (a *Accounts) PreviewOrganizationChange(ctx context.Context, id string, c O
 }
 
 // PreviewNewWebhook checks a new webhook, and returns it as [Accounts.CreateWebhook] would store it.
-func (a *Accounts) PreviewNewWebhook(n NewWebhook) (webhook.Webhook, error) {
-	if _, err := webhook.ParseSecret(n.Secret); err != nil {
+func (a *Accounts) PreviewNewWebhook(ctx context.Context, n NewWebhook) (webhook.Webhook, error) {
+	d, err := a.newDraft(n)
+	if err != nil {
 		return webhook.Webhook{}, err
 	}
-	var s settings
-	s.OrganizationID, s.Status = n.OrganizationID, webhook.Active
-	s.BodyFormat = cmp.Or(store.Value(n.BodyFormat), webhook.FormatEnvelope)
-	if err := s.apply(n.WebhookChange, a.Guard); err != nil {
-		return webhook.Webhook{}, err
-	}
-	return s.previewed(n.Status), nil
+	d.Status = webhook.Active
+	return d.previewed(n.Status), d.checkNovelties(ctx, a.DB.Queries, nil)
 }
 
 // PreviewWebhookChange checks a change, and returns the webhook as [Accounts.UpdateWebhook]
@@ -49,12 +43,15 @@ func (a *Accounts) PreviewNewWebhook(n NewWebhook) (webhook.Webhook, error) {
 // No caller can read header values or the URL's password, so PreviewWebhookChange also
 // names those that would be replaced, as "headers.NAME" and "url", and a new secret as "secret".
 func (a *Accounts) PreviewWebhookChange(ctx context.Context, id string, c WebhookChange, secret string) (_ webhook.Webhook, replaced []string, _ error) {
-	before, err := a.settings(ctx, a.DB.Queries, id)
+	before, err := a.loadDraft(ctx, a.DB.Queries, id)
 	if err != nil {
 		return webhook.Webhook{}, nil, err
 	}
-	after := before
+	after, novelties := *before, before.novelties()
 	if err := after.apply(c, a.Guard); err != nil {
+		return webhook.Webhook{}, nil, err
+	}
+	if err := after.checkNovelties(ctx, a.DB.Queries, novelties); err != nil {
 		return webhook.Webhook{}, nil, err
 	}
 	if before.URLPassword != "" && after.URLPassword != "" && after.URLPassword != before.URLPassword {
@@ -67,8 +64,8 @@ func (a *Accounts) PreviewWebhookChange(ctx context.Context, id string, c Webhoo
 			}
 		}
 	}
-	if secret != "" {
-		next, err := webhook.ParseSecret(secret)
+	if strings.TrimSpace(secret) != "" {
+		next, err := after.parseSecret(secret)
 		if err != nil {
 			return webhook.Webhook{}, nil, err
 		}
@@ -83,9 +80,9 @@ func (a *Accounts) PreviewWebhookChange(ctx context.Context, id string, c Webhoo
 }
 
 // previewed returns the webhook as it would be read back once saved, with any status written.
-func (s *settings) previewed(status *webhook.Status) webhook.Webhook {
-	hook := s.Webhook
-	hook.HeaderNames = s.headerNames()
+func (d *draft) previewed(status *webhook.Status) webhook.Webhook {
+	hook := d.Webhook
+	hook.HeaderNames = d.headerNames()
 	// Writing active does nothing to a degraded webhook.
 	if status != nil && (*status == webhook.Paused || hook.Status == webhook.Paused) {
 		hook.Status = *status
