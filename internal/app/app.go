@@ -16,6 +16,7 @@ import (
 	"go.opentelemetry.io/otel/trace/noop"
 
 	"github.com/redial-webhooks/redial/internal/account"
+	"github.com/redial-webhooks/redial/internal/destination"
 	"github.com/redial-webhooks/redial/internal/egress"
 	"github.com/redial-webhooks/redial/internal/engine"
 	"github.com/redial-webhooks/redial/internal/history"
@@ -46,13 +47,13 @@ type App struct {
 	Engine  *engine.Engine
 	History *history.History
 
-	cfg        Config
-	accounts   *account.Accounts
-	authorizer *account.Authorizer
-	metrics    *metrics.Metrics
-	sender     *egress.Sender
-	node       *node.Node
-	servers    []*httpServer
+	cfg          Config
+	accounts     *account.Accounts
+	authorizer   *account.Authorizer
+	metrics      *metrics.Metrics
+	destinations *destination.Opener
+	node         *node.Node
+	servers      []*httpServer
 
 	// Both end during Stop: the first as it begins, the second when the jobs have ended.
 	stopWork, stopTimers context.CancelFunc
@@ -142,16 +143,19 @@ func (a *App) wire(keys *keyring.Keyring) error {
 		return fmt.Errorf("set up River: %w", err)
 	}
 	guard := egress.Guard{Allowed: a.cfg.AllowNetworks}
-	a.sender = egress.NewSender(egress.Config{Guard: guard, RootCAs: a.cfg.RootCAs})
+	a.destinations = destination.NewOpener(destination.Config{
+		Keys:      keys,
+		Dialer:    egress.Dialer{Guard: guard, RootCAs: a.cfg.RootCAs},
+		UserAgent: a.cfg.UserAgent,
+	})
 	a.Engine = engine.New(engine.Config{
-		DB:          a.DB,
-		Jobs:        inserter,
-		Sender:      a.sender,
-		Keys:        keys,
-		Log:         a.cfg.Log,
-		Tracer:      cmp.Or[trace.Tracer](a.cfg.Tracer, noop.Tracer{}),
-		Now:         a.cfg.now,
-		OnPublished: a.metrics.Published,
+		DB:           a.DB,
+		Jobs:         inserter,
+		Destinations: a.destinations,
+		Log:          a.cfg.Log,
+		Tracer:       cmp.Or[trace.Tracer](a.cfg.Tracer, noop.Tracer{}),
+		Now:          a.cfg.now,
+		OnPublished:  a.metrics.Published,
 		OnAttempt: func(attempt webhook.Attempt, decision webhook.Decision) {
 			a.metrics.Attempted(attempt, decision)
 			if a.cfg.OnAttempt != nil {
@@ -232,8 +236,8 @@ func (a *App) Stop() {
 	}
 	a.stopTimers()
 	a.timers.Wait()
-	if a.sender != nil {
-		a.sender.Close()
+	if a.destinations != nil {
+		a.destinations.Close()
 	}
 	if a.DB != nil {
 		a.DB.Close()
