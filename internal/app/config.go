@@ -22,6 +22,7 @@ type Config struct {
 	AdminKeys      []string
 	EncryptionKeys []string
 	AllowNetworks  []netip.Prefix
+	UserAgent      string // Empty means the default.
 	SMTPURL        string
 	MailFrom       string
 	PublicURL      string // Empty means the address that the node listens on.

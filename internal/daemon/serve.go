@@ -9,6 +9,7 @@ import (
 	"net/netip"
 	"net/url"
 	"strings"
+	"unicode"
 
 	"github.com/redial-webhooks/redial/internal/app"
 	"github.com/redial-webhooks/redial/internal/egress"
@@ -23,6 +24,7 @@ type Serve struct {
 	AdminKey      string `env:"REDIAL_ADMIN_KEY" placeholder:"KEY,..." help:"The tokens that may do everything."`
 	EncryptionKey string `env:"REDIAL_ENCRYPTION_KEY" placeholder:"KEY,..." help:"Keys for secrets at rest, each the base64 of 32 bytes. The first encrypts."`
 	AllowNetworks string `env:"REDIAL_ALLOW_NETWORKS" placeholder:"CIDR,..." help:"Private networks that every organization's webhooks may reach, over plain HTTP too."`
+	UserAgent     string `env:"REDIAL_USER_AGENT" placeholder:"NAME/VERSION" help:"The User-Agent of requests to webhooks that set none of their own. The default is Redial/1.0."`
 	SMTPURL       string `env:"REDIAL_SMTP_URL" name:"smtp-url" placeholder:"URL" help:"The mail server: smtp://[user:password@]host:port or smtps://, with the options helo, starttls and ca. Without one, notices are logged."`
 	MailFrom      string `env:"REDIAL_MAIL_FROM" placeholder:"ADDRESS" help:"The sender of notices."`
 	PublicURL     string `env:"REDIAL_PUBLIC_URL" placeholder:"URL" help:"The base of portal links and of links in email."`
@@ -78,6 +80,7 @@ func (s *Serve) config() (app.Config, error) {
 		TLSCert:       strings.TrimSpace(s.TLSCert),
 		TLSKey:        strings.TrimSpace(s.TLSKey),
 		MetricsListen: strings.TrimSpace(s.MetricsListen),
+		UserAgent:     strings.TrimSpace(s.UserAgent),
 		SMTPURL:       strings.TrimSpace(s.SMTPURL),
 		MailFrom:      s.MailFrom,
 		PublicURL:     strings.TrimSpace(s.PublicURL),
@@ -85,6 +88,9 @@ func (s *Serve) config() (app.Config, error) {
 	}
 	if u, err := url.Parse(cfg.PublicURL); cfg.PublicURL != "" && (err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https")) {
 		return cfg, errors.New("REDIAL_PUBLIC_URL must be a URL such as https://webhooks.example.com")
+	}
+	if strings.ContainsFunc(cfg.UserAgent, unicode.IsControl) {
+		return cfg, errors.New("REDIAL_USER_AGENT has a line break or another control character; give one line, such as Acme-Webhooks/1.0")
 	}
 	var err error
 	if cfg.Brand, err = s.brand(); err != nil {
