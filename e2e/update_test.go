@@ -27,7 +27,8 @@ func TestAnUpdateChangesOnlyTheFieldsThatAreSetOrMasked(t *testing.T) {
 	expectUpdate := func(fields string) {
 		t.Helper()
 		s.curl(http.StatusOK, "WebhookService/UpdateWebhook", fmt.Sprintf(`{"webhook_id":%q,%s}`, s.hook, fields))
-		if got := s.Webhook(s.hook); !proto.Equal(got, want) {
+		got := s.Webhook(s.hook)
+		if want.Etag = got.GetEtag(); !proto.Equal(got, want) {
 			t.Errorf("after %s got %v, want %v", fields, got, want)
 		}
 	}
