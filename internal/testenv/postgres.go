@@ -138,9 +138,9 @@ func (p *Postgres) AwaitStreaming() {
 // Promote makes a standby a primary, and returns once it takes writes.
 func (p *Postgres) Promote() {
 	p.tb.Helper()
-	if !p.holds(`SELECT pg_promote()`) {
-		p.tb.Fatal("the standby was not promoted within a minute")
-	}
+	// A statement that waited for the promotion would hold a snapshot, which can block the replay of the last commits.
+	p.Exec(`SELECT pg_promote(wait => false)`)
+	Eventually(p.tb, "the standby to be promoted", func() bool { return p.holds(`SELECT NOT pg_is_in_recovery()`) })
 }
 
 // Exec runs a statement on a connection of its own.
