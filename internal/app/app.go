@@ -180,6 +180,7 @@ func (a *App) handler() (http.Handler, error) {
 		Ready:        a.node.Ready,
 		FailingTasks: a.node.FailingTasks,
 		PublicURL:    a.publicURL(),
+		CORSOrigins:  a.cfg.CORSOrigins,
 		Log:          a.cfg.Log,
 		Tracer:       a.cfg.Tracer,
 		OnCall:       a.metrics.Called,

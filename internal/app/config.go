@@ -26,6 +26,7 @@ type Config struct {
 	SMTPURL        string
 	MailFrom       string
 	PublicURL      string // Empty means the address that the node listens on.
+	CORSOrigins    []string
 	Brand          portal.Brand
 	Log            *slog.Logger
 	Tracer         trace.Tracer // Nil means no tracing.

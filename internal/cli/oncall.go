@@ -65,7 +65,7 @@ func (f organizationFilter) notePaused(ctx context.Context, s *session) error {
 	}
 	listing := "redial webhooks list --status paused"
 	if f.Org != "" {
-		listing += " --org " + f.Org
+		listing += " " + shellFlag("org", f.Org)
 	}
 	note("%s paused. Events published during a pause are not queued, and \"redial retry\" does not send them. To recover them:", count(paused, "webhook is", "webhooks are"))
 	note("  %s", listing)

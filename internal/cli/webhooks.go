@@ -115,7 +115,7 @@ func (c *webhooksList) Run(ctx context.Context, s *session) error {
 type webhooksCreate struct {
 	URL    string   `arg:"" help:"Where to send requests."`
 	Org    string   `short:"o" aliases:"organization" placeholder:"ID" help:"Its owner. An organization's own token needs none."`
-	Events []string `short:"e" default:"*" placeholder:"TYPE" help:"What it gets: exact types, prefix.* or, by default, * for all."`
+	Events []string `short:"e" default:"*" placeholder:"TYPE" help:"What it gets: exact types, prefixes that end in .* or :* or /*, or by default * for all."`
 	webhookSettings
 	BodyFormat string `default:"envelope" enum:"envelope,data" help:"The body: an envelope of type, timestamp and data, or the data alone."`
 	Secret     string `placeholder:"whsec_…" help:"An existing secret to sign with. With a stripe, github or shopify signature it may be any text."`
@@ -167,7 +167,7 @@ func (c *webhooksGet) Run(ctx context.Context, s *session) error {
 type webhooksUpdate struct {
 	webhookArg
 	URL    *string  `placeholder:"URL" help:"Where to send requests. A new host drops the headers unless they are given again."`
-	Events []string `short:"e" placeholder:"TYPE" help:"What it gets: exact types, prefix.* or * for all."`
+	Events []string `short:"e" placeholder:"TYPE" help:"What it gets: exact types, prefixes that end in .* or :* or /*, or * for all."`
 	webhookSettings
 	NoHeaders    bool   `xor:"headers" help:"Remove all its headers."`
 	NoSignatures bool   `xor:"signatures" help:"Send only the standard signature."`

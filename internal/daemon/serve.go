@@ -28,6 +28,7 @@ type Serve struct {
 	SMTPURL       string `env:"REDIAL_SMTP_URL" name:"smtp-url" placeholder:"URL" help:"The mail server: smtp://[user:password@]host:port or smtps://, with the options helo, starttls and ca. Without one, notices are logged."`
 	MailFrom      string `env:"REDIAL_MAIL_FROM" placeholder:"ADDRESS" help:"The sender of notices."`
 	PublicURL     string `env:"REDIAL_PUBLIC_URL" placeholder:"URL" help:"The base of portal links and of links in email."`
+	CORSOrigins   string `env:"REDIAL_CORS_ORIGINS" name:"cors-origins" placeholder:"ORIGIN,..." help:"The origins whose pages may call the API from a browser."`
 	MetricsListen string `env:"REDIAL_METRICS_LISTEN" placeholder:"HOST:PORT" help:"Where to serve Prometheus /metrics. Off by default."`
 	Branding
 	Logging
@@ -93,6 +94,9 @@ func (s *Serve) config() (app.Config, error) {
 		return cfg, errors.New("REDIAL_USER_AGENT has a line break or another control character; give one line, such as Acme-Webhooks/1.0")
 	}
 	var err error
+	if cfg.CORSOrigins, err = parseCORSOrigins(s.CORSOrigins); err != nil {
+		return cfg, err
+	}
 	if cfg.Brand, err = s.brand(); err != nil {
 		return cfg, err
 	}

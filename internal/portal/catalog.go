@@ -5,26 +5,28 @@ import (
 	"context"
 	"net/http"
 	"slices"
-	"strings"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
 // A catalog is the event types that the operator describes, by family.
 type catalog []family
 
-// A family is the types that begin with the same word.
+// A family is the types that begin with the same word and the same separator.
 type family struct {
-	name  string // Empty for the types of one word.
-	types []*redialv1.EventType
+	pattern string // The subscription to the whole family. It is empty for the types of one word.
+	types   []*redialv1.EventType
 }
 
-// pattern returns the subscription to a whole family.
-func (f family) pattern() string { return f.name + ".*" }
+// name returns the word that the family's types begin with.
+func (f family) name() string { return f.pattern[:max(0, len(f.pattern)-len(".*"))] }
 
+// familyOf returns the pattern of a type's family.
 func familyOf(eventType string) string {
-	if name, _, ok := strings.Cut(eventType, "."); ok {
-		return name
+	// The list is *, then the prefixes from the widest, then the type itself.
+	if subscriptions := webhook.SubscriptionsTo(eventType); len(subscriptions) > 2 {
+		return subscriptions[1]
 	}
 	return ""
 }
@@ -39,8 +41,8 @@ func (v *visit) catalog(ctx context.Context) (catalog, error) {
 	})
 	var c catalog
 	for _, t := range types {
-		if name := familyOf(t.GetName()); len(c) == 0 || c[len(c)-1].name != name {
-			c = append(c, family{name: name})
+		if pattern := familyOf(t.GetName()); len(c) == 0 || c[len(c)-1].pattern != pattern {
+			c = append(c, family{pattern: pattern})
 		}
 		c[len(c)-1].types = append(c[len(c)-1].types, t)
 	}
@@ -50,7 +52,7 @@ func (v *visit) catalog(ctx context.Context) (catalog, error) {
 // offers reports whether the form has a box to tick for a subscription.
 func (c catalog) offers(subscription string) bool {
 	return subscription == "*" || slices.ContainsFunc(c, func(f family) bool {
-		return f.pattern() == subscription ||
+		return f.pattern == subscription ||
 			slices.ContainsFunc(f.types, func(t *redialv1.EventType) bool { return t.GetName() == subscription })
 	})
 }

@@ -505,8 +505,8 @@ func subscriptionPicker(f *form, types catalog) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if family.name != "" {
-				templ_7745c5c3_Err = tick(f, "events", family.pattern(), "All "+family.name+" events", "").Render(ctx, templ_7745c5c3_Buffer)
+			if family.name() != "" {
+				templ_7745c5c3_Err = tick(f, "events", family.pattern, "All "+family.name()+" events", "").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

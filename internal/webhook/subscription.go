@@ -41,7 +41,8 @@ func ParseSubscriptions(typed []string) ([]string, error) {
 // widest to the narrowest. For a.b:c they are *, a.*, a.b:* and a.b:c.
 func SubscriptionsTo(eventType string) []string {
 	subscriptions := []string{"*"}
-	for i := range len(eventType) {
+	// A separator at the very start ends no prefix: .* would look like "everything".
+	for i := 1; i < len(eventType); i++ {
 		if strings.IndexByte(typeSeparators, eventType[i]) >= 0 {
 			subscriptions = append(subscriptions, eventType[:i+1]+"*")
 		}
