@@ -102,12 +102,12 @@ func newDatabase(b *testing.B) string {
 func (r *rig) kill() { r.node.Stop(syscall.SIGKILL) }
 
 // organizations creates organizations with a webhook each, and returns their ids.
-func (r *rig) organizations(prefix string, n int, url string, options ...func(*redialv1.CreateWebhookRequest)) []string {
+func (r *rig) organizations(prefix string, n int, url string) []string {
 	ids := make([]string, n)
 	for i := range ids {
 		ids[i] = fmt.Sprint(prefix, "-", i)
 		r.CreateOrganization(ids[i])
-		r.CreateWebhook(ids[i], url, append(options, signed)...)
+		r.CreateWebhook(ids[i], url, signed)
 	}
 	return ids
 }
