@@ -5,7 +5,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -30,8 +29,7 @@ func TestREADMEExamplesEndInAWebhook(t *testing.T) {
 			env, receiver := testenv.New(t), testenv.NewReceiver(t)
 			published := 0
 			publish := func(cmd *exec.Cmd) {
-				cmd.Env = append(cmd.Environ(), "REDIAL_URL="+env.URL, "REDIAL_API_KEY="+testenv.AdminKey)
-				output := testenv.Run(t, cmd)
+				output := testenv.Run(t, withServer(cmd, env.URL))
 				published++
 				events := testenv.Call(t, env.Events.ListEvents, &redialv1.ListEventsRequest{}).GetEvents()
 				if len(events) != published {
@@ -40,30 +38,16 @@ func TestREADMEExamplesEndInAWebhook(t *testing.T) {
 				checkWebhook(t, receiver.WaitFor(published)[published-1], events[0].GetId())
 			}
 
-			curl := readmeExample(t, "curl")
+			curl := example(t, "README.md", "curl")
 			if !strings.Contains(curl, readmeReceiver) {
 				t.Fatalf("the curl example has no webhook at %s", readmeReceiver)
 			}
 			publish(script(strings.ReplaceAll(curl, readmeReceiver, receiver.URL)))
 			if prepare != nil {
-				publish(prepare(t, readmeExample(t, name)))
+				publish(prepare(t, example(t, "README.md", name)))
 			}
 		})
 	}
-}
-
-// readmeExample returns the fenced block that follows <!-- example: name -->.
-func readmeExample(t *testing.T, name string) string {
-	t.Helper()
-	readme, err := os.ReadFile("../README.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	blocks := regexp.MustCompile("(?ms)^<!-- example: "+name+" -->\\s*^```\\w*\n(.*?)^```").FindAllSubmatch(readme, -1)
-	if len(blocks) != 1 {
-		t.Fatalf("the README has %d examples named %s, want 1", len(blocks), name)
-	}
-	return string(blocks[0][1])
 }
 
 func checkWebhook(t *testing.T, request testenv.Request, eventID string) {
@@ -101,10 +85,8 @@ func goProgram(t *testing.T, source string) *exec.Cmd {
 func typeScriptProgram(t *testing.T, source string) *exec.Cmd {
 	t.Helper()
 	tsc, project := testenv.NodeTool(t, "tsc"), t.TempDir()
-	testenv.DependOn(t, "../sdk/typescript/src", "../sdk/typescript/package.json")
-	testenv.Run(t, command("..", "npm", "pack", "--workspace", "sdk/typescript", "--pack-destination", project))
 	writeFile(t, project, "package.json", `{"type": "module"}`)
-	testenv.Run(t, command(project, "sh", "-c", "npm install --prefer-offline --no-audit --no-fund ./*.tgz"))
+	installSDK(t, project)
 	writeFile(t, project, "main.ts", source)
 	writeFile(t, project, "receiver.ts", `export * from "@redial-webhooks/sdk/receiver";`)
 	testenv.Run(t, command(project, tsc, "--strict", "--module", "nodenext", "--target", "es2022", "main.ts", "receiver.ts"))
