@@ -13,6 +13,7 @@ var (
 	ErrEventWithdrawn             = errors.New("EventWithdrawn")
 	ErrIdempotencyKeyReused       = errors.New("IdempotencyKeyReused")
 	ErrRequestIDReused            = errors.New("RequestIdReused")
+	ErrWebhookChanged             = errors.New("WebhookChanged")
 	ErrWebhookPaused              = errors.New("WebhookPaused")
 	ErrWebhookReplayQuotaExceeded = errors.New("WebhookReplayQuotaExceeded")
 	ErrWebhookTooManySecrets      = errors.New("WebhookTooManySecrets")
@@ -20,7 +21,7 @@ var (
 
 var reasons = []error{
 	ErrEventWithdrawn, ErrIdempotencyKeyReused, ErrRequestIDReused,
-	ErrWebhookPaused, ErrWebhookReplayQuotaExceeded, ErrWebhookTooManySecrets,
+	ErrWebhookChanged, ErrWebhookPaused, ErrWebhookReplayQuotaExceeded, ErrWebhookTooManySecrets,
 }
 
 // An Error is a call that failed. It wraps the [*connect.Error], so [connect.CodeOf]

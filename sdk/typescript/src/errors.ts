@@ -37,6 +37,11 @@ export class RequestIdReusedError extends RedialError {
   override readonly name = "RequestIdReusedError";
 }
 
+/** The webhook was edited after the update's `etag` was read. */
+export class WebhookChangedError extends RedialError {
+  override readonly name = "WebhookChangedError";
+}
+
 /** The webhook must be set to `active` first. */
 export class WebhookPausedError extends RedialError {
   override readonly name = "WebhookPausedError";
@@ -56,6 +61,7 @@ const classByReason = new Map<string | undefined, typeof RedialError>([
   ["EventWithdrawn", EventWithdrawnError],
   ["IdempotencyKeyReused", IdempotencyKeyReusedError],
   ["RequestIdReused", RequestIdReusedError],
+  ["WebhookChanged", WebhookChangedError],
   ["WebhookPaused", WebhookPausedError],
   ["WebhookReplayQuotaExceeded", WebhookReplayQuotaExceededError],
   ["WebhookTooManySecrets", WebhookTooManySecretsError],

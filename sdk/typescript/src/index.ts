@@ -15,6 +15,7 @@ export {
   IdempotencyKeyReusedError,
   RedialError,
   RequestIdReusedError,
+  WebhookChangedError,
   WebhookPausedError,
   WebhookReplayQuotaExceededError,
   WebhookTooManySecretsError,

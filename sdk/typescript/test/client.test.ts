@@ -7,6 +7,7 @@ import {
   IdempotencyKeyReusedError,
   Redial,
   RedialError,
+  WebhookChangedError,
   WebhookPausedError,
   WebhookReplayQuotaExceededError,
   WebhookTooManySecretsError,
@@ -55,6 +56,11 @@ test("each reason has a class", async (t) => {
   const deliveryId = (await collect(redial.allDeliveries({ webhookId })))[0]?.id;
 
   await assert.rejects(redial.publish({ organizationId, type: "b", idempotencyKey: "key" }), IdempotencyKeyReusedError);
+
+  const { webhook } = await redial.webhooks.getWebhook({ webhookId });
+  const edit = (description: string) => redial.webhooks.updateWebhook({ webhookId, description, etag: webhook?.etag });
+  await edit("first");
+  await assert.rejects(edit("second"), WebhookChangedError);
 
   await redial.webhooks.updateWebhook({ webhookId, status: "paused" });
   await assert.rejects(redial.webhooks.resendWebhookDelivery({ deliveryId }), WebhookPausedError);
