@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/types/known/fieldmaskpb"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/app"
 	"github.com/redial-webhooks/redial/internal/testenv"
 )
 
@@ -132,4 +133,24 @@ func TestARequestIDStandsForOneRequestEvenAfterEdits(t *testing.T) {
 		expectReason(t, err, "RequestIdReused")
 		expectMention(t, err.Error(), s.hook)
 	}
+}
+
+func TestTheUsualHeadersSuitFirewallsAndCanBeReplaced(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, "once")
+	usual := func(r testenv.Request) string {
+		return fmt.Sprint(r.Header["Accept"], r.Header["User-Agent"], r.Header["Content-Type"])
+	}
+	s.publish()
+	expect(t, "by default", usual(s.lastRequest()), "[*/*] [Redial/1.0] [application/json]")
+
+	s.update(&redialv1.UpdateWebhookRequest{Headers: map[string]string{"accept": "text/plain", "user-agent": "Hooks/2", "content-type": "application/vnd.api+json"}})
+	s.publish()
+	expect(t, "with custom headers", usual(s.lastRequest()), "[text/plain] [Hooks/2] [application/vnd.api+json]")
+
+	renamed, receiver := testenv.New(t, func(c *app.Config) { c.UserAgent = "Acme-Webhooks/3.1" }), testenv.NewReceiver(t)
+	renamed.CreateOrganization("acme")
+	renamed.CreateWebhook("acme", receiver.URL)
+	renamed.Publish("acme", "order.paid", `{}`)
+	expect(t, "with the operator's agent", usual(receiver.WaitFor(1)[0]), "[*/*] [Acme-Webhooks/3.1] [application/json]")
 }

@@ -42,9 +42,6 @@ func Diagnose(err error, connectTimeout time.Duration) (webhook.FailureReason, s
 	return webhook.FailureConnection, err.Error()
 }
 
-// ErrConnectTimeout is the cause with which a caller ends a dial that has taken too long.
-var ErrConnectTimeout = errors.New("connect timeout")
-
 // remoteAlert is the operation under which crypto/tls reports an alert from the server.
 const remoteAlert = "remote error"
 
@@ -60,7 +57,7 @@ var handshakeAdvice = []struct{ words, advice string }{
 	{"certificate required", "the server demands a client certificate; " + noClientCert},
 	{"bad certificate", "the server demands a client certificate; " + noClientCert},
 	{"unrecognized name", "the server has no certificate for this host name; install one, or correct the URL"},
-	{"no application protocol", "the server does not offer HTTP/1.1; enable it beside HTTP/2"},
+	{"no application protocol", "the server does not offer HTTP on this port; enable HTTP/1.1, or correct the URL's port"},
 	{"handshake failure", "the server refused the handshake; " + enableModernTLS + ", serve a certificate for this host name, and " + noClientCert},
 	{"insufficient security", "the server shares no cipher suite; " + enableModernTLS},
 	{"internal error", "the server failed during the handshake; check that it has a certificate for this host name"},

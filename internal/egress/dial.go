@@ -8,10 +8,18 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"strings"
 	"syscall"
 )
 
-var errHandshake = errors.New("TLS handshake failed")
+var (
+	// ErrConnectTimeout is the cause with which a caller ends a dial that has taken too long.
+	ErrConnectTimeout = errors.New("connect timeout")
+	// ErrProtocolRefused says that a TLS server does not speak the application protocol that it was offered.
+	ErrProtocolRefused = errors.New("no application protocol")
+
+	errHandshake = errors.New("TLS handshake failed")
+)
 
 // cipherSuites are the suites for TLS 1.2 that browsers offer. They are Go's defaults and
 // AES with RSA key exchange, which is all that some older servers have.
@@ -39,8 +47,9 @@ func (d Dialer) Dial(ctx context.Context, address string) (net.Conn, error) {
 	return d.connect(ctx, address, false)
 }
 
-// DialTLS is [Dialer.Dial] with TLS. It offers the server the given application protocols.
-func (d Dialer) DialTLS(ctx context.Context, address string, protocols ...string) (net.Conn, error) {
+// DialTLS is [Dialer.Dial] with TLS. It offers the server an application protocol, such as
+// "http/1.1".
+func (d Dialer) DialTLS(ctx context.Context, address, protocol string) (net.Conn, error) {
 	conn, err := d.connect(ctx, address, true)
 	if err != nil {
 		return nil, err
@@ -49,13 +58,16 @@ func (d Dialer) DialTLS(ctx context.Context, address string, protocols ...string
 	secured := tls.Client(conn, &tls.Config{
 		ServerName:   host,
 		RootCAs:      d.RootCAs,
-		NextProtos:   protocols,
+		NextProtos:   []string{protocol},
 		CipherSuites: cipherSuites,
 		// IIS and Apache renegotiate to ask for an optional client certificate.
 		Renegotiation: tls.RenegotiateFreelyAsClient,
 	})
 	if err := secured.HandshakeContext(ctx); err != nil {
 		conn.Close()
+		if strings.HasSuffix(err.Error(), ErrProtocolRefused.Error()) { // crypto/tls exports no type for an alert.
+			err = ErrProtocolRefused
+		}
 		return nil, fmt.Errorf("%w: %w", errHandshake, err)
 	}
 	return secured, nil

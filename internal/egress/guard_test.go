@@ -31,7 +31,7 @@ func TestSpecialRangesAreBlocked(t *testing.T) {
 		"link-local":    "169.254.0.1 169.254.255.254 fe80::1 fe80::1%eth0",
 		"multicast":     "224.0.0.1 255.255.255.255 ff02::1",
 		"reserved":      "192.0.0.1 192.0.2.1 198.18.0.1 240.0.0.1 2001:db8::1",
-		"IPv4, in IPv6": "::ffff:127.0.0.1 ::ffff:10.0.0.1 ::10.0.0.1 64:ff9b::10.0.0.1 2002:a00:1:: 2001::a00:1",
+		"IPv4, in IPv6": "::ffff:127.0.0.1 ::ffff:10.0.0.1 ::10.0.0.1 64:ff9b::10.0.0.1 64:ff9b::127.0.0.1 64:ff9b:1::11.0.0.0 2002:a00:1:: 2001::a00:1",
 	} {
 		for address := range strings.FieldsSeq(addresses) {
 			err := egress.Guard{}.Judge(netip.MustParseAddr(address), true)
@@ -48,8 +48,8 @@ func TestPublicAddressesNeedTLSAndAllowedNetworksDoNot(t *testing.T) {
 		addresses     string
 		secure, plain bool
 	}{
-		{"11.0.0.0 172.32.0.0 100.128.0.0 ::ffff:11.0.0.0 2600::1", true, false},
-		{"10.1.0.0 10.1.255.255 ::ffff:10.1.0.1 192.168.0.7 fe80::1%eth0", true, true},
+		{"11.0.0.0 172.32.0.0 100.128.0.0 ::ffff:11.0.0.0 64:ff9b::11.0.0.0 2600::1", true, false},
+		{"10.1.0.0 10.1.255.255 ::ffff:10.1.0.1 64:ff9b::10.1.0.1 192.168.0.7 fe80::1%eth0", true, true},
 		{"10.2.0.0 192.168.0.8 127.0.0.1", false, false},
 	} {
 		for address := range strings.FieldsSeq(tc.addresses) {

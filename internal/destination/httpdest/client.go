@@ -7,6 +7,7 @@ package httpdest
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net"
 	"net/http"
 	"time"
@@ -18,8 +19,10 @@ import (
 // same from release to release, because receivers' firewalls may match it whole.
 const DefaultUserAgent = "Redial/1.0"
 
-// A Client holds the HTTP/1.1 connections that all receivers share. It is safe for
-// concurrent use.
+const maxResponseHeaderBytes = 64 << 10
+
+// A Client holds the connections that all receivers share. It speaks HTTP/1.1, and HTTP/2
+// only to a server that refuses HTTP/1.1. It is safe for concurrent use.
 type Client struct {
 	userAgent string
 	pooled    *http.Transport
@@ -29,12 +32,21 @@ type Client struct {
 // NewClient returns a client. An empty userAgent means [DefaultUserAgent].
 func NewClient(dialer egress.Dialer, userAgent string) *Client {
 	pooled := &http.Transport{
-		DialContext: forTransport(dialer.Dial),
-		DialTLSContext: forTransport(func(ctx context.Context, address string) (net.Conn, error) {
-			return dialer.DialTLS(ctx, address, "http/1.1")
+		DialContext: forTransport(func(ctx context.Context, address string) (net.Conn, error) {
+			return watched(dialer.Dial(ctx, address))
 		}),
+		DialTLSContext: forTransport(func(ctx context.Context, address string) (net.Conn, error) {
+			conn, err := dialer.DialTLS(ctx, address, "http/1.1")
+			if errors.Is(err, egress.ErrProtocolRefused) {
+				return dialer.DialTLS(ctx, address, "h2")
+			}
+			return watched(conn, err)
+		}),
+		ForceAttemptHTTP2: true,
+		// A timeout ends only its own HTTP/2 stream, so it takes pings to find a dead connection.
+		HTTP2:                  &http.HTTP2Config{SendPingTimeout: 15 * time.Second},
 		DisableCompression:     true,
-		MaxResponseHeaderBytes: 64 << 10,
+		MaxResponseHeaderBytes: maxResponseHeaderBytes,
 		MaxIdleConns:           2048,
 		MaxIdleConnsPerHost:    256,
 		IdleConnTimeout:        30 * time.Second,

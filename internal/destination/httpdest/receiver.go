@@ -9,6 +9,7 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptrace"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -30,6 +31,8 @@ func (c *Client) Receiver(endpoint Endpoint, headers map[string]string) (*Receiv
 	if err != nil {
 		return nil, fmt.Errorf("read the URL: %w", errors.Unwrap(err)) // The outer error quotes the URL.
 	}
+	// Some virtual hosts do not know their own name with the default port after it.
+	req.Host = strings.TrimSuffix(req.Host, ":"+defaultPorts[req.URL.Scheme])
 	req.Header.Set("Accept", "*/*")
 	req.Header.Set("Content-Type", "application/json")
 	req.Header.Set("User-Agent", c.userAgent)
@@ -48,7 +51,10 @@ func (r *Receiver) Send(ctx context.Context, m webhook.Message) webhook.Outcome 
 	ctx, cancel := context.WithCancelCause(context.WithValue(ctx, connectTimeoutKey{}, m.Timeouts.Connect))
 	defer cancel(nil)
 
-	var seen struct{ connection, reuse, answer atomic.Bool }
+	var seen struct {
+		connection, reuse, answer atomic.Bool
+		watched                   atomic.Pointer[watchedConn] // Nil for HTTP/2.
+	}
 	timer := time.AfterFunc(m.Timeouts.Connect, func() {
 		if seen.connection.Load() {
 			cancel(errResponseTimeout)
@@ -60,6 +66,10 @@ func (r *Receiver) Send(ctx context.Context, m webhook.Message) webhook.Outcome 
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		GotConn: func(info httptrace.GotConnInfo) {
 			seen.reuse.Store(info.Reused)
+			if conn, ok := info.Conn.(*watchedConn); ok {
+				conn.expectAnswer()
+				seen.watched.Store(conn)
+			}
 			// A second connection must not buy the receiver more time.
 			if !seen.connection.Load() {
 				timer.Reset(m.Timeouts.Response)
@@ -75,11 +85,14 @@ func (r *Receiver) Send(ctx context.Context, m webhook.Message) webhook.Outcome 
 		// The receiver had probably closed the connection while it was idle.
 		resp, err = r.client.fresh.RoundTrip(r.request(ctx, m))
 	}
-	if err != nil {
-		return unanswered(errors.Join(err, context.Cause(ctx)), m.Timeouts)
+	if err == nil {
+		defer resp.Body.Close()
+		return answered(resp)
 	}
-	defer resp.Body.Close()
-	return answered(resp)
+	if conn := seen.watched.Load(); conn != nil && ctx.Err() == nil && conn.status() != 0 {
+		return webhook.Answered(conn.status())
+	}
+	return unanswered(errors.Join(err, context.Cause(ctx)), m.Timeouts)
 }
 
 // request leaves GetBody nil. With a way to rewind the body, net/http would make

@@ -20,6 +20,8 @@ import (
 
 const maxURLLength = 2048
 
+var defaultPorts = map[string]string{"http": "80", "https": "443"}
+
 var (
 	// url.Parse refuses or rewrites much of what people paste, so the parts are
 	// cut apart here: scheme, userinfo, host and port, path and query.
@@ -142,11 +144,7 @@ func (e Endpoint) Host() string {
 	if err != nil || u.Host == "" {
 		return ""
 	}
-	defaultPort := "443"
-	if u.Scheme == "http" {
-		defaultPort = "80"
-	}
-	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), defaultPort))
+	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), defaultPorts[u.Scheme]))
 }
 
 // HasUser reports whether the endpoint's requests carry Basic authorization.
