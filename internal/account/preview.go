@@ -64,7 +64,8 @@ func (a *Accounts) PreviewWebhookChange(ctx context.Context, id string, c Webhoo
 			}
 		}
 	}
-	if strings.TrimSpace(secret) != "" {
+	// The current secret always passes, even if the signature that allowed its form is gone.
+	if strings.TrimSpace(secret) != "" && secret != before.Secrets[0].Reveal() {
 		next, err := after.parseSecret(secret)
 		if err != nil {
 			return webhook.Webhook{}, nil, err

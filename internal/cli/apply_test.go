@@ -1,0 +1,230 @@
+package cli_test
+
+import (
+	"bytes"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os/exec"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/testenv"
+)
+
+// A result is what a run of the command printed, and its exit code.
+type result struct {
+	stdout, stderr string
+	code           int
+}
+
+// redial runs the command against a server, with a text on its standard input.
+func redial(t *testing.T, serverURL, stdin string, variables []string, args ...string) result {
+	t.Helper()
+	var stdout, stderr bytes.Buffer
+	cmd := exec.CommandContext(t.Context(), testenv.Binary(t), args...)
+	cmd.Env = append(variables, "REDIAL_URL="+serverURL, "REDIAL_API_KEY="+testenv.AdminKey, "REDIAL_DATA_DIR="+t.TempDir())
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &stdout, &stderr
+	if err := cmd.Run(); cmd.ProcessState == nil {
+		t.Errorf("run redial: %v", err)
+	}
+	return result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
+}
+
+// mustApply applies a file, and checks the totals that the command ends with.
+func mustApply(t *testing.T, serverURL, file, totals string, variables ...string) result {
+	t.Helper()
+	r := redial(t, serverURL, file, variables, "apply", "-f", "-")
+	if r.code != 0 || !strings.HasSuffix("\n"+r.stdout, "\n"+totals+"\n") {
+		t.Fatalf("want the totals %q, got exit code %d and:\n%.2000s\n%.2000s", totals, r.code, r.stdout, r.stderr)
+	}
+	return r
+}
+
+func webhooksOf(t *testing.T, env *testenv.Env, organizationID string) []*redialv1.Webhook {
+	t.Helper()
+	return testenv.Call(t, env.Webhooks.ListWebhooks, &redialv1.ListWebhooksRequest{OrganizationId: organizationID, PageSize: 1000}).GetWebhooks()
+}
+
+func TestChangedSecretsReachTheReceiverAndNotTheScreen(t *testing.T) {
+	t.Parallel()
+	env, receiver := testenv.New(t), testenv.NewReceiver(t)
+	file := `
+organizations: [{id: acme}]
+webhooks:
+  - id: orders
+    organization_id: acme
+    url: ` + strings.Replace(receiver.URL, "//", "//bob:${PASSWORD}@", 1) + `/${PATH_TOKEN}
+    events: ["*"]
+    secret: ${SECRET}
+    headers: {X-Key: "${KEY}"}`
+	const newSecret = "whsec_c2Vjb25kLXNlY3JldC1vZi0yNC1ieXRlcw=="
+	variables := []string{"PASSWORD=s3cret-1", "PATH_TOKEN=s3cret-1", "KEY=s3cret-1", "SECRET=whsec_MDEyMzQ1Njc4OWFiY2RlZjAxMjM0NTY3"}
+	mustApply(t, env.URL, file, "2 created, 0 updated, 0 unchanged.", variables...)
+
+	for i, c := range []struct{ variable, difference string }{
+		{"PASSWORD=s3cret-2", "url"}, {"PATH_TOKEN=s3cret-3", "url"}, {"KEY=s3cret-4", "headers.X-Key"}, {"SECRET=" + newSecret, "secret"},
+	} {
+		variables[i] = c.variable
+		r := mustApply(t, env.URL, file, "0 created, 1 updated, 1 unchanged.", variables...)
+		if !strings.Contains(r.stdout, ")\n    "+c.difference+": changed (hidden)\n0 created") || strings.Contains(r.stdout+r.stderr, "s3cret") {
+			t.Errorf("after %s, the command printed:\n%s%s", c.variable, r.stdout, r.stderr)
+		}
+	}
+	mustApply(t, env.URL, file, "0 created, 0 updated, 2 unchanged.", variables...)
+
+	env.Publish("acme", "a.b", "{}")
+	got := receiver.WaitFor(1)[0]
+	_, password, _ := (&http.Request{Header: got.Header}).BasicAuth()
+	if err := got.Verify(newSecret); err != nil || password != "s3cret-2" || got.URI != "/s3cret-3" || got.Header.Get("X-Key") != "s3cret-4" {
+		t.Errorf("got %s with %v; verifying it gave %v", got.URI, got.Header, err)
+	}
+}
+
+func TestAnExportMovesToAnEmptyServer(t *testing.T) {
+	t.Parallel()
+	from, to, receiver := testenv.New(t), testenv.New(t), testenv.NewReceiver(t)
+	from.PutPolicy("once")
+	from.CreateOrganization("acme")
+	const description = "A customer wrote ${REDIAL_API_KEY} here."
+	_, secret := from.CreateWebhook("acme", receiver.URL, testenv.WithPolicy("once"), func(req *redialv1.CreateWebhookRequest) { req.Description = description })
+	twin, _ := from.CreateWebhook("acme", receiver.URL)
+	from.SetStatus(twin, "paused")
+	from.CreateWebhook("acme", "https://bob:hunter2@example.com/", func(req *redialv1.CreateWebhookRequest) { req.Headers = map[string]string{"X-Key": "k"} })
+
+	export := redial(t, from.URL, "", nil, "export", "--secrets").stdout
+	if r := mustApply(t, to.URL, export, "5 created, 0 updated, 1 unchanged."); strings.Count(r.stderr, "only the mask, so the new webhook is paused") != 2 {
+		t.Errorf("the header and the password should each have a warning, got:\n%s", r.stderr)
+	}
+	mustApply(t, to.URL, export, "0 created, 0 updated, 6 unchanged.")
+
+	hooks := webhooksOf(t, to, "acme") // Newest first.
+	if got := fmt.Sprint(hooks[0].GetStatus(), " ", hooks[1].GetStatus(), " ", hooks[2].GetStatus()); got != "paused paused active" || hooks[2].GetDescription() != description {
+		t.Errorf("got %v", hooks)
+	}
+	to.Publish("acme", "a.b", "{}")
+	if err := receiver.WaitFor(1)[0].Verify(secret); err != nil {
+		t.Error(err)
+	}
+
+	// The ids travel with the webhooks, so the second server's export finds the originals.
+	back := redial(t, from.URL, redial(t, to.URL, "", nil, "export").stdout, nil, "apply", "-f", "-", "--dry-run")
+	if !strings.Contains(back.stdout, "\n0 to create, ") {
+		t.Errorf("got:\n%s%s", back.stdout, back.stderr)
+	}
+}
+
+// manyWebhooks returns a file of one organization, whose webhooks come in pairs that share a URL.
+func manyWebhooks(n int) string {
+	var file strings.Builder
+	file.WriteString("organizations: [{id: acme}]\nwebhooks:\n")
+	for i := range n {
+		fmt.Fprintf(&file, "  - {organization_id: acme, url: 'https://example.com/%d', events: [type%d]}\n", i/2, i)
+	}
+	return file.String()
+}
+
+// intercept returns the URL of a proxy to a server. It passes each call of one RPC to a
+// function, which may call forward to have the server answer.
+func intercept(t *testing.T, env *testenv.Env, rpc string, handle func(w http.ResponseWriter, forward func(http.ResponseWriter))) string {
+	target, err := url.Parse(env.URL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	proxy := httputil.NewSingleHostReverseProxy(target)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		if !strings.HasSuffix(req.URL.Path, "/"+rpc) {
+			proxy.ServeHTTP(w, req)
+			return
+		}
+		handle(w, func(w http.ResponseWriter) { proxy.ServeHTTP(w, req) })
+	}))
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+func TestARunThatWasCutOffCanBeRunAgain(t *testing.T) {
+	t.Parallel()
+	env := testenv.New(t)
+	var calls atomic.Int32
+	flaky := intercept(t, env, "CreateWebhook", func(w http.ResponseWriter, forward func(http.ResponseWriter)) {
+		if calls.Add(1) < 5 {
+			forward(w)
+			return
+		}
+		forward(httptest.NewRecorder()) // The webhook is created, and the answer is lost.
+		w.WriteHeader(http.StatusServiceUnavailable)
+	})
+
+	r := redial(t, flaky, manyWebhooks(10), nil, "apply", "-f", "-")
+	if r.code != 6 || !strings.Contains(r.stderr, "Stopped after 5 of 11 changes") || !strings.Contains(r.stderr, "line 7: unavailable") {
+		t.Errorf("got exit code %d and:\n%s", r.code, r.stderr)
+	}
+	mustApply(t, env.URL, manyWebhooks(10), "5 created, 0 updated, 6 unchanged.")
+}
+
+func TestTwoRunsAtOnceCreateEachWebhookOnce(t *testing.T) {
+	t.Parallel()
+	env := testenv.New(t)
+	env.CreateOrganization("acme")
+	var calls atomic.Int32
+	bothPlanned := make(chan struct{})
+	server := intercept(t, env, "CreateWebhook", func(w http.ResponseWriter, forward func(http.ResponseWriter)) {
+		if calls.Add(1) == 2 {
+			close(bothPlanned)
+		}
+		select {
+		case <-bothPlanned:
+			forward(w)
+		case <-t.Context().Done():
+		}
+	})
+
+	var runs sync.WaitGroup
+	for range 2 {
+		runs.Go(func() {
+			if r := redial(t, server, manyWebhooks(10), nil, "apply", "-f", "-"); r.code != 0 {
+				t.Error(r.stderr)
+			}
+		})
+	}
+	runs.Wait()
+	if got := len(webhooksOf(t, env, "acme")); got != 10 {
+		t.Errorf("got %d webhooks, want 10", got)
+	}
+}
+
+func TestAnEditDuringARunIsNotUndone(t *testing.T) {
+	t.Parallel()
+	env := testenv.New(t)
+	env.CreateOrganization("acme")
+	id, _ := env.CreateWebhook("acme", "https://example.com/")
+	server := intercept(t, env, "UpdateWebhook", func(w http.ResponseWriter, forward func(http.ResponseWriter)) {
+		if _, err := env.Webhooks.UpdateWebhook(t.Context(), &redialv1.UpdateWebhookRequest{WebhookId: id, Headers: map[string]string{"X-Theirs": "1"}}); err != nil {
+			t.Error(err)
+		}
+		forward(w)
+	})
+	file := "webhooks: [{id: " + id + ", organization_id: acme, headers: {X-Ours: 1}}]"
+
+	if r := redial(t, server, file, nil, "apply", "-f", "-"); r.code == 0 || !strings.Contains(r.stderr, "WebhookChanged") {
+		t.Errorf("got exit code %d and:\n%s", r.code, r.stderr)
+	}
+	mustApply(t, env.URL, file, "0 created, 1 updated, 0 unchanged.")
+	if headers := env.Webhook(id).GetHeaders(); len(headers) != 2 {
+		t.Errorf("got the headers %v, want both", headers)
+	}
+}
+
+func TestTooManyWebhooksAreRefusedBeforeAnyIsWritten(t *testing.T) {
+	t.Parallel()
+	r := redial(t, testenv.New(t).URL, manyWebhooks(1001), nil, "apply", "-f", "-")
+	if r.code != 2 || r.stdout != "" || !strings.Contains(r.stderr, "line 1003: this webhook would take") {
+		t.Errorf("got exit code %d and:\n%.500s%s", r.code, r.stdout, r.stderr)
+	}
+}

@@ -1,0 +1,263 @@
+package cli_test
+
+import (
+	"cmp"
+	"encoding/base64"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	svix "github.com/svix/svix-webhooks/go"
+
+	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/testenv"
+)
+
+func exportSvix(t *testing.T, url string, args ...string) result {
+	t.Helper()
+	return redial(t, "", "", []string{"SVIX_AUTH_TOKEN=" + svixToken, "REDIAL_SVIX_RATE=100000"}, append([]string{"export", "--from-svix", url}, args...)...)
+}
+
+func newEndpoint(id, url string, types ...string) mockEndpoint {
+	return mockEndpoint{
+		EndpointOut: svix.EndpointOut{Id: id, Url: url, FilterTypes: types},
+		key:         "whsec_" + base64.StdEncoding.EncodeToString(fmt.Appendf(nil, "%24s", id)),
+	}
+}
+
+func TestASvixAccountMovesWithOneExportAndOneApply(t *testing.T) {
+	t.Parallel()
+	env, receiver := testenv.New(t), testenv.NewReceiver(t)
+	mock := &mockSvix{eventTypes: []svix.EventTypeOut{{Name: "invoice.paid"}, {Name: "user.created"}}}
+	mock.refuse = func(w http.ResponseWriter, _ *http.Request, number int) bool {
+		status := map[int]int{100: http.StatusTooManyRequests, 700: http.StatusBadGateway}[number]
+		if status != 0 {
+			w.WriteHeader(status)
+		}
+		return status != 0
+	}
+	payloadFor := func(organization string) string {
+		return `{"to":"` + organization + `", "total":1.10,"id":9007199254740993,"note":"<é&>"}`
+	}
+	type expectation struct {
+		mockEndpoint
+		payload string
+	}
+	expected := make(map[string]expectation) // By URI.
+	var organizations []string
+	webhooks := 0
+	for i := range 200 {
+		app := mockApp{ApplicationOut: svix.ApplicationOut{Id: fmt.Sprint("app_", i), Name: fmt.Sprint("Customer ", i)}}
+		if i%2 == 0 {
+			app.Uid = new(fmt.Sprint("customer-", i))
+		}
+		organization := cmp.Or(app.GetUid(), app.Id)
+		organizations = append(organizations, organization)
+		count := i % 3
+		if i == 7 {
+			count = 2*mockPageSize + 1
+		}
+		for j := range count {
+			id := fmt.Sprintf("ep_%d_%d", i, j)
+			ep := newEndpoint(id, receiver.URL+"/"+id+"?a=b%2Fc", [][]string{nil, {"user.created", "invoice.paid"}, {"user.created"}}[j%3]...)
+			ep.headers = map[string]string{"X-Tenant": id, "X-Template": "${HOME}"}
+			ep.Disabled = new(i%25 == 1)
+			if !ep.GetDisabled() && j%3 != 2 {
+				expected["/"+id+"?a=b%2Fc"] = expectation{ep, payloadFor(organization)}
+			}
+			app.endpoints, webhooks = append(app.endpoints, ep), webhooks+1
+		}
+		mock.apps = append(mock.apps, app)
+	}
+
+	svixURL := mock.start(t)
+	export := exportSvix(t, svixURL)
+	if export.code != 0 || strings.Contains(export.stderr, "paused") {
+		t.Fatalf("got exit code %d and:\n%s", export.code, export.stderr)
+	}
+	mustApply(t, env.URL, export.stdout, fmt.Sprintf("%d created, 0 updated, 0 unchanged.", 2+200+webhooks))
+
+	var events []*redialv1.PublishEventRequest
+	for _, organization := range organizations {
+		events = append(events, &redialv1.PublishEventRequest{OrganizationId: organization, Type: "invoice.paid", Data: payloadFor(organization)})
+	}
+	testenv.Call(t, env.Events.PublishEvents, &redialv1.PublishEventsRequest{Events: events})
+	receiver.WaitFor(len(expected))
+	env.Settle()
+	for _, got := range receiver.Requests() {
+		want, ok := expected[got.URI]
+		if delete(expected, got.URI); !ok {
+			t.Errorf("%s got a request that Svix would not have sent", got.URI)
+			continue
+		}
+		// A receiver written for Svix may know only the svix- headers.
+		for _, name := range []string{"Webhook-Id", "Webhook-Timestamp", "Webhook-Signature"} {
+			got.Header.Del(name)
+		}
+		verifier, err := svix.NewWebhook(want.key)
+		if err == nil {
+			err = verifier.Verify(got.Body, got.Header)
+		}
+		if err != nil || string(got.Body) != want.payload {
+			t.Errorf("%s got %s, want %s; verifying it gave %v", got.URI, got.Body, want.payload, err)
+		}
+		headers := map[string]string{"Content-Type": "application/json"}
+		maps.Copy(headers, want.headers)
+		for name, value := range headers {
+			if got.Header.Get(name) != value {
+				t.Errorf("%s got %s: %q, want %q", got.URI, name, got.Header.Get(name), value)
+			}
+		}
+	}
+	mustApply(t, env.URL, export.stdout, fmt.Sprintf("0 created, 0 updated, %d unchanged.", 2+200+webhooks))
+
+	// A later export of two applications, by uid and by id, finds the webhooks of the first.
+	mustApply(t, env.URL, exportSvix(t, svixURL, "--org", "customer-2", "--org", "app_1").stdout, "0 created, 0 updated, 7 unchanged.")
+}
+
+func numbered(prefix string, n int) (names []string) {
+	for i := range n {
+		names = append(names, prefix+strconv.Itoa(i))
+	}
+	return names
+}
+
+func TestWhatCannotBeCarriedOverIsListedAndLeftPaused(t *testing.T) {
+	t.Parallel()
+	cases := []struct {
+		id     string
+		edit   func(*mockEndpoint)
+		status string // Empty if there is to be no webhook.
+		listed string
+	}{
+		{"plain", func(ep *mockEndpoint) {
+			ep.Uid, ep.RateLimit, ep.FilterTypes = new("main"), new(int32(5)), []string{"a.b"}
+		}, "active", ""},
+		{"bare_key", func(ep *mockEndpoint) { ep.key = strings.TrimPrefix(ep.key, "whsec_") }, "active", ""},
+		{"dormant_code", func(ep *mockEndpoint) { ep.transformation.Code = new("function handler(w) {}") }, "active", ""},
+		{"many_types", func(ep *mockEndpoint) { ep.FilterTypes = numbered("type.n", 150) }, "active", ""},
+		{"disabled", func(ep *mockEndpoint) { ep.Disabled = new(true) }, "paused", ""},
+		{"wordy", func(ep *mockEndpoint) { ep.Description = strings.Repeat("é", 2000) }, "active", "its description is cut"},
+		{"noted", func(ep *mockEndpoint) { ep.Metadata = map[string]string{"a": "1", "b": strings.Repeat("x", 4090)} }, "active", `the metadata "b" is left out`},
+		{"channels", func(ep *mockEndpoint) { ep.Channels = []string{"eu"} }, "paused", "paused: it gets only the channels eu"},
+		{"code", func(ep *mockEndpoint) { ep.transformation.Code, ep.transformation.Enabled = new("f()"), new(true) }, "paused", "paused: its JavaScript"},
+		{"hidden", func(ep *mockEndpoint) { ep.sensitive = []string{"Authorization"} }, "paused", "paused: Svix does not reveal the value of the header Authorization"},
+		{"reserved", func(ep *mockEndpoint) { ep.headers = map[string]string{"Idempotency-Key": "1"} }, "paused", "paused: the header Idempotency-Key is left out"},
+		{"asymmetric", func(ep *mockEndpoint) { ep.key = "whpk_" + strings.Repeat("A", 43) + "=" }, "paused", "paused: it is signed with an asymmetric key"},
+		{"long_key", func(ep *mockEndpoint) { ep.key = "whsec_" + strings.Repeat("A", 100) }, "paused", "paused: its secret"},
+		{"http", func(ep *mockEndpoint) { ep.Url = "http://example.com/" }, "paused", "paused: its URL was plain HTTP"},
+		{"all_types", func(ep *mockEndpoint) { ep.FilterTypes = numbered("type.n", 500) }, "paused", "paused: it subscribes to 500 types"},
+		{"long_url", func(ep *mockEndpoint) { ep.Url += strings.Repeat("x", 3000) }, "", "left out, since Redial refuses its url"},
+		{"deleted", func(*mockEndpoint) {}, "", "left out, since it was deleted"},
+	}
+	app := mockApp{
+		ApplicationOut: svix.ApplicationOut{Id: "app_1", Uid: new("operator"), RateLimit: new(int32(70)), Metadata: map[string]string{"plan": "pro"}},
+		destinations:   []map[string]string{{"id": "dest_1", "type": "sqs"}},
+	}
+	for _, c := range cases {
+		ep := newEndpoint(c.id, "https://example.com/")
+		c.edit(&ep)
+		app.endpoints = append(app.endpoints, ep)
+	}
+	mock := &mockSvix{version2: true, apps: []mockApp{app}, eventTypes: []svix.EventTypeOut{
+		{Name: "a.b", Description: "Text.", Schemas: map[string]any{"2": map[string]any{"examples": []int{2}}, "10": map[string]any{"examples": []int{10}}}},
+		{Name: "old", Archived: new(true)},
+		{Name: "beta", FeatureFlag: new("beta")},
+	}}
+	mock.refuse = func(w http.ResponseWriter, req *http.Request, _ int) bool {
+		deleted := strings.Contains(req.URL.Path, "/deleted/")
+		if deleted {
+			http.NotFound(w, req)
+		}
+		return deleted
+	}
+
+	env, export := testenv.New(t), exportSvix(t, mock.start(t))
+	mustApply(t, env.URL, export.stdout, "17 created, 0 updated, 0 unchanged.")
+	mustApply(t, env.URL, export.stdout, "0 created, 0 updated, 17 unchanged.")
+	hooks := make(map[string]*redialv1.Webhook)
+	for _, hook := range webhooksOf(t, env, "app_1") {
+		hooks[hook.GetMetadata()["redial.id"]] = hook
+	}
+	for _, c := range cases {
+		if got := hooks[c.id].GetStatus(); got != c.status {
+			t.Errorf("%s is %q, want %q", c.id, got, c.status)
+		}
+		if listed := strings.Contains(export.stderr, "endpoint "+c.id+" of app_1: "+c.listed); listed != (c.listed != "") {
+			t.Errorf("for %s, want %q in:\n%s", c.id, c.listed, export.stderr)
+		}
+	}
+	for _, want := range []string{`uid "operator"`, "limit of 70", "dest_1 of app_1: left out", "type old: left out", "type beta: left out", "Schemas are not kept", "pauses 8 webhooks"} {
+		if !strings.Contains(export.stderr, want) {
+			t.Errorf("want %q in:\n%s", want, export.stderr)
+		}
+	}
+	if plain := hooks["plain"]; plain.GetRateLimit() != 5 || plain.GetMetadata()["svix_uid"] != "main" || !slices.Equal(plain.GetEvents(), []string{"a.b"}) {
+		t.Errorf("got %v", plain)
+	}
+	if noted := hooks["noted"]; noted.GetRateLimit() != 70 || noted.GetMetadata()["a"] != "1" {
+		t.Errorf("got %v", noted)
+	}
+	if got := testenv.Call(t, env.Events.ListEventTypes, &redialv1.ListEventTypesRequest{}).GetEventTypes()[0]; got.GetExample() != "10" {
+		t.Errorf("got %v, want the example of version 10", got)
+	}
+	if filter := hooks["many_types"].GetFilter(); strings.Count(filter, `"type.n`) != 150 {
+		t.Errorf("got the filter %q", filter)
+	}
+}
+
+func TestAnExportKeepsToSvixsRateLimit(t *testing.T) {
+	t.Parallel()
+	var throttledAt atomic.Int32
+	mock := &mockSvix{refuse: func(w http.ResponseWriter, req *http.Request, number int) bool {
+		first := strings.HasSuffix(req.URL.Path, "/app") && throttledAt.CompareAndSwap(0, int32(number))
+		if first {
+			w.Header().Set("Retry-After", "1")
+			w.WriteHeader(http.StatusTooManyRequests)
+		}
+		return first
+	}}
+	url, start := mock.start(t), time.Now()
+	if r := exportSvix(t, url, "--svix-rate", "4"); r.code != 0 {
+		t.Fatal(r.stderr)
+	}
+	// These are lower bounds, which a slow machine cannot break.
+	requests, n := mock.requests(), int(throttledAt.Load())
+	if took := requests[n-1].Sub(start); took < time.Duration(n-1)*time.Second/4 {
+		t.Errorf("%d requests came within %v, at 4 a second", n, took)
+	}
+	if waited := requests[n].Sub(requests[n-1]); waited < time.Second {
+		t.Errorf("the retry came after %v, and Svix had asked for a second", waited)
+	}
+}
+
+func TestAFailedExportFromSvixWritesNothing(t *testing.T) {
+	t.Parallel()
+	mock := &mockSvix{apps: []mockApp{{ApplicationOut: svix.ApplicationOut{Id: "app_1"}, endpoints: []mockEndpoint{newEndpoint("ep_1", "https://example.com/")}}}}
+	mock.refuse = func(w http.ResponseWriter, req *http.Request, _ int) bool {
+		secret := strings.HasSuffix(req.URL.Path, "/secret")
+		if secret {
+			http.Error(w, `{"code":"insufficient_access","detail":"Not for this key"}`, http.StatusForbidden)
+		}
+		return secret
+	}
+	url := mock.start(t)
+	for _, c := range []struct {
+		args    []string
+		message string
+	}{
+		{nil, "ep_1/secret: Not for this key"},
+		{[]string{"--svix-token", "wrong"}, "Invalid token"},
+		{[]string{"--svix-token", " "}, "set SVIX_AUTH_TOKEN"},
+	} {
+		if r := exportSvix(t, url, c.args...); r.code != 4 || r.stdout != "" || !strings.Contains(r.stderr, c.message) {
+			t.Errorf("%q: got exit code %d and:\n%s%s", c.args, r.code, r.stdout, r.stderr)
+		}
+	}
+}

@@ -1,0 +1,225 @@
+package svix
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"buf.build/go/protovalidate"
+
+	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/destination/httpdest"
+	"github.com/redial-webhooks/redial/internal/egress"
+	"github.com/redial-webhooks/redial/internal/manifest"
+	"github.com/redial-webhooks/redial/internal/signature"
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+// Redial's limits, where Svix's are wider. An export keeps within them, since one entry past
+// a limit would hold up the whole file.
+const (
+	maxName          = 255
+	maxDescription   = 1024
+	maxSubscriptions = 100
+	maxFilter        = 4096
+	maxHeaders       = 20
+	maxMetadataKeys  = 19         // Of 20: apply keeps a webhook's id in one more.
+	maxMetadataBytes = 4096 - 128 // Likewise.
+)
+
+// A conversion makes one entry, and records what the entry could not hold.
+type conversion struct {
+	export   *Export
+	subject  string
+	problems []string
+	paused   bool
+}
+
+// note records a loss that no receiver would notice.
+func (c *conversion) note(format string, args ...any) {
+	c.export.addGap(c.subject, format, args...)
+	c.problems = append(c.problems, fmt.Sprintf(format, args...))
+}
+
+// pause records a loss that changes what a receiver would get.
+func (c *conversion) pause(format string, args ...any) {
+	c.note(format, args...)
+	c.paused, c.export.Gaps[len(c.export.Gaps)-1].Paused = true, true
+}
+
+// annotate puts the problems above the entry, for whoever mends the file.
+func (c *conversion) annotate(e *manifest.Entry) *manifest.Entry {
+	for _, problem := range c.problems {
+		e.Comments = append(e.Comments, "From Svix: "+problem)
+	}
+	return e
+}
+
+// addApplication adds an organization and returns its id, which is the application's uid if
+// it can be: that is the id by which the operator's code already publishes.
+func (e *Export) addApplication(app application) string {
+	c := conversion{export: e, subject: "application " + app.ID}
+	org := &redialv1.CreateOrganizationRequest{OrganizationId: cmp.Or(app.UID, app.ID)}
+	if org.GetOrganizationId() == webhook.Operator || protovalidate.Validate(org) != nil {
+		c.note("its uid %q cannot be an organization's id, so publish to %s", app.UID, app.ID)
+		org.OrganizationId = app.ID
+	}
+	org.Name = c.shorten("name", app.Name, maxName)
+	org.Metadata = c.metadata(app.Metadata, "svix_app_id", app.ID)
+	if rate := app.perSecond(); rate > 0 {
+		c.note("its limit of %g a second now holds for each webhook by itself, since an organization has no rate limit", rate)
+	}
+	e.Organizations = append(e.Organizations, c.annotate(manifest.NewEntry(org)))
+	return org.GetOrganizationId()
+}
+
+func (r rateLimits) perSecond() float64 { return cmp.Or(r.ThrottleRate, r.RateLimit) }
+
+func endpointName(ep endpoint, organization string) string {
+	return "endpoint " + ep.ID + " of " + organization
+}
+
+func (e *Export) addEndpoint(app application, organization string, ep endpoint, d details) {
+	c := conversion{export: e, subject: endpointName(ep, organization)}
+	url, parsed, err := c.url(ep.URL)
+	if err != nil {
+		c.note("left out, since Redial refuses its %v", err)
+		return
+	}
+	hook := &redialv1.CreateWebhookRequest{
+		OrganizationId: organization,
+		Url:            url,
+		Description:    c.shorten("description", ep.Description, maxDescription),
+		BodyFormat:     string(webhook.FormatData), // Svix sends the payload with nothing around it.
+		Signatures:     []*redialv1.Signature{{Scheme: signature.Svix}},
+		RateLimit:      cmp.Or(ep.perSecond(), app.perSecond()),
+		Metadata:       c.metadata(ep.Metadata, "svix_uid", ep.UID),
+	}
+	c.subscribe(hook, slices.Concat(ep.EventTypes, ep.FilterTypes))
+	c.sign(hook, d.secret.Key)
+	c.addHeaders(hook, parsed, d)
+	if len(ep.Channels) > 0 {
+		c.pause("it gets only the channels %s, and Redial has no channels; give it a filter on the event's data", strings.Join(ep.Channels, ", "))
+	}
+	if d.transformation.Enabled && strings.TrimSpace(d.transformation.Code) != "" {
+		c.pause("its JavaScript transformation is not carried over, so the receiver would get the payload as it is published")
+	}
+	if hook.Status = string(webhook.Active); c.paused || ep.Disabled {
+		hook.Status = string(webhook.Paused)
+	}
+	// These are given even if empty, so that applying a later export also clears them.
+	entry := manifest.NewEntry(hook, "description", "filter", "headers", "rate_limit")
+	entry.ID = ep.ID
+	e.Webhooks = append(e.Webhooks, c.annotate(entry))
+}
+
+// openGuard judges only a URL's form, and plain HTTP to a name on the internet.
+var openGuard = egress.Guard{Allowed: []netip.Prefix{netip.MustParsePrefix("0.0.0.0/0"), netip.MustParsePrefix("::/0")}}
+
+// url returns a URL that Redial can store, or an error if there is none.
+func (c *conversion) url(original string) (string, httpdest.Endpoint, error) {
+	if parsed, err := httpdest.ParseURL(egress.Guard{}, original); err == nil {
+		return original, parsed, nil
+	}
+	if parsed, err := httpdest.ParseURL(openGuard, original); err == nil {
+		c.note("its URL is private or plain HTTP, so apply refuses it unless the server's REDIAL_ALLOW_NETWORKS covers it")
+		return original, parsed, nil
+	}
+	secure := original
+	if scheme, rest, _ := strings.Cut(original, "://"); strings.EqualFold(scheme, "http") {
+		secure = "https://" + rest
+	}
+	parsed, err := httpdest.ParseURL(egress.Guard{}, secure)
+	if err == nil {
+		c.pause("its URL was plain HTTP, which Redial does not send over the internet; check that the receiver answers on https")
+	}
+	return secure, parsed, err
+}
+
+func (c *conversion) subscribe(hook *redialv1.CreateWebhookRequest, types []string) {
+	slices.Sort(types)
+	var quoted []string
+	for _, name := range slices.Compact(types) {
+		if protovalidate.Validate(&redialv1.EventType{Name: name}) != nil {
+			c.pause("it subscribes to %q, which Redial does not take as a type", name)
+			continue
+		}
+		hook.Events, quoted = append(hook.Events, name), append(quoted, strconv.Quote(name))
+	}
+	switch filter := "type in [" + strings.Join(quoted, ",") + "]"; {
+	case len(quoted) == 0:
+		hook.Events = []string{"*"}
+	case len(quoted) <= maxSubscriptions:
+	case len(filter) <= maxFilter:
+		hook.Events, hook.Filter = []string{"*"}, filter
+	default:
+		c.pause("it subscribes to %d types and only the first %d are kept; replace them by prefixes such as invoice.*", len(quoted), maxSubscriptions)
+		hook.Events = hook.Events[:maxSubscriptions]
+	}
+}
+
+func (c *conversion) sign(hook *redialv1.CreateWebhookRequest, key string) {
+	if strings.HasPrefix(key, "whpk_") || strings.HasPrefix(key, "whsk_") {
+		hook.Signatures = append(hook.Signatures, &redialv1.Signature{Scheme: signature.Ed25519})
+		c.pause("it is signed with an asymmetric key, whose private half cannot be moved; give the receiver the new public key")
+		return
+	}
+	secret := "whsec_" + strings.TrimPrefix(key, "whsec_") // Svix's prefix is optional.
+	if _, err := webhook.ParseSecret(secret); err != nil {
+		c.pause("its secret is not the base64 of 24 to 64 bytes; give the receiver the new secret")
+		return
+	}
+	hook.Secret = secret
+}
+
+func (c *conversion) addHeaders(hook *redialv1.CreateWebhookRequest, parsed httpdest.Endpoint, d details) {
+	headers := make(map[string]string)
+	maps.Copy(headers, d.headers.Headers)
+	for _, name := range d.headers.Sensitive {
+		headers[name] = webhook.Mask
+	}
+	hook.Headers = make(map[string]string)
+	for _, name := range slices.Sorted(maps.Keys(headers)) {
+		hook.Headers[name] = headers[name]
+		switch err := httpdest.CheckHeaders(parsed, hook.GetHeaders(), signature.HeaderNames(hook.GetSignatures()...)); {
+		case len(hook.GetHeaders()) > maxHeaders:
+			delete(hook.Headers, name)
+			c.pause("the header %s is left out, since a webhook has at most %d", name, maxHeaders)
+		case err != nil:
+			delete(hook.Headers, name)
+			c.pause("the header %s is left out (%v)", name, err)
+		case headers[name] == webhook.Mask:
+			c.pause("Svix does not reveal the value of the header %s; put it in the place of the mask", name)
+		}
+	}
+}
+
+// metadata returns as much of Svix's metadata as fits beside one of Svix's ids, if there is one.
+func (c *conversion) metadata(original map[string]string, idKey, id string) map[string]string {
+	kept, size := make(map[string]string), 0
+	if id != "" {
+		kept[idKey], size = id, len(idKey)+len(id)
+	}
+	for _, key := range slices.Sorted(maps.Keys(original)) {
+		grown := size + len(key) + len(original[key])
+		if len(kept) == maxMetadataKeys || grown > maxMetadataBytes || strings.TrimSpace(key) == "" {
+			c.note("the metadata %q is left out, since Redial keeps 20 named values and 4 KiB", key)
+			continue
+		}
+		kept[key], size = original[key], grown
+	}
+	return kept
+}
+
+func (c *conversion) shorten(field, text string, limit int) string {
+	if utf8.RuneCountInString(text) <= limit {
+		return text
+	}
+	c.note("its %s is cut to %d characters", field, limit)
+	return string([]rune(text)[:limit])
+}

@@ -1,0 +1,145 @@
+// Package svix reads a Svix account through Svix's API, and returns it as a configuration
+// file whose receivers get the same body and headers from Redial. An application becomes an
+// organization, and an endpoint a webhook. Start at [Client.Export].
+package svix
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/redial-webhooks/redial/internal/manifest"
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+const concurrentApplications = 8
+
+// An Export is an account as Redial can hold it, and a list of the rest.
+type Export struct {
+	manifest.File
+	Gaps []Gap
+}
+
+// A Gap is something in the account that was not carried over as it was.
+type Gap struct {
+	Subject string // Such as "endpoint ep_… of acme".
+	Problem string
+	Paused  bool // The receiver would notice, so its webhook is paused in the file.
+}
+
+func (e *Export) addGap(subject, format string, args ...any) {
+	e.Gaps = append(e.Gaps, Gap{Subject: subject, Problem: fmt.Sprintf(format, args...)})
+}
+
+// Export reads the account or, if only has any ids or uids, the catalog and those applications.
+// After each application it calls progress with the number of applications in all, and it
+// may do so from several goroutines.
+func (c *Client) Export(ctx context.Context, only []string, progress func(applications int)) (*Export, error) {
+	export := new(Export)
+	types, err := list[eventType](ctx, c, "/event-type", "with_content", "include_archived")
+	if err != nil {
+		return nil, err
+	}
+	export.addEventTypes(types)
+	operational, err := list[endpoint](ctx, c, "/operational-webhook/endpoint")
+	if err != nil && !isUnavailable(err) {
+		return nil, err
+	}
+	for _, ep := range operational {
+		export.addGap("operational endpoint "+ep.ID, "left out, since Redial's notices have other types and bodies; give the organization operator a webhook for those")
+	}
+
+	apps, err := c.applications(ctx, only)
+	if err != nil {
+		return nil, err
+	}
+	parts := make([]Export, len(apps))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(concurrentApplications)
+	for i, app := range apps {
+		group.Go(func() error {
+			defer progress(len(apps))
+			return c.exportApplication(ctx, app, &parts[i])
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	for _, part := range parts {
+		export.Organizations = append(export.Organizations, part.Organizations...)
+		export.Webhooks = append(export.Webhooks, part.Webhooks...)
+		export.Gaps = append(export.Gaps, part.Gaps...)
+	}
+	return export, nil
+}
+
+func (c *Client) applications(ctx context.Context, only []string) ([]application, error) {
+	apps, err := list[application](ctx, c, "/app")
+	if err != nil || len(only) == 0 {
+		return apps, err
+	}
+	for _, id := range only {
+		if !slices.ContainsFunc(apps, func(app application) bool { return app.ID == id || app.UID == id }) {
+			return nil, webhook.NotFound("application", id)
+		}
+	}
+	return slices.DeleteFunc(apps, func(app application) bool { return !slices.Contains(only, app.ID) && !slices.Contains(only, app.UID) }), nil
+}
+
+func (c *Client) exportApplication(ctx context.Context, app application, export *Export) error {
+	path := "/app/" + url.PathEscape(app.ID)
+	endpoints, err := list[endpoint](ctx, c, path+"/endpoint")
+	if statusOf(err) == http.StatusNotFound {
+		export.addGap("application "+app.ID, "left out, since it was deleted during the export")
+		return nil
+	} else if err != nil {
+		return err
+	}
+	organization := export.addApplication(app)
+	for _, ep := range endpoints {
+		switch d, err := c.detailsOf(ctx, path+"/endpoint/"+url.PathEscape(ep.ID)); {
+		case statusOf(err) == http.StatusNotFound:
+			export.addGap(endpointName(ep, organization), "left out, since it was deleted during the export")
+		case err != nil:
+			return err
+		default:
+			export.addEndpoint(app, organization, ep, d)
+		}
+	}
+
+	destinations, err := list[destination](ctx, c, path+"/destination")
+	if err != nil && !isUnavailable(err) {
+		return err
+	}
+	for _, d := range destinations {
+		export.addGap("destination "+d.ID+" of "+organization, "left out, since its type is %s and only plain endpoints are carried over", d.Type)
+	}
+	return nil
+}
+
+func (c *Client) detailsOf(ctx context.Context, path string) (d details, err error) {
+	if err := c.get(ctx, path+"/secret", nil, &d.secret); err != nil {
+		return d, err
+	}
+	if err := c.get(ctx, path+"/headers", nil, &d.headers); err != nil {
+		return d, err
+	}
+	if err := c.get(ctx, path+"/transformation", nil, &d.transformation); !isUnavailable(err) {
+		return d, err
+	}
+	return d, nil
+}
+
+// isUnavailable reports whether Svix lacks a feature, as its open-source server and its
+// smaller plans lack several. The account then cannot be using the feature.
+func isUnavailable(err error) bool {
+	switch statusOf(err) {
+	case http.StatusPaymentRequired, http.StatusForbidden, http.StatusNotFound, http.StatusNotImplemented:
+		return true
+	}
+	return false
+}
