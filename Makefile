@@ -58,7 +58,7 @@ baseline: $(NODE_MODULES) $(VALIDATE_PROTO) ## Record proto/ as released, for ma
 
 generate: $(GENERATORS) $(APIDOC) $(NODE_MODULES) $(VALIDATE_PROTO) ## Regenerate code, OpenAPI and the API reference from proto/, the SQL and the templates
 	$(BUF) generate
-	rm -f internal/store/*.gen.go
+	rm -f internal/store/*.gen.go internal/queue/internal/queuedb/*.gen.go
 	$(BIN)/sqlc generate
 	$(BIN)/templ generate -path internal/portal
 

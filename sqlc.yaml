@@ -1,72 +1,92 @@
 version: "2"
 sql:
   - engine: postgresql
-    schema:
+    schema: &schema
       - internal/store/external.sql
       - internal/store/migrations
     queries: internal/store/queries
     gen:
       go:
+        <<: &go
+          sql_package: pgx/v5
+          output_db_file_name: queries.gen.go
+          output_models_file_name: models.gen.go
+          output_files_suffix: .gen
+          omit_unused_structs: true
+          emit_pointers_for_null_types: true
+          query_parameter_limit: 2
+          initialisms: [id, ids, url]
         package: store
         out: internal/store
-        sql_package: pgx/v5
-        output_db_file_name: queries.gen.go
-        output_models_file_name: models.gen.go
-        output_files_suffix: .gen
-        omit_unused_structs: true
-        emit_pointers_for_null_types: true
-        query_parameter_limit: 2
-        initialisms: [id, ids, url]
-        rename:
-          ids: IDs
-          redial_attempt: Attempt
-          redial_delivery: Delivery
-          redial_event: Event
-          redial_event_type: EventType
-          redial_lane: Lane
-          redial_outbox: Outbox
-          redial_token: Token
-          redial_organization: Organization
-          redial_policy: Policy
-          redial_replay: Replay
-          redial_webhook: Webhook
         overrides:
-          - db_type: timestamptz
-            go_type: time.Time
-          - db_type: timestamptz
-            nullable: true
-            go_type: {import: time, type: Time, pointer: true}
-          - db_type: interval
-            go_type: time.Duration
-          - db_type: pg_catalog.interval
-            go_type: time.Duration
           - column: redial.deliveries.stage
             go_type: {type: Stage}
-          - column: redial.policies.definition
-            go_type: {import: github.com/redial-webhooks/redial/internal/webhook, type: Policy, pointer: true}
-          - column: redial.attempts.response_headers
-            go_type: {type: "map[string]string"}
-          - column: redial.webhooks.body_format
-            go_type: github.com/redial-webhooks/redial/internal/webhook.BodyFormat
-          - column: redial.lanes.status
-            go_type: github.com/redial-webhooks/redial/internal/webhook.Status
-          - column: redial.lanes.pause_reason
-            go_type: github.com/redial-webhooks/redial/internal/webhook.PauseReason
-          - column: redial.lanes.last_failure
-            go_type: github.com/redial-webhooks/redial/internal/webhook.FailureReason
-          - column: redial.lanes.notices
-            go_type: github.com/redial-webhooks/redial/internal/webhook.NoticeLog
-          - column: redial.deliveries.status
-            go_type: github.com/redial-webhooks/redial/internal/webhook.DeliveryStatus
-          - column: redial.deliveries.end_reason
-            go_type: github.com/redial-webhooks/redial/internal/webhook.EndReason
-          - column: redial.deliveries.trigger
-            go_type: github.com/redial-webhooks/redial/internal/webhook.Trigger
-          - column: redial.attempts.trigger
-            go_type: github.com/redial-webhooks/redial/internal/webhook.Trigger
-          - column: redial.attempts.failure_reason
-            go_type: github.com/redial-webhooks/redial/internal/webhook.FailureReason
-          - column: redial.tokens.scope
-            go_type: github.com/redial-webhooks/redial/internal/webhook.Scope
-          - column: redial.replays.status
-            go_type: github.com/redial-webhooks/redial/internal/webhook.ReplayStatus
+
+  # The statements that write lanes and stages. Only the queue package can import them.
+  - engine: postgresql
+    schema: *schema
+    queries: internal/queue/internal/queuedb/queries
+    gen:
+      go:
+        <<: *go
+        package: queuedb
+        out: internal/queue/internal/queuedb
+        overrides:
+          - column: redial.deliveries.stage
+            go_type: github.com/redial-webhooks/redial/internal/store.Stage
+
+overrides:
+  go:
+    rename:
+      ids: IDs
+      ticket: LeaseID
+      redial_attempt: Attempt
+      redial_current_revision: CurrentRevision
+      redial_delivery: Delivery
+      redial_event: Event
+      redial_event_type: EventType
+      redial_lane: Lane
+      redial_outbox: Outbox
+      redial_token: Token
+      redial_organization: Organization
+      redial_policy: Policy
+      redial_replay: Replay
+      redial_webhook: Webhook
+    overrides:
+      - db_type: timestamptz
+        go_type: time.Time
+      - db_type: timestamptz
+        nullable: true
+        go_type: {import: time, type: Time, pointer: true}
+      - db_type: interval
+        go_type: time.Duration
+      - db_type: pg_catalog.interval
+        go_type: time.Duration
+      - column: redial.policies.definition
+        go_type: {import: github.com/redial-webhooks/redial/internal/webhook, type: Policy, pointer: true}
+      - column: redial.attempts.response_headers
+        go_type: {type: "map[string]string"}
+      - column: redial.webhooks.body_format
+        go_type: github.com/redial-webhooks/redial/internal/webhook.BodyFormat
+      - column: redial.lanes.status
+        go_type: github.com/redial-webhooks/redial/internal/webhook.Status
+      - column: redial.lanes.pause_reason
+        go_type: github.com/redial-webhooks/redial/internal/webhook.PauseReason
+      - column: redial.lanes.last_failure
+        go_type: github.com/redial-webhooks/redial/internal/webhook.FailureReason
+      - column: redial.lanes.notices
+        go_type: github.com/redial-webhooks/redial/internal/webhook.NoticeLog
+      - column: redial.deliveries.status
+        go_type: github.com/redial-webhooks/redial/internal/webhook.DeliveryStatus
+      - column: redial.deliveries.end_reason
+        go_type: github.com/redial-webhooks/redial/internal/webhook.EndReason
+      - column: redial.deliveries.trigger
+        go_type: github.com/redial-webhooks/redial/internal/webhook.Trigger
+      - column: redial.attempts.trigger
+        go_type: github.com/redial-webhooks/redial/internal/webhook.Trigger
+      - column: redial.attempts.failure_reason
+        go_type: github.com/redial-webhooks/redial/internal/webhook.FailureReason
+      - column: redial.tokens.scope
+        go_type: github.com/redial-webhooks/redial/internal/webhook.Scope
+      - column: redial.replays.status
+        go_type: github.com/redial-webhooks/redial/internal/webhook.ReplayStatus

@@ -96,7 +96,7 @@ func TestRacingNodesAndFailuresRaiseOneNoticeForEachChange(t *testing.T) {
 	})...), nil)
 	s.expectMails("degraded")
 	s.Clock.Advance(time.Hour)
-	expect(t, "the timers", errors.Join(together(9, func(i int) error { return nodes[i%3].Engine.ReviewHealth(t.Context()) })...), nil)
+	expect(t, "the timers", errors.Join(together(9, func(i int) error { return nodes[i%3].Queue.ReviewHealth(t.Context()) })...), nil)
 
 	s.expectMails("degraded", "paused")
 	s.RerunJobs("announce")

@@ -7,19 +7,19 @@ import (
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/rivertype"
 
-	"github.com/redial-webhooks/redial/internal/engine"
 	"github.com/redial-webhooks/redial/internal/history"
 	"github.com/redial-webhooks/redial/internal/jobargs"
+	"github.com/redial-webhooks/redial/internal/queue"
 )
 
 type sweepWorker struct {
 	river.WorkerDefaults[jobargs.Sweep]
-	engine  *engine.Engine
+	queue   *queue.Queue
 	history *history.History
 }
 
 func (w *sweepWorker) Work(ctx context.Context, _ *river.Job[jobargs.Sweep]) error {
-	return errors.Join(w.engine.ExpireHeld(ctx), w.history.Sweep(ctx))
+	return errors.Join(w.queue.ExpireHeld(ctx), w.history.Sweep(ctx))
 }
 
 type eraseWorker struct {

@@ -5,61 +5,31 @@ import (
 	"time"
 
 	"github.com/riverqueue/river"
-	"golang.org/x/sync/errgroup"
-	"golang.org/x/sync/semaphore"
 
-	"github.com/redial-webhooks/redial/internal/engine"
-	"github.com/redial-webhooks/redial/internal/group"
+	"github.com/redial-webhooks/redial/internal/dispatch"
 	"github.com/redial-webhooks/redial/internal/jobargs"
+	"github.com/redial-webhooks/redial/internal/queue"
+	"github.com/redial-webhooks/redial/internal/recovery"
 )
-
-// shift is how long a job may take on further deliveries. They then go to new jobs,
-// which any node may fetch, so that work spreads to a node that has just joined.
-const shift = 5 * time.Second
-
-// nodeCapacity is how many attempts a node makes at once. It bounds the node's memory and
-// sockets; in all but the worst of times, windows set a far lower limit.
-const nodeCapacity = 10_000
 
 // A deliverWorker makes first attempts, retries, replays and resends alike.
 type deliverWorker struct {
 	river.WorkerDefaults[jobargs.Deliver]
-	engine   *engine.Engine
-	stopping <-chan struct{}
-	capacity *semaphore.Weighted
+	dispatcher *dispatch.Dispatcher
+	stopping   context.Context
 }
 
 func (w *deliverWorker) Work(ctx context.Context, job *river.Job[jobargs.Deliver]) error {
-	began := time.Now()
-	willing := func() bool {
-		select {
-		case <-w.stopping:
-			return false
-		default:
-			return time.Since(began) < shift
-		}
-	}
-	var tickets errgroup.Group // With no context, so that one's failure cuts no other short.
-	for _, ticket := range job.Args.Tickets {
-		tickets.Go(func() (err error) {
-			defer group.Recover(&err)
-			if err := w.capacity.Acquire(ctx, 1); err != nil {
-				return err
-			}
-			defer w.capacity.Release(1)
-			return orSnooze(w.engine.Deliver(ctx, ticket, willing))
-		})
-	}
-	return tickets.Wait()
+	return orSnooze(w.dispatcher.Work(ctx, w.stopping, job.Args.LeaseIDs))
 }
 
 type wakeWorker struct {
 	river.WorkerDefaults[jobargs.Wake]
-	engine *engine.Engine
+	queue *queue.Queue
 }
 
 func (w *wakeWorker) Work(ctx context.Context, job *river.Job[jobargs.Wake]) error {
-	return orSnooze(w.engine.Wake(ctx, job.Args))
+	return orSnooze(w.queue.Wake(ctx, job.Args))
 }
 
 func orSnooze(snooze time.Duration, err error) error {
@@ -69,20 +39,20 @@ func orSnooze(snooze time.Duration, err error) error {
 	return err
 }
 
-type releaseWorker struct {
-	river.WorkerDefaults[jobargs.Release]
-	engine *engine.Engine
+type unblockWorker struct {
+	river.WorkerDefaults[jobargs.Unblock]
+	queue *queue.Queue
 }
 
-func (w *releaseWorker) Work(ctx context.Context, job *river.Job[jobargs.Release]) error {
-	return w.engine.Release(ctx, job.Args.WebhookID)
+func (w *unblockWorker) Work(ctx context.Context, job *river.Job[jobargs.Unblock]) error {
+	return w.queue.Unblock(ctx, job.Args.WebhookID)
 }
 
 type replayWorker struct {
 	river.WorkerDefaults[jobargs.Replay]
-	engine *engine.Engine
+	recovery *recovery.Recovery
 }
 
 func (w *replayWorker) Work(ctx context.Context, job *river.Job[jobargs.Replay]) error {
-	return w.engine.AdvanceReplay(ctx, job.Args.ReplayID)
+	return w.recovery.AdvanceReplay(ctx, job.Args.ReplayID)
 }

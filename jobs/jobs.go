@@ -15,14 +15,16 @@ import (
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 	"github.com/riverqueue/river/rivertype"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/redial-webhooks/redial/internal/account"
-	"github.com/redial-webhooks/redial/internal/engine"
+	"github.com/redial-webhooks/redial/internal/dispatch"
 	"github.com/redial-webhooks/redial/internal/history"
 	"github.com/redial-webhooks/redial/internal/jobargs"
 	"github.com/redial-webhooks/redial/internal/mail"
 	"github.com/redial-webhooks/redial/internal/node"
+	"github.com/redial-webhooks/redial/internal/publish"
+	"github.com/redial-webhooks/redial/internal/queue"
+	"github.com/redial-webhooks/redial/internal/recovery"
 	"github.com/redial-webhooks/redial/internal/store"
 )
 
@@ -32,26 +34,24 @@ const (
 	StopTimeout = 130 * time.Second
 
 	sweepInterval = 15 * time.Second
-	// River tells other nodes of an insert at most this often, and this is its minimum.
-	notifyCooldown = time.Millisecond
+	// The memory budget limits the attempts in flight. This limits the goroutines that wait for it.
+	maxDeliverJobs = 1000
 	// Webhooks often fail together, and their notices must not then crowd out deliveries.
 	noticePace = 100 * time.Millisecond
 )
 
 // Config holds what the workers call.
 type Config struct {
-	DB       *store.DB
-	Node     *node.Node
-	Engine   *engine.Engine
-	Accounts *account.Accounts
-	History  *history.History
-	Mailer   *mail.Mailer
-	Log      *slog.Logger
-}
-
-// NewInserter returns a client that can only insert jobs, in a caller's transaction.
-func NewInserter(clock *store.Clock, log *slog.Logger) (*river.Client[pgx.Tx], error) {
-	return river.NewClient(riverpgxv5.New(nil), &river.Config{Schema: store.Schema, FetchCooldown: notifyCooldown, Logger: log, Test: onClock(clock)})
+	DB         *store.DB
+	Node       *node.Node
+	Queue      *queue.Queue
+	Publisher  *publish.Publisher
+	Dispatcher *dispatch.Dispatcher
+	Recovery   *recovery.Recovery
+	Accounts   *account.Accounts
+	History    *history.History
+	Mailer     *mail.Mailer
+	Log        *slog.Logger
 }
 
 // NewClient returns a client that works all of Redial's jobs once it is started. When
@@ -59,25 +59,25 @@ func NewInserter(clock *store.Clock, log *slog.Logger) (*river.Client[pgx.Tx], e
 // is left for another node.
 func NewClient(stopping context.Context, c Config) (*river.Client[pgx.Tx], error) {
 	workers := river.NewWorkers()
-	river.AddWorker(workers, &deliverWorker{engine: c.Engine, stopping: stopping.Done(), capacity: semaphore.NewWeighted(nodeCapacity)})
-	river.AddWorker(workers, &wakeWorker{engine: c.Engine})
-	river.AddWorker(workers, &releaseWorker{engine: c.Engine})
-	river.AddWorker(workers, &replayWorker{engine: c.Engine})
-	river.AddWorker(workers, &announceWorker{engine: c.Engine})
+	river.AddWorker(workers, &deliverWorker{dispatcher: c.Dispatcher, stopping: stopping})
+	river.AddWorker(workers, &wakeWorker{queue: c.Queue})
+	river.AddWorker(workers, &unblockWorker{queue: c.Queue})
+	river.AddWorker(workers, &replayWorker{recovery: c.Recovery})
+	river.AddWorker(workers, &announceWorker{publisher: c.Publisher})
 	river.AddWorker(workers, &mailWorker{Config: c})
-	river.AddWorker(workers, &sweepWorker{engine: c.Engine, history: c.History})
+	river.AddWorker(workers, &sweepWorker{queue: c.Queue, history: c.History})
 	river.AddWorker(workers, &eraseWorker{history: c.History})
 
 	return river.NewClient(riverpgxv5.New(c.DB.River), &river.Config{
-		ID:         c.Node.ID(),
-		Schema:     store.Schema,
-		Logger:     c.Log,
-		Workers:    workers,
-		Middleware: []rivertype.Middleware{c.Node, interruptCleanup(stopping), logErrors(c.Log)},
+		ID:           c.Node.ID(),
+		Schema:       store.Schema,
+		Logger:       c.Log,
+		Workers:      workers,
+		Middleware:   []rivertype.Middleware{c.Node, interruptCleanup(stopping)},
+		ErrorHandler: errorLogger{c.Log},
 		Queues: map[string]river.QueueConfig{
-			// Windows and nodeCapacity limit the attempts, so MaxWorkers need not. Only a
-			// poll finds a snoozed job, so the interval is how late a retry can be.
-			jobargs.QueueDeliver: {MaxWorkers: river.QueueNumWorkersMax, FetchCooldown: 5 * time.Millisecond, FetchPollInterval: 100 * time.Millisecond},
+			// Only a poll finds a snoozed job, so the interval is how late a retry can be.
+			jobargs.QueueDeliver: {MaxWorkers: maxDeliverJobs, FetchCooldown: 5 * time.Millisecond, FetchPollInterval: 100 * time.Millisecond},
 			jobargs.QueueReplay:  {MaxWorkers: 2},
 			jobargs.QueueNotice:  {MaxWorkers: 16, FetchCooldown: noticePace},
 			jobargs.QueueMail:    {MaxWorkers: 4, FetchCooldown: noticePace},
@@ -88,7 +88,7 @@ func NewClient(stopping context.Context, c Config) (*river.Client[pgx.Tx], error
 			func() (river.JobArgs, *river.InsertOpts) { return jobargs.Sweep{}, nil },
 			&river.PeriodicJobOpts{RunOnStart: true},
 		)},
-		FetchCooldown:   notifyCooldown,
+		FetchCooldown:   river.FetchCooldownMin,
 		RetryPolicy:     soon{&c.DB.Clock},
 		Test:            onClock(&c.DB.Clock),
 		JobTimeout:      -1, // Attempts have their own timeouts, and a result must outwait an outage.
@@ -109,13 +109,17 @@ func (s soon) NextRetry(job *rivertype.JobRow) time.Time {
 	return s.clock.Now().Add(min(time.Duration(job.Attempt)*time.Second, time.Minute))
 }
 
-// logErrors is needed because River logs a job's error only as information.
-func logErrors(log *slog.Logger) river.WorkerMiddlewareFunc {
-	return func(ctx context.Context, job *rivertype.JobRow, next func(context.Context) error) error {
-		err := next(ctx)
-		if err != nil && !errors.Is(err, &river.JobSnoozeError{}) && ctx.Err() == nil {
-			log.ErrorContext(ctx, "job failed", "kind", job.Kind, "job_id", job.ID, "error", err)
-		}
-		return err
+// errorLogger is needed because River logs a job's error only as information.
+type errorLogger struct{ log *slog.Logger }
+
+func (l errorLogger) HandleError(ctx context.Context, job *rivertype.JobRow, err error) *river.ErrorHandlerResult {
+	if !errors.Is(err, context.Canceled) {
+		l.log.ErrorContext(ctx, "job failed", "kind", job.Kind, "job_id", job.ID, "error", err)
 	}
+	return nil
+}
+
+// HandlePanic has nothing to add, since River logs a panic as an error.
+func (errorLogger) HandlePanic(context.Context, *rivertype.JobRow, any, string) *river.ErrorHandlerResult {
+	return nil
 }

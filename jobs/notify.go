@@ -9,9 +9,9 @@ import (
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 
-	"github.com/redial-webhooks/redial/internal/engine"
 	"github.com/redial-webhooks/redial/internal/jobargs"
 	"github.com/redial-webhooks/redial/internal/mail"
+	"github.com/redial-webhooks/redial/internal/publish"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -24,11 +24,11 @@ const (
 
 type announceWorker struct {
 	river.WorkerDefaults[jobargs.Announce]
-	engine *engine.Engine
+	publisher *publish.Publisher
 }
 
 func (w *announceWorker) Work(ctx context.Context, job *river.Job[jobargs.Announce]) error {
-	return w.engine.Announce(ctx, job.Args.Notice)
+	return w.publisher.Announce(ctx, job.Args.Notice)
 }
 
 type mailWorker struct {

@@ -12,7 +12,7 @@ import (
 )
 
 func (s webhookService) TestWebhook(ctx context.Context, req *redialv1.TestWebhookRequest) (*redialv1.TestWebhookResponse, error) {
-	attempt, err := s.Engine.Test(ctx, req.GetWebhookId(), req.GetEventType(), []byte(req.GetData()))
+	attempt, err := s.Dispatcher.Test(ctx, req.GetWebhookId(), req.GetEventType(), []byte(req.GetData()))
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +60,7 @@ func (s webhookService) GetWebhookStats(ctx context.Context, req *redialv1.GetWe
 }
 
 func (s webhookService) ResendWebhookDelivery(ctx context.Context, req *redialv1.ResendWebhookDeliveryRequest) (*redialv1.ResendWebhookDeliveryResponse, error) {
-	delivery, err := s.Engine.Resend(ctx, req.GetDeliveryId())
+	delivery, err := s.Recovery.Resend(ctx, req.GetDeliveryId())
 	if err != nil {
 		return nil, err
 	}

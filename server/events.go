@@ -6,8 +6,8 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
-	"github.com/redial-webhooks/redial/internal/engine"
 	"github.com/redial-webhooks/redial/internal/history"
+	"github.com/redial-webhooks/redial/internal/publish"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -15,7 +15,7 @@ import (
 type eventService struct{ Config }
 
 func (s eventService) PublishEvent(ctx context.Context, req *redialv1.PublishEventRequest) (*redialv1.PublishEventResponse, error) {
-	receipt, err := s.Engine.Publish(ctx, unpackEvent(req))
+	receipt, err := s.Publisher.Publish(ctx, unpackEvent(req))
 	if err != nil {
 		return nil, err
 	}
@@ -23,7 +23,7 @@ func (s eventService) PublishEvent(ctx context.Context, req *redialv1.PublishEve
 }
 
 func (s eventService) PublishEvents(ctx context.Context, req *redialv1.PublishEventsRequest) (*redialv1.PublishEventsResponse, error) {
-	receipts, err := s.Engine.PublishBatch(ctx, each(req.GetEvents(), unpackEvent))
+	receipts, err := s.Publisher.PublishBatch(ctx, each(req.GetEvents(), unpackEvent))
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +69,7 @@ func unpackEvent(req *redialv1.PublishEventRequest) webhook.Event {
 	return event
 }
 
-func packReceipt(r engine.Receipt) *redialv1.PublishEventResponse {
+func packReceipt(r publish.Receipt) *redialv1.PublishEventResponse {
 	return &redialv1.PublishEventResponse{EventId: r.EventID, DeliveryCount: r.DeliveryCount, Duplicate: r.Duplicate}
 }
 

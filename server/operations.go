@@ -5,7 +5,7 @@ import (
 	"strconv"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
-	"github.com/redial-webhooks/redial/internal/engine"
+	"github.com/redial-webhooks/redial/internal/recovery"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -23,8 +23,8 @@ func (s operationsService) ListBacklogs(ctx context.Context, req *redialv1.ListB
 }
 
 func (s operationsService) RetryDeliveries(ctx context.Context, req *redialv1.RetryDeliveriesRequest) (*redialv1.RetryDeliveriesResponse, error) {
-	count, err := s.Engine.RetryAll(ctx, engine.Outage{
-		Window:         unpackPeriod(req),
+	count, err := s.Recovery.RetryAll(ctx, recovery.Outage{
+		Period:         unpackPeriod(req),
 		OrganizationID: req.GetOrganizationId(),
 		Failure:        webhook.FailureReason(req.GetFailureReason()),
 	}, req.GetDryRun())
@@ -35,7 +35,7 @@ func (s operationsService) RetryDeliveries(ctx context.Context, req *redialv1.Re
 }
 
 func (s operationsService) WithdrawEvents(ctx context.Context, req *redialv1.WithdrawEventsRequest) (*redialv1.WithdrawEventsResponse, error) {
-	count, delivered, err := s.Engine.Withdraw(ctx, engine.Withdrawal{
+	count, delivered, err := s.Recovery.Withdraw(ctx, recovery.Withdrawal{
 		EventIDs:       req.GetEventIds(),
 		Type:           req.GetType(),
 		Published:      unpackPeriod(req),

@@ -2,20 +2,18 @@ package server
 
 import (
 	"context"
-	"errors"
 
-	"connectrpc.com/connect"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
-	"github.com/redial-webhooks/redial/internal/engine"
+	"github.com/redial-webhooks/redial/internal/recovery"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
 func (s webhookService) CreateWebhookReplay(ctx context.Context, req *redialv1.CreateWebhookReplayRequest) (*redialv1.CreateWebhookReplayResponse, error) {
-	err := s.Engine.RequestReplay(ctx, engine.ReplayRequest{
+	err := s.Recovery.RequestReplay(ctx, recovery.ReplayRequest{
 		WebhookID:     req.GetWebhookId(),
-		Window:        unpackPeriod(req),
+		Period:        unpackPeriod(req),
 		IncludeMissed: req.GetIncludeMissed(),
 		RequestID:     req.GetRequestId(),
 	})
@@ -26,9 +24,9 @@ func (s webhookService) CreateWebhookReplay(ctx context.Context, req *redialv1.C
 }
 
 func (s webhookService) PreviewWebhookReplay(ctx context.Context, req *redialv1.PreviewWebhookReplayRequest) (*redialv1.PreviewWebhookReplayResponse, error) {
-	preview, err := s.Engine.PreviewReplay(ctx, engine.ReplayRequest{
+	preview, err := s.Recovery.PreviewReplay(ctx, recovery.ReplayRequest{
 		WebhookID:     req.GetWebhookId(),
-		Window:        unpackPeriod(req),
+		Period:        unpackPeriod(req),
 		IncludeMissed: req.GetIncludeMissed(),
 	})
 	if err != nil {
@@ -43,6 +41,18 @@ func (s webhookService) PreviewWebhookReplay(ctx context.Context, req *redialv1.
 	}, nil
 }
 
+func (s webhookService) RecoverWebhook(ctx context.Context, req *redialv1.RecoverWebhookRequest) (*redialv1.RecoverWebhookResponse, error) {
+	owed, err := s.Recovery.Recover(ctx, req.GetWebhookId(), req.GetRequestId(), req.GetDryRun())
+	if err != nil {
+		return nil, err
+	}
+	res := &redialv1.RecoverWebhookResponse{Count: owed.Count, Oldest: packTime(owed.Oldest), Truncated: owed.Truncated, QuotaRemaining: owed.QuotaRemaining}
+	if owed.Replay != nil {
+		res.Replay = packReplay(*owed.Replay)
+	}
+	return res, nil
+}
+
 func (s webhookService) ListWebhookReplays(ctx context.Context, req *redialv1.ListWebhookReplaysRequest) (*redialv1.ListWebhookReplaysResponse, error) {
 	list := func(page webhook.Page) ([]webhook.Replay, error) {
 		return s.History.Replays(ctx, req.GetWebhookId(), page)
@@ -55,7 +65,7 @@ func (s webhookService) ListWebhookReplays(ctx context.Context, req *redialv1.Li
 }
 
 func (s webhookService) CancelWebhookReplay(ctx context.Context, req *redialv1.CancelWebhookReplayRequest) (*redialv1.CancelWebhookReplayResponse, error) {
-	replay, err := s.Engine.CancelReplay(ctx, req.GetReplayId())
+	replay, err := s.Recovery.CancelReplay(ctx, req.GetReplayId())
 	if err != nil {
 		return nil, err
 	}
@@ -64,23 +74,21 @@ func (s webhookService) CancelWebhookReplay(ctx context.Context, req *redialv1.C
 
 func packReplay(r webhook.Replay) *redialv1.Replay {
 	return &redialv1.Replay{
-		Id:            r.ID,
-		WebhookId:     r.WebhookID,
-		RequestId:     r.RequestID,
-		Since:         timestamppb.New(r.Since),
-		Until:         timestamppb.New(r.Until),
-		IncludeMissed: r.IncludeMissed,
-		Status:        string(r.Status),
-		Selected:      r.Selected,
-		Delivered:     r.Delivered,
-		Failed:        r.Failed,
-		Cancelled:     r.Cancelled,
-		Truncated:     r.NextSince != nil,
-		NextSince:     packTime(r.NextSince),
-		CreatedAt:     timestamppb.New(r.CreatedAt),
+		Id:               r.ID,
+		WebhookId:        r.WebhookID,
+		RequestId:        r.RequestID,
+		Since:            timestamppb.New(r.Since),
+		Until:            timestamppb.New(r.Until),
+		IncludeMissed:    r.IncludeMissed,
+		Status:           string(r.Status),
+		Selected:         r.Selected,
+		Delivered:        r.Delivered,
+		Failed:           r.Failed,
+		Cancelled:        r.Cancelled,
+		AlreadyDelivered: r.AlreadyDelivered,
+		Recovery:         r.Recovery,
+		Truncated:        r.NextSince != nil,
+		NextSince:        packTime(r.NextSince),
+		CreatedAt:        timestamppb.New(r.CreatedAt),
 	}
-}
-
-func (webhookService) RecoverWebhook(context.Context, *redialv1.RecoverWebhookRequest) (*redialv1.RecoverWebhookResponse, error) {
-	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("recovery is not built yet"))
 }

@@ -20,8 +20,10 @@ import (
 
 	"github.com/redial-webhooks/redial/gen/redial/v1/redialv1connect"
 	"github.com/redial-webhooks/redial/internal/account"
-	"github.com/redial-webhooks/redial/internal/engine"
+	"github.com/redial-webhooks/redial/internal/dispatch"
 	"github.com/redial-webhooks/redial/internal/history"
+	"github.com/redial-webhooks/redial/internal/publish"
+	"github.com/redial-webhooks/redial/internal/recovery"
 )
 
 var services = []string{
@@ -36,7 +38,9 @@ var services = []string{
 type Config struct {
 	Authorizer   *account.Authorizer
 	Accounts     *account.Accounts
-	Engine       *engine.Engine
+	Publisher    *publish.Publisher
+	Dispatcher   *dispatch.Dispatcher
+	Recovery     *recovery.Recovery
 	History      *history.History
 	Ready        func(context.Context) error // Says whether the node can take calls.
 	FailingTasks func() []string             // Names the background tasks that are failing.

@@ -1,7 +1,7 @@
 // Package account keeps what callers set up: organizations, policies, event types,
 // tokens, and webhooks with their secrets. It also says who may do what; see [Authorizer].
 //
-// A change to a webhook runs in one of the engine's transactions, so that it takes
+// A change to a webhook runs in one of the queue's transactions, so that it takes
 // its turn with the webhook's deliveries.
 package account
 
@@ -9,18 +9,18 @@ import (
 	"time"
 
 	"github.com/redial-webhooks/redial/internal/egress"
-	"github.com/redial-webhooks/redial/internal/engine"
 	"github.com/redial-webhooks/redial/internal/keyring"
+	"github.com/redial-webhooks/redial/internal/queue"
 	"github.com/redial-webhooks/redial/internal/store"
 )
 
 // Accounts reads and changes settings. It is safe for concurrent use.
 type Accounts struct {
-	DB     *store.DB
-	Engine *engine.Engine
-	Keys   *keyring.Keyring
-	Guard  egress.Guard
-	Now    func() time.Time
+	DB    *store.DB
+	Queue *queue.Queue
+	Keys  *keyring.Keyring
+	Guard egress.Guard
+	Now   func() time.Time
 }
 
 // set copies a field of a change, if the change has it.

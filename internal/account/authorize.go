@@ -26,14 +26,14 @@ type Authorizer struct {
 	db        *store.DB
 	now       func() time.Time
 	adminKeys []digest
-	lookups   group.Runner[*tokenLookup]
+	lookups   group.Runner[digest, *webhook.Caller]
 	limiters  *lru.Cache[string, *rate.Limiter] // By organization.
 }
 
 // NewAuthorizer returns an authorizer that knows the admin keys and the stored tokens.
 func NewAuthorizer(db *store.DB, adminKeys []string, now func() time.Time) *Authorizer {
 	a := &Authorizer{db: db, now: now}
-	a.lookups = group.Runner[*tokenLookup]{Run: a.lookUpAll, Blameless: store.Unavailable, Limit: 512}
+	a.lookups = group.Runner[digest, *webhook.Caller]{Run: a.lookUpAll, Blameless: store.Unavailable, Limit: 512}
 	a.limiters, _ = lru.New[string, *rate.Limiter](10_000) // It fails only on a size below 1.
 	for _, key := range adminKeys {
 		a.adminKeys = append(a.adminKeys, sha256.Sum256([]byte(key)))

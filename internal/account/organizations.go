@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/redial-webhooks/redial/internal/engine"
 	"github.com/redial-webhooks/redial/internal/jobargs"
+	"github.com/redial-webhooks/redial/internal/queue"
 	"github.com/redial-webhooks/redial/internal/store"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
@@ -134,7 +134,7 @@ func (a *Accounts) DeleteOrganization(ctx context.Context, id string) error {
 	if id == webhook.Operator {
 		return webhook.Invalid("organization_id", "%q is built in and cannot be deleted; delete its webhooks instead", id)
 	}
-	return a.Engine.Transact(ctx, func(tx *engine.Tx) error {
+	return a.Queue.Transact(ctx, func(tx *queue.Tx) error {
 		marked, err := tx.MarkOrganizationDeleted(ctx, id)
 		if err != nil {
 			return err

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/redial-webhooks/redial/internal/engine"
+	"github.com/redial-webhooks/redial/internal/queue"
 	"github.com/redial-webhooks/redial/internal/signature"
 	"github.com/redial-webhooks/redial/internal/store"
 	"github.com/redial-webhooks/redial/internal/webhook"
@@ -27,7 +27,7 @@ func (a *Accounts) Secret(ctx context.Context, webhookID string) (secret webhook
 // RotateSecret gives a webhook the secret in text or, if text is empty, a random secret.
 func (a *Accounts) RotateSecret(ctx context.Context, webhookID, text string, overlap time.Duration) (webhook.Secret, error) {
 	var next webhook.Secret
-	err := a.edit(ctx, webhookID, func(d *draft, _ *engine.Lane) (err error) {
+	err := a.edit(ctx, webhookID, func(d *draft, _ *queue.Lane) (err error) {
 		if next, err = d.parseSecret(text); err != nil {
 			return err
 		}

@@ -5,10 +5,10 @@ import (
 	"context"
 	"strings"
 
-	"github.com/redial-webhooks/redial/internal/engine"
 	"github.com/redial-webhooks/redial/internal/filter"
 	"github.com/redial-webhooks/redial/internal/jobargs"
 	"github.com/redial-webhooks/redial/internal/policy"
+	"github.com/redial-webhooks/redial/internal/queue"
 	"github.com/redial-webhooks/redial/internal/store"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
@@ -31,7 +31,7 @@ func (a *Accounts) CreateWebhook(ctx context.Context, n NewWebhook) (webhook.Web
 		return webhook.Webhook{}, webhook.Secret{}, err
 	}
 	var id string
-	err = a.Engine.Transact(ctx, func(tx *engine.Tx) error {
+	err = a.Queue.Transact(ctx, func(tx *queue.Tx) error {
 		if _, err := tx.LockOrganization(ctx, n.OrganizationID); err != nil {
 			return store.OrNotFound(err, "organization", n.OrganizationID)
 		}
@@ -75,7 +75,7 @@ func (a *Accounts) newDraft(n NewWebhook) (*draft, error) {
 	return d, d.rememberRequest(n)
 }
 
-func (a *Accounts) insertWebhook(ctx context.Context, tx *engine.Tx, d *draft, n NewWebhook) error {
+func (a *Accounts) insertWebhook(ctx context.Context, tx *queue.Tx, d *draft, n NewWebhook) error {
 	siblings, err := tx.CountWebhooks(ctx, d.OrganizationID)
 	if err != nil {
 		return err
@@ -167,7 +167,7 @@ func (a *Accounts) UpdateWebhook(ctx context.Context, id, etag string, c Webhook
 	if err := filter.Check(strings.TrimSpace(store.Value(c.Filter))); err != nil {
 		return webhook.Webhook{}, err
 	}
-	err := a.edit(ctx, id, func(d *draft, lane *engine.Lane) error {
+	err := a.edit(ctx, id, func(d *draft, lane *queue.Lane) error {
 		if etag != "" && etag != d.Etag {
 			return webhook.Errorf(webhook.ErrConflict, "etag: webhook %s has been changed since it was read; read it again, and repeat the change",
 				id).Because(webhook.ReasonWebhookChanged)
@@ -193,7 +193,7 @@ func (a *Accounts) UpdateWebhook(ctx context.Context, id, etag string, c Webhook
 
 // DeleteWebhook deletes a webhook at once, and leaves the erasure of its history to a job.
 func (a *Accounts) DeleteWebhook(ctx context.Context, id string) error {
-	return a.Engine.Transact(ctx, func(tx *engine.Tx) error {
+	return a.Queue.Transact(ctx, func(tx *queue.Tx) error {
 		if _, err := tx.LockOne(ctx, id); err != nil {
 			return err
 		}
@@ -203,8 +203,8 @@ func (a *Accounts) DeleteWebhook(ctx context.Context, id string) error {
 }
 
 // edit saves what fn makes of a webhook's settings, under the webhook's lock.
-func (a *Accounts) edit(ctx context.Context, id string, fn func(*draft, *engine.Lane) error) error {
-	return a.Engine.Transact(ctx, func(tx *engine.Tx) error {
+func (a *Accounts) edit(ctx context.Context, id string, fn func(*draft, *queue.Lane) error) error {
+	return a.Queue.Transact(ctx, func(tx *queue.Tx) error {
 		lane, err := tx.LockOne(ctx, id)
 		if err != nil {
 			return err
@@ -218,7 +218,7 @@ func (a *Accounts) edit(ctx context.Context, id string, fn func(*draft, *engine.
 			return err
 		}
 		if wasOrdered && !d.Ordered {
-			tx.Enqueue(jobargs.Release{WebhookID: id})
+			tx.Enqueue(jobargs.Unblock{WebhookID: id})
 		}
 		if err := d.checkNovelties(ctx, tx.Queries, novelties); err != nil {
 			return err

@@ -16,14 +16,18 @@ import (
 	"go.opentelemetry.io/otel/trace/noop"
 
 	"github.com/redial-webhooks/redial/internal/account"
+	"github.com/redial-webhooks/redial/internal/budget"
 	"github.com/redial-webhooks/redial/internal/destination"
+	"github.com/redial-webhooks/redial/internal/dispatch"
 	"github.com/redial-webhooks/redial/internal/egress"
-	"github.com/redial-webhooks/redial/internal/engine"
 	"github.com/redial-webhooks/redial/internal/history"
 	"github.com/redial-webhooks/redial/internal/keyring"
 	"github.com/redial-webhooks/redial/internal/mail"
 	"github.com/redial-webhooks/redial/internal/metrics"
 	"github.com/redial-webhooks/redial/internal/node"
+	"github.com/redial-webhooks/redial/internal/publish"
+	"github.com/redial-webhooks/redial/internal/queue"
+	"github.com/redial-webhooks/redial/internal/recovery"
 	"github.com/redial-webhooks/redial/internal/store"
 	"github.com/redial-webhooks/redial/internal/webhook"
 	"github.com/redial-webhooks/redial/jobs"
@@ -33,6 +37,9 @@ import (
 // reviewInterval is how often each node looks for changes of health that time alone
 // brings. A job would depend on River's leader, which can be away for longer.
 const reviewInterval = 2 * time.Second
+
+// repairInterval is how often each node looks for work whose job is gone.
+const repairInterval = 10 * time.Second
 
 // outboxInterval is how often each node looks for events that were published in SQL. With
 // NOTIFY instead, all of the application's publishing commits would have to take turns.
@@ -44,10 +51,13 @@ type App struct {
 	MetricsURL string // Empty if there is no metrics port.
 
 	DB      *store.DB
-	Engine  *engine.Engine
+	Queue   *queue.Queue
 	History *history.History
 
 	cfg          Config
+	publisher    *publish.Publisher
+	dispatcher   *dispatch.Dispatcher
+	recovery     *recovery.Recovery
 	accounts     *account.Accounts
 	authorizer   *account.Authorizer
 	metrics      *metrics.Metrics
@@ -114,9 +124,7 @@ func (a *App) start(ctx context.Context) error {
 	if a.DB.Pooled {
 		a.cfg.Log.InfoContext(ctx, "the database is behind a connection pooler, so new jobs are found by polling")
 	}
-	if err := a.wire(keys); err != nil {
-		return err
-	}
+	a.wire(keys)
 	if err := a.accounts.CheckKeys(ctx); err != nil {
 		return err
 	}
@@ -137,25 +145,24 @@ func (a *App) start(ctx context.Context) error {
 // publicURL returns the base of the links that Redial gives out.
 func (a *App) publicURL() string { return strings.TrimRight(cmp.Or(a.cfg.PublicURL, a.URL), "/") }
 
-func (a *App) wire(keys *keyring.Keyring) error {
-	inserter, err := jobs.NewInserter(&a.DB.Clock, warningsOf(a.cfg.Log))
-	if err != nil {
-		return fmt.Errorf("set up River: %w", err)
-	}
+func (a *App) wire(keys *keyring.Keyring) {
 	guard := egress.Guard{Allowed: a.cfg.AllowNetworks}
 	a.destinations = destination.NewOpener(destination.Config{
 		Keys:      keys,
 		Dialer:    egress.Dialer{Guard: guard, RootCAs: a.cfg.RootCAs},
 		UserAgent: a.cfg.UserAgent,
 	})
-	a.Engine = engine.New(engine.Config{
+	a.Queue = queue.New(a.DB, a.cfg.now)
+	a.recovery = recovery.New(a.DB, a.Queue, a.cfg.now)
+	a.publisher = publish.New(publish.Config{DB: a.DB, Queue: a.Queue, Log: a.cfg.Log, OnPublished: a.metrics.Published})
+	a.dispatcher = dispatch.New(dispatch.Config{
 		DB:           a.DB,
-		Jobs:         inserter,
+		Queue:        a.Queue,
+		Settler:      a.publisher.Settler(),
 		Destinations: a.destinations,
-		Log:          a.cfg.Log,
+		Memory:       budget.New(dispatch.MemoryBytes),
 		Tracer:       cmp.Or[trace.Tracer](a.cfg.Tracer, noop.Tracer{}),
 		Now:          a.cfg.now,
-		OnPublished:  a.metrics.Published,
 		OnAttempt: func(attempt webhook.Attempt, decision webhook.Decision) {
 			a.metrics.Attempted(attempt, decision)
 			if a.cfg.OnAttempt != nil {
@@ -163,19 +170,20 @@ func (a *App) wire(keys *keyring.Keyring) error {
 			}
 		},
 	})
-	a.accounts = &account.Accounts{DB: a.DB, Engine: a.Engine, Keys: keys, Guard: guard, Now: a.cfg.now}
+	a.accounts = &account.Accounts{DB: a.DB, Queue: a.Queue, Keys: keys, Guard: guard, Now: a.cfg.now}
 	a.authorizer = account.NewAuthorizer(a.DB, a.cfg.AdminKeys, a.cfg.now)
 	a.History = history.New(a.DB, a.cfg.now)
 	a.node = node.New(a.DB, a.cfg.Log)
 	a.metrics.Watch(metrics.Sources{Load: a.History.Load, Ready: a.node.Ready, Now: a.cfg.now, ClockOffset: a.DB.Clock.Offset})
-	return nil
 }
 
 func (a *App) handler() (http.Handler, error) {
 	return server.New(server.Config{
 		Authorizer:   a.authorizer,
 		Accounts:     a.accounts,
-		Engine:       a.Engine,
+		Publisher:    a.publisher,
+		Dispatcher:   a.dispatcher,
+		Recovery:     a.recovery,
 		History:      a.History,
 		Ready:        a.node.Ready,
 		FailingTasks: a.node.FailingTasks,
@@ -197,17 +205,21 @@ func (a *App) startJobs(ctx context.Context, mailer *mail.Mailer) error {
 	timing, a.stopTimers = context.WithCancel(context.WithoutCancel(ctx))
 	a.every(timing, node.Interval, "heartbeat", a.node.Beat)
 	a.every(working, node.UpkeepInterval, "database upkeep", a.node.Upkeep)
-	a.every(timing, reviewInterval, "health review", a.Engine.ReviewHealth)
-	a.every(working, outboxInterval, "publishing from the outbox", a.Engine.DrainOutbox)
+	a.every(timing, reviewInterval, "health review", a.Queue.ReviewHealth)
+	a.every(working, repairInterval, "repairing work without jobs", a.repair)
+	a.every(working, outboxInterval, "publishing from the outbox", a.publisher.DrainOutbox)
 
 	client, err := jobs.NewClient(working, jobs.Config{
-		DB:       a.DB,
-		Node:     a.node,
-		Engine:   a.Engine,
-		Accounts: a.accounts,
-		History:  a.History,
-		Mailer:   mailer,
-		Log:      warningsOf(a.cfg.Log),
+		DB:         a.DB,
+		Node:       a.node,
+		Queue:      a.Queue,
+		Publisher:  a.publisher,
+		Dispatcher: a.dispatcher,
+		Recovery:   a.recovery,
+		Accounts:   a.accounts,
+		History:    a.History,
+		Mailer:     mailer,
+		Log:        warningsOf(a.cfg.Log),
 	})
 	if err != nil {
 		return fmt.Errorf("set up River: %w", err)
@@ -217,6 +229,15 @@ func (a *App) startJobs(ctx context.Context, mailer *mail.Mailer) error {
 	}
 	a.jobs = client
 	return nil
+}
+
+func (a *App) repair(ctx context.Context) error {
+	repaired, err := a.Queue.Repair(ctx)
+	if repaired > 0 {
+		a.cfg.Log.WarnContext(ctx, "repaired work whose job was gone", "count", repaired)
+		a.metrics.Repaired(repaired)
+	}
+	return err
 }
 
 // every runs a background task at an interval until ctx ends.

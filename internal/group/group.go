@@ -7,90 +7,93 @@ package group
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"runtime/debug"
 	"sync"
-	"time"
 )
-
-// runTimeout frees the line when the database neither answers nor hangs up.
-const runTimeout = 30 * time.Second
 
 // A Runner passes the items of concurrent calls to Run, a group at a time. Set
 // its fields before the first call.
-type Runner[T any] struct {
-	// Run handles a group, all or nothing, and leaves any answers in the items.
+type Runner[Item, Answer any] struct {
+	// Run handles a group, all or nothing, and returns an answer for each item.
 	// It may be given an item again after it has failed.
-	Run func(ctx context.Context, items []T) error
+	Run func(ctx context.Context, items []Item) ([]Answer, error)
 	// Blameless reports whether an error is no item's fault. After any other
 	// error the group is split and run again, until the culprit stands alone.
 	Blameless func(error) bool
-	// Limit is the greatest weight of a group. Items that weigh more by themselves
-	// have a line of their own, so that they hold up only each other.
+	// Limit is the greatest weight of a group. An item that weighs more runs alone.
 	Limit int
 	// Weigh returns the weight of an item. If it is nil, each weighs 1.
-	Weigh func(T) int
+	Weigh func(Item) int
 
-	light, heavy line[T]
-}
-
-// A line is the calls that are waiting, served by at most one goroutine.
-type line[T any] struct {
 	mu      sync.Mutex
-	waiting []*call[T]
-	served  bool
+	waiting []*call[Item, Answer]
+	served  bool // A goroutine is running the groups.
 }
 
-type call[T any] struct {
-	item      T
+type call[Item, Answer any] struct {
+	item      Item
 	weight    int
 	abandoned <-chan struct{}
-	done      chan error
+
+	done   chan struct{} // Closed once answer and err are set.
+	answer Answer
+	err    error
 }
 
-// Do runs the item as part of a group, and returns its outcome. If ctx ends
-// first the item may still be run, so the caller must not look at it again.
-func (r *Runner[T]) Do(ctx context.Context, item T) error {
-	c := &call[T]{item: item, weight: 1, abandoned: ctx.Done(), done: make(chan error, 1)}
+// Do runs the item as part of a group, and returns its answer. If ctx ends first,
+// the item may still be run.
+func (r *Runner[Item, Answer]) Do(ctx context.Context, item Item) (Answer, error) {
+	c := &call[Item, Answer]{item: item, weight: 1, abandoned: ctx.Done(), done: make(chan struct{})}
 	if r.Weigh != nil {
 		c.weight = r.Weigh(item)
 	}
-	l := &r.light
-	if c.weight > r.Limit {
-		l = &r.heavy
-	}
-	if l.join(c) {
-		go r.serve(l)
+	if r.join(c) {
+		go r.serve()
 	}
 
 	select {
-	case err := <-c.done:
-		return err
+	case <-c.done:
+		return c.answer, c.err
 	case <-ctx.Done():
-		return ctx.Err()
+		var none Answer
+		return none, ctx.Err()
 	}
 }
 
-// join adds a call to the line, and reports whether the caller must start serving it.
-func (l *line[T]) join(c *call[T]) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.waiting = append(l.waiting, c)
-	idle := !l.served
-	l.served = true
+// join adds a call to those that wait, and reports whether the caller must start serving them.
+func (r *Runner[Item, Answer]) join(c *call[Item, Answer]) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.waiting = append(r.waiting, c)
+	idle := !r.served
+	r.served = true
 	return idle
 }
 
-// take returns the next group. If there is none, the line is no longer served.
-func (l *line[T]) take(limit int) []*call[T] {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	var calls []*call[T]
-	for weight := 0; len(l.waiting) > 0; {
-		c := l.waiting[0]
-		if len(calls) > 0 && weight+c.weight > limit {
+func (r *Runner[Item, Answer]) serve() {
+	for {
+		// Goroutines are often woken together. Those that are about to call get into this group.
+		runtime.Gosched()
+		calls := r.take()
+		if len(calls) == 0 {
+			return
+		}
+		r.answer(calls)
+	}
+}
+
+// take returns the next group. If there is none, the goroutine that serves must end.
+func (r *Runner[Item, Answer]) take() []*call[Item, Answer] {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var calls []*call[Item, Answer]
+	for weight := 0; len(r.waiting) > 0; {
+		c := r.waiting[0]
+		if len(calls) > 0 && weight+c.weight > r.Limit {
 			break
 		}
-		l.waiting[0], l.waiting = nil, l.waiting[1:]
+		r.waiting[0], r.waiting = nil, r.waiting[1:]
 		select {
 		case <-c.abandoned:
 		default:
@@ -98,37 +101,33 @@ func (l *line[T]) take(limit int) []*call[T] {
 			weight += c.weight
 		}
 	}
-	l.served = len(calls) > 0
+	r.served = len(calls) > 0
 	return calls
 }
 
-func (r *Runner[T]) serve(l *line[T]) {
-	for calls := l.take(r.Limit); len(calls) > 0; calls = l.take(r.Limit) {
-		r.answer(calls)
-	}
-}
-
-func (r *Runner[T]) answer(calls []*call[T]) {
-	items := make([]T, len(calls))
+func (r *Runner[Item, Answer]) answer(calls []*call[Item, Answer]) {
+	items := make([]Item, len(calls))
 	for i, c := range calls {
 		items[i] = c.item
 	}
-	err := r.run(items)
+	answers, err := r.run(items)
 	if err != nil && len(calls) > 1 && !r.Blameless(err) {
 		r.answer(calls[:len(calls)/2])
 		r.answer(calls[len(calls)/2:])
 		return
 	}
-	for _, c := range calls {
-		c.done <- err
+	for i, c := range calls {
+		if c.err = err; err == nil {
+			c.answer = answers[i]
+		}
+		close(c.done)
 	}
 }
 
-func (r *Runner[T]) run(items []T) (err error) {
-	ctx, cancel := context.WithTimeout(context.Background(), runTimeout)
-	defer cancel()
+// run gives the group a context of its own, since no one caller's may end it for the others.
+func (r *Runner[Item, Answer]) run(items []Item) (answers []Answer, err error) {
 	defer Recover(&err)
-	return r.Run(ctx, items)
+	return r.Run(context.Background(), items)
 }
 
 // Recover turns a panic into an error, when deferred. It is for goroutines that neither

@@ -20,7 +20,7 @@ var (
 // A rig is a runner whose items say how their run goes, and weigh as much as they
 // have plus signs, and one more.
 type rig struct {
-	group.Runner[string]
+	group.Runner[string, string]
 	t       *testing.T
 	gate    chan struct{} // Holds up the items that begin with "slow".
 	runs    chan string
@@ -37,19 +37,19 @@ func withRig(t *testing.T, test func(*testing.T, *rig)) {
 	})
 }
 
-func (r *rig) run(_ context.Context, items []string) error {
+func (r *rig) run(_ context.Context, items []string) ([]string, error) {
 	r.runs <- strings.Join(items, " ")
 	switch {
 	case strings.HasPrefix(items[0], "slow"):
 		<-r.gate
 	case slices.Contains(items, "poison"):
-		return errPoison
+		return nil, errPoison
 	case slices.Contains(items, "outage"):
-		return errOutage
+		return nil, errOutage
 	case slices.Contains(items, "panic"):
 		panic("boom")
 	}
-	return nil
+	return items, nil
 }
 
 // call makes a call for each item in turn, and lets it get as far as it can.
@@ -57,7 +57,13 @@ func (r *rig) call(ctx context.Context, items ...string) {
 	for _, item := range items {
 		answer := make(chan error, 1)
 		r.answers[item] = answer
-		go func() { answer <- r.Do(ctx, item) }()
+		go func() {
+			echo, err := r.Do(ctx, item)
+			if err == nil && echo != item {
+				r.t.Errorf("%s got the answer to %s", item, echo)
+			}
+			answer <- err
+		}()
 		synctest.Wait()
 	}
 }
@@ -142,10 +148,9 @@ func TestACallThatGivesUpReturnsAtOnceAndIsNotRun(t *testing.T) {
 	})
 }
 
-func TestHeavyItemsHoldUpOnlyEachOther(t *testing.T) {
+func TestAnItemOverTheLimitRunsAlone(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
-		r.call(t.Context(), "slow++++", "a++++", "b")
-		r.expectAnswer(nil, "b")
-		r.expectRuns("slow++++", "b", "a++++")
+		r.call(t.Context(), "slow", "a", "b++++", "c")
+		r.expectRuns("slow", "a", "b++++", "c")
 	})
 }

@@ -1,4 +1,4 @@
-// Package history is the record that the engine leaves: events, deliveries, attempts
+// Package history is the record that delivering leaves: events, deliveries, attempts
 // and replays. It reads the record, and it decides how long the record is kept.
 //
 // Retention holds from the moment that a row is too old. Reads leave it out, and

@@ -1,4 +1,4 @@
-// Package jobargs defines Redial's River jobs, so that the engine can insert
+// Package jobargs defines Redial's River jobs, so that the queue can insert
 // what the jobs package works.
 //
 // Redial's own tables are the truth, and a job only says where to look. Any job
@@ -26,15 +26,20 @@ const (
 	QueueCleanup = "cleanup"
 )
 
+// A Job is the arguments of any of these jobs.
+type Job interface {
+	river.JobArgs
+	river.JobArgsWithInsertOpts
+}
+
 // in allows as many tries as River can count, since a discarded job is lost work.
 func in(queue string) river.InsertOpts {
 	return river.InsertOpts{Queue: queue, MaxAttempts: math.MaxInt16}
 }
 
-// Deliver makes the attempts of whichever deliveries bear its tickets, side by side. After
-// an attempt, admission may pass the ticket to another delivery, which saves inserting a job.
+// Deliver makes the attempts of the deliveries that are under its leases, side by side.
 type Deliver struct {
-	Tickets []int64 `json:"tickets"`
+	LeaseIDs []int64 `json:"tickets"`
 }
 
 // Kind implements [river.JobArgs].
@@ -55,16 +60,16 @@ func (Wake) Kind() string { return "wake" }
 // InsertOpts implements [river.JobArgsWithInsertOpts].
 func (Wake) InsertOpts() river.InsertOpts { return in(QueueDeliver) }
 
-// Release unblocks the deliveries of a webhook that is no longer ordered.
-type Release struct {
+// Unblock unblocks the deliveries of a webhook that is no longer ordered.
+type Unblock struct {
 	WebhookID string `json:"webhook_id"`
 }
 
 // Kind implements [river.JobArgs].
-func (Release) Kind() string { return "release" }
+func (Unblock) Kind() string { return "release" }
 
 // InsertOpts implements [river.JobArgsWithInsertOpts].
-func (Release) InsertOpts() river.InsertOpts { return in(QueueReplay) }
+func (Unblock) InsertOpts() river.InsertOpts { return in(QueueReplay) }
 
 // Replay queues a new replay's deliveries, or clears away a cancelled one's.
 type Replay struct {
@@ -83,6 +88,19 @@ type Notice struct {
 	OrganizationID string         `json:"organization_id"`
 	WebhookID      string         `json:"webhook_id"`
 	Change         webhook.Notice `json:"change"`
+}
+
+// ForNotice returns the jobs that tell of a notice.
+func ForNotice(n Notice) []Job {
+	var jobs []Job
+	// An event about the operator's failing webhook would be sent to that webhook.
+	if n.OrganizationID != webhook.Operator {
+		jobs = append(jobs, Announce{n})
+	}
+	if n.Change.Kind != webhook.NoticeRecovered {
+		jobs = append(jobs, Mail{n})
+	}
+	return jobs
 }
 
 // Announce publishes a notice as an event for the operator.

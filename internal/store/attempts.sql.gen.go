@@ -13,7 +13,7 @@ import (
 const getOldestFailure = `-- name: GetOldestFailure :one
 SELECT a.attempted_at FROM redial.attempts a
 WHERE a.webhook_id = $1 AND a.outstanding AND a.id >= $2
-  AND NOT (SELECT bool_or(d.status = 'delivered') FROM redial.deliveries d WHERE d.event_id = a.event_id AND d.webhook_id = a.webhook_id)
+  AND NOT (SELECT bool_or(d.status = 'delivered') FROM redial.deliveries d WHERE (d.event_id, d.webhook_id) BETWEEN (a.event_id, a.webhook_id) AND (a.event_id, a.webhook_id))
 ORDER BY a.id
 LIMIT 1
 `
@@ -24,59 +24,6 @@ func (q *Queries) GetOldestFailure(ctx context.Context, webhookID string, fromID
 	var attempted_at time.Time
 	err := row.Scan(&attempted_at)
 	return attempted_at, err
-}
-
-const insertAttempts = `-- name: InsertAttempts :exec
-INSERT INTO redial.attempts (
-    id, webhook_id, status, delivery_id, event_id, event_type, number, trigger, url, response_status_code,
-    response_headers, response_body, duration_ms, failure_reason, error, attempted_at, outstanding
-)
-SELECT unnest($1::text[]), unnest($2::text[]), unnest($3::text[]), unnest($4::text[]),
-       unnest($5::text[]), unnest($6::text[]), unnest($7::integer[]), unnest($8::text[]),
-       unnest($9::text[]), unnest($10::integer[]), unnest($11::json[]),
-       unnest($12::bytea[]), unnest($13::integer[]), unnest($14::text[]),
-       unnest($15::text[]), unnest($16::timestamptz[]), unnest($3::text[]) = 'failed'
-`
-
-type InsertAttemptsParams struct {
-	ID                 []string
-	WebhookID          []string
-	Status             []string
-	DeliveryID         []string
-	EventID            []string
-	EventType          []string
-	Number             []int32
-	Trigger            []string
-	URL                []string
-	ResponseStatusCode []int32
-	ResponseHeaders    [][]byte
-	ResponseBody       [][]byte
-	DurationMs         []int32
-	FailureReason      []string
-	Error              []string
-	AttemptedAt        []time.Time
-}
-
-func (q *Queries) InsertAttempts(ctx context.Context, arg InsertAttemptsParams) error {
-	_, err := q.db.Exec(ctx, insertAttempts,
-		arg.ID,
-		arg.WebhookID,
-		arg.Status,
-		arg.DeliveryID,
-		arg.EventID,
-		arg.EventType,
-		arg.Number,
-		arg.Trigger,
-		arg.URL,
-		arg.ResponseStatusCode,
-		arg.ResponseHeaders,
-		arg.ResponseBody,
-		arg.DurationMs,
-		arg.FailureReason,
-		arg.Error,
-		arg.AttemptedAt,
-	)
-	return err
 }
 
 const listAttempts = `-- name: ListAttempts :many
@@ -154,18 +101,4 @@ func (q *Queries) ListAttempts(ctx context.Context, arg ListAttemptsParams) ([]A
 		return nil, err
 	}
 	return items, nil
-}
-
-const settleAttempts = `-- name: SettleAttempts :exec
-UPDATE redial.attempts a
-SET outstanding = false
-FROM (SELECT unnest($1::text[]) AS event_id, unnest($2::text[]) AS webhook_id) v
-WHERE a.event_id = v.event_id AND a.webhook_id = v.webhook_id AND a.event_id = ANY($1::text[])
-  AND a.failure_reason <> ''
-`
-
-// Notes that a success has made up for the failures of these pairs of event and webhook.
-func (q *Queries) SettleAttempts(ctx context.Context, eventID []string, webhookID []string) error {
-	_, err := q.db.Exec(ctx, settleAttempts, eventID, webhookID)
-	return err
 }

@@ -84,6 +84,21 @@ func (q *Queries) EraseOrganization(ctx context.Context, id string) error {
 	return err
 }
 
+const eraseSkips = `-- name: EraseSkips :one
+WITH erased AS (
+    DELETE FROM redial.skips
+    WHERE ctid = ANY(ARRAY(SELECT s.ctid FROM redial.skips s WHERE s.webhook_id = ANY($1::text[]) LIMIT $2))
+)
+SELECT EXISTS (SELECT FROM redial.skips WHERE webhook_id = ANY($1::text[])) AS found
+`
+
+func (q *Queries) EraseSkips(ctx context.Context, webhookIDS []string, maxRows int32) (bool, error) {
+	row := q.db.QueryRow(ctx, eraseSkips, webhookIDS, maxRows)
+	var found bool
+	err := row.Scan(&found)
+	return found, err
+}
+
 const lockEventsToSweep = `-- name: LockEventsToSweep :many
 SELECT old.id
 FROM (SELECT unnest($1::text[]) AS id, unnest($2::timestamptz[]) AS kept_since) o,
@@ -211,6 +226,18 @@ func (q *Queries) SweepHours(ctx context.Context, arg SweepHoursParams) (int64, 
 		return 0, err
 	}
 	return result.RowsAffected(), nil
+}
+
+const sweepPauses = `-- name: SweepPauses :exec
+DELETE FROM redial.pauses p
+USING redial.webhooks w, redial.organizations o
+WHERE w.id = p.webhook_id AND o.id = w.organization_id AND o.id = ANY($1::text[])
+  AND p.until < $2::timestamptz - o.retention
+`
+
+func (q *Queries) SweepPauses(ctx context.Context, organizationIDS []string, now time.Time) error {
+	_, err := q.db.Exec(ctx, sweepPauses, organizationIDS, now)
+	return err
 }
 
 const sweepReplays = `-- name: SweepReplays :exec

@@ -61,7 +61,7 @@ type DB struct {
 	*Queries // On General.
 
 	General   *pgxpool.Pool // API calls and background work.
-	Delivery  *pgxpool.Pool // The engine's grouped reads and commits.
+	Delivery  *pgxpool.Pool // The grouped reads and commits of publishing and delivering.
 	River     *pgxpool.Pool // Fetching and completing jobs.
 	Heartbeat *pgxpool.Pool
 

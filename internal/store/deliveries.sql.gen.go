@@ -7,246 +7,27 @@ package store
 
 import (
 	"context"
-	"time"
 )
-
-const admitDeliveries = `-- name: AdmitDeliveries :many
-WITH next AS MATERIALIZED (
-    SELECT ARRAY(
-        SELECT head.ctid
-        FROM (SELECT unnest($2::text[]) AS webhook_id, unnest($3::integer[]) AS slots, unnest($4::timestamptz[]) AS front) lane,
-        LATERAL (
-            SELECT d.ctid FROM redial.deliveries d
-            WHERE d.webhook_id = lane.webhook_id AND d.stage = 'waiting' AND (d.trigger = 'replay', d.next_attempt_at) >= (false, lane.front)
-            ORDER BY d.trigger = 'replay', d.next_attempt_at, d.id
-            LIMIT lane.slots
-        ) head
-    ) AS places
-)
-UPDATE redial.deliveries
-SET stage = 'admitted', ticket = coalesce(
-    ($1::bigint[])[array_position((SELECT places[1:cardinality($1::bigint[])] FROM next), ctid)],
-    nextval('redial.tickets')
-)
-WHERE ctid = ANY((SELECT places FROM next)::tid[])
-RETURNING webhook_id, ticket, next_attempt_at
-`
-
-type AdmitDeliveriesParams struct {
-	SpareTickets []int64
-	WebhookID    []string
-	Slots        []int32
-	Front        []time.Time
-}
-
-type AdmitDeliveriesRow struct {
-	WebhookID     string
-	Ticket        int64
-	NextAttemptAt *time.Time
-}
-
-// Gives each webhook's free slots to its waiting deliveries: live before replayed, and
-// the longest due first. The first of them get the spare tickets, and the rest new ones.
-// The lanes are locked, so no row moves between being found and being changed.
-func (q *Queries) AdmitDeliveries(ctx context.Context, arg AdmitDeliveriesParams) ([]AdmitDeliveriesRow, error) {
-	rows, err := q.db.Query(ctx, admitDeliveries,
-		arg.SpareTickets,
-		arg.WebhookID,
-		arg.Slots,
-		arg.Front,
-	)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []AdmitDeliveriesRow
-	for rows.Next() {
-		var i AdmitDeliveriesRow
-		if err := rows.Scan(&i.WebhookID, &i.Ticket, &i.NextAttemptAt); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const deleteDeliveries = `-- name: DeleteDeliveries :exec
-DELETE FROM redial.deliveries WHERE id = ANY($1::text[])
-`
-
-func (q *Queries) DeleteDeliveries(ctx context.Context, ids []string) error {
-	_, err := q.db.Exec(ctx, deleteDeliveries, ids)
-	return err
-}
-
-const insertDeliveries = `-- name: InsertDeliveries :exec
-
-INSERT INTO redial.deliveries (id, webhook_id, event_id, event_type, ordering_key, stage, position, trigger, replay_id, next_attempt_at, created_at)
-SELECT v.id, v.webhook_id, v.event_id, v.event_type, v.ordering_key,
-       CASE WHEN v.ordering_key = '' THEN 'waiting' ELSE 'blocked' END,
-       CASE WHEN v.ordering_key = '' THEN 0 ELSE nextval('redial.positions') END,
-       $1::text, $2::text, $3::timestamptz, $3::timestamptz
-FROM (
-    SELECT unnest($4::text[]) AS id, unnest($5::text[]) AS webhook_id, unnest($6::text[]) AS event_id,
-           unnest($7::text[]) AS event_type, unnest($8::text[]) AS ordering_key
-) v
-`
-
-type InsertDeliveriesParams struct {
-	Trigger     string
-	ReplayID    string
-	Now         time.Time
-	ID          []string
-	WebhookID   []string
-	EventID     []string
-	EventType   []string
-	OrderingKey []string
-}
-
-// Statistics lag far behind a queue, so the planner may believe that no delivery
-// is pending when a million are. The queries that look for one event's deliveries
-// therefore never compare status in their WHERE, which would offer it the index
-// on (webhook_id, status).
-func (q *Queries) InsertDeliveries(ctx context.Context, arg InsertDeliveriesParams) error {
-	_, err := q.db.Exec(ctx, insertDeliveries,
-		arg.Trigger,
-		arg.ReplayID,
-		arg.Now,
-		arg.ID,
-		arg.WebhookID,
-		arg.EventID,
-		arg.EventType,
-		arg.OrderingKey,
-	)
-	return err
-}
-
-const listHeldTooLong = `-- name: ListHeldTooLong :many
-SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, d.occurred_at FROM redial.deliveries d
-WHERE d.webhook_id = $1 AND d.status = 'pending' AND d.stage IN ('waiting', 'blocked')
-  AND (d.id < $2 OR (
-      $3::boolean AND d.attempt_count > 0
-      AND (SELECT e.occurred_at FROM redial.events e WHERE e.id = d.event_id) < $4::timestamptz
-  ))
-LIMIT $5
-`
-
-type ListHeldTooLongParams struct {
-	WebhookID      string
-	QueuedBefore   string
-	LimitAge       bool
-	OccurredBefore time.Time
-	MaxRows        int32
-}
-
-// The waiting and blocked deliveries that were queued too long ago, or are retries of too old an event.
-func (q *Queries) ListHeldTooLong(ctx context.Context, arg ListHeldTooLongParams) ([]Delivery, error) {
-	rows, err := q.db.Query(ctx, listHeldTooLong,
-		arg.WebhookID,
-		arg.QueuedBefore,
-		arg.LimitAge,
-		arg.OccurredBefore,
-		arg.MaxRows,
-	)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []Delivery
-	for rows.Next() {
-		var i Delivery
-		if err := rows.Scan(
-			&i.ID,
-			&i.WebhookID,
-			&i.EventID,
-			&i.EventType,
-			&i.Trigger,
-			&i.ReplayID,
-			&i.Status,
-			&i.EndReason,
-			&i.Stage,
-			&i.Ticket,
-			&i.OrderingKey,
-			&i.Position,
-			&i.AttemptCount,
-			&i.NextAttemptAt,
-			&i.CreatedAt,
-			&i.FinishedAt,
-			&i.OccurredAt,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const listNeedlesslyBlocked = `-- name: ListNeedlesslyBlocked :many
-SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, d.occurred_at FROM redial.deliveries d
-WHERE d.webhook_id = $1 AND d.stage = 'blocked' AND NOT (SELECT w.ordered FROM redial.webhooks w WHERE w.id = $1)
-ORDER BY d.position
-LIMIT $2
-`
-
-// Finds none unless the webhook has ceased to be ordered.
-func (q *Queries) ListNeedlesslyBlocked(ctx context.Context, webhookID string, maxRows int32) ([]Delivery, error) {
-	rows, err := q.db.Query(ctx, listNeedlesslyBlocked, webhookID, maxRows)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []Delivery
-	for rows.Next() {
-		var i Delivery
-		if err := rows.Scan(
-			&i.ID,
-			&i.WebhookID,
-			&i.EventID,
-			&i.EventType,
-			&i.Trigger,
-			&i.ReplayID,
-			&i.Status,
-			&i.EndReason,
-			&i.Stage,
-			&i.Ticket,
-			&i.OrderingKey,
-			&i.Position,
-			&i.AttemptCount,
-			&i.NextAttemptAt,
-			&i.CreatedAt,
-			&i.FinishedAt,
-			&i.OccurredAt,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
 
 const listUnfinishedDeliveries = `-- name: ListUnfinishedDeliveries :many
-SELECT id, webhook_id, event_id, event_type, trigger, replay_id, status, end_reason, stage, ticket, ordering_key, position, attempt_count, next_attempt_at, created_at, finished_at, occurred_at FROM redial.deliveries
-WHERE id = ANY(ARRAY(
+
+SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, d.occurred_at FROM redial.deliveries d
+WHERE d.id = ANY(ARRAY(
     SELECT unnest(ARRAY(
-        SELECT d.id FROM redial.deliveries d
-        WHERE d.event_id = v.event_id AND d.webhook_id = v.webhook_id AND d.finished_at IS NULL
+        SELECT p.id FROM redial.deliveries p
+        WHERE (p.event_id, p.webhook_id) BETWEEN (e.id, $1::text) AND (e.id, $1::text) AND p.finished_at IS NULL
     ))
-    FROM (SELECT unnest($1::text[]) AS event_id, unnest($2::text[]) AS webhook_id) v
+    FROM (SELECT unnest($2::text[]) AS id) e
 ))
 `
 
-// Those of the given pairs of event and webhook.
-func (q *Queries) ListUnfinishedDeliveries(ctx context.Context, eventID []string, webhookID []string) ([]Delivery, error) {
-	rows, err := q.db.Query(ctx, listUnfinishedDeliveries, eventID, webhookID)
+// The statements that change deliveries are the queue package's own.
+//
+// An event's rows for one webhook are found by a range of (event_id, webhook_id) pairs, here
+// and in other files. Statistics lag far behind a queue, and with two equalities the planner
+// could pick an index on webhook_id, and read a whole backlog.
+func (q *Queries) ListUnfinishedDeliveries(ctx context.Context, webhookID string, eventIDS []string) ([]Delivery, error) {
+	rows, err := q.db.Query(ctx, listUnfinishedDeliveries, webhookID, eventIDS)
 	if err != nil {
 		return nil, err
 	}
@@ -264,7 +45,7 @@ func (q *Queries) ListUnfinishedDeliveries(ctx context.Context, eventID []string
 			&i.Status,
 			&i.EndReason,
 			&i.Stage,
-			&i.Ticket,
+			&i.LeaseID,
 			&i.OrderingKey,
 			&i.Position,
 			&i.AttemptCount,
@@ -314,7 +95,7 @@ func (q *Queries) ListWaitingInReplay(ctx context.Context, arg ListWaitingInRepl
 			&i.Status,
 			&i.EndReason,
 			&i.Stage,
-			&i.Ticket,
+			&i.LeaseID,
 			&i.OrderingKey,
 			&i.Position,
 			&i.AttemptCount,
@@ -323,191 +104,6 @@ func (q *Queries) ListWaitingInReplay(ctx context.Context, arg ListWaitingInRepl
 			&i.FinishedAt,
 			&i.OccurredAt,
 		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const loadDeliveries = `-- name: LoadDeliveries :many
-SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, d.occurred_at, e.occurred_at, e.trace_parent, e.withdrawn,
-       (CASE WHEN d.stage = 'admitted' AND octet_length(e.data) <= 16384 THEN e.data END)::bytea AS data,
-       ((d.attempt_count > 0 OR d.trigger = 'replay') AND (
-           SELECT bool_or(other.status = 'delivered') FROM redial.deliveries other
-           WHERE other.event_id = d.event_id AND other.webhook_id = d.webhook_id
-       ))::boolean AS acknowledged,
-       (d.replay_id <> '' AND (SELECT r.status FROM redial.replays r WHERE r.id = d.replay_id) IS DISTINCT FROM 'running')::boolean AS replay_cancelled
-FROM redial.deliveries d,
-LATERAL (SELECT ev.occurred_at, ev.trace_parent, ev.withdrawn, ev.data FROM redial.events ev WHERE ev.id = d.event_id LIMIT 1) e
-WHERE d.ticket = ANY($1::bigint[]) AND d.ticket <> 0
-`
-
-type LoadDeliveriesRow struct {
-	Delivery        Delivery
-	OccurredAt      time.Time
-	TraceParent     string
-	Withdrawn       bool
-	Data            []byte
-	Acknowledged    bool
-	ReplayCancelled bool
-}
-
-// What jobs need to know of the deliveries that they have. Only one with a slot needs the data,
-// and large data is left out, to be fetched once for all of its event's deliveries.
-// LIMIT keeps this a lookup for each delivery, however small the table was when planned.
-func (q *Queries) LoadDeliveries(ctx context.Context, tickets []int64) ([]LoadDeliveriesRow, error) {
-	rows, err := q.db.Query(ctx, loadDeliveries, tickets)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []LoadDeliveriesRow
-	for rows.Next() {
-		var i LoadDeliveriesRow
-		if err := rows.Scan(
-			&i.Delivery.ID,
-			&i.Delivery.WebhookID,
-			&i.Delivery.EventID,
-			&i.Delivery.EventType,
-			&i.Delivery.Trigger,
-			&i.Delivery.ReplayID,
-			&i.Delivery.Status,
-			&i.Delivery.EndReason,
-			&i.Delivery.Stage,
-			&i.Delivery.Ticket,
-			&i.Delivery.OrderingKey,
-			&i.Delivery.Position,
-			&i.Delivery.AttemptCount,
-			&i.Delivery.NextAttemptAt,
-			&i.Delivery.CreatedAt,
-			&i.Delivery.FinishedAt,
-			&i.Delivery.OccurredAt,
-			&i.OccurredAt,
-			&i.TraceParent,
-			&i.Withdrawn,
-			&i.Data,
-			&i.Acknowledged,
-			&i.ReplayCancelled,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const moveDeliveries = `-- name: MoveDeliveries :many
-UPDATE redial.deliveries d
-SET stage = v.stage, status = v.status, end_reason = v.end_reason, attempt_count = v.attempt_count,
-    ticket = CASE WHEN v.stage = 'snoozed' THEN nextval('redial.tickets') ELSE 0 END,
-    next_attempt_at = CASE WHEN v.status = 'pending' THEN v.next_attempt_at END,
-    finished_at = CASE WHEN v.status <> 'pending' THEN $1::timestamptz END
-FROM (
-    SELECT generate_subscripts($2::text[], 1) AS position,
-           unnest($2::text[]) AS id,
-           unnest($3::text[]) AS seen_stage,
-           unnest($4::bigint[]) AS seen_ticket,
-           unnest($5::integer[]) AS seen_attempt_count,
-           unnest($6::text[]) AS stage,
-           unnest($7::text[]) AS status,
-           unnest($8::text[]) AS end_reason,
-           unnest($9::integer[]) AS attempt_count,
-           unnest($10::timestamptz[]) AS next_attempt_at
-) v
-WHERE d.id = v.id AND d.id = ANY($2::text[])
-  AND d.stage = v.seen_stage AND d.ticket = v.seen_ticket AND d.attempt_count = v.seen_attempt_count
-RETURNING v.position::integer AS position, d.ticket
-`
-
-type MoveDeliveriesParams struct {
-	Now              time.Time
-	ID               []string
-	SeenStage        []string
-	SeenTicket       []int64
-	SeenAttemptCount []int32
-	Stage            []string
-	Status           []string
-	EndReason        []string
-	AttemptCount     []int32
-	NextAttemptAt    []time.Time
-}
-
-type MoveDeliveriesRow struct {
-	Position int32
-	Ticket   int64
-}
-
-// The fence: a delivery moves only if it is still where the mover saw it. Returns
-// the positions, from 1, of the moves that were made, and the new tickets of retries.
-func (q *Queries) MoveDeliveries(ctx context.Context, arg MoveDeliveriesParams) ([]MoveDeliveriesRow, error) {
-	rows, err := q.db.Query(ctx, moveDeliveries,
-		arg.Now,
-		arg.ID,
-		arg.SeenStage,
-		arg.SeenTicket,
-		arg.SeenAttemptCount,
-		arg.Stage,
-		arg.Status,
-		arg.EndReason,
-		arg.AttemptCount,
-		arg.NextAttemptAt,
-	)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []MoveDeliveriesRow
-	for rows.Next() {
-		var i MoveDeliveriesRow
-		if err := rows.Scan(&i.Position, &i.Ticket); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const unblockDeliveries = `-- name: UnblockDeliveries :many
-UPDATE redial.deliveries
-SET stage = 'waiting'
-WHERE id = ANY(ARRAY(
-    SELECT (
-        SELECT CASE WHEN d.stage = 'blocked' THEN d.id END FROM redial.deliveries d
-        WHERE d.webhook_id = v.webhook_id AND d.ordering_key = v.ordering_key AND d.ordering_key <> '' AND d.finished_at IS NULL
-        ORDER BY d.position
-        LIMIT 1
-    )
-    FROM (SELECT unnest($1::text[]) AS webhook_id, unnest($2::text[]) AS ordering_key) v
-))
-RETURNING webhook_id, next_attempt_at
-`
-
-type UnblockDeliveriesRow struct {
-	WebhookID     string
-	NextAttemptAt *time.Time
-}
-
-// Lets the first unfinished delivery of each of these keys go, if it is blocked.
-func (q *Queries) UnblockDeliveries(ctx context.Context, webhookID []string, orderingKey []string) ([]UnblockDeliveriesRow, error) {
-	rows, err := q.db.Query(ctx, unblockDeliveries, webhookID, orderingKey)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []UnblockDeliveriesRow
-	for rows.Next() {
-		var i UnblockDeliveriesRow
-		if err := rows.Scan(&i.WebhookID, &i.NextAttemptAt); err != nil {
 			return nil, err
 		}
 		items = append(items, i)

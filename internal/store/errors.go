@@ -30,6 +30,12 @@ func hasCode(err error, code string) bool {
 	return ok && pgErr.Code == code
 }
 
+// LockTimedOut reports whether a statement gave up waiting for a lock.
+func LockTimedOut(err error) bool { return hasCode(err, pgerrcode.LockNotAvailable) }
+
+// Deadlocked reports whether PostgreSQL ended the transaction to let another go on.
+func Deadlocked(err error) bool { return hasCode(err, pgerrcode.DeadlockDetected) }
+
 // NoRows reports whether a query for one row found none.
 func NoRows(err error) bool { return errors.Is(err, pgx.ErrNoRows) }
 

@@ -11,7 +11,7 @@ import (
 )
 
 const findEventsByKey = `-- name: FindEventsByKey :many
-SELECT e.id, e.organization_id, e.idempotency_key, e.type, sha256(e.data) AS digest,
+SELECT e.id, e.organization_id, e.idempotency_key, e.type, e.withdrawn, sha256(e.data) AS digest,
        (SELECT count(*) FILTER (WHERE d.trigger = 'publish') FROM redial.deliveries d WHERE d.event_id = e.id)::integer AS delivery_count,
        (e.created_at >= $1::timestamptz - o.retention
             OR redial.deliveries_ended_at(e.id) >= $1::timestamptz - o.retention)::boolean AS kept
@@ -37,6 +37,7 @@ type FindEventsByKeyRow struct {
 	OrganizationID string
 	IdempotencyKey string
 	Type           string
+	Withdrawn      bool
 	Digest         []byte
 	DeliveryCount  int32
 	Kept           bool
@@ -56,6 +57,7 @@ func (q *Queries) FindEventsByKey(ctx context.Context, arg FindEventsByKeyParams
 			&i.OrganizationID,
 			&i.IdempotencyKey,
 			&i.Type,
+			&i.Withdrawn,
 			&i.Digest,
 			&i.DeliveryCount,
 			&i.Kept,
@@ -104,6 +106,17 @@ func (q *Queries) GetEvent(ctx context.Context, iD string, now time.Time) (GetEv
 	return i, err
 }
 
+const getEventData = `-- name: GetEventData :one
+SELECT data FROM redial.events WHERE id = $1
+`
+
+func (q *Queries) GetEventData(ctx context.Context, id string) ([]byte, error) {
+	row := q.db.QueryRow(ctx, getEventData, id)
+	var data []byte
+	err := row.Scan(&data)
+	return data, err
+}
+
 const holdEvents = `-- name: HoldEvents :many
 SELECT id, type, withdrawn FROM redial.events WHERE id = ANY($1::text[]) FOR KEY SHARE
 `
@@ -136,9 +149,9 @@ func (q *Queries) HoldEvents(ctx context.Context, ids []string) ([]HoldEventsRow
 }
 
 const insertEvents = `-- name: InsertEvents :exec
-INSERT INTO redial.events (id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, trace_parent, created_at, kept_from)
+INSERT INTO redial.events (id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, trace_parent, created_at, kept_from, skips_recorded)
 SELECT v.id, v.organization_id, v.type, v.occurred_at, v.data, ARRAY(SELECT jsonb_array_elements_text(v.tags)),
-       v.idempotency_key, v.ordering_key, v.trace_parent, $1::timestamptz, $1::timestamptz
+       v.idempotency_key, v.ordering_key, v.trace_parent, $1::timestamptz, $1::timestamptz, true
 FROM (
     SELECT unnest($2::text[]) AS id,
            unnest($3::text[]) AS organization_id,
@@ -165,7 +178,7 @@ type InsertEventsParams struct {
 	TraceParent    []string
 }
 
-// Arrays cannot be ragged, so each event's tags come as a JSON array.
+// Arrays cannot be ragged, so each event's tags come as a JSON array, or as NULL if it has none.
 func (q *Queries) InsertEvents(ctx context.Context, arg InsertEventsParams) error {
 	_, err := q.db.Exec(ctx, insertEvents,
 		arg.Now,
@@ -180,35 +193,6 @@ func (q *Queries) InsertEvents(ctx context.Context, arg InsertEventsParams) erro
 		arg.TraceParent,
 	)
 	return err
-}
-
-const listEventData = `-- name: ListEventData :many
-SELECT id, data FROM redial.events WHERE id = ANY($1::text[])
-`
-
-type ListEventDataRow struct {
-	ID   string
-	Data []byte
-}
-
-func (q *Queries) ListEventData(ctx context.Context, ids []string) ([]ListEventDataRow, error) {
-	rows, err := q.db.Query(ctx, listEventData, ids)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []ListEventDataRow
-	for rows.Next() {
-		var i ListEventDataRow
-		if err := rows.Scan(&i.ID, &i.Data); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
 }
 
 const listEvents = `-- name: ListEvents :many

@@ -99,9 +99,9 @@ func lockMigrations(ctx context.Context, conn *pgx.Conn) error {
 // holdLock keeps the lock's transaction from timing out, and ends it once done is closed.
 func holdLock(ctx context.Context, conn *pgx.Conn, done <-chan struct{}) error {
 	for {
-		// The first ping also drops the snapshot of the query that took the lock, which
+		// A real statement, unlike a ping, also drops the snapshot of the query that took the lock, which
 		// CREATE INDEX CONCURRENTLY would wait for.
-		if err := conn.Ping(ctx); err != nil {
+		if _, err := conn.Exec(ctx, "SELECT"); err != nil {
 			return err
 		}
 		select {

@@ -30,6 +30,11 @@ type Attempt struct {
 	Outstanding        bool
 }
 
+type CurrentRevision struct {
+	OrganizationID string
+	Revision       int64
+}
+
 type Delivery struct {
 	ID            string
 	WebhookID     string
@@ -40,7 +45,7 @@ type Delivery struct {
 	Status        webhook.DeliveryStatus
 	EndReason     webhook.EndReason
 	Stage         Stage
-	Ticket        int64
+	LeaseID       int64
 	OrderingKey   string
 	Position      int64
 	AttemptCount  int32

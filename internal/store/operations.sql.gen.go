@@ -17,11 +17,11 @@ WHERE a.webhook_id = $1 AND a.outstanding AND a.id > $2 AND a.id < $3
   AND a.id = (
       SELECT min(other.id) FILTER (WHERE other.id >= $4 AND $5::text IN ('', other.failure_reason))
       FROM redial.attempts other
-      WHERE other.event_id = a.event_id AND other.webhook_id = a.webhook_id
+      WHERE (other.event_id, other.webhook_id) BETWEEN (a.event_id, a.webhook_id) AND (a.event_id, a.webhook_id)
   )
   AND (
       SELECT bool_and(d.stage = 'snoozed' OR d.status IN ('failed', 'cancelled')) FROM redial.deliveries d
-      WHERE d.event_id = a.event_id AND d.webhook_id = a.webhook_id
+      WHERE (d.event_id, d.webhook_id) BETWEEN (a.event_id, a.webhook_id) AND (a.event_id, a.webhook_id)
   )
   AND NOT (SELECT e.withdrawn FROM redial.events e WHERE e.id = a.event_id)
 ORDER BY a.id
@@ -153,7 +153,7 @@ func (q *Queries) ListIdleDeliveries(ctx context.Context, eventIDS []string, max
 			&i.Status,
 			&i.EndReason,
 			&i.Stage,
-			&i.Ticket,
+			&i.LeaseID,
 			&i.OrderingKey,
 			&i.Position,
 			&i.AttemptCount,

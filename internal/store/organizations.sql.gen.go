@@ -55,24 +55,32 @@ func (q *Queries) GetWebhookOrganization(ctx context.Context, webhookID string) 
 }
 
 const holdOrganizations = `-- name: HoldOrganizations :many
-SELECT id FROM redial.organizations WHERE id = ANY($1::text[]) AND NOT deleted FOR KEY SHARE
+SELECT o.id, (SELECT r.revision FROM redial.current_revisions r WHERE r.organization_id = o.id) AS revision
+FROM redial.organizations o
+WHERE o.id = ANY($1::text[]) AND NOT o.deleted
+FOR KEY SHARE
 `
+
+type HoldOrganizationsRow struct {
+	ID       string
+	Revision int64
+}
 
 // Keeps organizations from being deleted until the transaction ends, so that an
 // erasure misses nothing that the transaction writes.
-func (q *Queries) HoldOrganizations(ctx context.Context, ids []string) ([]string, error) {
+func (q *Queries) HoldOrganizations(ctx context.Context, ids []string) ([]HoldOrganizationsRow, error) {
 	rows, err := q.db.Query(ctx, holdOrganizations, ids)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []string
+	var items []HoldOrganizationsRow
 	for rows.Next() {
-		var id string
-		if err := rows.Scan(&id); err != nil {
+		var i HoldOrganizationsRow
+		if err := rows.Scan(&i.ID, &i.Revision); err != nil {
 			return nil, err
 		}
-		items = append(items, id)
+		items = append(items, i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

@@ -12,32 +12,13 @@ import (
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
-const cancelReplays = `-- name: CancelReplays :many
-UPDATE redial.replays
-SET status = 'cancelled'
-WHERE webhook_id = $1 AND ($2::text = '' OR id = $2) AND status IN ('queued', 'running')
-RETURNING id
+const cancelReplay = `-- name: CancelReplay :exec
+UPDATE redial.replays SET status = 'cancelled' WHERE id = $1 AND status IN ('queued', 'running')
 `
 
-// Cancels one of a webhook's unfinished replays or, given no id, all of them.
-func (q *Queries) CancelReplays(ctx context.Context, webhookID string, iD string) ([]string, error) {
-	rows, err := q.db.Query(ctx, cancelReplays, webhookID, iD)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []string
-	for rows.Next() {
-		var id string
-		if err := rows.Scan(&id); err != nil {
-			return nil, err
-		}
-		items = append(items, id)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
+func (q *Queries) CancelReplay(ctx context.Context, id string) error {
+	_, err := q.db.Exec(ctx, cancelReplay, id)
+	return err
 }
 
 const countReplaysOnDay = `-- name: CountReplaysOnDay :one
@@ -78,10 +59,37 @@ func (q *Queries) GetReplay(ctx context.Context, id string) (Replay, error) {
 	return i, err
 }
 
-const insertReplay = `-- name: InsertReplay :execrows
-INSERT INTO redial.replays (id, webhook_id, request_id, since, until, include_missed, status, created_at)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
-ON CONFLICT (webhook_id, request_id) WHERE request_id <> '' DO NOTHING
+const getReplayByRequest = `-- name: GetReplayByRequest :one
+SELECT id, webhook_id, request_id, since, until, include_missed, status, selected, delivered, failed, cancelled, next_since, created_at, already_delivered, recovery FROM redial.replays WHERE webhook_id = $1 AND request_id = $2 AND request_id <> ''
+`
+
+func (q *Queries) GetReplayByRequest(ctx context.Context, webhookID string, requestID string) (Replay, error) {
+	row := q.db.QueryRow(ctx, getReplayByRequest, webhookID, requestID)
+	var i Replay
+	err := row.Scan(
+		&i.ID,
+		&i.WebhookID,
+		&i.RequestID,
+		&i.Since,
+		&i.Until,
+		&i.IncludeMissed,
+		&i.Status,
+		&i.Selected,
+		&i.Delivered,
+		&i.Failed,
+		&i.Cancelled,
+		&i.NextSince,
+		&i.CreatedAt,
+		&i.AlreadyDelivered,
+		&i.Recovery,
+	)
+	return i, err
+}
+
+const insertReplay = `-- name: InsertReplay :one
+INSERT INTO redial.replays (id, webhook_id, request_id, since, until, include_missed, recovery, status, selected, next_since, created_at)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
+RETURNING id, webhook_id, request_id, since, until, include_missed, status, selected, delivered, failed, cancelled, next_since, created_at, already_delivered, recovery
 `
 
 type InsertReplayParams struct {
@@ -91,26 +99,46 @@ type InsertReplayParams struct {
 	Since         time.Time
 	Until         time.Time
 	IncludeMissed bool
+	Recovery      bool
 	Status        webhook.ReplayStatus
+	Selected      int32
+	NextSince     *time.Time
 	CreatedAt     time.Time
 }
 
-// Inserts no row if the request id is known.
-func (q *Queries) InsertReplay(ctx context.Context, arg InsertReplayParams) (int64, error) {
-	result, err := q.db.Exec(ctx, insertReplay,
+func (q *Queries) InsertReplay(ctx context.Context, arg InsertReplayParams) (Replay, error) {
+	row := q.db.QueryRow(ctx, insertReplay,
 		arg.ID,
 		arg.WebhookID,
 		arg.RequestID,
 		arg.Since,
 		arg.Until,
 		arg.IncludeMissed,
+		arg.Recovery,
 		arg.Status,
+		arg.Selected,
+		arg.NextSince,
 		arg.CreatedAt,
 	)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected(), nil
+	var i Replay
+	err := row.Scan(
+		&i.ID,
+		&i.WebhookID,
+		&i.RequestID,
+		&i.Since,
+		&i.Until,
+		&i.IncludeMissed,
+		&i.Status,
+		&i.Selected,
+		&i.Delivered,
+		&i.Failed,
+		&i.Cancelled,
+		&i.NextSince,
+		&i.CreatedAt,
+		&i.AlreadyDelivered,
+		&i.Recovery,
+	)
+	return i, err
 }
 
 const listFailedEvents = `-- name: ListFailedEvents :many
@@ -119,14 +147,14 @@ FROM redial.attempts a
 WHERE a.webhook_id = $1 AND a.outstanding AND a.id >= $2 AND a.id < $3
   AND (
       SELECT bool_and(other.id >= a.id OR other.id < $2) FROM redial.attempts other
-      WHERE other.event_id = a.event_id AND other.webhook_id = a.webhook_id
+      WHERE (other.event_id, other.webhook_id) BETWEEN (a.event_id, a.webhook_id) AND (a.event_id, a.webhook_id)
   )
   AND NOT (
       SELECT bool_or(d.status = 'delivered' OR (
           d.status = 'pending' AND d.trigger = 'replay' AND (d.replay_id = '' OR d.replay_id = ANY($4::text[]))
       ))
       FROM redial.deliveries d
-      WHERE d.event_id = a.event_id AND d.webhook_id = a.webhook_id
+      WHERE (d.event_id, d.webhook_id) BETWEEN (a.event_id, a.webhook_id) AND (a.event_id, a.webhook_id)
   )
   AND NOT (SELECT e.withdrawn FROM redial.events e WHERE e.id = a.event_id)
 ORDER BY a.id
@@ -179,14 +207,15 @@ const listMissedEvents = `-- name: ListMissedEvents :many
 SELECT e.id, e.created_at, e.type, (CASE WHEN $1::boolean THEN e.data END)::bytea AS data
 FROM redial.events e
 WHERE e.organization_id = $2 AND e.id > $3 AND e.id < $4 AND NOT e.withdrawn
-  AND (e.type = ANY($5::text[]) OR e.type ^@ ANY($6::text[]))
+  AND NOT ($5::boolean AND e.skips_recorded)
+  AND (e.type = ANY($6::text[]) OR e.type ^@ ANY($7::text[]))
   AND (
-      SELECT bool_or(d.attempt_count > 0 OR (d.status = 'pending' AND (d.replay_id = '' OR d.replay_id = ANY($7::text[]))))
+      SELECT bool_or(d.attempt_count > 0 OR (d.status = 'pending' AND (d.replay_id = '' OR d.replay_id = ANY($8::text[]))))
       FROM redial.deliveries d
-      WHERE d.event_id = e.id AND d.webhook_id = $8
+      WHERE (d.event_id, d.webhook_id) BETWEEN (e.id, $9::text) AND (e.id, $9::text)
   ) IS NOT TRUE
 ORDER BY e.id
-LIMIT $9
+LIMIT $10
 `
 
 type ListMissedEventsParams struct {
@@ -194,6 +223,7 @@ type ListMissedEventsParams struct {
 	OrganizationID string
 	After          string
 	Before         string
+	OnlyUnrecorded bool
 	Types          []string
 	Prefixes       []string
 	RunningReplays []string
@@ -215,6 +245,7 @@ func (q *Queries) ListMissedEvents(ctx context.Context, arg ListMissedEventsPara
 		arg.OrganizationID,
 		arg.After,
 		arg.Before,
+		arg.OnlyUnrecorded,
 		arg.Types,
 		arg.Prefixes,
 		arg.RunningReplays,
@@ -234,6 +265,35 @@ func (q *Queries) ListMissedEvents(ctx context.Context, arg ListMissedEventsPara
 			&i.Type,
 			&i.Data,
 		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const listPauses = `-- name: ListPauses :many
+SELECT since, until FROM redial.pauses WHERE webhook_id = $1 AND until >= $2 ORDER BY until
+`
+
+type ListPausesRow struct {
+	Since time.Time
+	Until time.Time
+}
+
+func (q *Queries) ListPauses(ctx context.Context, webhookID string, keptSince time.Time) ([]ListPausesRow, error) {
+	rows, err := q.db.Query(ctx, listPauses, webhookID, keptSince)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ListPausesRow
+	for rows.Next() {
+		var i ListPausesRow
+		if err := rows.Scan(&i.Since, &i.Until); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -301,6 +361,61 @@ func (q *Queries) ListRunningReplays(ctx context.Context, webhookID string) ([]s
 	return column_1, err
 }
 
+const listSkippedEvents = `-- name: ListSkippedEvents :many
+SELECT s.event_id, e.created_at AS at
+FROM redial.skips s,
+LATERAL (SELECT ev.created_at, ev.withdrawn FROM redial.events ev WHERE ev.id = s.event_id LIMIT 1) e
+WHERE s.webhook_id = $1 AND s.outstanding AND s.event_id >= $2 AND NOT e.withdrawn
+  AND (
+      SELECT bool_or(d.status = 'delivered' OR (
+          d.status = 'pending' AND d.trigger = 'replay' AND (d.replay_id = '' OR d.replay_id = ANY($3::text[]))
+      ))
+      FROM redial.deliveries d
+      WHERE (d.event_id, d.webhook_id) BETWEEN (s.event_id, s.webhook_id) AND (s.event_id, s.webhook_id)
+  ) IS NOT TRUE
+ORDER BY s.event_id
+LIMIT $4
+`
+
+type ListSkippedEventsParams struct {
+	WebhookID      string
+	FromID         string
+	RunningReplays []string
+	MaxRows        int32
+}
+
+type ListSkippedEventsRow struct {
+	EventID string
+	At      time.Time
+}
+
+// The events that pauses have skipped, that the webhook has not acknowledged since, and
+// that no replay is about to send.
+func (q *Queries) ListSkippedEvents(ctx context.Context, arg ListSkippedEventsParams) ([]ListSkippedEventsRow, error) {
+	rows, err := q.db.Query(ctx, listSkippedEvents,
+		arg.WebhookID,
+		arg.FromID,
+		arg.RunningReplays,
+		arg.MaxRows,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ListSkippedEventsRow
+	for rows.Next() {
+		var i ListSkippedEventsRow
+		if err := rows.Scan(&i.EventID, &i.At); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const lockReplaySelection = `-- name: LockReplaySelection :exec
 SELECT pg_advisory_xact_lock(hashtext('redial.replay'), hashtext($1::text))
 `
@@ -347,31 +462,4 @@ func (q *Queries) StartReplay(ctx context.Context, arg StartReplayParams) (int64
 		return 0, err
 	}
 	return result.RowsAffected(), nil
-}
-
-const tallyReplay = `-- name: TallyReplay :exec
-UPDATE redial.replays
-SET delivered = delivered + $1, failed = failed + $2, cancelled = cancelled + $3,
-    status = CASE
-        WHEN status = 'running' AND delivered + failed + cancelled + $1 + $2 + $3 = selected THEN 'done'
-        ELSE status
-    END
-WHERE id = $4
-`
-
-type TallyReplayParams struct {
-	Delivered int32
-	Failed    int32
-	Cancelled int32
-	ID        string
-}
-
-func (q *Queries) TallyReplay(ctx context.Context, arg TallyReplayParams) error {
-	_, err := q.db.Exec(ctx, tallyReplay,
-		arg.Delivered,
-		arg.Failed,
-		arg.Cancelled,
-		arg.ID,
-	)
-	return err
 }

@@ -1,6 +1,6 @@
 package store
 
-// A Stage says where a delivery stands in the engine. Callers of the API see the
+// A Stage says where a delivery stands in the queue. Callers of the API see the
 // first four as pending.
 type Stage string
 

@@ -10,37 +10,6 @@ import (
 	"time"
 )
 
-const addToHours = `-- name: AddToHours :exec
-INSERT INTO redial.attempt_hours AS h (webhook_id, start, delivered, failed, duration_ms)
-SELECT v.webhook_id, v.start, sum(v.delivered), sum(v.failed), sum(v.duration_ms)
-FROM (
-    SELECT unnest($1::text[]) AS webhook_id, unnest($2::timestamptz[]) AS start, unnest($3::integer[]) AS delivered,
-           unnest($4::integer[]) AS failed, unnest($5::bigint[]) AS duration_ms
-) v
-GROUP BY v.webhook_id, v.start
-ON CONFLICT (webhook_id, start) DO UPDATE
-SET delivered = h.delivered + excluded.delivered, failed = h.failed + excluded.failed, duration_ms = h.duration_ms + excluded.duration_ms
-`
-
-type AddToHoursParams struct {
-	WebhookID  []string
-	Start      []time.Time
-	Delivered  []int32
-	Failed     []int32
-	DurationMs []int64
-}
-
-func (q *Queries) AddToHours(ctx context.Context, arg AddToHoursParams) error {
-	_, err := q.db.Exec(ctx, addToHours,
-		arg.WebhookID,
-		arg.Start,
-		arg.Delivered,
-		arg.Failed,
-		arg.DurationMs,
-	)
-	return err
-}
-
 const getLoad = `-- name: GetLoad :one
 SELECT coalesce(sum(pending), 0)::bigint AS pending,
        coalesce(sum(in_flight), 0)::bigint AS in_flight,

@@ -247,11 +247,38 @@ func (q *Queries) ListKeysInUse(ctx context.Context) ([]ListKeysInUseRow, error)
 	return items, nil
 }
 
+const listRevisions = `-- name: ListRevisions :many
+SELECT organization_id, revision FROM redial.current_revisions WHERE organization_id = ANY($1::text[])
+`
+
+func (q *Queries) ListRevisions(ctx context.Context, organizationIds []string) ([]CurrentRevision, error) {
+	rows, err := q.db.Query(ctx, listRevisions, organizationIds)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []CurrentRevision
+	for rows.Next() {
+		var i CurrentRevision
+		if err := rows.Scan(&i.OrganizationID, &i.Revision); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const listSubscribers = `-- name: ListSubscribers :many
 SELECT w.id, w.organization_id, w.events, w.filter, w.ordered
-FROM redial.webhooks w
-WHERE w.organization_id = ANY($1::text[])
-  AND (SELECT l.status FROM redial.lanes l WHERE l.webhook_id = w.id) <> 'paused'
+FROM (SELECT unnest($1::text[]) AS id, unnest($2::bigint[]) AS known_revision) o,
+LATERAL (
+    SELECT id, organization_id, request_id, url, description, events, filter, ordered, header_names, body_format, policy, key_id, credentials, created_at, updated_at, settings, extra_key_id, extra_credentials FROM redial.webhooks hook
+    WHERE hook.organization_id = o.id AND o.known_revision <> (SELECT r.revision FROM redial.current_revisions r WHERE r.organization_id = o.id)
+    OFFSET 0
+) w
 `
 
 type ListSubscribersRow struct {
@@ -262,8 +289,9 @@ type ListSubscribersRow struct {
 	Ordered        bool
 }
 
-func (q *Queries) ListSubscribers(ctx context.Context, organizationIds []string) ([]ListSubscribersRow, error) {
-	rows, err := q.db.Query(ctx, listSubscribers, organizationIds)
+// The webhooks of those of the organizations whose revision is not the one that the caller knows.
+func (q *Queries) ListSubscribers(ctx context.Context, organizationID []string, knownRevision []int64) ([]ListSubscribersRow, error) {
+	rows, err := q.db.Query(ctx, listSubscribers, organizationID, knownRevision)
 	if err != nil {
 		return nil, err
 	}
@@ -289,21 +317,20 @@ func (q *Queries) ListSubscribers(ctx context.Context, organizationIds []string)
 }
 
 const listTargets = `-- name: ListTargets :many
-SELECT w.id, w.organization_id, w.request_id, w.url, w.description, w.events, w.filter, w.ordered, w.header_names, w.body_format, w.policy, w.key_id, w.credentials, w.created_at, w.updated_at, w.settings, w.extra_key_id, w.extra_credentials, l.status, l.epoch, l.resumed_at, o.retention, p.name, p.position, p.definition
+SELECT w.id, w.organization_id, w.request_id, w.url, w.description, w.events, w.filter, w.ordered, w.header_names, w.body_format, w.policy, w.key_id, w.credentials, w.created_at, w.updated_at, w.settings, w.extra_key_id, w.extra_credentials, octet_length(w::text)::integer AS size, o.retention, p.name, p.position, p.definition,
+       (SELECT r.revision FROM redial.current_revisions r WHERE r.organization_id = w.organization_id) AS revision
 FROM redial.webhooks w
-JOIN redial.lanes l ON l.webhook_id = w.id
-JOIN redial.organizations o ON o.id = w.organization_id
+CROSS JOIN LATERAL (SELECT org.retention, org.policy FROM redial.organizations org WHERE org.id = w.organization_id LIMIT 1) o
 JOIN redial.policies p ON p.name = coalesce(w.policy, o.policy, 'standard')
-WHERE w.id = ANY($1::text[]) AND l.webhook_id = ANY($1::text[])
+WHERE w.id = ANY($1::text[])
 `
 
 type ListTargetsRow struct {
 	Webhook   Webhook
-	Status    webhook.Status
-	Epoch     int32
-	ResumedAt *time.Time
+	Size      int32
 	Retention time.Duration
 	Policy    Policy
+	Revision  int64
 }
 
 // What an attempt needs to know of its webhook.
@@ -335,13 +362,12 @@ func (q *Queries) ListTargets(ctx context.Context, ids []string) ([]ListTargetsR
 			&i.Webhook.Settings,
 			&i.Webhook.ExtraKeyID,
 			&i.Webhook.ExtraCredentials,
-			&i.Status,
-			&i.Epoch,
-			&i.ResumedAt,
+			&i.Size,
 			&i.Retention,
 			&i.Policy.Name,
 			&i.Policy.Position,
 			&i.Policy.Definition,
+			&i.Revision,
 		); err != nil {
 			return nil, err
 		}

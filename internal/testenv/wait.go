@@ -64,7 +64,7 @@ const (
 func (e *Env) Settle() {
 	e.tb.Helper()
 	ctx, db := e.tb.Context(), e.Node.DB.General
-	e.must(e.Node.Engine.ReviewHealth(ctx))
+	e.must(e.Node.Queue.ReviewHealth(ctx))
 	Eventually(e.tb, "the work that is due to be done", func() bool {
 		now, busy := e.Clock.Now(), true
 		_, err := db.Exec(ctx, wakeDueJobs, now)
@@ -87,7 +87,7 @@ func (e *Env) SettleMail() []Message {
 // Sweep does now what the periodic sweep would.
 func (e *Env) Sweep() {
 	e.tb.Helper()
-	e.must(e.Node.Engine.ExpireHeld(e.tb.Context()))
+	e.must(e.Node.Queue.ExpireHeld(e.tb.Context()))
 	e.must(e.Node.History.Sweep(e.tb.Context()))
 }
 

@@ -56,6 +56,14 @@ func NotFound(thing, id string) *Error {
 	return Errorf(ErrNotFound, "%s %.128q was not found", thing, id)
 }
 
+// UnlessNotFound drops the error of background work whose subject has been deleted.
+func UnlessNotFound(err error) error {
+	if errors.Is(err, ErrNotFound) {
+		return nil
+	}
+	return err
+}
+
 // Because sets the error's reason and returns the error.
 func (e *Error) Because(reason Reason) *Error {
 	e.Reason = reason

@@ -59,10 +59,11 @@ func (k IDKind) Matches(id string) bool {
 	return ok && err == nil
 }
 
-// Time returns the millisecond in which one of this kind's ids was made.
+// Time returns the microsecond in which one of this kind's ids was made.
 func (k IDKind) Time(id string) time.Time {
 	parsed, _ := ulid.Parse(strings.TrimPrefix(id, string(k))) // What is not an id gives the epoch.
-	return parsed.Timestamp()
+	micros := binary.BigEndian.Uint32(parsed[6:]) >> counterBits
+	return parsed.Timestamp().Add(time.Duration(micros) * time.Microsecond).UTC()
 }
 
 func (k IDKind) format(t time.Time, count uint32, random uint64) string {

@@ -56,6 +56,12 @@ WHERE w.id = r.webhook_id AND o.id = w.organization_id AND o.id = ANY(@organizat
   AND r.status NOT IN ('queued', 'running')
   AND r.created_at < sqlc.arg(now)::timestamptz - greatest(o.retention, '24 hours');
 
+-- name: SweepPauses :exec
+DELETE FROM redial.pauses p
+USING redial.webhooks w, redial.organizations o
+WHERE w.id = p.webhook_id AND o.id = w.organization_id AND o.id = ANY(@organization_ids::text[])
+  AND p.until < sqlc.arg(now)::timestamptz - o.retention;
+
 -- name: SweepHours :execrows
 DELETE FROM redial.attempt_hours
 WHERE ctid = ANY(ARRAY(
@@ -82,6 +88,13 @@ WITH erased AS (
     WHERE ctid = ANY(ARRAY(SELECT a.ctid FROM redial.attempts a WHERE a.webhook_id = ANY(@webhook_ids::text[]) LIMIT @max_rows))
 )
 SELECT EXISTS (SELECT FROM redial.attempts WHERE webhook_id = ANY(@webhook_ids::text[])) AS found;
+
+-- name: EraseSkips :one
+WITH erased AS (
+    DELETE FROM redial.skips
+    WHERE ctid = ANY(ARRAY(SELECT s.ctid FROM redial.skips s WHERE s.webhook_id = ANY(@webhook_ids::text[]) LIMIT @max_rows))
+)
+SELECT EXISTS (SELECT FROM redial.skips WHERE webhook_id = ANY(@webhook_ids::text[])) AS found;
 
 -- name: EraseDeliveries :one
 WITH erased AS (

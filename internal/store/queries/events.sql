@@ -1,8 +1,8 @@
 -- name: InsertEvents :exec
--- Arrays cannot be ragged, so each event's tags come as a JSON array.
-INSERT INTO redial.events (id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, trace_parent, created_at, kept_from)
+-- Arrays cannot be ragged, so each event's tags come as a JSON array, or as NULL if it has none.
+INSERT INTO redial.events (id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, trace_parent, created_at, kept_from, skips_recorded)
 SELECT v.id, v.organization_id, v.type, v.occurred_at, v.data, ARRAY(SELECT jsonb_array_elements_text(v.tags)),
-       v.idempotency_key, v.ordering_key, v.trace_parent, @now::timestamptz, @now::timestamptz
+       v.idempotency_key, v.ordering_key, v.trace_parent, @now::timestamptz, @now::timestamptz, true
 FROM (
     SELECT unnest(@id::text[]) AS id,
            unnest(@organization_id::text[]) AS organization_id,
@@ -16,7 +16,7 @@ FROM (
 ) v;
 
 -- name: FindEventsByKey :many
-SELECT e.id, e.organization_id, e.idempotency_key, e.type, sha256(e.data) AS digest,
+SELECT e.id, e.organization_id, e.idempotency_key, e.type, e.withdrawn, sha256(e.data) AS digest,
        (SELECT count(*) FILTER (WHERE d.trigger = 'publish') FROM redial.deliveries d WHERE d.event_id = e.id)::integer AS delivery_count,
        (e.created_at >= sqlc.arg(now)::timestamptz - o.retention
             OR redial.deliveries_ended_at(e.id) >= sqlc.arg(now)::timestamptz - o.retention)::boolean AS kept
@@ -37,8 +37,8 @@ UPDATE redial.events SET idempotency_key = '' WHERE id = ANY(@ids::text[]);
 -- Keeps the sweep away from events that are about to get new deliveries.
 SELECT id, type, withdrawn FROM redial.events WHERE id = ANY(@ids::text[]) FOR KEY SHARE;
 
--- name: ListEventData :many
-SELECT id, data FROM redial.events WHERE id = ANY(@ids::text[]);
+-- name: GetEventData :one
+SELECT data FROM redial.events WHERE id = @id;
 
 -- name: GetEvent :one
 SELECT sqlc.embed(e), o.retention

@@ -13,11 +13,11 @@ WHERE a.webhook_id = @webhook_id AND a.outstanding AND a.id > @after AND a.id < 
   AND a.id = (
       SELECT min(other.id) FILTER (WHERE other.id >= @from_id AND @failure_reason::text IN ('', other.failure_reason))
       FROM redial.attempts other
-      WHERE other.event_id = a.event_id AND other.webhook_id = a.webhook_id
+      WHERE (other.event_id, other.webhook_id) BETWEEN (a.event_id, a.webhook_id) AND (a.event_id, a.webhook_id)
   )
   AND (
       SELECT bool_and(d.stage = 'snoozed' OR d.status IN ('failed', 'cancelled')) FROM redial.deliveries d
-      WHERE d.event_id = a.event_id AND d.webhook_id = a.webhook_id
+      WHERE (d.event_id, d.webhook_id) BETWEEN (a.event_id, a.webhook_id) AND (a.event_id, a.webhook_id)
   )
   AND NOT (SELECT e.withdrawn FROM redial.events e WHERE e.id = a.event_id)
 ORDER BY a.id

@@ -25,7 +25,10 @@ SELECT * FROM redial.organizations WHERE id = @id AND NOT deleted FOR NO KEY UPD
 -- name: HoldOrganizations :many
 -- Keeps organizations from being deleted until the transaction ends, so that an
 -- erasure misses nothing that the transaction writes.
-SELECT id FROM redial.organizations WHERE id = ANY(@ids::text[]) AND NOT deleted FOR KEY SHARE;
+SELECT o.id, (SELECT r.revision FROM redial.current_revisions r WHERE r.organization_id = o.id) AS revision
+FROM redial.organizations o
+WHERE o.id = ANY(@ids::text[]) AND NOT o.deleted
+FOR KEY SHARE;
 
 -- name: UpdateOrganization :exec
 UPDATE redial.organizations

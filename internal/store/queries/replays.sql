@@ -1,8 +1,10 @@
--- name: InsertReplay :execrows
--- Inserts no row if the request id is known.
-INSERT INTO redial.replays (id, webhook_id, request_id, since, until, include_missed, status, created_at)
-VALUES (@id, @webhook_id, @request_id, @since, @until, @include_missed, @status, @created_at)
-ON CONFLICT (webhook_id, request_id) WHERE request_id <> '' DO NOTHING;
+-- name: InsertReplay :one
+INSERT INTO redial.replays (id, webhook_id, request_id, since, until, include_missed, recovery, status, selected, next_since, created_at)
+VALUES (@id, @webhook_id, @request_id, @since, @until, @include_missed, @recovery, @status, @selected, @next_since, @created_at)
+RETURNING *;
+
+-- name: GetReplayByRequest :one
+SELECT * FROM redial.replays WHERE webhook_id = @webhook_id AND request_id = @request_id AND request_id <> '';
 
 -- name: SpendReplayQuota :one
 -- Counts a replay and returns the day's count. The row's lock makes the count
@@ -35,14 +37,14 @@ FROM redial.attempts a
 WHERE a.webhook_id = @webhook_id AND a.outstanding AND a.id >= @from_id AND a.id < @before
   AND (
       SELECT bool_and(other.id >= a.id OR other.id < @from_id) FROM redial.attempts other
-      WHERE other.event_id = a.event_id AND other.webhook_id = a.webhook_id
+      WHERE (other.event_id, other.webhook_id) BETWEEN (a.event_id, a.webhook_id) AND (a.event_id, a.webhook_id)
   )
   AND NOT (
       SELECT bool_or(d.status = 'delivered' OR (
           d.status = 'pending' AND d.trigger = 'replay' AND (d.replay_id = '' OR d.replay_id = ANY(@running_replays::text[]))
       ))
       FROM redial.deliveries d
-      WHERE d.event_id = a.event_id AND d.webhook_id = a.webhook_id
+      WHERE (d.event_id, d.webhook_id) BETWEEN (a.event_id, a.webhook_id) AND (a.event_id, a.webhook_id)
   )
   AND NOT (SELECT e.withdrawn FROM redial.events e WHERE e.id = a.event_id)
 ORDER BY a.id
@@ -53,14 +55,35 @@ LIMIT @max_rows;
 SELECT e.id, e.created_at, e.type, (CASE WHEN @with_data::boolean THEN e.data END)::bytea AS data
 FROM redial.events e
 WHERE e.organization_id = @organization_id AND e.id > @after AND e.id < @before AND NOT e.withdrawn
+  AND NOT (@only_unrecorded::boolean AND e.skips_recorded)
   AND (e.type = ANY(@types::text[]) OR e.type ^@ ANY(@prefixes::text[]))
   AND (
       SELECT bool_or(d.attempt_count > 0 OR (d.status = 'pending' AND (d.replay_id = '' OR d.replay_id = ANY(@running_replays::text[]))))
       FROM redial.deliveries d
-      WHERE d.event_id = e.id AND d.webhook_id = @webhook_id
+      WHERE (d.event_id, d.webhook_id) BETWEEN (e.id, sqlc.arg(webhook_id)::text) AND (e.id, sqlc.arg(webhook_id)::text)
   ) IS NOT TRUE
 ORDER BY e.id
 LIMIT @max_rows;
+
+-- name: ListSkippedEvents :many
+-- The events that pauses have skipped, that the webhook has not acknowledged since, and
+-- that no replay is about to send.
+SELECT s.event_id, e.created_at AS at
+FROM redial.skips s,
+LATERAL (SELECT ev.created_at, ev.withdrawn FROM redial.events ev WHERE ev.id = s.event_id LIMIT 1) e
+WHERE s.webhook_id = @webhook_id AND s.outstanding AND s.event_id >= @from_id AND NOT e.withdrawn
+  AND (
+      SELECT bool_or(d.status = 'delivered' OR (
+          d.status = 'pending' AND d.trigger = 'replay' AND (d.replay_id = '' OR d.replay_id = ANY(@running_replays::text[]))
+      ))
+      FROM redial.deliveries d
+      WHERE (d.event_id, d.webhook_id) BETWEEN (s.event_id, s.webhook_id) AND (s.event_id, s.webhook_id)
+  ) IS NOT TRUE
+ORDER BY s.event_id
+LIMIT @max_rows;
+
+-- name: ListPauses :many
+SELECT since, until FROM redial.pauses WHERE webhook_id = @webhook_id AND until >= @kept_since ORDER BY until;
 
 -- name: ListRunningReplays :one
 SELECT ARRAY(SELECT id FROM redial.replays WHERE webhook_id = @webhook_id AND status = 'running')::text[];
@@ -71,18 +94,5 @@ UPDATE redial.replays
 SET status = CASE WHEN @selected::integer = 0 THEN 'done' ELSE 'running' END, selected = @selected, next_since = @next_since
 WHERE id = @id AND status = 'queued';
 
--- name: TallyReplay :exec
-UPDATE redial.replays
-SET delivered = delivered + sqlc.arg(delivered), failed = failed + sqlc.arg(failed), cancelled = cancelled + sqlc.arg(cancelled),
-    status = CASE
-        WHEN status = 'running' AND delivered + failed + cancelled + sqlc.arg(delivered) + sqlc.arg(failed) + sqlc.arg(cancelled) = selected THEN 'done'
-        ELSE status
-    END
-WHERE id = @id;
-
--- name: CancelReplays :many
--- Cancels one of a webhook's unfinished replays or, given no id, all of them.
-UPDATE redial.replays
-SET status = 'cancelled'
-WHERE webhook_id = @webhook_id AND (@id::text = '' OR id = @id) AND status IN ('queued', 'running')
-RETURNING id;
+-- name: CancelReplay :exec
+UPDATE redial.replays SET status = 'cancelled' WHERE id = @id AND status IN ('queued', 'running');

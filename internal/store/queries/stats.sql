@@ -1,14 +1,3 @@
--- name: AddToHours :exec
-INSERT INTO redial.attempt_hours AS h (webhook_id, start, delivered, failed, duration_ms)
-SELECT v.webhook_id, v.start, sum(v.delivered), sum(v.failed), sum(v.duration_ms)
-FROM (
-    SELECT unnest(@webhook_id::text[]) AS webhook_id, unnest(@start::timestamptz[]) AS start, unnest(@delivered::integer[]) AS delivered,
-           unnest(@failed::integer[]) AS failed, unnest(@duration_ms::bigint[]) AS duration_ms
-) v
-GROUP BY v.webhook_id, v.start
-ON CONFLICT (webhook_id, start) DO UPDATE
-SET delivered = h.delivered + excluded.delivered, failed = h.failed + excluded.failed, duration_ms = h.duration_ms + excluded.duration_ms;
-
 -- name: ListHours :many
 SELECT hours.start, sum(hours.delivered)::integer AS delivered, sum(hours.failed)::integer AS failed, sum(hours.duration_ms)::bigint AS duration_ms
 FROM (

@@ -42,20 +42,27 @@ WHERE w.id < @before
 ORDER BY w.id DESC
 LIMIT @max_rows;
 
+-- name: ListRevisions :many
+SELECT * FROM redial.current_revisions WHERE organization_id = ANY(@organization_ids::text[]);
+
 -- name: ListSubscribers :many
+-- The webhooks of those of the organizations whose revision is not the one that the caller knows.
 SELECT w.id, w.organization_id, w.events, w.filter, w.ordered
-FROM redial.webhooks w
-WHERE w.organization_id = ANY(@organization_ids::text[])
-  AND (SELECT l.status FROM redial.lanes l WHERE l.webhook_id = w.id) <> 'paused';
+FROM (SELECT unnest(@organization_id::text[]) AS id, unnest(@known_revision::bigint[]) AS known_revision) o,
+LATERAL (
+    SELECT * FROM redial.webhooks hook
+    WHERE hook.organization_id = o.id AND o.known_revision <> (SELECT r.revision FROM redial.current_revisions r WHERE r.organization_id = o.id)
+    OFFSET 0
+) w;
 
 -- name: ListTargets :many
 -- What an attempt needs to know of its webhook.
-SELECT sqlc.embed(w), l.status, l.epoch, l.resumed_at, o.retention, sqlc.embed(p)
+SELECT sqlc.embed(w), octet_length(w::text)::integer AS size, o.retention, sqlc.embed(p),
+       (SELECT r.revision FROM redial.current_revisions r WHERE r.organization_id = w.organization_id) AS revision
 FROM redial.webhooks w
-JOIN redial.lanes l ON l.webhook_id = w.id
-JOIN redial.organizations o ON o.id = w.organization_id
+CROSS JOIN LATERAL (SELECT org.retention, org.policy FROM redial.organizations org WHERE org.id = w.organization_id LIMIT 1) o
 JOIN redial.policies p ON p.name = coalesce(w.policy, o.policy, 'standard')
-WHERE w.id = ANY(@ids::text[]) AND l.webhook_id = ANY(@ids::text[]);
+WHERE w.id = ANY(@ids::text[]);
 
 -- name: ListKeysInUse :many
 SELECT k.key_id, count(*) AS webhooks

@@ -1,0 +1,150 @@
+// Package dispatch makes attempts. For each delivery that a River job is given, it decides
+// whether to send, sends, lets the policy judge the outcome, and settles with the queue.
+// First attempts, retries, replays and resends all take this path.
+//
+// Start at [Dispatcher.Work].
+package dispatch
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"go.opentelemetry.io/otel/trace"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/redial-webhooks/redial/internal/budget"
+	"github.com/redial-webhooks/redial/internal/destination"
+	"github.com/redial-webhooks/redial/internal/group"
+	"github.com/redial-webhooks/redial/internal/policy"
+	"github.com/redial-webhooks/redial/internal/queue"
+	"github.com/redial-webhooks/redial/internal/store"
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+const (
+	// jobLifetime is how long a job takes on further deliveries. They then go to new jobs,
+	// which any node may fetch, so that work spreads to a node that has just joined.
+	jobLifetime = 5 * time.Second
+	// outagePause is the wait between tries to save a result while the database is away.
+	outagePause = 250 * time.Millisecond
+)
+
+// Config holds what a [Dispatcher] works with.
+type Config struct {
+	DB           *store.DB
+	Queue        *queue.Queue
+	Settler      queue.Settler
+	Destinations *destination.Opener
+	Memory       *budget.Budget // For the attempts in flight; see [MemoryBytes].
+	Tracer       trace.Tracer
+	Now          func() time.Time
+	OnAttempt    func(webhook.Attempt, webhook.Decision) // Called once it is recorded. It must not block.
+}
+
+// A Dispatcher makes a node's attempts. It is safe for concurrent use.
+type Dispatcher struct {
+	cfg     Config
+	targets *targets
+	bodies  largeBodies
+}
+
+// New returns a dispatcher. It runs only while one of its methods does.
+func New(cfg Config) *Dispatcher {
+	return &Dispatcher{cfg: cfg, targets: newTargets(cfg.DB, cfg.Destinations)}
+}
+
+// Work does a job's work: the deliveries under its leases, side by side. A job for first
+// attempts then takes on more, for a while or until stopping ends. The job of a retry
+// that is not yet due gets back how long it must snooze.
+//
+// A receiver's failure is an attempt to record. An error means that Redial itself
+// could not do its work.
+func (d *Dispatcher) Work(ctx, stopping context.Context, leaseIDs []int64) (snooze time.Duration, err error) {
+	if len(leaseIDs) == 1 {
+		return d.deliver(ctx, queue.NewLease(leaseIDs[0]), nil)
+	}
+	open, cancel := context.WithTimeout(stopping, jobLifetime)
+	defer cancel()
+	// After an error the job takes on no more, so that River can run it again. The attempts
+	// under way keep the job's own context, and are not cut short.
+	leases, open := errgroup.WithContext(open)
+	for _, id := range leaseIDs {
+		leases.Go(func() (err error) {
+			defer group.Recover(&err)
+			return d.hold(ctx, queue.NewLease(id), open.Done())
+		})
+	}
+	return 0, leases.Wait()
+}
+
+// hold delivers whatever comes under a lease until stop is closed.
+func (d *Dispatcher) hold(ctx context.Context, lease *queue.Lease, stop <-chan struct{}) error {
+	var claim *queue.Claim
+	for more := true; more; claim, more = d.cfg.Queue.Await(lease, stop) {
+		if _, err := d.deliver(ctx, lease, claim); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// deliver does what is due for the delivery under a lease, if there is one. Given no
+// claim, it loads it.
+func (d *Dispatcher) deliver(ctx context.Context, lease *queue.Lease, claim *queue.Claim) (snooze time.Duration, err error) {
+	// If a transition is not made, someone else's came first: see where that left the delivery.
+	for made := false; !made; claim = nil {
+		t, err := d.prepare(ctx, lease, claim)
+		if err != nil || t == nil {
+			return 0, err
+		}
+		transition, wait := d.decide(ctx, t)
+		if wait > 0 {
+			return wait, nil
+		}
+		if made, err = d.settle(ctx, transition); err != nil {
+			return 0, fmt.Errorf("record an attempt: %w", err)
+		}
+	}
+	return 0, nil
+}
+
+// decide returns what follows for a delivery, making its attempt if it may have one.
+// For a retry that is not yet due it returns only how long to wait.
+func (d *Dispatcher) decide(ctx context.Context, t *task) (_ queue.Transition, wait time.Duration) {
+	defer t.releaseMemory()
+	now, delivery := d.cfg.Now(), t.Delivery
+	switch decision, skip := policy.ShouldSkip(t.target.policy, t.standing(), now); {
+	case skip:
+		return queue.Finish(delivery, decision), 0
+	case delivery.Stage == store.Snoozed && now.Before(t.dueAt()):
+		return queue.Transition{}, t.dueAt().Sub(now)
+	case delivery.Stage == store.Snoozed, t.Paused:
+		return queue.Requeue(delivery), 0
+	}
+
+	attempt := d.send(ctx, t.target, t.Event, t.body(), delivery.Trigger)
+	attempt.DeliveryID, attempt.Number = delivery.ID, delivery.AttemptCount+1
+	decision := policy.Decide(t.target.policy, attempt, t.Event.OccurredAt, d.cfg.Now(), rand.Float64)
+	return queue.AfterAttempt(delivery, policy.Attempted{Policy: t.target.policy, Attempt: attempt, Epoch: t.Epoch}, decision), 0
+}
+
+// settle commits a transition. It outwaits a database outage, because giving up would throw
+// away the result of an attempt, and the receiver would get the event again.
+func (d *Dispatcher) settle(ctx context.Context, t queue.Transition) (made bool, err error) {
+	// An attempt that was cut short by a shutdown says nothing about the receiver.
+	for ctx.Err() == nil {
+		if made, err = d.cfg.Settler.Settle(ctx, t); !store.Unavailable(err) {
+			if attempt, decision, ok := t.Attempt(); ok && made {
+				d.cfg.OnAttempt(attempt, decision)
+			}
+			return made, err
+		}
+		select {
+		case <-time.After(outagePause):
+		case <-ctx.Done():
+		}
+	}
+	return false, ctx.Err()
+}

@@ -1,0 +1,76 @@
+package dispatch
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/redial-webhooks/redial/internal/destination"
+	"github.com/redial-webhooks/redial/internal/policy"
+	"github.com/redial-webhooks/redial/internal/store"
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+const testEventType = webhook.ReservedTypePrefix + "test"
+
+// send makes one attempt. Every request that Redial sends goes through here.
+func (d *Dispatcher) send(ctx context.Context, t *target, event webhook.Event, body []byte, trigger webhook.Trigger) webhook.Attempt {
+	now, span := d.cfg.Now(), d.startSpan(ctx, event)
+	attempt := webhook.Attempt{
+		ID:          webhook.AttemptID.New(now),
+		WebhookID:   t.WebhookID,
+		EventID:     event.ID,
+		EventType:   event.Type,
+		Trigger:     trigger,
+		URL:         t.URL,
+		AttemptedAt: now,
+		Outcome: t.Send(ctx, destination.Request{
+			Event:    event,
+			Body:     body,
+			Test:     trigger == webhook.TriggerTest,
+			Now:      now,
+			Timeouts: webhook.Timeouts{Connect: t.policy.ConnectTimeout, Response: t.policy.ResponseTimeout},
+		}),
+	}
+	endSpan(span, attempt)
+	return attempt
+}
+
+// Test sends a webhook one request now, whatever its status, and returns the attempt
+// without logging it. Only a success affects the webhook's health. Given no data, it
+// sends the type's example.
+func (d *Dispatcher) Test(ctx context.Context, webhookID, eventType string, data []byte) (webhook.Attempt, error) {
+	if len(data) == 0 {
+		example, err := d.cfg.DB.GetEventExample(ctx, eventType)
+		if err != nil && !store.NoRows(err) {
+			return webhook.Attempt{}, fmt.Errorf("look up the type's example: %w", err)
+		}
+		data = example
+	}
+	data, refusal := webhook.ParseData(data)
+	if refusal != nil {
+		return webhook.Attempt{}, refusal
+	}
+	hook, err := d.cfg.DB.GetWebhook(ctx, webhookID)
+	if err != nil {
+		return webhook.Attempt{}, store.OrNotFound(err, "webhook", webhookID)
+	}
+	release, err := d.cfg.Memory.Acquire(ctx, hook.Webhook.OrganizationID, attemptBytes+2*int64(len(data)))
+	if err != nil {
+		return webhook.Attempt{}, err
+	}
+	defer release()
+	t, err := d.targets.loads.Do(ctx, webhookID)
+	if err != nil {
+		return webhook.Attempt{}, err
+	}
+	if t == nil {
+		return webhook.Attempt{}, webhook.NotFound("webhook", webhookID)
+	}
+
+	now := d.cfg.Now()
+	event := webhook.Event{ID: webhook.EventID.New(now), Type: cmp.Or(eventType, testEventType), OccurredAt: now, Data: data}
+	attempt := d.send(ctx, t, event, event.Body(t.BodyFormat), webhook.TriggerTest)
+	attempt.Number = 1
+	return attempt, d.cfg.Queue.Signal(ctx, webhookID, policy.Attempted{Policy: t.policy, Attempt: attempt, Epoch: hook.Lane.Epoch})
+}

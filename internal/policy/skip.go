@@ -1,0 +1,50 @@
+package policy
+
+import (
+	"time"
+
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+// startAllowance is how late a retry may start and still count as on time. Without it,
+// one that is due at the very end of the max event age would be promised and never made.
+const startAllowance = time.Second
+
+// A Standing describes a delivery at the moment when its job is about to attempt it.
+type Standing struct {
+	Trigger      webhook.Trigger
+	AttemptCount int32
+	OccurredAt   time.Time // When the event occurred.
+	QueuedAt     time.Time
+	DueAt        time.Time
+	ResumedAt    time.Time     // When the webhook's latest pause ended.
+	Retention    time.Duration // The organization's retention period.
+
+	Acknowledged    bool // Another delivery of the event to this webhook has succeeded.
+	ReplayCancelled bool
+	Withdrawn       bool
+}
+
+// ShouldSkip says whether something that happened while a delivery waited has
+// ended it, so that its attempt must not be made. It expires only once it is due.
+func ShouldSkip(p webhook.Policy, t Standing, now time.Time) (webhook.Decision, bool) {
+	isRetry := t.AttemptCount > 0
+	heldByPause := !t.DueAt.After(t.ResumedAt)
+	early := isRetry && now.Before(t.DueAt)
+	if now.Sub(t.DueAt) <= startAllowance {
+		now = t.DueAt
+	}
+	switch {
+	case t.Withdrawn:
+		return webhook.Decision{Status: webhook.Cancelled, Reason: webhook.EndWithdrawn}, true
+	case t.ReplayCancelled:
+		return webhook.Decision{Status: webhook.Cancelled, Reason: webhook.EndReplayCancelled}, true
+	case t.Acknowledged && t.Trigger != webhook.TriggerResend:
+		return webhook.Decision{Status: webhook.Cancelled, Reason: webhook.EndSuperseded}, true
+	case early:
+	case isRetry && tooOld(p, t.OccurredAt, now),
+		heldByPause && t.ResumedAt.Sub(t.QueuedAt) > t.Retention:
+		return failed(webhook.EndExpired), true
+	}
+	return webhook.Decision{}, false
+}

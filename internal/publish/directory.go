@@ -1,0 +1,115 @@
+package publish
+
+import (
+	"context"
+	"slices"
+
+	"github.com/redial-webhooks/redial/internal/cache"
+	"github.com/redial-webhooks/redial/internal/group"
+	"github.com/redial-webhooks/redial/internal/list"
+	"github.com/redial-webhooks/redial/internal/store"
+)
+
+const directoryCacheBytes = 16 << 20
+
+// A subscriber is a webhook as routing needs it.
+type subscriber = store.ListSubscribersRow
+
+// A directory holds an organization's webhooks by their subscriptions, as of one revision
+// of its settings. It is shared, and never modified.
+type directory struct {
+	revision       int64
+	bySubscription map[string][]*subscriber
+}
+
+// A router remembers directories, so that a publish need not read its organization's webhooks.
+type router struct {
+	db         *store.DB
+	remembered *cache.Cache[*directory]
+	lookups    group.Runner[[]string, map[string]*directory]
+}
+
+func newRouter(db *store.DB) *router {
+	r := &router{db: db, remembered: cache.New[*directory](directoryCacheBytes)}
+	r.lookups = group.Runner[[]string, map[string]*directory]{
+		Run:       r.lookUpAll,
+		Blameless: store.Unavailable,
+		Limit:     512,
+		Weigh:     func(organizationIDs []string) int { return len(organizationIDs) },
+	}
+	return r
+}
+
+// directories returns the organizations' directories, and whether they were checked
+// against the database during the call.
+func (r *router) directories(ctx context.Context, organizationIDs []string, remembered bool) (found map[string]*directory, verified bool, err error) {
+	if remembered {
+		if found = r.recall(organizationIDs); len(found) == len(organizationIDs) {
+			return found, false, nil
+		}
+	}
+	found, err = r.lookups.Do(ctx, organizationIDs)
+	return found, true, err
+}
+
+func (r *router) recall(organizationIDs []string) map[string]*directory {
+	found := make(map[string]*directory, len(organizationIDs))
+	for _, id := range organizationIDs {
+		if d := r.remembered.Get(id); d != nil {
+			found[id] = d
+		}
+	}
+	return found
+}
+
+// lookUpAll reads the organizations' revisions, and the webhooks of those that have changed.
+func (r *router) lookUpAll(ctx context.Context, lookups [][]string) ([]map[string]*directory, error) {
+	ids := list.Distinct(slices.Concat(lookups...))
+	found := r.recall(ids)
+	for _, id := range ids {
+		if found[id] == nil {
+			found[id] = new(directory) // It stays empty if there is no such organization.
+		}
+	}
+	known := list.Map(ids, func(id string) int64 { return found[id].revision })
+
+	// The revisions are read first, so no directory is older than its revision says.
+	var (
+		revisions []store.CurrentRevision
+		rows      []subscriber
+	)
+	trip := store.NewTrip(r.db.Delivery)
+	q := store.New(trip)
+	trip.Add(func() (err error) { revisions, err = q.ListRevisions(ctx, ids); return err })
+	trip.Add(func() (err error) { rows, err = q.ListSubscribers(ctx, ids, known); return err })
+	if err := trip.Send(ctx); err != nil {
+		return nil, err
+	}
+
+	webhooks := make(map[string][]subscriber)
+	for _, row := range rows {
+		webhooks[row.OrganizationID] = append(webhooks[row.OrganizationID], row)
+	}
+	for _, current := range revisions {
+		if id := current.OrganizationID; current.Revision != found[id].revision {
+			d, bytes := newDirectory(current.Revision, webhooks[id])
+			found[id] = d
+			r.remembered.Put(id, d, bytes)
+		}
+	}
+	return slices.Repeat([]map[string]*directory{found}, len(lookups)), nil
+}
+
+// newDirectory also returns roughly how much memory the directory takes.
+func newDirectory(revision int64, webhooks []subscriber) (d *directory, bytes int) {
+	const overhead = 100 // Of a string, with the pointers to it.
+	d, bytes = &directory{revision, make(map[string][]*subscriber)}, 5*overhead
+	for i, w := range webhooks {
+		bytes += 2*overhead + len(w.Filter)
+		for _, subscription := range w.Events {
+			d.bySubscription[subscription] = append(d.bySubscription[subscription], &webhooks[i])
+			bytes += overhead + len(subscription)
+		}
+	}
+	return d, bytes
+}

@@ -1,0 +1,151 @@
+package publish
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/redial-webhooks/redial/internal/list"
+	"github.com/redial-webhooks/redial/internal/queue"
+	"github.com/redial-webhooks/redial/internal/store"
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+// An answer says what became of a publication.
+type answer struct {
+	receipts []Receipt
+	refusal  error // It ends this publication, and spares the rest of its group.
+	stale    bool  // Nothing was stored, because its subscriptions had been edited.
+}
+
+// An intake is the part of one commit that stores events. It implements [queue.Intake].
+type intake struct {
+	publications []*publication
+	onPublished  func(events int)
+
+	now       time.Time
+	events    [][]webhook.Event // Each publication's, with the ids that they get if they are new.
+	additions []queue.Addition
+
+	// These are read by the first trip.
+	revisions map[string]int64 // Of the organizations that exist.
+	keys      keyOwners
+	outboxIDs map[int64]bool // The rows that no other node has published meanwhile.
+
+	answers []answer
+	stored  int
+}
+
+func (in *intake) Propose(ctx context.Context, trip *store.Trip, now time.Time) []queue.Addition {
+	if len(in.publications) == 0 {
+		return nil
+	}
+	in.now = now
+	var organizationIDs []string
+	for _, p := range in.publications {
+		events := slices.Clone(p.events)
+		for i := range events {
+			event := &events[i]
+			event.ID, event.OccurredAt = webhook.EventID.New(now), cmp.Or(event.OccurredAt, now).Truncate(time.Microsecond)
+			organizationIDs = append(organizationIDs, event.OrganizationID)
+			for _, s := range p.subscribers[i] {
+				a := queue.Addition{ID: webhook.DeliveryID.New(now), WebhookID: s.ID, Trigger: webhook.TriggerPublish, Event: event}
+				if s.Ordered {
+					a.OrderingKey = event.OrderingKey
+				}
+				in.additions = append(in.additions, a)
+			}
+		}
+		in.events = append(in.events, events)
+	}
+
+	in.claimOutbox(ctx, trip)
+	organizationIDs = list.Distinct(organizationIDs)
+	in.revisions = make(map[string]int64, len(organizationIDs))
+	trip.Add(func() error {
+		rows, err := store.New(trip).HoldOrganizations(ctx, organizationIDs)
+		for _, row := range rows {
+			in.revisions[row.ID] = row.Revision
+		}
+		return err
+	})
+	in.keys.read(ctx, trip, in.publications, now)
+	return in.additions
+}
+
+func (in *intake) Accept(ctx context.Context, trip *store.Trip) []queue.Addition {
+	var fresh []*webhook.Event
+	accepted := make(map[*webhook.Event]bool)
+	in.answers = make([]answer, len(in.publications))
+	for n, p := range in.publications {
+		in.answers[n] = in.judge(p, in.events[n])
+		for i, receipt := range in.answers[n].receipts {
+			if event := &in.events[n][i]; !receipt.Duplicate {
+				fresh, accepted[event] = append(fresh, event), true
+			}
+		}
+	}
+	in.stored = len(fresh)
+	in.keys.releaseExpired(ctx, trip)
+	insertEvents(ctx, trip, fresh, in.now)
+	return slices.DeleteFunc(in.additions, func(a queue.Addition) bool { return !accepted[a.Event] })
+}
+
+func (in *intake) judge(p *publication, events []webhook.Event) answer {
+	if p.outboxID != 0 && !in.outboxIDs[p.outboxID] {
+		return answer{}
+	}
+	for i, event := range events {
+		revision, exists := in.revisions[event.OrganizationID]
+		if !exists {
+			return answer{refusal: p.blame(i, webhook.Errorf(webhook.ErrNotFound,
+				"organization_id: organization %q was not found; create it with CreateOrganization", event.OrganizationID))}
+		}
+		if d := p.unverified[event.OrganizationID]; d != nil && d.revision != revision {
+			return answer{stale: true}
+		}
+	}
+	receipts, refusal := in.keys.identify(p.submission, events)
+	return answer{receipts: receipts, refusal: refusal}
+}
+
+func (in *intake) Committed(queued map[string]int32) []answer {
+	in.onPublished(in.stored)
+	for _, a := range in.answers {
+		for i := range a.receipts {
+			a.receipts[i].DeliveryCount += queued[a.receipts[i].EventID]
+		}
+	}
+	return in.answers
+}
+
+func insertEvents(ctx context.Context, trip *store.Trip, events []*webhook.Event, now time.Time) {
+	if len(events) == 0 {
+		return
+	}
+	type event = *webhook.Event
+	// Transactions that insert the same keys in the same order cannot deadlock.
+	slices.SortStableFunc(events, func(a, b event) int {
+		return cmp.Or(cmp.Compare(a.IdempotencyKey, b.IdempotencyKey), cmp.Compare(a.OrganizationID, b.OrganizationID))
+	})
+	p := store.InsertEventsParams{
+		Now:            now,
+		ID:             list.Map(events, func(e event) string { return e.ID }),
+		OrganizationID: list.Map(events, func(e event) string { return e.OrganizationID }),
+		Type:           list.Map(events, func(e event) string { return e.Type }),
+		OccurredAt:     list.Map(events, func(e event) time.Time { return e.OccurredAt }),
+		Data:           list.Map(events, func(e event) []byte { return e.Data }),
+		IdempotencyKey: list.Map(events, func(e event) string { return e.IdempotencyKey }),
+		OrderingKey:    list.Map(events, func(e event) string { return e.OrderingKey }),
+		TraceParent:    list.Map(events, func(e event) string { return e.TraceParent }),
+		Tags: list.Map(events, func(e event) (tags []byte) {
+			if len(e.Tags) > 0 {
+				tags, _ = json.Marshal(e.Tags) // Strings always can be.
+			}
+			return tags
+		}),
+	}
+	trip.Add(func() error { return store.New(trip).InsertEvents(ctx, p) })
+}

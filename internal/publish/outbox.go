@@ -1,0 +1,78 @@
+package publish
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/redial-webhooks/redial/internal/list"
+	"github.com/redial-webhooks/redial/internal/store"
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+// How much of the outbox is read at once, and how much of that goes into one commit.
+const (
+	outboxBatchRows   = 512
+	outboxBatchBytes  = 4 << 20
+	outboxSliceWeight = 1024
+)
+
+// DrainOutbox publishes the events that applications have committed with redial.publish,
+// oldest first, until there are none. Every node may call it.
+func (p *Publisher) DrainOutbox(ctx context.Context) error {
+	for {
+		rows, err := store.New(p.cfg.DB.Delivery).ListOutbox(ctx, outboxBatchRows, outboxBatchBytes)
+		if err != nil || len(rows) == 0 {
+			return err
+		}
+		publications, err := p.router.route(ctx, false, list.Map(rows, func(row store.Outbox) submission {
+			return submission{events: []webhook.Event{row.Domain()}, outboxID: row.ID}
+		})...)
+		if err != nil {
+			return err
+		}
+		// However wide the fan-out, a transaction stays as short as any other.
+		for len(publications) > 0 {
+			n := 1
+			for weight := publications[0].weight; n < len(publications) && weight < outboxSliceWeight; n++ {
+				weight += publications[n].weight
+			}
+			if err := p.commitOutbox(ctx, publications[:n]); err != nil {
+				return fmt.Errorf("commit events: %w", err)
+			}
+			publications = publications[n:]
+		}
+	}
+}
+
+func (p *Publisher) commitOutbox(ctx context.Context, publications []*publication) error {
+	answers, err := p.line.Publish(ctx, publications...)
+	for i, a := range answers {
+		// It passed the function's checks, so its organization or its key has changed since.
+		if event := publications[i].events[0]; a.refusal != nil {
+			p.cfg.Log.ErrorContext(ctx, "refused an event from redial.publish", "organization_id", event.OrganizationID, "type", event.Type, "error", a.refusal)
+		}
+	}
+	return err
+}
+
+// claimOutbox deletes the rows of the outbox that the publications come from, and notes
+// which were still there.
+func (in *intake) claimOutbox(ctx context.Context, trip *store.Trip) {
+	var ids []int64
+	for _, p := range in.publications {
+		if p.outboxID != 0 {
+			ids = append(ids, p.outboxID)
+		}
+	}
+	if len(ids) == 0 {
+		return
+	}
+	in.outboxIDs = make(map[int64]bool, len(ids))
+	trip.Add(func() error {
+		claimed, err := store.New(trip).ClaimOutbox(ctx, ids)
+		for _, id := range claimed {
+			in.outboxIDs[id] = true
+		}
+		return err
+	})
+}

@@ -1,0 +1,95 @@
+package queue
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/redial-webhooks/redial/internal/store"
+)
+
+// organizationCap is how many requests one organization may have in flight, so that many
+// hanging webhooks cannot do what one cannot. It is soft: it rests on a recent count that
+// was read without a lock, and every webhook may always have one request.
+const organizationCap = 256
+
+// admit gives the lanes' free slots to their candidates. A waiting delivery has no job, so
+// a backlog costs other webhooks nothing.
+//
+// Nothing polls for waiting deliveries. A lane that has some, and is not paused, always
+// has an attempt in flight or a wake-up due, and either of those comes through here.
+func (p *planner) admit(inFlightBefore map[string]int32) {
+	inFlight := make(map[string]int32)
+	for _, l := range p.lanes {
+		inFlight[l.row.OrganizationID] += l.inFlight - l.row.InFlight
+	}
+	for _, l := range p.lanes {
+		organization := l.row.OrganizationID
+		headroom := organizationCap - inFlightBefore[organization] - inFlight[organization]
+		slots := min(l.bucket.Allows(l.room(), p.now), max(headroom, 1-l.inFlight, 0))
+		admitted, heldBack := p.fill(l, slots)
+		inFlight[organization] += admitted
+
+		switch {
+		case admitted < slots && !heldBack && !l.atStart():
+			// The lane counts waiting deliveries that were not found. A node of schema 2,
+			// which knows only one front, has put them in line ahead of the others.
+			l.fronts, l.wakeAt = [classes]place{}, p.now
+			p.wakes = append(p.wakes, l)
+		case l.room() > 0 && l.bucket.Allows(1, p.now) == 0 && l.wakeAt.IsZero():
+			l.wakeAt = l.bucket.NextAt()
+			p.wakes = append(p.wakes, l)
+		}
+	}
+}
+
+// room returns how many of the lane's waiting deliveries its window has room for.
+func (l *lane) room() int32 {
+	if l.paused() {
+		return 0
+	}
+	return int32(min(int64(max(l.window-l.inFlight, 0)), l.waiting))
+}
+
+// fill admits up to slots of a lane's candidates, and leaves the others waiting. One event
+// is never in flight twice to one webhook, and heldBack says whether that kept any out.
+func (p *planner) fill(l *lane, slots int32) (admitted int32, heldBack bool) {
+	candidates := p.candidates[l.id()]
+	slices.SortFunc(candidates, func(a, b candidate) int { return cmp.Or(cmp.Compare(a.class, b.class), a.compare(b.place)) })
+	// The waiting deliveries that were not read are all behind the last one that was.
+	for _, c := range candidates {
+		if c.stored == store.Waiting {
+			l.fronts[c.class] = c.place
+		}
+	}
+
+	var events []string // Those admitted so far. There are few, since a window is small.
+	for _, c := range candidates {
+		switch {
+		case admitted == slots:
+		case c.eventInFlight || slices.Contains(events, c.eventID):
+			heldBack = true
+		default:
+			admitted, events = admitted+1, append(events, c.eventID)
+			l.move(store.Waiting, store.Admitted)
+			p.setStage(c, store.Admitted)
+			continue
+		}
+		l.keepInView(c.class, c.place)
+		p.setStage(c, store.Waiting)
+	}
+	if admitted > 0 {
+		l.bucket = l.bucket.Take(admitted, p.now)
+	}
+	return admitted, heldBack
+}
+
+// setStage writes a candidate once, in the stage in which the commit leaves it.
+func (p *planner) setStage(c candidate, stage store.Stage) {
+	switch c.stored {
+	case "":
+		p.inserts[c.insert].stage = stage
+	case stage:
+	default:
+		p.advances = append(p.advances, advance{c.id, stage})
+	}
+}

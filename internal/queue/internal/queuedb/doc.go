@@ -1,0 +1,8 @@
+// Package queuedb is the queue's own SQL, as sqlc generates it from the queries folder.
+//
+// These statements keep the plan that they were first given, which may have been made for
+// empty tables. Each is therefore written so that only one index can serve it, given the
+// planner settings of [Queries.Prepare]. In particular, an event's rows for one webhook are
+// found by a range of (event_id, webhook_id) pairs. Two equalities would say the same, but
+// would also let the planner pick an index on webhook_id, and read a whole backlog.
+package queuedb

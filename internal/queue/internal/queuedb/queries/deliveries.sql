@@ -1,0 +1,182 @@
+-- The column ticket holds the id of a delivery's lease, or 0 if no job has the delivery.
+
+-- name: InsertDeliveries :exec
+-- The lanes are locked, so positions are drawn in the order in which transactions commit.
+INSERT INTO redial.deliveries (id, webhook_id, event_id, event_type, trigger, replay_id, ordering_key, position, stage, ticket, next_attempt_at, created_at)
+SELECT v.id, v.webhook_id, v.event_id, v.event_type, v.trigger, v.replay_id, v.ordering_key,
+       CASE WHEN v.ordering_key = '' THEN 0 ELSE nextval('redial.positions') END,
+       v.stage, v.lease_id, @now::timestamptz, @now::timestamptz
+FROM (
+    SELECT unnest(@id::text[]) AS id,
+           unnest(@webhook_id::text[]) AS webhook_id,
+           unnest(@event_id::text[]) AS event_id,
+           unnest(@event_type::text[]) AS event_type,
+           unnest(@trigger::text[]) AS trigger,
+           unnest(@replay_id::text[]) AS replay_id,
+           unnest(@ordering_key::text[]) AS ordering_key,
+           unnest(@stage::text[]) AS stage,
+           unnest(@lease_id::bigint[]) AS lease_id
+) v;
+
+-- name: ApplyTransitions :many
+-- Changes each delivery that is still as its caller saw it. Returns the positions in the
+-- arrays, from 1, of the transitions that it made.
+UPDATE redial.deliveries d
+SET stage = v.stage, status = v.status, end_reason = v.end_reason, attempt_count = v.attempt_count, ticket = v.lease_id,
+    next_attempt_at = CASE WHEN v.status = 'pending' THEN v.next_attempt_at END,
+    finished_at = CASE WHEN v.status <> 'pending' THEN @now::timestamptz END,
+    occurred_at = CASE WHEN v.status = 'pending' THEN coalesce(d.occurred_at, (SELECT e.occurred_at FROM redial.events e WHERE e.id = d.event_id)) END
+FROM (
+    SELECT generate_subscripts(@id::text[], 1) AS position,
+           unnest(@id::text[]) AS id,
+           unnest(@seen_stage::text[]) AS seen_stage,
+           unnest(@seen_lease_id::bigint[]) AS seen_lease_id,
+           unnest(@seen_attempt_count::integer[]) AS seen_attempt_count,
+           unnest(@stage::text[]) AS stage,
+           unnest(@lease_id::bigint[]) AS lease_id,
+           unnest(@status::text[]) AS status,
+           unnest(@end_reason::text[]) AS end_reason,
+           unnest(@attempt_count::integer[]) AS attempt_count,
+           unnest(@next_attempt_at::timestamptz[]) AS next_attempt_at
+) v
+WHERE d.id = v.id AND d.stage = v.seen_stage AND d.ticket = v.seen_lease_id AND d.attempt_count = v.seen_attempt_count
+  AND (SELECT true FROM redial.lanes l WHERE l.webhook_id = d.webhook_id)
+RETURNING v.position::integer AS position;
+
+-- name: ListSuperseded :many
+-- The deliveries that an acknowledgement has made needless, among those of the given pairs
+-- of event and webhook. A resend is wanted all the same.
+SELECT d.*
+FROM (SELECT unnest(@event_id::text[]) AS event_id, unnest(@webhook_id::text[]) AS webhook_id) v
+JOIN redial.deliveries d ON (d.event_id, d.webhook_id) BETWEEN (v.event_id, v.webhook_id) AND (v.event_id, v.webhook_id)
+WHERE d.stage NOT IN ('admitted', 'finished') AND d.trigger <> 'resend' AND (
+    SELECT bool_or(other.status = 'delivered') FROM redial.deliveries other
+    WHERE (other.event_id, other.webhook_id) BETWEEN (d.event_id, d.webhook_id) AND (d.event_id, d.webhook_id)
+);
+
+-- name: ListWaiting :many
+-- The first of each lane's waiting deliveries, as many as the lane could have slots for:
+-- live before replayed, and the longest due first. Freed counts the attempts that this
+-- commit ends, each of which frees a slot and may add one to the window. Earliest is the
+-- first due time among the deliveries that this commit has put in line.
+SELECT head.id, head.webhook_id, head.event_id, head.trigger, head.next_attempt_at, EXISTS (
+    SELECT FROM redial.deliveries other
+    WHERE (other.event_id, other.webhook_id) BETWEEN (head.event_id, head.webhook_id) AND (head.event_id, head.webhook_id)
+      AND other.stage = 'admitted'
+    OFFSET 0
+) AS event_in_flight
+FROM (
+    SELECT unnest(@webhook_id::text[]) AS webhook_id, unnest(@freed::integer[]) AS freed,
+           unnest(@edited::boolean[]) AS edited, unnest(@earliest::timestamptz[]) AS earliest
+) v,
+LATERAL (
+    SELECT l.front, l.front_id, l.replay_front, l.replay_front_id,
+           greatest(least(l.window_size + v.freed, l.max_in_flight) - l.in_flight + v.freed + v.edited::integer * sqlc.arg(edit_growth)::integer, 0) AS slots
+    FROM redial.lanes l
+    WHERE l.webhook_id = v.webhook_id AND (l.waiting > 0 OR v.earliest < '9999-01-01Z') AND (l.status <> 'paused' OR v.edited)
+    OFFSET 0
+) lane,
+LATERAL (
+    (
+        SELECT d.id, d.webhook_id, d.event_id, d.trigger, d.next_attempt_at FROM redial.deliveries d
+        WHERE d.webhook_id = v.webhook_id AND d.stage = 'waiting'
+          AND ((d.trigger = 'replay'), d.next_attempt_at, d.id) >= (false, least(lane.front, v.earliest), CASE WHEN lane.front < v.earliest THEN lane.front_id ELSE '' END)
+          AND (d.trigger = 'replay') < true
+        ORDER BY d.trigger = 'replay', d.next_attempt_at, d.id
+        LIMIT lane.slots
+    ) UNION ALL (
+        SELECT d.id, d.webhook_id, d.event_id, d.trigger, d.next_attempt_at FROM redial.deliveries d
+        WHERE d.webhook_id = v.webhook_id AND d.stage = 'waiting'
+          AND ((d.trigger = 'replay'), d.next_attempt_at, d.id) >= (true, least(lane.replay_front, v.earliest), CASE WHEN lane.replay_front < v.earliest THEN lane.replay_front_id ELSE '' END)
+        ORDER BY d.trigger = 'replay', d.next_attempt_at, d.id
+        LIMIT lane.slots
+    )
+    LIMIT lane.slots
+) head;
+
+-- name: ListNextInOrder :many
+-- The blocked deliveries whose turn has come, given the ones that may have just ended. The
+-- search starts at their position, and so never reads the key's earlier, dead entries.
+SELECT next.id, next.webhook_id, next.event_id, next.trigger, next.next_attempt_at, EXISTS (
+    SELECT FROM redial.deliveries other
+    WHERE (other.event_id, other.webhook_id) BETWEEN (next.event_id, next.webhook_id) AND (next.event_id, next.webhook_id)
+      AND other.stage = 'admitted'
+    OFFSET 0
+) AS event_in_flight
+FROM (SELECT unnest(@ended_ids::text[]) AS id) v,
+LATERAL (SELECT e.webhook_id, e.ordering_key, e.position FROM redial.deliveries e WHERE e.id = v.id OFFSET 0) ended,
+LATERAL (
+    SELECT d.id, d.webhook_id, d.event_id, d.trigger, d.next_attempt_at, d.stage FROM redial.deliveries d
+    WHERE d.webhook_id = ended.webhook_id AND d.ordering_key = ended.ordering_key AND d.position >= ended.position
+      AND d.ordering_key <> '' AND d.finished_at IS NULL
+    ORDER BY d.position
+    LIMIT 1
+) next
+WHERE next.stage = 'blocked';
+
+-- name: ListTakenKeys :many
+-- Those of the ordering keys that have an unfinished delivery.
+SELECT v.webhook_id::text AS webhook_id, v.ordering_key::text AS ordering_key
+FROM (SELECT unnest(@webhook_id::text[]) AS webhook_id, unnest(@ordering_key::text[]) AS ordering_key) v
+WHERE (
+    SELECT true FROM redial.deliveries d
+    WHERE d.webhook_id = v.webhook_id AND d.ordering_key = v.ordering_key AND d.ordering_key <> '' AND d.finished_at IS NULL
+      AND (SELECT l.pending > 0 FROM redial.lanes l WHERE l.webhook_id = v.webhook_id)
+    ORDER BY d.position DESC
+    LIMIT 1
+);
+
+-- name: ListEventsInFlight :many
+-- Those of the pairs of event and webhook that have an attempt under way.
+SELECT d.event_id, d.webhook_id
+FROM (SELECT unnest(@event_id::text[]) AS event_id, unnest(@webhook_id::text[]) AS webhook_id) v
+JOIN redial.deliveries d ON (d.event_id, d.webhook_id) BETWEEN (v.event_id, v.webhook_id) AND (v.event_id, v.webhook_id)
+WHERE d.stage = 'admitted';
+
+-- name: AdvanceDeliveries :exec
+-- Moves blocked and waiting deliveries on. Their lanes are locked, so they are as they were read.
+UPDATE redial.deliveries d
+SET stage = v.stage, ticket = v.lease_id
+FROM (SELECT unnest(@id::text[]) AS id, unnest(@stage::text[]) AS stage, unnest(@lease_id::bigint[]) AS lease_id) v
+WHERE d.id = v.id;
+
+-- name: LoadClaims :many
+-- What jobs need to know of the deliveries under their leases. Only an admitted one needs
+-- the data, and large data is left out, to be fetched once there is memory for it.
+SELECT sqlc.embed(d), e.occurred_at, e.ordering_key, e.trace_parent, e.withdrawn, octet_length(e.data)::integer AS size,
+       (CASE WHEN d.stage = 'admitted' AND octet_length(e.data) <= @max_bytes::integer THEN e.data END)::bytea AS data,
+       l.organization_id, l.status, l.epoch, l.resumed_at,
+       (SELECT r.revision FROM redial.current_revisions r WHERE r.organization_id = l.organization_id) AS revision,
+       (d.trigger <> 'resend' AND (
+           SELECT bool_or(other.status = 'delivered') FROM redial.deliveries other
+           WHERE (other.event_id, other.webhook_id) BETWEEN (d.event_id, d.webhook_id) AND (d.event_id, d.webhook_id)
+       ))::boolean AS acknowledged,
+       (d.replay_id <> '' AND (SELECT r.status FROM redial.replays r WHERE r.id = d.replay_id) IS DISTINCT FROM 'running')::boolean AS replay_cancelled
+FROM redial.deliveries d,
+-- LIMIT keeps these lookups for each delivery, however small the tables were when planned.
+LATERAL (SELECT * FROM redial.events ev WHERE ev.id = d.event_id LIMIT 1) e,
+LATERAL (SELECT * FROM redial.lanes la WHERE la.webhook_id = d.webhook_id LIMIT 1) l
+WHERE d.ticket = ANY(@lease_ids::bigint[]) AND d.ticket <> 0;
+
+-- name: ListNeedlesslyBlocked :many
+-- Finds none unless the webhook has ceased to be ordered.
+SELECT d.* FROM redial.deliveries d
+WHERE d.webhook_id = @webhook_id AND d.stage = 'blocked' AND NOT (SELECT w.ordered FROM redial.webhooks w WHERE w.id = @webhook_id)
+ORDER BY d.position
+LIMIT @max_rows;
+
+-- name: ListQueuedBefore :many
+-- The waiting and blocked deliveries whose ids are below a bound.
+SELECT d.* FROM redial.deliveries d
+WHERE d.webhook_id = @webhook_id AND d.status = 'pending' AND d.id < @before AND d.stage IN ('waiting', 'blocked')
+ORDER BY d.id
+LIMIT @max_rows;
+
+-- name: ListRetriesOfOldEvents :many
+-- The retries that are due, of events that occurred before a time.
+SELECT d.* FROM redial.deliveries d
+WHERE d.webhook_id = @webhook_id AND d.stage = 'waiting' AND d.attempt_count > 0
+  AND coalesce(d.occurred_at, '-infinity') < @occurred_before::timestamptz
+  AND (SELECT e.occurred_at FROM redial.events e WHERE e.id = d.event_id) < @occurred_before::timestamptz
+ORDER BY coalesce(d.occurred_at, '-infinity')
+LIMIT @max_rows;

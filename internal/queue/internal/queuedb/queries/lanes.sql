@@ -1,0 +1,94 @@
+-- name: InsertLane :exec
+INSERT INTO redial.lanes (webhook_id, organization_id, max_in_flight, window_size, front, created_at)
+VALUES (@webhook_id, @organization_id, @max_in_flight, @window_size, @created_at, @created_at);
+
+-- name: LockLanes :many
+-- Everyone locks in id order, so nobody deadlocks.
+SELECT * FROM redial.lanes WHERE webhook_id = ANY(@webhook_ids::text[]) ORDER BY webhook_id FOR NO KEY UPDATE;
+
+-- name: ListLockedLanes :many
+-- Those of the lanes that another transaction holds.
+SELECT l.webhook_id FROM redial.lanes l
+WHERE l.webhook_id = ANY(@webhook_ids::text[])
+  AND NOT EXISTS (SELECT FROM redial.lanes free WHERE free.webhook_id = l.webhook_id FOR NO KEY UPDATE SKIP LOCKED);
+
+-- name: ListRevisions :many
+SELECT * FROM redial.current_revisions WHERE organization_id = ANY(@organization_ids::text[]);
+
+-- name: CountInFlight :many
+SELECT o.id::text AS organization_id,
+       (SELECT coalesce(sum(l.in_flight), 0) FROM redial.lanes l WHERE l.organization_id = o.id)::integer AS in_flight
+FROM (SELECT unnest(@organization_ids::text[]) AS id) o;
+
+-- name: SaveLanes :exec
+-- Writes the columns that change with every delivery. Go's zero time stands for NULL.
+UPDATE redial.lanes l
+SET window_size = v.window_size, in_flight = v.in_flight, waiting = v.waiting, pending = v.pending,
+    front = v.front, front_id = v.front_id, replay_front = v.replay_front, replay_front_id = v.replay_front_id,
+    hour = nullif(v.hour, '0001-01-01Z'), hour_delivered = v.hour_delivered, hour_failed = v.hour_failed, hour_duration_ms = v.hour_duration_ms,
+    last_success_at = nullif(v.last_success_at, '0001-01-01Z')
+FROM (
+    SELECT unnest(@webhook_id::text[]) AS webhook_id,
+           unnest(@window_size::integer[]) AS window_size,
+           unnest(@in_flight::integer[]) AS in_flight,
+           unnest(@waiting::bigint[]) AS waiting,
+           unnest(@pending::bigint[]) AS pending,
+           unnest(@front::timestamptz[]) AS front,
+           unnest(@front_id::text[]) AS front_id,
+           unnest(@replay_front::timestamptz[]) AS replay_front,
+           unnest(@replay_front_id::text[]) AS replay_front_id,
+           unnest(@hour::timestamptz[]) AS hour,
+           unnest(@hour_delivered::integer[]) AS hour_delivered,
+           unnest(@hour_failed::integer[]) AS hour_failed,
+           unnest(@hour_duration_ms::bigint[]) AS hour_duration_ms,
+           unnest(@last_success_at::timestamptz[]) AS last_success_at
+) v
+WHERE l.webhook_id = v.webhook_id;
+
+-- name: SaveLaneLimits :exec
+UPDATE redial.lanes l
+SET max_in_flight = v.max_in_flight, rate_limit = v.rate_limit, tokens = v.tokens,
+    refilled_at = nullif(v.refilled_at, '0001-01-01Z'), wake_at = nullif(v.wake_at, '0001-01-01Z')
+FROM (
+    SELECT unnest(@webhook_id::text[]) AS webhook_id,
+           unnest(@max_in_flight::integer[]) AS max_in_flight,
+           unnest(@rate_limit::float8[]) AS rate_limit,
+           unnest(@tokens::float8[]) AS tokens,
+           unnest(@refilled_at::timestamptz[]) AS refilled_at,
+           unnest(@wake_at::timestamptz[]) AS wake_at
+) v
+WHERE l.webhook_id = v.webhook_id;
+
+-- name: SaveLaneHealth :exec
+UPDATE redial.lanes l
+SET status = v.status, pause_reason = v.pause_reason, epoch = v.epoch,
+    paused_at = nullif(v.paused_at, '0001-01-01Z'), resumed_at = nullif(v.resumed_at, '0001-01-01Z'),
+    failing_since = nullif(v.failing_since, '0001-01-01Z'), last_failed_at = nullif(v.last_failed_at, '0001-01-01Z'),
+    failed_deliveries = v.failed_deliveries, last_failure = v.last_failure, last_status_code = v.last_status_code,
+    notices = v.notices
+FROM (
+    SELECT unnest(@webhook_id::text[]) AS webhook_id,
+           unnest(@status::text[]) AS status,
+           unnest(@pause_reason::text[]) AS pause_reason,
+           unnest(@epoch::integer[]) AS epoch,
+           unnest(@paused_at::timestamptz[]) AS paused_at,
+           unnest(@resumed_at::timestamptz[]) AS resumed_at,
+           unnest(@failing_since::timestamptz[]) AS failing_since,
+           unnest(@last_failed_at::timestamptz[]) AS last_failed_at,
+           unnest(@failed_deliveries::integer[]) AS failed_deliveries,
+           unnest(@last_failure::text[]) AS last_failure,
+           unnest(@last_status_code::integer[]) AS last_status_code,
+           unnest(@notices::jsonb[]) AS notices
+) v
+WHERE l.webhook_id = v.webhook_id;
+
+-- name: AddToHours :exec
+INSERT INTO redial.attempt_hours AS h (webhook_id, start, delivered, failed, duration_ms)
+SELECT v.webhook_id, v.start, sum(v.delivered), sum(v.failed), sum(v.duration_ms)
+FROM (
+    SELECT unnest(@webhook_id::text[]) AS webhook_id, unnest(@start::timestamptz[]) AS start, unnest(@delivered::integer[]) AS delivered,
+           unnest(@failed::integer[]) AS failed, unnest(@duration_ms::bigint[]) AS duration_ms
+) v
+GROUP BY v.webhook_id, v.start
+ON CONFLICT (webhook_id, start) DO UPDATE
+SET delivered = h.delivered + excluded.delivered, failed = h.failed + excluded.failed, duration_ms = h.duration_ms + excluded.duration_ms;

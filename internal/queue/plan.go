@@ -1,0 +1,139 @@
+package queue
+
+import (
+	"time"
+
+	"github.com/redial-webhooks/redial/internal/store"
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+// A snapshot is what a commit's first trip found, with its lanes locked and its transitions made.
+type snapshot struct {
+	now   time.Time
+	lanes []store.Lane // As they were before the transitions. A deleted webhook has none.
+
+	transitions    []Transition // Those that were made, in order.
+	waiting        []candidate  // The first of each lane's waiting deliveries, in order.
+	nextInOrder    []candidate  // The blocked deliveries whose turn has come.
+	takenKeys      map[laneKey]bool
+	eventsInFlight map[laneKey]bool // Among the additions' events.
+	// inFlight counts the slots that organizations held before the transitions. It may leave
+	// out an organization none of whose lanes could end up with more than one.
+	inFlight map[string]int32
+}
+
+// A laneKey is an ordering key or an event's id, within one webhook.
+type laneKey struct{ webhookID, key string }
+
+// A candidate is a delivery that may be admitted.
+type candidate struct {
+	place
+	class              class
+	webhookID, eventID string
+	eventInFlight      bool // Another delivery of its event to its webhook holds a slot.
+
+	stored store.Stage // Its stage in the table; empty if it is an addition.
+	insert int         // If it is an addition, its index in the plan's inserts.
+}
+
+// A plan is all that follows from a commit's changes.
+type plan struct {
+	lanes    []*lane
+	byID     map[string]*lane
+	inserts  []insert
+	advances []advance
+	skips    []Addition // Published while their webhooks are paused.
+	wakes    []*lane    // The lanes that need a job to look at them again, at their wakeAt.
+}
+
+// An insert is an addition with the stage in which it begins.
+type insert struct {
+	Addition
+	stage store.Stage
+}
+
+// An advance is a stored delivery that is unblocked or admitted.
+type advance struct {
+	id    string
+	stage store.Stage
+}
+
+// makePlan decides what a commit writes. It does no I/O, and does not modify its arguments.
+func makePlan(s snapshot, edits []edit, additions []Addition) plan {
+	p := planner{now: s.now, candidates: make(map[string][]candidate, len(s.lanes))}
+	p.byID = make(map[string]*lane, len(s.lanes))
+	for _, row := range s.lanes {
+		l := newLane(row)
+		p.lanes, p.byID[row.WebhookID] = append(p.lanes, l), l
+	}
+	for _, e := range edits {
+		if l := p.byID[e.webhookID]; l != nil {
+			e.apply(l, s.now)
+		}
+	}
+	for _, t := range s.transitions {
+		p.follow(t)
+	}
+	for _, c := range s.waiting {
+		p.candidates[c.webhookID] = append(p.candidates[c.webhookID], c)
+	}
+	for _, c := range s.nextInOrder {
+		p.byID[c.webhookID].move(store.Blocked, store.Waiting)
+		p.candidates[c.webhookID] = append(p.candidates[c.webhookID], c)
+	}
+	p.add(additions, s)
+	p.admit(s.inFlight)
+	return p.plan
+}
+
+// A planner is a plan in the making.
+type planner struct {
+	plan
+	now        time.Time
+	candidates map[string][]candidate // By webhook. Each is counted as waiting.
+}
+
+// follow brings a lane up to date with a transition.
+func (p *planner) follow(t Transition) {
+	l := p.byID[t.from.WebhookID]
+	l.move(t.from.Stage, t.to)
+	if t.to == store.Waiting {
+		l.keepInView(classOf(t.from.Trigger), place{t.decision.RetryAt, t.from.ID})
+	}
+	if t.attempted != nil {
+		l.record(*t.attempted, p.now)
+	}
+}
+
+// add queues the additions. Only the first unfinished delivery of an ordering key is a
+// candidate, so admission never has to read past blocked ones.
+func (p *planner) add(additions []Addition, s snapshot) {
+	takenNow := make(map[laneKey]bool)
+	for _, a := range additions {
+		l, key := p.byID[a.WebhookID], laneKey{a.WebhookID, a.OrderingKey}
+		switch {
+		case l == nil:
+		case l.paused():
+			if a.Trigger == webhook.TriggerPublish {
+				p.skips = append(p.skips, a)
+			}
+		case a.OrderingKey != "" && (s.takenKeys[key] || takenNow[key]):
+			l.count(store.Blocked, 1)
+			p.inserts = append(p.inserts, insert{a, store.Blocked})
+		default:
+			if a.OrderingKey != "" {
+				takenNow[key] = true
+			}
+			l.count(store.Waiting, 1)
+			p.candidates[a.WebhookID] = append(p.candidates[a.WebhookID], candidate{
+				place:         place{p.now, a.ID},
+				class:         classOf(a.Trigger),
+				webhookID:     a.WebhookID,
+				eventID:       a.Event.ID,
+				eventInFlight: s.eventsInFlight[laneKey{a.WebhookID, a.Event.ID}],
+				insert:        len(p.inserts),
+			})
+			p.inserts = append(p.inserts, insert{a, store.Waiting})
+		}
+	}
+}

@@ -1,0 +1,43 @@
+// Package queue is the only owner of lanes, and of the stages that deliveries go through.
+//
+// A lane is a webhook's row of limits, counts and health, and is also the webhook's lock.
+// A delivery needs one of its lane's slots to be attempted; giving it one is admission.
+// An admitted delivery is under a [Lease], by which a River job finds it.
+//
+// Every change is a commit of two round trips. The first locks the lanes and reads, the
+// pure function makePlan decides all that follows, and the second writes. Concurrent
+// publishes and results share commits through a [Line]. Other changes use a [Tx].
+//
+// Start at commit.go, and then read plan.go.
+package queue
+
+import (
+	"time"
+
+	"github.com/redial-webhooks/redial/internal/group"
+	"github.com/redial-webhooks/redial/internal/store"
+)
+
+// BatchSize is how many deliveries background work changes in one transaction. It keeps
+// their lanes locked for some milliseconds only.
+const BatchSize = 256
+
+// A Queue holds the deliveries of all webhooks. It is safe for concurrent use, and any
+// number of nodes may share its database.
+type Queue struct {
+	db  *store.DB
+	now func() time.Time
+
+	leases   *leasePool
+	claims   group.Runner[int64, *Claim]
+	busy     busyLanes
+	inFlight inFlightCounts
+}
+
+// New returns the queue in a database. The clock must tell UTC, and be no finer than the
+// microseconds that are stored.
+func New(db *store.DB, now func() time.Time) *Queue {
+	q := &Queue{db: db, now: now, leases: newLeasePool(), inFlight: newInFlightCounts()}
+	q.claims = group.Runner[int64, *Claim]{Run: q.loadClaims, Blameless: store.Unavailable, Limit: 512}
+	return q
+}

@@ -1,0 +1,175 @@
+package queue
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/redial-webhooks/redial/internal/jobargs"
+	"github.com/redial-webhooks/redial/internal/list"
+	"github.com/redial-webhooks/redial/internal/policy"
+	"github.com/redial-webhooks/redial/internal/queue/internal/queuedb"
+	"github.com/redial-webhooks/redial/internal/store"
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+// A Tx is a transaction of the caller's own that also changes the queue. The caller says
+// what is to change, and that is planned and written when the caller has finished.
+//
+// A locked lane holds up its webhook's deliveries, so slow work comes before [Tx.Lock].
+// The embedded queries cannot write lanes or stages.
+type Tx struct {
+	*store.Queries
+	Now time.Time
+
+	sql     *queuedb.Queries
+	changes changes
+	jobs    []jobargs.Job
+}
+
+// Transact runs fn in a transaction, and commits if it returns nil.
+func (q *Queue) Transact(ctx context.Context, fn func(*Tx) error) error {
+	_, err := q.transact(ctx, q.db.General, fn)
+	return err
+}
+
+// transact also returns how many of the transitions were made.
+func (q *Queue) transact(ctx context.Context, pool *pgxpool.Pool, fn func(*Tx) error) (made int, err error) {
+	var (
+		c         *commit
+		committed bool
+		unmark    = func() {}
+	)
+	defer func() {
+		if unmark(); c != nil {
+			c.end(committed)
+		}
+	}()
+	err = q.db.TransactOn(ctx, pool, func(raw pgx.Tx) error {
+		tx := &Tx{Queries: store.New(raw), Now: q.now(), sql: queuedb.New(raw)}
+		if err := fn(tx); err != nil {
+			return err
+		}
+		ch := tx.changes
+		unmark = q.busy.mark(trackFor(len(ch.transitions)+len(ch.additions)), list.Distinct(ch.webhookIDs()), afterSlowWork)
+		c = q.newCommit(raw, tx.Now)
+		c.jobs = tx.jobs
+		c.prepare(ctx, 0)
+		if err := c.read(ctx, ch); err != nil {
+			return err
+		}
+		if err := c.write(ctx, ch.edits, ch.additions); err != nil {
+			return err
+		}
+		return c.trip.Send(ctx)
+	})
+	if err != nil {
+		return 0, err
+	}
+	committed = true
+	return len(c.snapshot.transitions), nil
+}
+
+// Lock locks the lanes of those of the webhooks that exist. To rule out deadlocks, a
+// transaction locks any organization first, and then all its lanes in one call.
+func (tx *Tx) Lock(ctx context.Context, webhookIDs []string) error {
+	_, err := tx.sql.LockLanes(ctx, webhookIDs)
+	return err
+}
+
+// LockOne is [Tx.Lock] for one webhook, which must exist.
+func (tx *Tx) LockOne(ctx context.Context, webhookID string) (*Lane, error) {
+	rows, err := tx.sql.LockLanes(ctx, []string{webhookID})
+	if err != nil {
+		return nil, fmt.Errorf("lock a lane: %w", err)
+	}
+	if len(rows) == 0 {
+		return nil, webhook.NotFound("webhook", webhookID)
+	}
+	return &Lane{tx: tx, webhookID: webhookID, WasPaused: rows[0].Status == webhook.Paused}, nil
+}
+
+// OpenLane gives a new webhook its lane.
+func (tx *Tx) OpenLane(ctx context.Context, webhookID, organizationID string, maxInFlight int32) (*Lane, error) {
+	err := tx.sql.InsertLane(ctx, queuedb.InsertLaneParams{
+		WebhookID:      webhookID,
+		OrganizationID: organizationID,
+		MaxInFlight:    maxInFlight,
+		WindowSize:     min(initialWindow, maxInFlight),
+		CreatedAt:      tx.Now,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("insert a lane: %w", err)
+	}
+	return &Lane{tx: tx, webhookID: webhookID}, nil
+}
+
+// Add queues new deliveries.
+func (tx *Tx) Add(additions ...Addition) {
+	tx.changes.additions = append(tx.changes.additions, additions...)
+}
+
+// Apply makes those of the transitions that still hold.
+func (tx *Tx) Apply(transitions ...Transition) {
+	tx.changes.transitions = append(tx.changes.transitions, transitions...)
+}
+
+// Enqueue inserts a job.
+func (tx *Tx) Enqueue(job jobargs.Job) { tx.jobs = append(tx.jobs, job) }
+
+func (tx *Tx) edit(webhookID string, apply func(*lane, time.Time)) {
+	tx.changes.edits = append(tx.changes.edits, edit{webhookID, apply})
+}
+
+// A Lane is a webhook's lane, locked until the end of a [Tx].
+type Lane struct {
+	WasPaused bool // When it was locked.
+
+	tx        *Tx
+	webhookID string
+}
+
+// SetLimits sets the ceiling of the lane's window, and its rate limit.
+func (l *Lane) SetLimits(maxInFlight int32, rate float64) {
+	l.tx.edit(l.webhookID, func(state *lane, now time.Time) { state.setLimits(maxInFlight, rate, now) })
+}
+
+// Signal feeds the webhook's health machine.
+func (l *Lane) Signal(s policy.Signal) {
+	l.tx.edit(l.webhookID, func(state *lane, now time.Time) { state.signal(s, now) })
+}
+
+// Signal feeds one webhook's health machine, in a transaction of its own.
+func (q *Queue) Signal(ctx context.Context, webhookID string, s policy.Signal) error {
+	return q.Transact(ctx, func(tx *Tx) error {
+		lane, err := tx.LockOne(ctx, webhookID)
+		if err == nil {
+			lane.Signal(s)
+		}
+		return err
+	})
+}
+
+// ApplyToAll makes a transition of each delivery that find returns, and calls find again
+// until it returns none that can be changed. It returns how many transitions it made.
+func (q *Queue) ApplyToAll(ctx context.Context, transition func(store.Delivery) Transition, find func() ([]store.Delivery, error)) (total int, err error) {
+	var previous []store.Delivery
+	for {
+		found, err := find()
+		// The deliveries of a deleted webhook stay as they are until they are erased.
+		if err != nil || len(found) == 0 || reflect.DeepEqual(found, previous) {
+			return total, err
+		}
+		made, err := q.transact(ctx, q.db.General, func(tx *Tx) error {
+			tx.Apply(list.Map(found, transition)...)
+			return nil
+		})
+		if total, previous = total+made, found; err != nil {
+			return total, err
+		}
+	}
+}

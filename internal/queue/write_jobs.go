@@ -1,0 +1,52 @@
+package queue
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+
+	"github.com/redial-webhooks/redial/internal/jobargs"
+	"github.com/redial-webhooks/redial/internal/list"
+	"github.com/redial-webhooks/redial/internal/queue/internal/queuedb"
+)
+
+// writeJobs inserts the commit's jobs. Notices are among them, so each change of health
+// is told once, and none is lost.
+func (c *commit) writeJobs(ctx context.Context) error {
+	for _, l := range c.plan.wakes {
+		c.jobs = append(c.jobs, jobargs.Wake{WebhookID: l.id(), At: l.wakeAt})
+	}
+	for _, l := range c.plan.lanes {
+		for _, change := range l.notices {
+			c.jobs = append(c.jobs, jobargs.ForNotice(jobargs.Notice{
+				ID:             rand.Text(),
+				OrganizationID: l.row.OrganizationID,
+				WebhookID:      l.id(),
+				Change:         change,
+			})...)
+		}
+	}
+	if len(c.jobs) == 0 {
+		return nil
+	}
+
+	var p queuedb.InsertJobsParams
+	var urgent []string
+	for _, job := range c.jobs {
+		args, err := json.Marshal(job)
+		if err != nil {
+			return err
+		}
+		queue := job.InsertOpts().Queue
+		p.Kind, p.Queue, p.Args = append(p.Kind, job.Kind()), append(p.Queue, queue), append(p.Args, args)
+		// A retry's job will only snooze, so River's next poll is soon enough for it.
+		if deliver, ok := job.(jobargs.Deliver); !ok || len(deliver.LeaseIDs) == LeasesPerJob {
+			urgent = append(urgent, queue)
+		}
+	}
+	c.trip.Add(func() error { return c.sql.InsertJobs(ctx, p) })
+	if len(urgent) > 0 {
+		c.trip.Add(func() error { return c.sql.AnnounceJobs(ctx, list.Distinct(urgent)) })
+	}
+	return nil
+}

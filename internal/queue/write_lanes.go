@@ -1,0 +1,102 @@
+package queue
+
+import (
+	"context"
+	"encoding/json"
+	"reflect"
+	"time"
+
+	"github.com/redial-webhooks/redial/internal/list"
+	"github.com/redial-webhooks/redial/internal/queue/internal/queuedb"
+)
+
+// writeLanes saves the lanes. Limits and health seldom change, and are written only if they have.
+func (c *commit) writeLanes(ctx context.Context) error {
+	lanes := c.plan.lanes
+	if len(lanes) == 0 {
+		return nil
+	}
+	p := queuedb.SaveLanesParams{
+		WebhookID:      list.Map(lanes, (*lane).id),
+		WindowSize:     list.Map(lanes, func(l *lane) int32 { return l.window }),
+		InFlight:       list.Map(lanes, func(l *lane) int32 { return l.inFlight }),
+		Waiting:        list.Map(lanes, func(l *lane) int64 { return l.waiting }),
+		Pending:        list.Map(lanes, func(l *lane) int64 { return l.pending }),
+		Front:          list.Map(lanes, func(l *lane) time.Time { return l.fronts[live].due }),
+		FrontID:        list.Map(lanes, func(l *lane) string { return l.fronts[live].id }),
+		ReplayFront:    list.Map(lanes, func(l *lane) time.Time { return l.fronts[replayed].due }),
+		ReplayFrontID:  list.Map(lanes, func(l *lane) string { return l.fronts[replayed].id }),
+		Hour:           list.Map(lanes, func(l *lane) time.Time { return l.hour.Start }),
+		HourDelivered:  list.Map(lanes, func(l *lane) int32 { return l.hour.Delivered }),
+		HourFailed:     list.Map(lanes, func(l *lane) int32 { return l.hour.Failed }),
+		HourDurationMs: list.Map(lanes, func(l *lane) int64 { return l.hour.DurationMs }),
+		LastSuccessAt:  list.Map(lanes, func(l *lane) time.Time { return l.health.LastSuccessAt }),
+	}
+	c.trip.Add(func() error { return c.sql.SaveLanes(ctx, p) })
+	c.writePastHours(ctx)
+	c.writeLimits(ctx, list.Filter(lanes, func(l *lane) bool { return l.limits != limitsOf(l.row) }))
+	return c.writeHealth(ctx, list.Filter(lanes, func(l *lane) bool {
+		before := l.row.Health()
+		before.LastSuccessAt = l.health.LastSuccessAt // It is saved with the counts.
+		return !reflect.DeepEqual(before, l.health)
+	}))
+}
+
+func (c *commit) writePastHours(ctx context.Context) {
+	var p queuedb.AddToHoursParams
+	for _, l := range c.plan.lanes {
+		for _, hour := range l.pastHours {
+			p.WebhookID = append(p.WebhookID, l.id())
+			p.Start = append(p.Start, hour.Start)
+			p.Delivered = append(p.Delivered, hour.Delivered)
+			p.Failed = append(p.Failed, hour.Failed)
+			p.DurationMs = append(p.DurationMs, hour.DurationMs)
+		}
+	}
+	if len(p.Start) > 0 {
+		c.trip.Add(func() error { return c.sql.AddToHours(ctx, p) })
+	}
+}
+
+func (c *commit) writeLimits(ctx context.Context, lanes []*lane) {
+	if len(lanes) == 0 {
+		return
+	}
+	p := queuedb.SaveLaneLimitsParams{
+		WebhookID:   list.Map(lanes, (*lane).id),
+		MaxInFlight: list.Map(lanes, func(l *lane) int32 { return l.maxInFlight }),
+		RateLimit:   list.Map(lanes, func(l *lane) float64 { return l.bucket.Rate }),
+		Tokens:      list.Map(lanes, func(l *lane) float64 { return l.bucket.Tokens }),
+		RefilledAt:  list.Map(lanes, func(l *lane) time.Time { return l.bucket.At }),
+		WakeAt:      list.Map(lanes, func(l *lane) time.Time { return l.wakeAt }),
+	}
+	c.trip.Add(func() error { return c.sql.SaveLaneLimits(ctx, p) })
+}
+
+func (c *commit) writeHealth(ctx context.Context, lanes []*lane) error {
+	if len(lanes) == 0 {
+		return nil
+	}
+	var p queuedb.SaveLaneHealthParams
+	for _, l := range lanes {
+		h := l.health
+		notices, err := json.Marshal(h.Notices)
+		if err != nil {
+			return err
+		}
+		p.WebhookID = append(p.WebhookID, l.id())
+		p.Status = append(p.Status, string(h.Status))
+		p.PauseReason = append(p.PauseReason, string(h.PauseReason))
+		p.Epoch = append(p.Epoch, h.Epoch)
+		p.PausedAt = append(p.PausedAt, h.PausedAt)
+		p.ResumedAt = append(p.ResumedAt, h.ResumedAt)
+		p.FailingSince = append(p.FailingSince, h.Streak.Since)
+		p.LastFailedAt = append(p.LastFailedAt, h.Streak.Latest)
+		p.FailedDeliveries = append(p.FailedDeliveries, h.Streak.FailedDeliveries)
+		p.LastFailure = append(p.LastFailure, string(h.Streak.Failure))
+		p.LastStatusCode = append(p.LastStatusCode, h.Streak.StatusCode)
+		p.Notices = append(p.Notices, notices)
+	}
+	c.trip.Add(func() error { return c.sql.SaveLaneHealth(ctx, p) })
+	return nil
+}

@@ -1,0 +1,133 @@
+package recovery
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/redial-webhooks/redial/internal/policy"
+	"github.com/redial-webhooks/redial/internal/queue"
+	"github.com/redial-webhooks/redial/internal/store"
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+// Owed says what a recovery covers.
+type Owed struct {
+	Count          int32
+	Oldest         *time.Time // When the oldest of the events was published; nil if there are none.
+	Truncated      bool
+	Replay         *webhook.Replay // Nil if none was started.
+	QuotaRemaining int32
+}
+
+// Recover resumes a webhook, and starts one replay of all that it is owed within retention:
+// the events that have failed there, and the events that its pauses skipped. It does both
+// or neither. A dry run only says what is owed.
+func (r *Recovery) Recover(ctx context.Context, webhookID, requestID string, dryRun bool) (owed Owed, err error) {
+	leave, err := r.enterSearch(ctx, webhookID)
+	if err != nil {
+		return Owed{}, err
+	}
+	defer leave()
+	err = r.queue.Transact(ctx, func(tx *queue.Tx) error {
+		org, err := holdOrganization(ctx, tx, webhookID)
+		if err != nil {
+			return err
+		}
+		if dryRun {
+			owed, err = countOwed(ctx, tx, webhookID)
+		} else {
+			owed, err = resumeAndReplay(ctx, tx, org, webhookID, requestID)
+		}
+		if err != nil {
+			return err
+		}
+		owed.QuotaRemaining, err = quotaRemaining(ctx, tx.Queries, org, tx.Now)
+		return err
+	})
+	return owed, err
+}
+
+// selectOwed selects what a webhook is owed. It calls beforeSkips once the slow part is done.
+func selectOwed(ctx context.Context, tx *queue.Tx, webhookID string, beforeSkips func() error) (selection, error) {
+	s, err := newSearch(ctx, tx.Queries, webhookID, tx.Now)
+	if err != nil {
+		return selection{}, err
+	}
+	// The period has no real end, since another node's clock may be a little ahead.
+	failed, err := s.failed(ctx, s.keptSince, tx.Now.Add(day))
+	if err != nil {
+		return selection{}, err
+	}
+	unrecorded, err := s.skippedUnrecorded(ctx)
+	if err != nil {
+		return selection{}, err
+	}
+	if err := beforeSkips(); err != nil {
+		return selection{}, err
+	}
+	skipped, err := s.skipped(ctx)
+	return selectOldest(failed, unrecorded, skipped), err
+}
+
+func countOwed(ctx context.Context, tx *queue.Tx, webhookID string) (Owed, error) {
+	selected, err := selectOwed(ctx, tx, webhookID, func() error { return nil })
+	if err != nil || len(selected.eventIDs) == 0 {
+		return Owed{}, err
+	}
+	return Owed{Count: int32(len(selected.eventIDs)), Oldest: new(selected.oldest()), Truncated: selected.nextSince != nil}, nil
+}
+
+// oldest returns when the first of the events was published. There must be one.
+func (s selection) oldest() time.Time { return webhook.EventID.Time(slices.Min(s.eventIDs)) }
+
+func resumeAndReplay(ctx context.Context, tx *queue.Tx, org store.Organization, webhookID, requestID string) (Owed, error) {
+	if err := tx.LockReplaySelection(ctx, webhookID); err != nil {
+		return Owed{}, err
+	}
+	// Skips are written under the lane's lock and read under it, so the last ones before the
+	// resume are included.
+	var lane *queue.Lane
+	selected, err := selectOwed(ctx, tx, webhookID, func() (err error) {
+		lane, err = tx.LockOne(ctx, webhookID)
+		return err
+	})
+	if err != nil {
+		return Owed{}, err
+	}
+	if earlier, err := tx.GetReplayByRequest(ctx, webhookID, requestID); !store.NoRows(err) {
+		if err == nil && !earlier.Recovery {
+			err = refuseRequestID(requestID)
+		}
+		return owedBy(earlier), err
+	}
+
+	lane.Signal(policy.StatusWritten{Status: webhook.Active})
+	id := webhook.ReplayID.New(tx.Now)
+	additions, err := redeliveries(ctx, tx, webhookID, id, selected.eventIDs)
+	if err != nil || len(additions) == 0 {
+		return Owed{}, err
+	}
+	if err := spendQuota(ctx, tx, org); err != nil {
+		return Owed{}, err
+	}
+	tx.Add(additions...)
+	replay, err := tx.InsertReplay(ctx, store.InsertReplayParams{
+		ID:            id,
+		WebhookID:     webhookID,
+		RequestID:     requestID,
+		Since:         selected.oldest(),
+		Until:         tx.Now,
+		IncludeMissed: true,
+		Recovery:      true,
+		Status:        webhook.ReplayRunning,
+		Selected:      int32(len(additions)),
+		NextSince:     selected.nextSince,
+		CreatedAt:     tx.Now,
+	})
+	return owedBy(replay), err
+}
+
+func owedBy(r store.Replay) Owed {
+	return Owed{Count: r.Selected, Oldest: &r.Since, Truncated: r.NextSince != nil, Replay: new(r.Domain())}
+}

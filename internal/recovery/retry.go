@@ -1,0 +1,109 @@
+package recovery
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/redial-webhooks/redial/internal/list"
+	"github.com/redial-webhooks/redial/internal/queue"
+	"github.com/redial-webhooks/redial/internal/store"
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+// An Outage selects failed attempts across webhooks. Its zero fields match everything.
+type Outage struct {
+	Period         webhook.Period
+	OrganizationID string
+	Failure        webhook.FailureReason
+}
+
+// RetryAll gives every unacknowledged event that failed in an outage another attempt now,
+// a batch at a time, and returns how many there were. A dry run only counts.
+func (r *Recovery) RetryAll(ctx context.Context, o Outage, dryRun bool) (count int, err error) {
+	now := r.now()
+	ids, err := r.scope(ctx, o.OrganizationID, webhook.AttemptID, o.Period, now)
+	if err != nil {
+		return 0, err
+	}
+	hooks, err := r.db.ListWebhooksWithFailures(ctx, store.ListWebhooksWithFailuresParams{OrganizationID: o.OrganizationID, FromID: ids.From, Before: ids.Before})
+	if err != nil {
+		return 0, fmt.Errorf("list webhooks with failures: %w", err)
+	}
+	for _, hook := range hooks {
+		from := max(ids.From, webhook.AttemptID.Floor(now.Add(-hook.Retention)))
+		retried, err := r.retryWebhook(ctx, dryRun, store.ListEventsToRetryParams{
+			WebhookID:     hook.WebhookID,
+			FromID:        from,
+			After:         from,
+			Before:        ids.Before,
+			FailureReason: string(o.Failure),
+			MaxRows:       queue.BatchSize,
+		})
+		if count += retried; webhook.UnlessNotFound(err) != nil {
+			return count, fmt.Errorf("retry the deliveries of webhook %s: %w", hook.WebhookID, err)
+		}
+	}
+	return count, nil
+}
+
+// scope checks the organization that an operation is confined to, if any, and returns the
+// ids of its period. The period ends by now, so that the operation cannot chase live traffic.
+func (r *Recovery) scope(ctx context.Context, organizationID string, kind webhook.IDKind, period webhook.Period, now time.Time) (webhook.IDRange, error) {
+	if err := r.db.CheckOrganization(ctx, organizationID); err != nil {
+		return webhook.IDRange{}, err
+	}
+	if period.Until == nil || period.Until.After(now) {
+		period.Until = &now
+	}
+	return webhook.Page{}.IDs(kind, period)
+}
+
+func (r *Recovery) retryWebhook(ctx context.Context, dryRun bool, p store.ListEventsToRetryParams) (count int, err error) {
+	for {
+		failures, err := store.ReadPage(ctx, r.db, (*store.Queries).ListEventsToRetry, p)
+		if err != nil || len(failures) == 0 {
+			return count, err
+		}
+		retried := len(failures)
+		if !dryRun {
+			err := r.queue.Transact(ctx, func(tx *queue.Tx) (err error) {
+				retried, err = retry(ctx, tx, p.WebhookID, list.Map(failures, func(f store.ListEventsToRetryRow) string { return f.EventID }))
+				return err
+			})
+			if err != nil {
+				return count, err
+			}
+		}
+		count, p.After = count+retried, failures[len(failures)-1].ID
+	}
+}
+
+// retry brings forward the retry of each event that has one, and queues a single attempt
+// for each that has no pending delivery at all. Like a replay's, those give way to live ones.
+func retry(ctx context.Context, tx *queue.Tx, webhookID string, eventIDs []string) (retried int, err error) {
+	additions, err := redeliveries(ctx, tx, webhookID, "", eventIDs)
+	if err != nil {
+		return 0, err
+	}
+	lane, err := tx.LockOne(ctx, webhookID)
+	if err != nil || lane.WasPaused {
+		return 0, err
+	}
+	pending, err := tx.ListUnfinishedDeliveries(ctx, webhookID, eventIDs)
+	if err != nil {
+		return 0, err
+	}
+	hasPending := make(map[string]bool)
+	for _, d := range pending {
+		if hasPending[d.EventID] = true; d.Stage == store.Snoozed {
+			d.NextAttemptAt = &tx.Now
+			tx.Apply(queue.Requeue(d))
+			retried++
+		}
+	}
+	additions = slices.DeleteFunc(additions, func(a queue.Addition) bool { return hasPending[a.Event.ID] })
+	tx.Add(additions...)
+	return retried + len(additions), nil
+}
