@@ -185,7 +185,7 @@ func TestANodeStartsWithTheParametersThatPsqlTakes(t *testing.T) {
 	expect(t, "the password is shown", strings.Contains(string(output), "hunter2"), false)
 }
 
-func TestAnUpgradeDoesNotBlockPublishersWhileItWaitsForTheOutbox(t *testing.T) {
+func TestAWaitingUpgradeBlocksNoPublisherAndStopsIfItLosesItsLock(t *testing.T) {
 	t.Parallel()
 	database := testenv.EmptyDatabase(t)
 	released, api := testenv.Released(t).Serve(t, database)
@@ -195,10 +195,25 @@ func TestAnUpgradeDoesNotBlockPublishersWhileItWaitsForTheOutbox(t *testing.T) {
 	slow.run(`BEGIN; INSERT INTO redial.outbox (organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key)
 		VALUES ('acme', 'a.b', now(), '{}', '{}', '', '')`)
 
-	upgrade := testenv.Start(t, testenv.Command(t, []string{"REDIAL_DATABASE_URL=" + database}, "migrate"))
-	testenv.Eventually(t, "the upgrade to wait", func() bool {
-		return quick.count(`SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event IN ('relation', 'PgSleep')`) > 0
-	})
+	awaitWaitingUpgrades := func(n int) {
+		testenv.Eventually(t, fmt.Sprint(n, " upgrades to be waiting"), func() bool {
+			return quick.count(`SELECT count(*) FROM pg_stat_activity WHERE state = 'active' AND pid <> pg_backend_pid()
+				AND datname = current_database() AND query LIKE '%LOCK TABLE redial.outbox%'`) == n
+		})
+	}
+	startUpgrade := func() *testenv.Process {
+		upgrade := testenv.Start(t, testenv.Command(t, []string{"REDIAL_DATABASE_URL=" + database}, "migrate"))
+		awaitWaitingUpgrades(1)
+		return upgrade
+	}
+
+	interrupted := startUpgrade()
+	quick.run(`SELECT pg_terminate_backend(l.pid) FROM pg_locks l JOIN pg_database d ON d.oid = l.database
+		WHERE l.locktype = 'advisory' AND d.datname = current_database()`)
+	interrupted.WaitForOutput("hold the migration lock")
+	awaitWaitingUpgrades(0)
+
+	upgrade := startUpgrade()
 	quick.run(`SET statement_timeout = '60s'; SELECT redial.publish('acme', 'a.b')`)
 	slow.run(`COMMIT`)
 

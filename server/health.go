@@ -36,7 +36,7 @@ func (s *healthService) Check(ctx context.Context, req *grpchealth.CheckRequest)
 	case req.Service != "" && !slices.Contains(services, req.Service):
 		return nil, connect.NewError(connect.CodeNotFound, fmt.Errorf("there is no service %.128q", req.Service))
 	case s.Ready(ctx) != nil:
-		return &grpchealth.CheckResponse{Status: grpchealth.StatusNotServing}, nil
+		return &grpchealth.CheckResponse{Status: grpchealth.StatusNotServing}, nil //nolint:nilerr // The failure is the answer.
 	}
 	return &grpchealth.CheckResponse{Status: grpchealth.StatusServing}, nil
 }

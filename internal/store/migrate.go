@@ -49,7 +49,7 @@ func migrate(ctx context.Context, lockConfig *pgx.ConnConfig, config *pgxpool.Co
 	err = applyMigrations(migrating, config)
 	stop()
 	if lost := <-held; lost != nil {
-		return errors.Join(fmt.Errorf("hold the migration lock: %w", lost), err)
+		return fmt.Errorf("hold the migration lock: %w", lost) // The migration's own error follows from this.
 	}
 	return err
 }
