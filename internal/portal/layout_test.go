@@ -32,6 +32,13 @@ func showcase(f *fixture) map[string]string {
 	idle := add(strings.Repeat("Wide", 60), receiver.URL+"/"+strings.Repeat("long", 100), "user.created")
 	paused := add("Order fulfilment", receiver.URL+"/hooks/orders", "order.*")
 	degraded := add("Accounting", flaky.URL+"/hooks/invoices", "invoice.overdue")
+	for id, signatures := range map[string][]*redialv1.Signature{
+		paused: {{Scheme: "svix"}, {Scheme: "github"}, {Scheme: "ed25519"}},
+		idle:   {{Scheme: "stripe", Header: strings.Repeat("Wide", 32)}},
+	} {
+		testenv.Call(f.t, f.Webhooks.UpdateWebhook, &redialv1.UpdateWebhookRequest{WebhookId: id, Signatures: signatures})
+	}
+	testenv.Call(f.t, f.Webhooks.RotateWebhookSecret, &redialv1.RotateWebhookSecretRequest{WebhookId: paused, Secret: "an imported secret"})
 	f.Clock.Advance(21 * time.Hour)
 
 	publish := func(eventType string) string {

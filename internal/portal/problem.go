@@ -41,6 +41,8 @@ var (
 var byReason = map[webhook.Reason]problem{
 	webhook.ReasonPaused:              webhookPaused,
 	webhook.ReasonReplayQuotaExceeded: quotaSpent,
+	webhook.ReasonWebhookChanged: {http.StatusConflict, "This webhook was changed after you opened the form",
+		"Nothing was saved, and your entries are kept below. Open Settings in another tab to compare, or save again to replace the other changes."},
 	webhook.ReasonTooManySecrets: {http.StatusConflict, "Too many secrets are live",
 		"At most 5 secrets can be live at once. Wait for an old one to expire, or choose to stop the old ones at once."},
 }

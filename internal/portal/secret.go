@@ -22,7 +22,7 @@ func (v *visit) showSecret(r *http.Request) (http.Handler, error) {
 	if v.query.Has("reveal") || v.confirms(noticeCreated, noticeRotated) {
 		res, err = v.webhooks.GetWebhookSecret(r.Context(), &redialv1.GetWebhookSecretRequest{WebhookId: hook.GetId()})
 	}
-	return page(http.StatusOK, secretPage(v, hook, res.GetSecret(), newForm(nil))), err
+	return page(http.StatusOK, secretPage(v, hook, res, newForm(nil))), err
 }
 
 func (v *visit) rotateSecret(r *http.Request) (http.Handler, error) {
@@ -38,7 +38,7 @@ func (v *visit) rotateSecret(r *http.Request) (http.Handler, error) {
 		v.refuse(r, f, err, "overlap")
 	}
 	if !f.valid() {
-		return page(f.status, secretPage(v, hook, "", f)), nil
+		return page(f.status, secretPage(v, hook, nil, f)), nil
 	}
 	return v.done(noticeRotated, "webhooks", hook.GetId(), "secret"), nil
 }

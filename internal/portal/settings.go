@@ -1,6 +1,7 @@
 package portal
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"maps"
 	"net/http"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"unicode"
 
+	"connectrpc.com/connect"
 	"google.golang.org/protobuf/types/known/fieldmaskpb"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
@@ -45,7 +47,8 @@ func (v *visit) createWebhook(r *http.Request) (http.Handler, error) {
 		MaxInFlight: f.wholeNumber("max_in_flight"),
 		Ordered:     f.checked("ordered"),
 		BodyFormat:  f.text("body_format"),
-		RequestId:   f.text("request_id"),
+		// The same form sent twice adds one webhook. Changed after Back, it adds another.
+		RequestId: fmt.Sprintf("portal-%x", sha256.Sum256([]byte(f.values.Encode()))),
 	}
 	if f.valid() {
 		res, err := v.webhooks.CreateWebhook(r.Context(), req)
@@ -82,6 +85,7 @@ func (v *visit) saveSettings(r *http.Request) (http.Handler, error) {
 		Filter:      new(f.text("filter")),
 		RateLimit:   new(f.number("rate_limit")),
 		Ordered:     new(f.checked("ordered")),
+		Etag:        f.text("etag"),
 		UpdateMask:  &fieldmaskpb.FieldMask{Paths: []string{"headers"}},
 	}
 	// The operator may have set it higher than the visitor may write.
@@ -92,6 +96,9 @@ func (v *visit) saveSettings(r *http.Request) (http.Handler, error) {
 		res, err := v.webhooks.UpdateWebhook(r.Context(), req)
 		if err == nil {
 			return v.done(savedNotice(req, res.GetWebhook()), "webhooks", hook.GetId(), "settings"), nil
+		}
+		if connect.CodeOf(err) == connect.CodeAborted {
+			f.values.Set("etag", hook.GetEtag()) // Now that the visitor has been told, saving again may overwrite.
 		}
 		v.refuse(r, f, err, settingsFields...)
 	}
@@ -128,6 +135,7 @@ func settingsOf(hook *redialv1.Webhook, types catalog) *form {
 		headers = append(headers, name+": "+hook.GetHeaders()[name])
 	}
 	values := url.Values{
+		"etag":          {hook.GetEtag()},
 		"url":           {hook.GetUrl()},
 		"description":   {hook.GetDescription()},
 		"events":        hook.GetEvents(),

@@ -67,7 +67,7 @@ var diagnoses = map[string]diagnosis{
 	"response_timeout": {"No answer in time", "your endpoint did not answer in time", "Store the event and answer at once, and do slow work afterwards."},
 	"dns":              {"Host not found", "the host name could not be looked up", "Check the URL's spelling and the host's DNS records."},
 	"connection":       {"Connection failed", "the connection was refused or cut off", "Check that the server is running and listens on the URL's port."},
-	"tls":              {"TLS failed", "a secure connection could not be set up", "Check that the certificate is current, matches the host name and comes with its full chain."},
+	"tls":              {"TLS failed", "a secure connection could not be set up", "The attempt's error says what to change on the server."},
 	"blocked_address":  {"Address not allowed", "the host is at a private address", "Use a URL that can be reached from the public internet."},
 }
 

@@ -1,0 +1,39 @@
+package portal_test
+
+import (
+	"net/http"
+	"net/url"
+	"testing"
+)
+
+func TestAFormThatIsChangedAfterBackAddsAnotherWebhook(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	blank := f.visitor().get(f.at("webhooks/new"))
+
+	for _, address := range []string{"https://example.com/first", "https://example.com/second"} {
+		blank.press("Add webhook", url.Values{"url": {address}}).is(http.StatusOK, "Webhook added", address)
+	}
+
+	if hooks := f.webhooks(); len(hooks) != 2 {
+		t.Errorf("got the webhooks %v, want two", hooks)
+	}
+}
+
+func TestAFormOpenedEarlierWarnsBeforeItUndoesAnotherEdit(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	hook, _ := f.CreateWebhook("acme", "https://example.com")
+	settings := f.at("webhooks/" + hook + "/settings")
+	earlier := f.visitor().get(settings)
+	f.visitor().get(settings).press("Save changes", url.Values{"description": {"Theirs"}}).is(http.StatusOK, "Changes saved")
+
+	warned := earlier.press("Save changes", url.Values{"description": {"Mine"}}).is(http.StatusConflict, "changed after you opened the form")
+	if got := f.Webhook(hook).GetDescription(); got != "Theirs" {
+		t.Errorf("after the warning the description is %q, want Theirs", got)
+	}
+	warned.press("Save changes", nil).is(http.StatusOK, "Changes saved")
+	if got := f.Webhook(hook).GetDescription(); got != "Mine" {
+		t.Errorf("after saving again the description is %q, want Mine", got)
+	}
+}
