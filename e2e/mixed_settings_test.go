@@ -31,14 +31,9 @@ func TestWhatAReleasedNodeWouldIgnoreIsRefusedWhileOneIsAlive(t *testing.T) {
 		"headers":    {WebhookId: hook, Headers: map[string]string{"content-type": "application/vnd.api+json"}},
 		"events":     {WebhookId: hook, Events: []string{"order:*"}},
 	}
+	create.RequestId, create.Signatures = "r2", signatures("svix")
+	testenv.Refused(t, connect.CodeFailedPrecondition, current.Webhooks.CreateWebhook, create)
 	for field, change := range changes {
-		// On a busy machine the released node may miss some heartbeats, and so look dead for a moment.
-		testenv.Eventually(t, "a refusal of "+field, func() bool {
-			_, err := current.Webhooks.CreateWebhook(t.Context(), &redialv1.CreateWebhookRequest{
-				OrganizationId: "acme", Url: create.GetUrl(), Events: append(change.GetEvents(), "a"), Signatures: change.GetSignatures(), Headers: change.GetHeaders(),
-			})
-			return connect.CodeOf(err) == connect.CodeFailedPrecondition
-		})
 		expectMention(t, testenv.Refused(t, connect.CodeFailedPrecondition, current.Webhooks.UpdateWebhook, change).Error(), field+": an older release")
 	}
 

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -75,7 +76,7 @@ func (c *listen) Run(ctx context.Context) (err error) {
 	}
 	if secret != "" {
 		if _, err := standardwebhooks.NewWebhook(secret); err != nil {
-			return fail(exitInvalid, "--secret must be a webhook's signing secret: whsec_ and base64")
+			return fail(exitInvalid, "--secret must be a webhook's signing secret: whsec_ and base64, as `redial webhooks secret --standard` prints it")
 		}
 		handler.secrets, handler.fixed = []string{secret}, true
 	}
@@ -100,7 +101,7 @@ func (c *listen) borrowSecret(ctx context.Context, address string) (secret strin
 	}
 	if c.Webhook != "" {
 		res, err := s.Webhooks.GetWebhookSecret(ctx, &redialv1.GetWebhookSecretRequest{WebhookId: c.Webhook})
-		return res.GetSecret(), func() error { return nil }, err
+		return standardSecret(res), func() error { return nil }, err
 	}
 	// A signal interrupts neither call: a webhook made by an abandoned call could not be deleted.
 	ctx = context.WithoutCancel(ctx)
@@ -138,10 +139,15 @@ func (c *listen) discoverSecrets(ctx context.Context, host string) ([]string, er
 		if err != nil {
 			return nil, err
 		}
-		secrets = append(secrets, res.GetSecret())
+		secrets = append(secrets, standardSecret(res))
 	}
 	if len(secrets) == 0 {
 		return nil, fmt.Errorf("no webhook of the server's points at %s; give --secret", host)
 	}
 	return secrets, nil
+}
+
+// standardSecret returns a secret as the verifier takes it. An older server has only that form.
+func standardSecret(res *redialv1.GetWebhookSecretResponse) string {
+	return cmp.Or(res.GetStandardSecret(), res.GetSecret())
 }
