@@ -13,8 +13,6 @@ import (
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
-const maxWebhooksPerOrganization = 1000
-
 // A NewWebhook describes a webhook to create.
 type NewWebhook struct {
 	WebhookChange
@@ -80,7 +78,7 @@ func (a *Accounts) insertWebhook(ctx context.Context, tx *queue.Tx, d *draft, n 
 	if err != nil {
 		return err
 	}
-	if siblings >= maxWebhooksPerOrganization {
+	if siblings >= webhook.MaxPerOrganization {
 		return webhook.Errorf(webhook.ErrOverLimit, "organization %s has reached the limit of 1,000 webhooks; delete one first", d.OrganizationID)
 	}
 	if err := d.checkNovelties(ctx, tx.Queries, nil); err != nil {

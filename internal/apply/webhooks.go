@@ -17,10 +17,7 @@ import (
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
-const (
-	maxWebhooksPerOrganization = 1000 // The limit of CreateWebhook.
-	maskedPassword             = ":" + webhook.Mask + "@"
-)
+const maskedPassword = ":" + webhook.Mask + "@"
 
 // withoutPassword takes the mask out of a URL that has one in the place of its password.
 func withoutPassword(url string) string { return strings.Replace(url, maskedPassword, "@", 1) }
@@ -43,7 +40,7 @@ func (p *planner) webhooks(ctx context.Context, organization string, entries []*
 		case w.faulty:
 		case w.stored != nil:
 			err = p.updateWebhook(ctx, w)
-		case count == maxWebhooksPerOrganization:
+		case count == webhook.MaxPerOrganization:
 			p.refuse(w.Entry, "", "this webhook would take the organization %q past the limit of 1,000", organization)
 		default:
 			count++
@@ -67,17 +64,27 @@ func (p *planner) checkWebhook(w *wanted) {
 	}
 }
 
-// metadata returns what a webhook's metadata should be: the entry's over the stored, and the entry's id.
+// metadata returns what a webhook's metadata should be: the entry's over the stored and, if
+// there is room, the entry's id.
 func (w *wanted) metadata() map[string]string {
 	metadata := mergeMap(w.Entry, "metadata", w.given.GetMetadata(), w.stored.GetMetadata(), exactly)
 	id := w.ID
 	if id == w.stored.GetId() || id == "" {
 		id = w.stored.GetMetadata()[idKey]
 	}
-	if id != "" {
-		metadata[idKey] = id
+	withID := maps.Clone(metadata)
+	withID[idKey] = id
+	if id == "" || len(withID) > webhook.MaxMetadataKeys || webhook.MetadataBytes(withID) > webhook.MaxMetadataBytes {
+		return metadata
 	}
-	return metadata
+	return withID
+}
+
+// checkIDKept warns of a webhook that a later run could find only by its URL.
+func (p *planner) checkIDKept(w *wanted, result *redialv1.Webhook) {
+	if w.ID != "" && w.ID != result.GetId() && w.ID != result.GetMetadata()[idKey] {
+		p.warn(w.Entry, "id", "the metadata has no room for the id, so a changed URL or events would make a second webhook; remove a key")
+	}
 }
 
 // dropMissing takes out the masks for which no value is stored, and returns their paths.
@@ -123,6 +130,7 @@ func (p *planner) createWebhook(ctx context.Context, w *wanted) error {
 		p.warn(w.Entry, path, "the file has only the mask, so the new webhook is paused; give the real value, and status: active")
 		w.Given["status"] = true
 	}
+	p.checkIDKept(w, res.GetWebhook())
 	change := w.change(res.GetWebhook())
 	if change.NewSecret = create.GetSecret() == ""; !change.NewSecret {
 		change.Differences = append(change.Differences, Difference{"secret", "", Hidden})
@@ -175,6 +183,7 @@ func (p *planner) updateWebhook(ctx context.Context, w *wanted) error {
 	for _, path := range missing {
 		p.warn(w.Entry, path, "the file has only the mask, and no value is stored; give the real value")
 	}
+	p.checkIDKept(w, res.GetWebhook())
 	p.checkNothingDropped(w, update, res.GetWebhook())
 
 	w.Given["metadata"] = slices.Contains(update.GetUpdateMask().GetPaths(), "metadata") // The id may be new in it.

@@ -7,11 +7,13 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"os"
 	"os/exec"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
 	"github.com/redial-webhooks/redial/internal/testenv"
@@ -24,7 +26,7 @@ type result struct {
 }
 
 // redial runs the command against a server, with a text on its standard input.
-func redial(t *testing.T, serverURL, stdin string, variables []string, args ...string) result {
+func redial(t testing.TB, serverURL, stdin string, variables []string, args ...string) result {
 	t.Helper()
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(t.Context(), testenv.Binary(t), args...)
@@ -37,7 +39,7 @@ func redial(t *testing.T, serverURL, stdin string, variables []string, args ...s
 }
 
 // mustApply applies a file, and checks the totals that the command ends with.
-func mustApply(t *testing.T, serverURL, file, totals string, variables ...string) result {
+func mustApply(t testing.TB, serverURL, file, totals string, variables ...string) result {
 	t.Helper()
 	r := redial(t, serverURL, file, variables, "apply", "-f", "-")
 	if r.code != 0 || !strings.HasSuffix("\n"+r.stdout, "\n"+totals+"\n") {
@@ -93,7 +95,9 @@ func TestAnExportMovesToAnEmptyServer(t *testing.T) {
 	from.CreateOrganization("acme")
 	const description = "A customer wrote ${REDIAL_API_KEY} here."
 	_, secret := from.CreateWebhook("acme", receiver.URL, testenv.WithPolicy("once"), func(req *redialv1.CreateWebhookRequest) { req.Description = description })
-	twin, _ := from.CreateWebhook("acme", receiver.URL)
+	twin, _ := from.CreateWebhook("acme", receiver.URL, func(req *redialv1.CreateWebhookRequest) {
+		req.Metadata = map[string]string{"full": strings.Repeat("x", 4092)} // No room is left for an id.
+	})
 	from.SetStatus(twin, "paused")
 	from.CreateWebhook("acme", "https://bob:hunter2@example.com/", func(req *redialv1.CreateWebhookRequest) { req.Headers = map[string]string{"X-Key": "k"} })
 
@@ -212,12 +216,48 @@ func TestAnEditDuringARunIsNotUndone(t *testing.T) {
 	})
 	file := "webhooks: [{id: " + id + ", organization_id: acme, headers: {X-Ours: 1}}]"
 
-	if r := redial(t, server, file, nil, "apply", "-f", "-"); r.code == 0 || !strings.Contains(r.stderr, "WebhookChanged") {
+	if r := redial(t, server, file, nil, "apply", "-f", "-"); r.code != 5 || !strings.Contains(r.stderr, "WebhookChanged") {
 		t.Errorf("got exit code %d and:\n%s", r.code, r.stderr)
 	}
 	mustApply(t, env.URL, file, "0 created, 1 updated, 0 unchanged.")
 	if headers := env.Webhook(id).GetHeaders(); len(headers) != 2 {
 		t.Errorf("got the headers %v, want both", headers)
+	}
+}
+
+func TestTheFilesInTheDocsApply(t *testing.T) {
+	t.Parallel()
+	env := testenv.New(t)
+	for _, c := range []struct{ page, language, totals string }{
+		{"apply.md", "yaml", "4 created, 0 updated, 0 unchanged."},
+		{"migrating.md", "json", "1 created, 0 updated, 1 unchanged."},
+	} {
+		page, err := os.ReadFile("../../docs/" + c.page)
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, file, _ := strings.Cut(string(page), "```"+c.language+"\n")
+		file, _, _ = strings.Cut(file, "```")
+		mustApply(t, env.URL, file, c.totals, "ACME_SECRET=whsec_MDEyMzQ1Njc4OWFiY2RlZjAxMjM0NTY3", "ACME_TOKEN=token")
+	}
+}
+
+func BenchmarkApply10000Webhooks(b *testing.B) {
+	var file strings.Builder
+	for org := range 1000 {
+		fmt.Fprintf(&file, "---\norganizations: [{id: org%d}]\nwebhooks:\n", org)
+		for i := range 10 {
+			fmt.Fprintf(&file, "  - {id: hook%d, organization_id: org%d, url: 'https://example.com/%[1]d', events: [a.b], headers: {X-Key: k}, signatures: [{scheme: svix}]}\n", i, org)
+		}
+	}
+	testenv.Binary(b) // Building it is not part of the time.
+	for b.Loop() {
+		env, start := testenv.New(b), time.Now()
+		mustApply(b, env.URL, file.String(), "11000 created, 0 updated, 0 unchanged.")
+		first := time.Since(start)
+		mustApply(b, env.URL, file.String(), "0 created, 0 updated, 11000 unchanged.")
+		b.ReportMetric(first.Seconds(), "s/first-run")
+		b.ReportMetric((time.Since(start) - first).Seconds(), "s/second-run")
 	}
 }
 

@@ -31,6 +31,7 @@ var exitCodes = map[connect.Code]exitCode{
 	connect.CodeNotFound:           exitNotFound,
 	connect.CodeUnauthenticated:    exitDenied,
 	connect.CodePermissionDenied:   exitDenied,
+	connect.CodeAborted:            exitRefused,
 	connect.CodeAlreadyExists:      exitRefused,
 	connect.CodeFailedPrecondition: exitRefused,
 	connect.CodeResourceExhausted:  exitRefused,

@@ -101,6 +101,8 @@ func TestAFaultIsNamedByItsLine(t *testing.T) {
 		{"{\"webhooks\": [\n{\"description\": \"caf\xe9\"}]}", 2, "save the file as UTF-8"},
 		{"{\"webhooks\": [\n{\"id\": \"a\"}\n{\"id\": \"b\"}]}", 3, "not valid JSON"},
 		{"{\"webhooks\": [\n{\"id\": \"a\",\n\"uri\": 1}]}", 3, `"uri" is not a field here`},
+		{"webhooks:\u00a0\n  - id: a\n", 1, "no-break space"},
+		{"// Ours.\n{\n\"webhooks\": []}", 1, "a comment begins with #"},
 		{"- id: a\n", 1, "must be a mapping"},
 		{"webhooks: []\n---\nhooks: []\n", 3, `"hooks" is not a list`},
 		{"webhooks:\n  id: a\n", 1, "must be a list"},

@@ -7,7 +7,6 @@ import (
 	"io"
 	"regexp"
 	"sort"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -50,10 +49,22 @@ func parseYAML(text []byte) ([]*yaml.Node, error) {
 	}
 }
 
-var (
-	yamlErrorPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
-	needsQuotes     = regexp.MustCompile(`[\s\[,]\*([\s\],]|$)|[\[{].*\$\{`)
-)
+var yamlErrorPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
+
+// slips are common causes of syntax errors, for which the library's message is no help.
+var slips = []struct {
+	line        *regexp.Regexp
+	advice      string
+	noticedLate bool // The library may fail only a line or two further on.
+}{
+	{regexp.MustCompile(`[\x00\x{FFFD}]`), "save the file as UTF-8", false}, // A byte that is not UTF-8 matches U+FFFD.
+	{regexp.MustCompile(`^ *\t`), "indent with spaces, not tabs", false},
+	{regexp.MustCompile(`(^ *|[:-])\x{A0}`), "replace the no-break space by a plain one", true},
+	{regexp.MustCompile(`^\s*/[/*]`), "a comment begins with #", true},
+	{regexp.MustCompile("^```"), "remove the Markdown fence", false},
+	{regexp.MustCompile(`[\s\[,]\*([\s\],]|$)|[\[{].*\$\{`), `write "*" and "${NAME}" in quotes`, false},
+	{regexp.MustCompile(`: !`), "write a value that begins with ! in quotes", false},
+}
 
 // explainYAML finds the line of a syntax error. The library gives the line on which the
 // enclosing block began, or none, so the search is for the shortest start of the text
@@ -65,15 +76,12 @@ func explainYAML(text []byte, err error) *Fault {
 		return partErr != nil && partErr.Error() == err.Error()
 	})
 	problem := "this is not valid YAML: " + yamlErrorPrefix.ReplaceAllString(err.Error(), "")
-	switch line := lines[index]; {
-	case strings.Contains(problem, "UTF-8") || bytes.ContainsRune(line, 0):
-		problem += "; save the file as UTF-8"
-	case bytes.HasPrefix(bytes.TrimLeft(line, " "), []byte("\t")):
-		problem += "; indent with spaces, not tabs"
-	case needsQuotes.Match(line):
-		problem += `; write "*" and "${NAME}" in quotes`
-	case bytes.Contains(line, []byte(": !")):
-		problem += "; write a value that begins with ! in quotes"
+	for i := index; i >= max(index-2, 0); i-- {
+		for _, slip := range slips {
+			if (i == index || slip.noticedLate) && slip.line.Match(lines[i]) {
+				return &Fault{i + 1, problem + "; " + slip.advice}
+			}
+		}
 	}
 	return &Fault{index + 1, problem}
 }

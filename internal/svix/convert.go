@@ -28,8 +28,9 @@ const (
 	maxSubscriptions = 100
 	maxFilter        = 4096
 	maxHeaders       = 20
-	maxMetadataKeys  = 19         // Of 20: apply keeps a webhook's id in one more.
-	maxMetadataBytes = 4096 - 128 // Likewise.
+	// Applying the file adds a webhook's id to its metadata, so room is left for that.
+	maxMetadataKeys  = webhook.MaxMetadataKeys - 1
+	maxMetadataBytes = webhook.MaxMetadataBytes - 128
 )
 
 // A conversion makes one entry, and records what the entry could not hold.
