@@ -29,12 +29,16 @@ func copyField(to, from proto.Message, name protoreflect.Name) bool {
 	switch {
 	case toField == nil || fromField == nil:
 		return false
-	case from.ProtoReflect().Has(fromField) || !(toField.IsList() || toField.Message() != nil):
+	case from.ProtoReflect().Has(fromField) || isScalar(toField):
 		to.ProtoReflect().Set(toField, from.ProtoReflect().Get(fromField))
 	default:
 		to.ProtoReflect().Clear(toField)
 	}
 	return true
+}
+
+func isScalar(field protoreflect.FieldDescriptor) bool {
+	return !field.IsList() && field.Message() == nil // A map has a message, for its entries.
 }
 
 // overlay writes the fields that an entry gives over a message, and returns them as a mask.

@@ -30,7 +30,7 @@ func redial(t testing.TB, serverURL, stdin string, variables []string, args ...s
 	t.Helper()
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(t.Context(), testenv.Binary(t), args...)
-	cmd.Env = append(variables, "REDIAL_URL="+serverURL, "REDIAL_API_KEY="+testenv.AdminKey, "REDIAL_DATA_DIR="+t.TempDir())
+	cmd.Env = append([]string{"REDIAL_URL=" + serverURL, "REDIAL_API_KEY=" + testenv.AdminKey, "REDIAL_DATA_DIR=" + t.TempDir()}, variables...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &stdout, &stderr
 	if err := cmd.Run(); cmd.ProcessState == nil {
 		t.Errorf("run redial: %v", err)
@@ -189,6 +189,7 @@ func TestTwoRunsAtOnceCreateEachWebhookOnce(t *testing.T) {
 		}
 	})
 
+	testenv.Binary(t) // A failure to build must be reported from this goroutine.
 	var runs sync.WaitGroup
 	for range 2 {
 		runs.Go(func() {

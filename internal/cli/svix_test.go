@@ -31,6 +31,29 @@ func newEndpoint(id, url string, types ...string) mockEndpoint {
 	}
 }
 
+// expectRequest checks a request as the endpoint's receiver would, with Svix's own verifier.
+func (ep mockEndpoint) expectRequest(t *testing.T, got testenv.Request, payload string) {
+	t.Helper()
+	// A receiver written for Svix may know only the svix- headers.
+	for _, name := range []string{"Webhook-Id", "Webhook-Timestamp", "Webhook-Signature"} {
+		got.Header.Del(name)
+	}
+	verifier, err := svix.NewWebhook(ep.key)
+	if err == nil {
+		err = verifier.Verify(got.Body, got.Header)
+	}
+	if err != nil || string(got.Body) != payload {
+		t.Errorf("%s got %s, want %s; verifying it gave %v", got.URI, got.Body, payload, err)
+	}
+	headers := map[string]string{"Content-Type": "application/json"}
+	maps.Copy(headers, ep.headers)
+	for name, value := range headers {
+		if got.Header.Get(name) != value {
+			t.Errorf("%s got %s: %q, want %q", got.URI, name, got.Header.Get(name), value)
+		}
+	}
+}
+
 func TestASvixAccountMovesWithOneExportAndOneApply(t *testing.T) {
 	t.Parallel()
 	env, receiver := testenv.New(t), testenv.NewReceiver(t)
@@ -78,7 +101,7 @@ func TestASvixAccountMovesWithOneExportAndOneApply(t *testing.T) {
 
 	svixURL := mock.start(t)
 	export := exportSvix(t, svixURL)
-	if export.code != 0 || strings.Contains(export.stderr, "paused") {
+	if export.code != 0 || strings.Contains(export.stderr, "ep_") || strings.Count(export.stderr, "REDIAL_ALLOW_NETWORKS") != 1 {
 		t.Fatalf("got exit code %d and:\n%s", export.code, export.stderr)
 	}
 	mustApply(t, env.URL, export.stdout, fmt.Sprintf("%d created, 0 updated, 0 unchanged.", 2+200+webhooks))
@@ -96,24 +119,7 @@ func TestASvixAccountMovesWithOneExportAndOneApply(t *testing.T) {
 			t.Errorf("%s got a request that Svix would not have sent", got.URI)
 			continue
 		}
-		// A receiver written for Svix may know only the svix- headers.
-		for _, name := range []string{"Webhook-Id", "Webhook-Timestamp", "Webhook-Signature"} {
-			got.Header.Del(name)
-		}
-		verifier, err := svix.NewWebhook(want.key)
-		if err == nil {
-			err = verifier.Verify(got.Body, got.Header)
-		}
-		if err != nil || string(got.Body) != want.payload {
-			t.Errorf("%s got %s, want %s; verifying it gave %v", got.URI, got.Body, want.payload, err)
-		}
-		headers := map[string]string{"Content-Type": "application/json"}
-		maps.Copy(headers, want.headers)
-		for name, value := range headers {
-			if got.Header.Get(name) != value {
-				t.Errorf("%s got %s: %q, want %q", got.URI, name, got.Header.Get(name), value)
-			}
-		}
+		want.expectRequest(t, got, want.payload)
 	}
 	mustApply(t, env.URL, export.stdout, fmt.Sprintf("0 created, 0 updated, %d unchanged.", 2+200+webhooks))
 
@@ -171,11 +177,15 @@ func TestWhatCannotBeCarriedOverIsListedAndLeftPaused(t *testing.T) {
 		{Name: "beta", FeatureFlag: new("beta")},
 	}}
 	mock.refuse = func(w http.ResponseWriter, req *http.Request, _ int) bool {
-		deleted := strings.Contains(req.URL.Path, "/deleted/")
-		if deleted {
-			http.NotFound(w, req)
+		switch {
+		case strings.Contains(req.URL.Path, "/deleted/"):
+			w.WriteHeader(http.StatusNotFound)
+		case strings.HasSuffix(req.URL.Path, "/plain/transformation"):
+			w.WriteHeader(http.StatusForbidden)
+		default:
+			return false
 		}
-		return deleted
+		return true
 	}
 
 	env, export := testenv.New(t), exportSvix(t, mock.start(t))
@@ -193,7 +203,7 @@ func TestWhatCannotBeCarriedOverIsListedAndLeftPaused(t *testing.T) {
 			t.Errorf("for %s, want %q in:\n%s", c.id, c.listed, export.stderr)
 		}
 	}
-	for _, want := range []string{`uid "operator"`, "limit of 70", "dest_1 of app_1: left out", "type old: left out", "type beta: left out", "Schemas are not kept", "pauses 8 webhooks"} {
+	for _, want := range []string{`uid "operator"`, "limit of 70", "dest_1 of app_1: left out", "type old: left out", "type beta: left out", "Schemas are not kept", "refused to show", "pauses 8 webhooks"} {
 		if !strings.Contains(export.stderr, want) {
 			t.Errorf("want %q in:\n%s", want, export.stderr)
 		}

@@ -83,9 +83,10 @@ event_types: [{name: a.b, example: {"n": 1.10, "on": "2026-12-25", "ok": [true, 
 }
 
 func TestAFaultIsNamedByItsLine(t *testing.T) {
-	bomb := "x-0: &a0 " + strings.Repeat("x", 1000) + "\n"
+	var bomb strings.Builder
+	bomb.WriteString("x-0: &a0 " + strings.Repeat("x", 1000) + "\n")
 	for i := 1; i < 30; i++ {
-		bomb += fmt.Sprintf("x-%d: &a%[1]d [%s]\n", i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 10))
+		fmt.Fprintf(&bomb, "x-%d: &a%[1]d [%s]\n", i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 10))
 	}
 	for _, c := range []struct {
 		text    string
@@ -120,7 +121,7 @@ func TestAFaultIsNamedByItsLine(t *testing.T) {
 		{"policies:\n  - retry_delays:\n      - 5s\n      - 30\n", 4, `retry_delays[1]: "30" is not a duration`},
 		{"policies:\n  - pause_rules:\n      - failing_for: 1M\n", 3, "not a duration"},
 		{"x-a: &a\n  b: *a\n", 2, "inside its own anchor"},
-		{bomb, 6, "over the limit"},
+		{bomb.String(), 6, "over the limit"},
 	} {
 		_, faults := manifest.Read([]byte(c.text), getenv)
 		if len(faults) != 1 || faults[0].Line != c.line || !strings.Contains(faults[0].Problem, c.problem) {

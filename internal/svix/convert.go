@@ -110,6 +110,9 @@ func (e *Export) addEndpoint(app application, organization string, ep endpoint, 
 	if d.transformation.Enabled && strings.TrimSpace(d.transformation.Code) != "" {
 		c.pause("its JavaScript transformation is not carried over, so the receiver would get the payload as it is published")
 	}
+	if d.transformationRefused {
+		e.addGap("endpoints", "Svix refused to show transformations; if the account has any, pause those webhooks yourself")
+	}
 	if hook.Status = string(webhook.Active); c.paused || ep.Disabled {
 		hook.Status = string(webhook.Paused)
 	}
@@ -128,7 +131,7 @@ func (c *conversion) url(original string) (string, httpdest.Endpoint, error) {
 		return original, parsed, nil
 	}
 	if parsed, err := httpdest.ParseURL(openGuard, original); err == nil {
-		c.note("its URL is private or plain HTTP, so apply refuses it unless the server's REDIAL_ALLOW_NETWORKS covers it")
+		c.export.addGap("endpoints", "some URLs are private or plain HTTP; apply names those that the server's REDIAL_ALLOW_NETWORKS does not cover")
 		return original, parsed, nil
 	}
 	secure := original

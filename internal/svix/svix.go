@@ -69,10 +69,15 @@ func (c *Client) Export(ctx context.Context, only []string, progress func(applic
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
+	listed := make(map[Gap]bool)
 	for _, part := range parts {
 		export.Organizations = append(export.Organizations, part.Organizations...)
 		export.Webhooks = append(export.Webhooks, part.Webhooks...)
-		export.Gaps = append(export.Gaps, part.Gaps...)
+		for _, gap := range part.Gaps {
+			if !listed[gap] { // A gap about endpoints in general is listed once.
+				export.Gaps, listed[gap] = append(export.Gaps, gap), true
+			}
+		}
 	}
 	return export, nil
 }
@@ -128,14 +133,16 @@ func (c *Client) detailsOf(ctx context.Context, path string) (d details, err err
 	if err := c.get(ctx, path+"/headers", nil, &d.headers); err != nil {
 		return d, err
 	}
-	if err := c.get(ctx, path+"/transformation", nil, &d.transformation); !isUnavailable(err) {
+	err = c.get(ctx, path+"/transformation", nil, &d.transformation)
+	if !isUnavailable(err) {
 		return d, err
 	}
+	d.transformationRefused = statusOf(err) == http.StatusForbidden
 	return d, nil
 }
 
-// isUnavailable reports whether Svix lacks a feature, as its open-source server and its
-// smaller plans lack several. The account then cannot be using the feature.
+// isUnavailable reports whether Svix does not offer the account a feature. Its open-source
+// server, for example, has no transformations.
 func isUnavailable(err error) bool {
 	switch statusOf(err) {
 	case http.StatusPaymentRequired, http.StatusForbidden, http.StatusNotFound, http.StatusNotImplemented:

@@ -50,6 +50,7 @@ type details struct {
 		Enabled bool   `json:"enabled"`
 		Code    string `json:"code"`
 	}
+	transformationRefused bool
 }
 
 // A destination is a receiver that is not a plain endpoint, such as a queue or a bucket.
