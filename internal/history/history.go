@@ -25,36 +25,6 @@ func New(db *store.DB, now func() time.Time) *History {
 	return &History{db: db, now: now}
 }
 
-// An EventFilter narrows a list of events. Its zero fields match everything.
-type EventFilter struct {
-	OrganizationID string
-	Type           string
-	Tag            string
-	IdempotencyKey string
-	Published      webhook.Period
-}
-
-// A LogFilter narrows a list of one webhook's deliveries or attempts. Its zero
-// fields match everything.
-type LogFilter struct {
-	Status     webhook.DeliveryStatus
-	EventID    string
-	EventType  string
-	DeliveryID string // For attempts only.
-	Made       webhook.Period
-}
-
-// statusOr returns the filter's status or, if it has none, all of the given ones.
-func (f LogFilter) statusOr(all ...webhook.DeliveryStatus) []string {
-	var statuses []string
-	for _, status := range all {
-		if f.Status == "" || f.Status == status {
-			statuses = append(statuses, string(status))
-		}
-	}
-	return statuses
-}
-
 // Event returns an event and its newest 1,000 deliveries.
 func (h *History) Event(ctx context.Context, id string) (webhook.Event, []webhook.Delivery, error) {
 	now := h.now()
@@ -66,80 +36,10 @@ func (h *History) Event(ctx context.Context, id string) (webhook.Event, []webhoo
 	return row.Event.Domain(), store.Domains(deliveries), err
 }
 
-// Events lists events, newest first. It stops early once their data has passed
-// [webhook.MaxPageBytes].
-func (h *History) Events(ctx context.Context, f EventFilter, page webhook.Page) ([]webhook.Event, error) {
-	ids, err := page.IDs(webhook.EventID, f.Published)
-	if err != nil {
-		return nil, err
-	}
-	if err := h.db.CheckOrganization(ctx, f.OrganizationID); err != nil {
-		return nil, err
-	}
-	rows, err := h.db.ListEvents(ctx, store.ListEventsParams{
-		OrganizationID: f.OrganizationID,
-		Type:           f.Type,
-		Tag:            f.Tag,
-		IdempotencyKey: f.IdempotencyKey,
-		FromID:         ids.From,
-		Before:         ids.Before,
-		Now:            h.now(),
-		MaxRows:        page.Limit,
-		MaxBytes:       webhook.MaxPageBytes,
-	})
-	return store.Domains(rows), err
-}
-
 // Delivery returns a delivery.
 func (h *History) Delivery(ctx context.Context, id string) (webhook.Delivery, error) {
 	row, err := h.db.GetDelivery(ctx, id, h.now())
 	return row.Domain(), store.OrNotFound(err, "delivery", id)
-}
-
-// Deliveries lists a webhook's deliveries, newest first.
-func (h *History) Deliveries(ctx context.Context, webhookID string, f LogFilter, page webhook.Page) ([]webhook.Delivery, error) {
-	ids, err := page.IDs(webhook.DeliveryID, f.Made)
-	if err != nil {
-		return nil, err
-	}
-	keptSince, err := h.keptSince(ctx, webhookID)
-	if err != nil {
-		return nil, err
-	}
-	rows, err := h.db.ListDeliveries(ctx, store.ListDeliveriesParams{
-		WebhookID: webhookID,
-		Statuses:  f.statusOr(webhook.Pending, webhook.Delivered, webhook.Failed, webhook.Cancelled),
-		EventID:   f.EventID,
-		EventType: f.EventType,
-		FromID:    ids.From,
-		Before:    ids.Before,
-		KeptSince: keptSince,
-		MaxRows:   page.Limit,
-	})
-	return store.Domains(rows), err
-}
-
-// Attempts lists a webhook's attempts, newest first.
-func (h *History) Attempts(ctx context.Context, webhookID string, f LogFilter, page webhook.Page) ([]webhook.Attempt, error) {
-	ids, err := page.IDs(webhook.AttemptID, f.Made)
-	if err != nil {
-		return nil, err
-	}
-	keptSince, err := h.keptSince(ctx, webhookID)
-	if err != nil {
-		return nil, err
-	}
-	rows, err := h.db.ListAttempts(ctx, store.ListAttemptsParams{
-		WebhookID:  webhookID,
-		Statuses:   f.statusOr(webhook.Delivered, webhook.Failed),
-		EventID:    f.EventID,
-		EventType:  f.EventType,
-		DeliveryID: f.DeliveryID,
-		FromID:     max(ids.From, webhook.AttemptID.Floor(keptSince)),
-		Before:     ids.Before,
-		MaxRows:    page.Limit,
-	})
-	return store.Domains(rows), err
 }
 
 // Replays lists a webhook's replays, newest first.

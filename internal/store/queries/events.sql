@@ -45,24 +45,3 @@ SELECT sqlc.embed(e), o.retention
 FROM redial.events e JOIN redial.organizations o ON o.id = e.organization_id
 WHERE e.id = @id AND NOT o.deleted
   AND (e.created_at >= sqlc.arg(now)::timestamptz - o.retention OR redial.deliveries_ended_at(e.id) >= sqlc.arg(now)::timestamptz - o.retention);
-
--- name: ListEvents :many
--- Stops with the first event that takes the data past max_bytes. octet_length
--- does not fetch the data, so a page of large events is cut before it is read.
-WITH found AS (
-    SELECT e.id, octet_length(e.data) AS size
-    FROM redial.events e JOIN redial.organizations o ON o.id = e.organization_id
-    WHERE e.id >= @from_id AND e.id < @before AND NOT o.deleted
-      AND (@organization_id::text = '' OR e.organization_id = @organization_id)
-      AND (@type::text = '' OR e.type = @type)
-      AND (@tag::text = '' OR (e.tags @> ARRAY[@tag::text] AND e.tags <> '{}'))
-      AND (@idempotency_key::text = '' OR e.idempotency_key = @idempotency_key)
-      AND (e.created_at >= sqlc.arg(now)::timestamptz - o.retention OR redial.deliveries_ended_at(e.id) >= sqlc.arg(now)::timestamptz - o.retention)
-    ORDER BY e.id DESC
-    LIMIT @max_rows
-), sized AS (
-    SELECT id, sum(size) OVER (ORDER BY id DESC) - size AS bytes_before FROM found
-)
-SELECT * FROM redial.events
-WHERE id = ANY(ARRAY(SELECT s.id FROM sized s WHERE s.bytes_before <= @max_bytes::bigint))
-ORDER BY id DESC;

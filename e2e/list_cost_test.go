@@ -1,0 +1,173 @@
+package e2e
+
+import (
+	"fmt"
+	"math"
+	"testing"
+	"time"
+
+	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/testenv"
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+// largeTables matches the statements that read events, deliveries or attempts.
+const largeTables = `redial\.(events|deliveries|attempts)\M`
+
+// A ledger writes finished deliveries straight into the tables, each with its event and its
+// attempt, far faster than a node could deliver them.
+type ledger struct {
+	*scene
+	analyze bool
+	at      time.Time // Of the last row.
+}
+
+// withAndWithoutStatistics runs a test on tables that were never analyzed, and on tables
+// that are analyzed after each write.
+func withAndWithoutStatistics(t *testing.T, test func(*testing.T, *ledger)) {
+	for _, analyze := range []bool{false, true} {
+		t.Run(fmt.Sprint("analyzed=", analyze), func(t *testing.T) {
+			t.Parallel()
+			l := &ledger{scene: newScene(t, "once"), analyze: analyze, at: opening.Add(-time.Hour)}
+			for _, table := range []string{"events", "deliveries", "attempts"} {
+				l.exec(`ALTER TABLE redial.` + table + ` SET (autovacuum_enabled = off)`)
+			}
+			test(t, l)
+		})
+	}
+}
+
+func (l *ledger) exec(statement string, args ...any) {
+	l.t.Helper()
+	if _, err := l.Node.DB.General.Exec(l.t.Context(), statement, args...); err != nil {
+		l.t.Fatal(err)
+	}
+}
+
+// write adds n events, which are tagged with their type and have their id as their key.
+// It returns the ids of the first event and of its delivery.
+func (l *ledger) write(n int, organizationID, webhookID, eventType, status string) (eventID, deliveryID string) {
+	l.t.Helper()
+	var ids []string
+	for range n {
+		l.at = l.at.Add(5 * time.Millisecond)
+		ids = append(ids, webhook.IDKind("").New(l.at))
+	}
+	l.exec(`
+		WITH events AS (
+			INSERT INTO redial.events (id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, trace_parent, created_at, kept_from)
+			SELECT 'evt_' || id, $2, $4::text, $6, '{}', ARRAY[$4::text], 'evt_' || id, '', '', $6, $6 FROM unnest($1::text[]) id
+		), deliveries AS (
+			INSERT INTO redial.deliveries (id, webhook_id, event_id, event_type, trigger, replay_id, status, stage, ordering_key, position, attempt_count, created_at, finished_at)
+			SELECT 'dlv_' || id, $3::text, 'evt_' || id, $4::text, 'publish', '', $5::text, 'finished', '', 0, 1, $6, $6 FROM unnest($1::text[]) id
+		)
+		INSERT INTO redial.attempts (id, webhook_id, status, delivery_id, event_id, event_type, number, trigger, url, response_status_code,
+		                             response_headers, response_body, duration_ms, failure_reason, error, attempted_at, outstanding)
+		SELECT 'att_' || id, $3::text, $5::text, 'dlv_' || id, 'evt_' || id, $4::text, 1, 'publish', '', 200, '{}', '', 1, '', '', $6, false FROM unnest($1::text[]) id`,
+		ids, organizationID, webhookID, eventType, status, l.at)
+	// A vacuum would do this. Until then, each search by tag reads up to 4 MB of new entries.
+	l.exec(`SELECT gin_clean_pending_list('redial.events_by_tag')`)
+	if l.analyze {
+		l.exec(`ANALYZE redial.events, redial.deliveries, redial.attempts`)
+	}
+	return "evt_" + ids[0], "dlv_" + ids[0]
+}
+
+func TestAPageCostsTheSameHoweverLargeItsTableIs(t *testing.T) {
+	t.Parallel()
+	withAndWithoutStatistics(t, func(t *testing.T, l *ledger) {
+		l.CreateOrganization("quiet")
+		quiet := l.another("quiet", "once").hook
+		l.write(3, "quiet", quiet, "common", "delivered")
+		event, delivery := l.write(3, "acme", l.hook, "rare", "delivered")
+		l.write(3, "acme", l.hook, "common", "failed")
+
+		events := func(req *redialv1.ListEventsRequest) func() int {
+			return func() int { return len(testenv.Call(t, l.Events.ListEvents, req).GetEvents()) }
+		}
+		deliveries := func(req *redialv1.ListWebhookDeliveriesRequest) func() int {
+			return func() int { return len(testenv.Call(t, l.Webhooks.ListWebhookDeliveries, req).GetDeliveries()) }
+		}
+		attempts := func(req *redialv1.ListWebhookAttemptsRequest) func() int {
+			return func() int { return len(testenv.Call(t, l.Webhooks.ListWebhookAttempts, req).GetAttempts()) }
+		}
+		lists := []struct {
+			name string
+			rows int
+			list func() int
+		}{
+			{"all events", 50, events(&redialv1.ListEventsRequest{})},
+			{"all events of a rare type", 3, events(&redialv1.ListEventsRequest{Type: "rare"})},
+			{"all events of a common type", 50, events(&redialv1.ListEventsRequest{Type: "common"})},
+			{"a busy organization's events", 50, events(&redialv1.ListEventsRequest{OrganizationId: "acme"})},
+			{"a quiet organization's events", 3, events(&redialv1.ListEventsRequest{OrganizationId: "quiet"})},
+			{"a quiet organization's events of a common type", 3, events(&redialv1.ListEventsRequest{OrganizationId: "quiet", Type: "common"})},
+			{"events of a rare type", 3, events(&redialv1.ListEventsRequest{OrganizationId: "acme", Type: "rare"})},
+			{"events of a common type", 50, events(&redialv1.ListEventsRequest{OrganizationId: "acme", Type: "common"})},
+			{"events with a rare tag", 3, events(&redialv1.ListEventsRequest{OrganizationId: "acme", Tag: "rare"})},
+			{"events with a key", 1, events(&redialv1.ListEventsRequest{OrganizationId: "acme", IdempotencyKey: event})},
+			{"deliveries", 50, deliveries(&redialv1.ListWebhookDeliveriesRequest{WebhookId: l.hook})},
+			{"a quiet webhook's deliveries", 3, deliveries(&redialv1.ListWebhookDeliveriesRequest{WebhookId: quiet})},
+			{"deliveries with a rare status", 3, deliveries(&redialv1.ListWebhookDeliveriesRequest{WebhookId: l.hook, Status: "failed"})},
+			{"deliveries of a rare type", 3, deliveries(&redialv1.ListWebhookDeliveriesRequest{WebhookId: l.hook, EventType: "rare"})},
+			{"deliveries of a common type", 50, deliveries(&redialv1.ListWebhookDeliveriesRequest{WebhookId: l.hook, EventType: "common"})},
+			{"deliveries of an event", 1, deliveries(&redialv1.ListWebhookDeliveriesRequest{WebhookId: l.hook, EventId: event})},
+			{"attempts", 50, attempts(&redialv1.ListWebhookAttemptsRequest{WebhookId: l.hook})},
+			{"attempts with a rare status", 3, attempts(&redialv1.ListWebhookAttemptsRequest{WebhookId: l.hook, Status: "failed"})},
+			{"attempts of a rare type", 3, attempts(&redialv1.ListWebhookAttemptsRequest{WebhookId: l.hook, EventType: "rare"})},
+			{"attempts of a common type", 50, attempts(&redialv1.ListWebhookAttemptsRequest{WebhookId: l.hook, EventType: "common"})},
+			{"attempts of an event", 1, attempts(&redialv1.ListWebhookAttemptsRequest{WebhookId: l.hook, EventId: event})},
+			{"attempts of a delivery", 1, attempts(&redialv1.ListWebhookAttemptsRequest{WebhookId: l.hook, DeliveryId: delivery})},
+		}
+		measure := func() (costs []int) {
+			for _, c := range lists {
+				cost := math.MaxInt
+				for range 2 { // The node's background work may fall into one of the counts.
+					cost = min(cost, l.Buffers(largeTables, func() { expect(t, c.name, c.list(), c.rows) }))
+				}
+				costs = append(costs, cost)
+			}
+			return costs
+		}
+
+		l.write(1500, "acme", l.hook, "common", "delivered")
+		small := measure()
+		l.write(13_500, "acme", l.hook, "common", "delivered")
+		for i, large := range measure() {
+			t.Logf("%s: %d buffers, then %d", lists[i].name, small[i], large)
+			if large > 2*small[i]+20 { // An index may have gained a level.
+				t.Errorf("%s: the cost grew with the table", lists[i].name)
+			}
+		}
+	})
+}
+
+func TestSweepingAndErasingCostTheSameBesideAnyAmountOfOtherHistory(t *testing.T) {
+	t.Parallel()
+	withAndWithoutStatistics(t, func(t *testing.T, l *ledger) {
+		measure := func(id string) (sweep, erasure int) {
+			l.CreateOrganization(id)
+			hook := l.another(id, "once").hook
+			recent := l.at
+			l.at = opening.Add(-10 * oneDay)
+			l.write(20, id, hook, "common", "delivered")
+			l.at = recent
+			l.write(20, id, hook, "common", "delivered")
+			sweep = l.Buffers(largeTables, l.Sweep)
+			expect(t, "events after the sweep", l.Count(`SELECT count(*) FROM redial.events WHERE organization_id = $1`, id), 20)
+			erasure = l.Buffers(largeTables, func() {
+				testenv.Call(t, l.Organizations.DeleteOrganization, &redialv1.DeleteOrganizationRequest{OrganizationId: id})
+				testenv.Eventually(t, "the erasure", func() bool { return l.Count(`SELECT count(*) FROM redial.organizations WHERE id = $1`, id) == 0 })
+			})
+			return sweep, erasure
+		}
+		l.write(1000, "acme", l.hook, "common", "delivered")
+		smallSweep, smallErasure := measure("first")
+		l.write(9000, "acme", l.hook, "common", "delivered")
+		sweep, erasure := measure("second")
+		if sweep > 2*smallSweep || erasure > 2*smallErasure {
+			t.Errorf("the sweep read %d buffers and then %d, the erasure %d and then %d", smallSweep, sweep, smallErasure, erasure)
+		}
+		t.Log(smallSweep, sweep, smallErasure, erasure)
+	})
+}
