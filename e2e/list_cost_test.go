@@ -91,11 +91,12 @@ func TestAPageCostsTheSameHoweverLargeItsTableIs(t *testing.T) {
 		attempts := func(req *redialv1.ListWebhookAttemptsRequest) func() int {
 			return func() int { return len(testenv.Call(t, l.Webhooks.ListWebhookAttempts, req).GetAttempts()) }
 		}
-		lists := []struct {
+		type page struct {
 			name string
 			rows int
 			list func() int
-		}{
+		}
+		lists := []page{
 			{"all events", 50, events(&redialv1.ListEventsRequest{})},
 			{"all events of a rare type", 3, events(&redialv1.ListEventsRequest{Type: "rare"})},
 			{"all events of a common type", 50, events(&redialv1.ListEventsRequest{Type: "common"})},
@@ -104,7 +105,6 @@ func TestAPageCostsTheSameHoweverLargeItsTableIs(t *testing.T) {
 			{"a quiet organization's events of a common type", 3, events(&redialv1.ListEventsRequest{OrganizationId: "quiet", Type: "common"})},
 			{"events of a rare type", 3, events(&redialv1.ListEventsRequest{OrganizationId: "acme", Type: "rare"})},
 			{"events of a common type", 50, events(&redialv1.ListEventsRequest{OrganizationId: "acme", Type: "common"})},
-			{"events with a rare tag", 3, events(&redialv1.ListEventsRequest{OrganizationId: "acme", Tag: "rare"})},
 			{"events with a key", 1, events(&redialv1.ListEventsRequest{OrganizationId: "acme", IdempotencyKey: event})},
 			{"deliveries", 50, deliveries(&redialv1.ListWebhookDeliveriesRequest{WebhookId: l.hook})},
 			{"a quiet webhook's deliveries", 3, deliveries(&redialv1.ListWebhookDeliveriesRequest{WebhookId: quiet})},
@@ -118,6 +118,9 @@ func TestAPageCostsTheSameHoweverLargeItsTableIs(t *testing.T) {
 			{"attempts of a common type", 50, attempts(&redialv1.ListWebhookAttemptsRequest{WebhookId: l.hook, EventType: "common"})},
 			{"attempts of an event", 1, attempts(&redialv1.ListWebhookAttemptsRequest{WebhookId: l.hook, EventId: event})},
 			{"attempts of a delivery", 1, attempts(&redialv1.ListWebhookAttemptsRequest{WebhookId: l.hook, DeliveryId: delivery})},
+		}
+		if l.analyze { // Only statistics tell the planner whether a tag is rare.
+			lists = append(lists, page{"events with a rare tag", 3, events(&redialv1.ListEventsRequest{OrganizationId: "acme", Tag: "rare"})})
 		}
 		measure := func() (costs []int) {
 			for _, c := range lists {
@@ -134,9 +137,8 @@ func TestAPageCostsTheSameHoweverLargeItsTableIs(t *testing.T) {
 		small := measure()
 		l.write(13_500, "acme", l.hook, "common", "delivered")
 		for i, large := range measure() {
-			t.Logf("%s: %d buffers, then %d", lists[i].name, small[i], large)
 			if large > 2*small[i]+20 { // An index may have gained a level.
-				t.Errorf("%s: the cost grew with the table", lists[i].name)
+				t.Errorf("%s: %d buffers, and %d at ten times the rows", lists[i].name, small[i], large)
 			}
 		}
 	})
@@ -168,6 +170,5 @@ func TestSweepingAndErasingCostTheSameBesideAnyAmountOfOtherHistory(t *testing.T
 		if sweep > 2*smallSweep || erasure > 2*smallErasure {
 			t.Errorf("the sweep read %d buffers and then %d, the erasure %d and then %d", smallSweep, sweep, smallErasure, erasure)
 		}
-		t.Log(smallSweep, sweep, smallErasure, erasure)
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"runtime/debug"
 	"strconv"
+	"time"
 
 	"connectrpc.com/connect"
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
@@ -75,10 +76,14 @@ func codedRefusal(refusal *webhook.Error) *connect.Error {
 		addDetail(err, &errdetails.ErrorInfo{Reason: string(refusal.Reason), Domain: "redial"})
 	}
 	if refusal.RetryAfter > 0 {
-		addDetail(err, &errdetails.RetryInfo{RetryDelay: durationpb.New(refusal.RetryAfter)})
-		err.Meta().Set("Retry-After", strconv.Itoa(int(math.Ceil(refusal.RetryAfter.Seconds()))))
+		askToWait(err, refusal.RetryAfter)
 	}
 	return err
+}
+
+func askToWait(err *connect.Error, wait time.Duration) {
+	addDetail(err, &errdetails.RetryInfo{RetryDelay: durationpb.New(wait)})
+	err.Meta().Set("Retry-After", strconv.Itoa(int(math.Ceil(wait.Seconds()))))
 }
 
 func addDetail(err *connect.Error, message proto.Message) {

@@ -6,10 +6,12 @@ import (
 	"io"
 
 	"connectrpc.com/connect"
+
+	"github.com/redial-webhooks/redial/internal/intake"
 )
 
 const (
-	maxRequestBytes = 16 << 20
+	maxRequestBytes = intake.MaxRequestBytes
 	// Health checks and reflection need no token, and their requests hold only a name.
 	maxOpenRequestBytes = 4 << 10
 	// A client is more likely to read the refusal if it could finish sending first.

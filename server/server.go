@@ -22,6 +22,7 @@ import (
 	"github.com/redial-webhooks/redial/internal/account"
 	"github.com/redial-webhooks/redial/internal/dispatch"
 	"github.com/redial-webhooks/redial/internal/history"
+	"github.com/redial-webhooks/redial/internal/intake"
 	"github.com/redial-webhooks/redial/internal/publish"
 	"github.com/redial-webhooks/redial/internal/recovery"
 )
@@ -42,6 +43,7 @@ type Config struct {
 	Dispatcher   *dispatch.Dispatcher
 	Recovery     *recovery.Recovery
 	History      *history.History
+	Intake       *intake.Intake
 	Ready        func(context.Context) error // Says whether the node can take calls.
 	FailingTasks func() []string             // Names the background tasks that are failing.
 	PublicURL    string                      // The base of portal links.
@@ -62,18 +64,20 @@ func New(c Config) (http.Handler, error) {
 		limitRequests(maxRequestBytes),
 		codecs(),
 		connect.WithRequestGate(countRefusals(c, identify(c.Authorizer, c.Log))),
-		connect.WithInterceptors(observe(c), codeErrors(c.Log), implyOrganization(), rules, checkValues(), authorize(c.Authorizer)),
+		connect.WithRequestGate(countRefusals(c, admit(c.Intake))),
+		connect.WithInterceptors(observe(c), holdMemory(), codeErrors(c.Log), implyOrganization(), rules, checkValues(), authorize(c.Authorizer)),
 		connect.WithRecover(recoverPanic),
 	)
 
 	mux := http.NewServeMux()
-	mux.Handle(redialv1connect.NewEventServiceHandler(eventService{c}, guarded))
-	mux.Handle(redialv1connect.NewOperationsServiceHandler(operationsService{c}, guarded))
-	mux.Handle(redialv1connect.NewOrganizationServiceHandler(organizationService{c}, guarded))
-	mux.Handle(redialv1connect.NewPolicyServiceHandler(policyService{c}, guarded))
+	handleGuarded := func(path string, handler http.Handler) { mux.Handle(path, withExchange(handler)) }
+	handleGuarded(redialv1connect.NewEventServiceHandler(eventService{c}, guarded))
+	handleGuarded(redialv1connect.NewOperationsServiceHandler(operationsService{c}, guarded))
+	handleGuarded(redialv1connect.NewOrganizationServiceHandler(organizationService{c}, guarded))
+	handleGuarded(redialv1connect.NewPolicyServiceHandler(policyService{c}, guarded))
 	path, webhooks := redialv1connect.NewWebhookServiceHandler(webhookService{c}, guarded)
-	mux.Handle(path, webhooks)
-	mux.Handle(redialv1connect.WebhookServiceCreateWebhookReplayProcedure, answerAccepted(webhooks))
+	handleGuarded(path, webhooks)
+	handleGuarded(redialv1connect.WebhookServiceCreateWebhookReplayProcedure, answerAccepted(webhooks))
 
 	reflector := grpcreflect.NewStaticReflector(append([]string{grpchealth.HealthV1ServiceName}, services...)...)
 	mux.Handle(grpcreflect.NewHandlerV1(reflector, open))

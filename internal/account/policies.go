@@ -22,6 +22,11 @@ func (a *Accounts) PutPolicy(ctx context.Context, p webhook.Policy) (webhook.Pol
 	if err != nil {
 		return webhook.Policy{}, err
 	}
+	if p.NotifyAfter > 0 {
+		if err := a.DB.CheckNodesUpgraded(ctx, "policy.notify_after", "a delay before notices"); err != nil {
+			return webhook.Policy{}, err
+		}
+	}
 	return p, a.DB.PutPolicy(ctx, p.Name, &p)
 }
 

@@ -21,6 +21,7 @@ import (
 	"github.com/redial-webhooks/redial/internal/dispatch"
 	"github.com/redial-webhooks/redial/internal/egress"
 	"github.com/redial-webhooks/redial/internal/history"
+	"github.com/redial-webhooks/redial/internal/intake"
 	"github.com/redial-webhooks/redial/internal/keyring"
 	"github.com/redial-webhooks/redial/internal/mail"
 	"github.com/redial-webhooks/redial/internal/metrics"
@@ -60,6 +61,7 @@ type App struct {
 	recovery     *recovery.Recovery
 	accounts     *account.Accounts
 	authorizer   *account.Authorizer
+	intake       *intake.Intake
 	metrics      *metrics.Metrics
 	destinations *destination.Opener
 	node         *node.Node
@@ -74,7 +76,7 @@ type App struct {
 // Start migrates the database and starts a node. The context bounds only the start;
 // the node runs until [App.Stop].
 func Start(ctx context.Context, cfg Config) (*App, error) {
-	a := &App{cfg: cfg, metrics: metrics.New(), stopWork: func() {}, stopTimers: func() {}}
+	a := &App{cfg: cfg, intake: intake.New(), metrics: metrics.New(), stopWork: func() {}, stopTimers: func() {}}
 	if err := a.start(ctx); err != nil {
 		a.Stop()
 		return nil, err
@@ -155,12 +157,14 @@ func (a *App) wire(keys *keyring.Keyring) {
 	a.Queue = queue.New(a.DB, a.cfg.now)
 	a.recovery = recovery.New(a.DB, a.Queue, a.cfg.now)
 	a.publisher = publish.New(publish.Config{DB: a.DB, Queue: a.Queue, Log: a.cfg.Log, OnPublished: a.metrics.Published})
+	inFlight := budget.New(dispatch.MemoryBytes)
+	a.metrics.WatchBudget("attempts", inFlight)
 	a.dispatcher = dispatch.New(dispatch.Config{
 		DB:           a.DB,
 		Queue:        a.Queue,
 		Settler:      a.publisher.Settler(),
 		Destinations: a.destinations,
-		Memory:       budget.New(dispatch.MemoryBytes),
+		Memory:       inFlight,
 		Tracer:       cmp.Or[trace.Tracer](a.cfg.Tracer, noop.Tracer{}),
 		Now:          a.cfg.now,
 		OnAttempt: func(attempt webhook.Attempt, decision webhook.Decision) {
@@ -174,6 +178,9 @@ func (a *App) wire(keys *keyring.Keyring) {
 	a.authorizer = account.NewAuthorizer(a.DB, a.cfg.AdminKeys, a.cfg.now)
 	a.History = history.New(a.DB, a.cfg.now)
 	a.node = node.New(a.DB, a.cfg.Log)
+	for name, b := range a.intake.Budgets() {
+		a.metrics.WatchBudget(name, b)
+	}
 	a.metrics.Watch(metrics.Sources{Load: a.History.Load, Ready: a.node.Ready, Now: a.cfg.now, ClockOffset: a.DB.Clock.Offset})
 }
 
@@ -191,6 +198,7 @@ func (a *App) handler() (http.Handler, error) {
 		CORSOrigins:  a.cfg.CORSOrigins,
 		Log:          a.cfg.Log,
 		Tracer:       a.cfg.Tracer,
+		Intake:       a.intake,
 		OnCall:       a.metrics.Called,
 	})
 }

@@ -11,6 +11,8 @@ import (
 	"net"
 	"net/http"
 	"time"
+
+	"github.com/redial-webhooks/redial/internal/intake"
 )
 
 const (
@@ -18,6 +20,7 @@ const (
 	defaultClientTimeout = time.Minute
 	idleTimeout          = 2 * time.Minute
 	maxHeaderBytes       = 64 << 10
+	maxFrameBytes        = 16 << 10 // Each HTTP/2 connection keeps a buffer for its largest frame.
 )
 
 // An httpServer holds its port from the start, so that a port in use is reported at
@@ -44,8 +47,13 @@ func (a *App) listen(setting, address string, encrypted *tls.Config) (*httpServe
 	protocols.SetUnencryptedHTTP2(true) // For gRPC.
 	timeout := cmp.Or(a.cfg.ClientTimeout, defaultClientTimeout)
 	s := &httpServer{listener: listener, scheme: scheme, server: &http.Server{
-		Protocols:         &protocols,
-		HTTP2:             &http.HTTP2Config{WriteByteTimeout: timeout},
+		Protocols: &protocols,
+		HTTP2: &http.HTTP2Config{
+			WriteByteTimeout:              timeout,
+			MaxReadFrameSize:              maxFrameBytes,
+			MaxReceiveBufferPerStream:     intake.StreamWindowBytes,
+			MaxReceiveBufferPerConnection: intake.ConnectionWindowBytes,
+		},
 		ReadHeaderTimeout: min(headerTimeout, timeout),
 		ReadTimeout:       timeout,
 		IdleTimeout:       idleTimeout,

@@ -16,6 +16,7 @@ func (a *App) withPortal(api http.Handler) (http.Handler, error) {
 	guard := egress.Guard{Allowed: a.cfg.AllowNetworks}
 	pages, err := portal.New(portal.Config{
 		API:      api,
+		Intake:   a.intake,
 		Identify: a.authorizer.Identify,
 		CheckURL: func(typed string) error {
 			_, err := httpdest.ParseURL(guard, typed)

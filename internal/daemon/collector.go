@@ -7,13 +7,21 @@ import (
 	"runtime/metrics"
 )
 
+// memoryLimit makes the collector work harder as a node nears 512 MiB. The rest is for the
+// program's own code, and for what is allocated while a collection runs.
+const memoryLimit = 384 << 20
+
 // garbageAllowance is how much garbage may gather between collections.
 const garbageAllowance = 80 << 20
 
-// paceCollector lets a small heap grow further between collections than Go's default
-// would. A busy node keeps little and allocates much, so that default spends a quarter of
-// its time collecting. A fixed, higher GOGC would multiply a large heap as well.
+// paceCollector sets a memory limit, and lets a small heap grow further between collections
+// than Go's default would. A busy node keeps little and allocates much, so with the default
+// it spends a quarter of its time collecting. A fixed, higher GOGC would multiply a large
+// heap as well. GOMEMLIMIT and GOGC override the two settings.
 func paceCollector() {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(memoryLimit)
+	}
 	if os.Getenv("GOGC") != "" {
 		return
 	}

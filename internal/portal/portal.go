@@ -19,6 +19,7 @@ import (
 	"github.com/a-h/templ"
 
 	"github.com/redial-webhooks/redial/gen/redial/v1/redialv1connect"
+	"github.com/redial-webhooks/redial/internal/intake"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -31,6 +32,7 @@ const contentSecurityPolicy = "default-src 'none'; script-src 'self'; style-src 
 // Config holds what the portal needs.
 type Config struct {
 	API       http.Handler
+	Intake    *intake.Intake
 	Identify  func(ctx context.Context, token string) (webhook.Caller, error)
 	CheckURL  func(string) error // Judges a webhook's URL as the API will.
 	PublicURL string             // Where browsers reach the server.

@@ -85,13 +85,15 @@ func (s *site) signedIn(act action) http.HandlerFunc {
 			s.show(s.explain(r, err)).ServeHTTP(w, r)
 			return
 		}
-		v := &visit{site: s, caller: caller, here: s.root + r.URL.EscapedPath(), query: r.URL.Query()}
-		answer, err := v.run(act, r.WithContext(context.WithValue(r.Context(), tokenKey{}, cookie.Value)))
-		if err != nil {
-			p := s.explain(r, err)
-			answer = page(p.status, problemPage(v, p))
-		}
-		answer.ServeHTTP(w, r)
+		s.withinMemory(w, r, caller.OrganizationID, func(w http.ResponseWriter, r *http.Request) {
+			v := &visit{site: s, caller: caller, here: s.root + r.URL.EscapedPath(), query: r.URL.Query()}
+			answer, err := v.run(act, r.WithContext(context.WithValue(r.Context(), tokenKey{}, cookie.Value)))
+			if err != nil {
+				p := s.explain(r, err)
+				answer = page(p.status, problemPage(v, p))
+			}
+			answer.ServeHTTP(w, r)
+		})
 	}
 }
 

@@ -1,0 +1,47 @@
+package portal
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"net/http"
+
+	"github.com/redial-webhooks/redial/internal/intake"
+)
+
+// withinMemory serves a visitor's request with memory from their organization's share: for
+// the form while it is read, and for the page while it is sent.
+func (s *site) withinMemory(w http.ResponseWriter, r *http.Request, organizationID string, serve http.HandlerFunc) {
+	call, form, err := s.Intake.Admit(r.Context(), r, organizationID)
+	if errors.Is(err, intake.ErrBusy) {
+		s.refuseAsBusy(w, r)
+		return
+	} else if err != nil {
+		s.show(unreadableForm).ServeHTTP(w, r)
+		return
+	}
+	defer call.Done()
+	// The page's own calls of the API need the memory for decoding, so it is not kept here.
+	if call.Decoded(len(form)) != nil {
+		s.refuseAsBusy(w, r)
+		return
+	}
+	r.Body = io.NopCloser(bytes.NewReader(form))
+
+	answer := &recorder{status: http.StatusOK, header: w.Header()}
+	serve(answer, r)
+	// The answer to a form says what was done, and may not be replaced.
+	if !call.TryAnswer(answer.Len()) && r.Method != http.MethodPost {
+		w.Header().Del("Content-Disposition")
+		w.Header().Del("Content-Length")
+		s.refuseAsBusy(w, r)
+		return
+	}
+	w.WriteHeader(answer.status)
+	_, _ = answer.WriteTo(w) // Only a visitor who has gone makes this fail.
+}
+
+func (s *site) refuseAsBusy(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Retry-After", "1")
+	s.show(unavailable).ServeHTTP(w, r)
+}
