@@ -1,6 +1,7 @@
 package localdb
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -27,6 +28,12 @@ var packageDirs = []string{
 func findPrograms(ctx context.Context, cfg Config, version int) (bin string, release func() error, err error) {
 	var unsuitable []string
 	for _, dir := range candidates(ctx) {
+		// PATH may hold links to a few of the programs. An upgrade needs the directory with them all.
+		server, err := filepath.EvalSymlinks(filepath.Join(dir, "postgres"))
+		if err != nil {
+			continue
+		}
+		dir = filepath.Dir(server)
 		switch found := versionIn(ctx, dir); {
 		case found >= store.MinVersion && (version == 0 || found == version):
 			return dir, func() error { return nil }, nil
@@ -50,7 +57,8 @@ func findPrograms(ctx context.Context, cfg Config, version int) (bin string, rel
 	}
 	cfg.Log.InfoContext(ctx, "using a downloaded PostgreSQL", "reason", problem)
 	if bin, release, err = newDownloader(cfg).acquire(ctx, version); err != nil {
-		return "", nil, fmt.Errorf("%s.\nA download did not help: %w.\n%s", problem, err, advice)
+		// An interrupted start needs no advice.
+		return "", nil, cmp.Or(ctx.Err(), fmt.Errorf("%s.\nA download did not help: %w.\n%s", problem, err, advice))
 	}
 	return bin, release, nil
 }

@@ -15,7 +15,8 @@ import (
 // writing cannot be run.
 func fakePrograms(t *testing.T, script string) string {
 	t.Helper()
-	dir := t.TempDir()
+	dir, err := filepath.EvalSymlinks(t.TempDir())
+	must(t, err)
 	for _, name := range []string{"postgres", "initdb"} {
 		must(t, os.WriteFile(filepath.Join(dir, name), []byte("#!/bin/sh\n"+script+"\n"), 0o700))
 	}
@@ -41,6 +42,16 @@ func TestTheVersionThatWroteTheDataIsFoundAnywhereOnPath(t *testing.T) {
 		if got, _, err := findPrograms(t.Context(), offline(t), version); got != want || err != nil {
 			t.Errorf("for version %d: got %s with error %v, want %s", version, got, err, want)
 		}
+	}
+}
+
+func TestLinksOnPathLeadToTheWholeInstallation(t *testing.T) {
+	want, links := install(t, "17.5")[0], t.TempDir()
+	must(t, os.Symlink(filepath.Join(want, "postgres"), filepath.Join(links, "postgres")))
+	t.Setenv("PATH", links)
+
+	if got, _, err := findPrograms(t.Context(), offline(t), 0); got != want || err != nil {
+		t.Errorf("got %s with error %v, want %s", got, err, want)
 	}
 }
 
