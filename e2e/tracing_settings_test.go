@@ -42,7 +42,7 @@ func TestBadTracingVariablesAreWarningsAndTheRestApplies(t *testing.T) {
 	traceID, collector, log := traceDelivery(t, map[string]string{"traceparent": "00-" + callersTrace + "-00f067aa0ba902b7-01"},
 		"OTEL_RESOURCE_ATTRIBUTES=team=payments,", "OTEL_TRACES_EXPORTER=console, OTLP,", "OTEL_EXPORTER_OTLP_PROTOCOL=http",
 		"OTEL_PROPAGATORS=w3c", "OTEL_SDK_DISABLED=no", "OTEL_EXPORTER_OTLP_HEADERS=a=b,hunter2", "OTEL_EXPORTER_OTLP_TIMEOUT=10s",
-		"OTEL_TRACES_SAMPLER=sometimes", "OTEL_BSP_MAX_QUEUE_SIZE=-1")
+		"OTEL_TRACES_SAMPLER=sometimes", "OTEL_BSP_MAX_QUEUE_SIZE=-1", "OTEL_BSP_SCHEDULE_DELAY=0", "OTEL_BSP_EXPORT_TIMEOUT=5s")
 
 	expect(t, "the attempt's trace", traceID, callersTrace)
 	expectMention(t, collector.Batches()[0].GetResource().String(), "payments")
@@ -54,7 +54,8 @@ func TestBadTracingVariablesAreWarningsAndTheRestApplies(t *testing.T) {
 		}
 	}
 	expectMention(t, warnings.String(), "OTEL_RESOURCE_ATTRIBUTES", "OTEL_TRACES_EXPORTER", "OTEL_EXPORTER_OTLP_PROTOCOL",
-		"OTEL_PROPAGATORS", "OTEL_SDK_DISABLED", "OTEL_EXPORTER_OTLP_HEADERS", "OTEL_EXPORTER_OTLP_TIMEOUT", "sampler")
+		"OTEL_PROPAGATORS", "OTEL_SDK_DISABLED", "OTEL_EXPORTER_OTLP_HEADERS", "OTEL_EXPORTER_OTLP_TIMEOUT", "sampler",
+		"OTEL_BSP_MAX_QUEUE_SIZE", "OTEL_BSP_SCHEDULE_DELAY", "OTEL_BSP_EXPORT_TIMEOUT")
 	expect(t, "whether the log quotes a header", strings.Contains(log, "hunter2"), false)
 }
 

@@ -4,7 +4,9 @@ import (
 	"context"
 	"log/slog"
 	"os"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -48,6 +50,7 @@ func startTracing(ctx context.Context, log *slog.Logger) (tracer trace.Tracer, s
 		log.WarnContext(ctx, "ignoring the parts of OTEL_RESOURCE_ATTRIBUTES that are not key=value", "error", err)
 	}
 	otel.SetTextMapPropagator(newPropagator(log))
+	dropBadNumbers(log)
 	provider := sdktrace.NewTracerProvider(sdktrace.WithBatcher(exporter), sdktrace.WithResource(service))
 	return provider.Tracer("github.com/redial-webhooks/redial"), func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), flushTimeout)
@@ -86,6 +89,23 @@ func newPropagator(log *slog.Logger) propagation.TextMapPropagator {
 	}
 	propagator, _ := autoprop.TextMapPropagator(names...) // Only an unknown name is an error.
 	return propagator
+}
+
+var numericVariable = regexp.MustCompile(`^OTEL_(BSP_\w+|\w+_LIMIT)$`)
+
+// dropBadNumbers warns of the numbers that the SDK would ignore in silence, and removes
+// them. It also removes a delay of 0 or less, with which the SDK would spin.
+func dropBadNumbers(log *slog.Logger) {
+	for _, entry := range os.Environ() {
+		variable, value, _ := strings.Cut(entry, "=")
+		if value == "" || !numericVariable.MatchString(variable) {
+			continue
+		}
+		if n, err := strconv.Atoi(value); err != nil || (variable == "OTEL_BSP_SCHEDULE_DELAY" && n <= 0) {
+			log.Warn("ignoring "+variable+"; set it to a positive whole number", "value", value)
+			_ = os.Unsetenv(variable) // Unsetenv cannot fail on Linux or macOS.
+		}
+	}
 }
 
 // choices returns the items of a variable's list that are known, and warns of the others.
