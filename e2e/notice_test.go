@@ -75,7 +75,7 @@ func TestThePauseMailNamesTheCauseTheWayOutAndTheDeadline(t *testing.T) {
 	for _, mail := range s.Mail.Messages() {
 		expectSet(t, "recipients", mail.To, "ann@example.com", "bo@example.com")
 		for _, body := range []string{mail.Text, mail.HTML} {
-			expectMention(t, body, s.URL+"/portal/webhooks/"+s.hook, "403", "Resume", "Replay", "2031-04-02")
+			expectMention(t, body, s.URL+"/portal/webhooks/"+s.hook, "403", "Resume", "RecoverWebhook", "2031-04-02")
 			expect(t, "the URL's path or query is in the mail", strings.Contains(body, "secret-"), false)
 		}
 	}
@@ -244,12 +244,12 @@ func TestTheCommandsInAPauseMailGetEverythingBack(t *testing.T) {
 	command := regexp.MustCompile(`curl ` + regexp.QuoteMeta(s.URL) + `/redial\.v1\.(\S+) .* --json '(.*)'`)
 	commands := command.FindAllStringSubmatch(s.Mail.Messages()[0].Text, -1)
 	if len(commands) != 3 {
-		t.Fatalf("got commands %q, want a test, a resume and a replay", commands)
+		t.Fatalf("got commands %q, want a test, a count and a recovery", commands)
 	}
 
-	for i, status := range []int{http.StatusOK, http.StatusOK, http.StatusAccepted} {
+	for _, command := range commands {
 		s.arrivals()
-		s.curl(status, commands[i][1], commands[i][2])
+		s.curl(http.StatusOK, command[1], command[2])
 	}
 	s.Settle()
 

@@ -44,12 +44,13 @@ type commands struct {
 	Deliveries deliveries `cmd:"" group:"Send and watch:" help:"List a webhook's deliveries."`
 	Attempts   attempts   `cmd:"" group:"Send and watch:" help:"List or follow a webhook's attempts."`
 
-	Status   status   `cmd:"" group:"Recover:" help:"Show which webhooks are behind, and why."`
-	Resend   resend   `cmd:"" group:"Recover:" help:"Send one delivery again."`
-	Replay   replay   `cmd:"" group:"Recover:" help:"Send a webhook what failed during its outage."`
-	Replays  replays  `cmd:"" group:"Recover:" help:"List or cancel replays."`
-	Retry    retry    `cmd:"" group:"Recover:" help:"Retry everyone's failures after an outage of your own."`
-	Withdraw withdraw `cmd:"" group:"Recover:" help:"Stop the events of a bad deploy."`
+	Status   status         `cmd:"" group:"Recover:" help:"Show which webhooks are behind, and why."`
+	Resend   resend         `cmd:"" group:"Recover:" help:"Send one delivery again."`
+	Recover  recoverWebhook `cmd:"" group:"Recover:" help:"Resume a webhook, and send it all that failed or was missed."`
+	Replay   replay         `cmd:"" group:"Recover:" help:"Send a webhook what failed in a window of time."`
+	Replays  replays        `cmd:"" group:"Recover:" help:"List or cancel replays."`
+	Retry    retry          `cmd:"" group:"Recover:" help:"Retry everyone's failures after an outage of your own."`
+	Withdraw withdraw       `cmd:"" group:"Recover:" help:"Stop the events of a bad deploy."`
 
 	Completion  kongcompletion.Completion `cmd:"" group:"Shell:" help:"Set up tab completion in bash, zsh or fish."`
 	Version     printVersion              `cmd:"" group:"Shell:" help:"Print the version."`

@@ -36,7 +36,7 @@ type status struct {
 }
 
 func (status) Help() string {
-	return `It lists the webhooks with pending deliveries, worst first. One is limited by its window (as many requests are in flight as it may have), its rate, its ordering or a pause. One that is limited by nothing is waiting for answers or for the time of a retry.
+	return `It lists the webhooks with pending deliveries, worst first. A webhook is limited by its window (as many requests are in flight as it may have), its rate, its ordering or a pause. A webhook that is limited by nothing is waiting for answers or for the time of a retry.
 
 Example:
 
@@ -69,8 +69,7 @@ func (f organizationFilter) notePaused(ctx context.Context, s *session) error {
 	}
 	note("%s paused. Events published during a pause are not queued, and \"redial retry\" does not send them. To recover them:", count(paused, "webhook is", "webhooks are"))
 	note("  %s", listing)
-	note("  redial webhooks resume whk_…")
-	note("  redial replay whk_… --since TIME --include-missed")
+	note("  redial recover whk_…")
 	return nil
 }
 

@@ -20,7 +20,7 @@ type replay struct {
 }
 
 func (replay) Help() string {
-	return `It counts the unacknowledged events that had a failed attempt in the window, by default the last 24 hours, asks, and gives each one attempt. One replay covers the oldest 10,000; past that it offers another.
+	return `It counts the unacknowledged events that had a failed attempt in the window, by default the last 24 hours, asks, and gives each one attempt. One replay covers the oldest 10,000; past that it offers another. After an outage or a pause, "redial recover" needs no window.
 
 Examples:
 
@@ -49,7 +49,7 @@ func (c *replay) Run(ctx context.Context, s *session) error {
 			break
 		}
 		if preview.GetPaused() { // The server would accept the replay, spend quota and send nothing.
-			return fail(exitRefused, "the webhook is paused; first run: redial webhooks resume %s", c.Webhook)
+			return fail(exitRefused, "the webhook is paused; first run \"redial webhooks resume %s\", or resume it and send all that it is owed with: redial recover %[1]s", c.Webhook)
 		}
 		if err := c.confirm(ctx, question, eventCount(preview.GetCount())); err != nil {
 			return err
@@ -61,10 +61,7 @@ func (c *replay) Run(ctx context.Context, s *session) error {
 		failed += r.GetFailed()
 		req = rest(r)
 	}
-	if failed > 0 {
-		return fail(exitUndelivered, "%s failed again; see why with: redial attempts %s --status failed", eventCount(failed), c.Webhook)
-	}
-	return nil
+	return failedAgain(c.Webhook, failed)
 }
 
 func previewText(req *redialv1.PreviewWebhookReplayRequest, p *redialv1.PreviewWebhookReplayResponse) string {
@@ -100,11 +97,7 @@ func noteMissed(ctx context.Context, s *session, req *redialv1.PreviewWebhookRep
 
 // rest returns what a replay left over, or nil if there is nothing to go on with.
 func rest(r *redialv1.Replay) *redialv1.PreviewWebhookReplayRequest {
-	if !r.GetTruncated() {
-		return nil
-	}
-	if r.GetDelivered() == 0 && r.GetFailed() > 0 {
-		note("Not going on, since the receiver accepted none of these.")
+	if !worthGoingOn(r) {
 		return nil
 	}
 	return &redialv1.PreviewWebhookReplayRequest{WebhookId: r.GetWebhookId(), Since: r.GetNextSince(), Until: r.GetUntil(), IncludeMissed: r.GetIncludeMissed()}
@@ -118,50 +111,14 @@ func (c *replay) send(ctx context.Context, s *session, w *redialv1.PreviewWebhoo
 	if _, err := s.Webhooks.CreateWebhookReplay(ctx, req); err != nil {
 		return nil, err
 	}
-	r, err := findReplay(ctx, s, req)
+	r, err := findReplay(ctx, s, c.Webhook, req.GetRequestId())
 	if err != nil {
 		return nil, err
 	}
 	if c.NoWait {
 		return r, s.tell(r, "Started %s.", r.GetId())
 	}
-	id := r.GetId()
-	if r, err = watchReplay(ctx, s, req, expected); err != nil {
-		note("The replay goes on. To stop it: redial replays cancel %s", id)
-		return nil, err
-	}
-	if err := s.tell(r, "%s is %s: %d delivered, %d failed, %d not sent.", id, r.GetStatus(), r.GetDelivered(), r.GetFailed(), r.GetCancelled()); err != nil {
-		return nil, err
-	}
-	if r.GetStatus() != "done" {
-		return nil, fail(exitRefused, "the replay was %s; a pause of the webhook does that too", r.GetStatus())
-	}
-	return r, nil
-}
-
-func watchReplay(ctx context.Context, s *session, req *redialv1.CreateWebhookReplayRequest, expected int32) (*redialv1.Replay, error) {
-	bar := progress(int64(expected), "Replaying")
-	defer bar.Close()
-	for {
-		if err := tick(ctx); err != nil {
-			return nil, err
-		}
-		r, err := findReplay(ctx, s, req)
-		if err != nil || (r.GetStatus() != "queued" && r.GetStatus() != "running") {
-			return r, err
-		}
-		_ = bar.Set(int(min(r.GetDelivered()+r.GetFailed()+r.GetCancelled(), expected))) // A bar that can't be drawn stops nothing.
-	}
-}
-
-// findReplay goes by the request's id, since creating a replay returns no id of its own.
-func findReplay(ctx context.Context, s *session, req *redialv1.CreateWebhookReplayRequest) (*redialv1.Replay, error) {
-	for r, err := range s.AllReplays(ctx, &redialv1.ListWebhookReplaysRequest{WebhookId: req.GetWebhookId()}) {
-		if err != nil || r.GetRequestId() == req.GetRequestId() {
-			return r, err
-		}
-	}
-	return nil, fail(exitNotFound, "the replay is no longer listed")
+	return followReplay(ctx, s, r, expected)
 }
 
 type replays struct {
@@ -183,7 +140,7 @@ var replayColumns = []column[*redialv1.Replay]{
 	{"SINCE", func(r *redialv1.Replay) string { return timeText(r.GetSince()) }},
 	{"UNTIL", func(r *redialv1.Replay) string { return timeText(r.GetUntil()) }},
 	{"SELECTED", func(r *redialv1.Replay) string { return fmt.Sprint(r.GetSelected()) }},
-	{"DELIVERED", func(r *redialv1.Replay) string { return fmt.Sprint(r.GetDelivered()) }},
+	{"DELIVERED", func(r *redialv1.Replay) string { return fmt.Sprint(arrived(r)) }},
 	{"FAILED", func(r *redialv1.Replay) string { return fmt.Sprint(r.GetFailed()) }},
 }
 

@@ -4,10 +4,8 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"time"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
-	"github.com/redial-webhooks/redial/internal/portal"
 )
 
 type webhooks struct {
@@ -208,7 +206,7 @@ func (c *webhooksPause) Run(ctx context.Context, s *session) error {
 type webhooksResume struct{ webhookArg }
 
 func (webhooksResume) Help() string {
-	return `Events published during the pause were not queued. It prints the replay that sends them too, with the time at which the trouble began.
+	return `Events published during the pause were not queued. "redial recover" sends them, and also resumes by itself.
 
 Example:
 
@@ -216,7 +214,6 @@ Example:
 }
 
 func (c *webhooksResume) Run(ctx context.Context, s *session) error {
-	// Resuming forgets when the trouble began.
 	before, err := s.Webhooks.GetWebhook(ctx, &redialv1.GetWebhookRequest{WebhookId: c.Webhook})
 	if err != nil {
 		return err
@@ -224,9 +221,9 @@ func (c *webhooksResume) Run(ctx context.Context, s *session) error {
 	if err := c.setStatus(ctx, s, "active"); err != nil {
 		return err
 	}
-	if hook := before.GetWebhook(); hook.GetStatus() == "paused" {
+	if before.GetWebhook().GetStatus() == "paused" {
 		note("To send what failed or was missed:")
-		note("  redial replay %s --since %s --include-missed", c.Webhook, portal.TroubleBegan(hook).Format(time.RFC3339Nano))
+		note("  redial recover %s", c.Webhook)
 	}
 	return nil
 }

@@ -26,7 +26,7 @@ func TestDemoRecoversFromAnOutageAndHandsOver(t *testing.T) {
 	demo := testenv.Start(t, testenv.Command(t, []string{"TMPDIR=" + scratch}, "demo", "--listen", taken.Addr().String()))
 
 	demo.WaitForOutput(`(?s)try 1 +503 failed, retry in .*try 2 +204 delivered` +
-		`.*goes down.*is degraded.*is paused.*Organization: Acme.*active again.*replay 204 delivered` +
+		`.*goes down.*is degraded.*is paused.*Organization: Acme.*active again, and sends the 5 events.*replay 204 delivered` +
 		`.*10 events published, 10 verified and stored by the receiver, 0 missing`)
 	pasted := demo.WaitForOutput(`(?s)\n(export REDIAL_URL=.*?)\n\n.*\n(http://\S+/portal/\S*)\n.*Ctrl-C`)
 

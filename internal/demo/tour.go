@@ -117,14 +117,14 @@ func (t *tour) breakDown(ctx context.Context) error {
 }
 
 func (t *tour) catchUp(ctx context.Context) error {
-	t.screen.heading("3. The receiver is mended, and its owner resumes and replays")
+	t.screen.heading("3. The receiver is mended, and its owner recovers what it is owed")
 	t.customer.become(healthy)
-	resumed, err := t.api.Webhooks.UpdateWebhook(ctx, &redialv1.UpdateWebhookRequest{WebhookId: t.webhookID, Status: new("active")})
+	owed, err := t.api.Webhooks.RecoverWebhook(ctx, &redialv1.RecoverWebhookRequest{WebhookId: t.webhookID, DryRun: true})
 	if err != nil {
 		return err
 	}
-	t.screen.say("The webhook is %s again.", terminal.Status(resumed.GetWebhook().GetStatus()))
-	if _, err := t.api.Webhooks.CreateWebhookReplay(ctx, &redialv1.CreateWebhookReplayRequest{WebhookId: t.webhookID, IncludeMissed: true}); err != nil {
+	t.screen.say("One call makes the webhook %s again, and sends the %d events that failed or were missed.", terminal.Status("active"), owed.GetCount())
+	if _, err := t.api.Recover(ctx, t.webhookID); err != nil {
 		return err
 	}
 	if err := t.awaitDeliveries(ctx); err != nil {

@@ -42,7 +42,7 @@ type Notice struct {
 	Change        webhook.Notice
 	Organization  webhook.Organization
 	Webhook       webhook.Webhook
-	OldestFailure time.Time // The oldest that can be replayed; zero if there is none.
+	OldestFailure time.Time // When the oldest event that can be recovered failed; zero if there is none.
 }
 
 // A letter is a notice put into words, which both templates lay out.
@@ -96,18 +96,17 @@ func (m *Mailer) write(n Notice) letter {
 		l.Facts = append(l.Facts, fact{"Deliveries given up", fmt.Sprint(n.Change.FailedDeliveries, " in a row")})
 	}
 
-	since := fmt.Sprintf(`,"since":%q`, replayStart(n).UTC().Format(time.RFC3339))
+	l.Steps = append(l.Steps, step{"Count the events that it is owed. This changes nothing.", m.command("RecoverWebhook", n, `,"dry_run":true`)})
 	if n.Change.Kind == webhook.NoticePaused {
 		l.Summary = fmt.Sprintf("Requests to %s kept failing, so the webhook has been paused. "+
 			"It is sent nothing, and new events are not queued for it, until you resume it.", host)
 		l.Steps = append(l.Steps,
-			step{"Resume the webhook by setting its status to active.", m.command("UpdateWebhook", n, `,"status":"active"`)},
-			step{"Replay the events that failed, and those that it missed.", m.command("CreateWebhookReplay", n, since+`,"include_missed":true`)})
+			step{"Resume the webhook and recover: one replay sends every event that failed or was missed.", m.command("RecoverWebhook", n, "")})
 	} else {
 		l.Summary = fmt.Sprintf("Requests to %s are failing, so the webhook is degraded. "+
 			"It still gets new events and retries, and its next success makes it active again. If it keeps failing it may be paused.", host)
 		l.Steps = append(l.Steps,
-			step{"Replay the events that failed, if you would rather not wait for retries or they have run out.", m.command("CreateWebhookReplay", n, since)})
+			step{"Recover those events, if you would rather not wait for retries or they have run out.", m.command("RecoverWebhook", n, "")})
 	}
 	return l
 }
@@ -115,14 +114,6 @@ func (m *Mailer) write(n Notice) letter {
 func (m *Mailer) command(rpc string, n Notice, fields string) string {
 	return fmt.Sprintf(`curl %s/redial.v1.WebhookService/%s -H "Authorization: Bearer $REDIAL_API_KEY" --json '{"webhook_id":"%s"%s}'`,
 		m.cfg.PublicURL, rpc, n.Webhook.ID, fields)
-}
-
-// replayStart reaches back past the streak if an earlier one left failed events behind.
-func replayStart(n Notice) time.Time {
-	if !n.OldestFailure.IsZero() && n.OldestFailure.Before(n.Change.FailingSince) {
-		return n.OldestFailure
-	}
-	return n.Change.FailingSince
 }
 
 func cause(change webhook.Notice) string {
@@ -134,10 +125,10 @@ func cause(change webhook.Notice) string {
 
 func deadline(n Notice) string {
 	if n.OldestFailure.IsZero() {
-		return fmt.Sprintf("No failed event is waiting for a replay now. One that failed at the time of this notice would leave retention on %s.",
+		return fmt.Sprintf("No failed event is waiting to be recovered now. An event that failed at the time of this notice would leave retention on %s.",
 			readable(n.Change.At.Add(n.Organization.Retention)))
 	}
-	return fmt.Sprintf("The oldest failed event leaves retention on %s. Replay before then to get everything back.",
+	return fmt.Sprintf("The oldest failed event leaves retention on %s. Recover before then to get everything back.",
 		readable(n.OldestFailure.Add(n.Organization.Retention)))
 }
 

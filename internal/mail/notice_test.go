@@ -67,7 +67,7 @@ func TestAPauseNoticeSaysWhatHappenedAndWhatToDo(t *testing.T) {
 	expectText(t, m.Subject, true, "shop.example is paused")
 	expectText(t, m.Raw, true, "Message-ID: <n1@example.com>", "Auto-Submitted: auto-generated")
 	for _, body := range []string{m.Text, m.HTML} {
-		expectText(t, body, true, "503 Service Unavailable", "20 in a row", "Resume", "include_missed",
+		expectText(t, body, true, "503 Service Unavailable", "20 in a row", "Resume", "WebhookService/RecoverWebhook",
 			"leaves retention on 2031-03-06 at 09:00 UTC", "https://hooks.example.com/portal/webhooks/whk_1")
 		expectText(t, body, false, "secret")
 	}
@@ -83,7 +83,7 @@ func TestADegradationNoticePutsItsCauseIntoWords(t *testing.T) {
 
 		text := received(t, n).Text
 
-		expectText(t, text, true, "is degraded", words, "No failed event is waiting", "2031-03-06 at 10:00 UTC")
+		expectText(t, text, true, "is degraded", words, "WebhookService/RecoverWebhook", "No failed event is waiting", "2031-03-06 at 10:00 UTC")
 		expectText(t, text, false, "Resume")
 	}
 }

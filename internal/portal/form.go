@@ -2,6 +2,9 @@ package portal
 
 import (
 	"cmp"
+	"crypto/rand"
+	"crypto/sha256"
+	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
@@ -36,6 +39,18 @@ func (f *form) fault(name, text string) {
 	f.status = http.StatusUnprocessableEntity
 }
 
+// newRequestID goes into a form, so that sending the form twice does its work once.
+func newRequestID() string { return "portal-" + rand.Text() }
+
+// requestID returns the id to give the API. It covers all that was entered, as well as the
+// form's own id, since a visitor who goes back and changes a field is making a new request.
+func (f *form) requestID() string {
+	if f.text("request_id") == "" {
+		return ""
+	}
+	return fmt.Sprintf("portal-%x", sha256.Sum256([]byte(f.values.Encode())))
+}
+
 // refuse notes an error on a form: beside its field, if it is about one of those named.
 func (v *visit) refuse(r *http.Request, f *form, err error, fields ...string) {
 	if about, sentence := splitRefusal(err); slices.Contains(fields, about) {
@@ -43,6 +58,9 @@ func (v *visit) refuse(r *http.Request, f *form, err error, fields ...string) {
 		return
 	}
 	p := v.explain(r, err)
+	if p == formReused {
+		f.values.Set("request_id", newRequestID())
+	}
 	f.status, f.trouble = p.status, p.title+". "+p.advice
 }
 

@@ -74,7 +74,7 @@ func TestACustomerRecoversFromAnOutage(t *testing.T) {
 	b.follow("Webhooks")
 	b.sees("PAUSED", "0%")
 	b.follow("Orders")
-	b.sees("paused because it kept failing")
+	b.sees("paused because it kept failing", "3 events to recover")
 
 	// The receiver holds its answers, so that the page is seen to follow the replay.
 	mended, before := make(chan struct{}), len(receiver.Requests())

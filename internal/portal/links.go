@@ -6,6 +6,8 @@ import (
 	"net/url"
 	"slices"
 	"time"
+
+	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
 )
 
 // A notice confirms a change on the page that follows it. It travels in the address as a
@@ -20,12 +22,17 @@ const (
 	noticeMoved     notice = "moved"
 	noticePaused    notice = "paused"
 	noticeResumed   notice = "resumed"
-	noticeRecovered notice = "recovering"
 	noticeDeleted   notice = "deleted"
 	noticeRotated   notice = "rotated"
 	noticeReplaying notice = "replaying"
 	noticeCancelled notice = "cancelled"
 	noticeResent    notice = "resent"
+
+	noticeAlreadyEnded         notice = "already-ended"
+	noticeRecovering           notice = "recovery"
+	noticeResumedAndRecovering notice = "recovering"
+	noticeResumedOwedNothing   notice = "resumed-owed-nothing"
+	noticeOwedNothing          notice = "owed-nothing"
 )
 
 var notices = map[notice]string{
@@ -33,13 +40,18 @@ var notices = map[notice]string{
 	noticeSaved:     "Changes saved.",
 	noticeMoved:     "Changes saved. The host changed, so the hidden header values and password were dropped. Enter them again if the new host needs them.",
 	noticePaused:    "Webhook paused.",
-	noticeResumed:   "Webhook resumed. To get the events that it missed, start a replay.",
-	noticeRecovered: "Webhook resumed, and a replay started.",
+	noticeResumed:   "Webhook resumed.",
 	noticeDeleted:   "Webhook deleted.",
 	noticeRotated:   "Secret rotated. Give the new one to your receiver.",
 	noticeReplaying: "Replay started.",
 	noticeCancelled: "Replay stopped.",
 	noticeResent:    "Resent. This is the new delivery.",
+
+	noticeAlreadyEnded:         "That replay had already ended, so there was nothing to stop.",
+	noticeRecovering:           "The recovery is under way.",
+	noticeResumedAndRecovering: "Webhook resumed, and a replay started.",
+	noticeResumedOwedNothing:   "Webhook resumed. There were no events to recover, so no replay was needed.",
+	noticeOwedNothing:          "Nothing was started. The webhook is not paused, and its events have arrived or are on their way.",
 }
 
 func (v *visit) notice() string { return notices[notice(v.query.Get(noticeParameter))] }
@@ -71,6 +83,15 @@ func (v *visit) replayLink(webhookID string, since time.Time, includeMissed bool
 		query.Set("include_missed", "on")
 	}
 	return v.path("webhooks", webhookID, "replays") + "?" + query.Encode()
+}
+
+// recountLink leads to the count of what a replay has left undelivered. For a recovery, the
+// overview has that count.
+func (v *visit) recountLink(replay *redialv1.Replay) string {
+	if replay.GetRecovery() && v.canWrite() {
+		return v.path("webhooks", replay.GetWebhookId())
+	}
+	return v.replayLink(replay.GetWebhookId(), replay.GetSince().AsTime(), replay.GetIncludeMissed())
 }
 
 // failuresLink leads to a webhook's failed deliveries from a time on.

@@ -39,11 +39,15 @@ func (o overview) listsFailures() bool {
 	return slices.ContainsFunc(o.deliveries.GetDeliveries(), func(d *redialv1.Delivery) bool { return d.GetStatus() == failed })
 }
 
-func (v *visit) showOverview(r *http.Request) (_ http.Handler, err error) {
+func (v *visit) showOverview(r *http.Request) (http.Handler, error) {
 	ctx, id, f := r.Context(), r.PathValue("id"), newForm(v.query)
 	o := overview{filter: f}
 	o.period = periods[max(0, slices.IndexFunc(periods, func(p period) bool { return strconv.Itoa(p.hours) == f.text("hours") }))]
-	if o.health, err = v.healthOf(ctx, id); err != nil {
+	hook, err := v.getWebhook(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	if o.health, err = v.healthOf(ctx, hook); err != nil {
 		return nil, err
 	}
 	if o.activity, err = v.activityOf(ctx, id, o.period.hours); err != nil {

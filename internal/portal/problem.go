@@ -35,6 +35,8 @@ var (
 	otherOrganization = problem{http.StatusConflict, "That form was for another organization", "Nothing was changed. This browser has since opened a link for a different organization. Open the first one's link again to go on there."}
 	webhookPaused     = problem{http.StatusConflict, "The webhook is paused", "A paused webhook is sent nothing. Resume it first."}
 	quotaSpent        = problem{http.StatusTooManyRequests, "No replays are left today", "Today's replays are used up, and more are allowed from midnight UTC. Resending a single delivery does not count."}
+	stillPaused       = problem{quotaSpent.status, quotaSpent.title, "The webhook is still paused. Recover it after midnight UTC, when more replays are allowed, or resume it now and recover its events later."}
+	formReused        = problem{http.StatusConflict, "That form has been sent before", "Nothing was changed this time. Send it again to go ahead."}
 )
 
 // byReason puts the refusals whose text is written for programmers into the portal's terms.
@@ -43,6 +45,7 @@ var byReason = map[webhook.Reason]problem{
 	webhook.ReasonReplayQuotaExceeded: quotaSpent,
 	webhook.ReasonWebhookChanged: {http.StatusConflict, "This webhook was changed after you opened the form",
 		"Nothing was saved, and your entries are kept below. Open Settings in another tab to compare, or save again to replace the other changes."},
+	webhook.ReasonRequestIDReused: formReused,
 	webhook.ReasonTooManySecrets: {http.StatusConflict, "Too many secrets are live",
 		"At most 5 secrets can be live at once. Wait for an old one to expire, or choose to stop the old ones at once."},
 }

@@ -67,7 +67,7 @@ func (v *visit) startReplay(r *http.Request) (http.Handler, error) {
 	req := &redialv1.CreateWebhookReplayRequest{
 		WebhookId:     hook.GetId(),
 		IncludeMissed: f.checked("include_missed"),
-		RequestId:     f.text("request_id"),
+		RequestId:     f.requestID(),
 	}
 	if req.Since, req.Until = f.window(); f.valid() {
 		_, err := v.webhooks.CreateWebhookReplay(r.Context(), req)
@@ -81,15 +81,25 @@ func (v *visit) startReplay(r *http.Request) (http.Handler, error) {
 
 func (v *visit) cancelReplay(r *http.Request) (http.Handler, error) {
 	res, err := v.webhooks.CancelWebhookReplay(r.Context(), &redialv1.CancelWebhookReplayRequest{ReplayId: r.PathValue("replay")})
-	return v.done(noticeCancelled, "webhooks", res.GetReplay().GetWebhookId(), "replays"), err
+	outcome := noticeCancelled
+	if res.GetReplay().GetStatus() != cancelled {
+		outcome = noticeAlreadyEnded
+	}
+	return v.done(outcome, "webhooks", res.GetReplay().GetWebhookId(), "replays"), err
 }
 
 func (v *visit) replaysPage(r *http.Request, f *form, p *plan) (http.Handler, error) {
-	h, err := v.healthOf(r.Context(), r.PathValue("id"))
+	hook, err := v.getWebhook(r.Context(), r.PathValue("id"))
 	if err != nil {
 		return nil, err
 	}
-	v.here = v.path("webhooks", h.GetId(), "replays") // A recovery that fails ends up here too.
+	// Only a paused webhook has its banner here. It has no replay under way, so its page does not update itself.
+	h := health{Webhook: hook}
+	if hook.GetStatus() == paused {
+		if h, err = v.healthOf(r.Context(), hook); err != nil {
+			return nil, err
+		}
+	}
 	list, err := v.webhooks.ListWebhookReplays(r.Context(), &redialv1.ListWebhookReplaysRequest{
 		WebhookId: h.GetId(),
 		PageSize:  rowsPerPage,
@@ -102,8 +112,8 @@ func underWay(replay *redialv1.Replay) bool {
 	return replay.GetStatus() == queued || replay.GetStatus() == running
 }
 
-// sequelID is the request id of the replay that goes on where a truncated one stopped.
-// There can thus be only one.
+// sequelID marks the form that goes on where a truncated replay stopped. It is the same in
+// every tab, so the rest is replayed only once.
 func sequelID(replay *redialv1.Replay) string { return "portal-after-" + replay.GetId() }
 
 // restOf returns the part of its window that a truncated replay did not reach.
@@ -116,10 +126,20 @@ func restOf(replay *redialv1.Replay) *redialv1.PreviewWebhookReplayRequest {
 	}
 }
 
-// needsSequel reports whether a replay left events out, and no other has taken them up.
-func needsSequel(replay *redialv1.Replay, all []*redialv1.Replay) bool {
-	return replay.GetTruncated() && replay.GetStatus() != cancelled &&
-		!slices.ContainsFunc(all, func(other *redialv1.Replay) bool { return other.GetRequestId() == sequelID(replay) })
+// needsSequel reports whether a replay left events out, and no later replay has taken them up.
+func needsSequel(replay *redialv1.Replay, later []*redialv1.Replay) bool {
+	goesOn := func(other *redialv1.Replay) bool {
+		if replay.GetRecovery() {
+			return other.GetRecovery()
+		}
+		return other.GetSince().AsTime().Equal(replay.GetNextSince().AsTime())
+	}
+	return replay.GetTruncated() && replay.GetStatus() != cancelled && !slices.ContainsFunc(later, goesOn)
+}
+
+// arrived counts the events of a replay that the webhook has acknowledged, whichever delivery brought them.
+func arrived(replay *redialv1.Replay) int32 {
+	return replay.GetDelivered() + replay.GetAlreadyDelivered()
 }
 
 // share returns how much of a replay's progress bar a number of its events fill.

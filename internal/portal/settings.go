@@ -1,7 +1,6 @@
 package portal
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"maps"
 	"net/http"
@@ -47,8 +46,7 @@ func (v *visit) createWebhook(r *http.Request) (http.Handler, error) {
 		MaxInFlight: f.wholeNumber("max_in_flight"),
 		Ordered:     f.checked("ordered"),
 		BodyFormat:  f.text("body_format"),
-		// The same form sent twice adds one webhook. Changed after Back, it adds another.
-		RequestId: fmt.Sprintf("portal-%x", sha256.Sum256([]byte(f.values.Encode()))),
+		RequestId:   f.requestID(),
 	}
 	if f.valid() {
 		res, err := v.webhooks.CreateWebhook(r.Context(), req)

@@ -42,7 +42,7 @@ var endReasons = map[string]string{
 	"exhausted":        "No attempts are left.",
 	"rejected":         "Your endpoint answered with a status that is not retried.",
 	"expired":          "The event became too old to retry.",
-	"superseded":       "Another delivery of this event succeeded, so this one was no longer needed.",
+	"superseded":       "Another delivery of this event succeeded, so this delivery was no longer needed.",
 	"withdrawn":        "The sender withdrew this event.",
 	"replay_cancelled": "Its replay was stopped before it was sent.",
 }
@@ -116,11 +116,14 @@ func tally(replay *redialv1.Replay) string {
 	case replay.GetSelected() == 0:
 		return "There was nothing to send"
 	}
-	text := grouped(replay.GetDelivered()) + " of " + grouped(replay.GetSelected()) + " delivered"
+	text := grouped(arrived(replay)) + " of " + grouped(replay.GetSelected()) + " delivered"
+	if n := replay.GetAlreadyDelivered(); n > 0 {
+		text += " (" + grouped(n) + " by a retry or a resend)"
+	}
 	if n := replay.GetFailed(); n > 0 {
 		text += ", " + grouped(n) + " failed again"
 	}
-	if n := replay.GetCancelled(); n > 0 {
+	if n := replay.GetCancelled() - replay.GetAlreadyDelivered(); n > 0 {
 		text += ", " + grouped(n) + " not sent"
 	}
 	return text

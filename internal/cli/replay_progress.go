@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+)
+
+// followReplay watches a replay to its end, and reports how it ended.
+func followReplay(ctx context.Context, s *session, started *redialv1.Replay, expected int32) (*redialv1.Replay, error) {
+	r, err := watchReplay(ctx, s, started, expected)
+	if err != nil {
+		note("The replay goes on. To stop it: redial replays cancel %s", started.GetId())
+		return nil, err
+	}
+	delivered := fmt.Sprint(arrived(r), " delivered")
+	if n := r.GetAlreadyDelivered(); n > 0 {
+		delivered += fmt.Sprintf(" (%d by a retry or a resend)", n)
+	}
+	notSent := r.GetCancelled() - r.GetAlreadyDelivered()
+	if err := s.tell(r, "%s is %s: %s, %d failed, %d not sent.", r.GetId(), r.GetStatus(), delivered, r.GetFailed(), notSent); err != nil {
+		return nil, err
+	}
+	if r.GetStatus() != "done" {
+		return nil, fail(exitRefused, "the replay was %s; a pause of the webhook does that too", r.GetStatus())
+	}
+	return r, nil
+}
+
+func watchReplay(ctx context.Context, s *session, started *redialv1.Replay, expected int32) (*redialv1.Replay, error) {
+	bar := progress(int64(expected), "Replaying")
+	defer bar.Close()
+	for {
+		if err := tick(ctx); err != nil {
+			return nil, err
+		}
+		r, err := findReplay(ctx, s, started.GetWebhookId(), started.GetRequestId())
+		if err != nil || (r.GetStatus() != "queued" && r.GetStatus() != "running") {
+			return r, err
+		}
+		_ = bar.Set(int(min(r.GetDelivered()+r.GetFailed()+r.GetCancelled(), expected))) // A bar that can't be drawn stops nothing.
+	}
+}
+
+// findReplay goes by the request's id, since CreateWebhookReplay returns no id of the replay.
+func findReplay(ctx context.Context, s *session, webhookID, requestID string) (*redialv1.Replay, error) {
+	for r, err := range s.AllReplays(ctx, &redialv1.ListWebhookReplaysRequest{WebhookId: webhookID}) {
+		if err != nil || r.GetRequestId() == requestID {
+			return r, err
+		}
+	}
+	return nil, fail(exitNotFound, "the replay is no longer listed")
+}
+
+// arrived counts the events of a replay that the webhook has acknowledged, whichever delivery brought them.
+func arrived(r *redialv1.Replay) int32 { return r.GetDelivered() + r.GetAlreadyDelivered() }
+
+// worthGoingOn reports whether an ended replay left events over for a receiver that works.
+func worthGoingOn(r *redialv1.Replay) bool {
+	if r.GetTruncated() && arrived(r) == 0 && r.GetFailed() > 0 {
+		note("Not going on, since the receiver accepted none of these.")
+		return false
+	}
+	return r.GetTruncated()
+}
+
+// failedAgain returns the error of a command whose replays had failures, or nil if they had none.
+func failedAgain(webhookID string, failed int32) error {
+	if failed == 0 {
+		return nil
+	}
+	return fail(exitUndelivered, "%s failed again; see why with: redial attempts %s --status failed", eventCount(failed), webhookID)
+}

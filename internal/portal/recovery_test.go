@@ -1,0 +1,162 @@
+package portal_test
+
+import (
+	"net/http"
+	"net/url"
+	"slices"
+	"testing"
+	"time"
+
+	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/testenv"
+)
+
+// missTenThousandAndSeven returns a paused webhook whose rate limit keeps any replay under way.
+func (f *fixture) missTenThousandAndSeven() string {
+	f.t.Helper()
+	hook, _ := f.CreateWebhook("acme", testenv.NewReceiver(f.t).URL, func(req *redialv1.CreateWebhookRequest) { req.Status, req.RateLimit = "paused", 0.001 })
+	event := &redialv1.PublishEventRequest{OrganizationId: "acme", Type: "order.paid"}
+	for batch := range slices.Chunk(slices.Repeat([]*redialv1.PublishEventRequest{event}, 10_007), 1000) {
+		testenv.Call(f.t, f.Events.PublishEvents, &redialv1.PublishEventsRequest{Events: batch})
+	}
+	return hook
+}
+
+// missOne pauses a webhook, and publishes an event.
+func (f *fixture) missOne(webhookID string) string {
+	f.t.Helper()
+	f.SetStatus(webhookID, "paused")
+	return f.Publish("acme", "order.paid", `{}`)
+}
+
+func TestRecoveryCountsAndSendsTheEventsOfEveryOutage(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	receiver := testenv.NewReceiver(t, http.StatusBadGateway, http.StatusBadGateway, http.StatusOK)
+	hook, _ := f.CreateWebhook("acme", receiver.URL)
+	f.Publish("acme", "order.paid", `{}`)
+	f.pass(time.Minute)
+	f.Publish("acme", "order.paid", `{}`) // Its success ends the first outage.
+	f.pass(2 * time.Hour)
+	f.missOne(hook)
+
+	overview := f.visitor().get(f.at("webhooks/"+hook)).is(http.StatusOK, "2 events to recover", "(2 hours ago)")
+	overview.press("Resume and recover", nil).is(http.StatusOK, "Webhook resumed, and a replay started")
+	f.Settle()
+
+	overview.press("Resume and recover", nil).is(http.StatusOK, "Nothing was started", "2 of 2 delivered")
+	overview.get(f.at("webhooks/" + hook)).lacks("to recover")
+	if replays := f.replays(hook); len(replays) != 1 {
+		t.Errorf("two clicks made the replays %v, want one", replays)
+	}
+}
+
+func TestTheButtonOfAnOldPageRecoversFromALaterPause(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	receiver := testenv.NewReceiver(t, http.StatusBadGateway, http.StatusOK)
+	hook, _ := f.CreateWebhook("acme", receiver.URL)
+	f.missOne(hook)
+	old := f.visitor().get(f.at("webhooks/" + hook))
+	old.press("Resume and recover", nil)
+	f.Settle()
+	f.missOne(hook)
+
+	old.press("Resume and recover", nil).is(http.StatusOK, "Webhook resumed, and a replay started")
+	f.Settle()
+
+	old.get(f.at("webhooks/"+hook+"/replays")).is(http.StatusOK, "2 of 2 delivered", "0 of 1 delivered, 1 failed again")
+}
+
+func TestEventsThatARetryGotThroughCountAsDelivered(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	hook, _ := f.CreateWebhook("acme", testenv.NewReceiver(t, http.StatusBadGateway, http.StatusOK).URL)
+	f.Publish("acme", "order.paid", `{}`)
+	f.Settle()
+	f.missOne(hook)
+	f.pass(time.Minute)
+	v := f.visitor()
+
+	v.get(f.at("webhooks/"+hook)).press("Resume and recover", nil)
+	f.Settle()
+
+	v.get(f.at("webhooks/"+hook+"/replays")).is(http.StatusOK, "2 of 2 delivered (1 by a retry or a resend)").lacks("not sent")
+}
+
+func TestARecoveryThatFailsLeadsToTheCauseAndToAnotherTry(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	hook, _ := f.CreateWebhook("acme", testenv.NewReceiver(t, http.StatusBadGateway).URL)
+	event := f.missOne(hook)
+	v := f.visitor()
+	v.get(f.at("webhooks/"+hook)).press("Resume and recover", nil)
+	f.Settle()
+
+	replays := v.get(f.at("webhooks/"+hook+"/replays")).is(http.StatusOK, "A recovery of the events that failed or were missed")
+	replays.follow("See why they failed").is(http.StatusOK, event, "has since delivered its event").
+		follow("order.paid").is(http.StatusOK, "502 Bad Gateway")
+	replays.follow("Count what is still to deliver").press("Recover 1 event", nil).is(http.StatusOK, "The recovery is under way")
+}
+
+func TestResumingAloneStillOffersTheRecovery(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	receiver := testenv.NewReceiver(t)
+	hook, _ := f.CreateWebhook("acme", receiver.URL)
+	f.visitor().get(f.at("webhooks/"+hook+"/settings")).press("Pause webhook", nil).is(http.StatusOK, "paused on request", "no events to recover")
+	f.Publish("acme", "order.paid", `{}`)
+	f.pass(48 * time.Hour)
+
+	f.visitor().get(f.at("webhooks/"+hook)).is(http.StatusOK, "(in 24 hours) to lose none").
+		press("Resume only", nil).is(http.StatusOK, "Webhook resumed", "Some events have not reached this webhook").
+		press("Recover 1 event", nil).is(http.StatusOK)
+	receiver.WaitFor(1)
+}
+
+func TestWithNothingOwedTheButtonOnlyResumes(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	hook, _ := f.CreateWebhook("acme", testenv.NewReceiver(t).URL)
+	f.SetStatus(hook, "paused")
+
+	f.visitor().get(f.at("webhooks/"+hook)).press("Resume and recover", nil).is(http.StatusOK, "Webhook resumed. There were no events to recover")
+}
+
+func TestWithNoReplayLeftTheWebhookStaysPaused(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	hook, _ := f.CreateWebhook("acme", testenv.NewReceiver(t).URL)
+	f.missOne(hook)
+	overview := f.visitor().get(f.at("webhooks/" + hook))
+	testenv.Call(t, f.Organizations.UpdateOrganization, &redialv1.UpdateOrganizationRequest{OrganizationId: "acme", DailyReplayQuota: new(int32(0))})
+
+	overview.press("Resume and recover", nil).is(http.StatusTooManyRequests, "still paused")
+
+	overview.get(f.at("webhooks/"+hook)).is(http.StatusOK, "paused on request", "No replays are left today", "Resume only").lacks(`/recover"`)
+}
+
+func TestRecoveryOffersToGoOnPastTenThousand(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	hook := f.missTenThousandAndSeven()
+
+	f.visitor().get(f.at("webhooks/"+hook)).is(http.StatusOK, "More than 10,000 events to recover").
+		press("Resume and recover", nil).is(http.StatusOK, "was owed more than these 10,000").
+		follow("Go on with the rest").press("Recover 7 events", nil).is(http.StatusOK).lacks("Go on with the rest")
+}
+
+func TestGoingBackAndChangingTheURLAddsAnotherWebhook(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	receiver := testenv.NewReceiver(t)
+	form := f.visitor().get(f.at("webhooks/new"))
+
+	for _, path := range []string{"/a", "/a", "/b", "/b"} { // Each with a double click.
+		form.press("Add webhook", url.Values{"url": {receiver.URL + path}}).is(http.StatusOK, "Webhook added", receiver.URL+path)
+	}
+
+	if hooks := f.webhooks(); len(hooks) != 2 {
+		t.Errorf("got the webhooks %v, want one for each URL", hooks)
+	}
+}
