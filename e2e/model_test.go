@@ -35,7 +35,7 @@ var modelPolicies = []*redialv1.Policy{
 
 // A model is the rules for one webhook, written as plainly as they can be. It shares no
 // code with the server. Deliveries have no promised order, so it is told in which order
-// the requests came, and judges whether each was owed.
+// the requests came, and judges whether each was due.
 type model struct {
 	now           time.Time
 	policy        *redialv1.Policy
@@ -54,6 +54,7 @@ type modelEvent struct {
 	id, eventType string
 	published     time.Time
 	failures      []time.Time
+	missed        bool // A pause kept it from being queued.
 	acknowledged  bool
 }
 
@@ -100,18 +101,26 @@ func (m *model) pending(e *modelEvent) []*modelDelivery {
 func (m *model) publish(id, eventType string) {
 	e := &modelEvent{id: id, eventType: eventType, published: m.now}
 	m.events = append(m.events, e)
-	if m.status != "paused" && m.subscribes(e) {
+	if e.missed = m.status == "paused" && m.subscribes(e); !e.missed && m.subscribes(e) {
 		m.queue(e, "publish")
 	}
 }
 
-// replay reports whether the quota allows it.
-func (m *model) replay(since time.Time, includeMissed bool) bool {
+// spendQuota reports whether a replay was left to spend.
+func (m *model) spendQuota() bool {
 	today := m.now.Format(time.DateOnly)
 	if m.replaysByDate[today] == modelQuota {
 		return false
 	}
 	m.replaysByDate[today]++
+	return true
+}
+
+// replay reports whether the quota allows it.
+func (m *model) replay(since time.Time, includeMissed bool) bool {
+	if !m.spendQuota() {
+		return false
+	}
 	inWindow := func(t time.Time) bool { return !t.Before(since) && m.retains(t) }
 	for _, e := range m.events {
 		failed := slices.ContainsFunc(e.failures, inWindow)
@@ -119,6 +128,27 @@ func (m *model) replay(since time.Time, includeMissed bool) bool {
 		if m.status != "paused" && !e.acknowledged && (failed || missed) {
 			m.queue(e, "replay")
 		}
+	}
+	return true
+}
+
+// owedEvents returns the events that a recovery would send.
+func (m *model) owedEvents() []*modelEvent {
+	return slices.DeleteFunc(slices.Clone(m.events), func(e *modelEvent) bool {
+		lost := slices.ContainsFunc(e.failures, m.retains) || e.missed && m.retains(e.published)
+		return e.acknowledged || !lost
+	})
+}
+
+// recover reports whether the quota allows it.
+func (m *model) recover() bool {
+	owed := m.owedEvents()
+	if len(owed) > 0 && !m.spendQuota() {
+		return false
+	}
+	m.resume()
+	for _, e := range owed {
+		m.queue(e, "replay")
 	}
 	return true
 }
@@ -154,14 +184,17 @@ func (m *model) review() {
 		}
 	}
 	for _, d := range m.deliveries {
+		if m.status == "paused" && d.trigger == "replay" && d.state == "pending" {
+			m.end(d, "cancelled replay_cancelled")
+		}
 		if m.isDue(d) && (d.attempts > 0 && m.isTooOld(d.event, m.now) || m.status == "paused" && !m.retains(d.queued)) {
 			m.end(d, "failed expired")
 		}
 	}
 }
 
-// owed returns the deliveries that the receiver should be sent now.
-func (m *model) owed() []*modelDelivery {
+// sendable returns the deliveries that the receiver should be sent now.
+func (m *model) sendable() []*modelDelivery {
 	return slices.DeleteFunc(slices.Clone(m.deliveries), func(d *modelDelivery) bool { return m.status == "paused" || !m.isDue(d) })
 }
 
@@ -170,7 +203,9 @@ func (m *model) attempt(d *modelDelivery, answer int) {
 	if answer == http.StatusOK {
 		m.end(d, "delivered")
 		for _, other := range m.pending(d.event) {
-			m.end(other, "cancelled superseded")
+			if other.trigger != "resend" {
+				m.end(other, "cancelled superseded")
+			}
 		}
 		d.event.acknowledged = true
 		m.succeed()

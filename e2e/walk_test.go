@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -32,6 +33,7 @@ func TestTheServerAgreesWithAModelOfTheRules(t *testing.T) {
 					t.Fatalf("the steps so far:\n%s", strings.Join(steps, "\n"))
 				}
 			}
+			w.mendAndRecover()
 			expect(t, "mails", len(w.SettleMail()), w.model.rulePauses)
 		})
 	}
@@ -42,7 +44,37 @@ type walk struct {
 	*scene
 	model  *model
 	random *rand.Rand
-	answer int // The receiver's.
+
+	mu       sync.Mutex
+	answer   int            // The receiver's.
+	requests []walkRequest  // Those that compare has not yet seen.
+	accepted map[string]int // By event, how often the receiver has answered 200 to a delivery that was no resend.
+}
+
+type walkRequest struct{ eventID, trigger string }
+
+// receive answers a request. A retry and a replay of one event look alike, and either may
+// come first, so receive asks the database which delivery holds the webhook's only slot.
+func (w *walk) receive(res http.ResponseWriter, req *http.Request) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	defer res.WriteHeader(w.answer)
+	if req.Header.Get("Webhook-Test") != "" {
+		return
+	}
+	r := walkRequest{eventID: req.Header.Get("Webhook-Id")}
+	const admitted = `SELECT trigger FROM redial.deliveries WHERE event_id = $1 AND stage = 'admitted'`
+	expect(w.t, "finding the delivery of "+r.eventID, w.Node.DB.General.QueryRow(req.Context(), admitted, r.eventID).Scan(&r.trigger), nil)
+	w.requests = append(w.requests, r)
+	if w.answer == http.StatusOK && r.trigger != "resend" {
+		w.accepted[r.eventID]++
+	}
+}
+
+func (w *walk) setAnswer(status int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.answer = status
 }
 
 func newWalk(t *testing.T, seed uint64) *walk {
@@ -57,7 +89,9 @@ func newWalk(t *testing.T, seed uint64) *walk {
 	// One at a time, so that results are recorded in the order in which requests arrive.
 	s.update(&redialv1.UpdateWebhookRequest{MaxInFlight: new(int32(1)), Policy: new(m.policy.GetName())})
 	s.updateOrganization(&redialv1.UpdateOrganizationRequest{DailyReplayQuota: new(int32(modelQuota))})
-	return &walk{scene: s, model: m, random: rand.New(rand.NewPCG(seed, 0)), answer: http.StatusOK}
+	w := &walk{scene: s, model: m, random: rand.New(rand.NewPCG(seed, 0)), answer: http.StatusOK, accepted: make(map[string]int)}
+	s.receiver.Handle(w.receive)
+	return w
 }
 
 func oneOf[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
@@ -69,7 +103,7 @@ func (w *walk) step() string {
 		w.jump, w.jump, w.jump, w.jump,
 		w.changeAnswer, w.changeAnswer,
 		w.writeStatus, w.writeStatus,
-		w.replayWindow, w.replayWindow,
+		w.replayWindow, w.recover, w.recover,
 		w.resendOne, w.edit, w.test,
 	)()
 }
@@ -91,8 +125,7 @@ func (w *walk) jump() string {
 }
 
 func (w *walk) changeAnswer() string {
-	w.answer = oneOf(w.random, http.StatusOK, http.StatusBadRequest, http.StatusServiceUnavailable, http.StatusServiceUnavailable)
-	w.receiver.Answer(w.answer)
+	w.setAnswer(oneOf(w.random, http.StatusOK, http.StatusBadRequest, http.StatusServiceUnavailable, http.StatusServiceUnavailable))
 	return fmt.Sprint("answer ", w.answer)
 }
 
@@ -116,6 +149,37 @@ func (w *walk) replayWindow() string {
 		testenv.Refused(w.t, connect.CodeResourceExhausted, w.Webhooks.CreateWebhookReplay, req)
 	}
 	return fmt.Sprint("replay since ", since.Format(time.DateTime), ", with missed events: ", includeMissed)
+}
+
+// recover also checks that a working receiver then has each owed event exactly once.
+func (w *walk) recover() string {
+	owed := w.model.owedEvents()
+	if !w.model.recover() {
+		testenv.Refused(w.t, connect.CodeResourceExhausted, w.Webhooks.RecoverWebhook, &redialv1.RecoverWebhookRequest{WebhookId: w.hook})
+		return "recover with no quota"
+	}
+	expect(w.t, "the recovery's count", int(w.startRecovery().GetCount()), len(owed))
+	if w.answer == http.StatusOK && len(owed) > 0 {
+		w.compare()
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		for _, e := range owed {
+			expect(w.t, "acceptances of "+e.id, w.accepted[e.id], 1)
+		}
+		w.expectAllArrived(len(owed))
+	}
+	return fmt.Sprint("recover ", len(owed), " events")
+}
+
+// mendAndRecover ends a walk on a new day, which has a new quota, with nothing owed.
+func (w *walk) mendAndRecover() {
+	w.model.now = w.model.now.Add(oneDay)
+	w.Clock.Set(w.model.now)
+	w.compare()
+	w.setAnswer(http.StatusOK)
+	w.recover()
+	w.compare()
+	expect(w.t, "events owed at the end", w.owed().GetCount(), 0)
 }
 
 func (w *walk) resendOne() string {
@@ -155,6 +219,7 @@ func (w *walk) edit() string {
 }
 
 func (w *walk) test() string {
+	w.arrivals()
 	expectSet(w.t, "the test's request", []string{w.sendTest().GetEventId()}, w.arrivals()...)
 	if w.answer == http.StatusOK {
 		w.model.succeed()
@@ -168,17 +233,22 @@ func (w *walk) compare() {
 	w.Settle()
 	w.Sweep()
 	m.review()
-	for _, id := range w.arrivals() {
-		owed := m.owed()
-		i := slices.IndexFunc(owed, func(d *modelDelivery) bool { return d.event.id == id })
+	w.mu.Lock()
+	requests := w.requests
+	w.requests = nil
+	w.mu.Unlock()
+	for _, r := range requests {
+		sendable := m.sendable()
+		i := slices.IndexFunc(sendable, func(d *modelDelivery) bool { return d.event.id == r.eventID && d.trigger == r.trigger })
 		if i < 0 {
-			w.t.Errorf("%s was sent, but what is owed is %v", id, owed)
+			w.t.Errorf("%v was sent, but what is due is %v", r, sendable)
 			return
 		}
-		m.attempt(owed[i], w.answer)
+		m.attempt(sendable[i], w.answer)
 	}
 
-	expectSet(w.t, "owed but not sent", column(m.owed(), (*modelDelivery).String))
+	expectSet(w.t, "due but not sent", column(m.sendable(), (*modelDelivery).String))
+	expect(w.t, "events owed", int(w.owed().GetCount()), len(m.owedEvents()))
 	w.expectStatus(m.status)
 	expectSet(w.t, "deliveries", column(w.Deliveries(w.hook), func(d *redialv1.Delivery) string {
 		return describeDelivery(d.GetEventId(), fate(d), d.GetNextAttemptAt().AsTime())

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import type { ServerResponse } from "node:http";
 import { buffer, text } from "node:stream/consumers";
 import { type TestContext, test } from "node:test";
-import { Code, type NewEvent, Redial } from "../src/index.js";
+import { Code, type NewEvent, Redial, RequestIdReusedError } from "../src/index.js";
 import { collect, createOrganization, createWebhook, eventually, listen, redial } from "./support.js";
 
 test("any JSON value reaches the receiver", async (t) => {
@@ -157,4 +157,20 @@ test("retries end with their period, the timeout or the signal", async (t) => {
   await eventually("a retry", () => calls > before + 1);
   abort.abort();
   await aborted;
+});
+
+test("a retried recovery starts one replay", async (t) => {
+  const organizationId = await createOrganization();
+  const webhookId = await createWebhook(organizationId, await listen(t, (_, response) => response.end()));
+  await redial.webhooks.updateWebhook({ webhookId, status: "paused" });
+  await redial.publish({ organizationId, type: "a" });
+  const { url, calls } = await proxy(t, unavailable, lostBeforeTheAnswer);
+
+  const { count, replay, quotaRemaining } = await new Redial({ url }).recover(webhookId);
+
+  assert.deepEqual({ calls: calls(), count, quotaRemaining }, { calls: 3, count: 1, quotaRemaining: 19 });
+  await assert.rejects(
+    redial.webhooks.createWebhookReplay({ webhookId, requestId: replay?.requestId }),
+    RequestIdReusedError,
+  );
 });
