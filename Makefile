@@ -10,13 +10,15 @@ VALIDATE_PROTO := .cache/proto/buf/validate/validate.proto
 # The race detector needs a C compiler, and Go turns cgo off where there is none.
 RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 BENCH ?= .
+FAULTS ?= 100
+SEED ?= 1
 PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 # The API as it was last released.
 API_BASELINE := proto/baseline.binpb
 
 .DELETE_ON_ERROR:
-.PHONY: help build dist test bench lint breaking baseline generate check-generated clean
+.PHONY: help build dist test chaos bench lint breaking baseline generate check-generated clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -37,6 +39,9 @@ dist: ## Build an archive in dist/ for each of PLATFORMS
 
 test: $(NODE_MODULES) ## Run all tests, Go and TypeScript; they start their own PostgreSQL
 	go test $(RACE) -parallel 4 -timeout 20m ./...
+
+chaos: ## Break three nodes and their database under load, and check that nothing is lost; FAULTS=1000 SEED=2
+	go test ./chaos -v -count 1 -timeout 0 -faults $(FAULTS) -seed $(SEED)
 
 bench: ## Measure against the last release (20 minutes); BENCH=SingleFar picks one, and docs/performance.md lists BENCHFLAGS
 	go test ./bench -v -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 0 $(BENCHFLAGS)
