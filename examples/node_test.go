@@ -60,10 +60,11 @@ func checkCollection(t *testing.T, collection gjson.Result) {
 	env.CreateOrganization("acme")
 	fill := strings.NewReplacer("{{redialUrl}}", env.URL, "{{bearerToken}}", testenv.AdminKey).Replace
 	request := items.Get(`#(name=="PublishEvent").request`)
-	url := fill(collection.Get(`variable.#(key=="baseUrl").value`).Str)
+	parts := []string{fill(collection.Get(`variable.#(key=="baseUrl").value`).Str)}
 	for _, segment := range request.Get("url.path").Array() {
-		url += "/" + segment.Str
+		parts = append(parts, segment.Str)
 	}
+	url := strings.Join(parts, "/")
 	req, err := http.NewRequestWithContext(t.Context(), request.Get("method").Str, url, strings.NewReader(request.Get("body.raw").Str))
 	if err != nil {
 		t.Fatal(err)
