@@ -149,8 +149,7 @@ type CreateOrganizationRequest struct {
 	Retention *durationpb.Duration `protobuf:"bytes,5,opt,name=retention,proto3" json:"retention,omitempty"`
 	// The default is 20, and 0 allows no replays.
 	DailyReplayQuota *int32 `protobuf:"varint,6,opt,name=daily_replay_quota,json=dailyReplayQuota,proto3,oneof" json:"daily_replay_quota,omitempty"`
-	// The operator's own notes: up to 20 strings, 4 KiB in all. The organization's
-	// own tokens can read them.
+	// The operator's own notes: up to 20 strings, 4 KiB in all.
 	Metadata      map[string]string `protobuf:"bytes,7,rep,name=metadata,proto3" json:"metadata,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

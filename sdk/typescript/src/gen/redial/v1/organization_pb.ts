@@ -134,8 +134,7 @@ export type CreateOrganizationRequest = Message<"redial.v1.CreateOrganizationReq
   dailyReplayQuota?: number | undefined;
 
   /**
-   * The operator's own notes: up to 20 strings, 4 KiB in all. The organization's
-   * own tokens can read them.
+   * The operator's own notes: up to 20 strings, 4 KiB in all.
    *
    * @generated from field: map<string, string> metadata = 7;
    */
