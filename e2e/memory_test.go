@@ -59,7 +59,12 @@ func oneHTTP2Connection(t *testing.T) *http.Client {
 
 func TestMemoryIsBoundedUnderManyLargeBatches(t *testing.T) {
 	t.Parallel()
-	n := newCappedNode(t)
+	newCappedNode(t).publishLargeBatches(16)
+}
+
+// publishLargeBatches sends batches of 15 MiB all at once: plain, compressed, chunked and by gRPC.
+func (n cappedNode) publishLargeBatches(batches int) {
+	t := n.t
 	admin := withToken{client: http.DefaultClient, token: testenv.AdminKey}
 	clients := []redialv1connect.EventServiceClient{
 		redialv1connect.NewEventServiceClient(admin, n.URL),
@@ -72,7 +77,7 @@ func TestMemoryIsBoundedUnderManyLargeBatches(t *testing.T) {
 		batch.Events = append(batch.Events, &redialv1.PublishEventRequest{OrganizationId: "acme", Type: "a.b", Data: data})
 	}
 
-	err := errors.Join(together(16, func(i int) error {
+	err := errors.Join(together(batches, func(i int) error {
 		return untilTaken(func() error {
 			_, err := clients[i%len(clients)].PublishEvents(t.Context(), batch)
 			return err
@@ -110,6 +115,7 @@ func TestMemoryIsBoundedWhileReceiversHangOnLargeEvents(t *testing.T) {
 		testenv.Call(t, n.Events.PublishEvents, &redialv1.PublishEventsRequest{Events: slices.Repeat([]*redialv1.PublishEventRequest{event}, window)})
 	}
 
+	n.publishLargeBatches(6)
 	healthy := testenv.NewReceiver(t)
 	n.CreateWebhook("acme", healthy.URL)
 	n.Publish("acme", "a.b", "{}")
