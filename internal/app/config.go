@@ -8,7 +8,7 @@ import (
 
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/redial-webhooks/redial/internal/portal"
+	"github.com/redial-webhooks/redial/internal/web"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -27,7 +27,7 @@ type Config struct {
 	MailFrom       string
 	PublicURL      string // Empty means the address that the node listens on.
 	CORSOrigins    []string
-	Brand          portal.Brand
+	Brand          web.Brand
 	Log            *slog.Logger
 	Tracer         trace.Tracer // Nil means no tracing.
 

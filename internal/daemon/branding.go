@@ -8,7 +8,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/redial-webhooks/redial/internal/portal"
+	"github.com/redial-webhooks/redial/internal/web"
 )
 
 const maxPortalNameLength = 60
@@ -20,13 +20,13 @@ type Branding struct {
 	PortalAccent string `env:"REDIAL_PORTAL_ACCENT" placeholder:"COLOUR" help:"The colour of the portal's buttons and links, such as #0f766e."`
 }
 
-func (b Branding) brand() (brand portal.Brand, err error) {
+func (b Branding) brand() (brand web.Brand, err error) {
 	brand.Name = strings.TrimSpace(b.PortalName)
 	if !utf8.ValidString(brand.Name) || utf8.RuneCountInString(brand.Name) > maxPortalNameLength || strings.ContainsFunc(brand.Name, unicode.IsControl) {
 		return brand, fmt.Errorf("REDIAL_PORTAL_NAME must be one line of at most %d characters, in UTF-8", maxPortalNameLength)
 	}
 	if text := strings.TrimSpace(b.PortalAccent); text != "" {
-		accent, err := portal.ParseColor(text)
+		accent, err := web.ParseColor(text)
 		if err != nil {
 			return brand, fmt.Errorf("REDIAL_PORTAL_ACCENT: %w", err)
 		}
@@ -40,7 +40,7 @@ func (b Branding) brand() (brand portal.Brand, err error) {
 	return brand, nil
 }
 
-func readLogo(path string) (*portal.Logo, error) {
+func readLogo(path string) (*web.Logo, error) {
 	if strings.Contains(path, "://") {
 		return nil, errors.New("the portal loads nothing from other hosts; download the image and give its path")
 	}
@@ -49,5 +49,5 @@ func readLogo(path string) (*portal.Logo, error) {
 		return nil, fmt.Errorf("%w; give the path of an image file", err)
 	}
 	defer file.Close()
-	return portal.ReadLogo(file)
+	return web.ReadLogo(file)
 }

@@ -6,18 +6,18 @@ import (
 	"testing"
 
 	"github.com/redial-webhooks/redial/internal/app"
-	"github.com/redial-webhooks/redial/internal/portal"
+	"github.com/redial-webhooks/redial/internal/web"
 )
 
 func TestThePortalWearsTheOperatorsBrand(t *testing.T) {
 	t.Parallel()
 	const image = `<?xml version="1.0" encoding="ISO-8859-1"?><svg xmlns="http://www.w3.org/2000/svg"/>`
-	logo, err := portal.ReadLogo(strings.NewReader(image))
+	logo, err := web.ReadLogo(strings.NewReader(image))
 	if err != nil {
 		t.Fatal(err)
 	}
 	f := newFixture(t, func(c *app.Config) {
-		c.Brand = portal.Brand{Name: "Parcel", Logo: logo, Accent: &portal.Color{0x0f, 0x76, 0x6e}}
+		c.Brand = web.Brand{Name: "Parcel", Logo: logo, Accent: &web.Color{0x0f, 0x76, 0x6e}}
 	})
 
 	page := f.visitor().get(f.at("webhooks")).is(http.StatusOK, "Parcel").lacks("Redial")

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/web"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -32,8 +33,8 @@ func familyOf(eventType string) string {
 }
 
 func (v *visit) catalog(ctx context.Context) (catalog, error) {
-	types, err := allPages(func(token string) ([]*redialv1.EventType, string, error) {
-		list, err := v.events.ListEventTypes(ctx, &redialv1.ListEventTypesRequest{PageSize: largestPage, PageToken: token})
+	types, err := web.AllPages(func(token string) ([]*redialv1.EventType, string, error) {
+		list, err := v.events.ListEventTypes(ctx, &redialv1.ListEventTypesRequest{PageSize: web.LargestPage, PageToken: token})
 		return list.GetEventTypes(), list.GetNextPageToken(), err
 	})
 	slices.SortFunc(types, func(a, b *redialv1.EventType) int {

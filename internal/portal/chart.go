@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/web"
 )
 
 // An activity is a webhook's recent attempts, with a column for every hour.
@@ -30,7 +31,7 @@ func (h hour) summary() string {
 	if h.attempts() == 0 {
 		return "no attempts"
 	}
-	return fmt.Sprintf("%s delivered, %s failed, %s on average", grouped(h.delivered), grouped(h.failed), milliseconds(h.meanMS))
+	return fmt.Sprintf("%s delivered, %s failed, %s on average", web.Grouped(h.delivered), web.Grouped(h.failed), web.Milliseconds(h.meanMS))
 }
 
 // activityOf reads a number of hours, of which the current one is the last.
@@ -80,14 +81,14 @@ func (a activity) successRate() string {
 	if a.attempts() == 0 {
 		return none
 	}
-	return percentage(a.delivered, a.attempts())
+	return web.Percentage(a.delivered, a.attempts())
 }
 
 func (a activity) meanDuration() string {
 	if a.attempts() == 0 {
 		return none
 	}
-	return milliseconds(a.totalMS / a.attempts())
+	return web.Milliseconds(a.totalMS / a.attempts())
 }
 
 // The chart is drawn in percentages, so that it fills any width while its text keeps its size.
@@ -129,9 +130,9 @@ func (a activity) labelled(i int) bool {
 	return i%every == every/2
 }
 
-func (a activity) labelStyle() timeStyle {
+func (a activity) labelStyle() web.TimeStyle {
 	if len(a.hours) > 24 {
-		return timeOfWeek
+		return web.TimeOfWeek
 	}
-	return timeOfDay
+	return web.TimeOfDay
 }

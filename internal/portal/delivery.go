@@ -9,6 +9,7 @@ import (
 	"time"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/web"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -54,7 +55,7 @@ func (v *visit) showDelivery(r *http.Request) (http.Handler, error) {
 	attempts, err := v.webhooks.ListWebhookAttempts(r.Context(), &redialv1.ListWebhookAttemptsRequest{
 		WebhookId:  p.GetWebhookId(),
 		DeliveryId: p.GetId(),
-		PageSize:   largestPage,
+		PageSize:   web.LargestPage,
 	})
 	return page(http.StatusOK, deliveryPage(v, p, attempts.GetAttempts())), err
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/web"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -54,7 +55,7 @@ func (v *visit) showEvents(r *http.Request) (http.Handler, error) {
 	var rows []eventRow
 	for _, id := range ids {
 		res, err := v.events.GetEvent(r.Context(), &redialv1.GetEventRequest{EventId: id})
-		if isGone(err) {
+		if web.IsGone(err) {
 			continue
 		} else if err != nil {
 			return nil, err
@@ -92,8 +93,8 @@ func (v *visit) showEvent(r *http.Request) (http.Handler, error) {
 	if err != nil {
 		return nil, err
 	}
-	hooks, err := allPages(func(token string) ([]*redialv1.Webhook, string, error) {
-		list, err := v.webhooks.ListWebhooks(r.Context(), &redialv1.ListWebhooksRequest{PageSize: largestPage, PageToken: token})
+	hooks, err := web.AllPages(func(token string) ([]*redialv1.Webhook, string, error) {
+		list, err := v.webhooks.ListWebhooks(r.Context(), &redialv1.ListWebhooksRequest{PageSize: web.LargestPage, PageToken: token})
 		return list.GetWebhooks(), list.GetNextPageToken(), err
 	})
 	names := make(map[string]string, len(hooks))

@@ -14,6 +14,8 @@ import (
 
 	"github.com/a-h/templ"
 	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/redial-webhooks/redial/internal/web"
 )
 
 // maxFormBytes has room for the largest test data, percent-encoded.
@@ -89,19 +91,7 @@ func (f *form) wholeNumber(name string) int32 {
 	return int32(n)
 }
 
-// inputLayout is the form of a datetime-local input's value.
-const inputLayout = "2006-01-02T15:04"
-
-// instant reads a time. The script sends it with its zone; without the script the pages
-// are in UTC, and so is this.
-func (f *form) instant(name string) (t time.Time, ok bool) {
-	for _, layout := range []string{time.RFC3339, inputLayout, inputLayout + ":05"} {
-		if t, err := time.Parse(layout, f.text(name)); err == nil {
-			return t.UTC(), true
-		}
-	}
-	return time.Time{}, false
-}
+func (f *form) instant(name string) (t time.Time, ok bool) { return web.ParseTime(f.text(name)) }
 
 // timestamp returns nil for an empty field.
 func (f *form) timestamp(name string) *timestamppb.Timestamp {

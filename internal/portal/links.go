@@ -8,6 +8,7 @@ import (
 	"time"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/web"
 )
 
 // A notice confirms a change on the page that follows it. It travels in the address as a
@@ -78,7 +79,7 @@ func (v *visit) with(name, value string) string {
 
 // replayLink leads to the count of the events that a replay from a time would send.
 func (v *visit) replayLink(webhookID string, since time.Time, includeMissed bool) string {
-	query := url.Values{"preview": {"on"}, "since": {stamp(since)}}
+	query := url.Values{"preview": {"on"}, "since": {web.Stamp(since)}}
 	if includeMissed {
 		query.Set("include_missed", "on")
 	}
@@ -96,7 +97,7 @@ func (v *visit) recountLink(replay *redialv1.Replay) string {
 
 // failuresLink leads to a webhook's failed deliveries from a time on.
 func (v *visit) failuresLink(webhookID string, since time.Time) string {
-	return v.path("webhooks", webhookID) + "?" + url.Values{"status": {failed}, "since": {stamp(since)}}.Encode() + "#deliveries"
+	return v.path("webhooks", webhookID) + "?" + url.Values{"status": {failed}, "since": {web.Stamp(since)}}.Encode() + "#deliveries"
 }
 
 // eventsLink leads to a search of the events.

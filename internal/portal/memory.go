@@ -7,6 +7,7 @@ import (
 	"net/http"
 
 	"github.com/redial-webhooks/redial/internal/intake"
+	"github.com/redial-webhooks/redial/internal/web"
 )
 
 // withinMemory serves a visitor's request with memory from their organization's share: for
@@ -28,7 +29,7 @@ func (s *site) withinMemory(w http.ResponseWriter, r *http.Request, organization
 	}
 	r.Body = io.NopCloser(bytes.NewReader(form))
 
-	answer := &recorder{status: http.StatusOK, header: w.Header()}
+	answer := web.NewRecorder(w.Header())
 	serve(answer, r)
 	// The answer to a form says what was done, and may not be replaced.
 	if !call.TryAnswer(answer.Len()) && r.Method != http.MethodPost {
@@ -37,7 +38,7 @@ func (s *site) withinMemory(w http.ResponseWriter, r *http.Request, organization
 		s.refuseAsBusy(w, r)
 		return
 	}
-	w.WriteHeader(answer.status)
+	w.WriteHeader(answer.Status)
 	_, _ = answer.WriteTo(w) // Only a visitor who has gone makes this fail.
 }
 

@@ -20,6 +20,7 @@ import (
 
 	"github.com/redial-webhooks/redial/gen/redial/v1/redialv1connect"
 	"github.com/redial-webhooks/redial/internal/intake"
+	"github.com/redial-webhooks/redial/internal/web"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -36,7 +37,7 @@ type Config struct {
 	Identify  func(ctx context.Context, token string) (webhook.Caller, error)
 	CheckURL  func(string) error // Judges a webhook's URL as the API will.
 	PublicURL string             // Where browsers reach the server.
-	Brand     Brand
+	Brand     web.Brand
 	Now       func() time.Time
 	Log       *slog.Logger
 }
@@ -46,7 +47,7 @@ type site struct {
 	Config
 	root     string // Prefix as browsers see it, after any path of the public URL.
 	https    bool
-	assets   map[string]asset
+	assets   *web.Assets
 	webhooks redialv1connect.WebhookServiceClient
 	events   redialv1connect.EventServiceClient
 }
@@ -91,18 +92,19 @@ func New(c Config) (http.Handler, error) {
 		return nil, fmt.Errorf("read the public URL: %w", err)
 	}
 	s := &site{
-		Config: c,
-		root:   strings.TrimRight(public.EscapedPath(), "/") + Prefix,
-		https:  public.Scheme == "https",
-		assets: assetsOf(c.Brand),
+		Config:   c,
+		root:     strings.TrimRight(public.EscapedPath(), "/") + Prefix,
+		https:    public.Scheme == "https",
+		webhooks: web.Client(c.API, redialv1connect.NewWebhookServiceClient),
+		events:   web.Client(c.API, redialv1connect.NewEventServiceClient),
 	}
-	s.webhooks, s.events = clientsOf(c.API)
+	s.assets = web.NewAssets(c.Brand, s.path("assets"))
 
 	mux := http.NewServeMux()
 	for pattern, act := range actions {
 		mux.Handle(pattern, s.signedIn(act))
 	}
-	mux.HandleFunc("GET /assets/{name}", s.serveAsset)
+	mux.Handle("GET /assets/{name}", s.assets)
 	mux.HandleFunc("GET /enter", s.enter)
 	mux.HandleFunc("POST /leave", s.leave)
 	mux.Handle("GET /expired", s.show(linkExpired))

@@ -8,6 +8,7 @@ import (
 
 	"connectrpc.com/connect"
 
+	"github.com/redial-webhooks/redial/internal/web"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -60,9 +61,9 @@ func splitRefusal(err error) (about, sentence string) {
 		return "", ""
 	}
 	if match := subject.FindStringSubmatch(refusal.Message()); match != nil {
-		return match[1], capitalize(match[2])
+		return match[1], web.Capitalize(match[2])
 	}
-	return "", capitalize(refusal.Message())
+	return "", web.Capitalize(refusal.Message())
 }
 
 // explain returns what a visitor is told of an error.

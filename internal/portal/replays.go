@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/web"
 )
 
 // A plan is a replay that has been counted, and awaits its confirmation.
@@ -22,14 +23,14 @@ func (p plan) startable() bool {
 
 // replayLengths returns the windows that are one click away. The last is all that is kept.
 func (v *visit) replayLengths() []time.Duration {
-	shorter := slices.DeleteFunc([]time.Duration{time.Hour, day}, func(d time.Duration) bool { return d >= v.caller.Retention })
+	shorter := slices.DeleteFunc([]time.Duration{time.Hour, web.Day}, func(d time.Duration) bool { return d >= v.caller.Retention })
 	return append(shorter, v.caller.Retention)
 }
 
 func (v *visit) showReplays(r *http.Request) (http.Handler, error) {
 	f := newForm(v.query)
 	if f.text("since") == "" {
-		f.values.Set("since", stamp(v.Now().Add(-day)))
+		f.values.Set("since", web.Stamp(v.Now().Add(-web.Day)))
 	}
 	if !f.checked("preview") {
 		return v.replaysPage(r, f, nil)

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/redial-webhooks/redial/internal/web"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -87,7 +88,7 @@ func (s *site) signedIn(act action) http.HandlerFunc {
 		}
 		s.withinMemory(w, r, caller.OrganizationID, func(w http.ResponseWriter, r *http.Request) {
 			v := &visit{site: s, caller: caller, here: s.root + r.URL.EscapedPath(), query: r.URL.Query()}
-			answer, err := v.run(act, r.WithContext(context.WithValue(r.Context(), tokenKey{}, cookie.Value)))
+			answer, err := v.run(act, r.WithContext(web.WithToken(r.Context(), cookie.Value)))
 			if err != nil {
 				p := s.explain(r, err)
 				answer = page(p.status, problemPage(v, p))

@@ -14,6 +14,7 @@ import (
 	"google.golang.org/protobuf/types/known/fieldmaskpb"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/web"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -156,7 +157,7 @@ func (v *visit) urlIn(f *form) string {
 	if f.text("url") == "" {
 		f.fault("url", "A URL is required")
 	} else if err := v.CheckURL(f.text("url")); err != nil {
-		f.fault("url", capitalize(strings.TrimPrefix(err.Error(), "url: ")))
+		f.fault("url", web.Capitalize(strings.TrimPrefix(err.Error(), "url: ")))
 	}
 	return f.text("url")
 }

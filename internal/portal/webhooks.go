@@ -4,6 +4,7 @@ import (
 	"net/http"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/web"
 )
 
 // rowsPerPage is small, because a row of webhooks or of events costs a call of its own.
@@ -31,7 +32,7 @@ func (v *visit) showWebhooks(r *http.Request) (http.Handler, error) {
 	var rows []webhookRow
 	for _, hook := range list.GetWebhooks() {
 		recent, err := v.activityOf(r.Context(), hook.GetId(), 24)
-		if isGone(err) {
+		if web.IsGone(err) {
 			continue
 		} else if err != nil {
 			return nil, err

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/web"
 )
 
 // The API's statuses. It may gain more, which pages show as they come.
@@ -116,15 +117,15 @@ func tally(replay *redialv1.Replay) string {
 	case replay.GetSelected() == 0:
 		return "There was nothing to send"
 	}
-	text := grouped(arrived(replay)) + " of " + grouped(replay.GetSelected()) + " delivered"
+	text := web.Grouped(arrived(replay)) + " of " + web.Grouped(replay.GetSelected()) + " delivered"
 	if n := replay.GetAlreadyDelivered(); n > 0 {
-		text += " (" + grouped(n) + " by a retry or a resend)"
+		text += " (" + web.Grouped(n) + " by a retry or a resend)"
 	}
 	if n := replay.GetFailed(); n > 0 {
-		text += ", " + grouped(n) + " failed again"
+		text += ", " + web.Grouped(n) + " failed again"
 	}
 	if n := replay.GetCancelled() - replay.GetAlreadyDelivered(); n > 0 {
-		text += ", " + grouped(n) + " not sent"
+		text += ", " + web.Grouped(n) + " not sent"
 	}
 	return text
 }

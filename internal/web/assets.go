@@ -1,4 +1,4 @@
-package portal
+package web
 
 import (
 	"bytes"
@@ -10,9 +10,9 @@ import (
 )
 
 var (
-	//go:embed assets/portal.css
+	//go:embed assets/style.css
 	stylesheet []byte
-	//go:embed assets/portal.js
+	//go:embed assets/script.js
 	script []byte
 )
 
@@ -28,22 +28,28 @@ func newAsset(mediaType string, content []byte) asset {
 	return asset{mediaType, content, hex.EncodeToString(sum[:8])}
 }
 
-func assetsOf(b Brand) map[string]asset {
+// Assets serves the stylesheets, the script and the logo, under the pattern "{name}".
+type Assets struct {
+	brandName string
+	root      string
+	files     map[string]asset
+}
+
+// NewAssets returns the assets of a brand, which browsers will find under the path root.
+func NewAssets(b Brand, root string) *Assets {
 	logo := b.logo()
-	return map[string]asset{
-		"portal.css": newAsset("text/css; charset=utf-8", stylesheet),
+	return &Assets{b.Title(), root, map[string]asset{
+		"style.css":  newAsset("text/css; charset=utf-8", stylesheet),
 		"accent.css": newAsset("text/css; charset=utf-8", b.accent().stylesheet()),
-		"portal.js":  newAsset("text/javascript; charset=utf-8", script),
+		"script.js":  newAsset("text/javascript; charset=utf-8", script),
 		"logo":       newAsset(logo.mediaType, logo.content),
-	}
+	}}
 }
 
-func (s *site) assetURL(name string) string {
-	return s.path("assets", name) + "?v=" + s.assets[name].version
-}
+func (s *Assets) url(name string) string { return s.root + "/" + name + "?v=" + s.files[name].version }
 
-func (s *site) serveAsset(w http.ResponseWriter, r *http.Request) {
-	a, ok := s.assets[r.PathValue("name")]
+func (s *Assets) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	a, ok := s.files[r.PathValue("name")]
 	if !ok {
 		http.NotFound(w, r)
 		return

@@ -1,4 +1,4 @@
-package portal
+package web
 
 import (
 	"math/rand/v2"

@@ -3,7 +3,7 @@
 
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 
-// The names are those of timeStyle in format.go.
+// The names are those of TimeStyle in format.go.
 const time = { hour: "numeric", minute: "2-digit" };
 const date = { month: "short", day: "numeric" };
 const format = (options) => new Intl.DateTimeFormat(undefined, options);
@@ -13,7 +13,7 @@ const formats = {
   time: format(time),
   weekday: format({ weekday: "short", ...time }),
 };
-const inFull = format({ dateStyle: "full", timeStyle: "long" });
+const inFull = format({ dateStyle: "full", TimeStyle: "long" });
 
 function showLocalTimes(root) {
   for (const element of all("time", root)) {

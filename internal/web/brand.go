@@ -1,4 +1,4 @@
-package portal
+package web
 
 import (
 	"bytes"
@@ -13,14 +13,15 @@ import (
 
 const maxLogoBytes = 1 << 20
 
-// A Brand is how the operator wants the portal to look. Any part may be left out.
+// A Brand is how the operator wants the pages to look. Any part may be left out.
 type Brand struct {
 	Name   string
 	Logo   *Logo
 	Accent *Color
 }
 
-func (b Brand) name() string { return cmp.Or(b.Name, "Redial") }
+// Title returns the name that pages show.
+func (b Brand) Title() string { return cmp.Or(b.Name, "Redial") }
 
 func (b Brand) accent() Color { return *cmp.Or(b.Accent, &Color{0x43, 0x53, 0xd9}) }
 

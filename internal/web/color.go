@@ -1,4 +1,4 @@
-package portal
+package web
 
 import (
 	"encoding/hex"
@@ -16,7 +16,7 @@ type Color [3]uint8
 var (
 	black = Color{}
 	white = Color{0xff, 0xff, 0xff}
-	// In each theme of portal.css, the background on which text is hardest to read.
+	// In each theme of style.css, the background on which text is hardest to read.
 	lightGround = Color{0xf1, 0xf2, 0xf5}
 	darkGround  = Color{0x22, 0x25, 0x2d}
 )
