@@ -41,13 +41,15 @@ func TestNothingIsLost(t *testing.T) {
 	l := startLoad(t, c)
 	l.awaitFlow()
 
-	began, random, caused := time.Now(), newRandom(0), make(map[string]int)
+	began, random := time.Now(), newRandom(0)
+	caused, spent := make(map[string]int), make(map[string]time.Duration)
 	for i := range *faultCount {
-		next, kind := time.After(pace), drawFault(random, i)
+		struck, kind := time.Now(), drawFault(random, i)
 		kind.cause(c, random)
 		caused[kind.name]++
 		l.awaitFlow()
-		<-next
+		time.Sleep(pace - time.Since(struck))
+		spent[kind.name] += time.Since(struck)
 		if done := i + 1; done%checkpoint == 0 {
 			checkRows(t, c, alwaysTrue)
 			t.Logf("%d faults and %d events after %s", done, l.acknowledged.Load(), time.Since(began).Round(time.Second))
@@ -66,7 +68,7 @@ func TestNothingIsLost(t *testing.T) {
 	fmt.Fprintf(report, "seed\t%d\n", *seed)
 	fmt.Fprintf(report, "faults\t%d in %s\n", *faultCount, faulted.Round(time.Second))
 	for _, kind := range faults {
-		fmt.Fprintf(report, "  %s\t%d\n", kind.name, caused[kind.name])
+		fmt.Fprintf(report, "  %s\t%d in %s\n", kind.name, caused[kind.name], spent[kind.name].Round(time.Second))
 	}
 	fmt.Fprintf(report, "drained and checked in\t%s\n", (time.Since(began) - faulted).Round(time.Second))
 	fmt.Fprintf(report, "events acknowledged\t%d\n", l.acknowledged.Load())
