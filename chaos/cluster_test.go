@@ -55,14 +55,14 @@ func (c *cluster) start(n *node) {
 func (c *cluster) api(i int) *testenv.API { return c.nodes[i%len(c.nodes)].api.Load() }
 
 // query returns the single column of a query's rows, read straight from the primary.
-func query[T any](c *cluster, sql string, args ...any) []T {
+func query[T any](c *cluster, sql string) []T {
 	c.t.Helper()
 	conn, err := pgx.Connect(c.t.Context(), c.primary.URL)
 	if err != nil {
 		c.t.Fatal(err)
 	}
 	defer conn.Close(c.t.Context())
-	rows, _ := conn.Query(c.t.Context(), sql, args...) // CollectRows returns the error.
+	rows, _ := conn.Query(c.t.Context(), sql) // CollectRows returns the error.
 	values, err := pgx.CollectRows(rows, pgx.RowTo[T])
 	if err != nil {
 		c.t.Fatalf("%s: %v", sql, err)
@@ -70,7 +70,7 @@ func query[T any](c *cluster, sql string, args ...any) []T {
 	return values
 }
 
-func (c *cluster) count(sql string, args ...any) int {
+func (c *cluster) count(sql string) int {
 	c.t.Helper()
-	return query[int](c, sql, args...)[0]
+	return query[int](c, sql)[0]
 }

@@ -94,9 +94,11 @@ func (l *load) publish(ctx context.Context, p *publisher, send sender) {
 			err := try(l.t, func(ctx context.Context) error { return send(ctx, event) })
 			if err == nil {
 				break
-			} else if l.t.Context().Err() != nil {
+			}
+			if l.t.Context().Err() != nil {
 				return
-			} else if time.Now().After(giveUp) {
+			}
+			if time.Now().After(giveUp) {
 				l.t.Errorf("publishing %s has failed for %s: %v", data, drainPatience, err)
 				return
 			}
