@@ -23,11 +23,11 @@ var (
 	publishing = []string{"PublishEvent", "PublishEvents"}
 	reading    = []string{
 		"GetEvent", "ListEvents", "ListEventTypes", "GetWebhook", "ListWebhooks", "GetWebhookDelivery", "GetWebhookStats",
-		"ListWebhookAttempts", "ListWebhookDeliveries", "ListWebhookReplays", "PreviewWebhookReplay",
+		"ListWebhookAttempts", "ListWebhookDeliveries", "ListWebhookReplays", "PreviewWebhookReplay", "PreviewFilter",
 	}
 	managing = slices.Concat(reading, []string{
 		"CreateWebhook", "UpdateWebhook", "DeleteWebhook", "GetWebhookSecret", "RotateWebhookSecret", "TestWebhook",
-		"ResendWebhookDelivery", "CreateWebhookReplay", "CancelWebhookReplay", "RecoverWebhook",
+		"ResendWebhookDelivery", "CreateWebhookReplay", "CancelWebhookReplay", "RecoverWebhook", "SendWebhookEvent",
 	})
 )
 

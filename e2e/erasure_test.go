@@ -19,6 +19,7 @@ func TestDeletingAWebhookStopsItsSendingAndErasesItsHistory(t *testing.T) {
 	s.replay(&redialv1.CreateWebhookReplayRequest{})
 	delivery := s.latest().GetId()
 	s.update(&redialv1.UpdateWebhookRequest{MaxInFlight: new(int32(1))})
+	url := testenv.Call(t, s.Webhooks.GetWebhook, &redialv1.GetWebhookRequest{WebhookId: s.hook}).GetWebhook().GetUrl()
 	release := s.hold()
 	s.enqueue(3)
 	s.awaitArrivals(1)
@@ -33,9 +34,14 @@ func TestDeletingAWebhookStopsItsSendingAndErasesItsHistory(t *testing.T) {
 	s.advance(oneDay)
 
 	expectSet(t, "requests since", s.arrivals())
-	expect(t, "the webhook is stored", s.isStored(s.hook), false)
+	expect(t, "its delivery is stored", s.isStored(delivery), false)
+	expect(t, "its URL is stored", s.isStored(url), false)
 	expect(t, "the other webhook's attempts", len(sibling.Attempts(sibling.hook)), 5)
 	expect(t, "the event's deliveries", len(testenv.Call(t, s.Events.GetEvent, &redialv1.GetEventRequest{EventId: event}).GetDeliveries()), 1)
+
+	// The events that were queued for the webhook name it for as long as they are kept.
+	s.advance(7 * oneDay)
+	expect(t, "the webhook is stored", s.isStored(s.hook), false)
 }
 
 func TestDeletingAnOrganizationErasesAllOfItAndThenFreesItsID(t *testing.T) {

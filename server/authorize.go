@@ -32,6 +32,7 @@ var actions = map[string]account.Action{
 	redialv1connect.WebhookServiceListWebhookDeliveriesProcedure: {Needs: webhook.ScopeRead},
 	redialv1connect.WebhookServiceListWebhookReplaysProcedure:    {Needs: webhook.ScopeRead},
 	redialv1connect.WebhookServicePreviewWebhookReplayProcedure:  {Needs: webhook.ScopeRead, Costly: true},
+	redialv1connect.WebhookServicePreviewFilterProcedure:         {Needs: webhook.ScopeRead, Costly: true},
 
 	redialv1connect.WebhookServiceCreateWebhookProcedure:         {Needs: webhook.ScopeManage},
 	redialv1connect.WebhookServiceUpdateWebhookProcedure:         {Needs: webhook.ScopeManage},
@@ -43,6 +44,7 @@ var actions = map[string]account.Action{
 	redialv1connect.WebhookServiceRecoverWebhookProcedure:        {Needs: webhook.ScopeManage, Costly: true},
 	redialv1connect.WebhookServiceTestWebhookProcedure:           {Needs: webhook.ScopeManage, Costly: true},
 	redialv1connect.WebhookServiceResendWebhookDeliveryProcedure: {Needs: webhook.ScopeManage, Costly: true},
+	redialv1connect.WebhookServiceSendWebhookEventProcedure:      {Needs: webhook.ScopeManage, Costly: true},
 }
 
 // actionOf leaves a call that nobody has thought about to the admin.
@@ -115,7 +117,7 @@ func authorize(a *account.Authorizer) connect.UnaryInterceptorFunc {
 		return func(ctx context.Context, req connect.AnyRequest) (connect.AnyResponse, error) {
 			action := actionOf(req.Spec())
 			action.Organizations = each(partsWithOrganization(req), withOrganization.GetOrganizationId)
-			// Beside a webhook's id, any other only narrows a list of that webhook's.
+			// Beside a webhook's id, any other is looked for only within that webhook's organization.
 			switch m := req.Any().(type) {
 			case interface{ GetWebhookId() string }:
 				action.Thing, action.ID = "webhook", m.GetWebhookId()

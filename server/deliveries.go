@@ -119,6 +119,9 @@ func packAttempt(a webhook.Attempt) *redialv1.Attempt {
 		FailureReason:      string(a.Failure),
 		Error:              a.Error,
 		AttemptedAt:        timestamppb.New(a.AttemptedAt),
+
+		ResponseBodyTruncated:    a.BodyTruncated,
+		ResponseHeadersTruncated: a.HeadersTruncated,
 	}
 }
 

@@ -31,11 +31,17 @@ func (s eventService) PublishEvents(ctx context.Context, req *redialv1.PublishEv
 }
 
 func (s eventService) GetEvent(ctx context.Context, req *redialv1.GetEventRequest) (*redialv1.GetEventResponse, error) {
-	event, deliveries, err := s.History.Event(ctx, req.GetEventId())
+	record, err := s.History.Event(ctx, req.GetEventId())
 	if err != nil {
 		return nil, err
 	}
-	return &redialv1.GetEventResponse{Event: packEvent(event), Deliveries: each(deliveries, packDelivery)}, nil
+	return &redialv1.GetEventResponse{
+		Event:            packEvent(record.Event),
+		Deliveries:       each(record.Deliveries, packDelivery),
+		Skipped:          each(record.Routing.Skipped, packSkip),
+		QueuedWebhookIds: record.Routing.Queued,
+		SkipsIncomplete:  record.Routing.Incomplete,
+	}, nil
 }
 
 func (s eventService) ListEvents(ctx context.Context, req *redialv1.ListEventsRequest) (*redialv1.ListEventsResponse, error) {

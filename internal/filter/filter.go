@@ -1,8 +1,17 @@
 // Package filter decides whether an event passes a webhook's filter, which is a CEL
-// expression over type and data. It does no I/O. Start at [Passes].
+// expression over type and data. It does no I/O. Start at [Judge].
 package filter
 
-import "cel.dev/cel-go/common/types"
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/interpreter"
+
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
 
 // Check refuses an expression that cannot be a filter. An empty expression passes everything.
 func Check(expression string) (err error) {
@@ -12,16 +21,19 @@ func Check(expression string) (err error) {
 	return err
 }
 
-// Passes reports whether an expression is true of an event. An expression that fails, or
-// that needs more steps than it is allowed, is not true.
+// Passes reports whether [Judge] lets an event through.
+func Passes(expression string, s *Subject) bool { return Judge(expression, s).Passed }
+
+// Judge says whether an expression is true of an event. An expression that fails, or that
+// needs more steps than it is allowed, is not true, and the verdict says why.
 //
 // All filters of one event must share its Subject, which bounds their total cost.
-func Passes(expression string, s *Subject) bool {
+func Judge(expression string, s *Subject) webhook.Verdict {
 	if expression == "" {
-		return true
+		return webhook.Verdict{Passed: true}
 	}
 	if s.verdicts == nil {
-		s.verdicts = map[string]bool{}
+		s.verdicts = map[string]webhook.Verdict{}
 		// CEL calls a function to get the value of its variable.
 		s.variables = map[string]any{"type": s.Type, "data": s.parse}
 	}
@@ -33,14 +45,14 @@ func Passes(expression string, s *Subject) bool {
 	return verdict
 }
 
-func (s *Subject) evaluate(expression string) bool {
+func (s *Subject) evaluate(expression string) webhook.Verdict {
 	limit := maxSteps
 	if sharedSteps-s.stepsDrawn < maxSteps {
 		limit = ownSteps
 	}
 	p, err := compile(source{expression, limit})
 	if err != nil {
-		return false
+		return failure(err, limit)
 	}
 	result, details, err := p.Eval(s.variables)
 	// Work is paid for beforehand, so the steps past the limit were never taken.
@@ -49,5 +61,24 @@ func (s *Subject) evaluate(expression string) bool {
 		steps = min(steps, *cost)
 	}
 	s.stepsDrawn += int(steps) - ownSteps
-	return err == nil && result == types.True
+	if err != nil {
+		return failure(err, limit)
+	}
+	passed, isBool := result.(types.Bool)
+	if !isBool {
+		return webhook.Verdict{Error: fmt.Sprintf("the filter gave a %s, not true or false", result.Type().TypeName())}
+	}
+	return webhook.Verdict{Passed: bool(passed)}
+}
+
+// failure words the error of a filter that was allowed limit steps.
+func failure(err error, limit int) webhook.Verdict {
+	_, overLimit := errors.AsType[interpreter.EvalCancelledError](err)
+	switch {
+	case overLimit && limit < maxSteps:
+		return webhook.Verdict{Error: "the filter needed more steps than other webhooks' filters had left for this event"}
+	case overLimit:
+		return webhook.Verdict{Error: "the filter needed more steps than are allowed"}
+	}
+	return webhook.Verdict{Error: strings.ToValidUTF8(fmt.Sprintf("%.200s", err), "\uFFFD")}
 }

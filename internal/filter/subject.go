@@ -7,6 +7,7 @@ import (
 	"runtime"
 
 	"github.com/redial-webhooks/redial/internal/budget"
+	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
 // Data that takes no more than this once parsed is not worth counting.
@@ -26,8 +27,8 @@ type Subject struct {
 	Data           []byte
 
 	variables  map[string]any
-	verdicts   map[string]bool // By expression, so that webhooks with the same filter pay once.
-	stepsDrawn int             // From [sharedSteps]. It is negative while filters leave steps unused.
+	verdicts   map[string]webhook.Verdict // By expression, so that webhooks with the same filter pay once.
+	stepsDrawn int                        // From [sharedSteps]. It is negative while filters leave steps unused.
 
 	parsed  bool
 	value   any

@@ -5,17 +5,14 @@ import (
 	"fmt"
 )
 
-// EraseWebhooks deletes the attempts, totals, skips and deliveries of deleted webhooks. Their
-// events belong to the organization, and stay.
+// EraseWebhooks deletes the attempts, totals and deliveries of deleted webhooks. Their events
+// belong to the organization, and stay, with the reasons why the webhooks were skipped.
 func (h *History) EraseWebhooks(ctx context.Context, ids []string) error {
 	if err := inBatches(func() (bool, error) { return h.db.EraseAttempts(ctx, ids, rowBatch) }); err != nil {
 		return fmt.Errorf("erase attempts: %w", err)
 	}
 	if err := inBatches(func() (bool, error) { return h.db.EraseHours(ctx, ids, rowBatch) }); err != nil {
 		return fmt.Errorf("erase totals: %w", err)
-	}
-	if err := inBatches(func() (bool, error) { return h.db.EraseSkips(ctx, ids, rowBatch) }); err != nil {
-		return fmt.Errorf("erase skips: %w", err)
 	}
 	if err := inBatches(func() (bool, error) { return h.db.EraseDeliveries(ctx, ids, rowBatch) }); err != nil {
 		return fmt.Errorf("erase deliveries: %w", err)

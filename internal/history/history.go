@@ -25,15 +25,26 @@ func New(db *store.DB, now func() time.Time) *History {
 	return &History{db: db, now: now}
 }
 
-// Event returns an event and its newest 1,000 deliveries.
-func (h *History) Event(ctx context.Context, id string) (webhook.Event, []webhook.Delivery, error) {
+// An EventRecord is an event with all that became of it.
+type EventRecord struct {
+	Event      webhook.Event
+	Routing    webhook.Routing
+	Deliveries []webhook.Delivery // The newest 1,000.
+}
+
+// Event returns the record of an event.
+func (h *History) Event(ctx context.Context, id string) (EventRecord, error) {
 	now := h.now()
 	row, err := h.db.GetEvent(ctx, id, now)
 	if err != nil {
-		return webhook.Event{}, nil, store.OrNotFound(err, "event", id)
+		return EventRecord{}, store.OrNotFound(err, "event", id)
+	}
+	routing, err := h.routing(ctx, row.Event)
+	if err != nil {
+		return EventRecord{}, err
 	}
 	deliveries, err := h.db.ListEventDeliveries(ctx, id, now.Add(-row.Retention))
-	return row.Event.Domain(), store.Domains(deliveries), err
+	return EventRecord{row.Event.Domain(), routing, store.Domains(deliveries)}, err
 }
 
 // Delivery returns a delivery.

@@ -90,6 +90,9 @@ func (h *History) sweepBatch(ctx context.Context, organizations []store.Organiza
 	if err := h.db.SweepPauses(ctx, ids, now); err != nil {
 		return false, fmt.Errorf("sweep pauses: %w", err)
 	}
+	if err := h.db.SweepSubscriptionHistory(ctx, ids, now); err != nil {
+		return false, fmt.Errorf("sweep the history of subscriptions: %w", err)
+	}
 	hours, err := h.db.SweepHours(ctx, store.SweepHoursParams{OrganizationID: ids, KeptSince: keptSince, MaxRows: rowBatch})
 	if err != nil {
 		return false, fmt.Errorf("sweep totals: %w", err)

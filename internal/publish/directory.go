@@ -3,6 +3,7 @@ package publish
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/redial-webhooks/redial/internal/cache"
 	"github.com/redial-webhooks/redial/internal/group"
@@ -19,7 +20,8 @@ type subscriber = store.ListSubscribersRow
 // of its settings. It is shared, and never modified.
 type directory struct {
 	revision       int64
-	bySubscription map[string][]*subscriber
+	routingVersion int64                    // Names the subscriptions in their history. It is 0 if there are no webhooks.
+	bySubscription map[string][]*subscriber // Each list is in the order of the ids.
 }
 
 // A router remembers directories, so that a publish need not read its organization's webhooks.
@@ -103,8 +105,10 @@ func (r *router) lookUpAll(ctx context.Context, lookups [][]string) ([]map[strin
 // newDirectory also returns roughly how much memory the directory takes.
 func newDirectory(revision int64, webhooks []subscriber) (d *directory, bytes int) {
 	const overhead = 100 // Of a string, with the pointers to it.
-	d, bytes = &directory{revision, make(map[string][]*subscriber)}, 5*overhead
+	d, bytes = &directory{revision: revision, bySubscription: make(map[string][]*subscriber)}, 5*overhead
+	slices.SortFunc(webhooks, func(a, b subscriber) int { return strings.Compare(a.ID, b.ID) })
 	for i, w := range webhooks {
+		d.routingVersion = w.RoutingVersion // Every row has the same.
 		bytes += 2*overhead + len(w.Filter)
 		for _, subscription := range w.Events {
 			d.bySubscription[subscription] = append(d.bySubscription[subscription], &webhooks[i])

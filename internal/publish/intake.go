@@ -50,7 +50,7 @@ func (in *intake) Propose(ctx context.Context, trip *store.Trip, now time.Time) 
 			event := &events[i]
 			event.ID, event.OccurredAt = webhook.EventID.New(now), cmp.Or(event.OccurredAt, now).Truncate(time.Microsecond)
 			organizationIDs = append(organizationIDs, event.OrganizationID)
-			for _, s := range p.subscribers[i] {
+			for _, s := range p.routes[i].subscribers {
 				a := queue.Addition{ID: webhook.DeliveryID.New(now), WebhookID: s.ID, Trigger: webhook.TriggerPublish, Event: event}
 				if s.Ordered {
 					a.OrderingKey = event.OrderingKey
@@ -76,14 +76,14 @@ func (in *intake) Propose(ctx context.Context, trip *store.Trip, now time.Time) 
 }
 
 func (in *intake) Accept(ctx context.Context, trip *store.Trip) []queue.Addition {
-	var fresh []*webhook.Event
+	var fresh []routedEvent
 	accepted := make(map[*webhook.Event]bool)
 	in.answers = make([]answer, len(in.publications))
 	for n, p := range in.publications {
 		in.answers[n] = in.judge(p, in.events[n])
 		for i, receipt := range in.answers[n].receipts {
 			if event := &in.events[n][i]; !receipt.Duplicate {
-				fresh, accepted[event] = append(fresh, event), true
+				fresh, accepted[event] = append(fresh, routedEvent{event, &p.routes[i]}), true
 			}
 		}
 	}
@@ -121,11 +121,16 @@ func (in *intake) Committed(queued map[string]int32) []answer {
 	return in.answers
 }
 
-func insertEvents(ctx context.Context, trip *store.Trip, events []*webhook.Event, now time.Time) {
+type routedEvent struct {
+	*webhook.Event
+	*route
+}
+
+func insertEvents(ctx context.Context, trip *store.Trip, events []routedEvent, now time.Time) {
 	if len(events) == 0 {
 		return
 	}
-	type event = *webhook.Event
+	type event = routedEvent
 	// Transactions that insert the same keys in the same order cannot deadlock.
 	slices.SortStableFunc(events, func(a, b event) int {
 		return cmp.Or(cmp.Compare(a.IdempotencyKey, b.IdempotencyKey), cmp.Compare(a.OrganizationID, b.OrganizationID))
@@ -140,6 +145,8 @@ func insertEvents(ctx context.Context, trip *store.Trip, events []*webhook.Event
 		IdempotencyKey: list.Map(events, func(e event) string { return e.IdempotencyKey }),
 		OrderingKey:    list.Map(events, func(e event) string { return e.OrderingKey }),
 		TraceParent:    list.Map(events, func(e event) string { return e.TraceParent }),
+		RoutingVersion: list.Map(events, func(e event) int64 { return e.version }),
+		FilterVerdicts: list.Map(events, func(e event) []byte { return e.verdicts }),
 		Tags: list.Map(events, func(e event) (tags []byte) {
 			if len(e.Tags) > 0 {
 				tags, _ = json.Marshal(e.Tags) // Strings always can be.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/redial-webhooks/redial/internal/filter"
 	"github.com/redial-webhooks/redial/internal/list"
@@ -16,9 +17,9 @@ const maxBatchDeliveries = 50_000
 // It is not modified once it is routed.
 type publication struct {
 	submission
-	subscribers [][]*subscriber // For each event.
-	webhookIDs  []string
-	weight      int
+	routes     []route // For each event.
+	webhookIDs []string
+	weight     int
 
 	// unverified holds the remembered directories that it was routed by, by organization. The
 	// commit checks that they are current.
@@ -60,19 +61,19 @@ func (r *router) route(ctx context.Context, remembered bool, submissions ...subm
 }
 
 func routeBy(ctx context.Context, directories map[string]*directory, s submission) (*publication, error) {
-	p := &publication{submission: s, subscribers: make([][]*subscriber, len(s.events))}
+	p := &publication{submission: s, routes: make([]route, len(s.events))}
 	for i, event := range s.events {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		p.subscribers[i] = directories[event.OrganizationID].match(event)
-		for _, sub := range p.subscribers[i] {
+		p.routes[i] = directories[event.OrganizationID].match(event)
+		for _, sub := range p.routes[i].subscribers {
 			p.webhookIDs = append(p.webhookIDs, sub.ID)
 		}
 		if len(p.webhookIDs) > maxBatchDeliveries {
 			return nil, webhook.Invalid(fmt.Sprintf("events[%d]", i), "takes the batch past the limit of 50,000 deliveries; publish smaller batches")
 		}
-		p.weight += 1 + len(event.Data)/4096 + len(p.subscribers[i])
+		p.weight += 1 + (len(event.Data)+len(p.routes[i].verdicts))/4096 + len(p.routes[i].subscribers)
 	}
 	if len(s.events) > 1 {
 		p.webhookIDs = list.Distinct(p.webhookIDs)
@@ -80,16 +81,36 @@ func routeBy(ctx context.Context, directories map[string]*directory, s submissio
 	return p, nil
 }
 
-// match returns the webhooks whose subscriptions and filter an event passes.
-func (d *directory) match(event webhook.Event) []*subscriber {
-	var subscribers []*subscriber
-	for _, subscription := range webhook.SubscriptionsTo(event.Type) {
-		subscribers = append(subscribers, d.bySubscription[subscription]...)
-	}
-	if len(subscribers) > 1 {
-		subscribers = list.Distinct(subscribers)
-	}
+// A route is where one event goes, with what must be kept to say why it goes nowhere else.
+type route struct {
+	subscribers []*subscriber // Those whose filters the event passed.
+	version     int64         // The directory's routing version.
+	verdicts    webhook.Verdicts
+}
+
+// match finds the webhooks whose subscriptions and filter an event passes.
+func (d *directory) match(event webhook.Event) route {
 	subject := filter.Subject{OrganizationID: event.OrganizationID, Type: event.Type, Data: event.Data}
 	defer subject.Close()
-	return slices.DeleteFunc(subscribers, func(s *subscriber) bool { return !filter.Passes(s.Filter, &subject) })
+	subscribers := d.subscribersTo(event.Type)
+	verdicts := make([]webhook.Verdict, len(subscribers))
+	r := route{version: d.routingVersion}
+	for i, s := range subscribers {
+		if verdicts[i] = filter.Judge(s.Filter, &subject); verdicts[i].Passed {
+			r.subscribers = append(r.subscribers, s)
+		}
+	}
+	r.verdicts = webhook.PackVerdicts(verdicts)
+	return r
+}
+
+// subscribersTo returns the webhooks that subscribe to a type, in the order of their ids,
+// which is the order that [webhook.Verdicts] are read in.
+func (d *directory) subscribersTo(eventType string) []*subscriber {
+	var subscribers []*subscriber
+	for _, subscription := range webhook.SubscriptionsTo(eventType) {
+		subscribers = append(subscribers, d.bySubscription[subscription]...)
+	}
+	slices.SortFunc(subscribers, func(a, b *subscriber) int { return strings.Compare(a.ID, b.ID) })
+	return slices.Compact(subscribers)
 }

@@ -54,6 +54,8 @@ func attemptRows(attempts []*webhook.Attempt) queuedb.InsertAttemptsParams {
 		FailureReason:      list.Map(attempts, func(a attempt) string { return string(a.Failure) }),
 		Error:              list.Map(attempts, func(a attempt) string { return a.Error }),
 		AttemptedAt:        list.Map(attempts, func(a attempt) time.Time { return a.AttemptedAt }),
+		BodyTruncated:      list.Map(attempts, func(a attempt) bool { return a.BodyTruncated }),
+		HeadersTruncated:   list.Map(attempts, func(a attempt) bool { return a.HeadersTruncated }),
 		ResponseHeaders: list.Map(attempts, func(a attempt) []byte {
 			headers, _ := json.Marshal(a.Headers) // A map of strings always can be.
 			return headers

@@ -12,49 +12,73 @@ import (
 // Resend queues a delivery's event for one more attempt, as a new delivery. If such
 // a resend is already pending, it returns that one.
 func (r *Recovery) Resend(ctx context.Context, deliveryID string) (webhook.Delivery, error) {
-	var resend store.Delivery
+	var queued store.Delivery
 	err := r.queue.Transact(ctx, func(tx *queue.Tx) error {
 		original, err := tx.GetDelivery(ctx, deliveryID, tx.Now)
-		if err != nil {
-			return store.OrNotFound(err, "delivery", deliveryID)
+		if err == nil {
+			queued, err = resend(ctx, tx, original.WebhookID, original.EventID)
 		}
-		events, err := tx.HoldEvents(ctx, []string{original.EventID})
-		if err != nil {
-			return err
-		}
-		if len(events) == 0 {
-			return webhook.NotFound("delivery", deliveryID) // It has just been swept.
-		}
-		if events[0].Withdrawn {
-			return webhook.Errorf(webhook.ErrWrongState, "event %s has been withdrawn by its sender, and cannot be sent again",
-				original.EventID).Because(webhook.ReasonWithdrawn)
-		}
-		lane, err := tx.LockOne(ctx, original.WebhookID)
-		if err != nil {
-			return err
-		}
-		if lane.WasPaused {
-			return webhook.Errorf(webhook.ErrWrongState, "webhook %s is paused; set its status to active first",
-				original.WebhookID).Because(webhook.ReasonPaused)
-		}
-
-		pending, err := tx.ListUnfinishedDeliveries(ctx, original.WebhookID, []string{original.EventID})
-		if err != nil {
-			return err
-		}
-		if i := slices.IndexFunc(pending, func(d store.Delivery) bool { return d.Trigger == webhook.TriggerResend }); i >= 0 {
-			resend = pending[i]
-			return nil
-		}
-		addition := queue.Addition{
-			ID:        webhook.DeliveryID.New(tx.Now),
-			WebhookID: original.WebhookID,
-			Trigger:   webhook.TriggerResend,
-			Event:     &webhook.Event{ID: original.EventID, Type: original.EventType},
-		}
-		tx.Add(addition)
-		resend = addition.Delivery(tx.Now)
-		return nil
+		return store.OrNotFound(err, "delivery", deliveryID)
 	})
-	return resend.Domain(), err
+	return queued.Domain(), err
+}
+
+// Send is [Recovery.Resend] for any event of a webhook's organization, whether or not the
+// webhook has had a delivery of the event. Subscriptions and the filter do not apply.
+func (r *Recovery) Send(ctx context.Context, webhookID, eventID string) (webhook.Delivery, error) {
+	var queued store.Delivery
+	err := r.queue.Transact(ctx, func(tx *queue.Tx) error {
+		org, err := tx.GetWebhookOrganization(ctx, webhookID)
+		if err != nil {
+			return store.OrNotFound(err, "webhook", webhookID)
+		}
+		row, err := tx.GetEvent(ctx, eventID, tx.Now)
+		if err == nil && row.Event.OrganizationID != org.ID {
+			return webhook.NotFound("event", eventID)
+		}
+		if err == nil {
+			queued, err = resend(ctx, tx, webhookID, eventID)
+		}
+		return store.OrNotFound(err, "event", eventID)
+	})
+	return queued.Domain(), err
+}
+
+// resend queues an event for one attempt, or returns the resend that is already pending.
+func resend(ctx context.Context, tx *queue.Tx, webhookID, eventID string) (store.Delivery, error) {
+	events, err := tx.HoldEvents(ctx, []string{eventID})
+	if err != nil {
+		return store.Delivery{}, err
+	}
+	if len(events) == 0 {
+		return store.Delivery{}, webhook.NotFound("event", eventID) // It has just been swept.
+	}
+	if events[0].Withdrawn {
+		return store.Delivery{}, webhook.Errorf(webhook.ErrWrongState, "event %s has been withdrawn by its sender, and cannot be sent again",
+			eventID).Because(webhook.ReasonWithdrawn)
+	}
+	lane, err := tx.LockOne(ctx, webhookID)
+	if err != nil {
+		return store.Delivery{}, err
+	}
+	if lane.WasPaused {
+		return store.Delivery{}, webhook.Errorf(webhook.ErrWrongState, "webhook %s is paused; set its status to active first",
+			webhookID).Because(webhook.ReasonPaused)
+	}
+
+	pending, err := tx.ListUnfinishedDeliveries(ctx, webhookID, []string{eventID})
+	if err != nil {
+		return store.Delivery{}, err
+	}
+	if i := slices.IndexFunc(pending, func(d store.Delivery) bool { return d.Trigger == webhook.TriggerResend }); i >= 0 {
+		return pending[i], nil
+	}
+	addition := queue.Addition{
+		ID:        webhook.DeliveryID.New(tx.Now),
+		WebhookID: webhookID,
+		Trigger:   webhook.TriggerResend,
+		Event:     &webhook.Event{ID: eventID, Type: events[0].Type},
+	}
+	tx.Add(addition)
+	return addition.Delivery(tx.Now), nil
 }

@@ -84,21 +84,6 @@ func (q *Queries) EraseOrganization(ctx context.Context, id string) error {
 	return err
 }
 
-const eraseSkips = `-- name: EraseSkips :one
-WITH erased AS (
-    DELETE FROM redial.skips
-    WHERE ctid = ANY(ARRAY(SELECT s.ctid FROM redial.skips s WHERE s.webhook_id = ANY($1::text[]) LIMIT $2))
-)
-SELECT EXISTS (SELECT FROM redial.skips WHERE webhook_id = ANY($1::text[])) AS found
-`
-
-func (q *Queries) EraseSkips(ctx context.Context, webhookIDS []string, maxRows int32) (bool, error) {
-	row := q.db.QueryRow(ctx, eraseSkips, webhookIDS, maxRows)
-	var found bool
-	err := row.Scan(&found)
-	return found, err
-}
-
 const lockEventsToSweep = `-- name: LockEventsToSweep :many
 SELECT old.id
 FROM (SELECT unnest($1::text[]) AS id, unnest($2::timestamptz[]) AS kept_since) o,

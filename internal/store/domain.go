@@ -114,6 +114,10 @@ func (a Attempt) Domain() webhook.Attempt {
 			Duration:   time.Duration(a.DurationMs) * time.Millisecond,
 			Failure:    a.FailureReason,
 			Error:      a.Error,
+
+			// An older node did not record whether it cut a body, but a full excerpt gives that away.
+			BodyTruncated:    Value(a.ResponseBodyTruncated) || a.ResponseBodyTruncated == nil && len(a.ResponseBody) == webhook.MaxExcerptBytes,
+			HeadersTruncated: a.ResponseHeadersTruncated,
 		},
 	}
 }

@@ -73,7 +73,7 @@ func (q *Queries) FindEventsByKey(ctx context.Context, arg FindEventsByKeyParams
 }
 
 const getEvent = `-- name: GetEvent :one
-SELECT e.id, e.organization_id, e.type, e.occurred_at, e.data, e.tags, e.idempotency_key, e.ordering_key, e.trace_parent, e.withdrawn, e.created_at, e.kept_from, e.skips_recorded, o.retention
+SELECT e.id, e.organization_id, e.type, e.occurred_at, e.data, e.tags, e.idempotency_key, e.ordering_key, e.trace_parent, e.withdrawn, e.created_at, e.kept_from, e.skips_recorded, e.routing_version, e.filter_verdicts, o.retention
 FROM redial.events e JOIN redial.organizations o ON o.id = e.organization_id
 WHERE e.id = $1 AND NOT o.deleted
   AND (e.created_at >= $2::timestamptz - o.retention OR redial.deliveries_ended_at(e.id) >= $2::timestamptz - o.retention)
@@ -101,6 +101,8 @@ func (q *Queries) GetEvent(ctx context.Context, iD string, now time.Time) (GetEv
 		&i.Event.CreatedAt,
 		&i.Event.KeptFrom,
 		&i.Event.SkipsRecorded,
+		&i.Event.RoutingVersion,
+		&i.Event.FilterVerdicts,
 		&i.Retention,
 	)
 	return i, err
@@ -149,9 +151,10 @@ func (q *Queries) HoldEvents(ctx context.Context, ids []string) ([]HoldEventsRow
 }
 
 const insertEvents = `-- name: InsertEvents :exec
-INSERT INTO redial.events (id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, trace_parent, created_at, kept_from, skips_recorded)
+INSERT INTO redial.events (id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, trace_parent, created_at, kept_from,
+                           skips_recorded, routing_version, filter_verdicts)
 SELECT v.id, v.organization_id, v.type, v.occurred_at, v.data, ARRAY(SELECT jsonb_array_elements_text(v.tags)),
-       v.idempotency_key, v.ordering_key, v.trace_parent, $1::timestamptz, $1::timestamptz, true
+       v.idempotency_key, v.ordering_key, v.trace_parent, $1::timestamptz, $1::timestamptz, true, v.routing_version, v.filter_verdicts
 FROM (
     SELECT unnest($2::text[]) AS id,
            unnest($3::text[]) AS organization_id,
@@ -161,7 +164,9 @@ FROM (
            unnest($7::jsonb[]) AS tags,
            unnest($8::text[]) AS idempotency_key,
            unnest($9::text[]) AS ordering_key,
-           unnest($10::text[]) AS trace_parent
+           unnest($10::text[]) AS trace_parent,
+           unnest($11::bigint[]) AS routing_version,
+           unnest($12::bytea[]) AS filter_verdicts
 ) v
 `
 
@@ -176,6 +181,8 @@ type InsertEventsParams struct {
 	IdempotencyKey []string
 	OrderingKey    []string
 	TraceParent    []string
+	RoutingVersion []int64
+	FilterVerdicts [][]byte
 }
 
 // Arrays cannot be ragged, so each event's tags come as a JSON array, or as NULL if it has none.
@@ -191,6 +198,8 @@ func (q *Queries) InsertEvents(ctx context.Context, arg InsertEventsParams) erro
 		arg.IdempotencyKey,
 		arg.OrderingKey,
 		arg.TraceParent,
+		arg.RoutingVersion,
+		arg.FilterVerdicts,
 	)
 	return err
 }

@@ -11,9 +11,9 @@ import (
 )
 
 const findAttemptsOfEvent = `-- name: FindAttemptsOfEvent :many
-SELECT a.id, a.webhook_id, a.status, a.delivery_id, a.event_id, a.event_type, a.number, a.trigger, a.url, a.response_status_code, a.response_headers, a.response_body, a.duration_ms, a.failure_reason, a.error, a.attempted_at, a.outstanding
+SELECT a.id, a.webhook_id, a.status, a.delivery_id, a.event_id, a.event_type, a.number, a.trigger, a.url, a.response_status_code, a.response_headers, a.response_body, a.duration_ms, a.failure_reason, a.error, a.attempted_at, a.outstanding, a.response_body_truncated, a.response_headers_truncated
 FROM (
-    SELECT id, webhook_id, status, delivery_id, event_id, event_type, number, trigger, url, response_status_code, response_headers, response_body, duration_ms, failure_reason, error, attempted_at, outstanding FROM redial.attempts k
+    SELECT id, webhook_id, status, delivery_id, event_id, event_type, number, trigger, url, response_status_code, response_headers, response_body, duration_ms, failure_reason, error, attempted_at, outstanding, response_body_truncated, response_headers_truncated FROM redial.attempts k
     WHERE k.event_id = coalesce(nullif($1::text, ''), (SELECT d.event_id FROM redial.deliveries d WHERE d.id = $2::text))
     OFFSET 0
 ) a
@@ -71,6 +71,8 @@ func (q *Queries) FindAttemptsOfEvent(ctx context.Context, arg FindAttemptsOfEve
 			&i.Error,
 			&i.AttemptedAt,
 			&i.Outstanding,
+			&i.ResponseBodyTruncated,
+			&i.ResponseHeadersTruncated,
 		); err != nil {
 			return nil, err
 		}
@@ -151,7 +153,7 @@ func (q *Queries) FindDeliveriesOfEvent(ctx context.Context, arg FindDeliveriesO
 
 const findEventSizesByKey = `-- name: FindEventSizesByKey :many
 SELECT e.id, octet_length(e.data) AS size
-FROM (SELECT id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, trace_parent, withdrawn, created_at, kept_from, skips_recorded FROM redial.events k WHERE k.idempotency_key = $1 AND k.idempotency_key <> '' OFFSET 0) e,
+FROM (SELECT id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, trace_parent, withdrawn, created_at, kept_from, skips_recorded, routing_version, filter_verdicts FROM redial.events k WHERE k.idempotency_key = $1 AND k.idempotency_key <> '' OFFSET 0) e,
 LATERAL (SELECT org.retention FROM redial.organizations org WHERE org.id = e.organization_id AND NOT org.deleted OFFSET 0) o
 WHERE ($2::text = '' OR e.organization_id = $2)
   AND ($3::text = '' OR e.type = $3) AND ($4::text = '' OR $4::text = ANY(e.tags))
@@ -262,7 +264,7 @@ func (q *Queries) FindEventSizesByTag(ctx context.Context, arg FindEventSizesByT
 }
 
 const getEvents = `-- name: GetEvents :many
-SELECT id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, trace_parent, withdrawn, created_at, kept_from, skips_recorded FROM redial.events WHERE id = ANY($1::text[]) ORDER BY id DESC
+SELECT id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, trace_parent, withdrawn, created_at, kept_from, skips_recorded, routing_version, filter_verdicts FROM redial.events WHERE id = ANY($1::text[]) ORDER BY id DESC
 `
 
 func (q *Queries) GetEvents(ctx context.Context, ids []string) ([]Event, error) {
@@ -288,6 +290,8 @@ func (q *Queries) GetEvents(ctx context.Context, ids []string) ([]Event, error) 
 			&i.CreatedAt,
 			&i.KeptFrom,
 			&i.SkipsRecorded,
+			&i.RoutingVersion,
+			&i.FilterVerdicts,
 		); err != nil {
 			return nil, err
 		}
@@ -300,10 +304,10 @@ func (q *Queries) GetEvents(ctx context.Context, ids []string) ([]Event, error) 
 }
 
 const listAttempts = `-- name: ListAttempts :many
-SELECT page.id, page.webhook_id, page.status, page.delivery_id, page.event_id, page.event_type, page.number, page.trigger, page.url, page.response_status_code, page.response_headers, page.response_body, page.duration_ms, page.failure_reason, page.error, page.attempted_at, page.outstanding
+SELECT page.id, page.webhook_id, page.status, page.delivery_id, page.event_id, page.event_type, page.number, page.trigger, page.url, page.response_status_code, page.response_headers, page.response_body, page.duration_ms, page.failure_reason, page.error, page.attempted_at, page.outstanding, page.response_body_truncated, page.response_headers_truncated
 FROM (SELECT unnest($1::text[]) AS status) wanted,
 LATERAL (
-    SELECT a.id, a.webhook_id, a.status, a.delivery_id, a.event_id, a.event_type, a.number, a.trigger, a.url, a.response_status_code, a.response_headers, a.response_body, a.duration_ms, a.failure_reason, a.error, a.attempted_at, a.outstanding FROM redial.attempts a
+    SELECT a.id, a.webhook_id, a.status, a.delivery_id, a.event_id, a.event_type, a.number, a.trigger, a.url, a.response_status_code, a.response_headers, a.response_body, a.duration_ms, a.failure_reason, a.error, a.attempted_at, a.outstanding, a.response_body_truncated, a.response_headers_truncated FROM redial.attempts a
     WHERE a.webhook_id = $2 AND a.status = wanted.status AND a.id >= $3 AND a.id < $4
     ORDER BY a.id DESC
     LIMIT $5
@@ -354,6 +358,8 @@ func (q *Queries) ListAttempts(ctx context.Context, arg ListAttemptsParams) ([]A
 			&i.Error,
 			&i.AttemptedAt,
 			&i.Outstanding,
+			&i.ResponseBodyTruncated,
+			&i.ResponseHeadersTruncated,
 		); err != nil {
 			return nil, err
 		}
@@ -366,10 +372,10 @@ func (q *Queries) ListAttempts(ctx context.Context, arg ListAttemptsParams) ([]A
 }
 
 const listAttemptsOfType = `-- name: ListAttemptsOfType :many
-SELECT page.id, page.webhook_id, page.status, page.delivery_id, page.event_id, page.event_type, page.number, page.trigger, page.url, page.response_status_code, page.response_headers, page.response_body, page.duration_ms, page.failure_reason, page.error, page.attempted_at, page.outstanding
+SELECT page.id, page.webhook_id, page.status, page.delivery_id, page.event_id, page.event_type, page.number, page.trigger, page.url, page.response_status_code, page.response_headers, page.response_body, page.duration_ms, page.failure_reason, page.error, page.attempted_at, page.outstanding, page.response_body_truncated, page.response_headers_truncated
 FROM (SELECT unnest($1::text[]) AS status) wanted,
 LATERAL (
-    SELECT a.id, a.webhook_id, a.status, a.delivery_id, a.event_id, a.event_type, a.number, a.trigger, a.url, a.response_status_code, a.response_headers, a.response_body, a.duration_ms, a.failure_reason, a.error, a.attempted_at, a.outstanding FROM redial.attempts a
+    SELECT a.id, a.webhook_id, a.status, a.delivery_id, a.event_id, a.event_type, a.number, a.trigger, a.url, a.response_status_code, a.response_headers, a.response_body, a.duration_ms, a.failure_reason, a.error, a.attempted_at, a.outstanding, a.response_body_truncated, a.response_headers_truncated FROM redial.attempts a
     WHERE a.webhook_id = $2 AND a.event_type = $3 AND a.event_type <> '' AND a.status = wanted.status
       AND left(a.id, 13) BETWEEN left($4::text, 13) AND left($5::text, 13) AND a.id >= $4::text AND a.id < $5::text
     ORDER BY left(a.id, 13) DESC, a.id DESC
@@ -422,6 +428,8 @@ func (q *Queries) ListAttemptsOfType(ctx context.Context, arg ListAttemptsOfType
 			&i.Error,
 			&i.AttemptedAt,
 			&i.Outstanding,
+			&i.ResponseBodyTruncated,
+			&i.ResponseHeadersTruncated,
 		); err != nil {
 			return nil, err
 		}

@@ -11,23 +11,25 @@ import (
 )
 
 type Attempt struct {
-	ID                 string
-	WebhookID          string
-	Status             string
-	DeliveryID         string
-	EventID            string
-	EventType          string
-	Number             int32
-	Trigger            webhook.Trigger
-	URL                string
-	ResponseStatusCode int32
-	ResponseHeaders    map[string]string
-	ResponseBody       []byte
-	DurationMs         int32
-	FailureReason      webhook.FailureReason
-	Error              string
-	AttemptedAt        time.Time
-	Outstanding        bool
+	ID                       string
+	WebhookID                string
+	Status                   string
+	DeliveryID               string
+	EventID                  string
+	EventType                string
+	Number                   int32
+	Trigger                  webhook.Trigger
+	URL                      string
+	ResponseStatusCode       int32
+	ResponseHeaders          map[string]string
+	ResponseBody             []byte
+	DurationMs               int32
+	FailureReason            webhook.FailureReason
+	Error                    string
+	AttemptedAt              time.Time
+	Outstanding              bool
+	ResponseBodyTruncated    *bool
+	ResponseHeadersTruncated bool
 }
 
 type CurrentRevision struct {
@@ -69,6 +71,8 @@ type Event struct {
 	CreatedAt      time.Time
 	KeptFrom       time.Time
 	SkipsRecorded  bool
+	RoutingVersion *int64
+	FilterVerdicts []byte
 }
 
 type EventType struct {

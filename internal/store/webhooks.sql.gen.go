@@ -272,7 +272,8 @@ func (q *Queries) ListRevisions(ctx context.Context, organizationIds []string) (
 }
 
 const listSubscribers = `-- name: ListSubscribers :many
-SELECT w.id, w.organization_id, w.events, w.filter, w.ordered
+SELECT w.id, w.organization_id, w.events, w.filter, w.ordered,
+       (SELECT v.routing_version FROM redial.revisions v WHERE v.organization_id = o.id) AS routing_version
 FROM (SELECT unnest($1::text[]) AS id, unnest($2::bigint[]) AS known_revision) o,
 LATERAL (
     SELECT id, organization_id, request_id, url, description, events, filter, ordered, header_names, body_format, policy, key_id, credentials, created_at, updated_at, settings, extra_key_id, extra_credentials FROM redial.webhooks hook
@@ -287,6 +288,7 @@ type ListSubscribersRow struct {
 	Events         []string
 	Filter         string
 	Ordered        bool
+	RoutingVersion int64
 }
 
 // The webhooks of those of the organizations whose revision is not the one that the caller knows.
@@ -305,6 +307,7 @@ func (q *Queries) ListSubscribers(ctx context.Context, organizationID []string, 
 			&i.Events,
 			&i.Filter,
 			&i.Ordered,
+			&i.RoutingVersion,
 		); err != nil {
 			return nil, err
 		}

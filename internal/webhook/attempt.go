@@ -46,6 +46,9 @@ const (
 	ClassRejected  Class = "rejected"  // The same message would be refused again.
 )
 
+// MaxExcerptBytes is how much of an answer's body is read and kept.
+const MaxExcerptBytes = 4 << 10
+
 // An Outcome is what came of sending a message.
 type Outcome struct {
 	Class    Class         // It is not logged, so it is empty in an attempt that was read back.
@@ -58,6 +61,9 @@ type Outcome struct {
 	Headers    map[string]string
 	Body       []byte // An excerpt, which need not be text.
 	RetryAfter string // The answer's Retry-After header.
+
+	BodyTruncated    bool // Reading stopped before the body was seen to end.
+	HeadersTruncated bool // Some headers did not fit.
 }
 
 // Answered returns the outcome of an answer with the given HTTP status.

@@ -206,9 +206,13 @@ type Attempt struct {
 	// The same for people to read.
 	Error string `protobuf:"bytes,15,opt,name=error,proto3" json:"error,omitempty"`
 	// When it began.
-	AttemptedAt   *timestamppb.Timestamp `protobuf:"bytes,16,opt,name=attempted_at,json=attemptedAt,proto3" json:"attempted_at,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	AttemptedAt *timestamppb.Timestamp `protobuf:"bytes,16,opt,name=attempted_at,json=attemptedAt,proto3" json:"attempted_at,omitempty"`
+	// Whether reading stopped, at 4 KiB or on an error, before the body was seen to end.
+	ResponseBodyTruncated bool `protobuf:"varint,17,opt,name=response_body_truncated,json=responseBodyTruncated,proto3" json:"response_body_truncated,omitempty"`
+	// Whether some of the answer's headers did not fit.
+	ResponseHeadersTruncated bool `protobuf:"varint,18,opt,name=response_headers_truncated,json=responseHeadersTruncated,proto3" json:"response_headers_truncated,omitempty"`
+	unknownFields            protoimpl.UnknownFields
+	sizeCache                protoimpl.SizeCache
 }
 
 func (x *Attempt) Reset() {
@@ -353,6 +357,20 @@ func (x *Attempt) GetAttemptedAt() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Attempt) GetResponseBodyTruncated() bool {
+	if x != nil {
+		return x.ResponseBodyTruncated
+	}
+	return false
+}
+
+func (x *Attempt) GetResponseHeadersTruncated() bool {
+	if x != nil {
+		return x.ResponseHeadersTruncated
+	}
+	return false
+}
+
 var File_redial_v1_delivery_proto protoreflect.FileDescriptor
 
 const file_redial_v1_delivery_proto_rawDesc = "" +
@@ -376,7 +394,7 @@ const file_redial_v1_delivery_proto_rawDesc = "" +
 	" \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x12;\n" +
 	"\vfinished_at\x18\v \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"finishedAt\x12\x1b\n" +
-	"\treplay_id\x18\f \x01(\tR\breplayId\"\x8c\x05\n" +
+	"\treplay_id\x18\f \x01(\tR\breplayId\"\x82\x06\n" +
 	"\aAttempt\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1f\n" +
 	"\vdelivery_id\x18\x02 \x01(\tR\n" +
@@ -397,7 +415,9 @@ const file_redial_v1_delivery_proto_rawDesc = "" +
 	"\x14response_duration_ms\x18\r \x01(\x05R\x12responseDurationMs\x12%\n" +
 	"\x0efailure_reason\x18\x0e \x01(\tR\rfailureReason\x12\x14\n" +
 	"\x05error\x18\x0f \x01(\tR\x05error\x12=\n" +
-	"\fattempted_at\x18\x10 \x01(\v2\x1a.google.protobuf.TimestampR\vattemptedAt\x1aB\n" +
+	"\fattempted_at\x18\x10 \x01(\v2\x1a.google.protobuf.TimestampR\vattemptedAt\x126\n" +
+	"\x17response_body_truncated\x18\x11 \x01(\bR\x15responseBodyTruncated\x12<\n" +
+	"\x1aresponse_headers_truncated\x18\x12 \x01(\bR\x18responseHeadersTruncated\x1aB\n" +
 	"\x14ResponseHeadersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B:Z8github.com/redial-webhooks/redial/gen/redial/v1;redialv1b\x06proto3"

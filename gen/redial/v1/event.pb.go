@@ -461,9 +461,18 @@ type GetEventResponse struct {
 	// The event as published.
 	Event *Event `protobuf:"bytes,1,opt,name=event,proto3" json:"event,omitempty"`
 	// Its newest 1,000 deliveries, to any webhook.
-	Deliveries    []*Delivery `protobuf:"bytes,2,rep,name=deliveries,proto3" json:"deliveries,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Deliveries []*Delivery `protobuf:"bytes,2,rep,name=deliveries,proto3" json:"deliveries,omitempty"`
+	// The webhooks that its organization had when it was published and that it was
+	// not queued for. Later edits, deletions and deliveries do not change the list.
+	Skipped []*Skip `protobuf:"bytes,3,rep,name=skipped,proto3" json:"skipped,omitempty"`
+	// The organization's other webhooks at that time, which it was queued for. Their
+	// deliveries are no longer listed once they leave retention or the webhook is deleted.
+	QueuedWebhookIds []string `protobuf:"bytes,4,rep,name=queued_webhook_ids,json=queuedWebhookIds,proto3" json:"queued_webhook_ids,omitempty"`
+	// Whether it was published by an older version of Redial, which recorded no
+	// reasons. Reasons may then be `unknown`, and deleted webhooks may be missing.
+	SkipsIncomplete bool `protobuf:"varint,5,opt,name=skips_incomplete,json=skipsIncomplete,proto3" json:"skips_incomplete,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *GetEventResponse) Reset() {
@@ -510,6 +519,93 @@ func (x *GetEventResponse) GetDeliveries() []*Delivery {
 	return nil
 }
 
+func (x *GetEventResponse) GetSkipped() []*Skip {
+	if x != nil {
+		return x.Skipped
+	}
+	return nil
+}
+
+func (x *GetEventResponse) GetQueuedWebhookIds() []string {
+	if x != nil {
+		return x.QueuedWebhookIds
+	}
+	return nil
+}
+
+func (x *GetEventResponse) GetSkipsIncomplete() bool {
+	if x != nil {
+		return x.SkipsIncomplete
+	}
+	return false
+}
+
+// Why an event was not queued for a webhook when it was published.
+type Skip struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The webhook, which may have been deleted since.
+	WebhookId string `protobuf:"bytes,1,opt,name=webhook_id,json=webhookId,proto3" json:"webhook_id,omitempty"`
+	// The first that held of `not_subscribed`, `filtered` (its filter was false),
+	// `filter_error` and `paused`; or `unknown`, if the reason was not recorded.
+	Reason string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	// The same for people to read. For `filter_error` it is the error, which may
+	// quote the event's data.
+	Detail        string `protobuf:"bytes,3,opt,name=detail,proto3" json:"detail,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Skip) Reset() {
+	*x = Skip{}
+	mi := &file_redial_v1_event_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Skip) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Skip) ProtoMessage() {}
+
+func (x *Skip) ProtoReflect() protoreflect.Message {
+	mi := &file_redial_v1_event_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Skip.ProtoReflect.Descriptor instead.
+func (*Skip) Descriptor() ([]byte, []int) {
+	return file_redial_v1_event_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Skip) GetWebhookId() string {
+	if x != nil {
+		return x.WebhookId
+	}
+	return ""
+}
+
+func (x *Skip) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *Skip) GetDetail() string {
+	if x != nil {
+		return x.Detail
+	}
+	return ""
+}
+
 // Asks for a page of events. An empty filter matches everything.
 type ListEventsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -535,7 +631,7 @@ type ListEventsRequest struct {
 
 func (x *ListEventsRequest) Reset() {
 	*x = ListEventsRequest{}
-	mi := &file_redial_v1_event_proto_msgTypes[7]
+	mi := &file_redial_v1_event_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -547,7 +643,7 @@ func (x *ListEventsRequest) String() string {
 func (*ListEventsRequest) ProtoMessage() {}
 
 func (x *ListEventsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_event_proto_msgTypes[7]
+	mi := &file_redial_v1_event_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -560,7 +656,7 @@ func (x *ListEventsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListEventsRequest.ProtoReflect.Descriptor instead.
 func (*ListEventsRequest) Descriptor() ([]byte, []int) {
-	return file_redial_v1_event_proto_rawDescGZIP(), []int{7}
+	return file_redial_v1_event_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ListEventsRequest) GetOrganizationId() string {
@@ -632,7 +728,7 @@ type ListEventsResponse struct {
 
 func (x *ListEventsResponse) Reset() {
 	*x = ListEventsResponse{}
-	mi := &file_redial_v1_event_proto_msgTypes[8]
+	mi := &file_redial_v1_event_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -644,7 +740,7 @@ func (x *ListEventsResponse) String() string {
 func (*ListEventsResponse) ProtoMessage() {}
 
 func (x *ListEventsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_event_proto_msgTypes[8]
+	mi := &file_redial_v1_event_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -657,7 +753,7 @@ func (x *ListEventsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListEventsResponse.ProtoReflect.Descriptor instead.
 func (*ListEventsResponse) Descriptor() ([]byte, []int) {
-	return file_redial_v1_event_proto_rawDescGZIP(), []int{8}
+	return file_redial_v1_event_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ListEventsResponse) GetEvents() []*Event {
@@ -690,7 +786,7 @@ type EventType struct {
 
 func (x *EventType) Reset() {
 	*x = EventType{}
-	mi := &file_redial_v1_event_proto_msgTypes[9]
+	mi := &file_redial_v1_event_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -702,7 +798,7 @@ func (x *EventType) String() string {
 func (*EventType) ProtoMessage() {}
 
 func (x *EventType) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_event_proto_msgTypes[9]
+	mi := &file_redial_v1_event_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -715,7 +811,7 @@ func (x *EventType) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EventType.ProtoReflect.Descriptor instead.
 func (*EventType) Descriptor() ([]byte, []int) {
-	return file_redial_v1_event_proto_rawDescGZIP(), []int{9}
+	return file_redial_v1_event_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *EventType) GetName() string {
@@ -750,7 +846,7 @@ type PutEventTypeRequest struct {
 
 func (x *PutEventTypeRequest) Reset() {
 	*x = PutEventTypeRequest{}
-	mi := &file_redial_v1_event_proto_msgTypes[10]
+	mi := &file_redial_v1_event_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -762,7 +858,7 @@ func (x *PutEventTypeRequest) String() string {
 func (*PutEventTypeRequest) ProtoMessage() {}
 
 func (x *PutEventTypeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_event_proto_msgTypes[10]
+	mi := &file_redial_v1_event_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -775,7 +871,7 @@ func (x *PutEventTypeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutEventTypeRequest.ProtoReflect.Descriptor instead.
 func (*PutEventTypeRequest) Descriptor() ([]byte, []int) {
-	return file_redial_v1_event_proto_rawDescGZIP(), []int{10}
+	return file_redial_v1_event_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *PutEventTypeRequest) GetEventType() *EventType {
@@ -796,7 +892,7 @@ type PutEventTypeResponse struct {
 
 func (x *PutEventTypeResponse) Reset() {
 	*x = PutEventTypeResponse{}
-	mi := &file_redial_v1_event_proto_msgTypes[11]
+	mi := &file_redial_v1_event_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -808,7 +904,7 @@ func (x *PutEventTypeResponse) String() string {
 func (*PutEventTypeResponse) ProtoMessage() {}
 
 func (x *PutEventTypeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_event_proto_msgTypes[11]
+	mi := &file_redial_v1_event_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -821,7 +917,7 @@ func (x *PutEventTypeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutEventTypeResponse.ProtoReflect.Descriptor instead.
 func (*PutEventTypeResponse) Descriptor() ([]byte, []int) {
-	return file_redial_v1_event_proto_rawDescGZIP(), []int{11}
+	return file_redial_v1_event_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *PutEventTypeResponse) GetEventType() *EventType {
@@ -844,7 +940,7 @@ type ListEventTypesRequest struct {
 
 func (x *ListEventTypesRequest) Reset() {
 	*x = ListEventTypesRequest{}
-	mi := &file_redial_v1_event_proto_msgTypes[12]
+	mi := &file_redial_v1_event_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -856,7 +952,7 @@ func (x *ListEventTypesRequest) String() string {
 func (*ListEventTypesRequest) ProtoMessage() {}
 
 func (x *ListEventTypesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_event_proto_msgTypes[12]
+	mi := &file_redial_v1_event_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -869,7 +965,7 @@ func (x *ListEventTypesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListEventTypesRequest.ProtoReflect.Descriptor instead.
 func (*ListEventTypesRequest) Descriptor() ([]byte, []int) {
-	return file_redial_v1_event_proto_rawDescGZIP(), []int{12}
+	return file_redial_v1_event_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ListEventTypesRequest) GetPageSize() int32 {
@@ -899,7 +995,7 @@ type ListEventTypesResponse struct {
 
 func (x *ListEventTypesResponse) Reset() {
 	*x = ListEventTypesResponse{}
-	mi := &file_redial_v1_event_proto_msgTypes[13]
+	mi := &file_redial_v1_event_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -911,7 +1007,7 @@ func (x *ListEventTypesResponse) String() string {
 func (*ListEventTypesResponse) ProtoMessage() {}
 
 func (x *ListEventTypesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_event_proto_msgTypes[13]
+	mi := &file_redial_v1_event_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -924,7 +1020,7 @@ func (x *ListEventTypesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListEventTypesResponse.ProtoReflect.Descriptor instead.
 func (*ListEventTypesResponse) Descriptor() ([]byte, []int) {
-	return file_redial_v1_event_proto_rawDescGZIP(), []int{13}
+	return file_redial_v1_event_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ListEventTypesResponse) GetEventTypes() []*EventType {
@@ -952,7 +1048,7 @@ type DeleteEventTypeRequest struct {
 
 func (x *DeleteEventTypeRequest) Reset() {
 	*x = DeleteEventTypeRequest{}
-	mi := &file_redial_v1_event_proto_msgTypes[14]
+	mi := &file_redial_v1_event_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -964,7 +1060,7 @@ func (x *DeleteEventTypeRequest) String() string {
 func (*DeleteEventTypeRequest) ProtoMessage() {}
 
 func (x *DeleteEventTypeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_event_proto_msgTypes[14]
+	mi := &file_redial_v1_event_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -977,7 +1073,7 @@ func (x *DeleteEventTypeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteEventTypeRequest.ProtoReflect.Descriptor instead.
 func (*DeleteEventTypeRequest) Descriptor() ([]byte, []int) {
-	return file_redial_v1_event_proto_rawDescGZIP(), []int{14}
+	return file_redial_v1_event_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *DeleteEventTypeRequest) GetName() string {
@@ -996,7 +1092,7 @@ type DeleteEventTypeResponse struct {
 
 func (x *DeleteEventTypeResponse) Reset() {
 	*x = DeleteEventTypeResponse{}
-	mi := &file_redial_v1_event_proto_msgTypes[15]
+	mi := &file_redial_v1_event_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1008,7 +1104,7 @@ func (x *DeleteEventTypeResponse) String() string {
 func (*DeleteEventTypeResponse) ProtoMessage() {}
 
 func (x *DeleteEventTypeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_event_proto_msgTypes[15]
+	mi := &file_redial_v1_event_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1021,7 +1117,7 @@ func (x *DeleteEventTypeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteEventTypeResponse.ProtoReflect.Descriptor instead.
 func (*DeleteEventTypeResponse) Descriptor() ([]byte, []int) {
-	return file_redial_v1_event_proto_rawDescGZIP(), []int{15}
+	return file_redial_v1_event_proto_rawDescGZIP(), []int{16}
 }
 
 var File_redial_v1_event_proto protoreflect.FileDescriptor
@@ -1059,12 +1155,20 @@ const file_redial_v1_event_proto_rawDesc = "" +
 	"\x15PublishEventsResponse\x129\n" +
 	"\aresults\x18\x01 \x03(\v2\x1f.redial.v1.PublishEventResponseR\aresults\"9\n" +
 	"\x0fGetEventRequest\x12&\n" +
-	"\bevent_id\x18\x01 \x01(\tB\v\xbaH\br\x06:\x04evt_R\aeventId\"o\n" +
+	"\bevent_id\x18\x01 \x01(\tB\v\xbaH\br\x06:\x04evt_R\aeventId\"\xf3\x01\n" +
 	"\x10GetEventResponse\x12&\n" +
 	"\x05event\x18\x01 \x01(\v2\x10.redial.v1.EventR\x05event\x123\n" +
 	"\n" +
 	"deliveries\x18\x02 \x03(\v2\x13.redial.v1.DeliveryR\n" +
-	"deliveries\"\xc5\x02\n" +
+	"deliveries\x12)\n" +
+	"\askipped\x18\x03 \x03(\v2\x0f.redial.v1.SkipR\askipped\x12,\n" +
+	"\x12queued_webhook_ids\x18\x04 \x03(\tR\x10queuedWebhookIds\x12)\n" +
+	"\x10skips_incomplete\x18\x05 \x01(\bR\x0fskipsIncomplete\"U\n" +
+	"\x04Skip\x12\x1d\n" +
+	"\n" +
+	"webhook_id\x18\x01 \x01(\tR\twebhookId\x12\x16\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x16\n" +
+	"\x06detail\x18\x03 \x01(\tR\x06detail\"\xc5\x02\n" +
 	"\x11ListEventsRequest\x12'\n" +
 	"\x0forganization_id\x18\x01 \x01(\tR\x0eorganizationId\x12 \n" +
 	"\x04type\x18\x02 \x01(\tB\f\xbaH\t\xd8\x01\x01r\x04\xf0\xe7#\x01R\x04type\x12\x10\n" +
@@ -1123,7 +1227,7 @@ func file_redial_v1_event_proto_rawDescGZIP() []byte {
 	return file_redial_v1_event_proto_rawDescData
 }
 
-var file_redial_v1_event_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_redial_v1_event_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_redial_v1_event_proto_goTypes = []any{
 	(*Event)(nil),                   // 0: redial.v1.Event
 	(*PublishEventRequest)(nil),     // 1: redial.v1.PublishEventRequest
@@ -1132,51 +1236,53 @@ var file_redial_v1_event_proto_goTypes = []any{
 	(*PublishEventsResponse)(nil),   // 4: redial.v1.PublishEventsResponse
 	(*GetEventRequest)(nil),         // 5: redial.v1.GetEventRequest
 	(*GetEventResponse)(nil),        // 6: redial.v1.GetEventResponse
-	(*ListEventsRequest)(nil),       // 7: redial.v1.ListEventsRequest
-	(*ListEventsResponse)(nil),      // 8: redial.v1.ListEventsResponse
-	(*EventType)(nil),               // 9: redial.v1.EventType
-	(*PutEventTypeRequest)(nil),     // 10: redial.v1.PutEventTypeRequest
-	(*PutEventTypeResponse)(nil),    // 11: redial.v1.PutEventTypeResponse
-	(*ListEventTypesRequest)(nil),   // 12: redial.v1.ListEventTypesRequest
-	(*ListEventTypesResponse)(nil),  // 13: redial.v1.ListEventTypesResponse
-	(*DeleteEventTypeRequest)(nil),  // 14: redial.v1.DeleteEventTypeRequest
-	(*DeleteEventTypeResponse)(nil), // 15: redial.v1.DeleteEventTypeResponse
-	(*timestamppb.Timestamp)(nil),   // 16: google.protobuf.Timestamp
-	(*Delivery)(nil),                // 17: redial.v1.Delivery
+	(*Skip)(nil),                    // 7: redial.v1.Skip
+	(*ListEventsRequest)(nil),       // 8: redial.v1.ListEventsRequest
+	(*ListEventsResponse)(nil),      // 9: redial.v1.ListEventsResponse
+	(*EventType)(nil),               // 10: redial.v1.EventType
+	(*PutEventTypeRequest)(nil),     // 11: redial.v1.PutEventTypeRequest
+	(*PutEventTypeResponse)(nil),    // 12: redial.v1.PutEventTypeResponse
+	(*ListEventTypesRequest)(nil),   // 13: redial.v1.ListEventTypesRequest
+	(*ListEventTypesResponse)(nil),  // 14: redial.v1.ListEventTypesResponse
+	(*DeleteEventTypeRequest)(nil),  // 15: redial.v1.DeleteEventTypeRequest
+	(*DeleteEventTypeResponse)(nil), // 16: redial.v1.DeleteEventTypeResponse
+	(*timestamppb.Timestamp)(nil),   // 17: google.protobuf.Timestamp
+	(*Delivery)(nil),                // 18: redial.v1.Delivery
 }
 var file_redial_v1_event_proto_depIdxs = []int32{
-	16, // 0: redial.v1.Event.timestamp:type_name -> google.protobuf.Timestamp
-	16, // 1: redial.v1.Event.created_at:type_name -> google.protobuf.Timestamp
-	16, // 2: redial.v1.PublishEventRequest.timestamp:type_name -> google.protobuf.Timestamp
+	17, // 0: redial.v1.Event.timestamp:type_name -> google.protobuf.Timestamp
+	17, // 1: redial.v1.Event.created_at:type_name -> google.protobuf.Timestamp
+	17, // 2: redial.v1.PublishEventRequest.timestamp:type_name -> google.protobuf.Timestamp
 	1,  // 3: redial.v1.PublishEventsRequest.events:type_name -> redial.v1.PublishEventRequest
 	2,  // 4: redial.v1.PublishEventsResponse.results:type_name -> redial.v1.PublishEventResponse
 	0,  // 5: redial.v1.GetEventResponse.event:type_name -> redial.v1.Event
-	17, // 6: redial.v1.GetEventResponse.deliveries:type_name -> redial.v1.Delivery
-	16, // 7: redial.v1.ListEventsRequest.since:type_name -> google.protobuf.Timestamp
-	16, // 8: redial.v1.ListEventsRequest.until:type_name -> google.protobuf.Timestamp
-	0,  // 9: redial.v1.ListEventsResponse.events:type_name -> redial.v1.Event
-	9,  // 10: redial.v1.PutEventTypeRequest.event_type:type_name -> redial.v1.EventType
-	9,  // 11: redial.v1.PutEventTypeResponse.event_type:type_name -> redial.v1.EventType
-	9,  // 12: redial.v1.ListEventTypesResponse.event_types:type_name -> redial.v1.EventType
-	1,  // 13: redial.v1.EventService.PublishEvent:input_type -> redial.v1.PublishEventRequest
-	3,  // 14: redial.v1.EventService.PublishEvents:input_type -> redial.v1.PublishEventsRequest
-	5,  // 15: redial.v1.EventService.GetEvent:input_type -> redial.v1.GetEventRequest
-	7,  // 16: redial.v1.EventService.ListEvents:input_type -> redial.v1.ListEventsRequest
-	10, // 17: redial.v1.EventService.PutEventType:input_type -> redial.v1.PutEventTypeRequest
-	12, // 18: redial.v1.EventService.ListEventTypes:input_type -> redial.v1.ListEventTypesRequest
-	14, // 19: redial.v1.EventService.DeleteEventType:input_type -> redial.v1.DeleteEventTypeRequest
-	2,  // 20: redial.v1.EventService.PublishEvent:output_type -> redial.v1.PublishEventResponse
-	4,  // 21: redial.v1.EventService.PublishEvents:output_type -> redial.v1.PublishEventsResponse
-	6,  // 22: redial.v1.EventService.GetEvent:output_type -> redial.v1.GetEventResponse
-	8,  // 23: redial.v1.EventService.ListEvents:output_type -> redial.v1.ListEventsResponse
-	11, // 24: redial.v1.EventService.PutEventType:output_type -> redial.v1.PutEventTypeResponse
-	13, // 25: redial.v1.EventService.ListEventTypes:output_type -> redial.v1.ListEventTypesResponse
-	15, // 26: redial.v1.EventService.DeleteEventType:output_type -> redial.v1.DeleteEventTypeResponse
-	20, // [20:27] is the sub-list for method output_type
-	13, // [13:20] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	18, // 6: redial.v1.GetEventResponse.deliveries:type_name -> redial.v1.Delivery
+	7,  // 7: redial.v1.GetEventResponse.skipped:type_name -> redial.v1.Skip
+	17, // 8: redial.v1.ListEventsRequest.since:type_name -> google.protobuf.Timestamp
+	17, // 9: redial.v1.ListEventsRequest.until:type_name -> google.protobuf.Timestamp
+	0,  // 10: redial.v1.ListEventsResponse.events:type_name -> redial.v1.Event
+	10, // 11: redial.v1.PutEventTypeRequest.event_type:type_name -> redial.v1.EventType
+	10, // 12: redial.v1.PutEventTypeResponse.event_type:type_name -> redial.v1.EventType
+	10, // 13: redial.v1.ListEventTypesResponse.event_types:type_name -> redial.v1.EventType
+	1,  // 14: redial.v1.EventService.PublishEvent:input_type -> redial.v1.PublishEventRequest
+	3,  // 15: redial.v1.EventService.PublishEvents:input_type -> redial.v1.PublishEventsRequest
+	5,  // 16: redial.v1.EventService.GetEvent:input_type -> redial.v1.GetEventRequest
+	8,  // 17: redial.v1.EventService.ListEvents:input_type -> redial.v1.ListEventsRequest
+	11, // 18: redial.v1.EventService.PutEventType:input_type -> redial.v1.PutEventTypeRequest
+	13, // 19: redial.v1.EventService.ListEventTypes:input_type -> redial.v1.ListEventTypesRequest
+	15, // 20: redial.v1.EventService.DeleteEventType:input_type -> redial.v1.DeleteEventTypeRequest
+	2,  // 21: redial.v1.EventService.PublishEvent:output_type -> redial.v1.PublishEventResponse
+	4,  // 22: redial.v1.EventService.PublishEvents:output_type -> redial.v1.PublishEventsResponse
+	6,  // 23: redial.v1.EventService.GetEvent:output_type -> redial.v1.GetEventResponse
+	9,  // 24: redial.v1.EventService.ListEvents:output_type -> redial.v1.ListEventsResponse
+	12, // 25: redial.v1.EventService.PutEventType:output_type -> redial.v1.PutEventTypeResponse
+	14, // 26: redial.v1.EventService.ListEventTypes:output_type -> redial.v1.ListEventTypesResponse
+	16, // 27: redial.v1.EventService.DeleteEventType:output_type -> redial.v1.DeleteEventTypeResponse
+	21, // [21:28] is the sub-list for method output_type
+	14, // [14:21] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_redial_v1_event_proto_init() }
@@ -1192,7 +1298,7 @@ func file_redial_v1_event_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_redial_v1_event_proto_rawDesc), len(file_redial_v1_event_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   16,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -2147,6 +2147,299 @@ func (x *ResendWebhookDeliveryResponse) GetDelivery() *Delivery {
 	return nil
 }
 
+// Names an event to send, and where to.
+type SendWebhookEventRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The webhook to send to.
+	WebhookId string `protobuf:"bytes,1,opt,name=webhook_id,json=webhookId,proto3" json:"webhook_id,omitempty"`
+	// An event of the same organization that is still within retention.
+	EventId       string `protobuf:"bytes,2,opt,name=event_id,json=eventId,proto3" json:"event_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SendWebhookEventRequest) Reset() {
+	*x = SendWebhookEventRequest{}
+	mi := &file_redial_v1_webhook_proto_msgTypes[29]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SendWebhookEventRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SendWebhookEventRequest) ProtoMessage() {}
+
+func (x *SendWebhookEventRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_redial_v1_webhook_proto_msgTypes[29]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SendWebhookEventRequest.ProtoReflect.Descriptor instead.
+func (*SendWebhookEventRequest) Descriptor() ([]byte, []int) {
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{29}
+}
+
+func (x *SendWebhookEventRequest) GetWebhookId() string {
+	if x != nil {
+		return x.WebhookId
+	}
+	return ""
+}
+
+func (x *SendWebhookEventRequest) GetEventId() string {
+	if x != nil {
+		return x.EventId
+	}
+	return ""
+}
+
+// Holds the delivery.
+type SendWebhookEventResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The new delivery, or the resend that was already pending.
+	Delivery      *Delivery `protobuf:"bytes,1,opt,name=delivery,proto3" json:"delivery,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SendWebhookEventResponse) Reset() {
+	*x = SendWebhookEventResponse{}
+	mi := &file_redial_v1_webhook_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SendWebhookEventResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SendWebhookEventResponse) ProtoMessage() {}
+
+func (x *SendWebhookEventResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_redial_v1_webhook_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SendWebhookEventResponse.ProtoReflect.Descriptor instead.
+func (*SendWebhookEventResponse) Descriptor() ([]byte, []int) {
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{30}
+}
+
+func (x *SendWebhookEventResponse) GetDelivery() *Delivery {
+	if x != nil {
+		return x.Delivery
+	}
+	return nil
+}
+
+// Describes a filter to try.
+type PreviewFilterRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The organization whose events it is tried on. A token for one organization may leave it out.
+	OrganizationId string `protobuf:"bytes,1,opt,name=organization_id,json=organizationId,proto3" json:"organization_id,omitempty"`
+	// Subscriptions, as in CreateWebhookRequest, that choose the events. The default is `*`.
+	Events []string `protobuf:"bytes,2,rep,name=events,proto3" json:"events,omitempty"`
+	// A CEL expression, as in CreateWebhookRequest.
+	Filter        string `protobuf:"bytes,3,opt,name=filter,proto3" json:"filter,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PreviewFilterRequest) Reset() {
+	*x = PreviewFilterRequest{}
+	mi := &file_redial_v1_webhook_proto_msgTypes[31]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PreviewFilterRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PreviewFilterRequest) ProtoMessage() {}
+
+func (x *PreviewFilterRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_redial_v1_webhook_proto_msgTypes[31]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PreviewFilterRequest.ProtoReflect.Descriptor instead.
+func (*PreviewFilterRequest) Descriptor() ([]byte, []int) {
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{31}
+}
+
+func (x *PreviewFilterRequest) GetOrganizationId() string {
+	if x != nil {
+		return x.OrganizationId
+	}
+	return ""
+}
+
+func (x *PreviewFilterRequest) GetEvents() []string {
+	if x != nil {
+		return x.Events
+	}
+	return nil
+}
+
+func (x *PreviewFilterRequest) GetFilter() string {
+	if x != nil {
+		return x.Filter
+	}
+	return ""
+}
+
+// Says what the filter made of each event.
+type PreviewFilterResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The newest 20 subscribed events among the organization's newest 1,000, newest first.
+	Results       []*FilterResult `protobuf:"bytes,1,rep,name=results,proto3" json:"results,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PreviewFilterResponse) Reset() {
+	*x = PreviewFilterResponse{}
+	mi := &file_redial_v1_webhook_proto_msgTypes[32]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PreviewFilterResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PreviewFilterResponse) ProtoMessage() {}
+
+func (x *PreviewFilterResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_redial_v1_webhook_proto_msgTypes[32]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PreviewFilterResponse.ProtoReflect.Descriptor instead.
+func (*PreviewFilterResponse) Descriptor() ([]byte, []int) {
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{32}
+}
+
+func (x *PreviewFilterResponse) GetResults() []*FilterResult {
+	if x != nil {
+		return x.Results
+	}
+	return nil
+}
+
+// What a filter made of one event.
+type FilterResult struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The event's id.
+	EventId string `protobuf:"bytes,1,opt,name=event_id,json=eventId,proto3" json:"event_id,omitempty"`
+	// The event's type.
+	EventType string `protobuf:"bytes,2,opt,name=event_type,json=eventType,proto3" json:"event_type,omitempty"`
+	// When the event was published.
+	PublishedAt *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=published_at,json=publishedAt,proto3" json:"published_at,omitempty"`
+	// Whether a webhook with the filter would get the event.
+	Passed bool `protobuf:"varint,4,opt,name=passed,proto3" json:"passed,omitempty"`
+	// Why the filter gave no answer, if it gave none. It may quote the event's data.
+	Error         string `protobuf:"bytes,5,opt,name=error,proto3" json:"error,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FilterResult) Reset() {
+	*x = FilterResult{}
+	mi := &file_redial_v1_webhook_proto_msgTypes[33]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FilterResult) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FilterResult) ProtoMessage() {}
+
+func (x *FilterResult) ProtoReflect() protoreflect.Message {
+	mi := &file_redial_v1_webhook_proto_msgTypes[33]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FilterResult.ProtoReflect.Descriptor instead.
+func (*FilterResult) Descriptor() ([]byte, []int) {
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{33}
+}
+
+func (x *FilterResult) GetEventId() string {
+	if x != nil {
+		return x.EventId
+	}
+	return ""
+}
+
+func (x *FilterResult) GetEventType() string {
+	if x != nil {
+		return x.EventType
+	}
+	return ""
+}
+
+func (x *FilterResult) GetPublishedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.PublishedAt
+	}
+	return nil
+}
+
+func (x *FilterResult) GetPassed() bool {
+	if x != nil {
+		return x.Passed
+	}
+	return false
+}
+
+func (x *FilterResult) GetError() string {
+	if x != nil {
+		return x.Error
+	}
+	return ""
+}
+
 // Describes a replay. The window is compared with the time of the failed
 // attempt, not of the event, and includes both its ends.
 type CreateWebhookReplayRequest struct {
@@ -2172,7 +2465,7 @@ type CreateWebhookReplayRequest struct {
 
 func (x *CreateWebhookReplayRequest) Reset() {
 	*x = CreateWebhookReplayRequest{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[29]
+	mi := &file_redial_v1_webhook_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2184,7 +2477,7 @@ func (x *CreateWebhookReplayRequest) String() string {
 func (*CreateWebhookReplayRequest) ProtoMessage() {}
 
 func (x *CreateWebhookReplayRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[29]
+	mi := &file_redial_v1_webhook_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2197,7 +2490,7 @@ func (x *CreateWebhookReplayRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateWebhookReplayRequest.ProtoReflect.Descriptor instead.
 func (*CreateWebhookReplayRequest) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{29}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *CreateWebhookReplayRequest) GetWebhookId() string {
@@ -2244,7 +2537,7 @@ type CreateWebhookReplayResponse struct {
 
 func (x *CreateWebhookReplayResponse) Reset() {
 	*x = CreateWebhookReplayResponse{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[30]
+	mi := &file_redial_v1_webhook_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2256,7 +2549,7 @@ func (x *CreateWebhookReplayResponse) String() string {
 func (*CreateWebhookReplayResponse) ProtoMessage() {}
 
 func (x *CreateWebhookReplayResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[30]
+	mi := &file_redial_v1_webhook_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2269,7 +2562,7 @@ func (x *CreateWebhookReplayResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateWebhookReplayResponse.ProtoReflect.Descriptor instead.
 func (*CreateWebhookReplayResponse) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{30}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{35}
 }
 
 // Describes a replay to size up. The fields are those of CreateWebhookReplayRequest.
@@ -2289,7 +2582,7 @@ type PreviewWebhookReplayRequest struct {
 
 func (x *PreviewWebhookReplayRequest) Reset() {
 	*x = PreviewWebhookReplayRequest{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[31]
+	mi := &file_redial_v1_webhook_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2301,7 +2594,7 @@ func (x *PreviewWebhookReplayRequest) String() string {
 func (*PreviewWebhookReplayRequest) ProtoMessage() {}
 
 func (x *PreviewWebhookReplayRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[31]
+	mi := &file_redial_v1_webhook_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2314,7 +2607,7 @@ func (x *PreviewWebhookReplayRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PreviewWebhookReplayRequest.ProtoReflect.Descriptor instead.
 func (*PreviewWebhookReplayRequest) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{31}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *PreviewWebhookReplayRequest) GetWebhookId() string {
@@ -2364,7 +2657,7 @@ type PreviewWebhookReplayResponse struct {
 
 func (x *PreviewWebhookReplayResponse) Reset() {
 	*x = PreviewWebhookReplayResponse{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[32]
+	mi := &file_redial_v1_webhook_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2376,7 +2669,7 @@ func (x *PreviewWebhookReplayResponse) String() string {
 func (*PreviewWebhookReplayResponse) ProtoMessage() {}
 
 func (x *PreviewWebhookReplayResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[32]
+	mi := &file_redial_v1_webhook_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2389,7 +2682,7 @@ func (x *PreviewWebhookReplayResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PreviewWebhookReplayResponse.ProtoReflect.Descriptor instead.
 func (*PreviewWebhookReplayResponse) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{32}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *PreviewWebhookReplayResponse) GetCount() int32 {
@@ -2444,7 +2737,7 @@ type RecoverWebhookRequest struct {
 
 func (x *RecoverWebhookRequest) Reset() {
 	*x = RecoverWebhookRequest{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[33]
+	mi := &file_redial_v1_webhook_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2456,7 +2749,7 @@ func (x *RecoverWebhookRequest) String() string {
 func (*RecoverWebhookRequest) ProtoMessage() {}
 
 func (x *RecoverWebhookRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[33]
+	mi := &file_redial_v1_webhook_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2469,7 +2762,7 @@ func (x *RecoverWebhookRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecoverWebhookRequest.ProtoReflect.Descriptor instead.
 func (*RecoverWebhookRequest) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{33}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *RecoverWebhookRequest) GetWebhookId() string {
@@ -2512,7 +2805,7 @@ type RecoverWebhookResponse struct {
 
 func (x *RecoverWebhookResponse) Reset() {
 	*x = RecoverWebhookResponse{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[34]
+	mi := &file_redial_v1_webhook_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2524,7 +2817,7 @@ func (x *RecoverWebhookResponse) String() string {
 func (*RecoverWebhookResponse) ProtoMessage() {}
 
 func (x *RecoverWebhookResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[34]
+	mi := &file_redial_v1_webhook_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2537,7 +2830,7 @@ func (x *RecoverWebhookResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecoverWebhookResponse.ProtoReflect.Descriptor instead.
 func (*RecoverWebhookResponse) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{34}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *RecoverWebhookResponse) GetCount() int32 {
@@ -2590,7 +2883,7 @@ type ListWebhookReplaysRequest struct {
 
 func (x *ListWebhookReplaysRequest) Reset() {
 	*x = ListWebhookReplaysRequest{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[35]
+	mi := &file_redial_v1_webhook_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2602,7 +2895,7 @@ func (x *ListWebhookReplaysRequest) String() string {
 func (*ListWebhookReplaysRequest) ProtoMessage() {}
 
 func (x *ListWebhookReplaysRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[35]
+	mi := &file_redial_v1_webhook_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2615,7 +2908,7 @@ func (x *ListWebhookReplaysRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListWebhookReplaysRequest.ProtoReflect.Descriptor instead.
 func (*ListWebhookReplaysRequest) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{35}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *ListWebhookReplaysRequest) GetWebhookId() string {
@@ -2652,7 +2945,7 @@ type ListWebhookReplaysResponse struct {
 
 func (x *ListWebhookReplaysResponse) Reset() {
 	*x = ListWebhookReplaysResponse{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[36]
+	mi := &file_redial_v1_webhook_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2664,7 +2957,7 @@ func (x *ListWebhookReplaysResponse) String() string {
 func (*ListWebhookReplaysResponse) ProtoMessage() {}
 
 func (x *ListWebhookReplaysResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[36]
+	mi := &file_redial_v1_webhook_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2677,7 +2970,7 @@ func (x *ListWebhookReplaysResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListWebhookReplaysResponse.ProtoReflect.Descriptor instead.
 func (*ListWebhookReplaysResponse) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{36}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *ListWebhookReplaysResponse) GetReplays() []*Replay {
@@ -2705,7 +2998,7 @@ type CancelWebhookReplayRequest struct {
 
 func (x *CancelWebhookReplayRequest) Reset() {
 	*x = CancelWebhookReplayRequest{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[37]
+	mi := &file_redial_v1_webhook_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2717,7 +3010,7 @@ func (x *CancelWebhookReplayRequest) String() string {
 func (*CancelWebhookReplayRequest) ProtoMessage() {}
 
 func (x *CancelWebhookReplayRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[37]
+	mi := &file_redial_v1_webhook_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2730,7 +3023,7 @@ func (x *CancelWebhookReplayRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelWebhookReplayRequest.ProtoReflect.Descriptor instead.
 func (*CancelWebhookReplayRequest) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{37}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *CancelWebhookReplayRequest) GetReplayId() string {
@@ -2751,7 +3044,7 @@ type CancelWebhookReplayResponse struct {
 
 func (x *CancelWebhookReplayResponse) Reset() {
 	*x = CancelWebhookReplayResponse{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[38]
+	mi := &file_redial_v1_webhook_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2763,7 +3056,7 @@ func (x *CancelWebhookReplayResponse) String() string {
 func (*CancelWebhookReplayResponse) ProtoMessage() {}
 
 func (x *CancelWebhookReplayResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[38]
+	mi := &file_redial_v1_webhook_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2776,7 +3069,7 @@ func (x *CancelWebhookReplayResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelWebhookReplayResponse.ProtoReflect.Descriptor instead.
 func (*CancelWebhookReplayResponse) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{38}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *CancelWebhookReplayResponse) GetReplay() *Replay {
@@ -3011,7 +3304,26 @@ const file_redial_v1_webhook_proto_rawDesc = "" +
 	"\vdelivery_id\x18\x01 \x01(\tB\v\xbaH\br\x06:\x04dlv_R\n" +
 	"deliveryId\"P\n" +
 	"\x1dResendWebhookDeliveryResponse\x12/\n" +
-	"\bdelivery\x18\x01 \x01(\v2\x13.redial.v1.DeliveryR\bdelivery\"\xfc\x01\n" +
+	"\bdelivery\x18\x01 \x01(\v2\x13.redial.v1.DeliveryR\bdelivery\"m\n" +
+	"\x17SendWebhookEventRequest\x12*\n" +
+	"\n" +
+	"webhook_id\x18\x01 \x01(\tB\v\xbaH\br\x06:\x04whk_R\twebhookId\x12&\n" +
+	"\bevent_id\x18\x02 \x01(\tB\v\xbaH\br\x06:\x04evt_R\aeventId\"K\n" +
+	"\x18SendWebhookEventResponse\x12/\n" +
+	"\bdelivery\x18\x01 \x01(\v2\x13.redial.v1.DeliveryR\bdelivery\"\x8b\x01\n" +
+	"\x14PreviewFilterRequest\x12/\n" +
+	"\x0forganization_id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x0eorganizationId\x12 \n" +
+	"\x06events\x18\x02 \x03(\tB\b\xbaH\x05\x92\x01\x02\x10dR\x06events\x12 \n" +
+	"\x06filter\x18\x03 \x01(\tB\b\xbaH\x05r\x03\x18\x80 R\x06filter\"J\n" +
+	"\x15PreviewFilterResponse\x121\n" +
+	"\aresults\x18\x01 \x03(\v2\x17.redial.v1.FilterResultR\aresults\"\xb5\x01\n" +
+	"\fFilterResult\x12\x19\n" +
+	"\bevent_id\x18\x01 \x01(\tR\aeventId\x12\x1d\n" +
+	"\n" +
+	"event_type\x18\x02 \x01(\tR\teventType\x12=\n" +
+	"\fpublished_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\vpublishedAt\x12\x16\n" +
+	"\x06passed\x18\x04 \x01(\bR\x06passed\x12\x14\n" +
+	"\x05error\x18\x05 \x01(\tR\x05error\"\xfc\x01\n" +
 	"\x1aCreateWebhookReplayRequest\x12*\n" +
 	"\n" +
 	"webhook_id\x18\x01 \x01(\tB\v\xbaH\br\x06:\x04whk_R\twebhookId\x120\n" +
@@ -3058,7 +3370,7 @@ const file_redial_v1_webhook_proto_rawDesc = "" +
 	"\x1aCancelWebhookReplayRequest\x12(\n" +
 	"\treplay_id\x18\x01 \x01(\tB\v\xbaH\br\x06:\x04rpl_R\breplayId\"H\n" +
 	"\x1bCancelWebhookReplayResponse\x12)\n" +
-	"\x06replay\x18\x01 \x01(\v2\x11.redial.v1.ReplayR\x06replay2\xd0\r\n" +
+	"\x06replay\x18\x01 \x01(\v2\x11.redial.v1.ReplayR\x06replay2\x86\x0f\n" +
 	"\x0eWebhookService\x12R\n" +
 	"\rCreateWebhook\x12\x1f.redial.v1.CreateWebhookRequest\x1a .redial.v1.CreateWebhookResponse\x12N\n" +
 	"\n" +
@@ -3073,7 +3385,9 @@ const file_redial_v1_webhook_proto_rawDesc = "" +
 	"\x15ListWebhookDeliveries\x12'.redial.v1.ListWebhookDeliveriesRequest\x1a(.redial.v1.ListWebhookDeliveriesResponse\"\x03\x90\x02\x01\x12f\n" +
 	"\x12GetWebhookDelivery\x12$.redial.v1.GetWebhookDeliveryRequest\x1a%.redial.v1.GetWebhookDeliveryResponse\"\x03\x90\x02\x01\x12]\n" +
 	"\x0fGetWebhookStats\x12!.redial.v1.GetWebhookStatsRequest\x1a\".redial.v1.GetWebhookStatsResponse\"\x03\x90\x02\x01\x12j\n" +
-	"\x15ResendWebhookDelivery\x12'.redial.v1.ResendWebhookDeliveryRequest\x1a(.redial.v1.ResendWebhookDeliveryResponse\x12d\n" +
+	"\x15ResendWebhookDelivery\x12'.redial.v1.ResendWebhookDeliveryRequest\x1a(.redial.v1.ResendWebhookDeliveryResponse\x12[\n" +
+	"\x10SendWebhookEvent\x12\".redial.v1.SendWebhookEventRequest\x1a#.redial.v1.SendWebhookEventResponse\x12W\n" +
+	"\rPreviewFilter\x12\x1f.redial.v1.PreviewFilterRequest\x1a .redial.v1.PreviewFilterResponse\"\x03\x90\x02\x01\x12d\n" +
 	"\x13CreateWebhookReplay\x12%.redial.v1.CreateWebhookReplayRequest\x1a&.redial.v1.CreateWebhookReplayResponse\x12l\n" +
 	"\x14PreviewWebhookReplay\x12&.redial.v1.PreviewWebhookReplayRequest\x1a'.redial.v1.PreviewWebhookReplayResponse\"\x03\x90\x02\x01\x12U\n" +
 	"\x0eRecoverWebhook\x12 .redial.v1.RecoverWebhookRequest\x1a!.redial.v1.RecoverWebhookResponse\x12f\n" +
@@ -3092,7 +3406,7 @@ func file_redial_v1_webhook_proto_rawDescGZIP() []byte {
 	return file_redial_v1_webhook_proto_rawDescData
 }
 
-var file_redial_v1_webhook_proto_msgTypes = make([]protoimpl.MessageInfo, 45)
+var file_redial_v1_webhook_proto_msgTypes = make([]protoimpl.MessageInfo, 50)
 var file_redial_v1_webhook_proto_goTypes = []any{
 	(*Webhook)(nil),                       // 0: redial.v1.Webhook
 	(*Signature)(nil),                     // 1: redial.v1.Signature
@@ -3123,113 +3437,125 @@ var file_redial_v1_webhook_proto_goTypes = []any{
 	(*HourlyStats)(nil),                   // 26: redial.v1.HourlyStats
 	(*ResendWebhookDeliveryRequest)(nil),  // 27: redial.v1.ResendWebhookDeliveryRequest
 	(*ResendWebhookDeliveryResponse)(nil), // 28: redial.v1.ResendWebhookDeliveryResponse
-	(*CreateWebhookReplayRequest)(nil),    // 29: redial.v1.CreateWebhookReplayRequest
-	(*CreateWebhookReplayResponse)(nil),   // 30: redial.v1.CreateWebhookReplayResponse
-	(*PreviewWebhookReplayRequest)(nil),   // 31: redial.v1.PreviewWebhookReplayRequest
-	(*PreviewWebhookReplayResponse)(nil),  // 32: redial.v1.PreviewWebhookReplayResponse
-	(*RecoverWebhookRequest)(nil),         // 33: redial.v1.RecoverWebhookRequest
-	(*RecoverWebhookResponse)(nil),        // 34: redial.v1.RecoverWebhookResponse
-	(*ListWebhookReplaysRequest)(nil),     // 35: redial.v1.ListWebhookReplaysRequest
-	(*ListWebhookReplaysResponse)(nil),    // 36: redial.v1.ListWebhookReplaysResponse
-	(*CancelWebhookReplayRequest)(nil),    // 37: redial.v1.CancelWebhookReplayRequest
-	(*CancelWebhookReplayResponse)(nil),   // 38: redial.v1.CancelWebhookReplayResponse
-	nil,                                   // 39: redial.v1.Webhook.HeadersEntry
-	nil,                                   // 40: redial.v1.Webhook.MetadataEntry
-	nil,                                   // 41: redial.v1.CreateWebhookRequest.HeadersEntry
-	nil,                                   // 42: redial.v1.CreateWebhookRequest.MetadataEntry
-	nil,                                   // 43: redial.v1.UpdateWebhookRequest.HeadersEntry
-	nil,                                   // 44: redial.v1.UpdateWebhookRequest.MetadataEntry
-	(*timestamppb.Timestamp)(nil),         // 45: google.protobuf.Timestamp
-	(*fieldmaskpb.FieldMask)(nil),         // 46: google.protobuf.FieldMask
-	(*durationpb.Duration)(nil),           // 47: google.protobuf.Duration
-	(*Attempt)(nil),                       // 48: redial.v1.Attempt
-	(*Delivery)(nil),                      // 49: redial.v1.Delivery
-	(*Replay)(nil),                        // 50: redial.v1.Replay
+	(*SendWebhookEventRequest)(nil),       // 29: redial.v1.SendWebhookEventRequest
+	(*SendWebhookEventResponse)(nil),      // 30: redial.v1.SendWebhookEventResponse
+	(*PreviewFilterRequest)(nil),          // 31: redial.v1.PreviewFilterRequest
+	(*PreviewFilterResponse)(nil),         // 32: redial.v1.PreviewFilterResponse
+	(*FilterResult)(nil),                  // 33: redial.v1.FilterResult
+	(*CreateWebhookReplayRequest)(nil),    // 34: redial.v1.CreateWebhookReplayRequest
+	(*CreateWebhookReplayResponse)(nil),   // 35: redial.v1.CreateWebhookReplayResponse
+	(*PreviewWebhookReplayRequest)(nil),   // 36: redial.v1.PreviewWebhookReplayRequest
+	(*PreviewWebhookReplayResponse)(nil),  // 37: redial.v1.PreviewWebhookReplayResponse
+	(*RecoverWebhookRequest)(nil),         // 38: redial.v1.RecoverWebhookRequest
+	(*RecoverWebhookResponse)(nil),        // 39: redial.v1.RecoverWebhookResponse
+	(*ListWebhookReplaysRequest)(nil),     // 40: redial.v1.ListWebhookReplaysRequest
+	(*ListWebhookReplaysResponse)(nil),    // 41: redial.v1.ListWebhookReplaysResponse
+	(*CancelWebhookReplayRequest)(nil),    // 42: redial.v1.CancelWebhookReplayRequest
+	(*CancelWebhookReplayResponse)(nil),   // 43: redial.v1.CancelWebhookReplayResponse
+	nil,                                   // 44: redial.v1.Webhook.HeadersEntry
+	nil,                                   // 45: redial.v1.Webhook.MetadataEntry
+	nil,                                   // 46: redial.v1.CreateWebhookRequest.HeadersEntry
+	nil,                                   // 47: redial.v1.CreateWebhookRequest.MetadataEntry
+	nil,                                   // 48: redial.v1.UpdateWebhookRequest.HeadersEntry
+	nil,                                   // 49: redial.v1.UpdateWebhookRequest.MetadataEntry
+	(*timestamppb.Timestamp)(nil),         // 50: google.protobuf.Timestamp
+	(*fieldmaskpb.FieldMask)(nil),         // 51: google.protobuf.FieldMask
+	(*durationpb.Duration)(nil),           // 52: google.protobuf.Duration
+	(*Attempt)(nil),                       // 53: redial.v1.Attempt
+	(*Delivery)(nil),                      // 54: redial.v1.Delivery
+	(*Replay)(nil),                        // 55: redial.v1.Replay
 }
 var file_redial_v1_webhook_proto_depIdxs = []int32{
-	39, // 0: redial.v1.Webhook.headers:type_name -> redial.v1.Webhook.HeadersEntry
-	45, // 1: redial.v1.Webhook.failing_since:type_name -> google.protobuf.Timestamp
-	45, // 2: redial.v1.Webhook.last_success_at:type_name -> google.protobuf.Timestamp
-	45, // 3: redial.v1.Webhook.created_at:type_name -> google.protobuf.Timestamp
-	45, // 4: redial.v1.Webhook.updated_at:type_name -> google.protobuf.Timestamp
-	45, // 5: redial.v1.Webhook.paused_at:type_name -> google.protobuf.Timestamp
+	44, // 0: redial.v1.Webhook.headers:type_name -> redial.v1.Webhook.HeadersEntry
+	50, // 1: redial.v1.Webhook.failing_since:type_name -> google.protobuf.Timestamp
+	50, // 2: redial.v1.Webhook.last_success_at:type_name -> google.protobuf.Timestamp
+	50, // 3: redial.v1.Webhook.created_at:type_name -> google.protobuf.Timestamp
+	50, // 4: redial.v1.Webhook.updated_at:type_name -> google.protobuf.Timestamp
+	50, // 5: redial.v1.Webhook.paused_at:type_name -> google.protobuf.Timestamp
 	1,  // 6: redial.v1.Webhook.signatures:type_name -> redial.v1.Signature
-	40, // 7: redial.v1.Webhook.metadata:type_name -> redial.v1.Webhook.MetadataEntry
-	41, // 8: redial.v1.CreateWebhookRequest.headers:type_name -> redial.v1.CreateWebhookRequest.HeadersEntry
+	45, // 7: redial.v1.Webhook.metadata:type_name -> redial.v1.Webhook.MetadataEntry
+	46, // 8: redial.v1.CreateWebhookRequest.headers:type_name -> redial.v1.CreateWebhookRequest.HeadersEntry
 	1,  // 9: redial.v1.CreateWebhookRequest.signatures:type_name -> redial.v1.Signature
-	42, // 10: redial.v1.CreateWebhookRequest.metadata:type_name -> redial.v1.CreateWebhookRequest.MetadataEntry
+	47, // 10: redial.v1.CreateWebhookRequest.metadata:type_name -> redial.v1.CreateWebhookRequest.MetadataEntry
 	0,  // 11: redial.v1.CreateWebhookResponse.webhook:type_name -> redial.v1.Webhook
 	0,  // 12: redial.v1.GetWebhookResponse.webhook:type_name -> redial.v1.Webhook
 	0,  // 13: redial.v1.ListWebhooksResponse.webhooks:type_name -> redial.v1.Webhook
-	43, // 14: redial.v1.UpdateWebhookRequest.headers:type_name -> redial.v1.UpdateWebhookRequest.HeadersEntry
-	46, // 15: redial.v1.UpdateWebhookRequest.update_mask:type_name -> google.protobuf.FieldMask
+	48, // 14: redial.v1.UpdateWebhookRequest.headers:type_name -> redial.v1.UpdateWebhookRequest.HeadersEntry
+	51, // 15: redial.v1.UpdateWebhookRequest.update_mask:type_name -> google.protobuf.FieldMask
 	1,  // 16: redial.v1.UpdateWebhookRequest.signatures:type_name -> redial.v1.Signature
-	44, // 17: redial.v1.UpdateWebhookRequest.metadata:type_name -> redial.v1.UpdateWebhookRequest.MetadataEntry
+	49, // 17: redial.v1.UpdateWebhookRequest.metadata:type_name -> redial.v1.UpdateWebhookRequest.MetadataEntry
 	0,  // 18: redial.v1.UpdateWebhookResponse.webhook:type_name -> redial.v1.Webhook
-	47, // 19: redial.v1.RotateWebhookSecretRequest.overlap:type_name -> google.protobuf.Duration
-	48, // 20: redial.v1.TestWebhookResponse.attempt:type_name -> redial.v1.Attempt
-	45, // 21: redial.v1.ListWebhookAttemptsRequest.since:type_name -> google.protobuf.Timestamp
-	45, // 22: redial.v1.ListWebhookAttemptsRequest.until:type_name -> google.protobuf.Timestamp
-	48, // 23: redial.v1.ListWebhookAttemptsResponse.attempts:type_name -> redial.v1.Attempt
-	45, // 24: redial.v1.ListWebhookDeliveriesRequest.since:type_name -> google.protobuf.Timestamp
-	45, // 25: redial.v1.ListWebhookDeliveriesRequest.until:type_name -> google.protobuf.Timestamp
-	49, // 26: redial.v1.ListWebhookDeliveriesResponse.deliveries:type_name -> redial.v1.Delivery
-	49, // 27: redial.v1.GetWebhookDeliveryResponse.delivery:type_name -> redial.v1.Delivery
-	45, // 28: redial.v1.GetWebhookStatsRequest.since:type_name -> google.protobuf.Timestamp
-	45, // 29: redial.v1.GetWebhookStatsRequest.until:type_name -> google.protobuf.Timestamp
+	52, // 19: redial.v1.RotateWebhookSecretRequest.overlap:type_name -> google.protobuf.Duration
+	53, // 20: redial.v1.TestWebhookResponse.attempt:type_name -> redial.v1.Attempt
+	50, // 21: redial.v1.ListWebhookAttemptsRequest.since:type_name -> google.protobuf.Timestamp
+	50, // 22: redial.v1.ListWebhookAttemptsRequest.until:type_name -> google.protobuf.Timestamp
+	53, // 23: redial.v1.ListWebhookAttemptsResponse.attempts:type_name -> redial.v1.Attempt
+	50, // 24: redial.v1.ListWebhookDeliveriesRequest.since:type_name -> google.protobuf.Timestamp
+	50, // 25: redial.v1.ListWebhookDeliveriesRequest.until:type_name -> google.protobuf.Timestamp
+	54, // 26: redial.v1.ListWebhookDeliveriesResponse.deliveries:type_name -> redial.v1.Delivery
+	54, // 27: redial.v1.GetWebhookDeliveryResponse.delivery:type_name -> redial.v1.Delivery
+	50, // 28: redial.v1.GetWebhookStatsRequest.since:type_name -> google.protobuf.Timestamp
+	50, // 29: redial.v1.GetWebhookStatsRequest.until:type_name -> google.protobuf.Timestamp
 	26, // 30: redial.v1.GetWebhookStatsResponse.hours:type_name -> redial.v1.HourlyStats
-	45, // 31: redial.v1.HourlyStats.start:type_name -> google.protobuf.Timestamp
-	49, // 32: redial.v1.ResendWebhookDeliveryResponse.delivery:type_name -> redial.v1.Delivery
-	45, // 33: redial.v1.CreateWebhookReplayRequest.since:type_name -> google.protobuf.Timestamp
-	45, // 34: redial.v1.CreateWebhookReplayRequest.until:type_name -> google.protobuf.Timestamp
-	45, // 35: redial.v1.PreviewWebhookReplayRequest.since:type_name -> google.protobuf.Timestamp
-	45, // 36: redial.v1.PreviewWebhookReplayRequest.until:type_name -> google.protobuf.Timestamp
-	45, // 37: redial.v1.PreviewWebhookReplayResponse.oldest_available:type_name -> google.protobuf.Timestamp
-	45, // 38: redial.v1.RecoverWebhookResponse.oldest:type_name -> google.protobuf.Timestamp
-	50, // 39: redial.v1.RecoverWebhookResponse.replay:type_name -> redial.v1.Replay
-	50, // 40: redial.v1.ListWebhookReplaysResponse.replays:type_name -> redial.v1.Replay
-	50, // 41: redial.v1.CancelWebhookReplayResponse.replay:type_name -> redial.v1.Replay
-	2,  // 42: redial.v1.WebhookService.CreateWebhook:input_type -> redial.v1.CreateWebhookRequest
-	4,  // 43: redial.v1.WebhookService.GetWebhook:input_type -> redial.v1.GetWebhookRequest
-	6,  // 44: redial.v1.WebhookService.ListWebhooks:input_type -> redial.v1.ListWebhooksRequest
-	8,  // 45: redial.v1.WebhookService.UpdateWebhook:input_type -> redial.v1.UpdateWebhookRequest
-	10, // 46: redial.v1.WebhookService.DeleteWebhook:input_type -> redial.v1.DeleteWebhookRequest
-	12, // 47: redial.v1.WebhookService.GetWebhookSecret:input_type -> redial.v1.GetWebhookSecretRequest
-	14, // 48: redial.v1.WebhookService.RotateWebhookSecret:input_type -> redial.v1.RotateWebhookSecretRequest
-	16, // 49: redial.v1.WebhookService.TestWebhook:input_type -> redial.v1.TestWebhookRequest
-	18, // 50: redial.v1.WebhookService.ListWebhookAttempts:input_type -> redial.v1.ListWebhookAttemptsRequest
-	20, // 51: redial.v1.WebhookService.ListWebhookDeliveries:input_type -> redial.v1.ListWebhookDeliveriesRequest
-	22, // 52: redial.v1.WebhookService.GetWebhookDelivery:input_type -> redial.v1.GetWebhookDeliveryRequest
-	24, // 53: redial.v1.WebhookService.GetWebhookStats:input_type -> redial.v1.GetWebhookStatsRequest
-	27, // 54: redial.v1.WebhookService.ResendWebhookDelivery:input_type -> redial.v1.ResendWebhookDeliveryRequest
-	29, // 55: redial.v1.WebhookService.CreateWebhookReplay:input_type -> redial.v1.CreateWebhookReplayRequest
-	31, // 56: redial.v1.WebhookService.PreviewWebhookReplay:input_type -> redial.v1.PreviewWebhookReplayRequest
-	33, // 57: redial.v1.WebhookService.RecoverWebhook:input_type -> redial.v1.RecoverWebhookRequest
-	35, // 58: redial.v1.WebhookService.ListWebhookReplays:input_type -> redial.v1.ListWebhookReplaysRequest
-	37, // 59: redial.v1.WebhookService.CancelWebhookReplay:input_type -> redial.v1.CancelWebhookReplayRequest
-	3,  // 60: redial.v1.WebhookService.CreateWebhook:output_type -> redial.v1.CreateWebhookResponse
-	5,  // 61: redial.v1.WebhookService.GetWebhook:output_type -> redial.v1.GetWebhookResponse
-	7,  // 62: redial.v1.WebhookService.ListWebhooks:output_type -> redial.v1.ListWebhooksResponse
-	9,  // 63: redial.v1.WebhookService.UpdateWebhook:output_type -> redial.v1.UpdateWebhookResponse
-	11, // 64: redial.v1.WebhookService.DeleteWebhook:output_type -> redial.v1.DeleteWebhookResponse
-	13, // 65: redial.v1.WebhookService.GetWebhookSecret:output_type -> redial.v1.GetWebhookSecretResponse
-	15, // 66: redial.v1.WebhookService.RotateWebhookSecret:output_type -> redial.v1.RotateWebhookSecretResponse
-	17, // 67: redial.v1.WebhookService.TestWebhook:output_type -> redial.v1.TestWebhookResponse
-	19, // 68: redial.v1.WebhookService.ListWebhookAttempts:output_type -> redial.v1.ListWebhookAttemptsResponse
-	21, // 69: redial.v1.WebhookService.ListWebhookDeliveries:output_type -> redial.v1.ListWebhookDeliveriesResponse
-	23, // 70: redial.v1.WebhookService.GetWebhookDelivery:output_type -> redial.v1.GetWebhookDeliveryResponse
-	25, // 71: redial.v1.WebhookService.GetWebhookStats:output_type -> redial.v1.GetWebhookStatsResponse
-	28, // 72: redial.v1.WebhookService.ResendWebhookDelivery:output_type -> redial.v1.ResendWebhookDeliveryResponse
-	30, // 73: redial.v1.WebhookService.CreateWebhookReplay:output_type -> redial.v1.CreateWebhookReplayResponse
-	32, // 74: redial.v1.WebhookService.PreviewWebhookReplay:output_type -> redial.v1.PreviewWebhookReplayResponse
-	34, // 75: redial.v1.WebhookService.RecoverWebhook:output_type -> redial.v1.RecoverWebhookResponse
-	36, // 76: redial.v1.WebhookService.ListWebhookReplays:output_type -> redial.v1.ListWebhookReplaysResponse
-	38, // 77: redial.v1.WebhookService.CancelWebhookReplay:output_type -> redial.v1.CancelWebhookReplayResponse
-	60, // [60:78] is the sub-list for method output_type
-	42, // [42:60] is the sub-list for method input_type
-	42, // [42:42] is the sub-list for extension type_name
-	42, // [42:42] is the sub-list for extension extendee
-	0,  // [0:42] is the sub-list for field type_name
+	50, // 31: redial.v1.HourlyStats.start:type_name -> google.protobuf.Timestamp
+	54, // 32: redial.v1.ResendWebhookDeliveryResponse.delivery:type_name -> redial.v1.Delivery
+	54, // 33: redial.v1.SendWebhookEventResponse.delivery:type_name -> redial.v1.Delivery
+	33, // 34: redial.v1.PreviewFilterResponse.results:type_name -> redial.v1.FilterResult
+	50, // 35: redial.v1.FilterResult.published_at:type_name -> google.protobuf.Timestamp
+	50, // 36: redial.v1.CreateWebhookReplayRequest.since:type_name -> google.protobuf.Timestamp
+	50, // 37: redial.v1.CreateWebhookReplayRequest.until:type_name -> google.protobuf.Timestamp
+	50, // 38: redial.v1.PreviewWebhookReplayRequest.since:type_name -> google.protobuf.Timestamp
+	50, // 39: redial.v1.PreviewWebhookReplayRequest.until:type_name -> google.protobuf.Timestamp
+	50, // 40: redial.v1.PreviewWebhookReplayResponse.oldest_available:type_name -> google.protobuf.Timestamp
+	50, // 41: redial.v1.RecoverWebhookResponse.oldest:type_name -> google.protobuf.Timestamp
+	55, // 42: redial.v1.RecoverWebhookResponse.replay:type_name -> redial.v1.Replay
+	55, // 43: redial.v1.ListWebhookReplaysResponse.replays:type_name -> redial.v1.Replay
+	55, // 44: redial.v1.CancelWebhookReplayResponse.replay:type_name -> redial.v1.Replay
+	2,  // 45: redial.v1.WebhookService.CreateWebhook:input_type -> redial.v1.CreateWebhookRequest
+	4,  // 46: redial.v1.WebhookService.GetWebhook:input_type -> redial.v1.GetWebhookRequest
+	6,  // 47: redial.v1.WebhookService.ListWebhooks:input_type -> redial.v1.ListWebhooksRequest
+	8,  // 48: redial.v1.WebhookService.UpdateWebhook:input_type -> redial.v1.UpdateWebhookRequest
+	10, // 49: redial.v1.WebhookService.DeleteWebhook:input_type -> redial.v1.DeleteWebhookRequest
+	12, // 50: redial.v1.WebhookService.GetWebhookSecret:input_type -> redial.v1.GetWebhookSecretRequest
+	14, // 51: redial.v1.WebhookService.RotateWebhookSecret:input_type -> redial.v1.RotateWebhookSecretRequest
+	16, // 52: redial.v1.WebhookService.TestWebhook:input_type -> redial.v1.TestWebhookRequest
+	18, // 53: redial.v1.WebhookService.ListWebhookAttempts:input_type -> redial.v1.ListWebhookAttemptsRequest
+	20, // 54: redial.v1.WebhookService.ListWebhookDeliveries:input_type -> redial.v1.ListWebhookDeliveriesRequest
+	22, // 55: redial.v1.WebhookService.GetWebhookDelivery:input_type -> redial.v1.GetWebhookDeliveryRequest
+	24, // 56: redial.v1.WebhookService.GetWebhookStats:input_type -> redial.v1.GetWebhookStatsRequest
+	27, // 57: redial.v1.WebhookService.ResendWebhookDelivery:input_type -> redial.v1.ResendWebhookDeliveryRequest
+	29, // 58: redial.v1.WebhookService.SendWebhookEvent:input_type -> redial.v1.SendWebhookEventRequest
+	31, // 59: redial.v1.WebhookService.PreviewFilter:input_type -> redial.v1.PreviewFilterRequest
+	34, // 60: redial.v1.WebhookService.CreateWebhookReplay:input_type -> redial.v1.CreateWebhookReplayRequest
+	36, // 61: redial.v1.WebhookService.PreviewWebhookReplay:input_type -> redial.v1.PreviewWebhookReplayRequest
+	38, // 62: redial.v1.WebhookService.RecoverWebhook:input_type -> redial.v1.RecoverWebhookRequest
+	40, // 63: redial.v1.WebhookService.ListWebhookReplays:input_type -> redial.v1.ListWebhookReplaysRequest
+	42, // 64: redial.v1.WebhookService.CancelWebhookReplay:input_type -> redial.v1.CancelWebhookReplayRequest
+	3,  // 65: redial.v1.WebhookService.CreateWebhook:output_type -> redial.v1.CreateWebhookResponse
+	5,  // 66: redial.v1.WebhookService.GetWebhook:output_type -> redial.v1.GetWebhookResponse
+	7,  // 67: redial.v1.WebhookService.ListWebhooks:output_type -> redial.v1.ListWebhooksResponse
+	9,  // 68: redial.v1.WebhookService.UpdateWebhook:output_type -> redial.v1.UpdateWebhookResponse
+	11, // 69: redial.v1.WebhookService.DeleteWebhook:output_type -> redial.v1.DeleteWebhookResponse
+	13, // 70: redial.v1.WebhookService.GetWebhookSecret:output_type -> redial.v1.GetWebhookSecretResponse
+	15, // 71: redial.v1.WebhookService.RotateWebhookSecret:output_type -> redial.v1.RotateWebhookSecretResponse
+	17, // 72: redial.v1.WebhookService.TestWebhook:output_type -> redial.v1.TestWebhookResponse
+	19, // 73: redial.v1.WebhookService.ListWebhookAttempts:output_type -> redial.v1.ListWebhookAttemptsResponse
+	21, // 74: redial.v1.WebhookService.ListWebhookDeliveries:output_type -> redial.v1.ListWebhookDeliveriesResponse
+	23, // 75: redial.v1.WebhookService.GetWebhookDelivery:output_type -> redial.v1.GetWebhookDeliveryResponse
+	25, // 76: redial.v1.WebhookService.GetWebhookStats:output_type -> redial.v1.GetWebhookStatsResponse
+	28, // 77: redial.v1.WebhookService.ResendWebhookDelivery:output_type -> redial.v1.ResendWebhookDeliveryResponse
+	30, // 78: redial.v1.WebhookService.SendWebhookEvent:output_type -> redial.v1.SendWebhookEventResponse
+	32, // 79: redial.v1.WebhookService.PreviewFilter:output_type -> redial.v1.PreviewFilterResponse
+	35, // 80: redial.v1.WebhookService.CreateWebhookReplay:output_type -> redial.v1.CreateWebhookReplayResponse
+	37, // 81: redial.v1.WebhookService.PreviewWebhookReplay:output_type -> redial.v1.PreviewWebhookReplayResponse
+	39, // 82: redial.v1.WebhookService.RecoverWebhook:output_type -> redial.v1.RecoverWebhookResponse
+	41, // 83: redial.v1.WebhookService.ListWebhookReplays:output_type -> redial.v1.ListWebhookReplaysResponse
+	43, // 84: redial.v1.WebhookService.CancelWebhookReplay:output_type -> redial.v1.CancelWebhookReplayResponse
+	65, // [65:85] is the sub-list for method output_type
+	45, // [45:65] is the sub-list for method input_type
+	45, // [45:45] is the sub-list for extension type_name
+	45, // [45:45] is the sub-list for extension extendee
+	0,  // [0:45] is the sub-list for field type_name
 }
 
 func init() { file_redial_v1_webhook_proto_init() }
@@ -3247,7 +3573,7 @@ func file_redial_v1_webhook_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_redial_v1_webhook_proto_rawDesc), len(file_redial_v1_webhook_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   45,
+			NumMessages:   50,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -15,7 +15,6 @@ import (
 
 // How much of an answer is kept.
 const (
-	maxBodyBytes   = 4 << 10
 	maxHeaderBytes = 2 << 10
 	maxErrorRunes  = 400
 )
@@ -24,9 +23,12 @@ const (
 func answered(resp *http.Response) webhook.Outcome {
 	o := webhook.Answered(int32(resp.StatusCode))
 	o.Headers, o.RetryAfter = excerptHeaders(resp.Header), resp.Header.Get("Retry-After")
+	o.HeadersTruncated = len(o.Headers) < len(resp.Header)
 	// The body of a 101 is the connection itself, and reading it ignores the timeout.
 	if resp.Body != http.NoBody && resp.StatusCode != http.StatusSwitchingProtocols {
-		o.Body, _ = io.ReadAll(io.LimitReader(resp.Body, maxBodyBytes)) // What arrived is the excerpt.
+		excerpt, err := io.ReadAll(io.LimitReader(resp.Body, webhook.MaxExcerptBytes))
+		o.Body = excerpt // Whatever arrived, even if the rest did not.
+		o.BodyTruncated = err != nil || len(excerpt) == webhook.MaxExcerptBytes && resp.ContentLength != webhook.MaxExcerptBytes
 	}
 	return o
 }

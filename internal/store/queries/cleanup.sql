@@ -89,13 +89,6 @@ WITH erased AS (
 )
 SELECT EXISTS (SELECT FROM redial.attempts WHERE webhook_id = ANY(@webhook_ids::text[])) AS found;
 
--- name: EraseSkips :one
-WITH erased AS (
-    DELETE FROM redial.skips
-    WHERE ctid = ANY(ARRAY(SELECT s.ctid FROM redial.skips s WHERE s.webhook_id = ANY(@webhook_ids::text[]) LIMIT @max_rows))
-)
-SELECT EXISTS (SELECT FROM redial.skips WHERE webhook_id = ANY(@webhook_ids::text[])) AS found;
-
 -- name: EraseDeliveries :one
 WITH erased AS (
     DELETE FROM redial.deliveries

@@ -1,8 +1,9 @@
 -- name: InsertEvents :exec
 -- Arrays cannot be ragged, so each event's tags come as a JSON array, or as NULL if it has none.
-INSERT INTO redial.events (id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, trace_parent, created_at, kept_from, skips_recorded)
+INSERT INTO redial.events (id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, trace_parent, created_at, kept_from,
+                           skips_recorded, routing_version, filter_verdicts)
 SELECT v.id, v.organization_id, v.type, v.occurred_at, v.data, ARRAY(SELECT jsonb_array_elements_text(v.tags)),
-       v.idempotency_key, v.ordering_key, v.trace_parent, @now::timestamptz, @now::timestamptz, true
+       v.idempotency_key, v.ordering_key, v.trace_parent, @now::timestamptz, @now::timestamptz, true, v.routing_version, v.filter_verdicts
 FROM (
     SELECT unnest(@id::text[]) AS id,
            unnest(@organization_id::text[]) AS organization_id,
@@ -12,7 +13,9 @@ FROM (
            unnest(@tags::jsonb[]) AS tags,
            unnest(@idempotency_key::text[]) AS idempotency_key,
            unnest(@ordering_key::text[]) AS ordering_key,
-           unnest(@trace_parent::text[]) AS trace_parent
+           unnest(@trace_parent::text[]) AS trace_parent,
+           unnest(@routing_version::bigint[]) AS routing_version,
+           unnest(@filter_verdicts::bytea[]) AS filter_verdicts
 ) v;
 
 -- name: FindEventsByKey :many

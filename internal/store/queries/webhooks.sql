@@ -47,7 +47,8 @@ SELECT * FROM redial.current_revisions WHERE organization_id = ANY(@organization
 
 -- name: ListSubscribers :many
 -- The webhooks of those of the organizations whose revision is not the one that the caller knows.
-SELECT w.id, w.organization_id, w.events, w.filter, w.ordered
+SELECT w.id, w.organization_id, w.events, w.filter, w.ordered,
+       (SELECT v.routing_version FROM redial.revisions v WHERE v.organization_id = o.id) AS routing_version
 FROM (SELECT unnest(@organization_id::text[]) AS id, unnest(@known_revision::bigint[]) AS known_revision) o,
 LATERAL (
     SELECT * FROM redial.webhooks hook

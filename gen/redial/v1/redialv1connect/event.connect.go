@@ -64,7 +64,8 @@ type EventServiceClient interface {
 	// Publishes all of a batch or none of it. An error names the index at fault,
 	// from 0. A batch may make at most 50,000 deliveries.
 	PublishEvents(context.Context, *v1.PublishEventsRequest) (*v1.PublishEventsResponse, error)
-	// Returns an event and its deliveries, or NOT_FOUND once it has left retention.
+	// Returns an event, its deliveries, and the reason for each webhook that got
+	// none. Fails with NOT_FOUND once the event has left retention.
 	GetEvent(context.Context, *v1.GetEventRequest) (*v1.GetEventResponse, error)
 	// Lists events, the most recently published first.
 	ListEvents(context.Context, *v1.ListEventsRequest) (*v1.ListEventsResponse, error)
@@ -220,7 +221,8 @@ type EventServiceHandler interface {
 	// Publishes all of a batch or none of it. An error names the index at fault,
 	// from 0. A batch may make at most 50,000 deliveries.
 	PublishEvents(context.Context, *v1.PublishEventsRequest) (*v1.PublishEventsResponse, error)
-	// Returns an event and its deliveries, or NOT_FOUND once it has left retention.
+	// Returns an event, its deliveries, and the reason for each webhook that got
+	// none. Fails with NOT_FOUND once the event has left retention.
 	GetEvent(context.Context, *v1.GetEventRequest) (*v1.GetEventResponse, error)
 	// Lists events, the most recently published first.
 	ListEvents(context.Context, *v1.ListEventsRequest) (*v1.ListEventsResponse, error)

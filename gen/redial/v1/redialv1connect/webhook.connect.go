@@ -72,6 +72,12 @@ const (
 	// WebhookServiceResendWebhookDeliveryProcedure is the fully-qualified name of the WebhookService's
 	// ResendWebhookDelivery RPC.
 	WebhookServiceResendWebhookDeliveryProcedure = "/redial.v1.WebhookService/ResendWebhookDelivery"
+	// WebhookServiceSendWebhookEventProcedure is the fully-qualified name of the WebhookService's
+	// SendWebhookEvent RPC.
+	WebhookServiceSendWebhookEventProcedure = "/redial.v1.WebhookService/SendWebhookEvent"
+	// WebhookServicePreviewFilterProcedure is the fully-qualified name of the WebhookService's
+	// PreviewFilter RPC.
+	WebhookServicePreviewFilterProcedure = "/redial.v1.WebhookService/PreviewFilter"
 	// WebhookServiceCreateWebhookReplayProcedure is the fully-qualified name of the WebhookService's
 	// CreateWebhookReplay RPC.
 	WebhookServiceCreateWebhookReplayProcedure = "/redial.v1.WebhookService/CreateWebhookReplay"
@@ -130,6 +136,13 @@ type WebhookServiceClient interface {
 	// (`WebhookPaused`) while the webhook is paused, and (`EventWithdrawn`) if the
 	// operator has withdrawn the event.
 	ResendWebhookDelivery(context.Context, *v1.ResendWebhookDeliveryRequest) (*v1.ResendWebhookDeliveryResponse, error)
+	// Sends any stored event of the webhook's organization, such as one that the
+	// webhook skipped, whatever its subscriptions and filter. The delivery is a
+	// resend, and follows every rule of ResendWebhookDelivery.
+	SendWebhookEvent(context.Context, *v1.SendWebhookEventRequest) (*v1.SendWebhookEventResponse, error)
+	// Tries a filter on recent events, and saves and sends nothing. Fails with
+	// INVALID_ARGUMENT if the filter could not be saved.
+	PreviewFilter(context.Context, *v1.PreviewFilterRequest) (*v1.PreviewFilterResponse, error)
 	// Sends again, in the background, the events that had a failed attempt in a
 	// window and that the webhook has not acknowledged: the oldest 10,000, with one
 	// attempt each. Follow it with ListWebhookReplays.
@@ -257,6 +270,19 @@ func NewWebhookServiceClient(httpClient connect.HTTPClient, baseURL string, opts
 			connect.WithSchema(webhookServiceMethods.ByName("ResendWebhookDelivery")),
 			connect.WithClientOptions(opts...),
 		),
+		sendWebhookEvent: connect.NewClient[v1.SendWebhookEventRequest, v1.SendWebhookEventResponse](
+			httpClient,
+			baseURL+WebhookServiceSendWebhookEventProcedure,
+			connect.WithSchema(webhookServiceMethods.ByName("SendWebhookEvent")),
+			connect.WithClientOptions(opts...),
+		),
+		previewFilter: connect.NewClient[v1.PreviewFilterRequest, v1.PreviewFilterResponse](
+			httpClient,
+			baseURL+WebhookServicePreviewFilterProcedure,
+			connect.WithSchema(webhookServiceMethods.ByName("PreviewFilter")),
+			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+			connect.WithClientOptions(opts...),
+		),
 		createWebhookReplay: connect.NewClient[v1.CreateWebhookReplayRequest, v1.CreateWebhookReplayResponse](
 			httpClient,
 			baseURL+WebhookServiceCreateWebhookReplayProcedure,
@@ -307,6 +333,8 @@ type webhookServiceClient struct {
 	getWebhookDelivery    *connect.Client[v1.GetWebhookDeliveryRequest, v1.GetWebhookDeliveryResponse]
 	getWebhookStats       *connect.Client[v1.GetWebhookStatsRequest, v1.GetWebhookStatsResponse]
 	resendWebhookDelivery *connect.Client[v1.ResendWebhookDeliveryRequest, v1.ResendWebhookDeliveryResponse]
+	sendWebhookEvent      *connect.Client[v1.SendWebhookEventRequest, v1.SendWebhookEventResponse]
+	previewFilter         *connect.Client[v1.PreviewFilterRequest, v1.PreviewFilterResponse]
 	createWebhookReplay   *connect.Client[v1.CreateWebhookReplayRequest, v1.CreateWebhookReplayResponse]
 	previewWebhookReplay  *connect.Client[v1.PreviewWebhookReplayRequest, v1.PreviewWebhookReplayResponse]
 	recoverWebhook        *connect.Client[v1.RecoverWebhookRequest, v1.RecoverWebhookResponse]
@@ -431,6 +459,24 @@ func (c *webhookServiceClient) ResendWebhookDelivery(ctx context.Context, req *v
 	return nil, err
 }
 
+// SendWebhookEvent calls redial.v1.WebhookService.SendWebhookEvent.
+func (c *webhookServiceClient) SendWebhookEvent(ctx context.Context, req *v1.SendWebhookEventRequest) (*v1.SendWebhookEventResponse, error) {
+	response, err := c.sendWebhookEvent.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// PreviewFilter calls redial.v1.WebhookService.PreviewFilter.
+func (c *webhookServiceClient) PreviewFilter(ctx context.Context, req *v1.PreviewFilterRequest) (*v1.PreviewFilterResponse, error) {
+	response, err := c.previewFilter.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // CreateWebhookReplay calls redial.v1.WebhookService.CreateWebhookReplay.
 func (c *webhookServiceClient) CreateWebhookReplay(ctx context.Context, req *v1.CreateWebhookReplayRequest) (*v1.CreateWebhookReplayResponse, error) {
 	response, err := c.createWebhookReplay.CallUnary(ctx, connect.NewRequest(req))
@@ -517,6 +563,13 @@ type WebhookServiceHandler interface {
 	// (`WebhookPaused`) while the webhook is paused, and (`EventWithdrawn`) if the
 	// operator has withdrawn the event.
 	ResendWebhookDelivery(context.Context, *v1.ResendWebhookDeliveryRequest) (*v1.ResendWebhookDeliveryResponse, error)
+	// Sends any stored event of the webhook's organization, such as one that the
+	// webhook skipped, whatever its subscriptions and filter. The delivery is a
+	// resend, and follows every rule of ResendWebhookDelivery.
+	SendWebhookEvent(context.Context, *v1.SendWebhookEventRequest) (*v1.SendWebhookEventResponse, error)
+	// Tries a filter on recent events, and saves and sends nothing. Fails with
+	// INVALID_ARGUMENT if the filter could not be saved.
+	PreviewFilter(context.Context, *v1.PreviewFilterRequest) (*v1.PreviewFilterResponse, error)
 	// Sends again, in the background, the events that had a failed attempt in a
 	// window and that the webhook has not acknowledged: the oldest 10,000, with one
 	// attempt each. Follow it with ListWebhookReplays.
@@ -640,6 +693,19 @@ func NewWebhookServiceHandler(svc WebhookServiceHandler, opts ...connect.Handler
 		connect.WithSchema(webhookServiceMethods.ByName("ResendWebhookDelivery")),
 		connect.WithHandlerOptions(opts...),
 	)
+	webhookServiceSendWebhookEventHandler := connect.NewUnaryHandlerSimple(
+		WebhookServiceSendWebhookEventProcedure,
+		svc.SendWebhookEvent,
+		connect.WithSchema(webhookServiceMethods.ByName("SendWebhookEvent")),
+		connect.WithHandlerOptions(opts...),
+	)
+	webhookServicePreviewFilterHandler := connect.NewUnaryHandlerSimple(
+		WebhookServicePreviewFilterProcedure,
+		svc.PreviewFilter,
+		connect.WithSchema(webhookServiceMethods.ByName("PreviewFilter")),
+		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+		connect.WithHandlerOptions(opts...),
+	)
 	webhookServiceCreateWebhookReplayHandler := connect.NewUnaryHandlerSimple(
 		WebhookServiceCreateWebhookReplayProcedure,
 		svc.CreateWebhookReplay,
@@ -700,6 +766,10 @@ func NewWebhookServiceHandler(svc WebhookServiceHandler, opts ...connect.Handler
 			webhookServiceGetWebhookStatsHandler.ServeHTTP(w, r)
 		case WebhookServiceResendWebhookDeliveryProcedure:
 			webhookServiceResendWebhookDeliveryHandler.ServeHTTP(w, r)
+		case WebhookServiceSendWebhookEventProcedure:
+			webhookServiceSendWebhookEventHandler.ServeHTTP(w, r)
+		case WebhookServicePreviewFilterProcedure:
+			webhookServicePreviewFilterHandler.ServeHTTP(w, r)
 		case WebhookServiceCreateWebhookReplayProcedure:
 			webhookServiceCreateWebhookReplayHandler.ServeHTTP(w, r)
 		case WebhookServicePreviewWebhookReplayProcedure:
@@ -769,6 +839,14 @@ func (UnimplementedWebhookServiceHandler) GetWebhookStats(context.Context, *v1.G
 
 func (UnimplementedWebhookServiceHandler) ResendWebhookDelivery(context.Context, *v1.ResendWebhookDeliveryRequest) (*v1.ResendWebhookDeliveryResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("redial.v1.WebhookService.ResendWebhookDelivery is not implemented"))
+}
+
+func (UnimplementedWebhookServiceHandler) SendWebhookEvent(context.Context, *v1.SendWebhookEventRequest) (*v1.SendWebhookEventResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("redial.v1.WebhookService.SendWebhookEvent is not implemented"))
+}
+
+func (UnimplementedWebhookServiceHandler) PreviewFilter(context.Context, *v1.PreviewFilterRequest) (*v1.PreviewFilterResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("redial.v1.WebhookService.PreviewFilter is not implemented"))
 }
 
 func (UnimplementedWebhookServiceHandler) CreateWebhookReplay(context.Context, *v1.CreateWebhookReplayRequest) (*v1.CreateWebhookReplayResponse, error) {

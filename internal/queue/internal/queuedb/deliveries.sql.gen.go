@@ -585,7 +585,7 @@ SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.s
        ))::boolean AS acknowledged,
        (d.replay_id <> '' AND (SELECT r.status FROM redial.replays r WHERE r.id = d.replay_id) IS DISTINCT FROM 'running')::boolean AS replay_cancelled
 FROM redial.deliveries d,
-LATERAL (SELECT id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, trace_parent, withdrawn, created_at, kept_from, skips_recorded FROM redial.events ev WHERE ev.id = d.event_id LIMIT 1) e,
+LATERAL (SELECT id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, trace_parent, withdrawn, created_at, kept_from, skips_recorded, routing_version, filter_verdicts FROM redial.events ev WHERE ev.id = d.event_id LIMIT 1) e,
 LATERAL (SELECT webhook_id, organization_id, max_in_flight, window_size, in_flight, waiting, pending, front, rate_limit, tokens, refilled_at, wake_at, hour, hour_delivered, hour_failed, hour_duration_ms, status, pause_reason, epoch, created_at, last_success_at, paused_at, resumed_at, failing_since, last_failed_at, failed_deliveries, last_failure, last_status_code, notices, front_id, replay_front, replay_front_id FROM redial.lanes la WHERE la.webhook_id = d.webhook_id LIMIT 1) l
 WHERE d.ticket = ANY($2::bigint[]) AND d.ticket <> 0
 `

@@ -56,13 +56,15 @@ func (q *Queries) ClearOutstanding(ctx context.Context, eventID []string, webhoo
 const insertAttempts = `-- name: InsertAttempts :exec
 INSERT INTO redial.attempts (
     id, webhook_id, status, delivery_id, event_id, event_type, number, trigger, url, response_status_code,
-    response_headers, response_body, duration_ms, failure_reason, error, attempted_at, outstanding
+    response_headers, response_body, duration_ms, failure_reason, error, attempted_at, outstanding,
+    response_body_truncated, response_headers_truncated
 )
 SELECT unnest($1::text[]), unnest($2::text[]), unnest($3::text[]), unnest($4::text[]),
        unnest($5::text[]), unnest($6::text[]), unnest($7::integer[]), unnest($8::text[]),
        unnest($9::text[]), unnest($10::integer[]), unnest($11::json[]),
        unnest($12::bytea[]), unnest($13::integer[]), unnest($14::text[]),
-       unnest($15::text[]), unnest($16::timestamptz[]), unnest($3::text[]) = 'failed'
+       unnest($15::text[]), unnest($16::timestamptz[]), unnest($3::text[]) = 'failed',
+       unnest($17::boolean[]), unnest($18::boolean[])
 `
 
 type InsertAttemptsParams struct {
@@ -82,6 +84,8 @@ type InsertAttemptsParams struct {
 	FailureReason      []string
 	Error              []string
 	AttemptedAt        []time.Time
+	BodyTruncated      []bool
+	HeadersTruncated   []bool
 }
 
 func (q *Queries) InsertAttempts(ctx context.Context, arg InsertAttemptsParams) error {
@@ -102,6 +106,8 @@ func (q *Queries) InsertAttempts(ctx context.Context, arg InsertAttemptsParams) 
 		arg.FailureReason,
 		arg.Error,
 		arg.AttemptedAt,
+		arg.BodyTruncated,
+		arg.HeadersTruncated,
 	)
 	return err
 }

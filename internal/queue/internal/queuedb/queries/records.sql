@@ -1,13 +1,15 @@
 -- name: InsertAttempts :exec
 INSERT INTO redial.attempts (
     id, webhook_id, status, delivery_id, event_id, event_type, number, trigger, url, response_status_code,
-    response_headers, response_body, duration_ms, failure_reason, error, attempted_at, outstanding
+    response_headers, response_body, duration_ms, failure_reason, error, attempted_at, outstanding,
+    response_body_truncated, response_headers_truncated
 )
 SELECT unnest(@id::text[]), unnest(@webhook_id::text[]), unnest(@status::text[]), unnest(@delivery_id::text[]),
        unnest(@event_id::text[]), unnest(@event_type::text[]), unnest(@number::integer[]), unnest(@trigger::text[]),
        unnest(@url::text[]), unnest(@response_status_code::integer[]), unnest(@response_headers::json[]),
        unnest(@response_body::bytea[]), unnest(@duration_ms::integer[]), unnest(@failure_reason::text[]),
-       unnest(@error::text[]), unnest(@attempted_at::timestamptz[]), unnest(@status::text[]) = 'failed';
+       unnest(@error::text[]), unnest(@attempted_at::timestamptz[]), unnest(@status::text[]) = 'failed',
+       unnest(@body_truncated::boolean[]), unnest(@headers_truncated::boolean[]);
 
 -- name: InsertSkips :exec
 INSERT INTO redial.skips (event_id, webhook_id, reason, outstanding)

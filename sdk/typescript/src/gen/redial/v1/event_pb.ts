@@ -16,7 +16,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file redial/v1/event.proto.
  */
 export const file_redial_v1_event: GenFile = /*@__PURE__*/
-  fileDesc("ChVyZWRpYWwvdjEvZXZlbnQucHJvdG8SCXJlZGlhbC52MSL3AQoFRXZlbnQSCgoCaWQYASABKAkSFwoPb3JnYW5pemF0aW9uX2lkGAIgASgJEgwKBHR5cGUYAyABKAkSLQoJdGltZXN0YW1wGAQgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIMCgRkYXRhGAUgASgJEgwKBHRhZ3MYBiADKAkSFwoPaWRlbXBvdGVuY3lfa2V5GAcgASgJEhQKDG9yZGVyaW5nX2tleRgIIAEoCRIuCgpjcmVhdGVkX2F0GAkgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIRCgl3aXRoZHJhd24YCiABKAgi9QEKE1B1Ymxpc2hFdmVudFJlcXVlc3QSJAoPb3JnYW5pemF0aW9uX2lkGAEgASgJQgu6SAjIAQFyAxiAARIXCgR0eXBlGAIgASgJQgm6SAZyBPDnIwESDAoEZGF0YRgDIAEoCRItCgl0aW1lc3RhbXAYBCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEh8KBHRhZ3MYBSADKAlCEbpIDpIBCxAFIgdyBRABGP8BEiEKD2lkZW1wb3RlbmN5X2tleRgGIAEoCUIIukgFcgMY/wESHgoMb3JkZXJpbmdfa2V5GAcgASgJQgi6SAVyAxj/ASJTChRQdWJsaXNoRXZlbnRSZXNwb25zZRIQCghldmVudF9pZBgBIAEoCRIWCg5kZWxpdmVyeV9jb3VudBgCIAEoBRIRCglkdXBsaWNhdGUYAyABKAgiUwoUUHVibGlzaEV2ZW50c1JlcXVlc3QSOwoGZXZlbnRzGAEgAygLMh4ucmVkaWFsLnYxLlB1Ymxpc2hFdmVudFJlcXVlc3RCC7pICJIBBQgBEOgHIkkKFVB1Ymxpc2hFdmVudHNSZXNwb25zZRIwCgdyZXN1bHRzGAEgAygLMh8ucmVkaWFsLnYxLlB1Ymxpc2hFdmVudFJlc3BvbnNlIjAKD0dldEV2ZW50UmVxdWVzdBIdCghldmVudF9pZBgBIAEoCUILukgIcgY6BGV2dF8iXAoQR2V0RXZlbnRSZXNwb25zZRIfCgVldmVudBgBIAEoCzIQLnJlZGlhbC52MS5FdmVudBInCgpkZWxpdmVyaWVzGAIgAygLMhMucmVkaWFsLnYxLkRlbGl2ZXJ5IvcBChFMaXN0RXZlbnRzUmVxdWVzdBIXCg9vcmdhbml6YXRpb25faWQYASABKAkSGgoEdHlwZRgCIAEoCUIMukgJ2AEBcgTw5yMBEgsKA3RhZxgDIAEoCRIXCg9pZGVtcG90ZW5jeV9rZXkYBCABKAkSKQoFc2luY2UYBSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEikKBXVudGlsGAYgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIdCglwYWdlX3NpemUYByABKAVCCrpIBxoFGOgHKAASEgoKcGFnZV90b2tlbhgIIAEoCSJPChJMaXN0RXZlbnRzUmVzcG9uc2USIAoGZXZlbnRzGAEgAygLMhAucmVkaWFsLnYxLkV2ZW50EhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSJUCglFdmVudFR5cGUSFwoEbmFtZRgBIAEoCUIJukgGcgTw5yMBEh0KC2Rlc2NyaXB0aW9uGAIgASgJQgi6SAVyAxiAIBIPCgdleGFtcGxlGAMgASgJIkcKE1B1dEV2ZW50VHlwZVJlcXVlc3QSMAoKZXZlbnRfdHlwZRgBIAEoCzIULnJlZGlhbC52MS5FdmVudFR5cGVCBrpIA8gBASJAChRQdXRFdmVudFR5cGVSZXNwb25zZRIoCgpldmVudF90eXBlGAEgASgLMhQucmVkaWFsLnYxLkV2ZW50VHlwZSJKChVMaXN0RXZlbnRUeXBlc1JlcXVlc3QSHQoJcGFnZV9zaXplGAEgASgFQgq6SAcaBRjoBygAEhIKCnBhZ2VfdG9rZW4YAiABKAkiXAoWTGlzdEV2ZW50VHlwZXNSZXNwb25zZRIpCgtldmVudF90eXBlcxgBIAMoCzIULnJlZGlhbC52MS5FdmVudFR5cGUSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIi4KFkRlbGV0ZUV2ZW50VHlwZVJlcXVlc3QSFAoEbmFtZRgBIAEoCUIGukgDyAEBIhkKF0RlbGV0ZUV2ZW50VHlwZVJlc3BvbnNlMtQECgxFdmVudFNlcnZpY2USTwoMUHVibGlzaEV2ZW50Eh4ucmVkaWFsLnYxLlB1Ymxpc2hFdmVudFJlcXVlc3QaHy5yZWRpYWwudjEuUHVibGlzaEV2ZW50UmVzcG9uc2USUgoNUHVibGlzaEV2ZW50cxIfLnJlZGlhbC52MS5QdWJsaXNoRXZlbnRzUmVxdWVzdBogLnJlZGlhbC52MS5QdWJsaXNoRXZlbnRzUmVzcG9uc2USSAoIR2V0RXZlbnQSGi5yZWRpYWwudjEuR2V0RXZlbnRSZXF1ZXN0GhsucmVkaWFsLnYxLkdldEV2ZW50UmVzcG9uc2UiA5ACARJOCgpMaXN0RXZlbnRzEhwucmVkaWFsLnYxLkxpc3RFdmVudHNSZXF1ZXN0Gh0ucmVkaWFsLnYxLkxpc3RFdmVudHNSZXNwb25zZSIDkAIBEk8KDFB1dEV2ZW50VHlwZRIeLnJlZGlhbC52MS5QdXRFdmVudFR5cGVSZXF1ZXN0Gh8ucmVkaWFsLnYxLlB1dEV2ZW50VHlwZVJlc3BvbnNlEloKDkxpc3RFdmVudFR5cGVzEiAucmVkaWFsLnYxLkxpc3RFdmVudFR5cGVzUmVxdWVzdBohLnJlZGlhbC52MS5MaXN0RXZlbnRUeXBlc1Jlc3BvbnNlIgOQAgESWAoPRGVsZXRlRXZlbnRUeXBlEiEucmVkaWFsLnYxLkRlbGV0ZUV2ZW50VHlwZVJlcXVlc3QaIi5yZWRpYWwudjEuRGVsZXRlRXZlbnRUeXBlUmVzcG9uc2VCOlo4Z2l0aHViLmNvbS9yZWRpYWwtd2ViaG9va3MvcmVkaWFsL2dlbi9yZWRpYWwvdjE7cmVkaWFsdjFiBnByb3RvMw", [file_buf_validate_validate, file_google_protobuf_timestamp, file_redial_v1_delivery, file_redial_v1_rules]);
+  fileDesc("ChVyZWRpYWwvdjEvZXZlbnQucHJvdG8SCXJlZGlhbC52MSL3AQoFRXZlbnQSCgoCaWQYASABKAkSFwoPb3JnYW5pemF0aW9uX2lkGAIgASgJEgwKBHR5cGUYAyABKAkSLQoJdGltZXN0YW1wGAQgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIMCgRkYXRhGAUgASgJEgwKBHRhZ3MYBiADKAkSFwoPaWRlbXBvdGVuY3lfa2V5GAcgASgJEhQKDG9yZGVyaW5nX2tleRgIIAEoCRIuCgpjcmVhdGVkX2F0GAkgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIRCgl3aXRoZHJhd24YCiABKAgi9QEKE1B1Ymxpc2hFdmVudFJlcXVlc3QSJAoPb3JnYW5pemF0aW9uX2lkGAEgASgJQgu6SAjIAQFyAxiAARIXCgR0eXBlGAIgASgJQgm6SAZyBPDnIwESDAoEZGF0YRgDIAEoCRItCgl0aW1lc3RhbXAYBCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEh8KBHRhZ3MYBSADKAlCEbpIDpIBCxAFIgdyBRABGP8BEiEKD2lkZW1wb3RlbmN5X2tleRgGIAEoCUIIukgFcgMY/wESHgoMb3JkZXJpbmdfa2V5GAcgASgJQgi6SAVyAxj/ASJTChRQdWJsaXNoRXZlbnRSZXNwb25zZRIQCghldmVudF9pZBgBIAEoCRIWCg5kZWxpdmVyeV9jb3VudBgCIAEoBRIRCglkdXBsaWNhdGUYAyABKAgiUwoUUHVibGlzaEV2ZW50c1JlcXVlc3QSOwoGZXZlbnRzGAEgAygLMh4ucmVkaWFsLnYxLlB1Ymxpc2hFdmVudFJlcXVlc3RCC7pICJIBBQgBEOgHIkkKFVB1Ymxpc2hFdmVudHNSZXNwb25zZRIwCgdyZXN1bHRzGAEgAygLMh8ucmVkaWFsLnYxLlB1Ymxpc2hFdmVudFJlc3BvbnNlIjAKD0dldEV2ZW50UmVxdWVzdBIdCghldmVudF9pZBgBIAEoCUILukgIcgY6BGV2dF8itAEKEEdldEV2ZW50UmVzcG9uc2USHwoFZXZlbnQYASABKAsyEC5yZWRpYWwudjEuRXZlbnQSJwoKZGVsaXZlcmllcxgCIAMoCzITLnJlZGlhbC52MS5EZWxpdmVyeRIgCgdza2lwcGVkGAMgAygLMg8ucmVkaWFsLnYxLlNraXASGgoScXVldWVkX3dlYmhvb2tfaWRzGAQgAygJEhgKEHNraXBzX2luY29tcGxldGUYBSABKAgiOgoEU2tpcBISCgp3ZWJob29rX2lkGAEgASgJEg4KBnJlYXNvbhgCIAEoCRIOCgZkZXRhaWwYAyABKAki9wEKEUxpc3RFdmVudHNSZXF1ZXN0EhcKD29yZ2FuaXphdGlvbl9pZBgBIAEoCRIaCgR0eXBlGAIgASgJQgy6SAnYAQFyBPDnIwESCwoDdGFnGAMgASgJEhcKD2lkZW1wb3RlbmN5X2tleRgEIAEoCRIpCgVzaW5jZRgFIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASKQoFdW50aWwYBiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEh0KCXBhZ2Vfc2l6ZRgHIAEoBUIKukgHGgUY6AcoABISCgpwYWdlX3Rva2VuGAggASgJIk8KEkxpc3RFdmVudHNSZXNwb25zZRIgCgZldmVudHMYASADKAsyEC5yZWRpYWwudjEuRXZlbnQSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIlQKCUV2ZW50VHlwZRIXCgRuYW1lGAEgASgJQgm6SAZyBPDnIwESHQoLZGVzY3JpcHRpb24YAiABKAlCCLpIBXIDGIAgEg8KB2V4YW1wbGUYAyABKAkiRwoTUHV0RXZlbnRUeXBlUmVxdWVzdBIwCgpldmVudF90eXBlGAEgASgLMhQucmVkaWFsLnYxLkV2ZW50VHlwZUIGukgDyAEBIkAKFFB1dEV2ZW50VHlwZVJlc3BvbnNlEigKCmV2ZW50X3R5cGUYASABKAsyFC5yZWRpYWwudjEuRXZlbnRUeXBlIkoKFUxpc3RFdmVudFR5cGVzUmVxdWVzdBIdCglwYWdlX3NpemUYASABKAVCCrpIBxoFGOgHKAASEgoKcGFnZV90b2tlbhgCIAEoCSJcChZMaXN0RXZlbnRUeXBlc1Jlc3BvbnNlEikKC2V2ZW50X3R5cGVzGAEgAygLMhQucmVkaWFsLnYxLkV2ZW50VHlwZRIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiLgoWRGVsZXRlRXZlbnRUeXBlUmVxdWVzdBIUCgRuYW1lGAEgASgJQga6SAPIAQEiGQoXRGVsZXRlRXZlbnRUeXBlUmVzcG9uc2Uy1AQKDEV2ZW50U2VydmljZRJPCgxQdWJsaXNoRXZlbnQSHi5yZWRpYWwudjEuUHVibGlzaEV2ZW50UmVxdWVzdBofLnJlZGlhbC52MS5QdWJsaXNoRXZlbnRSZXNwb25zZRJSCg1QdWJsaXNoRXZlbnRzEh8ucmVkaWFsLnYxLlB1Ymxpc2hFdmVudHNSZXF1ZXN0GiAucmVkaWFsLnYxLlB1Ymxpc2hFdmVudHNSZXNwb25zZRJICghHZXRFdmVudBIaLnJlZGlhbC52MS5HZXRFdmVudFJlcXVlc3QaGy5yZWRpYWwudjEuR2V0RXZlbnRSZXNwb25zZSIDkAIBEk4KCkxpc3RFdmVudHMSHC5yZWRpYWwudjEuTGlzdEV2ZW50c1JlcXVlc3QaHS5yZWRpYWwudjEuTGlzdEV2ZW50c1Jlc3BvbnNlIgOQAgESTwoMUHV0RXZlbnRUeXBlEh4ucmVkaWFsLnYxLlB1dEV2ZW50VHlwZVJlcXVlc3QaHy5yZWRpYWwudjEuUHV0RXZlbnRUeXBlUmVzcG9uc2USWgoOTGlzdEV2ZW50VHlwZXMSIC5yZWRpYWwudjEuTGlzdEV2ZW50VHlwZXNSZXF1ZXN0GiEucmVkaWFsLnYxLkxpc3RFdmVudFR5cGVzUmVzcG9uc2UiA5ACARJYCg9EZWxldGVFdmVudFR5cGUSIS5yZWRpYWwudjEuRGVsZXRlRXZlbnRUeXBlUmVxdWVzdBoiLnJlZGlhbC52MS5EZWxldGVFdmVudFR5cGVSZXNwb25zZUI6WjhnaXRodWIuY29tL3JlZGlhbC13ZWJob29rcy9yZWRpYWwvZ2VuL3JlZGlhbC92MTtyZWRpYWx2MWIGcHJvdG8z", [file_buf_validate_validate, file_google_protobuf_timestamp, file_redial_v1_delivery, file_redial_v1_rules]);
 
 /**
  * Something that happened, which an organization's webhooks are told of.
@@ -285,6 +285,30 @@ export type GetEventResponse = Message<"redial.v1.GetEventResponse"> & {
    * @generated from field: repeated redial.v1.Delivery deliveries = 2;
    */
   deliveries: Delivery[];
+
+  /**
+   * The webhooks that its organization had when it was published and that it was
+   * not queued for. Later edits, deletions and deliveries do not change the list.
+   *
+   * @generated from field: repeated redial.v1.Skip skipped = 3;
+   */
+  skipped: Skip[];
+
+  /**
+   * The organization's other webhooks at that time, which it was queued for. Their
+   * deliveries are no longer listed once they leave retention or the webhook is deleted.
+   *
+   * @generated from field: repeated string queued_webhook_ids = 4;
+   */
+  queuedWebhookIds: string[];
+
+  /**
+   * Whether it was published by an older version of Redial, which recorded no
+   * reasons. Reasons may then be `unknown`, and deleted webhooks may be missing.
+   *
+   * @generated from field: bool skips_incomplete = 5;
+   */
+  skipsIncomplete: boolean;
 };
 
 /**
@@ -293,6 +317,43 @@ export type GetEventResponse = Message<"redial.v1.GetEventResponse"> & {
  */
 export const GetEventResponseSchema: GenMessage<GetEventResponse> = /*@__PURE__*/
   messageDesc(file_redial_v1_event, 6);
+
+/**
+ * Why an event was not queued for a webhook when it was published.
+ *
+ * @generated from message redial.v1.Skip
+ */
+export type Skip = Message<"redial.v1.Skip"> & {
+  /**
+   * The webhook, which may have been deleted since.
+   *
+   * @generated from field: string webhook_id = 1;
+   */
+  webhookId: string;
+
+  /**
+   * The first that held of `not_subscribed`, `filtered` (its filter was false),
+   * `filter_error` and `paused`; or `unknown`, if the reason was not recorded.
+   *
+   * @generated from field: string reason = 2;
+   */
+  reason: string;
+
+  /**
+   * The same for people to read. For `filter_error` it is the error, which may
+   * quote the event's data.
+   *
+   * @generated from field: string detail = 3;
+   */
+  detail: string;
+};
+
+/**
+ * Describes the message redial.v1.Skip.
+ * Use `create(SkipSchema)` to create a new message.
+ */
+export const SkipSchema: GenMessage<Skip> = /*@__PURE__*/
+  messageDesc(file_redial_v1_event, 7);
 
 /**
  * Asks for a page of events. An empty filter matches everything.
@@ -362,7 +423,7 @@ export type ListEventsRequest = Message<"redial.v1.ListEventsRequest"> & {
  * Use `create(ListEventsRequestSchema)` to create a new message.
  */
 export const ListEventsRequestSchema: GenMessage<ListEventsRequest> = /*@__PURE__*/
-  messageDesc(file_redial_v1_event, 7);
+  messageDesc(file_redial_v1_event, 8);
 
 /**
  * Holds a page of events.
@@ -390,7 +451,7 @@ export type ListEventsResponse = Message<"redial.v1.ListEventsResponse"> & {
  * Use `create(ListEventsResponseSchema)` to create a new message.
  */
 export const ListEventsResponseSchema: GenMessage<ListEventsResponse> = /*@__PURE__*/
-  messageDesc(file_redial_v1_event, 8);
+  messageDesc(file_redial_v1_event, 9);
 
 /**
  * An entry in the catalog of event types.
@@ -426,7 +487,7 @@ export type EventType = Message<"redial.v1.EventType"> & {
  * Use `create(EventTypeSchema)` to create a new message.
  */
 export const EventTypeSchema: GenMessage<EventType> = /*@__PURE__*/
-  messageDesc(file_redial_v1_event, 9);
+  messageDesc(file_redial_v1_event, 10);
 
 /**
  * Holds a type to store.
@@ -447,7 +508,7 @@ export type PutEventTypeRequest = Message<"redial.v1.PutEventTypeRequest"> & {
  * Use `create(PutEventTypeRequestSchema)` to create a new message.
  */
 export const PutEventTypeRequestSchema: GenMessage<PutEventTypeRequest> = /*@__PURE__*/
-  messageDesc(file_redial_v1_event, 10);
+  messageDesc(file_redial_v1_event, 11);
 
 /**
  * Holds the stored type.
@@ -468,7 +529,7 @@ export type PutEventTypeResponse = Message<"redial.v1.PutEventTypeResponse"> & {
  * Use `create(PutEventTypeResponseSchema)` to create a new message.
  */
 export const PutEventTypeResponseSchema: GenMessage<PutEventTypeResponse> = /*@__PURE__*/
-  messageDesc(file_redial_v1_event, 11);
+  messageDesc(file_redial_v1_event, 12);
 
 /**
  * Asks for a page of the catalog.
@@ -496,7 +557,7 @@ export type ListEventTypesRequest = Message<"redial.v1.ListEventTypesRequest"> &
  * Use `create(ListEventTypesRequestSchema)` to create a new message.
  */
 export const ListEventTypesRequestSchema: GenMessage<ListEventTypesRequest> = /*@__PURE__*/
-  messageDesc(file_redial_v1_event, 12);
+  messageDesc(file_redial_v1_event, 13);
 
 /**
  * Holds a page of the catalog.
@@ -524,7 +585,7 @@ export type ListEventTypesResponse = Message<"redial.v1.ListEventTypesResponse">
  * Use `create(ListEventTypesResponseSchema)` to create a new message.
  */
 export const ListEventTypesResponseSchema: GenMessage<ListEventTypesResponse> = /*@__PURE__*/
-  messageDesc(file_redial_v1_event, 13);
+  messageDesc(file_redial_v1_event, 14);
 
 /**
  * Names a type to take out of the catalog.
@@ -545,7 +606,7 @@ export type DeleteEventTypeRequest = Message<"redial.v1.DeleteEventTypeRequest">
  * Use `create(DeleteEventTypeRequestSchema)` to create a new message.
  */
 export const DeleteEventTypeRequestSchema: GenMessage<DeleteEventTypeRequest> = /*@__PURE__*/
-  messageDesc(file_redial_v1_event, 14);
+  messageDesc(file_redial_v1_event, 15);
 
 /**
  * Says that the type is no longer in the catalog.
@@ -560,7 +621,7 @@ export type DeleteEventTypeResponse = Message<"redial.v1.DeleteEventTypeResponse
  * Use `create(DeleteEventTypeResponseSchema)` to create a new message.
  */
 export const DeleteEventTypeResponseSchema: GenMessage<DeleteEventTypeResponse> = /*@__PURE__*/
-  messageDesc(file_redial_v1_event, 15);
+  messageDesc(file_redial_v1_event, 16);
 
 /**
  * Takes in the operator's events, and finds them again.
@@ -593,7 +654,8 @@ export const EventService: GenService<{
     output: typeof PublishEventsResponseSchema;
   },
   /**
-   * Returns an event and its deliveries, or NOT_FOUND once it has left retention.
+   * Returns an event, its deliveries, and the reason for each webhook that got
+   * none. Fails with NOT_FOUND once the event has left retention.
    *
    * @generated from rpc redial.v1.EventService.GetEvent
    */

@@ -1,0 +1,61 @@
+package history
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/redial-webhooks/redial/internal/filter"
+	"github.com/redial-webhooks/redial/internal/store"
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+// A preview tries a filter on this many events, found among so many of the newest.
+const (
+	previewEvents  = 20
+	previewScanned = 1000
+)
+
+// PreviewFilter tries a filter on an organization's newest events that match the
+// subscriptions, and returns its verdicts, newest first. It changes nothing.
+func (h *History) PreviewFilter(ctx context.Context, organizationID string, subscriptions []string, expression string) ([]webhook.FilterPreview, error) {
+	subscriptions, err := webhook.ParseSubscriptions(subscriptions)
+	if err != nil {
+		return nil, err
+	}
+	expression = strings.TrimSpace(expression)
+	if err := filter.Check(expression); err != nil {
+		return nil, err
+	}
+	org, err := h.db.GetOrganization(ctx, organizationID)
+	if err != nil {
+		return nil, store.OrNotFound(err, "organization", organizationID)
+	}
+	p := store.ListEventsToPreviewParams{
+		OrganizationID: organizationID,
+		FromID:         webhook.EventID.Floor(h.now().Add(-org.Retention)),
+		MaxScanned:     previewScanned,
+		MaxRows:        previewEvents,
+	}
+	p.Types, p.Prefixes = webhook.SplitSubscriptions(subscriptions)
+	events, err := store.ReadPage(ctx, h.db, (*store.Queries).ListEventsToPreview, p)
+	if err != nil {
+		return nil, fmt.Errorf("list recent events: %w", err)
+	}
+
+	var previews []webhook.FilterPreview
+	for _, event := range events {
+		data, err := h.db.GetEventData(ctx, event.ID) // One at a time, since each may be a megabyte.
+		if store.NoRows(err) {
+			continue // It has just been swept.
+		}
+		if err != nil {
+			return nil, fmt.Errorf("read event %s: %w", event.ID, err)
+		}
+		subject := filter.Subject{OrganizationID: organizationID, Type: event.Type, Data: data}
+		verdict := filter.Judge(expression, &subject)
+		subject.Close()
+		previews = append(previews, webhook.FilterPreview{EventID: event.ID, EventType: event.Type, PublishedAt: event.CreatedAt, Verdict: verdict})
+	}
+	return previews, nil
+}

@@ -1,0 +1,47 @@
+package history
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/redial-webhooks/redial/internal/store"
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+// routing says what became of an event at each webhook that its organization had then. Three
+// records make the answer: the history of subscriptions, the filters' verdicts in the
+// event's row, and the queue's record of pauses.
+func (h *History) routing(ctx context.Context, event store.Event) (webhook.Routing, error) {
+	webhooks, err := h.db.ListEventWebhooks(ctx, webhook.SubscriptionsTo(event.Type), event.ID)
+	if err != nil {
+		return webhook.Routing{}, fmt.Errorf("find the webhooks of event %s: %w", event.ID, err)
+	}
+	r := webhook.Routing{Incomplete: event.RoutingVersion == nil}
+	verdicts := webhook.Verdicts(event.FilterVerdicts).Unpack()
+	for _, w := range webhooks {
+		verdict := webhook.Verdict{Passed: true}
+		if w.Subscribed && len(verdicts) > 0 {
+			verdict, verdicts = verdicts[0], verdicts[1:]
+		}
+		skip := func(reason webhook.SkipReason, detail string) {
+			r.Skipped = append(r.Skipped, webhook.Skip{WebhookID: w.WebhookID, Reason: reason, Detail: detail})
+		}
+		switch {
+		case w.Queued:
+			r.Queued = append(r.Queued, w.WebhookID)
+		case !w.Subscribed:
+			skip(webhook.SkipNotSubscribed, "the webhook did not subscribe to "+event.Type)
+		case verdict.Error != "":
+			skip(webhook.SkipFilterError, verdict.Error)
+		case !verdict.Passed:
+			skip(webhook.SkipFiltered, "the webhook's filter was false for this event")
+		case w.Paused:
+			skip(webhook.SkipPaused, "the webhook was paused")
+		case !r.Incomplete: // The delivery has been erased with its webhook.
+			r.Queued = append(r.Queued, w.WebhookID)
+		case !w.Deleted: // Of a deleted webhook, it is not even known whether there was a delivery.
+			skip(webhook.SkipUnknown, "the event was published by an older version, which did not record the reason")
+		}
+	}
+	return r, nil
+}
