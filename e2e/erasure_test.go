@@ -41,6 +41,7 @@ func TestDeletingAWebhookStopsItsSendingAndErasesItsHistory(t *testing.T) {
 
 	// The events that were queued for the webhook name it for as long as they are kept.
 	s.advance(7 * oneDay)
+	s.Sweep()
 	expect(t, "the webhook is stored", s.isStored(s.hook), false)
 }
 

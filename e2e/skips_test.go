@@ -66,12 +66,14 @@ func TestAnEventKeepsTheFirstReasonThatHeldWhenItWasPublished(t *testing.T) {
 		testenv.Call(t, s.Webhooks.DeleteWebhook, &redialv1.DeleteWebhookRequest{WebhookId: id})
 	}
 	s.advance(2 * oneDay)
+	s.Sweep()
 	expect(t, "the event is stored", s.isStored(event), true)
 	expect(t, "deliveries after the deletions", len(check().GetDeliveries()), 0)
 	expectSet(t, "queued for", expectSkips(t, s.API, s.Publish("acme", "order.paid", `{}`)).GetQueuedWebhookIds())
 	expectNoMarkers(t, "the log", s.Log.String(), []string{payloadMarker})
 
 	s.advance(4 * oneDay)
+	s.Sweep()
 	for _, trace := range append(all, payloadMarker) {
 		expect(t, trace+" is stored after retention", s.isStored(trace), false)
 	}
