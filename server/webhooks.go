@@ -70,11 +70,16 @@ func (s webhookService) DeleteWebhook(ctx context.Context, req *redialv1.DeleteW
 }
 
 func (s webhookService) GetWebhookSecret(ctx context.Context, req *redialv1.GetWebhookSecretRequest) (*redialv1.GetWebhookSecretResponse, error) {
-	secret, publicKey, err := s.Accounts.Secret(ctx, req.GetWebhookId())
+	signing, err := s.Accounts.Signing(ctx, req.GetWebhookId())
 	if err != nil {
 		return nil, err
 	}
-	return &redialv1.GetWebhookSecretResponse{Secret: secret.Reveal(), StandardSecret: secret.Standard(), PublicKey: publicKey}, nil
+	return &redialv1.GetWebhookSecretResponse{
+		Secret:             signing.Secret.Reveal(),
+		StandardSecret:     signing.Secret.Standard(),
+		PublicKey:          signing.PublicKey,
+		OldSecretsExpireAt: each(signing.OldExpiries, timestamppb.New),
+	}, nil
 }
 
 func (s webhookService) RotateWebhookSecret(ctx context.Context, req *redialv1.RotateWebhookSecretRequest) (*redialv1.RotateWebhookSecretResponse, error) {

@@ -69,16 +69,33 @@ func (a *Authorizer) Authorize(ctx context.Context, c webhook.Caller, action Act
 	if err := a.checkOwner(ctx, c, action); err != nil {
 		return err
 	}
+	if err := a.checkMaxInFlight(ctx, action); err != nil {
+		return err
+	}
 	switch {
 	case action.SetsPolicy:
 		return webhook.Errorf(webhook.ErrDenied, "policy: only the admin key may set it; leave it out")
-	case action.MaxInFlight > webhook.DefaultMaxInFlight:
-		return webhook.Errorf(webhook.ErrDenied, "max_in_flight: only the admin key may set it above %d", webhook.DefaultMaxInFlight)
 	case action.Costly && !a.limiter(c.OrganizationID).AllowN(a.now(), 1):
 		refusal := webhook.Errorf(webhook.ErrOverLimit,
 			"tests, resends and previews are limited to %d a second, with a burst of %d; wait a moment", costlyPerSecond, costlyBurst)
 		refusal.RetryAfter = time.Second
 		return refusal
+	}
+	return nil
+}
+
+// checkMaxInFlight lets an organization keep or lower a value that the operator has raised.
+func (a *Authorizer) checkMaxInFlight(ctx context.Context, action Action) error {
+	ceiling := int32(webhook.DefaultMaxInFlight)
+	if action.MaxInFlight > ceiling && action.Thing == "webhook" {
+		row, err := a.db.GetWebhook(ctx, action.ID)
+		if err != nil {
+			return store.OrNotFound(err, "webhook", action.ID)
+		}
+		ceiling = max(ceiling, row.Lane.MaxInFlight)
+	}
+	if action.MaxInFlight > ceiling {
+		return webhook.Errorf(webhook.ErrDenied, "max_in_flight: only the admin key may set it above %d", ceiling)
 	}
 	return nil
 }

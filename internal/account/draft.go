@@ -129,14 +129,24 @@ func (d *draft) parseSecret(text string) (webhook.Secret, error) {
 	return webhook.ParseSecret(text)
 }
 
+const partlyMaskedProblem = "mixes text with the stars that stand for a whole hidden value; give the real value in full, or the stars alone to keep the stored value"
+
+// partlyMasked reports whether a value is an edited mask, such as "Bearer ********", which
+// would replace a credential with stars.
+func partlyMasked(value string) bool {
+	return value != webhook.Mask && strings.Contains(value, webhook.Mask)
+}
+
 func (d *draft) setEndpoint(next httpdest.Endpoint, moved bool) error {
 	switch {
+	case partlyMasked(next.Password):
+		return webhook.Invalid("url", "its password %s", partlyMaskedProblem)
 	case next.Password != webhook.Mask:
 		d.URL, d.URLPassword = next.URL, next.Password
 	case moved:
 		d.URL = strings.Replace(next.URL, ":"+webhook.Mask+"@", "@", 1)
 	case d.URLPassword == "":
-		return webhook.Invalid("url", "its password is the mask, but none is stored; give the real password")
+		return webhook.Invalid("url", "its password is only stars, and none is stored; give the real password")
 	default:
 		d.URL = next.URL
 	}
@@ -155,12 +165,14 @@ func (d *draft) setHeaders(typed map[string]string, moved bool) error {
 			return webhook.Invalid("headers", "%.64q is given twice; keep one", name)
 		}
 		switch old, known := stored[strings.ToLower(name)]; {
+		case partlyMasked(value):
+			return webhook.Invalid("headers", "%.64q %s", name, partlyMaskedProblem)
 		case value != webhook.Mask:
 			d.Headers[name] = value
 		case known:
 			d.Headers[name] = old
 		case !moved:
-			return webhook.Invalid("headers", "%.64q has the mask as its value, but none is stored; give the real value", name)
+			return webhook.Invalid("headers", "%.64q has only stars as its value, and none is stored; give the real value", name)
 		}
 	}
 	return nil

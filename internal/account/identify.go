@@ -58,6 +58,7 @@ func (a *Authorizer) lookUpAll(ctx context.Context, tokens []digest) ([]*webhook
 			OrganizationID:   store.Value(row.OrganizationID),
 			OrganizationName: store.Value(row.OrganizationName),
 			Retention:        row.Retention,
+			DailyReplayQuota: row.DailyReplayQuota,
 		}
 	}
 	return list.Map(tokens, func(token digest) *webhook.Caller { return callers[token] }), nil

@@ -11,17 +11,29 @@ import (
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
-// Secret returns a webhook's newest signing secret and, if the webhook has ed25519
-// signatures, its public key.
-func (a *Accounts) Secret(ctx context.Context, webhookID string) (secret webhook.Secret, publicKey string, err error) {
+// Signing is what a receiver needs to know of a webhook's keys.
+type Signing struct {
+	Secret      webhook.Secret // The newest.
+	PublicKey   string         // Empty unless the webhook has ed25519 signatures.
+	OldExpiries []time.Time    // When each earlier secret that still signs will stop, newest first.
+}
+
+// Signing returns the keys that verify a webhook's requests.
+func (a *Accounts) Signing(ctx context.Context, webhookID string) (Signing, error) {
 	d, err := a.loadDraft(ctx, a.DB.Queries, webhookID)
 	if err != nil {
-		return webhook.Secret{}, "", err
+		return Signing{}, err
 	}
+	s := Signing{Secret: d.Secrets[0]}
 	if signature.Has(d.Settings.GetSignatures(), signature.Ed25519) {
-		publicKey = d.Extra.PublicKey()
+		s.PublicKey = d.Extra.PublicKey()
 	}
-	return d.Secrets[0], publicKey, nil
+	for _, old := range d.Secrets[1:] {
+		if !old.Expired(a.Now()) {
+			s.OldExpiries = append(s.OldExpiries, old.ExpiresAt)
+		}
+	}
+	return s, nil
 }
 
 // RotateSecret gives a webhook the secret in text or, if text is empty, a random secret.

@@ -3,14 +3,17 @@ package portal
 import (
 	"context"
 	"net/http"
+	"time"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/web"
 )
 
 // A health is a webhook with what its banner tells of it.
 type health struct {
 	*redialv1.Webhook
 	lastFailure *redialv1.Attempt                // Set while the webhook is failing.
+	nextRetry   time.Time                        // Of the last failure's delivery; zero if it has ended.
 	owed        *redialv1.RecoverWebhookResponse // What a recovery would send; nil if that was not counted.
 }
 
@@ -20,8 +23,16 @@ func (v *visit) healthOf(ctx context.Context, hook *redialv1.Webhook) (health, e
 		return h, nil
 	}
 	list, err := v.webhooks.ListWebhookAttempts(ctx, &redialv1.ListWebhookAttemptsRequest{WebhookId: hook.GetId(), Status: failed, PageSize: 1})
-	if attempts := list.GetAttempts(); len(attempts) > 0 {
-		h.lastFailure = attempts[0]
+	if len(list.GetAttempts()) == 0 {
+		return h, err
+	}
+	h.lastFailure = list.GetAttempts()[0]
+	res, err := v.webhooks.GetWebhookDelivery(ctx, &redialv1.GetWebhookDeliveryRequest{DeliveryId: h.lastFailure.GetDeliveryId()})
+	if next := res.GetDelivery().GetNextAttemptAt(); next != nil {
+		h.nextRetry = next.AsTime()
+	}
+	if web.IsGone(err) {
+		return h, nil
 	}
 	return h, err
 }
@@ -31,9 +42,18 @@ func (v *visit) setStatus(ctx context.Context, webhookID, status string) error {
 	return err
 }
 
+// pause is sent the Settings form, and shows it again if it has edits.
 func (v *visit) pause(r *http.Request) (http.Handler, error) {
-	id := r.PathValue("id")
-	return v.done(noticePaused, "webhooks", id), v.setStatus(r.Context(), id, paused)
+	id, f := r.PathValue("id"), newForm(r.PostForm)
+	if err := v.setStatus(r.Context(), id, paused); err != nil || !hasEdits(f) {
+		return v.done(noticePaused, "webhooks", id), err
+	}
+	hook, err := v.getWebhook(r.Context(), id)
+	if err != nil {
+		return nil, err
+	}
+	types, err := v.catalog(r.Context())
+	return page(http.StatusOK, settingsPage(v, hook, f, types)), err
 }
 
 // resume leads to the overview, which offers to recover what the webhook is still owed.

@@ -20,7 +20,6 @@ const (
 
 	noticeCreated   notice = "created"
 	noticeSaved     notice = "saved"
-	noticeMoved     notice = "moved"
 	noticePaused    notice = "paused"
 	noticeResumed   notice = "resumed"
 	noticeDeleted   notice = "deleted"
@@ -30,6 +29,7 @@ const (
 	noticeResent    notice = "resent"
 
 	noticeAlreadyEnded         notice = "already-ended"
+	noticeReplayedBefore       notice = "replayed-before"
 	noticeRecovering           notice = "recovery"
 	noticeResumedAndRecovering notice = "recovering"
 	noticeResumedOwedNothing   notice = "resumed-owed-nothing"
@@ -39,7 +39,6 @@ const (
 var notices = map[notice]string{
 	noticeCreated:   "Webhook added. Give this secret to your receiver, then send a test.",
 	noticeSaved:     "Changes saved.",
-	noticeMoved:     "Changes saved. The host changed, so the hidden header values and password were dropped. Enter them again if the new host needs them.",
 	noticePaused:    "Webhook paused.",
 	noticeResumed:   "Webhook resumed.",
 	noticeDeleted:   "Webhook deleted.",
@@ -49,6 +48,7 @@ var notices = map[notice]string{
 	noticeResent:    "Resent. This is the new delivery.",
 
 	noticeAlreadyEnded:         "That replay had already ended, so there was nothing to stop.",
+	noticeReplayedBefore:       "That replay had been started before, so no other was started.",
 	noticeRecovering:           "The recovery is under way.",
 	noticeResumedAndRecovering: "Webhook resumed, and a replay started.",
 	noticeResumedOwedNothing:   "Webhook resumed. There were no events to recover, so no replay was needed.",

@@ -1,12 +1,14 @@
 package portal
 
 import (
+	"context"
 	"net/http"
 	"slices"
 	"strconv"
 	"time"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/web"
 )
 
 // A period is a length of time that the chart can show.
@@ -33,6 +35,7 @@ type overview struct {
 	filter     *form
 	catalog    catalog
 	deliveries *redialv1.ListWebhookDeliveriesResponse
+	answers    map[string]string // The last answer to each delivery that has been attempted, by id.
 }
 
 func (o overview) listsFailures() bool {
@@ -68,5 +71,37 @@ func (v *visit) showOverview(r *http.Request) (http.Handler, error) {
 			v.refuse(r, f, err, deliveryFilters...)
 		}
 	}
-	return page(f.status, overviewPage(v, o)), nil
+	o.answers, err = v.lastAnswers(ctx, o.deliveries.GetDeliveries())
+	return page(f.status, overviewPage(v, o)), err
+}
+
+func (v *visit) lastAnswers(ctx context.Context, deliveries []*redialv1.Delivery) (map[string]string, error) {
+	answers := make(map[string]string)
+	for _, d := range deliveries {
+		if d.GetAttemptCount() == 0 {
+			continue
+		}
+		list, err := v.webhooks.ListWebhookAttempts(ctx, &redialv1.ListWebhookAttemptsRequest{WebhookId: d.GetWebhookId(), DeliveryId: d.GetId(), PageSize: 1})
+		if err != nil {
+			return nil, err
+		}
+		for _, last := range list.GetAttempts() {
+			answers[d.GetId()] = diagnose(last).label
+		}
+	}
+	return answers, nil
+}
+
+// outlook says when a pending delivery is attempted next.
+func (v *visit) outlook(hook *redialv1.Webhook, d *redialv1.Delivery) string {
+	next := d.GetNextAttemptAt().AsTime()
+	switch {
+	case hook.GetStatus() == paused:
+		return "Waits for the webhook to be resumed"
+	case !next.After(v.Now()):
+		return "Being sent, or waiting its turn"
+	case d.GetAttemptCount() == 0:
+		return "First attempt " + web.Relative(next, v.Now())
+	}
+	return "Next retry " + web.Relative(next, v.Now())
 }

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
-	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
 // countPatience is how long a page waits for the count of what a webhook is owed.
@@ -45,9 +44,11 @@ func (v *visit) resumeAndRecover(r *http.Request) (http.Handler, error) {
 	}
 
 	wasPaused, replaying := hook.GetStatus() == paused, res.GetReplay() != nil
-	switch reason, _ := splitRefusal(err); {
-	case wasPaused && webhook.Reason(reason) == webhook.ReasonReplayQuotaExceeded:
-		return nil, stillPaused
+	switch {
+	case wasPaused && overQuota(err):
+		return nil, v.pausedQuotaProblem()
+	case overQuota(err):
+		return nil, v.quotaProblem()
 	case err != nil:
 		return nil, err
 	case wasPaused && replaying:

@@ -133,7 +133,7 @@ func TestWithNoReplayLeftTheWebhookStaysPaused(t *testing.T) {
 
 	overview.press("Resume and recover", nil).is(http.StatusTooManyRequests, "still paused")
 
-	overview.get(f.at("webhooks/"+hook)).is(http.StatusOK, "paused on request", "No replays are left today", "Resume only").lacks(`/recover"`)
+	overview.get(f.at("webhooks/"+hook)).is(http.StatusOK, "paused on request", "Replays are turned off", "Resume only").lacks("midnight").lacks(`/recover"`)
 }
 
 func TestRecoveryOffersToGoOnPastTenThousand(t *testing.T) {

@@ -1,6 +1,7 @@
 package portal
 
 import (
+	"context"
 	"net/http"
 	"slices"
 	"time"
@@ -29,6 +30,11 @@ func (v *visit) replayLengths() []time.Duration {
 
 func (v *visit) showReplays(r *http.Request) (http.Handler, error) {
 	f := newForm(v.query)
+	if length, err := time.ParseDuration(f.text("last")); err == nil {
+		f.values.Set("since", web.Stamp(v.Now().Add(-length)))
+		f.values.Del("until")
+		f.values.Del("last")
+	}
 	if f.text("since") == "" {
 		f.values.Set("since", web.Stamp(v.Now().Add(-web.Day)))
 	}
@@ -71,13 +77,34 @@ func (v *visit) startReplay(r *http.Request) (http.Handler, error) {
 		RequestId:     f.requestID(),
 	}
 	if req.Since, req.Until = f.window(); f.valid() {
-		_, err := v.webhooks.CreateWebhookReplay(r.Context(), req)
+		outcome, err := v.requestReplay(r.Context(), req)
 		if err == nil {
-			return v.done(noticeReplaying, "webhooks", hook.GetId(), "replays"), nil
+			return v.done(outcome, "webhooks", hook.GetId(), "replays"), nil
+		}
+		if overQuota(err) {
+			err = v.quotaProblem()
 		}
 		v.refuse(r, f, err, "since", "until")
 	}
 	return v.replaysPage(r, f, nil)
+}
+
+// requestReplay asks for a replay, and says what came of it. The API gives a repeated
+// request the same empty answer as a new one, so the list of replays tells them apart.
+func (v *visit) requestReplay(ctx context.Context, req *redialv1.CreateWebhookReplayRequest) (notice, error) {
+	newest := &redialv1.ListWebhookReplaysRequest{WebhookId: req.GetWebhookId(), PageSize: 1}
+	before, err := v.webhooks.ListWebhookReplays(ctx, newest)
+	if err != nil {
+		return "", err
+	}
+	if _, err := v.webhooks.CreateWebhookReplay(ctx, req); err != nil {
+		return "", err
+	}
+	after, err := v.webhooks.ListWebhookReplays(ctx, newest)
+	if slices.EqualFunc(before.GetReplays(), after.GetReplays(), func(a, b *redialv1.Replay) bool { return a.GetId() == b.GetId() }) {
+		return noticeReplayedBefore, err
+	}
+	return noticeReplaying, err
 }
 
 func (v *visit) cancelReplay(r *http.Request) (http.Handler, error) {

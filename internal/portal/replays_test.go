@@ -21,7 +21,7 @@ func TestAReplayIsCountedBeforeItSpendsQuota(t *testing.T) {
 
 	start.press("Count events", url.Values{"since": {"2999-01-01T00:00"}}).is(http.StatusUnprocessableEntity, "Must be in the past")
 	start.press("Count events", url.Values{"until": {"2001-01-01T00:00"}}).is(http.StatusUnprocessableEntity, "Must not be before the start")
-	counted := start.follow("Last hour").is(http.StatusOK, "1 event to replay", "1 replay left")
+	counted := start.press("Last hour", nil).is(http.StatusOK, "1 event to replay", "1 replay left")
 	counted.press("Replay 1 event", nil).is(http.StatusOK, "Replay started")
 	f.Settle()
 	counted.press("Replay 1 event", nil).is(http.StatusOK, "0 of 1 delivered, 1 failed again").

@@ -10,10 +10,10 @@ import (
 	"strings"
 	"unicode"
 
-	"connectrpc.com/connect"
 	"google.golang.org/protobuf/types/known/fieldmaskpb"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/destination/httpdest"
 	"github.com/redial-webhooks/redial/internal/web"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
@@ -36,7 +36,12 @@ func (v *visit) showNewWebhook(r *http.Request) (http.Handler, error) {
 }
 
 func (v *visit) createWebhook(r *http.Request) (http.Handler, error) {
+	types, err := v.catalog(r.Context())
+	if err != nil {
+		return nil, err
+	}
 	f := newForm(r.PostForm)
+	queryMisspellings(f, types)
 	req := &redialv1.CreateWebhookRequest{
 		Url:         v.urlIn(f),
 		Description: f.text("description"),
@@ -44,7 +49,7 @@ func (v *visit) createWebhook(r *http.Request) (http.Handler, error) {
 		Headers:     headersIn(f),
 		Filter:      f.text("filter"),
 		RateLimit:   f.number("rate_limit"),
-		MaxInFlight: f.wholeNumber("max_in_flight"),
+		MaxInFlight: maxInFlightIn(f, nil),
 		Ordered:     f.checked("ordered"),
 		BodyFormat:  f.text("body_format"),
 		RequestId:   f.requestID(),
@@ -54,10 +59,12 @@ func (v *visit) createWebhook(r *http.Request) (http.Handler, error) {
 		if err == nil {
 			return v.done(noticeCreated, "webhooks", res.GetWebhook().GetId(), "secret"), nil
 		}
+		if lasts(err) {
+			err = tooManyWebhooks
+		}
 		v.refuse(r, f, err, settingsFields...)
 	}
-	types, err := v.catalog(r.Context())
-	return page(f.status, newWebhookPage(v, f, types)), err
+	return page(f.status, newWebhookPage(v, f, types)), nil
 }
 
 func (v *visit) showSettings(r *http.Request) (http.Handler, error) {
@@ -74,7 +81,16 @@ func (v *visit) saveSettings(r *http.Request) (http.Handler, error) {
 	if err != nil {
 		return nil, err
 	}
+	types, err := v.catalog(r.Context())
+	if err != nil {
+		return nil, err
+	}
 	f := newForm(r.PostForm)
+	if etag := f.text("etag"); etag != "" && etag != hook.GetEtag() {
+		mergeSettings(f, settingsOf(hook, types))
+		return page(f.status, settingsPage(v, hook, f, types)), nil
+	}
+	queryMisspellings(f, types)
 	req := &redialv1.UpdateWebhookRequest{
 		WebhookId:   hook.GetId(),
 		Url:         new(v.urlIn(f)),
@@ -83,35 +99,33 @@ func (v *visit) saveSettings(r *http.Request) (http.Handler, error) {
 		Headers:     headersIn(f),
 		Filter:      new(f.text("filter")),
 		RateLimit:   new(f.number("rate_limit")),
+		MaxInFlight: new(maxInFlightIn(f, hook)),
 		Ordered:     new(f.checked("ordered")),
 		Etag:        f.text("etag"),
 		UpdateMask:  &fieldmaskpb.FieldMask{Paths: []string{"headers"}},
 	}
-	// The operator may have set it higher than the visitor may write.
-	if limit := f.wholeNumber("max_in_flight"); limit != hook.GetMaxInFlight() {
-		req.MaxInFlight = &limit
-	}
-	if f.valid() {
-		res, err := v.webhooks.UpdateWebhook(r.Context(), req)
-		if err == nil {
-			return v.done(savedNotice(req, res.GetWebhook()), "webhooks", hook.GetId(), "settings"), nil
-		}
-		if connect.CodeOf(err) == connect.CodeAborted {
-			f.values.Set("etag", hook.GetEtag()) // Now that the visitor has been told, saving again may overwrite.
+	if checkMove(f, hook, req); f.valid() {
+		if _, err = v.webhooks.UpdateWebhook(r.Context(), req); err == nil {
+			return v.done(noticeSaved, "webhooks", hook.GetId(), "settings"), nil
 		}
 		v.refuse(r, f, err, settingsFields...)
 	}
-	types, err := v.catalog(r.Context())
-	return page(f.status, settingsPage(v, hook, f, types)), err
+	return page(f.status, settingsPage(v, hook, f, types)), nil
 }
 
-// savedNotice tells of the credentials that the API drops when the host changes.
-func savedNotice(req *redialv1.UpdateWebhookRequest, saved *redialv1.Webhook) notice {
-	hasPassword := func(url string) bool { return strings.Contains(url, ":"+webhook.Mask+"@") }
-	if len(saved.GetHeaders()) < len(req.GetHeaders()) || hasPassword(req.GetUrl()) && !hasPassword(saved.GetUrl()) {
-		return noticeMoved
+// checkMove asks for the hidden values that the API would drop, since it sends no stored
+// credential to a new host.
+func checkMove(f *form, hook *redialv1.Webhook, req *redialv1.UpdateWebhookRequest) {
+	from, to := httpdest.Endpoint{URL: hook.GetUrl()}, httpdest.Endpoint{URL: req.GetUrl()}
+	if f.faults["url"] != "" || strings.EqualFold(from.Host(), to.Host()) {
+		return
 	}
-	return noticeSaved
+	if strings.Contains(to.URL, ":"+webhook.Mask+"@") {
+		f.fault("url", "The saved password is not sent to a new host or port. Type it in place of the stars, or remove the user name and the stars")
+	}
+	if slices.Contains(slices.Collect(maps.Values(req.GetHeaders())), webhook.Mask) {
+		f.fault("headers", "Saved values are not sent to a new host or port. Type each in place of its stars, or remove its line")
+	}
 }
 
 func (v *visit) confirmDelete(r *http.Request) (http.Handler, error) {
@@ -149,7 +163,22 @@ func settingsOf(hook *redialv1.Webhook, types catalog) *form {
 	if hook.GetOrdered() {
 		values.Set("ordered", "on")
 	}
+	values.Set(shownField, values.Encode())
+	values.Set(spellingField, values.Get("other_events"))
 	return newForm(values)
+}
+
+// inFlightCeiling returns the most requests at once that a customer may ask for. The hook is nil for a new webhook.
+func inFlightCeiling(hook *redialv1.Webhook) int32 {
+	return max(webhook.DefaultMaxInFlight, hook.GetMaxInFlight())
+}
+
+func maxInFlightIn(f *form, hook *redialv1.Webhook) int32 {
+	n := f.wholeNumber("max_in_flight")
+	if ceiling := inFlightCeiling(hook); n > ceiling || n < 1 && f.anyGiven("max_in_flight") {
+		f.fault("max_in_flight", fmt.Sprintf("Must be a whole number from 1 to %d. For more, ask the support team", ceiling))
+	}
+	return n
 }
 
 // urlIn notes a missing or bad URL, so that it is reported together with the form's other faults.

@@ -24,8 +24,8 @@ func TestARefusedFormKeepsWhatWasTypedAndPointsAtTheFault(t *testing.T) {
 	for _, c := range []struct{ field, value, noted, want string }{
 		{"url", "", "url", "required"},
 		{"url", "ftp://example.com", "url", "https"},
-		{"description", strings.Repeat("x", 1025), "description", "1024"},
-		{"other_events", "order paid!", "events", "paid!"},
+		{"description", strings.Repeat("x", 1025), "description", "024"},
+		{"other_events", "order sent!", "events", "sent!"},
 		{"headers", "X-A: 1\r\nnonsense", "headers", "Line 2"},
 		{"headers", "Host: example.com", "headers", "Host"},
 		{"filter", "data.n >", "filter", "CEL"},
@@ -83,8 +83,8 @@ func TestSavingChangesOnlyWhatWasEdited(t *testing.T) {
 		t.Errorf("got the headers %v, want the hidden values kept", header)
 	}
 
-	saved.press("Save changes", url.Values{"url": {testenv.NewReceiver(t).URL}, "description": nil, "rate_limit": nil, "ordered": nil}).
-		is(http.StatusOK, "The host changed")
+	saved.press("Save changes", url.Values{"url": {testenv.NewReceiver(t).URL}, "headers": nil, "description": nil, "rate_limit": nil, "ordered": nil}).
+		is(http.StatusOK, "Changes saved")
 	if h := f.Webhook(hook); h.GetDescription() != "" || h.GetRateLimit() != 0 || h.GetOrdered() {
 		t.Errorf("got %v, want the emptied fields cleared", h)
 	}
@@ -102,7 +102,7 @@ func TestTheSecretIsShownOnRequestAndRotated(t *testing.T) {
 		page.is(http.StatusOK, f.secret(hook))
 	}
 	page.press("Rotate secret", nil).is(http.StatusConflict, "At most 5 secrets").
-		press("Rotate secret", url.Values{"overlap": {"0s"}}).is(http.StatusOK, "Secret rotated")
+		press("Rotate secret", url.Values{"overlap": {"0s"}}).press("Rotate at once", nil).is(http.StatusOK, "Secret rotated")
 
 	f.Publish("acme", "order.paid", `{}`)
 	if request := receiver.WaitFor(1)[0]; request.Verify(old) == nil || request.Verify(f.secret(hook)) != nil {

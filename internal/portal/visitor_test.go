@@ -2,6 +2,7 @@ package portal_test
 
 import (
 	"bytes"
+	"cmp"
 	"io"
 	"maps"
 	"net/http"
@@ -155,7 +156,11 @@ func (p view) press(button string, changes url.Values) view {
 	p.t.Helper()
 	form, values := p.form(button)
 	maps.Copy(values, changes)
-	address := p.resolve(attribute(form, "action"))
+	pressed := p.find("button", button)
+	if name := attribute(pressed, "name"); name != "" {
+		values.Set(name, attribute(pressed, "value"))
+	}
+	address := p.resolve(cmp.Or(attribute(pressed, "formaction"), attribute(form, "action")))
 	if attribute(form, "method") == "post" {
 		return p.post(address, values)
 	}

@@ -99,11 +99,20 @@ func remedyFor(code int) string {
 func nameOf(hook *redialv1.Webhook) string { return cmp.Or(hook.GetDescription(), hook.GetUrl()) }
 
 func subscriptionsOf(hook *redialv1.Webhook) string {
-	if slices.Contains(hook.GetEvents(), "*") {
+	all, filtered := slices.Contains(hook.GetEvents(), "*"), hook.GetFilter() != ""
+	switch {
+	case all && filtered:
+		return "Receives the events that pass its filter"
+	case all:
 		return "Receives all events"
+	case filtered:
+		return "Receives, if they pass its filter: " + strings.Join(hook.GetEvents(), ", ")
 	}
 	return "Receives " + strings.Join(hook.GetEvents(), ", ")
 }
+
+// bodyFormats says what a request's body holds.
+var bodyFormats = map[string]string{"envelope": "Type, timestamp and data", "data": "The data alone"}
 
 // tally says how far a replay has come.
 func tally(replay *redialv1.Replay) string {

@@ -33,6 +33,9 @@ func spendQuota(ctx context.Context, tx *queue.Tx, org store.Organization) error
 	refusal := webhook.Errorf(webhook.ErrOverLimit,
 		"organization %s has used its %d replays for today; ask again after midnight UTC, or resend single deliveries, which spends no quota",
 		org.ID, org.DailyReplayQuota).Because(webhook.ReasonReplayQuotaExceeded)
+	if org.DailyReplayQuota == 0 {
+		refusal.Message = fmt.Sprintf("organization %s has a daily_replay_quota of 0; raise it, or resend single deliveries, which spends no quota", org.ID)
+	}
 	refusal.RetryAfter = today.Add(day).Sub(tx.Now)
 	return refusal
 }

@@ -25,7 +25,8 @@ func (q *Queries) DeleteToken(ctx context.Context, id string) (int64, error) {
 }
 
 const findTokens = `-- name: FindTokens :many
-SELECT t.digest, t.scope, t.expires_at, t.organization_id, o.name AS organization_name, coalesce(o.retention, '0')::interval AS retention
+SELECT t.digest, t.scope, t.expires_at, t.organization_id, o.name AS organization_name, coalesce(o.retention, '0')::interval AS retention,
+    coalesce(o.daily_replay_quota, 0)::integer AS daily_replay_quota
 FROM redial.tokens t LEFT JOIN redial.organizations o ON o.id = t.organization_id
 WHERE t.digest = ANY($1::bytea[]) AND o.deleted IS NOT TRUE
 `
@@ -37,6 +38,7 @@ type FindTokensRow struct {
 	OrganizationID   *string
 	OrganizationName *string
 	Retention        time.Duration
+	DailyReplayQuota int32
 }
 
 func (q *Queries) FindTokens(ctx context.Context, digests [][]byte) ([]FindTokensRow, error) {
@@ -55,6 +57,7 @@ func (q *Queries) FindTokens(ctx context.Context, digests [][]byte) ([]FindToken
 			&i.OrganizationID,
 			&i.OrganizationName,
 			&i.Retention,
+			&i.DailyReplayQuota,
 		); err != nil {
 			return nil, err
 		}

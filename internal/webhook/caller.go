@@ -27,6 +27,7 @@ type Caller struct {
 	OrganizationID   string
 	OrganizationName string
 	Retention        time.Duration
+	DailyReplayQuota int32
 }
 
 // An APIKey is a long-lived token, less the token itself.

@@ -1156,9 +1156,12 @@ type GetWebhookSecretResponse struct {
 	StandardSecret string `protobuf:"bytes,2,opt,name=standard_secret,json=standardSecret,proto3" json:"standard_secret,omitempty"`
 	// `whpk_` and the base64 of the key that verifies `ed25519` signatures. Empty
 	// unless the webhook has that scheme.
-	PublicKey     string `protobuf:"bytes,3,opt,name=public_key,json=publicKey,proto3" json:"public_key,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	PublicKey string `protobuf:"bytes,3,opt,name=public_key,json=publicKey,proto3" json:"public_key,omitempty"`
+	// When each earlier secret that still signs will stop, newest secret first. Empty
+	// unless the overlap of a rotation is running.
+	OldSecretsExpireAt []*timestamppb.Timestamp `protobuf:"bytes,4,rep,name=old_secrets_expire_at,json=oldSecretsExpireAt,proto3" json:"old_secrets_expire_at,omitempty"`
+	unknownFields      protoimpl.UnknownFields
+	sizeCache          protoimpl.SizeCache
 }
 
 func (x *GetWebhookSecretResponse) Reset() {
@@ -1210,6 +1213,13 @@ func (x *GetWebhookSecretResponse) GetPublicKey() string {
 		return x.PublicKey
 	}
 	return ""
+}
+
+func (x *GetWebhookSecretResponse) GetOldSecretsExpireAt() []*timestamppb.Timestamp {
+	if x != nil {
+		return x.OldSecretsExpireAt
+	}
+	return nil
 }
 
 // Describes a rotation.
@@ -3225,12 +3235,13 @@ const file_redial_v1_webhook_proto_rawDesc = "" +
 	"\x15DeleteWebhookResponse\"E\n" +
 	"\x17GetWebhookSecretRequest\x12*\n" +
 	"\n" +
-	"webhook_id\x18\x01 \x01(\tB\v\xbaH\br\x06:\x04whk_R\twebhookId\"z\n" +
+	"webhook_id\x18\x01 \x01(\tB\v\xbaH\br\x06:\x04whk_R\twebhookId\"\xc9\x01\n" +
 	"\x18GetWebhookSecretResponse\x12\x16\n" +
 	"\x06secret\x18\x01 \x01(\tR\x06secret\x12'\n" +
 	"\x0fstandard_secret\x18\x02 \x01(\tR\x0estandardSecret\x12\x1d\n" +
 	"\n" +
-	"public_key\x18\x03 \x01(\tR\tpublicKey\"\xa5\x01\n" +
+	"public_key\x18\x03 \x01(\tR\tpublicKey\x12M\n" +
+	"\x15old_secrets_expire_at\x18\x04 \x03(\v2\x1a.google.protobuf.TimestampR\x12oldSecretsExpireAt\"\xa5\x01\n" +
 	"\x1aRotateWebhookSecretRequest\x12*\n" +
 	"\n" +
 	"webhook_id\x18\x01 \x01(\tB\v\xbaH\br\x06:\x04whk_R\twebhookId\x12C\n" +
@@ -3485,77 +3496,78 @@ var file_redial_v1_webhook_proto_depIdxs = []int32{
 	1,  // 16: redial.v1.UpdateWebhookRequest.signatures:type_name -> redial.v1.Signature
 	49, // 17: redial.v1.UpdateWebhookRequest.metadata:type_name -> redial.v1.UpdateWebhookRequest.MetadataEntry
 	0,  // 18: redial.v1.UpdateWebhookResponse.webhook:type_name -> redial.v1.Webhook
-	52, // 19: redial.v1.RotateWebhookSecretRequest.overlap:type_name -> google.protobuf.Duration
-	53, // 20: redial.v1.TestWebhookResponse.attempt:type_name -> redial.v1.Attempt
-	50, // 21: redial.v1.ListWebhookAttemptsRequest.since:type_name -> google.protobuf.Timestamp
-	50, // 22: redial.v1.ListWebhookAttemptsRequest.until:type_name -> google.protobuf.Timestamp
-	53, // 23: redial.v1.ListWebhookAttemptsResponse.attempts:type_name -> redial.v1.Attempt
-	50, // 24: redial.v1.ListWebhookDeliveriesRequest.since:type_name -> google.protobuf.Timestamp
-	50, // 25: redial.v1.ListWebhookDeliveriesRequest.until:type_name -> google.protobuf.Timestamp
-	54, // 26: redial.v1.ListWebhookDeliveriesResponse.deliveries:type_name -> redial.v1.Delivery
-	54, // 27: redial.v1.GetWebhookDeliveryResponse.delivery:type_name -> redial.v1.Delivery
-	50, // 28: redial.v1.GetWebhookStatsRequest.since:type_name -> google.protobuf.Timestamp
-	50, // 29: redial.v1.GetWebhookStatsRequest.until:type_name -> google.protobuf.Timestamp
-	26, // 30: redial.v1.GetWebhookStatsResponse.hours:type_name -> redial.v1.HourlyStats
-	50, // 31: redial.v1.HourlyStats.start:type_name -> google.protobuf.Timestamp
-	54, // 32: redial.v1.ResendWebhookDeliveryResponse.delivery:type_name -> redial.v1.Delivery
-	54, // 33: redial.v1.SendWebhookEventResponse.delivery:type_name -> redial.v1.Delivery
-	33, // 34: redial.v1.PreviewFilterResponse.results:type_name -> redial.v1.FilterResult
-	50, // 35: redial.v1.FilterResult.published_at:type_name -> google.protobuf.Timestamp
-	50, // 36: redial.v1.CreateWebhookReplayRequest.since:type_name -> google.protobuf.Timestamp
-	50, // 37: redial.v1.CreateWebhookReplayRequest.until:type_name -> google.protobuf.Timestamp
-	50, // 38: redial.v1.PreviewWebhookReplayRequest.since:type_name -> google.protobuf.Timestamp
-	50, // 39: redial.v1.PreviewWebhookReplayRequest.until:type_name -> google.protobuf.Timestamp
-	50, // 40: redial.v1.PreviewWebhookReplayResponse.oldest_available:type_name -> google.protobuf.Timestamp
-	50, // 41: redial.v1.RecoverWebhookResponse.oldest:type_name -> google.protobuf.Timestamp
-	55, // 42: redial.v1.RecoverWebhookResponse.replay:type_name -> redial.v1.Replay
-	55, // 43: redial.v1.ListWebhookReplaysResponse.replays:type_name -> redial.v1.Replay
-	55, // 44: redial.v1.CancelWebhookReplayResponse.replay:type_name -> redial.v1.Replay
-	2,  // 45: redial.v1.WebhookService.CreateWebhook:input_type -> redial.v1.CreateWebhookRequest
-	4,  // 46: redial.v1.WebhookService.GetWebhook:input_type -> redial.v1.GetWebhookRequest
-	6,  // 47: redial.v1.WebhookService.ListWebhooks:input_type -> redial.v1.ListWebhooksRequest
-	8,  // 48: redial.v1.WebhookService.UpdateWebhook:input_type -> redial.v1.UpdateWebhookRequest
-	10, // 49: redial.v1.WebhookService.DeleteWebhook:input_type -> redial.v1.DeleteWebhookRequest
-	12, // 50: redial.v1.WebhookService.GetWebhookSecret:input_type -> redial.v1.GetWebhookSecretRequest
-	14, // 51: redial.v1.WebhookService.RotateWebhookSecret:input_type -> redial.v1.RotateWebhookSecretRequest
-	16, // 52: redial.v1.WebhookService.TestWebhook:input_type -> redial.v1.TestWebhookRequest
-	18, // 53: redial.v1.WebhookService.ListWebhookAttempts:input_type -> redial.v1.ListWebhookAttemptsRequest
-	20, // 54: redial.v1.WebhookService.ListWebhookDeliveries:input_type -> redial.v1.ListWebhookDeliveriesRequest
-	22, // 55: redial.v1.WebhookService.GetWebhookDelivery:input_type -> redial.v1.GetWebhookDeliveryRequest
-	24, // 56: redial.v1.WebhookService.GetWebhookStats:input_type -> redial.v1.GetWebhookStatsRequest
-	27, // 57: redial.v1.WebhookService.ResendWebhookDelivery:input_type -> redial.v1.ResendWebhookDeliveryRequest
-	29, // 58: redial.v1.WebhookService.SendWebhookEvent:input_type -> redial.v1.SendWebhookEventRequest
-	31, // 59: redial.v1.WebhookService.PreviewFilter:input_type -> redial.v1.PreviewFilterRequest
-	34, // 60: redial.v1.WebhookService.CreateWebhookReplay:input_type -> redial.v1.CreateWebhookReplayRequest
-	36, // 61: redial.v1.WebhookService.PreviewWebhookReplay:input_type -> redial.v1.PreviewWebhookReplayRequest
-	38, // 62: redial.v1.WebhookService.RecoverWebhook:input_type -> redial.v1.RecoverWebhookRequest
-	40, // 63: redial.v1.WebhookService.ListWebhookReplays:input_type -> redial.v1.ListWebhookReplaysRequest
-	42, // 64: redial.v1.WebhookService.CancelWebhookReplay:input_type -> redial.v1.CancelWebhookReplayRequest
-	3,  // 65: redial.v1.WebhookService.CreateWebhook:output_type -> redial.v1.CreateWebhookResponse
-	5,  // 66: redial.v1.WebhookService.GetWebhook:output_type -> redial.v1.GetWebhookResponse
-	7,  // 67: redial.v1.WebhookService.ListWebhooks:output_type -> redial.v1.ListWebhooksResponse
-	9,  // 68: redial.v1.WebhookService.UpdateWebhook:output_type -> redial.v1.UpdateWebhookResponse
-	11, // 69: redial.v1.WebhookService.DeleteWebhook:output_type -> redial.v1.DeleteWebhookResponse
-	13, // 70: redial.v1.WebhookService.GetWebhookSecret:output_type -> redial.v1.GetWebhookSecretResponse
-	15, // 71: redial.v1.WebhookService.RotateWebhookSecret:output_type -> redial.v1.RotateWebhookSecretResponse
-	17, // 72: redial.v1.WebhookService.TestWebhook:output_type -> redial.v1.TestWebhookResponse
-	19, // 73: redial.v1.WebhookService.ListWebhookAttempts:output_type -> redial.v1.ListWebhookAttemptsResponse
-	21, // 74: redial.v1.WebhookService.ListWebhookDeliveries:output_type -> redial.v1.ListWebhookDeliveriesResponse
-	23, // 75: redial.v1.WebhookService.GetWebhookDelivery:output_type -> redial.v1.GetWebhookDeliveryResponse
-	25, // 76: redial.v1.WebhookService.GetWebhookStats:output_type -> redial.v1.GetWebhookStatsResponse
-	28, // 77: redial.v1.WebhookService.ResendWebhookDelivery:output_type -> redial.v1.ResendWebhookDeliveryResponse
-	30, // 78: redial.v1.WebhookService.SendWebhookEvent:output_type -> redial.v1.SendWebhookEventResponse
-	32, // 79: redial.v1.WebhookService.PreviewFilter:output_type -> redial.v1.PreviewFilterResponse
-	35, // 80: redial.v1.WebhookService.CreateWebhookReplay:output_type -> redial.v1.CreateWebhookReplayResponse
-	37, // 81: redial.v1.WebhookService.PreviewWebhookReplay:output_type -> redial.v1.PreviewWebhookReplayResponse
-	39, // 82: redial.v1.WebhookService.RecoverWebhook:output_type -> redial.v1.RecoverWebhookResponse
-	41, // 83: redial.v1.WebhookService.ListWebhookReplays:output_type -> redial.v1.ListWebhookReplaysResponse
-	43, // 84: redial.v1.WebhookService.CancelWebhookReplay:output_type -> redial.v1.CancelWebhookReplayResponse
-	65, // [65:85] is the sub-list for method output_type
-	45, // [45:65] is the sub-list for method input_type
-	45, // [45:45] is the sub-list for extension type_name
-	45, // [45:45] is the sub-list for extension extendee
-	0,  // [0:45] is the sub-list for field type_name
+	50, // 19: redial.v1.GetWebhookSecretResponse.old_secrets_expire_at:type_name -> google.protobuf.Timestamp
+	52, // 20: redial.v1.RotateWebhookSecretRequest.overlap:type_name -> google.protobuf.Duration
+	53, // 21: redial.v1.TestWebhookResponse.attempt:type_name -> redial.v1.Attempt
+	50, // 22: redial.v1.ListWebhookAttemptsRequest.since:type_name -> google.protobuf.Timestamp
+	50, // 23: redial.v1.ListWebhookAttemptsRequest.until:type_name -> google.protobuf.Timestamp
+	53, // 24: redial.v1.ListWebhookAttemptsResponse.attempts:type_name -> redial.v1.Attempt
+	50, // 25: redial.v1.ListWebhookDeliveriesRequest.since:type_name -> google.protobuf.Timestamp
+	50, // 26: redial.v1.ListWebhookDeliveriesRequest.until:type_name -> google.protobuf.Timestamp
+	54, // 27: redial.v1.ListWebhookDeliveriesResponse.deliveries:type_name -> redial.v1.Delivery
+	54, // 28: redial.v1.GetWebhookDeliveryResponse.delivery:type_name -> redial.v1.Delivery
+	50, // 29: redial.v1.GetWebhookStatsRequest.since:type_name -> google.protobuf.Timestamp
+	50, // 30: redial.v1.GetWebhookStatsRequest.until:type_name -> google.protobuf.Timestamp
+	26, // 31: redial.v1.GetWebhookStatsResponse.hours:type_name -> redial.v1.HourlyStats
+	50, // 32: redial.v1.HourlyStats.start:type_name -> google.protobuf.Timestamp
+	54, // 33: redial.v1.ResendWebhookDeliveryResponse.delivery:type_name -> redial.v1.Delivery
+	54, // 34: redial.v1.SendWebhookEventResponse.delivery:type_name -> redial.v1.Delivery
+	33, // 35: redial.v1.PreviewFilterResponse.results:type_name -> redial.v1.FilterResult
+	50, // 36: redial.v1.FilterResult.published_at:type_name -> google.protobuf.Timestamp
+	50, // 37: redial.v1.CreateWebhookReplayRequest.since:type_name -> google.protobuf.Timestamp
+	50, // 38: redial.v1.CreateWebhookReplayRequest.until:type_name -> google.protobuf.Timestamp
+	50, // 39: redial.v1.PreviewWebhookReplayRequest.since:type_name -> google.protobuf.Timestamp
+	50, // 40: redial.v1.PreviewWebhookReplayRequest.until:type_name -> google.protobuf.Timestamp
+	50, // 41: redial.v1.PreviewWebhookReplayResponse.oldest_available:type_name -> google.protobuf.Timestamp
+	50, // 42: redial.v1.RecoverWebhookResponse.oldest:type_name -> google.protobuf.Timestamp
+	55, // 43: redial.v1.RecoverWebhookResponse.replay:type_name -> redial.v1.Replay
+	55, // 44: redial.v1.ListWebhookReplaysResponse.replays:type_name -> redial.v1.Replay
+	55, // 45: redial.v1.CancelWebhookReplayResponse.replay:type_name -> redial.v1.Replay
+	2,  // 46: redial.v1.WebhookService.CreateWebhook:input_type -> redial.v1.CreateWebhookRequest
+	4,  // 47: redial.v1.WebhookService.GetWebhook:input_type -> redial.v1.GetWebhookRequest
+	6,  // 48: redial.v1.WebhookService.ListWebhooks:input_type -> redial.v1.ListWebhooksRequest
+	8,  // 49: redial.v1.WebhookService.UpdateWebhook:input_type -> redial.v1.UpdateWebhookRequest
+	10, // 50: redial.v1.WebhookService.DeleteWebhook:input_type -> redial.v1.DeleteWebhookRequest
+	12, // 51: redial.v1.WebhookService.GetWebhookSecret:input_type -> redial.v1.GetWebhookSecretRequest
+	14, // 52: redial.v1.WebhookService.RotateWebhookSecret:input_type -> redial.v1.RotateWebhookSecretRequest
+	16, // 53: redial.v1.WebhookService.TestWebhook:input_type -> redial.v1.TestWebhookRequest
+	18, // 54: redial.v1.WebhookService.ListWebhookAttempts:input_type -> redial.v1.ListWebhookAttemptsRequest
+	20, // 55: redial.v1.WebhookService.ListWebhookDeliveries:input_type -> redial.v1.ListWebhookDeliveriesRequest
+	22, // 56: redial.v1.WebhookService.GetWebhookDelivery:input_type -> redial.v1.GetWebhookDeliveryRequest
+	24, // 57: redial.v1.WebhookService.GetWebhookStats:input_type -> redial.v1.GetWebhookStatsRequest
+	27, // 58: redial.v1.WebhookService.ResendWebhookDelivery:input_type -> redial.v1.ResendWebhookDeliveryRequest
+	29, // 59: redial.v1.WebhookService.SendWebhookEvent:input_type -> redial.v1.SendWebhookEventRequest
+	31, // 60: redial.v1.WebhookService.PreviewFilter:input_type -> redial.v1.PreviewFilterRequest
+	34, // 61: redial.v1.WebhookService.CreateWebhookReplay:input_type -> redial.v1.CreateWebhookReplayRequest
+	36, // 62: redial.v1.WebhookService.PreviewWebhookReplay:input_type -> redial.v1.PreviewWebhookReplayRequest
+	38, // 63: redial.v1.WebhookService.RecoverWebhook:input_type -> redial.v1.RecoverWebhookRequest
+	40, // 64: redial.v1.WebhookService.ListWebhookReplays:input_type -> redial.v1.ListWebhookReplaysRequest
+	42, // 65: redial.v1.WebhookService.CancelWebhookReplay:input_type -> redial.v1.CancelWebhookReplayRequest
+	3,  // 66: redial.v1.WebhookService.CreateWebhook:output_type -> redial.v1.CreateWebhookResponse
+	5,  // 67: redial.v1.WebhookService.GetWebhook:output_type -> redial.v1.GetWebhookResponse
+	7,  // 68: redial.v1.WebhookService.ListWebhooks:output_type -> redial.v1.ListWebhooksResponse
+	9,  // 69: redial.v1.WebhookService.UpdateWebhook:output_type -> redial.v1.UpdateWebhookResponse
+	11, // 70: redial.v1.WebhookService.DeleteWebhook:output_type -> redial.v1.DeleteWebhookResponse
+	13, // 71: redial.v1.WebhookService.GetWebhookSecret:output_type -> redial.v1.GetWebhookSecretResponse
+	15, // 72: redial.v1.WebhookService.RotateWebhookSecret:output_type -> redial.v1.RotateWebhookSecretResponse
+	17, // 73: redial.v1.WebhookService.TestWebhook:output_type -> redial.v1.TestWebhookResponse
+	19, // 74: redial.v1.WebhookService.ListWebhookAttempts:output_type -> redial.v1.ListWebhookAttemptsResponse
+	21, // 75: redial.v1.WebhookService.ListWebhookDeliveries:output_type -> redial.v1.ListWebhookDeliveriesResponse
+	23, // 76: redial.v1.WebhookService.GetWebhookDelivery:output_type -> redial.v1.GetWebhookDeliveryResponse
+	25, // 77: redial.v1.WebhookService.GetWebhookStats:output_type -> redial.v1.GetWebhookStatsResponse
+	28, // 78: redial.v1.WebhookService.ResendWebhookDelivery:output_type -> redial.v1.ResendWebhookDeliveryResponse
+	30, // 79: redial.v1.WebhookService.SendWebhookEvent:output_type -> redial.v1.SendWebhookEventResponse
+	32, // 80: redial.v1.WebhookService.PreviewFilter:output_type -> redial.v1.PreviewFilterResponse
+	35, // 81: redial.v1.WebhookService.CreateWebhookReplay:output_type -> redial.v1.CreateWebhookReplayResponse
+	37, // 82: redial.v1.WebhookService.PreviewWebhookReplay:output_type -> redial.v1.PreviewWebhookReplayResponse
+	39, // 83: redial.v1.WebhookService.RecoverWebhook:output_type -> redial.v1.RecoverWebhookResponse
+	41, // 84: redial.v1.WebhookService.ListWebhookReplays:output_type -> redial.v1.ListWebhookReplaysResponse
+	43, // 85: redial.v1.WebhookService.CancelWebhookReplay:output_type -> redial.v1.CancelWebhookReplayResponse
+	66, // [66:86] is the sub-list for method output_type
+	46, // [46:66] is the sub-list for method input_type
+	46, // [46:46] is the sub-list for extension type_name
+	46, // [46:46] is the sub-list for extension extendee
+	0,  // [0:46] is the sub-list for field type_name
 }
 
 func init() { file_redial_v1_webhook_proto_init() }

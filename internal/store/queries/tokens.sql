@@ -5,7 +5,8 @@ SELECT @id, @digest, nullif(@organization_id::text, ''), @name, @scope, @created
 WHERE @organization_id::text = '' OR EXISTS (SELECT FROM redial.organizations o WHERE o.id = @organization_id AND NOT o.deleted FOR KEY SHARE);
 
 -- name: FindTokens :many
-SELECT t.digest, t.scope, t.expires_at, t.organization_id, o.name AS organization_name, coalesce(o.retention, '0')::interval AS retention
+SELECT t.digest, t.scope, t.expires_at, t.organization_id, o.name AS organization_name, coalesce(o.retention, '0')::interval AS retention,
+    coalesce(o.daily_replay_quota, 0)::integer AS daily_replay_quota
 FROM redial.tokens t LEFT JOIN redial.organizations o ON o.id = t.organization_id
 WHERE t.digest = ANY(@digests::bytea[]) AND o.deleted IS NOT TRUE;
 

@@ -53,7 +53,11 @@ function submitOnce(event) {
   if (form.ariaBusy) event.preventDefault();
   form.ariaBusy = "true";
   // The reader may stop the request, or come back to this page.
-  setTimeout(() => (form.ariaBusy = null), 5000);
+  const release = () => (form.ariaBusy = null);
+  addEventListener("pagehide", release, { once: true });
+  window.navigation?.addEventListener("navigateerror", release, { once: true });
+  // Not every browser tells of a stop. A form that says that it is waiting may take a minute.
+  setTimeout(release, form.querySelector(".waiting") ? 60_000 : 5000);
 }
 
 // What the server last sent for each live part, before this script or the reader changed it.
@@ -89,7 +93,8 @@ async function watch() {
 
 // A confirmation is shown once, and not again on a reload or from a bookmark.
 const address = new URL(location);
-if (address.searchParams.has("done")) {
+// Replacing the entry also makes a reload fetch the page, where it would have sent a test again.
+if (address.searchParams.has("done") || document.querySelector("[data-sent-once]")) {
   address.searchParams.delete("done");
   history.replaceState(null, "", address);
 }

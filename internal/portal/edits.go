@@ -1,0 +1,57 @@
+package portal
+
+import (
+	"cmp"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// shownField holds the settings as the form first showed them, which tells the visitor's
+// edits from those that someone else has made since.
+const shownField = "shown"
+
+var staleForm = problem{http.StatusConflict, "This webhook was changed after you opened the form",
+	"Nothing was saved. Save again to see your edits together with the other changes."}
+
+func shownIn(f *form) *form {
+	values, _ := url.ParseQuery(f.text(shownField)) // What cannot be read counts as edited.
+	return newForm(values)
+}
+
+// settingIn returns a setting as text, in one form however it was entered.
+func settingIn(f *form, name string) string {
+	if name == "events" {
+		return strings.Join(slices.Compact(slices.Sorted(slices.Values(subscriptionsIn(newForm(f.values))))), ", ")
+	}
+	return f.text(name)
+}
+
+// hasEdits reports whether a Settings form differs from what it first showed.
+func hasEdits(f *form) bool {
+	shown := shownIn(f)
+	return slices.ContainsFunc(settingsFields, func(name string) bool { return settingIn(f, name) != settingIn(shown, name) })
+}
+
+// mergeSettings brings a stale form up to date, for the visitor to check and send again.
+// Their edits stay, with a note where they would replace someone else's. The other fields
+// take their current values.
+func mergeSettings(f, current *form) {
+	shown := shownIn(f)
+	for _, name := range settingsFields {
+		switch was, mine, theirs := settingIn(shown, name), settingIn(f, name), settingIn(current, name); {
+		case theirs == was, theirs == mine:
+		case mine != was:
+			f.fault(name, "Saving replaces what this was changed to meanwhile: "+cmp.Or(theirs, "nothing"))
+		case name == "events":
+			f.values["other_events"], f.values[spellingField] = current.values["other_events"], current.values[spellingField]
+			fallthrough
+		default:
+			f.values[name] = current.values[name]
+		}
+	}
+	f.values.Set("etag", current.text("etag"))
+	f.values.Set(shownField, current.text(shownField))
+	f.status, f.trouble = staleForm.status, staleForm.title+". Nothing was saved. Below are your edits together with the other changes: check them, and save again."
+}
