@@ -102,6 +102,7 @@ func (a *App) start(ctx context.Context) error {
 	mailer, err := mail.New(mail.Config{
 		SMTPURL:   a.cfg.SMTPURL,
 		From:      a.cfg.MailFrom,
+		Brand:     a.cfg.Brand.Name,
 		PublicURL: a.publicURL(),
 		Log:       a.cfg.Log,
 	})

@@ -8,6 +8,7 @@ import (
 
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/redial-webhooks/redial/internal/portal"
 	"github.com/redial-webhooks/redial/internal/web"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
@@ -28,6 +29,7 @@ type Config struct {
 	PublicURL      string // Empty means the address that the node listens on.
 	CORSOrigins    []string
 	Brand          web.Brand
+	Embedding      portal.Embedding
 	Log            *slog.Logger
 	Tracer         trace.Tracer // Nil means no tracing.
 

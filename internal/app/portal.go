@@ -3,8 +3,6 @@ package app
 import (
 	"fmt"
 	"net/http"
-	"net/url"
-	"path"
 
 	"github.com/redial-webhooks/redial/internal/destination/httpdest"
 	"github.com/redial-webhooks/redial/internal/egress"
@@ -23,6 +21,7 @@ func (a *App) withPortal(api http.Handler) (http.Handler, error) {
 			return err
 		},
 		PublicURL: a.publicURL(),
+		Embedding: a.cfg.Embedding,
 		Brand:     a.cfg.Brand,
 		Now:       a.cfg.now,
 		Log:       a.cfg.Log,
@@ -30,13 +29,11 @@ func (a *App) withPortal(api http.Handler) (http.Handler, error) {
 	if err != nil {
 		return nil, fmt.Errorf("set up the portal: %w", err)
 	}
-	public, err := url.Parse(a.publicURL())
-	if err != nil {
-		return nil, fmt.Errorf("set up the portal: %w", err)
-	}
-	mux := http.NewServeMux()
-	mux.Handle("GET /{$}", http.RedirectHandler(path.Join("/", public.EscapedPath(), portal.Prefix)+"/", http.StatusFound))
-	mux.Handle(portal.Prefix+"/", pages)
-	mux.Handle("/", api)
-	return mux, nil
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if portal.Serves(r) {
+			pages.ServeHTTP(w, r)
+		} else {
+			api.ServeHTTP(w, r)
+		}
+	}), nil
 }

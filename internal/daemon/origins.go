@@ -18,14 +18,22 @@ func parseCORSOrigins(text string) ([]string, error) {
 		if typed == "*" {
 			continue
 		}
-		u, err := url.Parse(strings.TrimSuffix(strings.ToLower(typed), "/"))
-		if err == nil {
-			u.Host, err = idna.ToASCII(u.Host)
-		}
-		if err != nil || u.Hostname() == "" || u.String() != u.Scheme+"://"+u.Host || strings.Contains(strings.TrimPrefix(u.Host, "*."), "*") {
+		var ok bool
+		if origins[i], ok = parseOrigin(typed); !ok {
 			return nil, fmt.Errorf("REDIAL_CORS_ORIGINS: %q must be an origin with no path, such as https://app.example.com or https://*.example.com, or *", typed)
 		}
-		origins[i] = strings.TrimSuffix(u.String(), defaultPorts[u.Scheme])
 	}
 	return origins, nil
+}
+
+// parseOrigin reads an origin, whose host may begin with "*.".
+func parseOrigin(typed string) (origin string, ok bool) {
+	u, err := url.Parse(strings.TrimSuffix(strings.ToLower(typed), "/"))
+	if err == nil {
+		u.Host, err = idna.ToASCII(u.Host)
+	}
+	if err != nil || u.Hostname() == "" || u.String() != u.Scheme+"://"+u.Host || strings.Contains(strings.TrimPrefix(u.Host, "*."), "*") {
+		return "", false
+	}
+	return strings.TrimSuffix(u.String(), defaultPorts[u.Scheme]), true
 }

@@ -31,6 +31,7 @@ type Serve struct {
 	CORSOrigins   string `env:"REDIAL_CORS_ORIGINS" name:"cors-origins" placeholder:"ORIGIN,..." help:"The origins whose pages may call the API from a browser."`
 	MetricsListen string `env:"REDIAL_METRICS_LISTEN" placeholder:"HOST:PORT" help:"Where to serve Prometheus /metrics. Off by default."`
 	Branding
+	Embedding
 	Logging
 }
 
@@ -98,6 +99,9 @@ func (s *Serve) config() (app.Config, error) {
 		return cfg, err
 	}
 	if cfg.Brand, err = s.brand(); err != nil {
+		return cfg, err
+	}
+	if cfg.Embedding, err = s.embedding(cfg.PublicURL, cfg.Log); err != nil {
 		return cfg, err
 	}
 	cfg.AllowNetworks, err = parseNetworks(s.AllowNetworks)

@@ -35,6 +35,7 @@ var ErrNoSuchOwners = errors.New("the mail server refused every owner's address"
 type Config struct {
 	SMTPURL   string // Empty means that notices are logged instead.
 	From      string
+	Brand     string // The name at the top of the portal, or empty.
 	PublicURL string // The base of the portal's and the API's URLs in a notice.
 	Log       *slog.Logger
 }

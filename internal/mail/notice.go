@@ -48,6 +48,7 @@ type Notice struct {
 // A letter is a notice put into words, which both templates lay out.
 type letter struct {
 	Subject, Summary, Deadline string
+	Portal                     string // What the portal is called.
 	Link                       string // To the webhook's page in the portal.
 	Facts                      []fact
 	Steps                      []step
@@ -81,7 +82,8 @@ func (m *Mailer) write(n Notice) letter {
 		host = u.Host
 	}
 	l := letter{
-		Subject:  fmt.Sprintf("Your webhook to %s is %s", host, n.Change.Kind),
+		Subject:  oneLine(fmt.Sprintf("Your %s webhook to %s is %s", m.cfg.Brand, host, n.Change.Kind)),
+		Portal:   oneLine(m.cfg.Brand + " portal"),
 		Deadline: deadline(n),
 		Link:     m.cfg.PublicURL + "/portal/webhooks/" + n.Webhook.ID,
 		Facts: []fact{

@@ -91,7 +91,14 @@ func (f *form) wholeNumber(name string) int32 {
 	return int32(n)
 }
 
-func (f *form) instant(name string) (t time.Time, ok bool) { return web.ParseTime(f.text(name)) }
+// instant reads a time. The field until ends a range, so it takes in all of the minute that it names.
+func (f *form) instant(name string) (t time.Time, ok bool) {
+	first, last, ok := web.ParseRange(f.text(name))
+	if name == "until" {
+		return last, ok
+	}
+	return first, ok
+}
 
 // timestamp returns nil for an empty field.
 func (f *form) timestamp(name string) *timestamppb.Timestamp {

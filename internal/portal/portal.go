@@ -8,11 +8,13 @@
 package portal
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
 	"net/http"
 	"net/url"
+	"path"
 	"strings"
 	"time"
 
@@ -28,10 +30,11 @@ import (
 const Prefix = "/portal"
 
 const contentSecurityPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; " +
-	"connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+	"connect-src 'self'; form-action 'self'; base-uri 'none'"
 
 // Config holds what the portal needs.
 type Config struct {
+	Embedding
 	API       http.Handler
 	Intake    *intake.Intake
 	Identify  func(ctx context.Context, token string) (webhook.Caller, error)
@@ -42,9 +45,17 @@ type Config struct {
 	Log       *slog.Logger
 }
 
+// Embedding is how the portal fits into the operator's own product. Either part may be left out.
+type Embedding struct {
+	FrameAncestors []string // The origins whose pages may show the portal in a frame.
+	ReturnURL      *url.URL // The operator's page that signs a customer in and gives them a link.
+}
+
 // A site is what all visits share.
 type site struct {
 	Config
+	routes   *http.ServeMux
+	origin   string // Of the public URL.
 	root     string // Prefix as browsers see it, after any path of the public URL.
 	https    bool
 	assets   *web.Assets
@@ -85,7 +96,7 @@ var actions = map[string]action{
 	"GET /":                                       (*visit).showNotFound,
 }
 
-// New returns the handler for every path under [Prefix].
+// New returns the handler for the requests that the portal [Serves].
 func New(c Config) (http.Handler, error) {
 	public, err := url.Parse(c.PublicURL)
 	if err != nil {
@@ -93,6 +104,8 @@ func New(c Config) (http.Handler, error) {
 	}
 	s := &site{
 		Config:   c,
+		routes:   http.NewServeMux(),
+		origin:   public.Scheme + "://" + public.Host,
 		root:     strings.TrimRight(public.EscapedPath(), "/") + Prefix,
 		https:    public.Scheme == "https",
 		webhooks: web.Client(c.API, redialv1connect.NewWebhookServiceClient),
@@ -100,30 +113,37 @@ func New(c Config) (http.Handler, error) {
 	}
 	s.assets = web.NewAssets(c.Brand, s.path("assets"))
 
-	mux := http.NewServeMux()
 	for pattern, act := range actions {
-		mux.Handle(pattern, s.signedIn(act))
+		s.handleInSession(pattern, s.signedIn(act))
 	}
-	mux.Handle("GET /assets/{name}", s.assets)
-	mux.HandleFunc("GET /enter", s.enter)
-	mux.HandleFunc("POST /leave", s.leave)
-	mux.Handle("GET /expired", s.show(linkExpired))
-	mux.Handle("GET /signed-out", s.show(signedOut))
-	mux.Handle("GET /unavailable", s.show(unavailable))
+	s.handleInSession("POST /leave", http.HandlerFunc(s.leave))
+	s.routes.Handle("GET /assets/{name}", s.assets)
+	s.routes.HandleFunc("GET /enter", s.enter)
+	s.routes.Handle("GET /expired", s.offerSignIn(linkExpired))
+	s.routes.Handle("GET /signed-out", s.offerSignIn(signedOut))
+	s.routes.Handle("GET /unavailable", s.show(unavailable))
 
 	forms := http.NewCrossOriginProtection()
 	forms.SetDenyHandler(s.show(crossSite))
 	// A proxy may change the Host header, which is otherwise what an Origin is compared with.
-	if err := forms.AddTrustedOrigin(public.Scheme + "://" + public.Host); err != nil {
+	if err := forms.AddTrustedOrigin(s.origin); err != nil {
 		return nil, fmt.Errorf("read the public URL: %w", err)
 	}
-	return withHeaders(forms.Handler(http.MaxBytesHandler(http.StripPrefix(Prefix, mux), maxFormBytes))), nil
+	return s.withHeaders(s.withCleanPath(forms.Handler(http.MaxBytesHandler(http.StripPrefix(Prefix, s.routes), maxFormBytes)))), nil
 }
 
-func withHeaders(next http.Handler) http.Handler {
+// handleInSession serves a pattern at a tab's address and at a frame's.
+func (s *site) handleInSession(pattern string, handler http.Handler) {
+	s.routes.Handle(pattern, handler)
+	method, rest, _ := strings.Cut(pattern, " ")
+	s.routes.Handle(method+" /"+framesSegment+"/{frame}"+strings.TrimSuffix(rest, "/{$}"), handler)
+}
+
+func (s *site) withHeaders(next http.Handler) http.Handler {
+	policy := contentSecurityPolicy + "; frame-ancestors " + cmp.Or(strings.Join(s.FrameAncestors, " "), "'none'")
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		h := w.Header()
-		h.Set("Content-Security-Policy", contentSecurityPolicy)
+		h.Set("Content-Security-Policy", policy)
 		h.Set("Cache-Control", "no-store")
 		h.Set("Cross-Origin-Resource-Policy", "same-origin")
 		h.Set("X-Content-Type-Options", "nosniff")
@@ -134,13 +154,25 @@ func withHeaders(next http.Handler) http.Handler {
 	})
 }
 
-// path returns the address of a page, given its segments.
-func (s *site) path(segments ...string) string {
-	parts := []string{s.root}
-	for _, segment := range segments {
-		parts = append(parts, url.PathEscape(segment))
-	}
-	return strings.Join(parts, "/")
+// Serves reports whether a request is the portal's to answer. The server's own address leads
+// to the portal.
+func Serves(r *http.Request) bool {
+	clean := path.Clean(r.URL.EscapedPath())
+	return strings.HasPrefix(clean+"/", Prefix+"/") || clean == "/" && (r.Method == http.MethodGet || r.Method == http.MethodHead)
+}
+
+// withCleanPath redirects a request whose path is not in its shortest form. A [http.ServeMux]
+// would too, but to an address that lacks the path of the public URL.
+func (s *site) withCleanPath(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		rest := cmp.Or(strings.TrimPrefix(path.Clean(r.URL.EscapedPath()), Prefix), "/")
+		if r.URL.EscapedPath() == Prefix+rest {
+			next.ServeHTTP(w, r)
+			return
+		}
+		to := url.URL{Opaque: s.root + rest, RawQuery: r.URL.RawQuery}
+		http.Redirect(w, r, to.String(), http.StatusFound)
+	})
 }
 
 func page(status int, content templ.Component) http.Handler {

@@ -96,6 +96,10 @@ func (s *site) explain(r *http.Request, err error) problem {
 }
 
 // show returns the page for a problem of someone who may not be signed in.
-func (s *site) show(p problem) http.Handler { return page(p.status, doorPage(s, p)) }
+func (s *site) show(p problem) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		page(p.status, doorPage(s.placeOf(r), p)).ServeHTTP(w, r)
+	})
+}
 
 func (*visit) showNotFound(*http.Request) (http.Handler, error) { return nil, notFound }

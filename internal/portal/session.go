@@ -1,6 +1,7 @@
 package portal
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -13,14 +14,18 @@ import (
 )
 
 const (
-	cookieName = "redial_portal"
+	// A frame's cookie has a name of its own, since a tab's cookie is sent to frames' addresses too.
+	tabCookie   = "redial_portal"
+	frameCookie = "redial_frame"
+	probeCookie = "redial_probe"
+
 	// organizationField is in every form that changes something.
 	organizationField = "organization"
 )
 
 // A visit is one request by the holder of a portal token.
 type visit struct {
-	*site
+	place
 	caller webhook.Caller
 	here   string // The path of the page that was asked for.
 	query  url.Values
@@ -38,56 +43,87 @@ func (s *site) identify(ctx context.Context, token string) (webhook.Caller, erro
 	return caller, err
 }
 
-// enter moves a link's token into a cookie. It always redirects, so that no page has the
-// token in its address.
+// enter moves a link's token into a cookie, and redirects, so that no page of the portal has
+// the token in its address.
 func (s *site) enter(w http.ResponseWriter, r *http.Request) {
-	token := strings.TrimSpace(r.URL.Query().Get("token"))
+	p, query := s.placeOf(r), r.URL.Query()
+	token, wanted := strings.TrimSpace(query.Get("token")), s.parseTarget(query.Get(nextParameter))
 	caller, err := s.identify(r.Context(), token)
 	switch {
 	case errors.Is(err, webhook.ErrUnauthenticated):
-		redirect(s.path("expired")).ServeHTTP(w, r)
+		p.remember(w, wanted)
+		redirect(p.afterExpiry(wanted)).ServeHTTP(w, r)
 	case err != nil:
 		s.Log.ErrorContext(r.Context(), "opening a portal link failed", "error", err)
 		redirect(s.path("unavailable")).ServeHTTP(w, r)
+	case p.framed && len(r.CookiesNamed(probeCookie)) == 0:
+		p.probe(w, r)
 	default:
-		s.setCookie(w, token, max(1, int(math.Ceil(caller.ExpiresAt.Sub(s.Now()).Seconds()))))
-		redirect(s.path("webhooks")).ServeHTTP(w, r)
+		remembered := p.recall(w, r)
+		if p.framed {
+			p.frame = frameFor(caller)
+			remembered = cmp.Or(p.recall(w, r), remembered)
+		}
+		p.setCookie(w, p.sessionCookie(), token, p.path(), max(1, int(math.Ceil(caller.ExpiresAt.Sub(s.Now()).Seconds()))))
+		redirect(p.addressOf(cmp.Or(wanted, remembered))).ServeHTTP(w, r)
 	}
 }
 
+// afterExpiry returns the address to which an expired link leads.
+func (p place) afterExpiry(wanted target) string {
+	switch {
+	case p.ReturnURL != nil && !p.framed:
+		return p.signInURL(wanted)
+	case wanted != "":
+		return p.path("expired") + "?" + url.Values{nextParameter: {string(wanted)}}.Encode()
+	}
+	return p.path("expired")
+}
+
+// probe learns whether the browser keeps a frame's cookies, by setting one and having the link
+// opened again. If the cookie does not come back, the visitor is offered the link in a tab.
+func (p place) probe(w http.ResponseWriter, r *http.Request) {
+	link := p.path("enter") + "?" + r.URL.RawQuery
+	if r.URL.Query().Has("probed") {
+		page(http.StatusUnauthorized, noCookiesPage(p, link)).ServeHTTP(w, r)
+		return
+	}
+	p.setCookie(w, probeCookie, "kept", p.path("enter"), 0)
+	redirect(link+"&probed").ServeHTTP(w, r)
+}
+
 func (s *site) leave(w http.ResponseWriter, r *http.Request) {
-	s.setCookie(w, "", -1)
+	p := s.placeOf(r)
+	p.setCookie(w, p.sessionCookie(), "", p.path(), -1)
 	redirect(s.path("signed-out")).ServeHTTP(w, r)
 }
 
-func (s *site) setCookie(w http.ResponseWriter, token string, maxAge int) {
-	http.SetCookie(w, &http.Cookie{
-		Name:     cookieName,
-		Value:    token,
-		Path:     s.root,
-		MaxAge:   maxAge,
-		HttpOnly: true,
-		Secure:   s.https,
-		// A strict cookie would be held back from a visit that began on the operator's own site.
-		SameSite: http.SameSiteLaxMode,
-	})
+func (p place) sessionCookie() string {
+	if p.frame != "" {
+		return frameCookie
+	}
+	return tabCookie
 }
 
 // signedIn runs an action for the holder of the cookie, and explains any error.
 func (s *site) signedIn(act action) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		cookie, err := r.Cookie(cookieName)
+		where := s.placeOf(r)
+		cookie, err := r.Cookie(where.sessionCookie())
 		if err != nil {
-			s.show(noSession).ServeHTTP(w, r)
+			where.turnAway(w, r, noSession)
 			return
 		}
 		caller, err := s.identify(r.Context(), cookie.Value)
-		if err != nil {
+		if errors.Is(err, webhook.ErrUnauthenticated) {
+			where.turnAway(w, r, linkExpired)
+			return
+		} else if err != nil {
 			s.show(s.explain(r, err)).ServeHTTP(w, r)
 			return
 		}
 		s.withinMemory(w, r, caller.OrganizationID, func(w http.ResponseWriter, r *http.Request) {
-			v := &visit{site: s, caller: caller, here: s.root + r.URL.EscapedPath(), query: r.URL.Query()}
+			v := &visit{place: where, caller: caller, here: s.root + r.URL.EscapedPath(), query: r.URL.Query()}
 			answer, err := v.run(act, r.WithContext(web.WithToken(r.Context(), cookie.Value)))
 			if err != nil {
 				p := s.explain(r, err)

@@ -5,13 +5,19 @@ import "time"
 // InputLayout is the form of a datetime-local input's value.
 const InputLayout = "2006-01-02T15:04"
 
-// ParseTime reads a time from a form. The script sends times with their zone; without the
-// script, pages and forms are in UTC.
-func ParseTime(text string) (t time.Time, ok bool) {
-	for _, layout := range []string{time.RFC3339, InputLayout, InputLayout + ":05"} {
-		if t, err := time.Parse(layout, text); err == nil {
-			return t.UTC(), true
+// ParseRange reads a time from a form, and returns the first and the last instant that the
+// time names. They differ when it has no seconds: "16:49" lasts until 16:50 begins.
+//
+// The script sends times with their zone; without the script, pages and forms are in UTC.
+func ParseRange(text string) (first, last time.Time, ok bool) {
+	for _, zone := range []string{"Z07:00", ""} {
+		if t, err := time.Parse(InputLayout+zone, text); err == nil {
+			// Times are stored to the microsecond.
+			return t.UTC(), t.UTC().Add(time.Minute - time.Microsecond), true
+		}
+		if t, err := time.Parse(InputLayout+":05"+zone, text); err == nil {
+			return t.UTC(), t.UTC(), true
 		}
 	}
-	return time.Time{}, false
+	return time.Time{}, time.Time{}, false
 }

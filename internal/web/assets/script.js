@@ -1,5 +1,5 @@
 // The pages work without this script. It shows times in the reader's zone, copies text,
-// and keeps work that is under way up to date.
+// and keeps pages up to date.
 
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 
@@ -13,7 +13,7 @@ const formats = {
   time: format(time),
   weekday: format({ weekday: "short", ...time }),
 };
-const inFull = format({ dateStyle: "full", TimeStyle: "long" });
+const inFull = format({ dateStyle: "full", timeStyle: "long" });
 
 function showLocalTimes(root) {
   for (const element of all("time", root)) {
@@ -32,18 +32,37 @@ function useLocalTime(input) {
   }
   input.form.addEventListener("formdata", ({ formData }) => {
     if (!input.value) return;
-    // Left alone, it keeps the seconds that the input does not show.
-    formData.set(input.name, input.value === input.defaultValue ? exact : new Date(input.value).toJSON() ?? input.value);
+    // An hour comes twice when the clocks go back, so a field that was left alone keeps its instant.
+    const instant = new Date(input.value === input.defaultValue ? exact : input.value).toJSON();
+    // With no seconds, the time names a whole minute.
+    formData.set(input.name, instant ? `${instant.slice(0, 16)}Z` : input.value);
   });
 }
 
-function offerCopy(button) {
-  button.hidden = false;
-  button.addEventListener("click", async () => {
-    const text = document.getElementById(button.dataset.copy).textContent;
-    button.textContent = await navigator.clipboard.writeText(text).then(() => "Copied", () => "Not copied");
-    setTimeout(() => (button.textContent = "Copy"), 2000);
-  });
+// Plain HTTP has no clipboard API, and a frame may not use it unless the framing page allows
+// that. The older command works in both.
+async function writeClipboard(text) {
+  try {
+    await navigator.clipboard.writeText(text);
+    return true;
+  } catch {
+    const supply = (event) => {
+      event.clipboardData.setData("text/plain", text);
+      event.preventDefault();
+    };
+    document.addEventListener("copy", supply);
+    const copied = document.execCommand("copy");
+    document.removeEventListener("copy", supply);
+    return copied;
+  }
+}
+
+async function copy({ target }) {
+  const button = target.closest("[data-copy]");
+  if (!button) return;
+  const text = document.getElementById(button.dataset.copy).textContent;
+  button.textContent = (await writeClipboard(text)) ? "Copied" : "Not copied";
+  setTimeout(() => (button.textContent = "Copy"), 2000);
 }
 
 // A second click must not rotate a secret or send a test twice.
@@ -60,26 +79,50 @@ function submitOnce(event) {
   setTimeout(release, form.querySelector(".waiting") ? 60_000 : 5000);
 }
 
-// What the server last sent for each live part, before this script or the reader changed it.
-const served = new Map(all("[data-live]").map((part) => [part.id, part.innerHTML]));
+// An element is known by its id, or by the first id inside it, or else by all that it holds.
+const keyOf = (element) => element.id || element.querySelector("[id]")?.id;
+const isSame = (a, b) => a instanceof Element && b instanceof Element && (keyOf(a) ? keyOf(a) === keyOf(b) : a.isEqualNode(b));
 
-// refresh swaps in the live parts that have changed, and keeps the reader's place in them.
+// The reader sets these attributes, and the server knows nothing of that.
+const readersAttributes = ["open", "aria-busy"];
+
+// patch makes a node like a fresh copy. Nodes that stay are neither replaced nor moved, so they
+// keep their scroll position, their selected text and the focus.
+function patch(node, fresh) {
+  if (!(node instanceof Element)) {
+    if (node.data !== fresh.data) node.data = fresh.data;
+    return;
+  }
+  for (const name of new Set([...node.getAttributeNames(), ...fresh.getAttributeNames()])) {
+    const value = fresh.getAttribute(name);
+    if (readersAttributes.includes(name) || value === node.getAttribute(name)) continue;
+    if (value === null) node.removeAttribute(name);
+    else node.setAttribute(name, value);
+  }
+  const old = [...node.childNodes];
+  const wanted = [...fresh.childNodes];
+  while (wanted.length > 0) {
+    const child = wanted.shift();
+    const skipped = old.findIndex((candidate) => isSame(candidate, child));
+    for (const gone of old.splice(0, skipped)) gone.remove();
+    const [next = null] = old;
+    const fits = next?.nodeName === child.nodeName && next.id === child.id && !wanted.some((later) => isSame(next, later));
+    if (skipped >= 0 || fits) patch(old.shift(), child);
+    else node.insertBefore(child, next);
+  }
+  for (const gone of old) gone.remove();
+}
+
+// refresh brings the live parts of the page up to date.
 async function refresh(url) {
   const response = await fetch(url);
   if (response.status === 401 || response.status === 404) location.assign(url); // That page says why.
   if (!response.ok) return;
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  showLocalTimes(page);
   for (const part of all("[data-live]")) {
     const fresh = page.getElementById(part.id);
-    if (!fresh || fresh.innerHTML === served.get(part.id)) continue;
-    served.set(part.id, fresh.innerHTML);
-    showLocalTimes(fresh);
-    for (const details of all("details[id]", fresh)) {
-      details.open = document.getElementById(details.id)?.open ?? details.open;
-    }
-    const focused = part.contains(document.activeElement) ? document.activeElement.id : "";
-    part.replaceWith(fresh);
-    document.getElementById(focused)?.focus({ preventScroll: true });
+    if (fresh) patch(part, fresh);
   }
 }
 
@@ -90,6 +133,20 @@ async function watch() {
     if (!document.hidden) await refresh(marker.dataset.watch).catch(() => {});
   }
 }
+
+// Back may bring a page out of the browser's memory, just as it was left: with old rows, with
+// a search that was changed but is not the one shown, or with a secret that has been replaced.
+// The page is loaded again, unless that would lose what the reader entered.
+let edited = false;
+document.addEventListener("input", ({ target }) => (edited ||= !target.closest("[role=search]")));
+addEventListener("pagehide", () => {
+  for (const secret of all(".secret")) secret.hidden = true;
+});
+addEventListener("pageshow", ({ persisted }) => {
+  if (!persisted) return;
+  for (const form of all("form[role=search]")) form.reset();
+  if (!edited || document.querySelector(".secret")) location.reload();
+});
 
 // A confirmation is shown once, and not again on a reload or from a bookmark.
 const address = new URL(location);
@@ -102,6 +159,6 @@ if (address.searchParams.has("done") || document.querySelector("[data-sent-once]
 showLocalTimes(document);
 for (const zone of all("[data-zone]")) zone.textContent = inFull.resolvedOptions().timeZone.replaceAll("_", " ");
 all("input[type=datetime-local]").forEach(useLocalTime);
-if (navigator.clipboard) all("[data-copy]").forEach(offerCopy);
+document.addEventListener("click", copy);
 document.addEventListener("submit", submitOnce);
 watch();
