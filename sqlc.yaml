@@ -68,6 +68,8 @@ overrides:
         go_type: {type: "map[string]string"}
       - column: redial.webhooks.body_format
         go_type: github.com/redial-webhooks/redial/internal/webhook.BodyFormat
+      - column: redial.webhooks.kind
+        go_type: github.com/redial-webhooks/redial/internal/webhook.Kind
       - column: redial.lanes.status
         go_type: github.com/redial-webhooks/redial/internal/webhook.Status
       - column: redial.lanes.pause_reason

@@ -33,6 +33,8 @@ func TestWhatAReleasedNodeWouldIgnoreIsRefusedWhileOneIsAlive(t *testing.T) {
 	}
 	create.RequestId, create.Signatures = "r2", signatures("svix")
 	testenv.Refused(t, connect.CodeFailedPrecondition, current.Webhooks.CreateWebhook, create)
+	pull := &redialv1.CreateWebhookRequest{OrganizationId: "acme", Kind: "pull", Events: []string{"*"}}
+	expectMention(t, testenv.Refused(t, connect.CodeFailedPrecondition, current.Webhooks.CreateWebhook, pull).Error(), "kind: an older release")
 	for field, change := range changes {
 		expectMention(t, testenv.Refused(t, connect.CodeFailedPrecondition, current.Webhooks.UpdateWebhook, change).Error(), field+": an older release")
 	}

@@ -37,7 +37,9 @@ func (s operationsService) PreviewChange(ctx context.Context, req *redialv1.Prev
 		if err != nil {
 			return nil, err
 		}
-		hook, err := s.Accounts.PreviewNewWebhook(ctx, account.NewWebhook{WebhookChange: c, OrganizationID: create.GetOrganizationId(), Secret: create.GetSecret()})
+		hook, err := s.Accounts.PreviewNewWebhook(ctx, account.NewWebhook{
+			WebhookChange: c, OrganizationID: create.GetOrganizationId(), Kind: webhook.KindOf(create), Secret: create.GetSecret(),
+		})
 		return packWebhookPreview(hook, nil), err
 	default: // The request's rules leave only this case.
 		update := req.GetUpdateWebhook()

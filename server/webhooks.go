@@ -22,6 +22,7 @@ func (s webhookService) CreateWebhook(ctx context.Context, req *redialv1.CreateW
 	hook, secret, err := s.Accounts.CreateWebhook(ctx, account.NewWebhook{
 		WebhookChange:  change,
 		OrganizationID: req.GetOrganizationId(),
+		Kind:           webhook.KindOf(req),
 		Secret:         req.GetSecret(),
 		RequestID:      req.GetRequestId(),
 	})
@@ -140,6 +141,7 @@ func packWebhook(w webhook.Webhook) *redialv1.Webhook {
 	packed := &redialv1.Webhook{
 		Id:             w.ID,
 		OrganizationId: w.OrganizationID,
+		Kind:           string(w.Kind),
 		Url:            w.URL,
 		Description:    w.Description,
 		Events:         w.Events,

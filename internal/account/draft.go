@@ -51,6 +51,9 @@ func (d *draft) headerNames() []string {
 
 // apply checks a change and makes it. The status is the health machine's to change.
 func (d *draft) apply(c WebhookChange, guard egress.Guard) (err error) {
+	if err := d.checkKind(c); err != nil {
+		return err
+	}
 	set(&d.Description, c.Description)
 	set(&d.Policy, c.Policy)
 	set(&d.Ordered, c.Ordered)
@@ -76,7 +79,7 @@ func (d *draft) apply(c WebhookChange, guard egress.Guard) (err error) {
 	// Whoever may edit a webhook must not be able to send its stored credentials to
 	// a host of their own, and read them there.
 	moved := false
-	if c.URL != nil {
+	if c.URL != nil && d.Kind == webhook.KindHTTP {
 		next, err := httpdest.ParseURL(guard, *c.URL)
 		if err != nil {
 			return err
@@ -101,6 +104,9 @@ func (d *draft) apply(c WebhookChange, guard egress.Guard) (err error) {
 
 // checkSettings checks the [webhook.Settings], and puts them in the form in which they are stored.
 func (d *draft) checkSettings() (err error) {
+	if err := d.checkBroker(); err != nil {
+		return err
+	}
 	if err := checkMetadata(d.Settings.GetMetadata()); err != nil {
 		return err
 	}

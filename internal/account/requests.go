@@ -16,6 +16,9 @@ func (d *draft) digest(secret string, status webhook.Status) ([]byte, error) {
 	h := sha256.New()
 	fmt.Fprintf(h, "%q %q %q %q %q %t %q %q %q %d %g %x %q %t", d.URL, d.URLPassword, d.Description, d.Events, d.Filter, d.Ordered,
 		d.Headers, d.BodyFormat, d.Policy, d.MaxInFlight, d.RateLimit, settings, secret, status == webhook.Paused)
+	if d.Kind != webhook.KindHTTP {
+		fmt.Fprintf(h, " %q", d.Kind)
+	}
 	return h.Sum(nil), err
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/redial-webhooks/redial/internal/destination/httpdest"
 	"github.com/redial-webhooks/redial/internal/store"
+	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
 // A novelty is a part of a webhook that the nodes of an older release would ignore.
@@ -15,6 +16,9 @@ type novelty struct{ field, what string }
 
 func (d *draft) novelties() []novelty {
 	var found []novelty
+	if d.Kind != webhook.KindHTTP {
+		found = append(found, novelty{"kind", "this setting"})
+	}
 	for field := range d.Settings.ProtoReflect().Range {
 		// Metadata is only kept, and older nodes leave its column alone.
 		if field.Name() != "metadata" {

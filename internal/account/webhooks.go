@@ -17,6 +17,7 @@ import (
 type NewWebhook struct {
 	WebhookChange
 	OrganizationID string
+	Kind           webhook.Kind
 	Secret         string // Empty means a random one.
 	RequestID      string
 }
@@ -56,6 +57,7 @@ func (a *Accounts) CreateWebhook(ctx context.Context, n NewWebhook) (webhook.Web
 func (a *Accounts) newDraft(n NewWebhook) (*draft, error) {
 	d := &draft{Webhook: webhook.Webhook{
 		OrganizationID: n.OrganizationID,
+		Kind:           n.Kind,
 		BodyFormat:     cmp.Or(store.Value(n.BodyFormat), webhook.FormatEnvelope),
 		Settings:       &webhook.Settings{},
 	}}
@@ -96,6 +98,7 @@ func (a *Accounts) insertWebhook(ctx context.Context, tx *queue.Tx, d *draft, n 
 		ID:               d.ID,
 		OrganizationID:   d.OrganizationID,
 		RequestID:        n.RequestID,
+		Kind:             d.Kind,
 		URL:              d.URL,
 		Description:      d.Description,
 		Events:           d.Events,

@@ -50,6 +50,9 @@ func Export(ctx context.Context, client *sdk.Client, only []string, withSecrets 
 			if hook.GetStatus() != string(webhook.Paused) {
 				hook.Status = "" // The file then resumes no webhook that is paused later.
 			}
+			if webhook.KindOf(hook) == webhook.KindHTTP {
+				hook.Kind = "" // It is the default.
+			}
 			delete(hook.GetMetadata(), idKey)
 			e := entryOf(new(redialv1.CreateWebhookRequest), hook)
 			e.ID = ids[hook]

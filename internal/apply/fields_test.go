@@ -17,7 +17,7 @@ func TestEverySettingCanBeUpdatedAndReadUnderItsName(t *testing.T) {
 		{new(redialv1.CreateWebhookRequest), new(redialv1.UpdateWebhookRequest), new(redialv1.Webhook)},
 	} {
 		for _, setting := range manifest.NewEntry(c.create).Fields() {
-			if setting.Name() == "organization_id" || setting.Name() == "secret" {
+			if setting.Name() == "organization_id" || setting.Name() == "secret" || setting.Name() == "kind" {
 				continue // These have code of their own.
 			}
 			for _, other := range []proto.Message{c.update, c.read} {

@@ -10,6 +10,7 @@ import (
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
 	"github.com/redial-webhooks/redial/internal/manifest"
+	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
 // idKey is the key of a webhook's metadata that holds its id in configuration files.
@@ -20,7 +21,7 @@ type wanted struct {
 	*manifest.Entry
 	given *redialv1.CreateWebhookRequest // The entry's settings.
 
-	url    string            // As the server would store it, less any password.
+	url    string            // Its address as the server would store it, less any password.
 	stored *redialv1.Webhook // The match. Nil means that the webhook is new.
 	faulty bool              // The entry could not be matched, and the fault has been recorded.
 }
@@ -36,14 +37,14 @@ type matcher struct {
 // for an entry with no id, by URL alone.
 func (m *matcher) match(ctx context.Context, entries []*wanted) error {
 	m.matchByID(entries)
-	byURL := groupBy(m.siblings, func(hook *redialv1.Webhook) string { return withoutPassword(hook.GetUrl()) })
+	byURL := groupBy(m.siblings, func(hook *redialv1.Webhook) string { return withoutPassword(webhook.AddressOf(hook)) })
 	anyUnclaimed := len(m.claimed) < len(m.siblings)
 	var named, unnamed []*wanted
 	for _, w := range entries {
 		if w.stored != nil || w.faulty {
 			continue
 		}
-		w.url = withoutPassword(w.given.GetUrl())
+		w.url = withoutPassword(webhook.AddressOf(w.given))
 		// The server's spelling costs a call, and matters only if there is a URL to compare it with.
 		if byURL[w.url] == nil && (anyUnclaimed || w.ID == "" && len(entries) > 1) {
 			if err := m.respell(ctx, w); err != nil {
@@ -73,11 +74,14 @@ func (m *matcher) match(ctx context.Context, entries []*wanted) error {
 // respell asks the server how it would store an entry's URL. A URL that the server refuses
 // is left as it is, and reported with the entry's other faults.
 func (m *matcher) respell(ctx context.Context, w *wanted) error {
-	res, err := call(ctx, m.client.Operations.PreviewChange, &redialv1.PreviewChangeRequest{Change: &redialv1.PreviewChangeRequest_CreateWebhook{
-		CreateWebhook: &redialv1.CreateWebhookRequest{OrganizationId: w.given.GetOrganizationId(), Url: w.url, Events: []string{"*"}},
-	}})
+	create, _ := w.createRequest()
+	bare := &redialv1.CreateWebhookRequest{
+		OrganizationId: create.GetOrganizationId(), Events: []string{"*"},
+		Kind: create.GetKind(), Url: withoutPassword(w.given.GetUrl()), Sqs: create.GetSqs(), Kafka: create.GetKafka(),
+	}
+	res, err := call(ctx, m.client.Operations.PreviewChange, &redialv1.PreviewChangeRequest{Change: &redialv1.PreviewChangeRequest_CreateWebhook{CreateWebhook: bare}})
 	if err == nil {
-		w.url = withoutPassword(res.GetWebhook().GetUrl())
+		w.url = withoutPassword(webhook.AddressOf(res.GetWebhook()))
 	} else if connect.CodeOf(err) != connect.CodeInvalidArgument {
 		return err
 	}

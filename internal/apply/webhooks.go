@@ -17,7 +17,10 @@ import (
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
-const maskedPassword = ":" + webhook.Mask + "@"
+const (
+	maskedPassword = ":" + webhook.Mask + "@"
+	standInURL     = "https://example.com"
+)
 
 // withoutPassword takes the mask out of a URL that has one in the place of its password.
 func withoutPassword(url string) string { return strings.Replace(url, maskedPassword, "@", 1) }
@@ -38,6 +41,8 @@ func (p *planner) webhooks(ctx context.Context, organization string, entries []*
 		var err error
 		switch {
 		case w.faulty:
+		case w.stored != nil && w.Given["kind"] && webhook.KindOf(w.given) != webhook.KindOf(w.stored):
+			p.refuse(w.Entry, "kind", "is fixed at creation, and this webhook's is %s; give the entry another id, to make a new webhook", webhook.KindOf(w.stored))
 		case w.stored != nil:
 			err = p.updateWebhook(ctx, w)
 		case count == webhook.MaxPerOrganization:
@@ -106,7 +111,7 @@ func hasHeader(hook *redialv1.Webhook, name string) bool {
 }
 
 func (w *wanted) change(result *redialv1.Webhook) *Change {
-	url := result.GetUrl()
+	url := webhook.AddressOf(result)
 	if w.UsesVariables("url") {
 		url = Hidden
 	}
@@ -136,7 +141,7 @@ func (p *planner) createWebhook(ctx context.Context, w *wanted) error {
 		change.Differences = append(change.Differences, Difference{"secret", "", Hidden})
 	}
 	// Two runs at once, as two CI jobs may be, send the same request id and so create one webhook.
-	identity := cmp.Or(w.ID, fmt.Sprint(res.GetWebhook().GetUrl(), eventSet(create.GetEvents())))
+	identity := cmp.Or(w.ID, fmt.Sprint(webhook.AddressOf(res.GetWebhook()), eventSet(create.GetEvents())))
 	create.RequestId = fmt.Sprintf("apply:%x", sha256.Sum256([]byte(identity)))
 	change.write = func(ctx context.Context) error {
 		res, err := call(ctx, p.client.Webhooks.CreateWebhook, create)
@@ -161,8 +166,11 @@ func (w *wanted) createRequest() (_ *redialv1.CreateWebhookRequest, missing []st
 		create.Status = string(webhook.Paused)
 	}
 	// Stand-ins for required fields that are at fault let the server go on to the others.
-	if w.Faulty["url"] {
-		create.Url = "https://example.com"
+	if w.Faulty["kind"] || w.Faulty["sqs"] || w.Faulty["kafka"] {
+		create.Kind, create.Sqs, create.Kafka, create.Url = "", nil, nil, cmp.Or(create.GetUrl(), standInURL)
+	}
+	if w.Faulty["url"] && webhook.KindOf(create) == webhook.KindHTTP {
+		create.Url = standInURL
 	}
 	if w.Faulty["events"] {
 		create.Events = []string{"*"}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
 type webhooks struct {
@@ -96,7 +97,7 @@ var webhookColumns = []column[*redialv1.Webhook]{
 		}
 		return strings.Join(w.GetEvents(), ", ")
 	}},
-	{"URL", (*redialv1.Webhook).GetUrl},
+	{"URL", func(w *redialv1.Webhook) string { return webhook.AddressOf(w) }},
 }
 
 type webhooksList struct {
@@ -111,7 +112,8 @@ func (c *webhooksList) Run(ctx context.Context, s *session) error {
 }
 
 type webhooksCreate struct {
-	URL    string   `arg:"" help:"Where to send requests."`
+	URL    string   `arg:"" optional:"" help:"Where to send requests. Only the kind http has one."`
+	Kind   string   `placeholder:"KIND" help:"How its events travel: http, which is the default, pull, sqs or kafka."`
 	Org    string   `short:"o" aliases:"organization" placeholder:"ID" help:"Its owner. An organization's own token needs none."`
 	Events []string `short:"e" default:"*" placeholder:"TYPE" help:"What it gets: exact types, prefixes that end in .* or :* or /*, or by default * for all."`
 	webhookSettings
@@ -131,6 +133,7 @@ func (webhooksCreate) Help() string {
 func (c *webhooksCreate) Run(ctx context.Context, s *session) error {
 	res, err := s.Webhooks.CreateWebhook(ctx, &redialv1.CreateWebhookRequest{
 		OrganizationId: c.Org,
+		Kind:           strings.ToLower(strings.TrimSpace(c.Kind)),
 		Url:            c.URL,
 		Events:         tidy(c.Events),
 		Description:    orZero(c.Description),

@@ -195,4 +195,5 @@ type Webhook struct {
 	Settings         []byte
 	ExtraKeyID       string
 	ExtraCredentials []byte
+	Kind             webhook.Kind
 }

@@ -18,6 +18,7 @@ func (w Webhook) Domain(l Lane) (webhook.Webhook, error) {
 	return webhook.Webhook{
 		ID:             w.ID,
 		OrganizationID: w.OrganizationID,
+		Kind:           w.Kind,
 		URL:            w.URL,
 		Description:    w.Description,
 		Events:         w.Events,

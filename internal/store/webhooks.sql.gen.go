@@ -33,7 +33,7 @@ func (q *Queries) DeleteWebhooks(ctx context.Context, ids []string) error {
 }
 
 const getWebhook = `-- name: GetWebhook :one
-SELECT w.id, w.organization_id, w.request_id, w.url, w.description, w.events, w.filter, w.ordered, w.header_names, w.body_format, w.policy, w.key_id, w.credentials, w.created_at, w.updated_at, w.settings, w.extra_key_id, w.extra_credentials, l.webhook_id, l.organization_id, l.max_in_flight, l.window_size, l.in_flight, l.waiting, l.pending, l.front, l.rate_limit, l.tokens, l.refilled_at, l.wake_at, l.hour, l.hour_delivered, l.hour_failed, l.hour_duration_ms, l.status, l.pause_reason, l.epoch, l.created_at, l.last_success_at, l.paused_at, l.resumed_at, l.failing_since, l.last_failed_at, l.failed_deliveries, l.last_failure, l.last_status_code, l.notices, l.front_id, l.replay_front, l.replay_front_id
+SELECT w.id, w.organization_id, w.request_id, w.url, w.description, w.events, w.filter, w.ordered, w.header_names, w.body_format, w.policy, w.key_id, w.credentials, w.created_at, w.updated_at, w.settings, w.extra_key_id, w.extra_credentials, w.kind, l.webhook_id, l.organization_id, l.max_in_flight, l.window_size, l.in_flight, l.waiting, l.pending, l.front, l.rate_limit, l.tokens, l.refilled_at, l.wake_at, l.hour, l.hour_delivered, l.hour_failed, l.hour_duration_ms, l.status, l.pause_reason, l.epoch, l.created_at, l.last_success_at, l.paused_at, l.resumed_at, l.failing_since, l.last_failed_at, l.failed_deliveries, l.last_failure, l.last_status_code, l.notices, l.front_id, l.replay_front, l.replay_front_id
 FROM redial.webhooks w JOIN redial.lanes l ON l.webhook_id = w.id
 WHERE w.id = $1
 `
@@ -65,6 +65,7 @@ func (q *Queries) GetWebhook(ctx context.Context, id string) (GetWebhookRow, err
 		&i.Webhook.Settings,
 		&i.Webhook.ExtraKeyID,
 		&i.Webhook.ExtraCredentials,
+		&i.Webhook.Kind,
 		&i.Lane.WebhookID,
 		&i.Lane.OrganizationID,
 		&i.Lane.MaxInFlight,
@@ -115,11 +116,11 @@ func (q *Queries) GetWebhookIDByRequest(ctx context.Context, organizationID stri
 
 const insertWebhook = `-- name: InsertWebhook :exec
 INSERT INTO redial.webhooks (
-    id, organization_id, request_id, url, description, events, filter, ordered, header_names, body_format, policy,
+    id, organization_id, request_id, kind, url, description, events, filter, ordered, header_names, body_format, policy,
     settings, key_id, credentials, extra_key_id, extra_credentials, created_at, updated_at
 ) VALUES (
-    $1, $2, $3, $4, $5, $6, $7, $8, coalesce($9::text[], '{}'), $10,
-    nullif($11::text, ''), $12, $13, $14, $15, $16, $17, $17
+    $1, $2, $3, $4, $5, $6, $7, $8, $9, coalesce($10::text[], '{}'), $11,
+    nullif($12::text, ''), $13, $14, $15, $16, $17, $18, $18
 )
 `
 
@@ -127,6 +128,7 @@ type InsertWebhookParams struct {
 	ID               string
 	OrganizationID   string
 	RequestID        string
+	Kind             webhook.Kind
 	URL              string
 	Description      string
 	Events           []string
@@ -148,6 +150,7 @@ func (q *Queries) InsertWebhook(ctx context.Context, arg InsertWebhookParams) er
 		arg.ID,
 		arg.OrganizationID,
 		arg.RequestID,
+		arg.Kind,
 		arg.URL,
 		arg.Description,
 		arg.Events,
@@ -167,7 +170,7 @@ func (q *Queries) InsertWebhook(ctx context.Context, arg InsertWebhookParams) er
 }
 
 const listCredentialsUnderOtherKeys = `-- name: ListCredentialsUnderOtherKeys :many
-SELECT id, organization_id, request_id, url, description, events, filter, ordered, header_names, body_format, policy, key_id, credentials, created_at, updated_at, settings, extra_key_id, extra_credentials FROM redial.webhooks
+SELECT id, organization_id, request_id, url, description, events, filter, ordered, header_names, body_format, policy, key_id, credentials, created_at, updated_at, settings, extra_key_id, extra_credentials, kind FROM redial.webhooks
 WHERE (key_id <> $1 OR extra_key_id NOT IN ('', $1)) AND id > $2
 ORDER BY id
 LIMIT 1000
@@ -201,6 +204,7 @@ func (q *Queries) ListCredentialsUnderOtherKeys(ctx context.Context, keyID strin
 			&i.Settings,
 			&i.ExtraKeyID,
 			&i.ExtraCredentials,
+			&i.Kind,
 		); err != nil {
 			return nil, err
 		}
@@ -276,7 +280,7 @@ SELECT w.id, w.organization_id, w.events, w.filter, w.ordered,
        (SELECT v.routing_version FROM redial.revisions v WHERE v.organization_id = o.id) AS routing_version
 FROM (SELECT unnest($1::text[]) AS id, unnest($2::bigint[]) AS known_revision) o,
 LATERAL (
-    SELECT id, organization_id, request_id, url, description, events, filter, ordered, header_names, body_format, policy, key_id, credentials, created_at, updated_at, settings, extra_key_id, extra_credentials FROM redial.webhooks hook
+    SELECT id, organization_id, request_id, url, description, events, filter, ordered, header_names, body_format, policy, key_id, credentials, created_at, updated_at, settings, extra_key_id, extra_credentials, kind FROM redial.webhooks hook
     WHERE hook.organization_id = o.id AND o.known_revision <> (SELECT r.revision FROM redial.current_revisions r WHERE r.organization_id = o.id)
     OFFSET 0
 ) w
@@ -320,7 +324,7 @@ func (q *Queries) ListSubscribers(ctx context.Context, organizationID []string, 
 }
 
 const listTargets = `-- name: ListTargets :many
-SELECT w.id, w.organization_id, w.request_id, w.url, w.description, w.events, w.filter, w.ordered, w.header_names, w.body_format, w.policy, w.key_id, w.credentials, w.created_at, w.updated_at, w.settings, w.extra_key_id, w.extra_credentials, octet_length(w::text)::integer AS size, o.retention, p.name, p.position, p.definition,
+SELECT w.id, w.organization_id, w.request_id, w.url, w.description, w.events, w.filter, w.ordered, w.header_names, w.body_format, w.policy, w.key_id, w.credentials, w.created_at, w.updated_at, w.settings, w.extra_key_id, w.extra_credentials, w.kind, octet_length(w::text)::integer AS size, o.retention, p.name, p.position, p.definition,
        (SELECT r.revision FROM redial.current_revisions r WHERE r.organization_id = w.organization_id) AS revision
 FROM redial.webhooks w
 CROSS JOIN LATERAL (SELECT org.retention, org.policy FROM redial.organizations org WHERE org.id = w.organization_id LIMIT 1) o
@@ -365,6 +369,7 @@ func (q *Queries) ListTargets(ctx context.Context, ids []string) ([]ListTargetsR
 			&i.Webhook.Settings,
 			&i.Webhook.ExtraKeyID,
 			&i.Webhook.ExtraCredentials,
+			&i.Webhook.Kind,
 			&i.Size,
 			&i.Retention,
 			&i.Policy.Name,
@@ -407,7 +412,7 @@ func (q *Queries) ListWebhookIDs(ctx context.Context, organizationID string) ([]
 }
 
 const listWebhooks = `-- name: ListWebhooks :many
-SELECT w.id, w.organization_id, w.request_id, w.url, w.description, w.events, w.filter, w.ordered, w.header_names, w.body_format, w.policy, w.key_id, w.credentials, w.created_at, w.updated_at, w.settings, w.extra_key_id, w.extra_credentials, l.webhook_id, l.organization_id, l.max_in_flight, l.window_size, l.in_flight, l.waiting, l.pending, l.front, l.rate_limit, l.tokens, l.refilled_at, l.wake_at, l.hour, l.hour_delivered, l.hour_failed, l.hour_duration_ms, l.status, l.pause_reason, l.epoch, l.created_at, l.last_success_at, l.paused_at, l.resumed_at, l.failing_since, l.last_failed_at, l.failed_deliveries, l.last_failure, l.last_status_code, l.notices, l.front_id, l.replay_front, l.replay_front_id
+SELECT w.id, w.organization_id, w.request_id, w.url, w.description, w.events, w.filter, w.ordered, w.header_names, w.body_format, w.policy, w.key_id, w.credentials, w.created_at, w.updated_at, w.settings, w.extra_key_id, w.extra_credentials, w.kind, l.webhook_id, l.organization_id, l.max_in_flight, l.window_size, l.in_flight, l.waiting, l.pending, l.front, l.rate_limit, l.tokens, l.refilled_at, l.wake_at, l.hour, l.hour_delivered, l.hour_failed, l.hour_duration_ms, l.status, l.pause_reason, l.epoch, l.created_at, l.last_success_at, l.paused_at, l.resumed_at, l.failing_since, l.last_failed_at, l.failed_deliveries, l.last_failure, l.last_status_code, l.notices, l.front_id, l.replay_front, l.replay_front_id
 FROM redial.webhooks w JOIN redial.lanes l ON l.webhook_id = w.id
 WHERE w.id < $1
   AND ($2::text = '' OR w.organization_id = $2)
@@ -461,6 +466,7 @@ func (q *Queries) ListWebhooks(ctx context.Context, arg ListWebhooksParams) ([]L
 			&i.Webhook.Settings,
 			&i.Webhook.ExtraKeyID,
 			&i.Webhook.ExtraCredentials,
+			&i.Webhook.Kind,
 			&i.Lane.WebhookID,
 			&i.Lane.OrganizationID,
 			&i.Lane.MaxInFlight,

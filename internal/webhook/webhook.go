@@ -29,7 +29,8 @@ const (
 type Webhook struct {
 	ID             string
 	OrganizationID string
-	URL            string // With any password replaced by [Mask].
+	Kind           Kind
+	URL            string // With any password replaced by [Mask]. Only [KindHTTP] has one.
 	Description    string
 	Events         []string // Subscriptions; see [SubscriptionsTo].
 	Filter         string
@@ -58,5 +59,5 @@ type Settings = redialv1.Webhook
 // IsSetting reports whether a field of the API's Webhook message is kept in [Settings].
 func IsSetting(field protoreflect.FieldDescriptor) bool {
 	const lastWithColumn = 19
-	return field.Number() > lastWithColumn && field.Name() != "etag"
+	return field.Number() > lastWithColumn && field.Name() != "etag" && field.Name() != "kind"
 }

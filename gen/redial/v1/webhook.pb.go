@@ -32,7 +32,7 @@ type Webhook struct {
 	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	// The organization that owns it.
 	OrganizationId string `protobuf:"bytes,2,opt,name=organization_id,json=organizationId,proto3" json:"organization_id,omitempty"`
-	// Where requests go. A password in it reads `********`.
+	// Where requests go, if its kind is `http`. A password in it reads `********`.
 	Url string `protobuf:"bytes,3,opt,name=url,proto3" json:"url,omitempty"`
 	// A note for people.
 	Description string `protobuf:"bytes,4,opt,name=description,proto3" json:"description,omitempty"`
@@ -74,7 +74,13 @@ type Webhook struct {
 	Metadata map[string]string `protobuf:"bytes,21,rep,name=metadata,proto3" json:"metadata,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Names this version of the settings, for UpdateWebhook. Traffic and health do
 	// not change it.
-	Etag          string `protobuf:"bytes,22,opt,name=etag,proto3" json:"etag,omitempty"`
+	Etag string `protobuf:"bytes,22,opt,name=etag,proto3" json:"etag,omitempty"`
+	// How its events reach their consumer: `http`, `pull`, `sqs` or `kafka`.
+	Kind string `protobuf:"bytes,23,opt,name=kind,proto3" json:"kind,omitempty"`
+	// Its queue, if its kind is `sqs`.
+	Sqs *SqsSettings `protobuf:"bytes,27,opt,name=sqs,proto3" json:"sqs,omitempty"`
+	// Its topic, if its kind is `kafka`.
+	Kafka         *KafkaSettings `protobuf:"bytes,28,opt,name=kafka,proto3" json:"kafka,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -263,6 +269,27 @@ func (x *Webhook) GetEtag() string {
 	return ""
 }
 
+func (x *Webhook) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *Webhook) GetSqs() *SqsSettings {
+	if x != nil {
+		return x.Sqs
+	}
+	return nil
+}
+
+func (x *Webhook) GetKafka() *KafkaSettings {
+	if x != nil {
+		return x.Kafka
+	}
+	return nil
+}
+
 // A way of signing requests, beside the Standard Webhooks headers, which are always sent.
 type Signature struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -325,7 +352,8 @@ type CreateWebhookRequest struct {
 	// The organization that will own it. An organization's own token may leave it out.
 	OrganizationId string `protobuf:"bytes,1,opt,name=organization_id,json=organizationId,proto3" json:"organization_id,omitempty"`
 	// A public HTTPS URL of at most 2,048 characters. `user:password@` is sent as
-	// Basic authorization, and a fragment is dropped.
+	// Basic authorization, and a fragment is dropped. The kind `http` requires it,
+	// and no other kind takes it.
 	Url string `protobuf:"bytes,2,opt,name=url,proto3" json:"url,omitempty"`
 	// What it gets: exact types; prefixes such as `invoice.*`, `invoice:*` or
 	// `invoice/*`, for every type that begins so; or `*`.
@@ -362,7 +390,14 @@ type CreateWebhookRequest struct {
 	// Other senders' signatures to add to every request.
 	Signatures []*Signature `protobuf:"bytes,15,rep,name=signatures,proto3" json:"signatures,omitempty"`
 	// The caller's own notes: up to 20 strings, 4 KiB in all. They are never sent.
-	Metadata      map[string]string `protobuf:"bytes,16,rep,name=metadata,proto3" json:"metadata,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Metadata map[string]string `protobuf:"bytes,16,rep,name=metadata,proto3" json:"metadata,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// `http`, the default, posts each event to `url`. With `pull` the consumer asks
+	// for its events. `sqs` and `kafka` send them to a broker. It cannot be changed later.
+	Kind string `protobuf:"bytes,17,opt,name=kind,proto3" json:"kind,omitempty"`
+	// The queue. The kind `sqs` requires it, and no other kind takes it.
+	Sqs *SqsSettings `protobuf:"bytes,21,opt,name=sqs,proto3" json:"sqs,omitempty"`
+	// The topic. The kind `kafka` requires it, and no other kind takes it.
+	Kafka         *KafkaSettings `protobuf:"bytes,22,opt,name=kafka,proto3" json:"kafka,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -505,6 +540,27 @@ func (x *CreateWebhookRequest) GetSignatures() []*Signature {
 func (x *CreateWebhookRequest) GetMetadata() map[string]string {
 	if x != nil {
 		return x.Metadata
+	}
+	return nil
+}
+
+func (x *CreateWebhookRequest) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *CreateWebhookRequest) GetSqs() *SqsSettings {
+	if x != nil {
+		return x.Sqs
+	}
+	return nil
+}
+
+func (x *CreateWebhookRequest) GetKafka() *KafkaSettings {
+	if x != nil {
+		return x.Kafka
 	}
 	return nil
 }
@@ -824,7 +880,11 @@ type UpdateWebhookRequest struct {
 	// The `etag` of the webhook as the caller read it. If its settings have changed
 	// since, the call changes nothing and fails with ABORTED (`WebhookChanged`).
 	// Empty means no such check.
-	Etag          string `protobuf:"bytes,16,opt,name=etag,proto3" json:"etag,omitempty"`
+	Etag string `protobuf:"bytes,16,opt,name=etag,proto3" json:"etag,omitempty"`
+	// Replaces all the settings of a webhook's queue.
+	Sqs *SqsSettings `protobuf:"bytes,20,opt,name=sqs,proto3" json:"sqs,omitempty"`
+	// Replaces all the settings of a webhook's topic.
+	Kafka         *KafkaSettings `protobuf:"bytes,21,opt,name=kafka,proto3" json:"kafka,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -969,6 +1029,20 @@ func (x *UpdateWebhookRequest) GetEtag() string {
 		return x.Etag
 	}
 	return ""
+}
+
+func (x *UpdateWebhookRequest) GetSqs() *SqsSettings {
+	if x != nil {
+		return x.Sqs
+	}
+	return nil
+}
+
+func (x *UpdateWebhookRequest) GetKafka() *KafkaSettings {
+	if x != nil {
+		return x.Kafka
+	}
+	return nil
 }
 
 // Holds the changed webhook.
@@ -3093,7 +3167,7 @@ var File_redial_v1_webhook_proto protoreflect.FileDescriptor
 
 const file_redial_v1_webhook_proto_rawDesc = "" +
 	"\n" +
-	"\x17redial/v1/webhook.proto\x12\tredial.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18redial/v1/delivery.proto\x1a\x16redial/v1/replay.proto\x1a\x15redial/v1/rules.proto\"\xe7\a\n" +
+	"\x17redial/v1/webhook.proto\x12\tredial.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16redial/v1/broker.proto\x1a\x18redial/v1/delivery.proto\x1a\x16redial/v1/replay.proto\x1a\x15redial/v1/rules.proto\"\xd5\b\n" +
 	"\aWebhook\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12'\n" +
 	"\x0forganization_id\x18\x02 \x01(\tR\x0eorganizationId\x12\x10\n" +
@@ -3123,7 +3197,10 @@ const file_redial_v1_webhook_proto_rawDesc = "" +
 	"signatures\x18\x14 \x03(\v2\x14.redial.v1.SignatureR\n" +
 	"signatures\x12<\n" +
 	"\bmetadata\x18\x15 \x03(\v2 .redial.v1.Webhook.MetadataEntryR\bmetadata\x12\x12\n" +
-	"\x04etag\x18\x16 \x01(\tR\x04etag\x1a:\n" +
+	"\x04etag\x18\x16 \x01(\tR\x04etag\x12\x12\n" +
+	"\x04kind\x18\x17 \x01(\tR\x04kind\x12(\n" +
+	"\x03sqs\x18\x1b \x01(\v2\x16.redial.v1.SqsSettingsR\x03sqs\x12.\n" +
+	"\x05kafka\x18\x1c \x01(\v2\x18.redial.v1.KafkaSettingsR\x05kafka\x1a:\n" +
 	"\fHeadersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a;\n" +
@@ -3132,10 +3209,10 @@ const file_redial_v1_webhook_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"E\n" +
 	"\tSignature\x12\x16\n" +
 	"\x06scheme\x18\x01 \x01(\tR\x06scheme\x12 \n" +
-	"\x06header\x18\x02 \x01(\tB\b\xbaH\x05r\x03\x18\x80\x01R\x06header\"\xfa\a\n" +
+	"\x06header\x18\x02 \x01(\tB\b\xbaH\x05r\x03\x18\x80\x01R\x06header\"\x82\t\n" +
 	"\x14CreateWebhookRequest\x12/\n" +
-	"\x0forganization_id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x0eorganizationId\x12\x18\n" +
-	"\x03url\x18\x02 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x03url\x12\"\n" +
+	"\x0forganization_id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x0eorganizationId\x12\x10\n" +
+	"\x03url\x18\x02 \x01(\tR\x03url\x12\"\n" +
 	"\x06events\x18\x03 \x03(\tB\n" +
 	"\xbaH\a\x92\x01\x04\b\x01\x10dR\x06events\x12*\n" +
 	"\vdescription\x18\x04 \x01(\tB\b\xbaH\x05r\x03\x18\x80\bR\vdescription\x12P\n" +
@@ -3159,7 +3236,10 @@ const file_redial_v1_webhook_proto_rawDesc = "" +
 	"\n" +
 	"signatures\x18\x0f \x03(\v2\x14.redial.v1.SignatureB\b\xbaH\x05\x92\x01\x02\x10\x04R\n" +
 	"signatures\x12S\n" +
-	"\bmetadata\x18\x10 \x03(\v2-.redial.v1.CreateWebhookRequest.MetadataEntryB\b\xbaH\x05\x9a\x01\x02\x10\x14R\bmetadata\x1a:\n" +
+	"\bmetadata\x18\x10 \x03(\v2-.redial.v1.CreateWebhookRequest.MetadataEntryB\b\xbaH\x05\x9a\x01\x02\x10\x14R\bmetadata\x124\n" +
+	"\x04kind\x18\x11 \x01(\tB \xbaH\x1d\xd8\x01\x01r\x18R\x04httpR\x04pullR\x03sqsR\x05kafkaR\x04kind\x12(\n" +
+	"\x03sqs\x18\x15 \x01(\v2\x16.redial.v1.SqsSettingsR\x03sqs\x12.\n" +
+	"\x05kafka\x18\x16 \x01(\v2\x18.redial.v1.KafkaSettingsR\x05kafka\x1a:\n" +
 	"\fHeadersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a;\n" +
@@ -3183,7 +3263,7 @@ const file_redial_v1_webhook_proto_rawDesc = "" +
 	"page_token\x18\x04 \x01(\tR\tpageToken\"n\n" +
 	"\x14ListWebhooksResponse\x12.\n" +
 	"\bwebhooks\x18\x01 \x03(\v2\x12.redial.v1.WebhookR\bwebhooks\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x81\t\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xdb\t\n" +
 	"\x14UpdateWebhookRequest\x12*\n" +
 	"\n" +
 	"webhook_id\x18\x01 \x01(\tB\v\xbaH\br\x06:\x04whk_R\twebhookId\x12\x15\n" +
@@ -3210,7 +3290,9 @@ const file_redial_v1_webhook_proto_rawDesc = "" +
 	"signatures\x18\x0e \x03(\v2\x14.redial.v1.SignatureB\b\xbaH\x05\x92\x01\x02\x10\x04R\n" +
 	"signatures\x12S\n" +
 	"\bmetadata\x18\x0f \x03(\v2-.redial.v1.UpdateWebhookRequest.MetadataEntryB\b\xbaH\x05\x9a\x01\x02\x10\x14R\bmetadata\x12\x12\n" +
-	"\x04etag\x18\x10 \x01(\tR\x04etag\x1a:\n" +
+	"\x04etag\x18\x10 \x01(\tR\x04etag\x12(\n" +
+	"\x03sqs\x18\x14 \x01(\v2\x16.redial.v1.SqsSettingsR\x03sqs\x12.\n" +
+	"\x05kafka\x18\x15 \x01(\v2\x18.redial.v1.KafkaSettingsR\x05kafka\x1a:\n" +
 	"\fHeadersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a;\n" +
@@ -3470,11 +3552,13 @@ var file_redial_v1_webhook_proto_goTypes = []any{
 	nil,                                   // 48: redial.v1.UpdateWebhookRequest.HeadersEntry
 	nil,                                   // 49: redial.v1.UpdateWebhookRequest.MetadataEntry
 	(*timestamppb.Timestamp)(nil),         // 50: google.protobuf.Timestamp
-	(*fieldmaskpb.FieldMask)(nil),         // 51: google.protobuf.FieldMask
-	(*durationpb.Duration)(nil),           // 52: google.protobuf.Duration
-	(*Attempt)(nil),                       // 53: redial.v1.Attempt
-	(*Delivery)(nil),                      // 54: redial.v1.Delivery
-	(*Replay)(nil),                        // 55: redial.v1.Replay
+	(*SqsSettings)(nil),                   // 51: redial.v1.SqsSettings
+	(*KafkaSettings)(nil),                 // 52: redial.v1.KafkaSettings
+	(*fieldmaskpb.FieldMask)(nil),         // 53: google.protobuf.FieldMask
+	(*durationpb.Duration)(nil),           // 54: google.protobuf.Duration
+	(*Attempt)(nil),                       // 55: redial.v1.Attempt
+	(*Delivery)(nil),                      // 56: redial.v1.Delivery
+	(*Replay)(nil),                        // 57: redial.v1.Replay
 }
 var file_redial_v1_webhook_proto_depIdxs = []int32{
 	44, // 0: redial.v1.Webhook.headers:type_name -> redial.v1.Webhook.HeadersEntry
@@ -3485,89 +3569,95 @@ var file_redial_v1_webhook_proto_depIdxs = []int32{
 	50, // 5: redial.v1.Webhook.paused_at:type_name -> google.protobuf.Timestamp
 	1,  // 6: redial.v1.Webhook.signatures:type_name -> redial.v1.Signature
 	45, // 7: redial.v1.Webhook.metadata:type_name -> redial.v1.Webhook.MetadataEntry
-	46, // 8: redial.v1.CreateWebhookRequest.headers:type_name -> redial.v1.CreateWebhookRequest.HeadersEntry
-	1,  // 9: redial.v1.CreateWebhookRequest.signatures:type_name -> redial.v1.Signature
-	47, // 10: redial.v1.CreateWebhookRequest.metadata:type_name -> redial.v1.CreateWebhookRequest.MetadataEntry
-	0,  // 11: redial.v1.CreateWebhookResponse.webhook:type_name -> redial.v1.Webhook
-	0,  // 12: redial.v1.GetWebhookResponse.webhook:type_name -> redial.v1.Webhook
-	0,  // 13: redial.v1.ListWebhooksResponse.webhooks:type_name -> redial.v1.Webhook
-	48, // 14: redial.v1.UpdateWebhookRequest.headers:type_name -> redial.v1.UpdateWebhookRequest.HeadersEntry
-	51, // 15: redial.v1.UpdateWebhookRequest.update_mask:type_name -> google.protobuf.FieldMask
-	1,  // 16: redial.v1.UpdateWebhookRequest.signatures:type_name -> redial.v1.Signature
-	49, // 17: redial.v1.UpdateWebhookRequest.metadata:type_name -> redial.v1.UpdateWebhookRequest.MetadataEntry
-	0,  // 18: redial.v1.UpdateWebhookResponse.webhook:type_name -> redial.v1.Webhook
-	50, // 19: redial.v1.GetWebhookSecretResponse.old_secrets_expire_at:type_name -> google.protobuf.Timestamp
-	52, // 20: redial.v1.RotateWebhookSecretRequest.overlap:type_name -> google.protobuf.Duration
-	53, // 21: redial.v1.TestWebhookResponse.attempt:type_name -> redial.v1.Attempt
-	50, // 22: redial.v1.ListWebhookAttemptsRequest.since:type_name -> google.protobuf.Timestamp
-	50, // 23: redial.v1.ListWebhookAttemptsRequest.until:type_name -> google.protobuf.Timestamp
-	53, // 24: redial.v1.ListWebhookAttemptsResponse.attempts:type_name -> redial.v1.Attempt
-	50, // 25: redial.v1.ListWebhookDeliveriesRequest.since:type_name -> google.protobuf.Timestamp
-	50, // 26: redial.v1.ListWebhookDeliveriesRequest.until:type_name -> google.protobuf.Timestamp
-	54, // 27: redial.v1.ListWebhookDeliveriesResponse.deliveries:type_name -> redial.v1.Delivery
-	54, // 28: redial.v1.GetWebhookDeliveryResponse.delivery:type_name -> redial.v1.Delivery
-	50, // 29: redial.v1.GetWebhookStatsRequest.since:type_name -> google.protobuf.Timestamp
-	50, // 30: redial.v1.GetWebhookStatsRequest.until:type_name -> google.protobuf.Timestamp
-	26, // 31: redial.v1.GetWebhookStatsResponse.hours:type_name -> redial.v1.HourlyStats
-	50, // 32: redial.v1.HourlyStats.start:type_name -> google.protobuf.Timestamp
-	54, // 33: redial.v1.ResendWebhookDeliveryResponse.delivery:type_name -> redial.v1.Delivery
-	54, // 34: redial.v1.SendWebhookEventResponse.delivery:type_name -> redial.v1.Delivery
-	33, // 35: redial.v1.PreviewFilterResponse.results:type_name -> redial.v1.FilterResult
-	50, // 36: redial.v1.FilterResult.published_at:type_name -> google.protobuf.Timestamp
-	50, // 37: redial.v1.CreateWebhookReplayRequest.since:type_name -> google.protobuf.Timestamp
-	50, // 38: redial.v1.CreateWebhookReplayRequest.until:type_name -> google.protobuf.Timestamp
-	50, // 39: redial.v1.PreviewWebhookReplayRequest.since:type_name -> google.protobuf.Timestamp
-	50, // 40: redial.v1.PreviewWebhookReplayRequest.until:type_name -> google.protobuf.Timestamp
-	50, // 41: redial.v1.PreviewWebhookReplayResponse.oldest_available:type_name -> google.protobuf.Timestamp
-	50, // 42: redial.v1.RecoverWebhookResponse.oldest:type_name -> google.protobuf.Timestamp
-	55, // 43: redial.v1.RecoverWebhookResponse.replay:type_name -> redial.v1.Replay
-	55, // 44: redial.v1.ListWebhookReplaysResponse.replays:type_name -> redial.v1.Replay
-	55, // 45: redial.v1.CancelWebhookReplayResponse.replay:type_name -> redial.v1.Replay
-	2,  // 46: redial.v1.WebhookService.CreateWebhook:input_type -> redial.v1.CreateWebhookRequest
-	4,  // 47: redial.v1.WebhookService.GetWebhook:input_type -> redial.v1.GetWebhookRequest
-	6,  // 48: redial.v1.WebhookService.ListWebhooks:input_type -> redial.v1.ListWebhooksRequest
-	8,  // 49: redial.v1.WebhookService.UpdateWebhook:input_type -> redial.v1.UpdateWebhookRequest
-	10, // 50: redial.v1.WebhookService.DeleteWebhook:input_type -> redial.v1.DeleteWebhookRequest
-	12, // 51: redial.v1.WebhookService.GetWebhookSecret:input_type -> redial.v1.GetWebhookSecretRequest
-	14, // 52: redial.v1.WebhookService.RotateWebhookSecret:input_type -> redial.v1.RotateWebhookSecretRequest
-	16, // 53: redial.v1.WebhookService.TestWebhook:input_type -> redial.v1.TestWebhookRequest
-	18, // 54: redial.v1.WebhookService.ListWebhookAttempts:input_type -> redial.v1.ListWebhookAttemptsRequest
-	20, // 55: redial.v1.WebhookService.ListWebhookDeliveries:input_type -> redial.v1.ListWebhookDeliveriesRequest
-	22, // 56: redial.v1.WebhookService.GetWebhookDelivery:input_type -> redial.v1.GetWebhookDeliveryRequest
-	24, // 57: redial.v1.WebhookService.GetWebhookStats:input_type -> redial.v1.GetWebhookStatsRequest
-	27, // 58: redial.v1.WebhookService.ResendWebhookDelivery:input_type -> redial.v1.ResendWebhookDeliveryRequest
-	29, // 59: redial.v1.WebhookService.SendWebhookEvent:input_type -> redial.v1.SendWebhookEventRequest
-	31, // 60: redial.v1.WebhookService.PreviewFilter:input_type -> redial.v1.PreviewFilterRequest
-	34, // 61: redial.v1.WebhookService.CreateWebhookReplay:input_type -> redial.v1.CreateWebhookReplayRequest
-	36, // 62: redial.v1.WebhookService.PreviewWebhookReplay:input_type -> redial.v1.PreviewWebhookReplayRequest
-	38, // 63: redial.v1.WebhookService.RecoverWebhook:input_type -> redial.v1.RecoverWebhookRequest
-	40, // 64: redial.v1.WebhookService.ListWebhookReplays:input_type -> redial.v1.ListWebhookReplaysRequest
-	42, // 65: redial.v1.WebhookService.CancelWebhookReplay:input_type -> redial.v1.CancelWebhookReplayRequest
-	3,  // 66: redial.v1.WebhookService.CreateWebhook:output_type -> redial.v1.CreateWebhookResponse
-	5,  // 67: redial.v1.WebhookService.GetWebhook:output_type -> redial.v1.GetWebhookResponse
-	7,  // 68: redial.v1.WebhookService.ListWebhooks:output_type -> redial.v1.ListWebhooksResponse
-	9,  // 69: redial.v1.WebhookService.UpdateWebhook:output_type -> redial.v1.UpdateWebhookResponse
-	11, // 70: redial.v1.WebhookService.DeleteWebhook:output_type -> redial.v1.DeleteWebhookResponse
-	13, // 71: redial.v1.WebhookService.GetWebhookSecret:output_type -> redial.v1.GetWebhookSecretResponse
-	15, // 72: redial.v1.WebhookService.RotateWebhookSecret:output_type -> redial.v1.RotateWebhookSecretResponse
-	17, // 73: redial.v1.WebhookService.TestWebhook:output_type -> redial.v1.TestWebhookResponse
-	19, // 74: redial.v1.WebhookService.ListWebhookAttempts:output_type -> redial.v1.ListWebhookAttemptsResponse
-	21, // 75: redial.v1.WebhookService.ListWebhookDeliveries:output_type -> redial.v1.ListWebhookDeliveriesResponse
-	23, // 76: redial.v1.WebhookService.GetWebhookDelivery:output_type -> redial.v1.GetWebhookDeliveryResponse
-	25, // 77: redial.v1.WebhookService.GetWebhookStats:output_type -> redial.v1.GetWebhookStatsResponse
-	28, // 78: redial.v1.WebhookService.ResendWebhookDelivery:output_type -> redial.v1.ResendWebhookDeliveryResponse
-	30, // 79: redial.v1.WebhookService.SendWebhookEvent:output_type -> redial.v1.SendWebhookEventResponse
-	32, // 80: redial.v1.WebhookService.PreviewFilter:output_type -> redial.v1.PreviewFilterResponse
-	35, // 81: redial.v1.WebhookService.CreateWebhookReplay:output_type -> redial.v1.CreateWebhookReplayResponse
-	37, // 82: redial.v1.WebhookService.PreviewWebhookReplay:output_type -> redial.v1.PreviewWebhookReplayResponse
-	39, // 83: redial.v1.WebhookService.RecoverWebhook:output_type -> redial.v1.RecoverWebhookResponse
-	41, // 84: redial.v1.WebhookService.ListWebhookReplays:output_type -> redial.v1.ListWebhookReplaysResponse
-	43, // 85: redial.v1.WebhookService.CancelWebhookReplay:output_type -> redial.v1.CancelWebhookReplayResponse
-	66, // [66:86] is the sub-list for method output_type
-	46, // [46:66] is the sub-list for method input_type
-	46, // [46:46] is the sub-list for extension type_name
-	46, // [46:46] is the sub-list for extension extendee
-	0,  // [0:46] is the sub-list for field type_name
+	51, // 8: redial.v1.Webhook.sqs:type_name -> redial.v1.SqsSettings
+	52, // 9: redial.v1.Webhook.kafka:type_name -> redial.v1.KafkaSettings
+	46, // 10: redial.v1.CreateWebhookRequest.headers:type_name -> redial.v1.CreateWebhookRequest.HeadersEntry
+	1,  // 11: redial.v1.CreateWebhookRequest.signatures:type_name -> redial.v1.Signature
+	47, // 12: redial.v1.CreateWebhookRequest.metadata:type_name -> redial.v1.CreateWebhookRequest.MetadataEntry
+	51, // 13: redial.v1.CreateWebhookRequest.sqs:type_name -> redial.v1.SqsSettings
+	52, // 14: redial.v1.CreateWebhookRequest.kafka:type_name -> redial.v1.KafkaSettings
+	0,  // 15: redial.v1.CreateWebhookResponse.webhook:type_name -> redial.v1.Webhook
+	0,  // 16: redial.v1.GetWebhookResponse.webhook:type_name -> redial.v1.Webhook
+	0,  // 17: redial.v1.ListWebhooksResponse.webhooks:type_name -> redial.v1.Webhook
+	48, // 18: redial.v1.UpdateWebhookRequest.headers:type_name -> redial.v1.UpdateWebhookRequest.HeadersEntry
+	53, // 19: redial.v1.UpdateWebhookRequest.update_mask:type_name -> google.protobuf.FieldMask
+	1,  // 20: redial.v1.UpdateWebhookRequest.signatures:type_name -> redial.v1.Signature
+	49, // 21: redial.v1.UpdateWebhookRequest.metadata:type_name -> redial.v1.UpdateWebhookRequest.MetadataEntry
+	51, // 22: redial.v1.UpdateWebhookRequest.sqs:type_name -> redial.v1.SqsSettings
+	52, // 23: redial.v1.UpdateWebhookRequest.kafka:type_name -> redial.v1.KafkaSettings
+	0,  // 24: redial.v1.UpdateWebhookResponse.webhook:type_name -> redial.v1.Webhook
+	50, // 25: redial.v1.GetWebhookSecretResponse.old_secrets_expire_at:type_name -> google.protobuf.Timestamp
+	54, // 26: redial.v1.RotateWebhookSecretRequest.overlap:type_name -> google.protobuf.Duration
+	55, // 27: redial.v1.TestWebhookResponse.attempt:type_name -> redial.v1.Attempt
+	50, // 28: redial.v1.ListWebhookAttemptsRequest.since:type_name -> google.protobuf.Timestamp
+	50, // 29: redial.v1.ListWebhookAttemptsRequest.until:type_name -> google.protobuf.Timestamp
+	55, // 30: redial.v1.ListWebhookAttemptsResponse.attempts:type_name -> redial.v1.Attempt
+	50, // 31: redial.v1.ListWebhookDeliveriesRequest.since:type_name -> google.protobuf.Timestamp
+	50, // 32: redial.v1.ListWebhookDeliveriesRequest.until:type_name -> google.protobuf.Timestamp
+	56, // 33: redial.v1.ListWebhookDeliveriesResponse.deliveries:type_name -> redial.v1.Delivery
+	56, // 34: redial.v1.GetWebhookDeliveryResponse.delivery:type_name -> redial.v1.Delivery
+	50, // 35: redial.v1.GetWebhookStatsRequest.since:type_name -> google.protobuf.Timestamp
+	50, // 36: redial.v1.GetWebhookStatsRequest.until:type_name -> google.protobuf.Timestamp
+	26, // 37: redial.v1.GetWebhookStatsResponse.hours:type_name -> redial.v1.HourlyStats
+	50, // 38: redial.v1.HourlyStats.start:type_name -> google.protobuf.Timestamp
+	56, // 39: redial.v1.ResendWebhookDeliveryResponse.delivery:type_name -> redial.v1.Delivery
+	56, // 40: redial.v1.SendWebhookEventResponse.delivery:type_name -> redial.v1.Delivery
+	33, // 41: redial.v1.PreviewFilterResponse.results:type_name -> redial.v1.FilterResult
+	50, // 42: redial.v1.FilterResult.published_at:type_name -> google.protobuf.Timestamp
+	50, // 43: redial.v1.CreateWebhookReplayRequest.since:type_name -> google.protobuf.Timestamp
+	50, // 44: redial.v1.CreateWebhookReplayRequest.until:type_name -> google.protobuf.Timestamp
+	50, // 45: redial.v1.PreviewWebhookReplayRequest.since:type_name -> google.protobuf.Timestamp
+	50, // 46: redial.v1.PreviewWebhookReplayRequest.until:type_name -> google.protobuf.Timestamp
+	50, // 47: redial.v1.PreviewWebhookReplayResponse.oldest_available:type_name -> google.protobuf.Timestamp
+	50, // 48: redial.v1.RecoverWebhookResponse.oldest:type_name -> google.protobuf.Timestamp
+	57, // 49: redial.v1.RecoverWebhookResponse.replay:type_name -> redial.v1.Replay
+	57, // 50: redial.v1.ListWebhookReplaysResponse.replays:type_name -> redial.v1.Replay
+	57, // 51: redial.v1.CancelWebhookReplayResponse.replay:type_name -> redial.v1.Replay
+	2,  // 52: redial.v1.WebhookService.CreateWebhook:input_type -> redial.v1.CreateWebhookRequest
+	4,  // 53: redial.v1.WebhookService.GetWebhook:input_type -> redial.v1.GetWebhookRequest
+	6,  // 54: redial.v1.WebhookService.ListWebhooks:input_type -> redial.v1.ListWebhooksRequest
+	8,  // 55: redial.v1.WebhookService.UpdateWebhook:input_type -> redial.v1.UpdateWebhookRequest
+	10, // 56: redial.v1.WebhookService.DeleteWebhook:input_type -> redial.v1.DeleteWebhookRequest
+	12, // 57: redial.v1.WebhookService.GetWebhookSecret:input_type -> redial.v1.GetWebhookSecretRequest
+	14, // 58: redial.v1.WebhookService.RotateWebhookSecret:input_type -> redial.v1.RotateWebhookSecretRequest
+	16, // 59: redial.v1.WebhookService.TestWebhook:input_type -> redial.v1.TestWebhookRequest
+	18, // 60: redial.v1.WebhookService.ListWebhookAttempts:input_type -> redial.v1.ListWebhookAttemptsRequest
+	20, // 61: redial.v1.WebhookService.ListWebhookDeliveries:input_type -> redial.v1.ListWebhookDeliveriesRequest
+	22, // 62: redial.v1.WebhookService.GetWebhookDelivery:input_type -> redial.v1.GetWebhookDeliveryRequest
+	24, // 63: redial.v1.WebhookService.GetWebhookStats:input_type -> redial.v1.GetWebhookStatsRequest
+	27, // 64: redial.v1.WebhookService.ResendWebhookDelivery:input_type -> redial.v1.ResendWebhookDeliveryRequest
+	29, // 65: redial.v1.WebhookService.SendWebhookEvent:input_type -> redial.v1.SendWebhookEventRequest
+	31, // 66: redial.v1.WebhookService.PreviewFilter:input_type -> redial.v1.PreviewFilterRequest
+	34, // 67: redial.v1.WebhookService.CreateWebhookReplay:input_type -> redial.v1.CreateWebhookReplayRequest
+	36, // 68: redial.v1.WebhookService.PreviewWebhookReplay:input_type -> redial.v1.PreviewWebhookReplayRequest
+	38, // 69: redial.v1.WebhookService.RecoverWebhook:input_type -> redial.v1.RecoverWebhookRequest
+	40, // 70: redial.v1.WebhookService.ListWebhookReplays:input_type -> redial.v1.ListWebhookReplaysRequest
+	42, // 71: redial.v1.WebhookService.CancelWebhookReplay:input_type -> redial.v1.CancelWebhookReplayRequest
+	3,  // 72: redial.v1.WebhookService.CreateWebhook:output_type -> redial.v1.CreateWebhookResponse
+	5,  // 73: redial.v1.WebhookService.GetWebhook:output_type -> redial.v1.GetWebhookResponse
+	7,  // 74: redial.v1.WebhookService.ListWebhooks:output_type -> redial.v1.ListWebhooksResponse
+	9,  // 75: redial.v1.WebhookService.UpdateWebhook:output_type -> redial.v1.UpdateWebhookResponse
+	11, // 76: redial.v1.WebhookService.DeleteWebhook:output_type -> redial.v1.DeleteWebhookResponse
+	13, // 77: redial.v1.WebhookService.GetWebhookSecret:output_type -> redial.v1.GetWebhookSecretResponse
+	15, // 78: redial.v1.WebhookService.RotateWebhookSecret:output_type -> redial.v1.RotateWebhookSecretResponse
+	17, // 79: redial.v1.WebhookService.TestWebhook:output_type -> redial.v1.TestWebhookResponse
+	19, // 80: redial.v1.WebhookService.ListWebhookAttempts:output_type -> redial.v1.ListWebhookAttemptsResponse
+	21, // 81: redial.v1.WebhookService.ListWebhookDeliveries:output_type -> redial.v1.ListWebhookDeliveriesResponse
+	23, // 82: redial.v1.WebhookService.GetWebhookDelivery:output_type -> redial.v1.GetWebhookDeliveryResponse
+	25, // 83: redial.v1.WebhookService.GetWebhookStats:output_type -> redial.v1.GetWebhookStatsResponse
+	28, // 84: redial.v1.WebhookService.ResendWebhookDelivery:output_type -> redial.v1.ResendWebhookDeliveryResponse
+	30, // 85: redial.v1.WebhookService.SendWebhookEvent:output_type -> redial.v1.SendWebhookEventResponse
+	32, // 86: redial.v1.WebhookService.PreviewFilter:output_type -> redial.v1.PreviewFilterResponse
+	35, // 87: redial.v1.WebhookService.CreateWebhookReplay:output_type -> redial.v1.CreateWebhookReplayResponse
+	37, // 88: redial.v1.WebhookService.PreviewWebhookReplay:output_type -> redial.v1.PreviewWebhookReplayResponse
+	39, // 89: redial.v1.WebhookService.RecoverWebhook:output_type -> redial.v1.RecoverWebhookResponse
+	41, // 90: redial.v1.WebhookService.ListWebhookReplays:output_type -> redial.v1.ListWebhookReplaysResponse
+	43, // 91: redial.v1.WebhookService.CancelWebhookReplay:output_type -> redial.v1.CancelWebhookReplayResponse
+	72, // [72:92] is the sub-list for method output_type
+	52, // [52:72] is the sub-list for method input_type
+	52, // [52:52] is the sub-list for extension type_name
+	52, // [52:52] is the sub-list for extension extendee
+	0,  // [0:52] is the sub-list for field type_name
 }
 
 func init() { file_redial_v1_webhook_proto_init() }
@@ -3575,6 +3665,7 @@ func file_redial_v1_webhook_proto_init() {
 	if File_redial_v1_webhook_proto != nil {
 		return
 	}
+	file_redial_v1_broker_proto_init()
 	file_redial_v1_delivery_proto_init()
 	file_redial_v1_replay_proto_init()
 	file_redial_v1_rules_proto_init()

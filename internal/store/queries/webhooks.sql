@@ -1,9 +1,9 @@
 -- name: InsertWebhook :exec
 INSERT INTO redial.webhooks (
-    id, organization_id, request_id, url, description, events, filter, ordered, header_names, body_format, policy,
+    id, organization_id, request_id, kind, url, description, events, filter, ordered, header_names, body_format, policy,
     settings, key_id, credentials, extra_key_id, extra_credentials, created_at, updated_at
 ) VALUES (
-    @id, @organization_id, @request_id, @url, @description, @events, @filter, @ordered, coalesce(@header_names::text[], '{}'), @body_format,
+    @id, @organization_id, @request_id, @kind, @url, @description, @events, @filter, @ordered, coalesce(@header_names::text[], '{}'), @body_format,
     nullif(@policy::text, ''), @settings, @key_id, @credentials, @extra_key_id, @extra_credentials, @now, @now
 );
 
