@@ -20,7 +20,14 @@ type deliverWorker struct {
 }
 
 func (w *deliverWorker) Work(ctx context.Context, job *river.Job[jobargs.Deliver]) error {
-	return orSnooze(w.dispatcher.Work(ctx, w.stopping, job.Args.LeaseIDs))
+	// A job that was given back may still be running on its first node, and two runs must not
+	// both offer its leases.
+	open, stop := context.WithCancel(w.stopping)
+	defer stop()
+	if len(job.AttemptedBy) > 1 {
+		stop()
+	}
+	return orSnooze(w.dispatcher.Work(ctx, open, job.Args.LeaseIDs))
 }
 
 type wakeWorker struct {
