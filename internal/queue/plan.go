@@ -78,9 +78,12 @@ func makePlan(s snapshot, edits []edit, additions []Addition) plan {
 		p.candidates[c.webhookID] = append(p.candidates[c.webhookID], c)
 	}
 	for _, c := range s.nextInOrder {
-		p.byID[c.webhookID].move(store.Blocked, store.Waiting)
-		p.candidates[c.webhookID] = append(p.candidates[c.webhookID], c)
+		if l := p.byID[c.webhookID]; l != nil {
+			l.move(store.Blocked, store.Waiting)
+			p.candidates[c.webhookID] = append(p.candidates[c.webhookID], c)
+		}
 	}
+	p.inserts = make([]insert, 0, len(additions))
 	p.add(additions, s)
 	p.admit(s.inFlight)
 	return p.plan

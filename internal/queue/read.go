@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/redial-webhooks/redial/internal/jobargs"
@@ -99,7 +100,9 @@ func (c *commit) apply(ctx context.Context, transitions []Transition) applicatio
 // snooze until the retry is due.
 func (c *commit) keep(a application) {
 	for i, t := range a.transitions {
-		if !a.made[i] {
+		// The lanes are in id order. If one is missing, its webhook has been deleted.
+		_, hasLane := slices.BinarySearchFunc(c.snapshot.lanes, t.from.WebhookID, func(l store.Lane, id string) int { return strings.Compare(l.WebhookID, id) })
+		if a.made[i] = a.made[i] && hasLane; !a.made[i] {
 			continue
 		}
 		c.snapshot.transitions = append(c.snapshot.transitions, t)

@@ -3,7 +3,6 @@ package queue
 import (
 	"context"
 	"fmt"
-	"reflect"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -155,20 +154,18 @@ func (q *Queue) Signal(ctx context.Context, webhookID string, s policy.Signal) e
 }
 
 // ApplyToAll makes a transition of each delivery that find returns, and calls find again
-// until it returns none that can be changed. It returns how many transitions it made.
+// until it returns none. It returns how many transitions it made.
 func (q *Queue) ApplyToAll(ctx context.Context, transition func(store.Delivery) Transition, find func() ([]store.Delivery, error)) (total int, err error) {
-	var previous []store.Delivery
 	for {
 		found, err := find()
-		// The deliveries of a deleted webhook stay as they are until they are erased.
-		if err != nil || len(found) == 0 || reflect.DeepEqual(found, previous) {
+		if err != nil || len(found) == 0 {
 			return total, err
 		}
 		made, err := q.transact(ctx, q.db.General, func(tx *Tx) error {
 			tx.Apply(list.Map(found, transition)...)
 			return nil
 		})
-		if total, previous = total+made, found; err != nil {
+		if total += made; err != nil {
 			return total, err
 		}
 	}

@@ -164,7 +164,7 @@ func (s search) neverAttempted(ctx context.Context, since, until time.Time, only
 		}
 		more, began := len(events) == int(p.MaxRows), time.Now()
 		for _, event := range events {
-			subject := filter.Subject{Type: event.Type, Data: event.Data}
+			subject := filter.Subject{OrganizationID: hook.OrganizationID, Type: event.Type, Data: event.Data}
 			if p.After = event.ID; filter.Passes(hook.Filter, &subject) {
 				missed = append(missed, find{EventID: event.ID, At: event.CreatedAt})
 			}

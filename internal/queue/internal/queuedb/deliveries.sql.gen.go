@@ -16,7 +16,7 @@ const advanceDeliveries = `-- name: AdvanceDeliveries :exec
 UPDATE redial.deliveries d
 SET stage = v.stage, ticket = v.lease_id
 FROM (SELECT unnest($1::text[]) AS id, unnest($2::text[]) AS stage, unnest($3::bigint[]) AS lease_id) v
-WHERE d.id = v.id
+WHERE d.ctid = (SELECT seen.ctid FROM redial.deliveries seen WHERE seen.id = v.id)
 `
 
 type AdvanceDeliveriesParams struct {
@@ -50,8 +50,8 @@ FROM (
            unnest($10::integer[]) AS attempt_count,
            unnest($11::timestamptz[]) AS next_attempt_at
 ) v
-WHERE d.id = v.id AND d.stage = v.seen_stage AND d.ticket = v.seen_lease_id AND d.attempt_count = v.seen_attempt_count
-  AND (SELECT true FROM redial.lanes l WHERE l.webhook_id = d.webhook_id)
+WHERE d.ctid = (SELECT seen.ctid FROM redial.deliveries seen WHERE seen.id = v.id)
+  AND (d.stage, d.ticket, d.attempt_count) IS NOT DISTINCT FROM (v.seen_stage, v.seen_lease_id, v.seen_attempt_count)
 RETURNING v.position::integer AS position
 `
 

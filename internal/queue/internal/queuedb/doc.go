@@ -5,4 +5,6 @@
 // planner settings of [Queries.Prepare]. In particular, an event's rows for one webhook are
 // found by a range of (event_id, webhook_id) pairs. Two equalities would say the same, but
 // would also let the planner pick an index on webhook_id, and read a whole backlog.
+// Likewise, an UPDATE finds its rows by ctid or by a range. Joined by an equality on its
+// key, the table could be read whole, in the key's order.
 package queuedb

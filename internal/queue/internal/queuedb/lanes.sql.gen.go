@@ -226,7 +226,7 @@ FROM (
            unnest($11::integer[]) AS last_status_code,
            unnest($12::jsonb[]) AS notices
 ) v
-WHERE l.webhook_id = v.webhook_id
+WHERE l.webhook_id BETWEEN v.webhook_id AND v.webhook_id
 `
 
 type SaveLaneHealthParams struct {
@@ -274,7 +274,7 @@ FROM (
            unnest($5::timestamptz[]) AS refilled_at,
            unnest($6::timestamptz[]) AS wake_at
 ) v
-WHERE l.webhook_id = v.webhook_id
+WHERE l.webhook_id BETWEEN v.webhook_id AND v.webhook_id
 `
 
 type SaveLaneLimitsParams struct {
@@ -320,7 +320,7 @@ FROM (
            unnest($13::bigint[]) AS hour_duration_ms,
            unnest($14::timestamptz[]) AS last_success_at
 ) v
-WHERE l.webhook_id = v.webhook_id
+WHERE l.webhook_id BETWEEN v.webhook_id AND v.webhook_id
 `
 
 type SaveLanesParams struct {

@@ -39,8 +39,8 @@ FROM (
            unnest(@attempt_count::integer[]) AS attempt_count,
            unnest(@next_attempt_at::timestamptz[]) AS next_attempt_at
 ) v
-WHERE d.id = v.id AND d.stage = v.seen_stage AND d.ticket = v.seen_lease_id AND d.attempt_count = v.seen_attempt_count
-  AND (SELECT true FROM redial.lanes l WHERE l.webhook_id = d.webhook_id)
+WHERE d.ctid = (SELECT seen.ctid FROM redial.deliveries seen WHERE seen.id = v.id)
+  AND (d.stage, d.ticket, d.attempt_count) IS NOT DISTINCT FROM (v.seen_stage, v.seen_lease_id, v.seen_attempt_count)
 RETURNING v.position::integer AS position;
 
 -- name: ListSuperseded :many
@@ -138,7 +138,7 @@ WHERE d.stage = 'admitted';
 UPDATE redial.deliveries d
 SET stage = v.stage, ticket = v.lease_id
 FROM (SELECT unnest(@id::text[]) AS id, unnest(@stage::text[]) AS stage, unnest(@lease_id::bigint[]) AS lease_id) v
-WHERE d.id = v.id;
+WHERE d.ctid = (SELECT seen.ctid FROM redial.deliveries seen WHERE seen.id = v.id);
 
 -- name: LoadClaims :many
 -- What jobs need to know of the deliveries under their leases. Only an admitted one needs

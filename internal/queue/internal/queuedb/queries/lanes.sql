@@ -43,7 +43,7 @@ FROM (
            unnest(@hour_duration_ms::bigint[]) AS hour_duration_ms,
            unnest(@last_success_at::timestamptz[]) AS last_success_at
 ) v
-WHERE l.webhook_id = v.webhook_id;
+WHERE l.webhook_id BETWEEN v.webhook_id AND v.webhook_id;
 
 -- name: SaveLaneLimits :exec
 UPDATE redial.lanes l
@@ -57,7 +57,7 @@ FROM (
            unnest(@refilled_at::timestamptz[]) AS refilled_at,
            unnest(@wake_at::timestamptz[]) AS wake_at
 ) v
-WHERE l.webhook_id = v.webhook_id;
+WHERE l.webhook_id BETWEEN v.webhook_id AND v.webhook_id;
 
 -- name: SaveLaneHealth :exec
 UPDATE redial.lanes l
@@ -80,7 +80,7 @@ FROM (
            unnest(@last_status_code::integer[]) AS last_status_code,
            unnest(@notices::jsonb[]) AS notices
 ) v
-WHERE l.webhook_id = v.webhook_id;
+WHERE l.webhook_id BETWEEN v.webhook_id AND v.webhook_id;
 
 -- name: AddToHours :exec
 INSERT INTO redial.attempt_hours AS h (webhook_id, start, delivered, failed, duration_ms)
