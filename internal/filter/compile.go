@@ -15,7 +15,7 @@ import (
 )
 
 var environment = sync.OnceValues(func() (*cel.Env, error) {
-	return cel.NewEnv(
+	env, err := cel.NewEnv(
 		cel.Variable("type", cel.StringType),
 		cel.Variable("data", cel.DynType),
 		cel.CrossTypeNumericComparisons(true), // JSON does not tell 1 from 1.0.
@@ -23,6 +23,13 @@ var environment = sync.OnceValues(func() (*cel.Env, error) {
 		ext.Strings(ext.StringsVersion(4)), // Later ones set prices that would override the meter's.
 		pay,
 	)
+	if err != nil {
+		return nil, err
+	}
+	// At its first unknown name CEL builds a list of suggestions, which other checks read
+	// without a lock. So that must happen before the environment is shared.
+	env.Compile("unknown")
+	return env, nil
 })
 
 // A source is what a program is made from. CEL fixes the limit on steps when it compiles.
