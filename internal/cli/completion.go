@@ -15,7 +15,7 @@ var predictors = map[string]complete.Predictor{
 	"webhook-status":  complete.PredictSet("active", "degraded", "paused"),
 	"delivery-status": complete.PredictSet("pending", "delivered", "failed", "cancelled"),
 	"attempt-status":  complete.PredictSet("delivered", "failed"),
-	"failure-reason":  complete.PredictSet("http_status", "connect_timeout", "response_timeout", "dns", "connection", "tls", "blocked_address"),
+	"failure-reason":  complete.PredictSet(failureReasons...),
 }
 
 // completed reports whether a shell asked for completions, which it then has been given.
@@ -35,4 +35,9 @@ func completed(parser *kong.Kong) bool {
 		}
 	}
 	return complete.New(parser.Model.Name, root).Complete()
+}
+
+var failureReasons = []string{
+	"http_status", "connect_timeout", "response_timeout", "dns", "connection", "tls", "blocked_address",
+	"authentication", "transform", "destination", "consumer", "lease_expired",
 }

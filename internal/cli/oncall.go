@@ -76,7 +76,7 @@ func (f organizationFilter) notePaused(ctx context.Context, s *session) error {
 type retry struct {
 	window
 	organizationFilter
-	Reason string `aliases:"failure-reason" predictor:"failure-reason" placeholder:"REASON" help:"Only failures of this kind: http_status, connect_timeout, response_timeout, dns, connection, tls or blocked_address."`
+	Reason string `aliases:"failure-reason" predictor:"failure-reason" placeholder:"REASON" help:"Only failures of this kind: http_status, connect_timeout, response_timeout, dns, connection, tls, blocked_address, authentication, transform, destination, consumer or lease_expired."`
 	DryRun bool   `help:"Only count."`
 	consent
 	remote

@@ -34,6 +34,11 @@ var causes = map[webhook.FailureReason]string{
 	webhook.FailureConnection:      "the connection was refused or broke off",
 	webhook.FailureTLS:             "the TLS handshake failed, as it does when a certificate has expired",
 	webhook.FailureBlockedAddress:  "the host name leads to an address that is not public",
+	webhook.FailureAuthentication:  "the webhook's credentials were not accepted",
+	webhook.FailureTransform:       "the webhook's transform could not make a body of an event",
+	webhook.FailureDestination:     "the queue or topic did not take a message",
+	webhook.FailureConsumer:        "your consumer reported a failure",
+	webhook.FailureLeaseExpired:    "your consumer pulled a message, and did not settle it in time",
 }
 
 // A Notice is a change of health, with what the owners must know to act on it.

@@ -77,6 +77,8 @@ func TestADegradationNoticePutsItsCauseIntoWords(t *testing.T) {
 	for reason, words := range map[webhook.FailureReason]string{
 		webhook.FailureConnectTimeout: "no connection", webhook.FailureResponseTimeout: "did not answer", webhook.FailureDNS: "looked up",
 		webhook.FailureConnection: "refused", webhook.FailureTLS: "certificate", webhook.FailureBlockedAddress: "not public",
+		webhook.FailureAuthentication: "credentials", webhook.FailureTransform: "could not make a body", webhook.FailureDestination: "queue or topic",
+		webhook.FailureConsumer: "reported a failure", webhook.FailureLeaseExpired: "did not settle",
 	} {
 		n := pauseNotice()
 		n.Change.Kind, n.Change.Failure, n.OldestFailure = webhook.NoticeDegraded, reason, time.Time{}

@@ -70,6 +70,11 @@ var diagnoses = map[string]diagnosis{
 	"connection":       {"Connection failed", "the connection was refused or cut off", "Check that the server is running and listens on the URL's port."},
 	"tls":              {"TLS failed", "a secure connection could not be set up", "The attempt's error says what to change on the server."},
 	"blocked_address":  {"Address not allowed", "the host is at a private address", "Use a URL that can be reached from the public internet."},
+	"authentication":   {"Authentication failed", "the webhook's credentials were not accepted", "The attempt's error says what was refused. Correct it in the webhook's settings."},
+	"transform":        {"Transform failed", "the webhook's transform could not make a body of the event", "Mend the transform in the webhook's settings, and preview it on this event."},
+	"destination":      {"Message not taken", "the queue or topic did not take the message", "The attempt's error says what to change."},
+	"consumer":         {"Consumer failed", "your consumer reported a failure", "The attempt's error is what the consumer reported."},
+	"lease_expired":    {"Lease expired", "your consumer did not settle the message in time", "Check that it is running, or ask for a longer lease."},
 }
 
 func diagnose(a *redialv1.Attempt) diagnosis {

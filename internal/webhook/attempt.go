@@ -19,6 +19,11 @@ const (
 	FailureConnection      FailureReason = "connection"
 	FailureTLS             FailureReason = "tls"
 	FailureBlockedAddress  FailureReason = "blocked_address"
+	FailureAuthentication  FailureReason = "authentication" // No token could be had, or a broker refused the credentials.
+	FailureTransform       FailureReason = "transform"      // The webhook's transform gave no body, so nothing was sent.
+	FailureDestination     FailureReason = "destination"    // A broker did not take the message.
+	FailureConsumer        FailureReason = "consumer"       // A consumer pulled the message, and reported a failure.
+	FailureLeaseExpired    FailureReason = "lease_expired"  // A consumer pulled the message, and did not settle it in time.
 )
 
 // An Attempt is one try to send an event to a webhook, and what came of it.

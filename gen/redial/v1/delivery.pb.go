@@ -201,7 +201,8 @@ type Attempt struct {
 	// How long it took, connecting included.
 	ResponseDurationMs int32 `protobuf:"varint,13,opt,name=response_duration_ms,json=responseDurationMs,proto3" json:"response_duration_ms,omitempty"`
 	// Why it failed: `http_status`, `connect_timeout`, `response_timeout`, `dns`,
-	// `connection`, `tls` or `blocked_address`.
+	// `connection`, `tls`, `blocked_address`, `authentication`, `transform`, `destination`,
+	// `consumer` or `lease_expired`.
 	FailureReason string `protobuf:"bytes,14,opt,name=failure_reason,json=failureReason,proto3" json:"failure_reason,omitempty"`
 	// The same for people to read.
 	Error string `protobuf:"bytes,15,opt,name=error,proto3" json:"error,omitempty"`

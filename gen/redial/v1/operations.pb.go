@@ -838,13 +838,13 @@ const file_redial_v1_operations_proto_rawDesc = "" +
 	"page_token\x18\x03 \x01(\tR\tpageToken\"n\n" +
 	"\x14ListBacklogsResponse\x12.\n" +
 	"\bbacklogs\x18\x01 \x03(\v2\x12.redial.v1.BacklogR\bbacklogs\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xcf\x02\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x93\x03\n" +
 	"\x16RetryDeliveriesRequest\x128\n" +
 	"\x05since\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampB\x06\xbaH\x03\xc8\x01\x01R\x05since\x120\n" +
 	"\x05until\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05until\x12'\n" +
-	"\x0forganization_id\x18\x03 \x01(\tR\x0eorganizationId\x12\x86\x01\n" +
-	"\x0efailure_reason\x18\x04 \x01(\tB_\xbaH\\\xd8\x01\x01rWR\vhttp_statusR\x0fconnect_timeoutR\x10response_timeoutR\x03dnsR\n" +
-	"connectionR\x03tlsR\x0fblocked_addressR\rfailureReason\x12\x17\n" +
+	"\x0forganization_id\x18\x03 \x01(\tR\x0eorganizationId\x12\xca\x01\n" +
+	"\x0efailure_reason\x18\x04 \x01(\tB\xa2\x01\xbaH\x9e\x01\xd8\x01\x01r\x98\x01R\vhttp_statusR\x0fconnect_timeoutR\x10response_timeoutR\x03dnsR\n" +
+	"connectionR\x03tlsR\x0fblocked_addressR\x0eauthenticationR\ttransformR\vdestinationR\bconsumerR\rlease_expiredR\rfailureReason\x12\x17\n" +
 	"\adry_run\x18\x05 \x01(\bR\x06dryRun\"/\n" +
 	"\x17RetryDeliveriesResponse\x12\x14\n" +
 	"\x05count\x18\x01 \x01(\x05R\x05count\"\xb2\x04\n" +

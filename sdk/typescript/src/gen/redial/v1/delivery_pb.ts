@@ -215,7 +215,8 @@ export type Attempt = Message<"redial.v1.Attempt"> & {
 
   /**
    * Why it failed: `http_status`, `connect_timeout`, `response_timeout`, `dns`,
-   * `connection`, `tls` or `blocked_address`.
+   * `connection`, `tls`, `blocked_address`, `authentication`, `transform`, `destination`,
+   * `consumer` or `lease_expired`.
    *
    * @generated from field: string failure_reason = 14;
    */
