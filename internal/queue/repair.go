@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -16,15 +17,34 @@ import (
 // Repair gives new jobs to the work whose jobs are gone, whatever the reason, and returns
 // how many deliveries, lanes and replays it repaired. Every node may call it.
 func (q *Queue) Repair(ctx context.Context) (repaired int, err error) {
-	var errs []error
-	for _, repair := range []func(context.Context) (int, error){q.repairDeliveries, q.repairSlots, q.repairLanes, q.repairJobs} {
-		n, err := repair(ctx)
-		repaired, errs = repaired+n, append(errs, err)
+	floor, err := q.leaseFloor(ctx)
+	if err != nil {
+		return 0, err
 	}
+	var errs []error
+	add := func(n int, err error) { repaired, errs = repaired+n, append(errs, err) }
+	add(q.repairDeliveries(ctx, floor))
+	if floor != 0 {
+		add(q.repairSlots(ctx, floor))
+	}
+	add(q.repairLanes(ctx))
+	add(q.repairJobs(ctx))
 	return repaired, errors.Join(errs...)
 }
 
-func (q *Queue) repairDeliveries(ctx context.Context) (int, error) {
+// leaseFloor returns an id below the leases of all admitted deliveries. That is usually 0:
+// retries snooze under negative leases, so that a search for admitted deliveries need not
+// read them all. But a node of schema 2 also admits deliveries under those leases. So if the
+// positive leases do not account for every lane's slots, all leases must be read.
+func (q *Queue) leaseFloor(ctx context.Context) (int64, error) {
+	miscounted, err := queuedb.New(q.db.General).ListMiscountedLanes(ctx, 0)
+	if err != nil || len(miscounted) == 0 {
+		return 0, err
+	}
+	return math.MinInt64, nil
+}
+
+func (q *Queue) repairDeliveries(ctx context.Context, leaseFloor int64) (int, error) {
 	renew := func(d store.Delivery) Transition {
 		t := Requeue(d)
 		if d.Stage == store.Snoozed {
@@ -34,14 +54,16 @@ func (q *Queue) repairDeliveries(ctx context.Context) (int, error) {
 	}
 	return q.ApplyToAll(ctx, renew, func() ([]store.Delivery, error) {
 		// The search is costly, so its batches are large.
-		rows, err := queuedb.New(q.db.General).ListDeliveriesWithoutJobs(ctx, q.now(), 8*BatchSize)
+		rows, err := queuedb.New(q.db.General).ListDeliveriesWithoutJobs(ctx, queuedb.ListDeliveriesWithoutJobsParams{
+			Now: q.now(), LeaseFloor: leaseFloor, MaxRows: 8 * BatchSize,
+		})
 		return deliveries(rows), err
 	})
 }
 
 // repairSlots frees the slots that no delivery holds.
-func (q *Queue) repairSlots(ctx context.Context) (repaired int, err error) {
-	suspects, err := queuedb.New(q.db.General).ListMiscountedLanes(ctx)
+func (q *Queue) repairSlots(ctx context.Context, leaseFloor int64) (repaired int, err error) {
+	suspects, err := queuedb.New(q.db.General).ListMiscountedLanes(ctx, leaseFloor)
 	if err != nil || len(suspects) == 0 {
 		return 0, err
 	}
@@ -51,7 +73,7 @@ func (q *Queue) repairSlots(ctx context.Context) (repaired int, err error) {
 			return err
 		}
 		// Counted again under the locks, since another node may have just repaired them.
-		rows, err := tx.sql.ListMiscountedLanes(ctx)
+		rows, err := tx.sql.ListMiscountedLanes(ctx, leaseFloor)
 		for _, row := range rows {
 			if slices.Contains(webhookIDs, row.WebhookID) {
 				repaired++

@@ -14,30 +14,36 @@ const listDeliveriesWithoutJobs = `-- name: ListDeliveriesWithoutJobs :many
 
 WITH horizon AS (
     SELECT coalesce((
-        SELECT greatest(d.next_attempt_at, $1::timestamptz + interval '1 minute') FROM redial.deliveries d
+        SELECT greatest(d.next_attempt_at, $2::timestamptz + interval '1 minute') FROM redial.deliveries d
         WHERE d.stage = 'snoozed' ORDER BY d.next_attempt_at OFFSET 10000 LIMIT 1
     ), '9999-01-01Z') AS at
 )
 SELECT lost.id, lost.webhook_id, lost.event_id, lost.event_type, lost.trigger, lost.replay_id, lost.status, lost.end_reason, lost.stage, lost.ticket, lost.ordering_key, lost.position, lost.attempt_count, lost.next_attempt_at, lost.created_at, lost.finished_at, lost.occurred_at FROM redial.deliveries lost
 WHERE lost.ticket <> 0 AND lost.ticket = ANY(ARRAY(
-    SELECT d.ticket FROM redial.deliveries d WHERE d.ticket > 0 AND d.ticket <> 0 AND d.stage = 'admitted'
+    SELECT d.ticket FROM redial.deliveries d WHERE d.ticket > $1::bigint AND d.ticket <> 0 AND d.stage = 'admitted'
     UNION ALL
     SELECT d.ticket FROM redial.deliveries d WHERE d.stage = 'snoozed' AND d.next_attempt_at <= (SELECT at FROM horizon)
     EXCEPT
     SELECT jsonb_array_elements_text(j.args->'tickets')::bigint FROM redial.river_job j
     WHERE j.state IN ('available', 'retryable', 'running', 'scheduled') AND j.queue = 'deliver' AND j.priority = 1
-      AND j.scheduled_at < now() + ((SELECT at FROM horizon) - $1::timestamptz) + interval '2 minutes'
+      AND j.scheduled_at < now() + ((SELECT at FROM horizon) - $2::timestamptz) + interval '2 minutes'
 ))
   AND (SELECT true FROM redial.lanes l WHERE l.webhook_id = lost.webhook_id)
-LIMIT $2
+LIMIT $3
 `
 
+type ListDeliveriesWithoutJobsParams struct {
+	LeaseFloor int64
+	Now        time.Time
+	MaxRows    int32
+}
+
 // Each of these is one statement, and so sees the work and its jobs at the same moment.
+// Admitted deliveries are sought among the leases above lease_floor; see Queue.leaseFloor.
 // It checks all admitted deliveries, and the snoozed ones up to a horizon: the next minute,
-// or the first 10,000 if that is further. Retries' leases are negative, so however many
-// there are, they are not read with the admitted ones.
-func (q *Queries) ListDeliveriesWithoutJobs(ctx context.Context, now time.Time, maxRows int32) ([]Delivery, error) {
-	rows, err := q.db.Query(ctx, listDeliveriesWithoutJobs, now, maxRows)
+// or the first 10,000 if that is further.
+func (q *Queries) ListDeliveriesWithoutJobs(ctx context.Context, arg ListDeliveriesWithoutJobsParams) ([]Delivery, error) {
+	rows, err := q.db.Query(ctx, listDeliveriesWithoutJobs, arg.LeaseFloor, arg.Now, arg.MaxRows)
 	if err != nil {
 		return nil, err
 	}
@@ -105,7 +111,7 @@ func (q *Queries) ListLanesToUnblock(ctx context.Context) ([]string, error) {
 const listMiscountedLanes = `-- name: ListMiscountedLanes :many
 SELECT counts.webhook_id, sum(counts.slots)::integer AS uncounted
 FROM (
-    SELECT d.webhook_id, 1 AS slots FROM redial.deliveries d WHERE d.ticket > 0 AND d.ticket <> 0 AND d.stage = 'admitted'
+    SELECT d.webhook_id, 1 AS slots FROM redial.deliveries d WHERE d.ticket > $1::bigint AND d.ticket <> 0 AND d.stage = 'admitted'
     UNION ALL
     SELECT l.webhook_id, -l.in_flight FROM redial.lanes l WHERE l.in_flight <> 0
 ) counts
@@ -119,8 +125,8 @@ type ListMiscountedLanesRow struct {
 }
 
 // The lanes whose count of slots differs from the number of deliveries that hold one.
-func (q *Queries) ListMiscountedLanes(ctx context.Context) ([]ListMiscountedLanesRow, error) {
-	rows, err := q.db.Query(ctx, listMiscountedLanes)
+func (q *Queries) ListMiscountedLanes(ctx context.Context, leaseFloor int64) ([]ListMiscountedLanesRow, error) {
+	rows, err := q.db.Query(ctx, listMiscountedLanes, leaseFloor)
 	if err != nil {
 		return nil, err
 	}

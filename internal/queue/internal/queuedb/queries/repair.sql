@@ -1,9 +1,9 @@
 -- Each of these is one statement, and so sees the work and its jobs at the same moment.
+-- Admitted deliveries are sought among the leases above lease_floor; see Queue.leaseFloor.
 
 -- name: ListDeliveriesWithoutJobs :many
 -- It checks all admitted deliveries, and the snoozed ones up to a horizon: the next minute,
--- or the first 10,000 if that is further. Retries' leases are negative, so however many
--- there are, they are not read with the admitted ones.
+-- or the first 10,000 if that is further.
 WITH horizon AS (
     SELECT coalesce((
         SELECT greatest(d.next_attempt_at, sqlc.arg(now)::timestamptz + interval '1 minute') FROM redial.deliveries d
@@ -12,7 +12,7 @@ WITH horizon AS (
 )
 SELECT lost.* FROM redial.deliveries lost
 WHERE lost.ticket <> 0 AND lost.ticket = ANY(ARRAY(
-    SELECT d.ticket FROM redial.deliveries d WHERE d.ticket > 0 AND d.ticket <> 0 AND d.stage = 'admitted'
+    SELECT d.ticket FROM redial.deliveries d WHERE d.ticket > @lease_floor::bigint AND d.ticket <> 0 AND d.stage = 'admitted'
     UNION ALL
     SELECT d.ticket FROM redial.deliveries d WHERE d.stage = 'snoozed' AND d.next_attempt_at <= (SELECT at FROM horizon)
     EXCEPT
@@ -27,7 +27,7 @@ LIMIT @max_rows;
 -- The lanes whose count of slots differs from the number of deliveries that hold one.
 SELECT counts.webhook_id, sum(counts.slots)::integer AS uncounted
 FROM (
-    SELECT d.webhook_id, 1 AS slots FROM redial.deliveries d WHERE d.ticket > 0 AND d.ticket <> 0 AND d.stage = 'admitted'
+    SELECT d.webhook_id, 1 AS slots FROM redial.deliveries d WHERE d.ticket > @lease_floor::bigint AND d.ticket <> 0 AND d.stage = 'admitted'
     UNION ALL
     SELECT l.webhook_id, -l.in_flight FROM redial.lanes l WHERE l.in_flight <> 0
 ) counts
