@@ -90,3 +90,25 @@ func TestARepeatedRecoveryReturnsItsReplayAndChangesNothing(t *testing.T) {
 	expectReason(t, testenv.Refused(t, connect.CodeAlreadyExists, s.Webhooks.CreateWebhookReplay, replay), "RequestIdReused")
 	s.expectRecovery(later)
 }
+
+func TestARepeatOfARecoveryThatFoundNothingOwedDoesNotEndALaterPause(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, "once")
+	s.pause()
+	req := &redialv1.RecoverWebhookRequest{WebhookId: s.hook, RequestId: "r"}
+	testenv.Call(t, s.Webhooks.RecoverWebhook, req)
+	s.expectStatus("active")
+	s.pause()
+	later := s.publish()
+
+	repeat := testenv.Call(t, s.Webhooks.RecoverWebhook, req)
+
+	if repeat.GetCount() != 0 || repeat.GetOldest() != nil || repeat.GetReplay() != nil || repeat.GetQuotaRemaining() != 20 {
+		t.Errorf("got %v, want no events, no replay and the whole quota", repeat)
+	}
+	s.expectStatus("paused")
+	replay := &redialv1.CreateWebhookReplayRequest{WebhookId: s.hook, RequestId: "r"}
+	expectReason(t, testenv.Refused(t, connect.CodeAlreadyExists, s.Webhooks.CreateWebhookReplay, replay), "RequestIdReused")
+	expect(t, "replays", len(s.replays()), 0)
+	s.expectRecovery(later)
+}

@@ -36,10 +36,10 @@ func (v *visit) resumeAndRecover(r *http.Request) (http.Handler, error) {
 	}
 	req := &redialv1.RecoverWebhookRequest{WebhookId: hook.GetId(), RequestId: newForm(r.PostForm).requestID()}
 	res, err := v.webhooks.RecoverWebhook(r.Context(), req)
-	if replay := res.GetReplay(); replay != nil && !underWay(replay) {
-		// The visitor is on an old page, whose button has already run a recovery to its end.
-		// The API took this press for a repeat, but the visitor wants what is owed now.
-		req.RequestId = newRequestID()
+	if err == nil && !underWay(res.GetReplay()) {
+		// The visitor may be on an old page, whose button has already run a recovery to its end.
+		// The API then took this press for a repeat, but the visitor wants what is owed now.
+		req.RequestId = ""
 		res, err = v.webhooks.RecoverWebhook(r.Context(), req)
 	}
 

@@ -68,6 +68,20 @@ func TestTheButtonOfAnOldPageRecoversFromALaterPause(t *testing.T) {
 	old.get(f.at("webhooks/"+hook+"/replays")).is(http.StatusOK, "2 of 2 delivered", "0 of 1 delivered, 1 failed again")
 }
 
+func TestTheButtonOfAnOldPageThatFoundNothingOwedStillResumes(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	hook, _ := f.CreateWebhook("acme", testenv.NewReceiver(t).URL)
+	f.missOne(hook)
+	old := f.visitor().get(f.at("webhooks/" + hook))
+	testenv.Call(t, f.Webhooks.RecoverWebhook, &redialv1.RecoverWebhookRequest{WebhookId: hook})
+	f.Settle()
+	old.press("Resume and recover", nil).lacks("a replay started")
+	f.missOne(hook)
+
+	old.press("Resume and recover", nil).is(http.StatusOK, "Webhook resumed, and a replay started")
+}
+
 func TestEventsThatARetryGotThroughCountAsDelivered(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)

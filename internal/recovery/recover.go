@@ -103,31 +103,39 @@ func resumeAndReplay(ctx context.Context, tx *queue.Tx, org store.Organization, 
 	}
 
 	lane.Signal(policy.StatusWritten{Status: webhook.Active})
-	id := webhook.ReplayID.New(tx.Now)
-	additions, err := redeliveries(ctx, tx, webhookID, id, selected.eventIDs)
-	if err != nil || len(additions) == 0 {
-		return Owed{}, err
-	}
-	if err := spendQuota(ctx, tx, org); err != nil {
-		return Owed{}, err
-	}
-	tx.Add(additions...)
-	replay, err := tx.InsertReplay(ctx, store.InsertReplayParams{
-		ID:            id,
+	row := store.InsertReplayParams{
+		ID:            webhook.ReplayID.New(tx.Now),
 		WebhookID:     webhookID,
 		RequestID:     requestID,
-		Since:         selected.oldest(),
+		Since:         tx.Now,
 		Until:         tx.Now,
 		IncludeMissed: true,
 		Recovery:      true,
-		Status:        webhook.ReplayRunning,
-		Selected:      int32(len(additions)),
-		NextSince:     selected.nextSince,
+		Status:        webhook.ReplayDone,
 		CreatedAt:     tx.Now,
-	})
+	}
+	additions, err := redeliveries(ctx, tx, webhookID, row.ID, selected.eventIDs)
+	switch {
+	case err != nil:
+		return Owed{}, err
+	case len(additions) > 0:
+		if err := spendQuota(ctx, tx, org); err != nil {
+			return Owed{}, err
+		}
+		tx.Add(additions...)
+		row.Status, row.Selected = webhook.ReplayRunning, int32(len(additions))
+		row.Since, row.NextSince = selected.oldest(), selected.nextSince
+	case requestID == "":
+		return Owed{}, nil
+	}
+	// With nothing owed the row is never listed. It keeps a late repeat from ending a later pause.
+	replay, err := tx.InsertReplay(ctx, row)
 	return owedBy(replay), err
 }
 
 func owedBy(r store.Replay) Owed {
+	if r.Selected == 0 {
+		return Owed{}
+	}
 	return Owed{Count: r.Selected, Oldest: &r.Since, Truncated: r.NextSince != nil, Replay: new(r.Domain())}
 }

@@ -305,7 +305,7 @@ func (q *Queries) ListPauses(ctx context.Context, webhookID string, keptSince ti
 }
 
 const listReplays = `-- name: ListReplays :many
-SELECT id, webhook_id, request_id, since, until, include_missed, status, selected, delivered, failed, cancelled, next_since, created_at, already_delivered, recovery FROM redial.replays WHERE webhook_id = $1 AND id < $2 ORDER BY id DESC LIMIT $3
+SELECT id, webhook_id, request_id, since, until, include_missed, status, selected, delivered, failed, cancelled, next_since, created_at, already_delivered, recovery FROM redial.replays WHERE webhook_id = $1 AND id < $2 AND NOT (recovery AND selected = 0) ORDER BY id DESC LIMIT $3
 `
 
 type ListReplaysParams struct {
@@ -314,6 +314,7 @@ type ListReplaysParams struct {
 	MaxRows   int32
 }
 
+// A recovery that found nothing owed is no replay. Its row only keeps its request id.
 func (q *Queries) ListReplays(ctx context.Context, arg ListReplaysParams) ([]Replay, error) {
 	rows, err := q.db.Query(ctx, listReplays, arg.WebhookID, arg.Before, arg.MaxRows)
 	if err != nil {

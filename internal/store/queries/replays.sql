@@ -21,7 +21,8 @@ SELECT coalesce(sum(used), 0)::integer FROM redial.replay_quotas WHERE organizat
 SELECT * FROM redial.replays WHERE id = @id;
 
 -- name: ListReplays :many
-SELECT * FROM redial.replays WHERE webhook_id = @webhook_id AND id < @before ORDER BY id DESC LIMIT @max_rows;
+-- A recovery that found nothing owed is no replay. Its row only keeps its request id.
+SELECT * FROM redial.replays WHERE webhook_id = @webhook_id AND id < @before AND NOT (recovery AND selected = 0) ORDER BY id DESC LIMIT @max_rows;
 
 -- name: LockReplaySelection :exec
 -- Makes a webhook's replays select one at a time, so that each sees what the others
