@@ -13,16 +13,16 @@ import (
 	"github.com/redial-webhooks/redial/internal/testenv"
 )
 
-// answerSlowly has the receiver answer after a moment, and fails the test if two requests
-// for one event are ever open at once.
-func (s *scene) answerSlowly(status int) {
+// answerAfter has the receiver take its time, and fails the test if two requests for one
+// event are ever open at once.
+func (s *scene) answerAfter(delay time.Duration, status int) {
 	var open sync.Map
 	s.receiver.Handle(func(w http.ResponseWriter, r *http.Request) {
 		id := r.Header.Get("Webhook-Id")
 		if _, twice := open.LoadOrStore(id, true); twice {
 			s.t.Errorf("%s is in flight twice", id)
 		}
-		time.Sleep(20 * time.Millisecond)
+		time.Sleep(delay)
 		open.Delete(id)
 		w.WriteHeader(status)
 	})
@@ -53,7 +53,7 @@ func TestRetriesThatAreDueAndARecoverySendEachEventOnce(t *testing.T) {
 			events = append(events, s.publishMany(10)...)
 			s.advance(time.Minute)
 			s.arrivals()
-			s.answerSlowly(http.StatusOK)
+			s.answerAfter(20*time.Millisecond, http.StatusOK)
 
 			catchUp(s)
 			s.Settle()
@@ -130,9 +130,9 @@ func TestNoMixOfCallsOnTwoNodesPutsAnEventInFlightTwice(t *testing.T) {
 		return column(deliveries[:4], (*redialv1.Delivery).GetEventId)
 	}
 
-	s.answerSlowly(http.StatusServiceUnavailable)
+	s.answerAfter(20*time.Millisecond, http.StatusServiceUnavailable)
 	stampede()
-	s.answerSlowly(http.StatusOK)
+	s.answerAfter(20*time.Millisecond, http.StatusOK)
 	resent := stampede()
 
 	// Once an event is acknowledged only its resend may send it again.

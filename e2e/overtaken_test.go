@@ -31,7 +31,7 @@ func TestADeliveryWithdrawnInFlightFreesItsKeyWithoutWaitingForItsRetry(t *testi
 	s.expectDeliveries("publish cancelled withdrawn after 1", "publish delivered after 1")
 }
 
-func TestADeliverySupersededInFlightEndsWithoutWaitingForItsRetry(t *testing.T) {
+func TestAResendWaitsForTheAttemptInFlightAndThenSupersedesItsRetry(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, "hourly")
 	release := s.hold()
@@ -40,7 +40,7 @@ func TestADeliverySupersededInFlightEndsWithoutWaitingForItsRetry(t *testing.T) 
 
 	s.receiver.Handle(func(http.ResponseWriter, *http.Request) {})
 	testenv.Call(t, s.Webhooks.ResendWebhookDelivery, &redialv1.ResendWebhookDeliveryRequest{DeliveryId: s.latest().GetId()})
-	s.await("the resend to succeed", `SELECT count(*) FROM redial.deliveries WHERE status = 'delivered'`)
+	expect(t, "waiting deliveries", s.Count(`SELECT count(*) FROM redial.deliveries WHERE stage = 'waiting'`), 1)
 	release(http.StatusInternalServerError)
 
 	s.await("the delivery to be cancelled", cancelledDeliveries)

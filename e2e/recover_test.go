@@ -60,15 +60,17 @@ func (s *scene) miss(n int) []string {
 	return s.publishMany(n)
 }
 
-// newPausingScene has a webhook that gets two attempts, and is paused by five failed deliveries in a row.
+// pausingPolicy makes two attempts, and pauses a webhook after five failed deliveries in a row.
+var pausingPolicy = &redialv1.Policy{
+	Name:        "pausing",
+	RetryDelays: []*durationpb.Duration{durationpb.New(100 * time.Millisecond)},
+	PauseRules:  []*redialv1.PauseRule{{FailedDeliveries: 5}},
+}
+
 func newPausingScene(t *testing.T) *scene {
 	t.Helper()
 	s := newScene(t, "")
-	s.usePolicy(&redialv1.Policy{
-		Name:        "pausing",
-		RetryDelays: []*durationpb.Duration{durationpb.New(100 * time.Millisecond)},
-		PauseRules:  []*redialv1.PauseRule{{FailedDeliveries: 5}},
-	})
+	s.usePolicy(pausingPolicy)
 	return s
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"syscall"
 	"testing"
+	"time"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
 	"github.com/redial-webhooks/redial/internal/app"
@@ -109,4 +110,23 @@ func TestRecoveryIncludesWhatAReleasedNodePublishesBesideACurrentOne(t *testing.
 	byReleased = append(byReleased, released.pauseAndPublish())
 
 	s.expectRecovery(slices.Concat(byReleased, byCurrent)...)
+}
+
+func TestAPauseFromBeforeTheUpgradeIsSweptWithItsEventsAndNoSooner(t *testing.T) {
+	t.Parallel()
+	released := newReleasedNode(t)
+	released.attempt(http.StatusBadGateway)
+	released.pauseAndPublish()
+	released.SetStatus(released.hook, "active")
+	released.process.Stop(syscall.SIGTERM)
+	s := released.addCurrentNode()
+
+	s.advance(3*oneDay - time.Hour)
+	s.Sweep()
+	expect(t, "events owed within retention", s.owed().GetCount(), 2)
+
+	s.advance(time.Hour)
+	s.Sweep()
+	expect(t, "events owed after it", s.owed().GetCount(), 0)
+	expect(t, "rows left", s.Count(`SELECT (SELECT count(*) FROM redial.pauses) + (SELECT count(*) FROM redial.events WHERE organization_id = 'acme')`), 0)
 }
