@@ -13,6 +13,7 @@ import (
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
 	"github.com/redial-webhooks/redial/gen/redial/v1/redialv1connect"
 	"github.com/redial-webhooks/redial/internal/account"
+	"github.com/redial-webhooks/redial/internal/list"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -104,7 +105,7 @@ type withOrganization interface {
 func partsWithOrganization(req connect.AnyRequest) []withOrganization {
 	switch m := req.Any().(type) {
 	case *redialv1.PublishEventsRequest:
-		return each(m.GetEvents(), func(event *redialv1.PublishEventRequest) withOrganization { return event })
+		return list.Map(m.GetEvents(), func(event *redialv1.PublishEventRequest) withOrganization { return event })
 	case withOrganization:
 		return []withOrganization{m}
 	}
@@ -116,7 +117,7 @@ func authorize(a *account.Authorizer) connect.UnaryInterceptorFunc {
 	return func(next connect.UnaryFunc) connect.UnaryFunc {
 		return func(ctx context.Context, req connect.AnyRequest) (connect.AnyResponse, error) {
 			action := actionOf(req.Spec())
-			action.Organizations = each(partsWithOrganization(req), withOrganization.GetOrganizationId)
+			action.Organizations = list.Map(partsWithOrganization(req), withOrganization.GetOrganizationId)
 			// Beside a webhook's id, any other is looked for only within that webhook's organization.
 			switch m := req.Any().(type) {
 			case interface{ GetWebhookId() string }:

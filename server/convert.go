@@ -10,14 +10,6 @@ import (
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
-func each[In, Out any](values []In, convert func(In) Out) []Out {
-	converted := make([]Out, len(values))
-	for i, value := range values {
-		converted[i] = convert(value)
-	}
-	return converted
-}
-
 func packCount[N int | int64](n N) int32 { return int32(min(n, math.MaxInt32)) }
 
 func packTime(t *time.Time) *timestamppb.Timestamp {

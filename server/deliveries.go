@@ -8,6 +8,7 @@ import (
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
 	"github.com/redial-webhooks/redial/internal/history"
+	"github.com/redial-webhooks/redial/internal/list"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -56,7 +57,7 @@ func (s webhookService) GetWebhookStats(ctx context.Context, req *redialv1.GetWe
 	if err != nil {
 		return nil, err
 	}
-	return &redialv1.GetWebhookStatsResponse{Pending: packCount(pending), Hours: each(hours, packHour)}, nil
+	return &redialv1.GetWebhookStatsResponse{Pending: packCount(pending), Hours: list.Map(hours, packHour)}, nil
 }
 
 func (s webhookService) ResendWebhookDelivery(ctx context.Context, req *redialv1.ResendWebhookDeliveryRequest) (*redialv1.ResendWebhookDeliveryResponse, error) {

@@ -7,6 +7,7 @@ import (
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
 	"github.com/redial-webhooks/redial/internal/history"
+	"github.com/redial-webhooks/redial/internal/list"
 	"github.com/redial-webhooks/redial/internal/publish"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
@@ -23,11 +24,11 @@ func (s eventService) PublishEvent(ctx context.Context, req *redialv1.PublishEve
 }
 
 func (s eventService) PublishEvents(ctx context.Context, req *redialv1.PublishEventsRequest) (*redialv1.PublishEventsResponse, error) {
-	receipts, err := s.Publisher.PublishBatch(ctx, each(req.GetEvents(), unpackEvent))
+	receipts, err := s.Publisher.PublishBatch(ctx, list.Map(req.GetEvents(), unpackEvent))
 	if err != nil {
 		return nil, err
 	}
-	return &redialv1.PublishEventsResponse{Results: each(receipts, packReceipt)}, nil
+	return &redialv1.PublishEventsResponse{Results: list.Map(receipts, packReceipt)}, nil
 }
 
 func (s eventService) GetEvent(ctx context.Context, req *redialv1.GetEventRequest) (*redialv1.GetEventResponse, error) {
@@ -37,8 +38,8 @@ func (s eventService) GetEvent(ctx context.Context, req *redialv1.GetEventReques
 	}
 	return &redialv1.GetEventResponse{
 		Event:            packEvent(record.Event),
-		Deliveries:       each(record.Deliveries, packDelivery),
-		Skipped:          each(record.Routing.Skipped, packSkip),
+		Deliveries:       list.Map(record.Deliveries, packDelivery),
+		Skipped:          list.Map(record.Routing.Skipped, packSkip),
 		QueuedWebhookIds: record.Routing.Queued,
 		SkipsIncomplete:  record.Routing.Incomplete,
 	}, nil

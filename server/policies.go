@@ -8,6 +8,7 @@ import (
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
 	"github.com/redial-webhooks/redial/internal/account"
+	"github.com/redial-webhooks/redial/internal/list"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -49,7 +50,7 @@ func (s policyService) DeletePolicy(ctx context.Context, req *redialv1.DeletePol
 func unpackPolicy(p *redialv1.Policy) webhook.Policy {
 	return webhook.Policy{
 		Name:            p.GetName(),
-		RetryDelays:     each(p.GetRetryDelays(), (*durationpb.Duration).AsDuration),
+		RetryDelays:     list.Map(p.GetRetryDelays(), (*durationpb.Duration).AsDuration),
 		Jitter:          p.GetJitter(),
 		MaxEventAge:     p.GetMaxEventAge().AsDuration(),
 		RetryStatuses:   p.GetRetryStatuses(),
@@ -59,7 +60,7 @@ func unpackPolicy(p *redialv1.Policy) webhook.Policy {
 		MaxRetryAfter:   p.GetMaxRetryAfter().AsDuration(),
 		NotifyDegraded:  p.GetNotifyDegraded(),
 		NotifyAfter:     p.GetNotifyAfter().AsDuration(),
-		PauseRules: each(p.GetPauseRules(), func(r *redialv1.PauseRule) webhook.PauseRule {
+		PauseRules: list.Map(p.GetPauseRules(), func(r *redialv1.PauseRule) webhook.PauseRule {
 			return webhook.PauseRule{
 				FailingFor:       r.GetFailingFor().AsDuration(),
 				FailedDeliveries: r.GetFailedDeliveries(),
@@ -72,7 +73,7 @@ func unpackPolicy(p *redialv1.Policy) webhook.Policy {
 func packPolicy(p webhook.Policy) *redialv1.Policy {
 	return &redialv1.Policy{
 		Name:            p.Name,
-		RetryDelays:     each(p.RetryDelays, durationpb.New),
+		RetryDelays:     list.Map(p.RetryDelays, durationpb.New),
 		NoRetries:       len(p.RetryDelays) == 0,
 		Jitter:          p.Jitter,
 		MaxEventAge:     packLimit(p.MaxEventAge),
@@ -83,7 +84,7 @@ func packPolicy(p webhook.Policy) *redialv1.Policy {
 		MaxRetryAfter:   packLimit(p.MaxRetryAfter),
 		NotifyDegraded:  p.NotifyDegraded,
 		NotifyAfter:     packLimit(p.NotifyAfter),
-		PauseRules: each(p.PauseRules, func(r webhook.PauseRule) *redialv1.PauseRule {
+		PauseRules: list.Map(p.PauseRules, func(r webhook.PauseRule) *redialv1.PauseRule {
 			return &redialv1.PauseRule{
 				FailingFor:       packLimit(r.FailingFor),
 				FailedDeliveries: r.FailedDeliveries,

@@ -6,6 +6,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/list"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -26,7 +27,7 @@ func (s webhookService) PreviewFilter(ctx context.Context, req *redialv1.Preview
 	if err != nil {
 		return nil, err
 	}
-	return &redialv1.PreviewFilterResponse{Results: each(previews, packFilterResult)}, nil
+	return &redialv1.PreviewFilterResponse{Results: list.Map(previews, packFilterResult)}, nil
 }
 
 func packSkip(s webhook.Skip) *redialv1.Skip {

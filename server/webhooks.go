@@ -8,6 +8,7 @@ import (
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
 	"github.com/redial-webhooks/redial/internal/account"
+	"github.com/redial-webhooks/redial/internal/list"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -79,7 +80,7 @@ func (s webhookService) GetWebhookSecret(ctx context.Context, req *redialv1.GetW
 		Secret:             signing.Secret.Reveal(),
 		StandardSecret:     signing.Secret.Standard(),
 		PublicKey:          signing.PublicKey,
-		OldSecretsExpireAt: each(signing.OldExpiries, timestamppb.New),
+		OldSecretsExpireAt: list.Map(signing.OldExpiries, timestamppb.New),
 	}, nil
 }
 
