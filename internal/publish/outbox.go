@@ -57,9 +57,9 @@ func (p *Publisher) commitOutbox(ctx context.Context, publications []*publicatio
 
 // claimOutbox deletes the rows of the outbox that the publications come from, and notes
 // which were still there.
-func (in *intake) claimOutbox(ctx context.Context, trip *store.Trip) {
+func (w *eventWriter) claimOutbox(ctx context.Context, trip *store.Trip) {
 	var ids []int64
-	for _, p := range in.publications {
+	for _, p := range w.publications {
 		if p.outboxID != 0 {
 			ids = append(ids, p.outboxID)
 		}
@@ -67,11 +67,11 @@ func (in *intake) claimOutbox(ctx context.Context, trip *store.Trip) {
 	if len(ids) == 0 {
 		return
 	}
-	in.outboxIDs = make(map[int64]bool, len(ids))
+	w.outboxIDs = make(map[int64]bool, len(ids))
 	trip.Add(func() error {
 		claimed, err := store.New(trip).ClaimOutbox(ctx, ids)
 		for _, id := range claimed {
-			in.outboxIDs[id] = true
+			w.outboxIDs[id] = true
 		}
 		return err
 	})

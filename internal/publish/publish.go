@@ -1,7 +1,7 @@
 // Package publish takes events in: it checks them, finds the webhooks that they are for,
 // and stores them in the commit that queues their deliveries.
 //
-// Start at [Publisher.Publish]. Routing is in route.go, and the storing in intake.go.
+// Start at [Publisher.Publish]. Routing is in route.go, and the storing in writer.go.
 package publish
 
 import (
@@ -35,8 +35,8 @@ type Publisher struct {
 
 // New returns a publisher. A node has one.
 func New(cfg Config) *Publisher {
-	return &Publisher{cfg: cfg, router: newRouter(cfg.DB), line: queue.NewLine(cfg.Queue, func(group []*publication) queue.Intake[answer] {
-		return &intake{publications: group, onPublished: cfg.OnPublished}
+	return &Publisher{cfg: cfg, router: newRouter(cfg.DB), line: queue.NewLine(cfg.Queue, func(group []*publication) queue.EventWriter[answer] {
+		return &eventWriter{publications: group, onPublished: cfg.OnPublished}
 	})}
 }
 

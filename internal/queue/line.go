@@ -18,9 +18,9 @@ type Publication interface {
 	WebhookIDs() []string // The webhooks that it has deliveries for.
 }
 
-// An Intake stores the events of a group of publications, as part of the commit that
+// An EventWriter stores the events of a group of publications, as part of the commit that
 // queues their deliveries. Its methods are called once each, in this order.
-type Intake[Answer any] interface {
+type EventWriter[Answer any] interface {
 	// Propose adds queries to the first trip, ahead of the lanes' locks, and returns the
 	// deliveries that the publications ask for.
 	Propose(ctx context.Context, trip *store.Trip, now time.Time) []Addition
@@ -39,7 +39,7 @@ type Settler interface {
 // A Line lets concurrent publications and results share commits. A node has one.
 type Line[P Publication, Answer any] struct {
 	queue     *Queue
-	newIntake func([]P) Intake[Answer]
+	newWriter func([]P) EventWriter[Answer]
 	tracks    [tracks]group.Runner[request[P], reply[Answer]]
 }
 
@@ -56,9 +56,9 @@ type reply[Answer any] struct {
 	made    bool
 }
 
-// NewLine returns a line that stores publications through the intakes that newIntake returns.
-func NewLine[P Publication, Answer any](q *Queue, newIntake func([]P) Intake[Answer]) *Line[P, Answer] {
-	l := &Line[P, Answer]{queue: q, newIntake: newIntake}
+// NewLine returns a line that stores publications through the writers that newWriter returns.
+func NewLine[P Publication, Answer any](q *Queue, newWriter func([]P) EventWriter[Answer]) *Line[P, Answer] {
+	l := &Line[P, Answer]{queue: q, newWriter: newWriter}
 	for t := range tracks {
 		l.tracks[t] = group.Runner[request[P], reply[Answer]]{
 			Run: func(ctx context.Context, requests []request[P]) ([]reply[Answer], error) {
@@ -140,7 +140,7 @@ func (l *Line[P, Answer]) tryCommit(ctx context.Context, t track, requests []req
 			ch.transitions = append(ch.transitions, *r.transition)
 		}
 	}
-	intake := l.newIntake(publications)
+	writer := l.newWriter(publications)
 
 	conn, err := l.queue.db.Delivery.Acquire(ctx)
 	if err != nil {
@@ -156,11 +156,11 @@ func (l *Line[P, Answer]) tryCommit(ctx context.Context, t track, requests []req
 
 	c.trip.Add(func() error { return c.sql.Begin(ctx) })
 	c.prepare(ctx, trackLimits[t].lockTimeout)
-	ch.additions = intake.Propose(ctx, c.trip, c.now)
+	ch.additions = writer.Propose(ctx, c.trip, c.now)
 	if err := c.read(ctx, ch); err != nil {
 		return nil, err
 	}
-	if err := c.write(ctx, nil, intake.Accept(ctx, c.trip)); err != nil {
+	if err := c.write(ctx, nil, writer.Accept(ctx, c.trip)); err != nil {
 		return nil, err
 	}
 	c.trip.Add(func() error { return c.sql.Commit(ctx) })
@@ -173,7 +173,7 @@ func (l *Line[P, Answer]) tryCommit(ctx context.Context, t track, requests []req
 	for _, i := range c.plan.inserts {
 		queued[i.Event.ID]++
 	}
-	return dealReplies(requests, intake.Committed(queued), c.made), nil
+	return dealReplies(requests, writer.Committed(queued), c.made), nil
 }
 
 // dealReplies gives each request its part of a commit's answers.

@@ -20,8 +20,8 @@ type answer struct {
 	stale    bool  // Nothing was stored, because its subscriptions had been edited.
 }
 
-// An intake is the part of one commit that stores events. It implements [queue.Intake].
-type intake struct {
+// An eventWriter is the part of one commit that stores events. It implements [queue.EventWriter].
+type eventWriter struct {
 	publications []*publication
 	onPublished  func(events int)
 
@@ -38,13 +38,13 @@ type intake struct {
 	stored  int
 }
 
-func (in *intake) Propose(ctx context.Context, trip *store.Trip, now time.Time) []queue.Addition {
-	if len(in.publications) == 0 {
+func (w *eventWriter) Propose(ctx context.Context, trip *store.Trip, now time.Time) []queue.Addition {
+	if len(w.publications) == 0 {
 		return nil
 	}
-	in.now = now
+	w.now = now
 	var organizationIDs []string
-	for _, p := range in.publications {
+	for _, p := range w.publications {
 		events := slices.Clone(p.events)
 		for i := range events {
 			event := &events[i]
@@ -55,50 +55,50 @@ func (in *intake) Propose(ctx context.Context, trip *store.Trip, now time.Time) 
 				if s.Ordered {
 					a.OrderingKey = event.OrderingKey
 				}
-				in.additions = append(in.additions, a)
+				w.additions = append(w.additions, a)
 			}
 		}
-		in.events = append(in.events, events)
+		w.events = append(w.events, events)
 	}
 
-	in.claimOutbox(ctx, trip)
+	w.claimOutbox(ctx, trip)
 	organizationIDs = list.Distinct(organizationIDs)
-	in.revisions = make(map[string]int64, len(organizationIDs))
+	w.revisions = make(map[string]int64, len(organizationIDs))
 	trip.Add(func() error {
 		rows, err := store.New(trip).HoldOrganizations(ctx, organizationIDs)
 		for _, row := range rows {
-			in.revisions[row.ID] = row.Revision
+			w.revisions[row.ID] = row.Revision
 		}
 		return err
 	})
-	in.keys.read(ctx, trip, in.publications, now)
-	return in.additions
+	w.keys.read(ctx, trip, w.publications, now)
+	return w.additions
 }
 
-func (in *intake) Accept(ctx context.Context, trip *store.Trip) []queue.Addition {
+func (w *eventWriter) Accept(ctx context.Context, trip *store.Trip) []queue.Addition {
 	var fresh []routedEvent
 	accepted := make(map[*webhook.Event]bool)
-	in.answers = make([]answer, len(in.publications))
-	for n, p := range in.publications {
-		in.answers[n] = in.judge(p, in.events[n])
-		for i, receipt := range in.answers[n].receipts {
-			if event := &in.events[n][i]; !receipt.Duplicate {
+	w.answers = make([]answer, len(w.publications))
+	for n, p := range w.publications {
+		w.answers[n] = w.judge(p, w.events[n])
+		for i, receipt := range w.answers[n].receipts {
+			if event := &w.events[n][i]; !receipt.Duplicate {
 				fresh, accepted[event] = append(fresh, routedEvent{event, &p.routes[i]}), true
 			}
 		}
 	}
-	in.stored = len(fresh)
-	in.keys.releaseExpired(ctx, trip)
-	insertEvents(ctx, trip, fresh, in.now)
-	return slices.DeleteFunc(in.additions, func(a queue.Addition) bool { return !accepted[a.Event] })
+	w.stored = len(fresh)
+	w.keys.releaseExpired(ctx, trip)
+	insertEvents(ctx, trip, fresh, w.now)
+	return slices.DeleteFunc(w.additions, func(a queue.Addition) bool { return !accepted[a.Event] })
 }
 
-func (in *intake) judge(p *publication, events []webhook.Event) answer {
-	if p.outboxID != 0 && !in.outboxIDs[p.outboxID] {
+func (w *eventWriter) judge(p *publication, events []webhook.Event) answer {
+	if p.outboxID != 0 && !w.outboxIDs[p.outboxID] {
 		return answer{}
 	}
 	for i, event := range events {
-		revision, exists := in.revisions[event.OrganizationID]
+		revision, exists := w.revisions[event.OrganizationID]
 		if !exists {
 			return answer{refusal: p.blame(i, webhook.Errorf(webhook.ErrNotFound,
 				"organization_id: organization %q was not found; create it with CreateOrganization", event.OrganizationID))}
@@ -107,18 +107,18 @@ func (in *intake) judge(p *publication, events []webhook.Event) answer {
 			return answer{stale: true}
 		}
 	}
-	receipts, refusal := in.keys.identify(p.submission, events)
+	receipts, refusal := w.keys.identify(p.submission, events)
 	return answer{receipts: receipts, refusal: refusal}
 }
 
-func (in *intake) Committed(queued map[string]int32) []answer {
-	in.onPublished(in.stored)
-	for _, a := range in.answers {
+func (w *eventWriter) Committed(queued map[string]int32) []answer {
+	w.onPublished(w.stored)
+	for _, a := range w.answers {
 		for i := range a.receipts {
 			a.receipts[i].DeliveryCount += queued[a.receipts[i].EventID]
 		}
 	}
-	return in.answers
+	return w.answers
 }
 
 type routedEvent struct {
