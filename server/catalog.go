@@ -18,9 +18,9 @@ func (s eventService) PutEventType(ctx context.Context, req *redialv1.PutEventTy
 }
 
 func (s eventService) ListEventTypes(ctx context.Context, req *redialv1.ListEventTypesRequest) (*redialv1.ListEventTypesResponse, error) {
-	list := func(page webhook.Page) ([]webhook.EventType, error) { return s.Accounts.EventTypes(ctx, page) }
+	fetch := func(page webhook.Page) ([]webhook.EventType, error) { return s.Accounts.EventTypes(ctx, page) }
 	key := func(t webhook.EventType) string { return strconv.FormatInt(t.Position, 10) }
-	types, next, err := paginate(req, list, key, packEventType)
+	types, next, err := paginate(req, fetch, key, packEventType)
 	if err != nil {
 		return nil, err
 	}

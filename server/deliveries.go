@@ -23,10 +23,10 @@ func (s webhookService) TestWebhook(ctx context.Context, req *redialv1.TestWebho
 func (s webhookService) ListWebhookAttempts(ctx context.Context, req *redialv1.ListWebhookAttemptsRequest) (*redialv1.ListWebhookAttemptsResponse, error) {
 	filter := unpackLogFilter(req)
 	filter.DeliveryID = req.GetDeliveryId()
-	list := func(page webhook.Page) ([]webhook.Attempt, error) {
+	fetch := func(page webhook.Page) ([]webhook.Attempt, error) {
 		return s.History.Attempts(ctx, req.GetWebhookId(), filter, page)
 	}
-	attempts, next, err := paginate(req, list, func(a webhook.Attempt) string { return a.ID }, packAttempt)
+	attempts, next, err := paginate(req, fetch, func(a webhook.Attempt) string { return a.ID }, packAttempt)
 	if err != nil {
 		return nil, err
 	}
@@ -34,10 +34,10 @@ func (s webhookService) ListWebhookAttempts(ctx context.Context, req *redialv1.L
 }
 
 func (s webhookService) ListWebhookDeliveries(ctx context.Context, req *redialv1.ListWebhookDeliveriesRequest) (*redialv1.ListWebhookDeliveriesResponse, error) {
-	list := func(page webhook.Page) ([]webhook.Delivery, error) {
+	fetch := func(page webhook.Page) ([]webhook.Delivery, error) {
 		return s.History.Deliveries(ctx, req.GetWebhookId(), unpackLogFilter(req), page)
 	}
-	deliveries, next, err := paginate(req, list, func(d webhook.Delivery) string { return d.ID }, packDelivery)
+	deliveries, next, err := paginate(req, fetch, func(d webhook.Delivery) string { return d.ID }, packDelivery)
 	if err != nil {
 		return nil, err
 	}

@@ -53,8 +53,8 @@ func (s eventService) ListEvents(ctx context.Context, req *redialv1.ListEventsRe
 		IdempotencyKey: req.GetIdempotencyKey(),
 		Published:      unpackPeriod(req),
 	}
-	list := func(page webhook.Page) ([]webhook.Event, error) { return s.History.Events(ctx, filter, page) }
-	events, next, err := paginate(req, list, func(e webhook.Event) string { return e.ID }, packEvent)
+	fetch := func(page webhook.Page) ([]webhook.Event, error) { return s.History.Events(ctx, filter, page) }
+	events, next, err := paginate(req, fetch, func(e webhook.Event) string { return e.ID }, packEvent)
 	if err != nil {
 		return nil, err
 	}

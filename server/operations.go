@@ -12,10 +12,10 @@ import (
 type operationsService struct{ Config }
 
 func (s operationsService) ListBacklogs(ctx context.Context, req *redialv1.ListBacklogsRequest) (*redialv1.ListBacklogsResponse, error) {
-	list := func(page webhook.Page) ([]webhook.Backlog, error) {
+	fetch := func(page webhook.Page) ([]webhook.Backlog, error) {
 		return s.History.Backlogs(ctx, req.GetOrganizationId(), page)
 	}
-	backlogs, next, err := paginate(req, list, func(b webhook.Backlog) string { return strconv.FormatInt(b.Rank, 10) }, packBacklog)
+	backlogs, next, err := paginate(req, fetch, func(b webhook.Backlog) string { return strconv.FormatInt(b.Rank, 10) }, packBacklog)
 	if err != nil {
 		return nil, err
 	}

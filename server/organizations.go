@@ -37,9 +37,9 @@ func (s organizationService) GetOrganization(ctx context.Context, req *redialv1.
 }
 
 func (s organizationService) ListOrganizations(ctx context.Context, req *redialv1.ListOrganizationsRequest) (*redialv1.ListOrganizationsResponse, error) {
-	list := func(page webhook.Page) ([]webhook.Organization, error) { return s.Accounts.Organizations(ctx, page) }
+	fetch := func(page webhook.Page) ([]webhook.Organization, error) { return s.Accounts.Organizations(ctx, page) }
 	key := func(org webhook.Organization) string { return strconv.FormatInt(org.Position, 10) }
-	organizations, next, err := paginate(req, list, key, packOrganization)
+	organizations, next, err := paginate(req, fetch, key, packOrganization)
 	if err != nil {
 		return nil, err
 	}

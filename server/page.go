@@ -21,12 +21,12 @@ type pageRequest interface {
 	GetPageToken() string
 }
 
-// paginate answers a request for a page. List fetches rows, key returns the place
+// paginate answers a request for a page. Fetch reads rows, key returns the place
 // of one in the list, and pack converts it. The token is the last row's key, so a
 // row that is added meanwhile shifts nothing.
 func paginate[Row any, Message proto.Message](
 	req pageRequest,
-	list func(webhook.Page) ([]Row, error),
+	fetch func(webhook.Page) ([]Row, error),
 	key func(Row) string,
 	pack func(Row) Message,
 ) (messages []Message, nextPageToken string, err error) {
@@ -36,7 +36,7 @@ func paginate[Row any, Message proto.Message](
 	}
 	size := cmp.Or(req.GetPageSize(), defaultPageSize)
 	// One row more tells whether there is another page.
-	rows, err := list(webhook.Page{Limit: size + 1, After: string(after)})
+	rows, err := fetch(webhook.Page{Limit: size + 1, After: string(after)})
 	if err != nil {
 		return nil, "", err
 	}

@@ -31,9 +31,9 @@ func (s policyService) GetPolicy(ctx context.Context, req *redialv1.GetPolicyReq
 }
 
 func (s policyService) ListPolicies(ctx context.Context, req *redialv1.ListPoliciesRequest) (*redialv1.ListPoliciesResponse, error) {
-	list := func(page webhook.Page) ([]account.ListedPolicy, error) { return s.Accounts.Policies(ctx, page) }
+	fetch := func(page webhook.Page) ([]account.ListedPolicy, error) { return s.Accounts.Policies(ctx, page) }
 	key := func(p account.ListedPolicy) string { return strconv.FormatInt(p.Position, 10) }
-	policies, next, err := paginate(req, list, key, func(p account.ListedPolicy) *redialv1.Policy { return packPolicy(p.Policy) })
+	policies, next, err := paginate(req, fetch, key, func(p account.ListedPolicy) *redialv1.Policy { return packPolicy(p.Policy) })
 	if err != nil {
 		return nil, err
 	}

@@ -54,10 +54,10 @@ func (s webhookService) RecoverWebhook(ctx context.Context, req *redialv1.Recove
 }
 
 func (s webhookService) ListWebhookReplays(ctx context.Context, req *redialv1.ListWebhookReplaysRequest) (*redialv1.ListWebhookReplaysResponse, error) {
-	list := func(page webhook.Page) ([]webhook.Replay, error) {
+	fetch := func(page webhook.Page) ([]webhook.Replay, error) {
 		return s.History.Replays(ctx, req.GetWebhookId(), page)
 	}
-	replays, next, err := paginate(req, list, func(r webhook.Replay) string { return r.ID }, packReplay)
+	replays, next, err := paginate(req, fetch, func(r webhook.Replay) string { return r.ID }, packReplay)
 	if err != nil {
 		return nil, err
 	}

@@ -22,10 +22,10 @@ func (s organizationService) CreateApiKey(ctx context.Context, req *redialv1.Cre
 }
 
 func (s organizationService) ListApiKeys(ctx context.Context, req *redialv1.ListApiKeysRequest) (*redialv1.ListApiKeysResponse, error) {
-	list := func(page webhook.Page) ([]webhook.APIKey, error) {
+	fetch := func(page webhook.Page) ([]webhook.APIKey, error) {
 		return s.Accounts.APIKeys(ctx, req.GetOrganizationId(), page)
 	}
-	keys, next, err := paginate(req, list, func(k webhook.APIKey) string { return k.ID }, packAPIKey)
+	keys, next, err := paginate(req, fetch, func(k webhook.APIKey) string { return k.ID }, packAPIKey)
 	if err != nil {
 		return nil, err
 	}

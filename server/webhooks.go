@@ -42,10 +42,10 @@ func (s webhookService) GetWebhook(ctx context.Context, req *redialv1.GetWebhook
 }
 
 func (s webhookService) ListWebhooks(ctx context.Context, req *redialv1.ListWebhooksRequest) (*redialv1.ListWebhooksResponse, error) {
-	list := func(page webhook.Page) ([]webhook.Webhook, error) {
+	fetch := func(page webhook.Page) ([]webhook.Webhook, error) {
 		return s.Accounts.Webhooks(ctx, req.GetOrganizationId(), webhook.Status(req.GetStatus()), page)
 	}
-	webhooks, next, err := paginate(req, list, func(w webhook.Webhook) string { return w.ID }, packWebhook)
+	webhooks, next, err := paginate(req, fetch, func(w webhook.Webhook) string { return w.ID }, packWebhook)
 	if err != nil {
 		return nil, err
 	}
