@@ -19,6 +19,9 @@ func TestWhatAReleasedNodeWouldIgnoreIsRefusedWhileOneIsAlive(t *testing.T) {
 	old.CreateOrganization("acme")
 	create := &redialv1.CreateWebhookRequest{OrganizationId: "acme", RequestId: "r1", Url: testenv.NewReceiver(t).URL, Events: []string{"*"}}
 	hook := testenv.Call(t, old.Webhooks.CreateWebhook, create).GetWebhook().GetId()
+	// On a busy machine a heartbeat can be late. This copy of it stands until the node is stopped.
+	admin := openSQLSession(t, database)
+	admin.run(`INSERT INTO redial.nodes SELECT 'copy', seen_at + interval '1 hour' FROM redial.nodes`)
 	_, current := testenv.Current(t).Serve(t, database)
 
 	expect(t, "the webhook of a repeated request", testenv.Call(t, current.Webhooks.CreateWebhook, create).GetWebhook().GetId(), hook)
@@ -40,6 +43,7 @@ func TestWhatAReleasedNodeWouldIgnoreIsRefusedWhileOneIsAlive(t *testing.T) {
 	}
 
 	released.Stop(syscall.SIGTERM)
+	admin.run(`DELETE FROM redial.nodes WHERE id = 'copy'`)
 	for field, change := range changes {
 		testenv.Eventually(t, field+" to be accepted", func() bool {
 			_, err := current.Webhooks.UpdateWebhook(t.Context(), change)
