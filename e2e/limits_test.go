@@ -267,8 +267,11 @@ func TestLimitsOnWebhooksAndOnABatchsDeliveries(t *testing.T) {
 	url := testenv.NewReceiver(t).URL
 	// The rate limit keeps nearly all of the deliveries waiting.
 	create := &redialv1.CreateWebhookRequest{OrganizationId: "acme", Url: url, Events: []string{"*"}, RateLimit: 0.01}
-	for range 995 {
-		testenv.Call(t, n.Webhooks.CreateWebhook, create)
+	for i := range 995 {
+		hook := testenv.Call(t, n.Webhooks.CreateWebhook, create).GetWebhook().GetId()
+		if i < 20 { // If what these miss did not count, a batch of 51 would fit.
+			n.SetStatus(hook, "paused")
+		}
 	}
 	refusals := slices.DeleteFunc(together(50, func(int) error {
 		_, err := n.Webhooks.CreateWebhook(t.Context(), create)

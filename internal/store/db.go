@@ -1,5 +1,5 @@
 // Package store is Redial's SQL: the migrations, the named queries that sqlc turns
-// into Go, and the connections that they run on. The rules live above it.
+// into Go, and the connections that they run on.
 //
 // Start at migrations/0001_initial.sql, which explains the tables.
 package store
