@@ -108,7 +108,7 @@ func (m *machine) extendStreak(a webhook.Attempt, final bool) {
 }
 
 // endStreak forgets the failures. Only a resume ends a pause, and until then the
-// streak says from when to replay.
+// streak says what led to it.
 func (m *machine) endStreak(reason string) {
 	if m.Status == webhook.Paused {
 		return
