@@ -152,7 +152,7 @@ func (a *App) wire(keys *keyring.Keyring) {
 	guard := egress.Guard{Allowed: a.cfg.AllowNetworks}
 	a.destinations = destination.NewOpener(destination.Config{
 		Keys:      keys,
-		Dialer:    egress.Dialer{Guard: guard, RootCAs: a.cfg.RootCAs},
+		Dialer:    egress.Dialer{Guard: guard, RootCAs: a.cfg.RootCAs, Resolver: a.cfg.Resolver},
 		UserAgent: a.cfg.UserAgent,
 	})
 	a.Queue = queue.New(a.DB, a.cfg.now)

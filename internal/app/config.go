@@ -3,6 +3,7 @@ package app
 import (
 	"crypto/x509"
 	"log/slog"
+	"net"
 	"net/netip"
 	"time"
 
@@ -36,6 +37,7 @@ type Config struct {
 	// The rest is optional, for the demo and for tests.
 	Now           func() time.Time
 	RootCAs       *x509.CertPool
+	Resolver      *net.Resolver                           // Looks up receivers. Nil means the system's.
 	ClientTimeout time.Duration                           // How long a client may take to send a request, or to read an answer.
 	OnAttempt     func(webhook.Attempt, webhook.Decision) // It must not block.
 }

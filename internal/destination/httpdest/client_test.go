@@ -15,10 +15,9 @@ import (
 	"testing"
 	"time"
 
-	"golang.org/x/net/dns/dnsmessage"
-
 	"github.com/redial-webhooks/redial/internal/destination/httpdest"
 	"github.com/redial-webhooks/redial/internal/egress"
+	"github.com/redial-webhooks/redial/internal/testenv"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -51,40 +50,10 @@ func secureReceiver(t *testing.T, handler http.HandlerFunc, options ...func(*htt
 	t.Cleanup(server.Close)
 	roots := x509.NewCertPool()
 	roots.AddCert(server.Certificate())
-	return server.URL, egress.Dialer{Guard: allowing("127.0.0.1/32"), RootCAs: roots, Resolver: loopbackResolver(t)}
+	return server.URL, egress.Dialer{Guard: allowing("127.0.0.1/32"), RootCAs: roots, Resolver: testenv.Resolver(t)}
 }
 
 func accept(http.ResponseWriter, *http.Request) {}
-
-// loopbackResolver asks a name server of the test's own, by which every name is
-// 127.0.0.1, except that those that begin with "missing" do not exist.
-func loopbackResolver(t *testing.T) *net.Resolver {
-	server, err := net.ListenPacket("udp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { server.Close() })
-	go func() {
-		for buffer := make([]byte, 1500); ; {
-			var m dnsmessage.Message
-			n, client, err := server.ReadFrom(buffer)
-			if err != nil || m.Unpack(buffer[:n]) != nil {
-				return
-			}
-			m.Response, m.RecursionAvailable = true, true
-			if q := m.Questions[0]; strings.HasPrefix(q.Name.String(), "missing") {
-				m.RCode = dnsmessage.RCodeNameError
-			} else if q.Type == dnsmessage.TypeA {
-				m.Answers = []dnsmessage.Resource{{Header: dnsmessage.ResourceHeader{Name: q.Name, Class: q.Class}, Body: &dnsmessage.AResource{A: [4]byte{127, 0, 0, 1}}}}
-			}
-			reply, _ := m.Pack() // Without an answer the lookup fails, and so does the test.
-			_, _ = server.WriteTo(reply, client)
-		}
-	}()
-	return &net.Resolver{PreferGo: true, Dial: func(ctx context.Context, _, _ string) (net.Conn, error) {
-		return new(net.Dialer).DialContext(ctx, "udp", server.LocalAddr().String())
-	}}
-}
 
 func expectFailure(t *testing.T, got webhook.Outcome, want webhook.FailureReason, mention string) {
 	t.Helper()
@@ -111,7 +80,7 @@ func TestTheAddressThatANameLeadsToIsJudgedBeforeAnyConnection(t *testing.T) {
 }
 
 func TestAFailedLookupNamesTheHostAndNothingElse(t *testing.T) {
-	got := send(t, egress.Dialer{Resolver: loopbackResolver(t)}, "https://missing.example/secret")
+	got := send(t, egress.Dialer{Resolver: testenv.Resolver(t)}, "https://missing.example/secret")
 
 	if want := "the lookup of missing.example failed: no such host"; got.Failure != webhook.FailureDNS || got.Error != want {
 		t.Errorf("got failure %q (%s), want dns (%s)", got.Failure, got.Error, want)
