@@ -113,6 +113,12 @@ func (b *browser) fill(name, text string) {
 	evaluate[string](b, `document.getElementById("field-%s").value = %q`, name, text)
 }
 
+// pressEnter sends a form from one of its fields.
+func (b *browser) pressEnter(name string) {
+	b.t.Helper()
+	b.load(chromedp.SendKeys(chromedp.JSPath(fmt.Sprintf(`document.getElementById("field-%s")`, name)), "\r"))
+}
+
 func (b *browser) value(name string) string {
 	b.t.Helper()
 	return evaluate[string](b, `document.getElementById("field-%s").value`, name)

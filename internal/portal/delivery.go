@@ -38,6 +38,10 @@ func (v *visit) parcelOf(ctx context.Context, deliveryID string) (parcel, error)
 	return p, err
 }
 
+func anyPending(deliveries []*redialv1.Delivery) bool {
+	return slices.ContainsFunc(deliveries, func(d *redialv1.Delivery) bool { return d.GetStatus() == pending })
+}
+
 // held reports whether a pause keeps anything from being sent.
 func (p parcel) held() bool { return p.hook.GetStatus() == paused }
 
@@ -60,7 +64,7 @@ func (v *visit) showDelivery(r *http.Request) (http.Handler, error) {
 	return page(http.StatusOK, deliveryPage(v, p, attempts.GetAttempts())), err
 }
 
-// downloadPayload gives the body untouched. A page cannot, for HTML changes line ends.
+// downloadPayload gives the body untouched. A clipboard may not, for some change line ends.
 func (v *visit) downloadPayload(r *http.Request) (http.Handler, error) {
 	p, err := v.parcelOf(r.Context(), r.PathValue("id"))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -3,7 +3,6 @@ package portal
 import (
 	"context"
 	"net/http"
-	"slices"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
 	"github.com/redial-webhooks/redial/internal/web"
@@ -13,8 +12,16 @@ import (
 var eventFilters = []string{"event_id", "type", "tag", "since", "until"}
 
 type eventRow struct {
-	event    *redialv1.Event
+	*redialv1.GetEventResponse
 	outcomes []outcome
+}
+
+// summary says what became of an event that has no deliveries to count.
+func (row eventRow) summary() string {
+	if len(row.GetQueuedWebhookIds()) > 0 || row.GetSkipsIncomplete() {
+		return "No deliveries kept"
+	}
+	return "Not sent"
 }
 
 // An outcome is how many webhooks an event has reached in one way.
@@ -60,7 +67,7 @@ func (v *visit) showEvents(r *http.Request) (http.Handler, error) {
 		} else if err != nil {
 			return nil, err
 		}
-		rows = append(rows, eventRow{res.GetEvent(), outcomesOf(res.GetDeliveries())})
+		rows = append(rows, eventRow{res, outcomesOf(res.GetDeliveries())})
 	}
 	return page(f.status, eventsPage(v, f, types, rows, next)), nil
 }
@@ -86,22 +93,4 @@ func (v *visit) findEvents(ctx context.Context, f *form) (ids []string, next str
 		ids = append(ids, event.GetId())
 	}
 	return ids, list.GetNextPageToken(), err
-}
-
-func (v *visit) showEvent(r *http.Request) (http.Handler, error) {
-	res, err := v.events.GetEvent(r.Context(), &redialv1.GetEventRequest{EventId: r.PathValue("id")})
-	if err != nil {
-		return nil, err
-	}
-	hooks, err := web.AllPages(func(token string) ([]*redialv1.Webhook, string, error) {
-		list, err := v.webhooks.ListWebhooks(r.Context(), &redialv1.ListWebhooksRequest{PageSize: web.LargestPage, PageToken: token})
-		return list.GetWebhooks(), list.GetNextPageToken(), err
-	})
-	names := make(map[string]string, len(hooks))
-	for _, hook := range hooks {
-		names[hook.GetId()] = nameOf(hook)
-	}
-	// A deleted webhook's deliveries linger until they are erased.
-	deliveries := slices.DeleteFunc(res.GetDeliveries(), func(d *redialv1.Delivery) bool { return names[d.GetWebhookId()] == "" })
-	return page(http.StatusOK, eventPage(v, res.GetEvent(), deliveries, names)), err
 }

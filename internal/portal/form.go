@@ -28,6 +28,8 @@ type form struct {
 	faults  map[string]string // By field.
 	trouble string            // What is wrong with no one field.
 	status  int               // Of the page that shows it.
+
+	filterTrial *filterTrial // Set if the form was sent to try its filter.
 }
 
 func newForm(values url.Values) *form {

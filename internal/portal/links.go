@@ -27,6 +27,7 @@ const (
 	noticeReplaying notice = "replaying"
 	noticeCancelled notice = "cancelled"
 	noticeResent    notice = "resent"
+	noticeSent      notice = "sent"
 
 	noticeAlreadyEnded         notice = "already-ended"
 	noticeReplayedBefore       notice = "replayed-before"
@@ -45,7 +46,8 @@ var notices = map[notice]string{
 	noticeRotated:   "Secret rotated. Give the new one to your receiver.",
 	noticeReplaying: "Replay started.",
 	noticeCancelled: "Replay stopped.",
-	noticeResent:    "Resent. This is the new delivery.",
+	noticeResent:    "The event was queued for one more attempt. This is its new delivery.",
+	noticeSent:      "The event was queued for one attempt. This is its delivery.",
 
 	noticeAlreadyEnded:         "That replay had already ended, so there was nothing to stop.",
 	noticeReplayedBefore:       "That replay had been started before, so no other was started.",

@@ -29,13 +29,14 @@ func (v *visit) periodsKept() []period {
 var deliveryFilters = []string{"status", "event_type", "since", "until"}
 
 type overview struct {
-	health     health
-	period     period
-	activity   activity
-	filter     *form
-	catalog    catalog
-	deliveries *redialv1.ListWebhookDeliveriesResponse
-	answers    map[string]string // The last answer to each delivery that has been attempted, by id.
+	health      health
+	filterTrial *filterTrial
+	period      period
+	activity    activity
+	filter      *form
+	catalog     catalog
+	deliveries  *redialv1.ListWebhookDeliveriesResponse
+	answers     map[string]string // The last answer to each delivery that has been attempted, by id.
 }
 
 func (o overview) listsFailures() bool {
@@ -53,6 +54,7 @@ func (v *visit) showOverview(r *http.Request) (http.Handler, error) {
 	if o.health, err = v.healthOf(ctx, hook); err != nil {
 		return nil, err
 	}
+	o.filterTrial = v.checkFilter(ctx, hook)
 	if o.activity, err = v.activityOf(ctx, id, o.period.hours); err != nil {
 		return nil, err
 	}

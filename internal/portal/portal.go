@@ -91,6 +91,7 @@ var actions = map[string]action{
 	"POST /deliveries/{id}/resend":                (*visit).resend,
 	"GET /events":                                 (*visit).showEvents,
 	"GET /events/{id}":                            (*visit).showEvent,
+	"POST /events/{id}/send":                      (*visit).sendEvent,
 	"GET /catalog":                                (*visit).showCatalog,
 	"GET /signatures":                             (*visit).showSignatures,
 	"GET /":                                       (*visit).showNotFound,

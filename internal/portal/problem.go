@@ -3,12 +3,10 @@ package portal
 import (
 	"errors"
 	"net/http"
-	"regexp"
 	"strings"
 
 	"connectrpc.com/connect"
 
-	"github.com/redial-webhooks/redial/internal/web"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -35,6 +33,8 @@ var (
 	unreadableForm    = problem{http.StatusBadRequest, "That form could not be read", "Nothing was changed. A form holds at most 4 MiB; go back and shorten what you entered."}
 	otherOrganization = problem{http.StatusConflict, "That form was for another organization", "Nothing was changed. This browser has since opened a link for a different organization. Open the first one's link again to go on there."}
 	webhookPaused     = problem{http.StatusConflict, "The webhook is paused", "A paused webhook is sent nothing. Resume it first."}
+	eventWithdrawn    = problem{http.StatusConflict, "The sender withdrew this event", "It cannot be sent again."}
+	noSuchPage        = problem{http.StatusBadRequest, "This list has no such page", "The address may have been cut short or changed. Start again from the first page."}
 	quotaSpent        = problem{http.StatusTooManyRequests, "No replays are left today", "Today's replays are used up, and more are allowed from midnight UTC. Resending a single delivery does not count."}
 	stillPaused       = problem{quotaSpent.status, quotaSpent.title, "The webhook is still paused. Recover it after midnight UTC, when more replays are allowed, or resume it now and recover its events later."}
 	formReused        = problem{http.StatusConflict, "That form has been sent before", "Nothing was changed this time. Send it again to go ahead."}
@@ -44,26 +44,11 @@ var (
 var byReason = map[webhook.Reason]problem{
 	webhook.ReasonPaused:              webhookPaused,
 	webhook.ReasonReplayQuotaExceeded: quotaSpent,
-	webhook.ReasonWebhookChanged: {http.StatusConflict, "This webhook was changed after you opened the form",
-		"Nothing was saved, and your entries are kept below. Open Settings in another tab to compare, or save again to replace the other changes."},
-	webhook.ReasonRequestIDReused: formReused,
+	webhook.ReasonWebhookChanged:      staleForm,
+	webhook.ReasonWithdrawn:           eventWithdrawn,
+	webhook.ReasonRequestIDReused:     formReused,
 	webhook.ReasonTooManySecrets: {http.StatusConflict, "Too many secrets are live",
 		"At most 5 secrets can be live at once. Wait for an old one to expire, or choose to stop the old ones at once."},
-}
-
-// subject matches what the API's messages begin with: a reason, or the field at fault.
-var subject = regexp.MustCompile(`(?s)^(?:validation error: )?(\w+)(?:\[[^\]]*\])?: (.*)`)
-
-// splitRefusal returns the subject of an API error, if it has one, and the rest as a sentence.
-func splitRefusal(err error) (about, sentence string) {
-	refusal, ok := errors.AsType[*connect.Error](err)
-	if !ok {
-		return "", ""
-	}
-	if match := subject.FindStringSubmatch(refusal.Message()); match != nil {
-		return match[1], web.Capitalize(match[2])
-	}
-	return "", web.Capitalize(refusal.Message())
 }
 
 // explain returns what a visitor is told of an error.
@@ -80,6 +65,8 @@ func (s *site) explain(r *http.Request, err error) problem {
 		return linkExpired
 	case code == connect.CodeNotFound, code == connect.CodeInvalidArgument && strings.HasSuffix(about, "_id"):
 		return notFound
+	case about == "page_token":
+		return noSuchPage
 	case code == connect.CodePermissionDenied:
 		return readOnly
 	case code == connect.CodeInvalidArgument:

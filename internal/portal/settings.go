@@ -41,6 +41,10 @@ func (v *visit) createWebhook(r *http.Request) (http.Handler, error) {
 		return nil, err
 	}
 	f := newForm(r.PostForm)
+	if f.has(tryField, "filter") {
+		v.tryFilter(r, f)
+		return page(f.status, newWebhookPage(v, f, types)), nil
+	}
 	queryMisspellings(f, types)
 	req := &redialv1.CreateWebhookRequest{
 		Url:         v.urlIn(f),
@@ -86,6 +90,10 @@ func (v *visit) saveSettings(r *http.Request) (http.Handler, error) {
 		return nil, err
 	}
 	f := newForm(r.PostForm)
+	if f.has(tryField, "filter") {
+		v.tryFilter(r, f)
+		return page(f.status, settingsPage(v, hook, f, types)), nil
+	}
 	if etag := f.text("etag"); etag != "" && etag != hook.GetEtag() {
 		mergeSettings(f, settingsOf(hook, types))
 		return page(f.status, settingsPage(v, hook, f, types)), nil
@@ -186,7 +194,7 @@ func (v *visit) urlIn(f *form) string {
 	if f.text("url") == "" {
 		f.fault("url", "A URL is required")
 	} else if err := v.CheckURL(f.text("url")); err != nil {
-		f.fault("url", web.Capitalize(strings.TrimPrefix(err.Error(), "url: ")))
+		f.fault("url", web.Capitalize(reword(strings.TrimPrefix(err.Error(), "url: "))))
 	}
 	return f.text("url")
 }
@@ -225,6 +233,6 @@ func headersIn(f *form) map[string]string {
 
 // advancedOpen reports whether there is something to see among the advanced settings.
 func advancedOpen(f *form) bool {
-	return f.anyGiven("headers", "filter", "rate_limit", "ordered") ||
+	return f.anyGiven("headers", "filter", "rate_limit", "ordered", tryField) ||
 		slices.ContainsFunc(advancedFields, func(name string) bool { return f.faults[name] != "" })
 }

@@ -9,6 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/a-h/templ"
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
 )
@@ -99,14 +100,41 @@ func Capitalize(s string) string {
 }
 
 // Indented lays JSON out for reading, and changes only its white space. It returns as it
-// is anything else, and JSON whose nesting could make the result enormous.
+// is anything else, and JSON whose nesting would make the result enormous.
 func Indented(text string) string {
 	const maxIndents = 1 << 22
-	depth := int64(strings.Count(text, "{") + strings.Count(text, "["))
-	lines := int64(strings.Count(text, ",")) + 2*depth
 	var out bytes.Buffer
-	if depth*lines > maxIndents || json.Indent(&out, []byte(text), "", "  ") != nil {
+	if countIndents(text) > maxIndents || json.Indent(&out, []byte(text), "", "  ") != nil {
 		return text
 	}
 	return out.String()
+}
+
+// countIndents adds up the depths of the lines that JSON has once it is laid out.
+func countIndents(text string) (indents int64) {
+	var depth int64
+	inString := false
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			inString = !inString
+		case inString:
+		case c == '{', c == '[':
+			depth++
+			indents += depth
+		case c == '}', c == ']':
+			depth--
+			indents += depth
+		case c == ',':
+			indents += depth
+		}
+	}
+	return indents
+}
+
+// verbatim is text that keeps its carriage returns. Written plainly in HTML, they become line feeds.
+func verbatim(text string) templ.Component {
+	return templ.Raw(strings.ReplaceAll(templ.EscapeString(text), "\r", "&#13;"))
 }

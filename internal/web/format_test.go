@@ -26,6 +26,17 @@ func TestFiguresReadPlainly(t *testing.T) {
 	}
 }
 
+func TestWideJSONIsIndented(t *testing.T) {
+	for name, text := range map[string]string{
+		"a flat list of objects": "[" + strings.Repeat(`{"a":1,"b":[2]},`, 50_000) + "{}]",
+		"brackets in a string":   `["\"` + strings.Repeat("[{,", 5000) + `"]`,
+	} {
+		if !strings.HasPrefix(Indented(text), "[\n  ") {
+			t.Errorf("%s is not indented", name)
+		}
+	}
+}
+
 func TestDeeplyNestedJSONIsNotIndented(t *testing.T) {
 	deep := strings.Repeat("[", 5000) + strings.Repeat("]", 5000)
 	if got := Indented(deep); got != deep {

@@ -1,0 +1,52 @@
+package portal
+
+import (
+	"errors"
+	"regexp"
+
+	"connectrpc.com/connect"
+
+	"github.com/redial-webhooks/redial/internal/web"
+)
+
+// subject matches what the API's messages begin with: a reason, or the field at fault.
+var subject = regexp.MustCompile(`(?s)^(?:validation error: )?([\w.]+)(?:\[[^\]]*\])?: (.*)`)
+
+// splitRefusal returns the subject of an API error, if it has one, and the rest as a sentence
+// for a customer.
+func splitRefusal(err error) (about, sentence string) {
+	refusal, ok := errors.AsType[*connect.Error](err)
+	if !ok {
+		return "", ""
+	}
+	sentence = refusal.Message()
+	if match := subject.FindStringSubmatch(sentence); match != nil {
+		about, sentence = match[1], match[2]
+	}
+	return about, web.Capitalize(reword(sentence))
+}
+
+// rewordings replace the phrases that are written for a programmer or for the operator.
+var rewordings = []struct {
+	phrase *regexp.Regexp
+	plain  string
+}{
+	{regexp.MustCompile(`^(?:map must be at most|must contain no more than) (\d+) .*`), "at most $1 are allowed; remove some"},
+	{regexp.MustCompile(`^must be in list .*`), "choose one of those that are listed"},
+	{regexp.MustCompile(`^value is required$`), "this is required"},
+	{regexp.MustCompile(`^must be 0 for none, or (from .*) attempts a second$`), "must be empty for no limit, or $1"},
+	{regexp.MustCompile(`^come to (\d+ bytes)`), "together they come to $1"},
+	{regexp.MustCompile(`^is (\d+ bytes|not valid)`), "this is $1"},
+	{regexp.MustCompile(`^contains a NUL character`), "this contains an invisible NUL character"},
+	{regexp.MustCompile(`^blocked address: `), ""},
+	{regexp.MustCompile(`; the operator can allow its network in REDIAL_\w+`), ""},
+	{regexp.MustCompile(`; plain http reaches only .* REDIAL_\w+`), ", since plain http is not allowed"},
+}
+
+// reword puts a refusal, or an attempt's error, into a customer's words.
+func reword(text string) string {
+	for _, r := range rewordings {
+		text = r.phrase.ReplaceAllString(text, r.plain)
+	}
+	return text
+}
