@@ -45,7 +45,7 @@ type commands struct {
 	Attempts   attempts   `cmd:"" group:"Send and watch:" help:"List or follow a webhook's attempts."`
 
 	Status   status         `cmd:"" group:"Recover:" help:"Show which webhooks are behind, and why."`
-	Resend   resend         `cmd:"" group:"Recover:" help:"Send one delivery again."`
+	Resend   resend         `cmd:"" group:"Recover:" help:"Send one delivery again, or an event to a webhook that skipped it."`
 	Recover  recoverWebhook `cmd:"" group:"Recover:" help:"Resume a webhook, and send it all that failed or was missed."`
 	Replay   replay         `cmd:"" group:"Recover:" help:"Send a webhook what failed in a window of time."`
 	Replays  replays        `cmd:"" group:"Recover:" help:"List or cancel replays."`

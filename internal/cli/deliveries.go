@@ -63,7 +63,8 @@ func (c *deliveries) Run(ctx context.Context, s *session) error {
 }
 
 type resend struct {
-	Delivery string `arg:"" help:"The delivery's id, dlv_…, from \"redial deliveries\"."`
+	Delivery string `arg:"" help:"The delivery's id, dlv_…, from \"redial deliveries\"; or, with --to, an event's id."`
+	To       string `placeholder:"WEBHOOK" help:"Send the event to this webhook, whatever its subscriptions and filter."`
 	NoWait   bool   `help:"Only queue it, and do not wait for the receiver's answer."`
 	remote
 }
@@ -71,20 +72,31 @@ type resend struct {
 func (resend) Help() string {
 	return `It gets one attempt, whether or not it was acknowledged before, and spends no quota.
 
-Example:
+Examples:
 
-	redial resend dlv_…`
+	redial resend dlv_…
+	redial resend evt_… --to whk_…`
+}
+
+func (c *resend) queue(ctx context.Context, s *session) (*redialv1.Delivery, error) {
+	switch isEvent := strings.HasPrefix(c.Delivery, "evt_"); {
+	case isEvent && c.To == "":
+		return nil, fail(exitInvalid, "an event needs --to and a webhook's id; list this event's webhooks with: redial events get %s", c.Delivery)
+	case isEvent:
+		res, err := s.Webhooks.SendWebhookEvent(ctx, &redialv1.SendWebhookEventRequest{WebhookId: c.To, EventId: c.Delivery})
+		return res.GetDelivery(), err
+	case c.To != "":
+		return nil, fail(exitInvalid, "--to goes with an event's id, evt_…; a delivery is resent to its own webhook")
+	}
+	res, err := s.Webhooks.ResendWebhookDelivery(ctx, &redialv1.ResendWebhookDeliveryRequest{DeliveryId: c.Delivery})
+	return res.GetDelivery(), err
 }
 
 func (c *resend) Run(ctx context.Context, s *session) error {
-	if strings.HasPrefix(c.Delivery, "evt_") {
-		return fail(exitInvalid, "resend takes a delivery's id, dlv_…; list this event's with: redial events get %s", c.Delivery)
-	}
-	queued, err := s.Webhooks.ResendWebhookDelivery(ctx, &redialv1.ResendWebhookDeliveryRequest{DeliveryId: c.Delivery})
+	delivery, err := c.queue(ctx, s)
 	if err != nil {
 		return err
 	}
-	delivery := queued.GetDelivery()
 	if c.NoWait {
 		return s.show(delivery)
 	}

@@ -5,12 +5,14 @@ import (
 	"slices"
 	"strings"
 
+	"google.golang.org/protobuf/proto"
+
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
 )
 
 type events struct {
 	List eventsList `cmd:"" default:"withargs" help:"List events, newest first."`
-	Get  eventsGet  `cmd:"" help:"Show an event, and what became of it."`
+	Get  eventsGet  `cmd:"" help:"Show an event, its deliveries, and why other webhooks got none."`
 	remote
 }
 
@@ -70,12 +72,42 @@ func (c *eventsGet) Run(ctx context.Context, s *session) error {
 	if err := s.show(res.GetEvent()); err != nil {
 		return err
 	}
+	if err := printSection(s.output, eventDeliveryColumns, res.GetDeliveries()); err != nil {
+		return err
+	}
 	if len(res.GetDeliveries()) == 0 {
-		return printLine("\nIt has no deliveries.")
+		if err := printLine("\n" + withoutDeliveries(res)); err != nil {
+			return err
+		}
+	}
+	return printSection(s.output, skipColumns, res.GetSkipped())
+}
+
+var (
+	eventDeliveryColumns = slices.Concat([]column[*redialv1.Delivery]{{"WEBHOOK", (*redialv1.Delivery).GetWebhookId}}, deliveryColumns)
+
+	skipColumns = []column[*redialv1.Skip]{
+		{"NOT QUEUED FOR", (*redialv1.Skip).GetWebhookId},
+		{"REASON", (*redialv1.Skip).GetReason},
+		{"DETAIL", (*redialv1.Skip).GetDetail},
+	}
+)
+
+// printSection prints a table after an empty line, or nothing if there are no rows.
+func printSection[Row proto.Message](o output, columns []column[Row], rows []Row) error {
+	if len(rows) == 0 {
+		return nil
 	}
 	if err := printLine(""); err != nil {
 		return err
 	}
-	columns := slices.Concat([]column[*redialv1.Delivery]{{"WEBHOOK", (*redialv1.Delivery).GetWebhookId}}, deliveryColumns)
-	return newTable(s.output, columns).print(res.GetDeliveries())
+	return newTable(o, columns).print(rows)
+}
+
+// withoutDeliveries explains an event of which no delivery is listed.
+func withoutDeliveries(res *redialv1.GetEventResponse) string {
+	if ids := res.GetQueuedWebhookIds(); len(ids) > 0 {
+		return "It was queued for " + strings.Join(ids, ", ") + ". Those deliveries have left retention, or were deleted with their webhook."
+	}
+	return "It has no deliveries."
 }
