@@ -6,10 +6,12 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -19,7 +21,12 @@ import (
 	"github.com/redial-webhooks/redial/internal/testenv"
 )
 
-func TestMain(m *testing.M) { os.Exit(testenv.Main(m)) }
+func TestMain(m *testing.M) {
+	if signal.Ignored(syscall.SIGHUP) { // Under nohup, the programs that the scripts hang up on would ignore it too.
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	}
+	os.Exit(testenv.Main(m))
+}
 
 // A world is what one script runs against: a server of its own with the organization
 // acme, and a receiver at $RECEIVER.
