@@ -1,10 +1,12 @@
 package cli_test
 
 import (
+	"bufio"
 	"cmp"
 	"encoding/base64"
 	"fmt"
 	"maps"
+	"net"
 	"net/http"
 	"slices"
 	"strconv"
@@ -269,5 +271,52 @@ func TestAFailedExportFromSvixWritesNothing(t *testing.T) {
 		if r := exportSvix(t, url, c.args...); r.code != 4 || r.stdout != "" || !strings.Contains(r.stderr, c.message) {
 			t.Errorf("%q: got exit code %d and:\n%s%s", c.args, r.code, r.stdout, r.stderr)
 		}
+	}
+}
+
+func TestAPausedEndpointIsOwedOnlyWhatSvixWouldHaveSentIt(t *testing.T) {
+	t.Parallel()
+	env, receiver := testenv.New(t), testenv.NewReceiver(t)
+	channel, oddType := newEndpoint("channel", receiver.URL), newEndpoint("odd_type", receiver.URL+"/odd", "not a type")
+	channel.Channels = []string{"eu"}
+	mock := &mockSvix{apps: []mockApp{{ApplicationOut: svix.ApplicationOut{Id: "app_1"}, endpoints: []mockEndpoint{channel, oddType}}}}
+	mustApply(t, env.URL, exportSvix(t, mock.start(t)).stdout, "3 created, 0 updated, 0 unchanged.")
+	for _, data := range []string{`{"channel":"us"}`, `{"channel":"eu"}`, `{}`} {
+		env.Publish("app_1", "a.b", data)
+	}
+
+	for _, hook := range webhooksOf(t, env, "app_1") {
+		testenv.Call(t, env.Webhooks.RecoverWebhook, &redialv1.RecoverWebhookRequest{WebhookId: hook.GetId()})
+	}
+	receiver.WaitFor(1)
+	env.Settle()
+
+	if got := receiver.Requests(); len(got) != 1 || string(got[0].Body) != `{"channel":"eu"}` {
+		t.Errorf("got %d requests, the first with %s; want only the channel's event", len(got), got[0].Body)
+	}
+}
+
+func TestHeaderNamesKeepTheCaseThatSvixSent(t *testing.T) {
+	t.Parallel()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	env, ep := testenv.New(t), newEndpoint("ep_1", "http://"+listener.Addr().String())
+	ep.headers = map[string]string{"x-tenant-id": "7", "X-API-Version": "2", "user-agent": "ours"}
+	mock := &mockSvix{apps: []mockApp{{ApplicationOut: svix.ApplicationOut{Id: "app_1"}, endpoints: []mockEndpoint{ep}}}}
+	mustApply(t, env.URL, exportSvix(t, mock.start(t)).stdout, "2 created, 0 updated, 0 unchanged.")
+
+	env.Publish("app_1", "a.b", "{}")
+	conn, err := listener.Accept()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	raw, err := bufio.NewReader(conn).ReadString('}')
+
+	if !strings.Contains(raw, "\nx-tenant-id: 7\r") || !strings.Contains(raw, "\nX-API-Version: 2\r") || strings.Count(strings.ToLower(raw), "user-agent") != 1 {
+		t.Errorf("got %v and:\n%s", err, raw)
 	}
 }

@@ -63,7 +63,9 @@ func (o *Opener) Open(row store.Webhook) (*Target, error) {
 	if err != nil {
 		return nil, fmt.Errorf("webhook %s: %w", row.ID, err)
 	}
-	receiver, err := o.http.Receiver(httpdest.Endpoint{URL: row.URL, Password: credentials.URLPassword}, credentials.Headers)
+	// A receiver that was written for another sender may read header names exactly as that one wrote them.
+	headers := httpdest.Headers{Values: credentials.Headers, KeepCase: len(settings.GetSignatures()) > 0}
+	receiver, err := o.http.Receiver(httpdest.Endpoint{URL: row.URL, Password: credentials.URLPassword}, headers)
 	if err != nil {
 		return nil, fmt.Errorf("webhook %s: %w", row.ID, err)
 	}

@@ -74,8 +74,8 @@ func statusOf(err error) int {
 	return 0
 }
 
-// list returns the items of every page of a list, oldest first.
-func list[Item any](ctx context.Context, c *Client, path string, options ...string) ([]Item, error) {
+// listAll returns the items of every page of a list, oldest first.
+func listAll[Item any](ctx context.Context, c *Client, path string, options ...string) ([]Item, error) {
 	query := url.Values{"limit": {pageSize}, "order": {"ascending"}}
 	for _, option := range options {
 		query.Set(option, "true")

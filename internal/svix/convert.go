@@ -15,6 +15,7 @@ import (
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
 	"github.com/redial-webhooks/redial/internal/destination/httpdest"
 	"github.com/redial-webhooks/redial/internal/egress"
+	"github.com/redial-webhooks/redial/internal/list"
 	"github.com/redial-webhooks/redial/internal/manifest"
 	"github.com/redial-webhooks/redial/internal/signature"
 	"github.com/redial-webhooks/redial/internal/webhook"
@@ -105,13 +106,17 @@ func (e *Export) addEndpoint(app application, organization string, ep endpoint, 
 	c.sign(hook, d.secret.Key)
 	c.addHeaders(hook, parsed, d)
 	if len(ep.Channels) > 0 {
-		c.pause("it gets only the channels %s, and Redial has no channels; give it a filter on the event's data", strings.Join(ep.Channels, ", "))
+		c.pause("it gets only the channels %s, and Redial has no channels; its filter looks for one in the event's data, as channel", strings.Join(ep.Channels, ", "))
+		narrow(hook, oneOf("data.channel", ep.Channels))
 	}
 	if d.transformation.Enabled && strings.TrimSpace(d.transformation.Code) != "" {
 		c.pause("its JavaScript transformation is not carried over, so the receiver would get the payload as it is published")
 	}
 	if d.transformationRefused {
 		e.addGap("endpoints", "Svix refused to show transformations; if the account has any, pause those webhooks yourself")
+	}
+	if ep.Disabled {
+		c.problems = append(c.problems, "it was disabled there, so resume it only if its owner asks")
 	}
 	if hook.Status = string(webhook.Active); c.paused || ep.Disabled {
 		hook.Status = string(webhook.Paused)
@@ -147,23 +152,40 @@ func (c *conversion) url(original string) (string, httpdest.Endpoint, error) {
 
 func (c *conversion) subscribe(hook *redialv1.CreateWebhookRequest, types []string) {
 	slices.Sort(types)
-	var quoted []string
 	for _, name := range slices.Compact(types) {
 		if protovalidate.Validate(&redialv1.EventType{Name: name}) != nil {
 			c.pause("it subscribes to %q, which Redial does not take as a type", name)
 			continue
 		}
-		hook.Events, quoted = append(hook.Events, name), append(quoted, strconv.Quote(name))
+		hook.Events = append(hook.Events, name)
 	}
-	switch filter := "type in [" + strings.Join(quoted, ",") + "]"; {
-	case len(quoted) == 0:
+	switch filter := oneOf("type", hook.GetEvents()); {
+	case len(types) == 0:
 		hook.Events = []string{"*"}
-	case len(quoted) <= maxSubscriptions:
+	case len(hook.GetEvents()) == 0: // Every type was refused.
+		hook.Events, hook.Filter = []string{"*"}, "false"
+	case len(hook.GetEvents()) <= maxSubscriptions:
 	case len(filter) <= maxFilter:
 		hook.Events, hook.Filter = []string{"*"}, filter
 	default:
-		c.pause("it subscribes to %d types and only the first %d are kept; replace them by prefixes such as invoice.*", len(quoted), maxSubscriptions)
+		c.pause("it subscribes to %d types and only the first %d are kept; replace them by prefixes such as invoice.*", len(hook.GetEvents()), maxSubscriptions)
 		hook.Events = hook.Events[:maxSubscriptions]
+	}
+}
+
+// oneOf returns the filter that is true if a field has one of the values.
+func oneOf(field string, values []string) string {
+	return field + " in [" + strings.Join(list.Map(values, strconv.Quote), ",") + "]"
+}
+
+// narrow adds a condition to a webhook's filter. Even a paused webhook needs it, since a
+// recovery sends whatever passed the filter during the pause.
+func narrow(hook *redialv1.CreateWebhookRequest, condition string) {
+	if hook.GetFilter() != "" {
+		condition = hook.GetFilter() + " && " + condition
+	}
+	if hook.Filter = condition; len(condition) > maxFilter {
+		hook.Filter = "false"
 	}
 }
 

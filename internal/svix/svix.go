@@ -40,12 +40,12 @@ func (e *Export) addGap(subject, format string, args ...any) {
 // may do so from several goroutines.
 func (c *Client) Export(ctx context.Context, only []string, progress func(applications int)) (*Export, error) {
 	export := new(Export)
-	types, err := list[eventType](ctx, c, "/event-type", "with_content", "include_archived")
+	types, err := listAll[eventType](ctx, c, "/event-type", "with_content", "include_archived")
 	if err != nil {
 		return nil, err
 	}
 	export.addEventTypes(types)
-	operational, err := list[endpoint](ctx, c, "/operational-webhook/endpoint")
+	operational, err := listAll[endpoint](ctx, c, "/operational-webhook/endpoint")
 	if err != nil && !isUnavailable(err) {
 		return nil, err
 	}
@@ -83,7 +83,7 @@ func (c *Client) Export(ctx context.Context, only []string, progress func(applic
 }
 
 func (c *Client) applications(ctx context.Context, only []string) ([]application, error) {
-	apps, err := list[application](ctx, c, "/app")
+	apps, err := listAll[application](ctx, c, "/app")
 	if err != nil || len(only) == 0 {
 		return apps, err
 	}
@@ -97,7 +97,7 @@ func (c *Client) applications(ctx context.Context, only []string) ([]application
 
 func (c *Client) exportApplication(ctx context.Context, app application, export *Export) error {
 	path := "/app/" + url.PathEscape(app.ID)
-	endpoints, err := list[endpoint](ctx, c, path+"/endpoint")
+	endpoints, err := listAll[endpoint](ctx, c, path+"/endpoint")
 	if statusOf(err) == http.StatusNotFound {
 		export.addGap("application "+app.ID, "left out, since it was deleted during the export")
 		return nil
@@ -116,7 +116,7 @@ func (c *Client) exportApplication(ctx context.Context, app application, export 
 		}
 	}
 
-	destinations, err := list[destination](ctx, c, path+"/destination")
+	destinations, err := listAll[destination](ctx, c, path+"/destination")
 	if err != nil && !isUnavailable(err) {
 		return err
 	}

@@ -31,7 +31,7 @@ func sendMessage(t *testing.T, dialer egress.Dialer, url string, m webhook.Messa
 	t.Helper()
 	client := httpdest.NewClient(dialer, "")
 	defer client.Close()
-	receiver, err := client.Receiver(httpdest.Endpoint{URL: url}, nil)
+	receiver, err := client.Receiver(httpdest.Endpoint{URL: url}, httpdest.Headers{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -41,7 +41,7 @@ func FuzzSavedURLIsStableAndGoesOutUnchanged(f *testing.F) {
 			t.Fatalf("saving %q again gives %q and error %v", endpoint.URL, again.URL, err)
 		}
 
-		receiver, err := new(Client).Receiver(endpoint, nil)
+		receiver, err := new(Client).Receiver(endpoint, Headers{})
 		if err != nil {
 			t.Fatalf("no request can be made to %q: %v", endpoint.URL, err)
 		}

@@ -3,6 +3,7 @@ package httpdest
 import (
 	"maps"
 	"mime"
+	"net/http"
 	"slices"
 	"strings"
 	"unicode"
@@ -24,6 +25,21 @@ var (
 	// defaultHeaders are in every request. A custom header may replace them, and a signature may not.
 	defaultHeaders = []string{"accept", "content-type", "user-agent"}
 )
+
+// Headers are a webhook's custom headers.
+type Headers struct {
+	Values   map[string]string
+	KeepCase bool // Otherwise x-api-key is sent as X-Api-Key.
+}
+
+func (h Headers) addTo(header http.Header) {
+	for name, value := range h.Values {
+		if !h.KeepCase || slices.Contains(defaultHeaders, strings.ToLower(name)) {
+			name = http.CanonicalHeaderKey(name)
+		}
+		header[name] = []string{value}
+	}
+}
 
 // CheckHeaders says whether an endpoint's requests can carry the given custom headers,
 // together with signatures in the headers that signatureNames lists.

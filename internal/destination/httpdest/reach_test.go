@@ -128,7 +128,7 @@ func TestAnEarlierAnswerOnAConnectionIsNotTakenForTheNext(t *testing.T) {
 	})
 	client := httpdest.NewClient(dialer, "")
 	defer client.Close()
-	receiver, err := client.Receiver(httpdest.Endpoint{URL: url}, nil)
+	receiver, err := client.Receiver(httpdest.Endpoint{URL: url}, httpdest.Headers{})
 	if err != nil {
 		t.Fatal(err)
 	}

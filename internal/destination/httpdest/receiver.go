@@ -26,7 +26,7 @@ type Receiver struct {
 }
 
 // Receiver prepares the requests to an endpoint, with a webhook's custom headers.
-func (c *Client) Receiver(endpoint Endpoint, headers map[string]string) (*Receiver, error) {
+func (c *Client) Receiver(endpoint Endpoint, headers Headers) (*Receiver, error) {
 	req, err := http.NewRequest(http.MethodPost, endpoint.URL, nil)
 	if err != nil {
 		return nil, fmt.Errorf("read the URL: %w", errors.Unwrap(err)) // The outer error quotes the URL.
@@ -36,9 +36,7 @@ func (c *Client) Receiver(endpoint Endpoint, headers map[string]string) (*Receiv
 	req.Header.Set("Accept", "*/*")
 	req.Header.Set("Content-Type", "application/json")
 	req.Header.Set("User-Agent", c.userAgent)
-	for name, value := range headers {
-		req.Header.Set(name, value)
-	}
+	headers.addTo(req.Header)
 	if user := req.URL.User; user != nil {
 		req.SetBasicAuth(user.Username(), endpoint.Password)
 	}
