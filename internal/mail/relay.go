@@ -19,6 +19,8 @@ import (
 
 	gomail "github.com/wneessen/go-mail"
 	"github.com/wneessen/go-mail/smtp"
+
+	"github.com/redial-webhooks/redial/internal/trust"
 )
 
 // A relay is the mail server that REDIAL_SMTP_URL describes.
@@ -128,21 +130,8 @@ func (r *relay) trust(path string) error {
 	if !roots.AppendCertsFromPEM(pem) {
 		return fmt.Errorf("%s holds no certificate in PEM", path)
 	}
-	// "openssl req -x509" puts the host in the Common Name alone, which Go's own check
-	// ignores. VerifyConnection takes the place of Go's check, and accepts that form too.
-	r.tls.InsecureSkipVerify = true
-	r.tls.VerifyConnection = func(state tls.ConnectionState) error {
-		leaf := state.PeerCertificates[0]
-		options := x509.VerifyOptions{DNSName: r.host, Roots: roots, Intermediates: x509.NewCertPool()}
-		if len(leaf.DNSNames)+len(leaf.IPAddresses) == 0 && strings.EqualFold(leaf.Subject.CommonName, r.host) {
-			options.DNSName = ""
-		}
-		for _, intermediate := range state.PeerCertificates[1:] {
-			options.Intermediates.AddCert(intermediate)
-		}
-		_, err := leaf.Verify(options)
-		return err
-	}
+	r.tls.RootCAs = roots
+	trust.AllowCommonName(r.tls)
 	return nil
 }
 

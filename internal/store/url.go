@@ -18,6 +18,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/redial-webhooks/redial/internal/trust"
 )
 
 const defaultConnectTimeout = 5 * time.Second
@@ -66,6 +68,11 @@ func parseURL(text string) (*pgxpool.Config, error) {
 		}
 		if known {
 			delete(conn.RuntimeParams, name)
+		}
+	}
+	for _, host := range client.hosts() {
+		if c := host.TLSConfig; c != nil && !c.InsecureSkipVerify && c.RootCAs != nil { // With sslmode=verify-full.
+			trust.AllowCommonName(c)
 		}
 	}
 	conn.DialFunc = client.dialer.DialContext

@@ -1,10 +1,20 @@
 package store
 
 import (
+	"crypto/ed25519"
+	"crypto/rand"
 	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"errors"
 	"fmt"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 )
 
 func TestConnectionStringsAreReadAsPsqlReadsThem(t *testing.T) {
@@ -83,6 +93,34 @@ func TestErrorsNameTheParameterAndNeverThePassword(t *testing.T) {
 		_, err := parseURL(text)
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%q: got error %v, want one with %q and without the password", text, err, want)
+		}
+	}
+}
+
+func TestVerifyFullTakesAHostInTheCommonNameAsPsqlDoes(t *testing.T) {
+	public, private, _ := ed25519.GenerateKey(nil)
+	template := &x509.Certificate{Subject: pkix.Name{CommonName: "db.internal"}, NotAfter: time.Now().Add(time.Hour)}
+	der, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
+	path := filepath.Join(t.TempDir(), "root.crt")
+	if err := errors.Join(err, os.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	server := httptest.NewUnstartedServer(nil)
+	server.TLS = &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: private}}}
+	server.StartTLS()
+	defer server.Close()
+
+	for host, want := range map[string]bool{"db.internal": true, "other.internal": false} {
+		config, err := parseURL("postgres://" + host + "/d?sslmode=verify-full&sslrootcert=" + path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		conn, err := tls.Dial("tcp", server.Listener.Addr().String(), config.ConnConfig.TLSConfig)
+		if err == nil {
+			conn.Close()
+		}
+		if (err == nil) != want {
+			t.Errorf("as %s, the handshake gave %v", host, err)
 		}
 	}
 }
