@@ -47,8 +47,8 @@ func Export(ctx context.Context, client *sdk.Client, only []string, withSecrets 
 		hooks := stored.webhooksOf[org.GetId()]
 		ids := fileIDs(hooks)
 		for _, hook := range hooks {
-			if hook.GetStatus() != string(webhook.Paused) {
-				hook.Status = "" // The file then resumes no webhook that is paused later.
+			if hook.GetPauseReason() != string(webhook.PausedManually) {
+				hook.Status = "" // Health is not a setting, and the file must not undo a later change of it.
 			}
 			if webhook.KindOf(hook) == webhook.KindHTTP {
 				hook.Kind = "" // It is the default.

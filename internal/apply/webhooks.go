@@ -14,6 +14,7 @@ import (
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
 	"github.com/redial-webhooks/redial/internal/manifest"
+	"github.com/redial-webhooks/redial/internal/signature"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -63,6 +64,9 @@ func (p *planner) checkWebhook(w *wanted) {
 	p.checkPolicy(w.Entry)
 	if id := w.given.GetOrganizationId(); id != "" && !p.organizations[id] {
 		p.refuse(w.Entry, "organization_id", "there is no organization %q; add it under organizations", id)
+	}
+	if w.Given["secret"] && strings.TrimSpace(w.given.GetSecret()) == "" {
+		p.refuse(w.Entry, "secret", "is empty; give the secret that the receiver holds, or leave the field out")
 	}
 	if w.given.GetSecret() == webhook.Mask { // Some signatures would take the mask itself for a secret.
 		w.given.Secret = ""
@@ -193,6 +197,9 @@ func (p *planner) updateWebhook(ctx context.Context, w *wanted) error {
 	}
 	p.checkIDKept(w, res.GetWebhook())
 	p.checkNothingDropped(w, update, res.GetWebhook())
+	if s := res.GetWebhook().GetSignatures(); slices.Contains(res.GetReplaced(), "secret") && (signature.Has(s, signature.GitHub) || signature.Has(s, signature.Shopify)) {
+		p.warn(w.Entry, "secret", "a github or shopify header holds one signature, so the old secret stops signing it at once")
+	}
 
 	w.Given["metadata"] = slices.Contains(update.GetUpdateMask().GetPaths(), "metadata") // The id may be new in it.
 	w.Given["status"] = update.Status != nil && (update.GetStatus() == string(webhook.Paused) || w.paused())

@@ -88,6 +88,35 @@ webhooks:
 	}
 }
 
+func TestASecretThatWouldBreakAReceiverIsPointedOut(t *testing.T) {
+	t.Parallel()
+	env := testenv.New(t)
+	file := func(secret string) string {
+		return `{organizations: [{id: acme}], webhooks: [{organization_id: acme, url: "https://example.com", events: a, signatures: {scheme: github}, secret: "` + secret + `"}]}`
+	}
+
+	if r := redial(t, env.URL, file(""), nil, "apply", "-f", "-"); r.code != 2 || !strings.Contains(r.stderr, "line 1: secret: is empty") {
+		t.Errorf("an empty secret gave exit code %d and:\n%s", r.code, r.stderr)
+	}
+	mustApply(t, env.URL, file("the-first-secret"), "2 created, 0 updated, 0 unchanged.")
+	if r := mustApply(t, env.URL, file("the-second-secret"), "0 created, 1 updated, 1 unchanged."); !strings.Contains(r.stderr, "stops signing it at once") {
+		t.Errorf("a new secret gave no warning:\n%s", r.stderr)
+	}
+}
+
+func TestAnExportDoesNotRecordThePauseOfARule(t *testing.T) {
+	t.Parallel()
+	env := testenv.New(t)
+	mustApply(t, env.URL, `{policies: [{name: touchy, no_retries: true, pause_rules: {failed_deliveries: 1}}], organizations: [{id: acme}]}`, "2 created, 0 updated, 0 unchanged.")
+	hook, _ := env.CreateWebhook("acme", testenv.NewReceiver(t, http.StatusBadGateway).URL, testenv.WithPolicy("touchy"))
+	env.Publish("acme", "a.b", "{}")
+	env.Settle()
+
+	if export := redial(t, env.URL, "", nil, "export").stdout; env.Webhook(hook).GetStatus() != "paused" || strings.Contains(export, "status:") {
+		t.Errorf("the webhook is %s, and the export is:\n%s", env.Webhook(hook).GetStatus(), export)
+	}
+}
+
 func TestAnExportMovesToAnEmptyServer(t *testing.T) {
 	t.Parallel()
 	from, to, receiver := testenv.New(t), testenv.New(t), testenv.NewReceiver(t)

@@ -112,6 +112,8 @@ func TestAFaultIsNamedByItsLine(t *testing.T) {
 		{"webhooks:\n  - id: a\n    filter: !has(data.x) && true\n", 3, "begins with ! in quotes"},
 		{"webhooks:\n  - id: a\n    filter: !data.test\n", 3, "takes for a tag"},
 		{"webhooks:\n  - id: a\n    filter: ! data.test\n", 3, "takes for a tag"},
+		{"webhooks:\n  - id: a\n    secret: #Kx9!pq77zz\n    url: x\n", 3, "begins with #"},
+		{"webhooks:\n  - id: a\n    headers:\n      X-Token: #abc\n", 4, "begins with #"},
 		{"webhooks:\n  - id: a\n    ordered: maybe\n", 3, "neither true nor false"},
 		{"webhooks:\n  - id: a\n    rate_limit: 1,5\n", 3, "not a number"},
 		{"webhooks:\n  - id: a\n    max_in_flight: 1.5\n", 3, "not a whole number"},

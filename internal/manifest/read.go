@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -132,6 +133,9 @@ func sameName(a, b string) bool {
 	return strings.EqualFold(separators.Replace(a), separators.Replace(b))
 }
 
+// gluedComment matches a comment that was probably meant as a value, such as a password.
+var gluedComment = regexp.MustCompile(`^#\S+$`)
+
 // A pair is a key of a mapping and its value, with aliases followed.
 type pair struct{ key, value *yaml.Node }
 
@@ -149,6 +153,8 @@ func (r *reader) pairs(mapping *yaml.Node) []pair {
 			merged = append(merged, value.Content...)
 		case key.ShortTag() == "!!merge":
 			merged = append(merged, value)
+		case isNull(value) && gluedComment.MatchString(key.LineComment+value.LineComment):
+			r.faultf(key, "the value of %.64q begins with #, which YAML takes for a comment; put it in quotes", key.Value)
 		case twice:
 			r.faultf(key, "%.64q is also on line %d; keep one", key.Value, first)
 		default:
