@@ -156,11 +156,12 @@ func TestSendingASkippedEventFollowsTheRulesOfAResend(t *testing.T) {
 func TestAFilterIsTriedOnRecentSubscribedEvents(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, "once")
-	s.enqueue(25)
 	for _, data := range []string{`{"ok": true}`, `{"ok": false}`, `{"ok": "yes"}`, `{}`} {
 		s.Clock.Advance(time.Second)
 		s.Publish("acme", "invoice.paid", data)
 	}
+	s.Clock.Advance(time.Second)
+	s.enqueue(1000)
 	req := &redialv1.PreviewFilterRequest{OrganizationId: "acme", Events: []string{"invoice.*"}, Filter: " data.ok "}
 
 	got := column(testenv.Call(t, s.Webhooks.PreviewFilter, req).GetResults(), func(r *redialv1.FilterResult) string {

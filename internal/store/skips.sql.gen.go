@@ -61,25 +61,33 @@ func (q *Queries) ListEventWebhooks(ctx context.Context, subscriptions []string,
 }
 
 const listEventsToPreview = `-- name: ListEventsToPreview :many
+WITH RECURSIVE published (type) AS (
+    SELECT min(e.type) FROM redial.events e WHERE e.organization_id = $2 AND e.type <> ''
+    UNION ALL
+    SELECT (SELECT min(e.type) FROM redial.events e WHERE e.organization_id = $2 AND e.type > p.type AND e.type <> '')
+    FROM published p WHERE p.type IS NOT NULL
+)
 SELECT recent.id, recent.type, recent.created_at
-FROM (
+FROM (SELECT p.type::text AS name FROM published p LIMIT $1) t,
+LATERAL (
     SELECT e.id, e.type, e.created_at FROM redial.events e
-    WHERE e.organization_id = $1 AND e.id >= $2
-    ORDER BY e.id DESC
-    LIMIT $3
+    WHERE e.organization_id = $2 AND e.type = t.name AND e.type <> ''
+      AND left(e.id, 13) >= left($3::text, 13) AND e.id >= $3::text
+    ORDER BY left(e.id, 13) DESC, e.id DESC
+    LIMIT $4
 ) recent
-WHERE recent.type = ANY($4::text[]) OR recent.type ^@ ANY($5::text[])
+WHERE t.name = ANY($5::text[]) OR t.name ^@ ANY($6::text[])
 ORDER BY recent.id DESC
-LIMIT $6
+LIMIT $4
 `
 
 type ListEventsToPreviewParams struct {
+	MaxTypes       int32
 	OrganizationID string
 	FromID         string
-	MaxScanned     int32
+	MaxRows        int32
 	Types          []string
 	Prefixes       []string
-	MaxRows        int32
 }
 
 type ListEventsToPreviewRow struct {
@@ -88,15 +96,16 @@ type ListEventsToPreviewRow struct {
 	CreatedAt time.Time
 }
 
-// The newest events that match subscriptions, among an organization's newest max_scanned.
+// An organization's newest events that match subscriptions. It steps through the index from
+// type to type, so that a flood of one type does not hide a rare one.
 func (q *Queries) ListEventsToPreview(ctx context.Context, arg ListEventsToPreviewParams) ([]ListEventsToPreviewRow, error) {
 	rows, err := q.db.Query(ctx, listEventsToPreview,
+		arg.MaxTypes,
 		arg.OrganizationID,
 		arg.FromID,
-		arg.MaxScanned,
+		arg.MaxRows,
 		arg.Types,
 		arg.Prefixes,
-		arg.MaxRows,
 	)
 	if err != nil {
 		return nil, err

@@ -14,15 +14,24 @@ END
 ORDER BY h.webhook_id;
 
 -- name: ListEventsToPreview :many
--- The newest events that match subscriptions, among an organization's newest max_scanned.
+-- An organization's newest events that match subscriptions. It steps through the index from
+-- type to type, so that a flood of one type does not hide a rare one.
+WITH RECURSIVE published (type) AS (
+    SELECT min(e.type) FROM redial.events e WHERE e.organization_id = @organization_id AND e.type <> ''
+    UNION ALL
+    SELECT (SELECT min(e.type) FROM redial.events e WHERE e.organization_id = @organization_id AND e.type > p.type AND e.type <> '')
+    FROM published p WHERE p.type IS NOT NULL
+)
 SELECT recent.id, recent.type, recent.created_at
-FROM (
+FROM (SELECT p.type::text AS name FROM published p LIMIT @max_types) t,
+LATERAL (
     SELECT e.id, e.type, e.created_at FROM redial.events e
-    WHERE e.organization_id = @organization_id AND e.id >= @from_id
-    ORDER BY e.id DESC
-    LIMIT @max_scanned
+    WHERE e.organization_id = @organization_id AND e.type = t.name AND e.type <> ''
+      AND left(e.id, 13) >= left(@from_id::text, 13) AND e.id >= @from_id::text
+    ORDER BY left(e.id, 13) DESC, e.id DESC
+    LIMIT @max_rows
 ) recent
-WHERE recent.type = ANY(@types::text[]) OR recent.type ^@ ANY(@prefixes::text[])
+WHERE t.name = ANY(@types::text[]) OR t.name ^@ ANY(@prefixes::text[])
 ORDER BY recent.id DESC
 LIMIT @max_rows;
 
