@@ -4,22 +4,17 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/redial-webhooks/redial/internal/destination/httpdest"
 	"github.com/redial-webhooks/redial/internal/egress"
 	"github.com/redial-webhooks/redial/internal/portal"
 )
 
 // withPortal serves the portal beside the API.
 func (a *App) withPortal(api http.Handler) (http.Handler, error) {
-	guard := egress.Guard{Allowed: a.cfg.AllowNetworks}
 	pages, err := portal.New(portal.Config{
-		API:      api,
-		Intake:   a.intake,
-		Identify: a.authorizer.Identify,
-		CheckURL: func(typed string) error {
-			_, err := httpdest.ParseURL(guard, typed)
-			return err
-		},
+		API:       api,
+		Intake:    a.intake,
+		Identify:  a.authorizer.Identify,
+		Guard:     egress.Guard{Allowed: a.cfg.AllowNetworks},
 		PublicURL: a.publicURL(),
 		Embedding: a.cfg.Embedding,
 		Brand:     a.cfg.Brand,

@@ -32,7 +32,7 @@ var causes = map[webhook.FailureReason]string{
 	webhook.FailureResponseTimeout: "your server did not answer in time",
 	webhook.FailureDNS:             "the host name could not be looked up",
 	webhook.FailureConnection:      "the connection was refused or broke off",
-	webhook.FailureTLS:             "the TLS handshake failed, as it does when a certificate has expired",
+	webhook.FailureTLS:             "a secure connection could not be set up, and a test request shows what to change",
 	webhook.FailureBlockedAddress:  "the host name leads to an address that is not public",
 	webhook.FailureAuthentication:  "the webhook's credentials were not accepted",
 	webhook.FailureTransform:       "the webhook's transform could not make a body of an event",

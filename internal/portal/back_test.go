@@ -74,6 +74,20 @@ func TestHistoryAndDatesAreRightInBothBrowsers(t *testing.T) {
 	}
 }
 
+func TestBackRestoresAnEditedFormFromChromiumsCache(t *testing.T) {
+	t.Parallel()
+	b, f := newBrowser(t), newFixture(t)
+	b.open(f.link().GetUrl())
+	b.open(f.at("webhooks/new"))
+	run(b, chromedp.SendKeys(chromedp.JSPath(`document.getElementById("field-description")`), "Typed"))
+	b.script(`addEventListener("pageshow", ({ persisted }) => (window.restored = persisted))`)
+
+	b.follow("Events")
+	b.script("history.back()")
+
+	until(t, b, `window.restored && document.getElementById("field-description").value === "Typed"`)
+}
+
 func TestALiveUpdateKeepsTheReadersPlace(t *testing.T) {
 	t.Parallel()
 	b, f := newBrowser(t), newFixture(t)

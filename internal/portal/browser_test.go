@@ -19,7 +19,7 @@ type browser struct {
 	ctx context.Context
 }
 
-func newBrowser(t *testing.T) *browser {
+func newBrowser(t *testing.T, more ...chromedp.ExecAllocatorOption) *browser {
 	t.Helper()
 	options := append(chromedp.DefaultExecAllocatorOptions[:], // As root, chromedp adds --no-sandbox.
 		chromedp.ExecPath(testenv.Program(t, "chromium", "chromium-browser", "google-chrome")),
@@ -30,7 +30,7 @@ func newBrowser(t *testing.T) *browser {
 		chromedp.WSURLReadTimeout(testenv.Patience),
 		chromedp.WindowSize(1200, 900),
 	)
-	ctx, kill := chromedp.NewExecAllocator(context.WithoutCancel(t.Context()), options...)
+	ctx, kill := chromedp.NewExecAllocator(context.WithoutCancel(t.Context()), append(options, more...)...)
 	ctx, closeTab := chromedp.NewContext(ctx)
 	var listening sync.WaitGroup
 	t.Cleanup(func() {

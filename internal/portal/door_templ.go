@@ -181,7 +181,7 @@ func signInPage(p place, why problem, wanted target, formSent bool) templ.Compon
 			}
 			ctx = templ.InitializeContext(ctx)
 			if formSent {
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 9, "<p><b>The form that you sent changed nothing.</b> Go back if you want to copy what you entered.</p>")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 9, "<p><b>The form that you sent changed nothing.</b> Send it again once you are signed in.</p>")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

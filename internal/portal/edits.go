@@ -6,6 +6,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
 // shownField holds the settings as the form first showed them, which tells the visitor's
@@ -41,6 +43,8 @@ func mergeSettings(f, current *form) {
 	shown := shownIn(f)
 	for _, name := range settingsFields {
 		switch was, mine, theirs := settingIn(shown, name), settingIn(f, name), settingIn(current, name); {
+		case theirs == was && mine != was && strings.Contains(theirs, webhook.Mask):
+			f.fault(name, "What the stars hide may have been changed meanwhile. Saving replaces any of it that you typed over or removed")
 		case theirs == was, theirs == mine:
 		case mine != was:
 			f.fault(name, "Saving replaces what this was changed to meanwhile: "+cmp.Or(theirs, "nothing"))

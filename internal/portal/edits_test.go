@@ -40,6 +40,7 @@ func TestSettingsLoseNothingThatWasEntered(t *testing.T) {
 	b.fill("max_in_flight", "100")
 	b.follow("Pause webhook")
 	b.sees("The webhook is paused. Your edits below are not saved yet")
+	until(t, b, `location.pathname.endsWith("/settings")`)
 	testenv.Call(t, f.Webhooks.UpdateWebhook, &redialv1.UpdateWebhookRequest{WebhookId: hook, Description: new("Theirs"), Filter: new("data.n > 1"), Events: []string{"b"}})
 	b.follow("Save changes")
 	b.sees("changed after you opened the form", "changed to meanwhile: Theirs")
@@ -50,10 +51,10 @@ func TestSettingsLoseNothingThatWasEntered(t *testing.T) {
 		t.Errorf("got %v, want the changes of both", h)
 	}
 
-	for _, typed := range []string{"invoice paid", "Invoice.Paid"} {
-		b.fill("other_events", typed)
+	for _, c := range [][2]string{{"invoice paid", "“invoice” and “paid” as separate types"}, {"Invoice.Paid", "keep what you typed"}} {
+		b.fill("other_events", c[0])
 		b.follow("Save changes")
-		b.sees("Did you mean invoice.paid?")
+		b.sees("Did you mean invoice.paid?", c[1])
 	}
 	b.follow("Save changes")
 	if got := f.Webhook(hook).GetEvents(); !slices.Equal(got, []string{"Invoice.Paid"}) {

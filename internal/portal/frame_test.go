@@ -56,6 +56,30 @@ func TestTwoOrganizationsWorkInFramesOfAnotherSite(t *testing.T) {
 	until(t, second, shows, "Copied")
 }
 
+func TestAFrameWorksInChromiumWithThirdPartyCookiesBlocked(t *testing.T) {
+	t.Parallel()
+	// The last two flags let the test's scripts reach into the frame.
+	b := newBrowser(t, chromedp.Flag("test-third-party-cookie-phaseout", true), chromedp.Flag("disable-site-isolation-trials", true), chromedp.Flag("disable-web-security", true))
+	product := httptest.NewUnstartedServer(nil)
+	t.Cleanup(product.Close)
+	origin := strings.Replace("http://"+product.Listener.Addr().String(), "127.0.0.1", "localhost", 1)
+	f := newFixture(t, func(c *app.Config) { c.Embedding.FrameAncestors = []string{origin} })
+	link := f.link().GetUrl() + "&next=/webhooks/new"
+	product.Config.Handler = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, `<!DOCTYPE html><iframe src="%s"></iframe>`, link)
+	})
+	product.Start()
+	b.open(origin)
+
+	until(t, b, `!!(window.url = frames[0].document.getElementById("field-url"))`)
+	b.script(`(url.value = "https://example.com", url.form.requestSubmit())`)
+
+	until(t, b, `frames[0].document.body.innerText.includes("Webhook added")`)
+	if got := b.script(`(d => (d.cookie = "probe=1; SameSite=None; Secure", d.cookie))(frames[0].document)`); got != "" {
+		t.Errorf("the frame keeps the third-party cookie %q, so the test shows nothing", got)
+	}
+}
+
 func TestALongBrandNameLeavesRoomForTheRestOfTheHeader(t *testing.T) {
 	t.Parallel()
 	b, f := newBrowser(t), newFixture(t, func(c *app.Config) { c.Brand.Name = strings.Repeat("Worldwide ", 6) })

@@ -42,6 +42,9 @@ func (v *visit) setStatus(ctx context.Context, webhookID, status string) error {
 	return err
 }
 
+// pauseField is sent by the button that pauses.
+const pauseField = "pause"
+
 // pause is sent the Settings form, and shows it again if it has edits.
 func (v *visit) pause(r *http.Request) (http.Handler, error) {
 	id, f := r.PathValue("id"), newForm(r.PostForm)
@@ -58,6 +61,12 @@ func (v *visit) pause(r *http.Request) (http.Handler, error) {
 
 // resume leads to the overview, which offers to recover what the webhook is still owed.
 func (v *visit) resume(r *http.Request) (http.Handler, error) {
+	if !v.canWrite() {
+		return nil, readOnly
+	}
 	id := r.PathValue("id")
+	if hook, err := v.getWebhook(r.Context(), id); err != nil || hook.GetStatus() != paused {
+		return v.done(noticeNotPaused, "webhooks", id), err
+	}
 	return v.done(noticeResumed, "webhooks", id), v.setStatus(r.Context(), id, active)
 }

@@ -29,6 +29,7 @@ const (
 	noticeResent    notice = "resent"
 	noticeSent      notice = "sent"
 
+	noticeNotPaused            notice = "not-paused"
 	noticeAlreadyEnded         notice = "already-ended"
 	noticeReplayedBefore       notice = "replayed-before"
 	noticeRecovering           notice = "recovery"
@@ -49,6 +50,7 @@ var notices = map[notice]string{
 	noticeResent:    "The event was queued for one more attempt. This is its new delivery.",
 	noticeSent:      "The event was queued for one attempt. This is its delivery.",
 
+	noticeNotPaused:            "The webhook was no longer paused, so nothing was changed.",
 	noticeAlreadyEnded:         "That replay had already ended, so there was nothing to stop.",
 	noticeReplayedBefore:       "That replay had been started before, so no other was started.",
 	noticeRecovering:           "The recovery is under way.",

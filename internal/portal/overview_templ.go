@@ -331,7 +331,7 @@ func overviewPage(v *visit, o overview) templ.Component {
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = web.EmptyState("No deliveries yet", "Each event that this webhook subscribes to will appear here, with what your endpoint answered.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var15), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = web.EmptyState("No deliveries yet", "Each event that is sent to this webhook will appear here, with what your endpoint answered. Under Events, each says why a webhook did not get it.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var15), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -21,6 +21,7 @@ import (
 	"github.com/a-h/templ"
 
 	"github.com/redial-webhooks/redial/gen/redial/v1/redialv1connect"
+	"github.com/redial-webhooks/redial/internal/egress"
 	"github.com/redial-webhooks/redial/internal/intake"
 	"github.com/redial-webhooks/redial/internal/web"
 	"github.com/redial-webhooks/redial/internal/webhook"
@@ -38,8 +39,8 @@ type Config struct {
 	API       http.Handler
 	Intake    *intake.Intake
 	Identify  func(ctx context.Context, token string) (webhook.Caller, error)
-	CheckURL  func(string) error // Judges a webhook's URL as the API will.
-	PublicURL string             // Where browsers reach the server.
+	Guard     egress.Guard // Judges a webhook's URL as the API will.
+	PublicURL string       // Where browsers reach the server.
 	Brand     web.Brand
 	Now       func() time.Time
 	Log       *slog.Logger
@@ -74,7 +75,6 @@ var actions = map[string]action{
 	"GET /webhooks/{id}":                          (*visit).showOverview,
 	"GET /webhooks/{id}/settings":                 (*visit).showSettings,
 	"POST /webhooks/{id}/settings":                (*visit).saveSettings,
-	"POST /webhooks/{id}/pause":                   (*visit).pause,
 	"POST /webhooks/{id}/resume":                  (*visit).resume,
 	"POST /webhooks/{id}/recover":                 (*visit).resumeAndRecover,
 	"GET /webhooks/{id}/delete":                   (*visit).confirmDelete,

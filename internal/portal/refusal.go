@@ -38,6 +38,7 @@ var rewordings = []struct {
 	{regexp.MustCompile(`^come to (\d+ bytes)`), "together they come to $1"},
 	{regexp.MustCompile(`^is (\d+ bytes|not valid)`), "this is $1"},
 	{regexp.MustCompile(`^contains a NUL character`), "this contains an invisible NUL character"},
+	{regexp.MustCompile(`is reserved for HTTP or for Redial`), "is reserved"},
 	{regexp.MustCompile(`^blocked address: `), ""},
 	{regexp.MustCompile(`; the operator can allow its network in REDIAL_\w+`), ""},
 	{regexp.MustCompile(`; plain http reaches only .* REDIAL_\w+`), ", since plain http is not allowed"},

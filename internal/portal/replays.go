@@ -108,9 +108,16 @@ func (v *visit) requestReplay(ctx context.Context, req *redialv1.CreateWebhookRe
 }
 
 func (v *visit) cancelReplay(r *http.Request) (http.Handler, error) {
-	res, err := v.webhooks.CancelWebhookReplay(r.Context(), &redialv1.CancelWebhookReplayRequest{ReplayId: r.PathValue("replay")})
+	req := &redialv1.CancelWebhookReplayRequest{ReplayId: r.PathValue("replay")}
+	// The answer is the same for a replay that a pause or another visitor has cancelled.
+	before, err := v.webhooks.ListWebhookReplays(r.Context(), &redialv1.ListWebhookReplaysRequest{WebhookId: r.PathValue("id")})
+	if err != nil {
+		return nil, err
+	}
+	hadEnded := slices.ContainsFunc(before.GetReplays(), func(p *redialv1.Replay) bool { return p.GetId() == req.GetReplayId() && !underWay(p) })
+	res, err := v.webhooks.CancelWebhookReplay(r.Context(), req)
 	outcome := noticeCancelled
-	if res.GetReplay().GetStatus() != cancelled {
+	if hadEnded || res.GetReplay().GetStatus() != cancelled {
 		outcome = noticeAlreadyEnded
 	}
 	return v.done(outcome, "webhooks", res.GetReplay().GetWebhookId(), "replays"), err

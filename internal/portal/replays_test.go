@@ -24,7 +24,9 @@ func TestAReplayIsCountedBeforeItSpendsQuota(t *testing.T) {
 	counted := start.press("Last hour", nil).is(http.StatusOK, "1 event to replay", "1 replay left")
 	counted.press("Replay 1 event", nil).is(http.StatusOK, "Replay started")
 	f.Settle()
-	counted.press("Replay 1 event", nil).is(http.StatusOK, "0 of 1 delivered, 1 failed again").
+	replays := f.at("webhooks/" + hook + "/replays")
+	counted.post(replays+"/"+f.replays(hook)[0].GetId()+"/cancel", nil).is(http.StatusOK, "had already ended")
+	counted.press("Replay 1 event", nil).is(http.StatusOK, "started before", "0 of 1 delivered, 1 failed again").
 		follow("Count what is still to deliver").is(http.StatusOK, "1 event to replay", "used up").lacks("Replay 1 event")
 }
 
@@ -42,8 +44,9 @@ func TestAReplayOffersToGoOnPastTenThousand(t *testing.T) {
 
 	v.get(f.at("webhooks/"+hook+"/replays?preview=on&include_missed=on")).press("Replay 10,000 events", nil)
 	started().is(http.StatusOK, "of 10,000 delivered").press("Go on with the rest", nil)
-	started().is(http.StatusOK, "0 of 7 delivered").lacks("Go on with the rest").
-		press("Cancel", nil).is(http.StatusOK, "Replay stopped", "7 not sent")
+	running := started().is(http.StatusOK, "0 of 7 delivered").lacks("Go on with the rest")
+	running.press("Cancel", nil).is(http.StatusOK, "Replay stopped", "7 not sent")
+	running.press("Cancel", nil).is(http.StatusOK, "had already ended")
 }
 
 func TestAReplayFormThatIsSentAgainWithOtherInputStartsAnotherReplay(t *testing.T) {

@@ -69,7 +69,7 @@ func TestAFormFromAnotherSiteChangesNothing(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	hook, _ := f.CreateWebhook("acme", testenv.NewReceiver(t).URL)
-	v, pause, values := f.visitor(), f.at("webhooks/"+hook+"/pause"), url.Values{"organization": {"acme"}}
+	v, pause, values := f.visitor(), f.at("webhooks/"+hook+"/settings"), url.Values{"organization": {"acme"}, "pause": {"on"}}
 
 	for _, header := range []http.Header{
 		{"Sec-Fetch-Site": {"cross-site"}},
@@ -79,7 +79,7 @@ func TestAFormFromAnotherSiteChangesNothing(t *testing.T) {
 	} {
 		v.do(http.MethodPost, pause, values, header).is(http.StatusForbidden, "another site")
 	}
-	v.get(pause).is(http.StatusNotFound)
+	v.get(pause + "?pause=on").is(http.StatusOK)
 	if got := f.Webhook(hook).GetStatus(); got != "active" {
 		t.Errorf("the webhook is %s", got)
 	}
@@ -95,7 +95,7 @@ func pagesAndChanges(f *fixture) (hook string, pages, changes []string) {
 	w, d := "webhooks/"+hook, "deliveries/"+f.Deliveries(hook)[0].GetId()
 	pages = []string{w, w + "/settings", w + "/secret?reveal", w + "/test", w + "/delete", w + "/replays?preview=on", d, d + "/payload", "events/" + event}
 	changes = []string{
-		w + "/settings", w + "/secret", w + "/test", w + "/pause", w + "/resume", w + "/recover", w + "/replays",
+		w + "/settings", w + "/secret", w + "/test", w + "/resume", w + "/recover", w + "/replays",
 		w + "/replays/" + f.replays(hook)[0].GetId() + "/cancel", d + "/resend", w + "/delete",
 	}
 	return hook, pages, changes

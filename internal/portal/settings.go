@@ -81,6 +81,9 @@ func (v *visit) showSettings(r *http.Request) (http.Handler, error) {
 }
 
 func (v *visit) saveSettings(r *http.Request) (http.Handler, error) {
+	if r.PostForm.Has(pauseField) {
+		return v.pause(r)
+	}
 	hook, err := v.getWebhook(r.Context(), r.PathValue("id"))
 	if err != nil {
 		return nil, err
@@ -112,7 +115,7 @@ func (v *visit) saveSettings(r *http.Request) (http.Handler, error) {
 		Etag:        f.text("etag"),
 		UpdateMask:  &fieldmaskpb.FieldMask{Paths: []string{"headers"}},
 	}
-	if checkMove(f, hook, req); f.valid() {
+	if v.checkMove(f, hook, req); f.valid() {
 		if _, err = v.webhooks.UpdateWebhook(r.Context(), req); err == nil {
 			return v.done(noticeSaved, "webhooks", hook.GetId(), "settings"), nil
 		}
@@ -123,12 +126,12 @@ func (v *visit) saveSettings(r *http.Request) (http.Handler, error) {
 
 // checkMove asks for the hidden values that the API would drop, since it sends no stored
 // credential to a new host.
-func checkMove(f *form, hook *redialv1.Webhook, req *redialv1.UpdateWebhookRequest) {
-	from, to := httpdest.Endpoint{URL: hook.GetUrl()}, httpdest.Endpoint{URL: req.GetUrl()}
-	if f.faults["url"] != "" || strings.EqualFold(from.Host(), to.Host()) {
+func (v *visit) checkMove(f *form, hook *redialv1.Webhook, req *redialv1.UpdateWebhookRequest) {
+	to, err := httpdest.ParseURL(v.Guard, req.GetUrl())
+	if err != nil || strings.EqualFold(httpdest.Endpoint{URL: hook.GetUrl()}.Host(), to.Host()) {
 		return
 	}
-	if strings.Contains(to.URL, ":"+webhook.Mask+"@") {
+	if strings.Contains(req.GetUrl(), ":"+webhook.Mask+"@") {
 		f.fault("url", "The saved password is not sent to a new host or port. Type it in place of the stars, or remove the user name and the stars")
 	}
 	if slices.Contains(slices.Collect(maps.Values(req.GetHeaders())), webhook.Mask) {
@@ -193,7 +196,7 @@ func maxInFlightIn(f *form, hook *redialv1.Webhook) int32 {
 func (v *visit) urlIn(f *form) string {
 	if f.text("url") == "" {
 		f.fault("url", "A URL is required")
-	} else if err := v.CheckURL(f.text("url")); err != nil {
+	} else if _, err := httpdest.ParseURL(v.Guard, f.text("url")); err != nil {
 		f.fault("url", web.Capitalize(reword(strings.TrimPrefix(err.Error(), "url: "))))
 	}
 	return f.text("url")

@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"strings"
 	"testing"
 	"time"
 
@@ -32,6 +33,28 @@ func TestLinksLeadThroughTheOperatorsSignInAndBack(t *testing.T) {
 	}
 	form.do(http.MethodPost, form.url.String(), nil, http.Header{"Referer": {form.url.String()}}).
 		is(http.StatusUnauthorized, "changed nothing").follow("Sign in").is(http.StatusOK, "for /webhooks/new.")
+}
+
+func TestAClickAfterExpiryLeadsThroughTheSignInAndBackInABrowser(t *testing.T) {
+	t.Parallel()
+	b, operator := newBrowser(t), httptest.NewUnstartedServer(nil)
+	t.Cleanup(operator.Close)
+	f := newFixture(t, func(c *app.Config) {
+		c.Embedding.ReturnURL = &url.URL{Scheme: "http", Host: strings.Replace(operator.Listener.Addr().String(), "127.0.0.1", "localhost", 1)}
+	})
+	b.open(f.link().GetUrl())
+	f.Clock.Advance(24 * time.Hour)
+	link := f.link().GetUrl()
+	operator.Config.Handler = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, `<!DOCTYPE html><a href="%s">Go on</a>`, link)
+	})
+	operator.Start()
+
+	b.click("Events")
+	until(t, b, `location.search === "?next=%%2Fevents"`)
+	b.click("Go on")
+
+	until(t, b, `document.body.innerText.includes("No events yet")`)
 }
 
 func TestWithNoReturnURLThePageIsRememberedForTheNextLink(t *testing.T) {

@@ -21,7 +21,11 @@ func queryMisspellings(f *form, types catalog) {
 	phrases := strings.Split(typed, ",")
 	for _, name := range slices.Concat(phrases, strings.Fields(strings.Join(phrases, " "))) {
 		if doubt := types.doubt(strings.TrimSpace(name)); doubt != "" {
-			f.fault("other_events", doubt+" Correct it, or send the form again to keep what you typed.")
+			otherwise := "keep what you typed"
+			if words := strings.Fields(name); len(words) > 1 {
+				otherwise = "subscribe to “" + strings.Join(words, "” and “") + "” as separate types"
+			}
+			f.fault("other_events", doubt+" Correct it, or send the form again to "+otherwise+".")
 			f.values.Set(spellingField, typed)
 			return
 		}

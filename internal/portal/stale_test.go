@@ -4,6 +4,8 @@ import (
 	"net/http"
 	"net/url"
 	"testing"
+
+	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
 )
 
 func TestAFormThatIsChangedAfterBackAddsAnotherWebhook(t *testing.T) {
@@ -36,4 +38,22 @@ func TestAFormOpenedEarlierWarnsBeforeItUndoesAnotherEdit(t *testing.T) {
 	if got := f.Webhook(hook).GetDescription(); got != "Mine" {
 		t.Errorf("after saving again the description is %q, want Mine", got)
 	}
+}
+
+func TestAFormOpenedEarlierWarnsBeforeItReplacesAHiddenValue(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	hook, _ := f.CreateWebhook("acme", "https://example.com", func(req *redialv1.CreateWebhookRequest) { req.Headers = map[string]string{"X-Key": "old"} })
+	earlier := f.visitor().get(f.at("webhooks/" + hook + "/settings"))
+	earlier.press("Save changes", url.Values{"headers": {"X-Key: theirs"}}).is(http.StatusOK, "Changes saved")
+
+	earlier.press("Save changes", url.Values{"headers": {"X-Key: mine"}}).is(http.StatusConflict, "What the stars hide may have been changed").
+		press("Save changes", url.Values{"headers": {"X-Key: ********"}, "url": {"https://EXAMPLE.com/100%"}}).is(http.StatusOK, "Changes saved")
+}
+
+func TestResumingFromAnOldPageSaysThatNothingChanged(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	hook, _ := f.CreateWebhook("acme", "https://example.com")
+	f.visitor().post(f.at("webhooks/"+hook+"/resume"), nil).is(http.StatusOK, "no longer paused").lacks("Webhook resumed")
 }

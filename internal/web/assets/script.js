@@ -150,7 +150,7 @@ addEventListener("pageshow", ({ persisted }) => {
 
 // A confirmation is shown once, and not again on a reload or from a bookmark.
 const address = new URL(location);
-// Replacing the entry also makes a reload fetch the page, where it would have sent a test again.
+// Replacing the entry also makes a reload fetch the page, where it would have sent a test or a pause again.
 if (address.searchParams.has("done") || document.querySelector("[data-sent-once]")) {
   address.searchParams.delete("done");
   history.replaceState(null, "", address);
