@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"io"
+	"maps"
 	"net/http"
 	"strings"
 	"testing"
@@ -22,9 +23,7 @@ func TestAnAttemptSaysWhetherItsAnswerWasCut(t *testing.T) {
 		"a long header":          {header: http.Header{"X-Trace": {strings.Repeat("x", 3000)}}, headersCut: true},
 	} {
 		s.receiver.Handle(func(w http.ResponseWriter, _ *http.Request) {
-			for key, values := range c.header {
-				w.Header()[key] = values
-			}
+			maps.Copy(w.Header(), c.header)
 			_, _ = io.WriteString(w, strings.Repeat("x", c.bodyBytes))
 		})
 		s.Clock.Advance(instant)

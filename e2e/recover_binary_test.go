@@ -5,6 +5,7 @@ import (
 	"net/http/cookiejar"
 	"net/url"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -42,15 +43,18 @@ func (s *scene) recoverInTheRealPortal() {
 
 	jar, _ := cookiejar.New(nil) // It cannot fail.
 	browser := &http.Client{Jar: jar}
-	expectPage := func(res *http.Response, err error) {
+	submit := func(method, address string, form url.Values) {
+		req, _ := http.NewRequest(method, address, strings.NewReader(form.Encode())) // The addresses are well formed.
+		req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+		res, err := browser.Do(req)
 		if err != nil || res.StatusCode != http.StatusOK {
 			s.t.Fatalf("got %v and error %v, want a page", res, err)
 		}
 		res.Body.Close()
 	}
 	link := testenv.Call(s.t, s.Organizations.CreatePortalLink, &redialv1.CreatePortalLinkRequest{OrganizationId: "acme"})
-	expectPage(browser.Get(link.GetUrl()))
-	expectPage(browser.PostForm(s.URL+"/portal/webhooks/"+s.hook+"/recover", url.Values{"organization": {"acme"}}))
+	submit(http.MethodGet, link.GetUrl(), nil)
+	submit(http.MethodPost, s.URL+"/portal/webhooks/"+s.hook+"/recover", url.Values{"organization": {"acme"}})
 
 	testenv.Eventually(s.t, "the recovery to end", func() bool {
 		pending := func(d *redialv1.Delivery) bool { return d.GetStatus() == "pending" }

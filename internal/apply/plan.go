@@ -148,10 +148,10 @@ func (p *planner) refuse(e *manifest.Entry, path, format string, args ...any) {
 	p.plan.Faults = append(p.plan.Faults, e.Faultf(path, format, args...))
 }
 
-func (p *planner) warn(e *manifest.Entry, path, format string, args ...any) {
+func (p *planner) warn(e *manifest.Entry, path, text string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.plan.Warnings = append(p.plan.Warnings, e.Faultf(path, format, args...))
+	p.plan.Warnings = append(p.plan.Warnings, e.Faultf(path, "%s", text))
 }
 
 // add records what is to be done for an entry, given what is stored for it, if anything.

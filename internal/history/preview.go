@@ -12,8 +12,8 @@ import (
 
 // A preview tries a filter on this many events, found among so many of an organization's types.
 const (
-	previewEvents  = 20
-	previewTypes = 1000
+	previewEvents = 20
+	previewTypes  = 1000
 )
 
 // PreviewFilter tries a filter on an organization's newest events that match the
@@ -34,7 +34,7 @@ func (h *History) PreviewFilter(ctx context.Context, organizationID string, subs
 	p := store.ListEventsToPreviewParams{
 		OrganizationID: organizationID,
 		FromID:         webhook.EventID.Floor(h.now().Add(-org.Retention)),
-		MaxTypes:     previewTypes,
+		MaxTypes:       previewTypes,
 		MaxRows:        previewEvents,
 	}
 	p.Types, p.Prefixes = webhook.SplitSubscriptions(subscriptions)
