@@ -76,7 +76,7 @@ func TestAPauseNoticeSaysWhatHappenedAndWhatToDo(t *testing.T) {
 func TestADegradationNoticePutsItsCauseIntoWords(t *testing.T) {
 	for reason, words := range map[webhook.FailureReason]string{
 		webhook.FailureConnectTimeout: "no connection", webhook.FailureResponseTimeout: "did not answer", webhook.FailureDNS: "looked up",
-		webhook.FailureConnection: "refused", webhook.FailureTLS: "certificate", webhook.FailureBlockedAddress: "not public",
+		webhook.FailureConnection: "refused", webhook.FailureTLS: "secure connection", webhook.FailureBlockedAddress: "not public",
 		webhook.FailureAuthentication: "credentials", webhook.FailureTransform: "could not make a body", webhook.FailureDestination: "queue or topic",
 		webhook.FailureConsumer: "reported a failure", webhook.FailureLeaseExpired: "did not settle",
 	} {

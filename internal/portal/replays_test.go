@@ -25,7 +25,7 @@ func TestAReplayIsCountedBeforeItSpendsQuota(t *testing.T) {
 	counted.press("Replay 1 event", nil).is(http.StatusOK, "Replay started")
 	f.Settle()
 	replays := f.at("webhooks/" + hook + "/replays")
-	counted.post(replays+"/"+f.replays(hook)[0].GetId()+"/cancel", nil).is(http.StatusOK, "had already ended")
+	counted.post(replays+"/"+f.replays(hook)[0].GetId()+"/cancel", url.Values{"organization": {"acme"}}).is(http.StatusOK, "had already ended")
 	counted.press("Replay 1 event", nil).is(http.StatusOK, "started before", "0 of 1 delivered, 1 failed again").
 		follow("Count what is still to deliver").is(http.StatusOK, "1 event to replay", "used up").lacks("Replay 1 event")
 }

@@ -55,5 +55,5 @@ func TestResumingFromAnOldPageSaysThatNothingChanged(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	hook, _ := f.CreateWebhook("acme", "https://example.com")
-	f.visitor().post(f.at("webhooks/"+hook+"/resume"), nil).is(http.StatusOK, "no longer paused").lacks("Webhook resumed")
+	f.visitor().post(f.at("webhooks/"+hook+"/resume"), url.Values{"organization": {"acme"}}).is(http.StatusOK, "no longer paused").lacks("Webhook resumed")
 }
