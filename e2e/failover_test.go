@@ -177,7 +177,8 @@ func TestSilentConnectionsAreGivenUp(t *testing.T) {
 
 		node.awaitPublishing()
 		fromSQL.WaitFor(1)
-		node.WaitForOutput(`level=ERROR msg="heartbeat failed"`)
+		// Which work was given a silent connection, and which a new one, is chance.
+		node.WaitForOutput(`level=ERROR msg="(heartbeat|call|publishing from the outbox) failed"`)
 		f.finish(trafficSlots)
 	})
 }

@@ -118,7 +118,7 @@ func TestABadEventFailsItsTransaction(t *testing.T) {
 	withEachDriver(t, func(t *testing.T, _ fixture, begin func() transaction) {
 		for want, event := range map[string]sdk.Event{
 			"organization 'nobody' was not found": {OrganizationID: "nobody", Type: "a.b"},
-			"type: must be words":                 {OrganizationID: "acme", Type: "not a type"},
+			"type: must be one exact type":        {OrganizationID: "acme", Type: "not a type"},
 			"data: must be JSON":                  {OrganizationID: "acme", Type: "a.b", Data: json.RawMessage("{oops}")},
 		} {
 			tx := begin()
