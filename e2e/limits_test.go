@@ -33,7 +33,7 @@ const (
 	memoryCap = 512 * mebibyte
 )
 
-// A cappedNode is the real program, which dies if it needs more than [memoryCap].
+// A cappedNode is the real program, which fails its test if its resident memory ever passes [memoryCap].
 type cappedNode struct {
 	*testenv.API
 	t *testing.T
@@ -44,8 +44,9 @@ func newCappedNode(t *testing.T) cappedNode {
 	prlimit := testenv.Program(t, "prlimit")
 	// The stacks of threads count, and a machine with many cores would have many.
 	node, api := testenv.Serve(t, testenv.Database(t), "GOMAXPROCS=2")
-	testenv.Run(t, exec.Command(prlimit, fmt.Sprint("--pid=", node.PID), fmt.Sprint("--data=", memoryCap)))
-	// Not every sandbox enforces the cap.
+	// This only protects the machine from a node that runs away. It must be well above the cap,
+	// since it also counts addresses whose memory Go has given back.
+	testenv.Run(t, exec.Command(prlimit, fmt.Sprint("--pid=", node.PID), fmt.Sprint("--data=", 2*memoryCap)))
 	t.Cleanup(func() {
 		status, err := os.ReadFile(fmt.Sprint("/proc/", node.PID, "/status"))
 		peak := regexp.MustCompile(`Vm(?:HWM|RSS):\s*(\d+) kB`).FindSubmatch(status)
