@@ -50,7 +50,7 @@ func TestWorkWhoseJobIsGoneGetsANewOne(t *testing.T) {
 			events := s.publishMany(1)
 			s.arrivals()
 			// A job that is deleted while it runs would still make the retry.
-			s.await("the retry's job to snooze", `SELECT count(*) FROM redial.river_job WHERE kind = 'deliver' AND state = 'scheduled'`)
+			s.awaitSnooze()
 			s.application().run(`DELETE FROM redial.river_job WHERE kind = 'deliver'`)
 			s.Clock.Advance(time.Hour)
 			return events

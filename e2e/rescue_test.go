@@ -19,7 +19,7 @@ func TestAStrandedJobIsRescuedWithoutSpendingATry(t *testing.T) {
 			t.Parallel()
 			s := newScene(t, "hourly", http.StatusServiceUnavailable, http.StatusOK)
 			s.publish()
-			s.await("the job to snooze", `SELECT count(*) FROM redial.river_job WHERE kind = 'deliver' AND state = 'scheduled'`)
+			s.awaitSnooze()
 
 			s.application().run(`
 				UPDATE redial.river_job
@@ -36,4 +36,10 @@ func TestAStrandedJobIsRescuedWithoutSpendingATry(t *testing.T) {
 func (s *scene) await(what, count string) {
 	s.t.Helper()
 	testenv.Eventually(s.t, what, func() bool { return s.Count(count) > 0 })
+}
+
+// awaitSnooze waits until a retry's job has run once, and is put off until the retry is due.
+func (s *scene) awaitSnooze() {
+	s.t.Helper()
+	s.await("the retry's job to snooze", `SELECT count(*) FROM redial.river_job WHERE kind = 'deliver' AND state = 'scheduled'`)
 }
