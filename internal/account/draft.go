@@ -38,7 +38,8 @@ type WebhookChange struct {
 type draft struct {
 	webhook.Webhook
 	webhook.Credentials
-	sealed keyring.Sealed // The credentials as they are stored; zero for a new webhook.
+	sealed        keyring.Sealed // The credentials as they are stored; zero for a new webhook.
+	createdPaused bool           // It is being created, and will be paused.
 }
 
 func (d *draft) endpoint() httpdest.Endpoint {
@@ -96,8 +97,13 @@ func (d *draft) apply(c WebhookChange, guard egress.Guard) (err error) {
 			return err
 		}
 	}
+	defer d.forgetRemoved(webhook.MaskedFields(d.Settings))
+	tokenURL := d.Settings.GetOauth2().GetTokenUrl()
 	if c.WriteSettings != nil {
 		c.WriteSettings(d.Settings)
+	}
+	if err := d.checkOAuth2(guard, tokenURL); err != nil {
+		return err
 	}
 	return d.checkSettings()
 }
@@ -105,6 +111,9 @@ func (d *draft) apply(c WebhookChange, guard egress.Guard) (err error) {
 // checkSettings checks the [webhook.Settings], and puts them in the form in which they are stored.
 func (d *draft) checkSettings() (err error) {
 	if err := d.checkBroker(); err != nil {
+		return err
+	}
+	if err := d.checkTLS(); err != nil {
 		return err
 	}
 	if err := checkMetadata(d.Settings.GetMetadata()); err != nil {

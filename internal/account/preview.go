@@ -40,14 +40,15 @@ func (a *Accounts) PreviewNewWebhook(ctx context.Context, n NewWebhook) (webhook
 // PreviewWebhookChange checks a change, and returns the webhook as [Accounts.UpdateWebhook]
 // would leave it. A secret that is not empty is checked as a rotation that follows the change.
 //
-// No caller can read header values or the URL's password, so PreviewWebhookChange also
-// names those that would be replaced, as "headers.NAME" and "url", and a new secret as "secret".
+// No caller can read credentials, so PreviewWebhookChange also names those that would be
+// replaced: "url" for its password, "headers.NAME", a masked field's path, and "secret".
 func (a *Accounts) PreviewWebhookChange(ctx context.Context, id string, c WebhookChange, secret string) (_ webhook.Webhook, replaced []string, _ error) {
 	before, err := a.loadDraft(ctx, a.DB.Queries, id)
 	if err != nil {
 		return webhook.Webhook{}, nil, err
 	}
 	after, novelties := *before, before.novelties()
+	after.Extra.Masked = maps.Clone(before.Extra.Masked)
 	if err := after.apply(c, a.Guard); err != nil {
 		return webhook.Webhook{}, nil, err
 	}
@@ -64,6 +65,7 @@ func (a *Accounts) PreviewWebhookChange(ctx context.Context, id string, c Webhoo
 			}
 		}
 	}
+	replaced = append(replaced, replacedMasked(before, &after)...)
 	// The current secret always passes, even if the signature that allowed its form is gone.
 	if strings.TrimSpace(secret) != "" && secret != before.Secrets[0].Reveal() {
 		next, err := after.parseSecret(secret)

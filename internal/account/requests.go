@@ -19,6 +19,9 @@ func (d *draft) digest(secret string, status webhook.Status) ([]byte, error) {
 	if d.Kind != webhook.KindHTTP {
 		fmt.Fprintf(h, " %q", d.Kind)
 	}
+	if len(d.Extra.Masked) > 0 {
+		fmt.Fprintf(h, " %q", d.Extra.Masked)
+	}
 	return h.Sum(nil), err
 }
 

@@ -20,8 +20,8 @@ func (d *draft) novelties() []novelty {
 		found = append(found, novelty{"kind", "this setting"})
 	}
 	for field := range d.Settings.ProtoReflect().Range {
-		// Metadata is only kept, and older nodes leave its column alone.
-		if field.Name() != "metadata" {
+		// Metadata is only kept, and older nodes leave its column alone. The expiry comes of tls.
+		if field.Name() != "metadata" && field.Name() != "client_certificate_expires_at" {
 			found = append(found, novelty{field.TextName(), "this setting"})
 		}
 	}

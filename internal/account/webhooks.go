@@ -61,6 +61,7 @@ func (a *Accounts) newDraft(n NewWebhook) (*draft, error) {
 		BodyFormat:     cmp.Or(store.Value(n.BodyFormat), webhook.FormatEnvelope),
 		Settings:       &webhook.Settings{},
 	}}
+	d.createdPaused = store.Value(n.Status) == webhook.Paused
 	if err := d.apply(n.WebhookChange, a.Guard); err != nil {
 		return nil, err
 	}

@@ -150,9 +150,11 @@ func (a *App) publicURL() string { return strings.TrimRight(cmp.Or(a.cfg.PublicU
 
 func (a *App) wire(keys *keyring.Keyring) {
 	guard := egress.Guard{Allowed: a.cfg.AllowNetworks}
+	proxy := egress.NewProxy(a.cfg.EgressProxy, a.cfg.RootCAs, a.cfg.Log)
+	a.metrics.WatchProxy(proxy.Failures)
 	a.destinations = destination.NewOpener(destination.Config{
 		Keys:      keys,
-		Dialer:    egress.Dialer{Guard: guard, RootCAs: a.cfg.RootCAs, Resolver: a.cfg.Resolver},
+		Dialer:    egress.Dialer{Guard: guard, RootCAs: a.cfg.RootCAs, Resolver: a.cfg.Resolver, Proxy: proxy},
 		UserAgent: a.cfg.UserAgent,
 	})
 	a.Queue = queue.New(a.DB, a.cfg.now)
@@ -165,6 +167,7 @@ func (a *App) wire(keys *keyring.Keyring) {
 		Queue:        a.Queue,
 		Settler:      a.publisher.Settler(),
 		Destinations: a.destinations,
+		Proxy:        proxy,
 		Memory:       inFlight,
 		Tracer:       cmp.Or[trace.Tracer](a.cfg.Tracer, noop.Tracer{}),
 		Now:          a.cfg.now,

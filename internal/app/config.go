@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"net"
 	"net/netip"
+	"net/url"
 	"time"
 
 	"go.opentelemetry.io/otel/trace"
@@ -24,7 +25,8 @@ type Config struct {
 	AdminKeys      []string
 	EncryptionKeys []string
 	AllowNetworks  []netip.Prefix
-	UserAgent      string // Empty means the default.
+	EgressProxy    *url.URL // From egress.ParseProxyURL. Nil means none.
+	UserAgent      string   // Empty means the default.
 	SMTPURL        string
 	MailFrom       string
 	PublicURL      string // Empty means the address that the node listens on.

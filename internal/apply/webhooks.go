@@ -166,7 +166,7 @@ func (p *planner) createWebhook(ctx context.Context, w *wanted) error {
 func (w *wanted) createRequest() (_ *redialv1.CreateWebhookRequest, missing []string) {
 	create := proto.CloneOf(w.given)
 	create.Metadata = w.metadata()
-	if missing = dropMissing(&create.Url, create.Headers, nil); len(missing) > 0 {
+	if missing = append(dropMissing(&create.Url, create.Headers, nil), dropMissingInSettings(create, nil)...); len(missing) > 0 {
 		create.Status = string(webhook.Paused)
 	}
 	// Stand-ins for required fields that are at fault let the server go on to the others.
@@ -197,6 +197,7 @@ func (p *planner) updateWebhook(ctx context.Context, w *wanted) error {
 	}
 	p.checkIDKept(w, res.GetWebhook())
 	p.checkNothingDropped(w, update, res.GetWebhook())
+	p.checkNothingDroppedInSettings(w, update, res.GetWebhook())
 	if s := res.GetWebhook().GetSignatures(); slices.Contains(res.GetReplaced(), "secret") && (signature.Has(s, signature.GitHub) || signature.Has(s, signature.Shopify)) {
 		p.warn(w.Entry, "secret", "a github or shopify header holds one signature, so the old secret stops signing it at once")
 	}
@@ -234,7 +235,8 @@ func (w *wanted) updateRequest() (_ *redialv1.UpdateWebhookRequest, missing []st
 	if metadata := w.metadata(); !w.Faulty["metadata"] && (w.Given["metadata"] || !maps.Equal(metadata, w.stored.GetMetadata())) {
 		update.Metadata, mask.Paths = metadata, append(mask.Paths, "metadata")
 	}
-	missing = dropMissing(update.Url, update.Headers, w.stored)
+	update = proto.CloneOf(update) // It shares its settings with the entry.
+	missing = append(dropMissing(update.Url, update.Headers, w.stored), dropMissingInSettings(update, w.stored)...)
 	if len(missing) > 0 && w.paused() { // Without its credentials, the webhook is not resumed.
 		update.Status, mask.Paths = nil, slices.DeleteFunc(mask.Paths, func(path string) bool { return path == "status" })
 	}

@@ -24,6 +24,7 @@ type Serve struct {
 	AdminKey      string `env:"REDIAL_ADMIN_KEY" placeholder:"KEY,..." help:"The tokens that may do everything."`
 	EncryptionKey string `env:"REDIAL_ENCRYPTION_KEY" placeholder:"KEY,..." help:"Keys for secrets at rest, each the base64 of 32 bytes. The first encrypts."`
 	AllowNetworks string `env:"REDIAL_ALLOW_NETWORKS" placeholder:"CIDR,..." help:"Private networks that every organization's webhooks may reach, over plain HTTP too."`
+	EgressProxy   string `env:"REDIAL_EGRESS_PROXY" placeholder:"URL" help:"A proxy for all deliveries: http://, https:// or socks5://, then [user:password@]host:port."`
 	UserAgent     string `env:"REDIAL_USER_AGENT" placeholder:"NAME/VERSION" help:"The User-Agent of requests to webhooks that set none of their own. The default is Redial/1.0."`
 	SMTPURL       string `env:"REDIAL_SMTP_URL" name:"smtp-url" placeholder:"URL" help:"The mail server: smtp://[user:password@]host:port or smtps://, with the options helo, starttls and ca. Without one, notices are logged."`
 	MailFrom      string `env:"REDIAL_MAIL_FROM" placeholder:"ADDRESS" help:"The sender of notices."`
@@ -102,6 +103,9 @@ func (s *Serve) config() (app.Config, error) {
 		return cfg, err
 	}
 	if cfg.Embedding, err = s.embedding(cfg.PublicURL, cfg.Log); err != nil {
+		return cfg, err
+	}
+	if cfg.EgressProxy, err = parseEgressProxy(s.EgressProxy, cfg.Log); err != nil {
 		return cfg, err
 	}
 	cfg.AllowNetworks, err = parseNetworks(s.AllowNetworks)

@@ -37,12 +37,12 @@ type Config struct {
 // concurrent use.
 type Opener struct {
 	keys *keyring.Keyring
-	http *httpdest.Client
+	http *httpdest.Clients
 }
 
 // NewOpener returns an opener.
 func NewOpener(c Config) *Opener {
-	return &Opener{keys: c.Keys, http: httpdest.NewClient(c.Dialer, c.UserAgent)}
+	return &Opener{keys: c.Keys, http: httpdest.NewClients(c.Dialer, c.UserAgent)}
 }
 
 // Close closes the idle connections.
@@ -59,13 +59,18 @@ func (o *Opener) Open(row store.Webhook) (*Target, error) {
 	if err != nil {
 		return nil, err
 	}
+	credentials.Unmask(settings)
 	signer, err := signature.NewSigner(settings.GetSignatures(), credentials)
+	if err != nil {
+		return nil, fmt.Errorf("webhook %s: %w", row.ID, err)
+	}
+	client, err := o.http.For(row.ID, settings)
 	if err != nil {
 		return nil, fmt.Errorf("webhook %s: %w", row.ID, err)
 	}
 	// A receiver that was written for another sender may read header names exactly as that one wrote them.
 	headers := httpdest.Headers{Values: credentials.Headers, KeepCase: len(settings.GetSignatures()) > 0}
-	receiver, err := o.http.Receiver(httpdest.Endpoint{URL: row.URL, Password: credentials.URLPassword}, headers)
+	receiver, err := client.Receiver(httpdest.Endpoint{URL: row.URL, Password: credentials.URLPassword}, headers)
 	if err != nil {
 		return nil, fmt.Errorf("webhook %s: %w", row.ID, err)
 	}

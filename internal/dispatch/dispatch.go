@@ -6,7 +6,9 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"time"
@@ -16,6 +18,7 @@ import (
 
 	"github.com/redial-webhooks/redial/internal/budget"
 	"github.com/redial-webhooks/redial/internal/destination"
+	"github.com/redial-webhooks/redial/internal/egress"
 	"github.com/redial-webhooks/redial/internal/group"
 	"github.com/redial-webhooks/redial/internal/policy"
 	"github.com/redial-webhooks/redial/internal/queue"
@@ -37,6 +40,7 @@ type Config struct {
 	Queue        *queue.Queue
 	Settler      queue.Settler
 	Destinations *destination.Opener
+	Proxy        *egress.Proxy  // That of the destinations. Nil means none.
 	Memory       *budget.Budget // For the attempts in flight; see [MemoryBytes].
 	Tracer       trace.Tracer
 	Now          func() time.Time
@@ -57,7 +61,8 @@ func New(cfg Config) *Dispatcher {
 
 // Work does a job's work: the deliveries under its leases, side by side. A job for first
 // attempts then takes on more, for a while or until stopping ends. The job of a retry
-// that is not yet due gets back how long it must snooze.
+// that is not yet due gets back how long it must snooze, and so does one that the egress
+// proxy has failed.
 //
 // A receiver's failure is an attempt to record. An error means that Redial itself
 // could not do its work.
@@ -76,15 +81,19 @@ func (d *Dispatcher) Work(ctx, stopping context.Context, leaseIDs []int64) (snoo
 			return d.hold(ctx, queue.NewLease(id), open.Done())
 		})
 	}
-	return 0, leases.Wait()
+	if err = leases.Wait(); errors.Is(err, errProxyDown) {
+		return proxyPause(), nil
+	}
+	return 0, err
 }
 
 // hold delivers whatever comes under a lease until stop is closed.
 func (d *Dispatcher) hold(ctx context.Context, lease *queue.Lease, stop <-chan struct{}) error {
 	var claim *queue.Claim
 	for more := true; more; claim, more = d.cfg.Queue.Await(lease, stop) {
-		if _, err := d.deliver(ctx, lease, claim); err != nil {
-			return err
+		// Only the proxy makes a delivery wait here, since a retry gets a job to itself.
+		if wait, err := d.deliver(ctx, lease, claim); err != nil || wait > 0 {
+			return cmp.Or(err, errProxyDown)
 		}
 	}
 	return nil
@@ -111,7 +120,7 @@ func (d *Dispatcher) deliver(ctx context.Context, lease *queue.Lease, claim *que
 }
 
 // decide returns what follows for a delivery, making its attempt if it may have one.
-// For a retry that is not yet due it returns only how long to wait.
+// For a retry that is not yet due, or if the egress proxy fails, it returns only how long to wait.
 func (d *Dispatcher) decide(ctx context.Context, t *task) (_ queue.Transition, wait time.Duration) {
 	defer t.releaseMemory()
 	now, delivery := d.cfg.Now(), t.Delivery
@@ -124,7 +133,11 @@ func (d *Dispatcher) decide(ctx context.Context, t *task) (_ queue.Transition, w
 		return queue.Requeue(delivery), 0
 	}
 
+	proxyFailures := d.cfg.Proxy.Failures()
 	attempt := d.send(ctx, t.target, t.Event, t.body(), delivery.Trigger)
+	if d.proxyAtFault(attempt.Outcome, proxyFailures) {
+		return queue.Transition{}, proxyPause()
+	}
 	attempt.DeliveryID, attempt.Number = delivery.ID, delivery.AttemptCount+1
 	decision := policy.Decide(t.target.policy, attempt, t.Event.OccurredAt, d.cfg.Now(), rand.Float64)
 	return queue.AfterAttempt(delivery, policy.Attempted{Policy: t.target.policy, Attempt: attempt, Epoch: t.Epoch}, decision), 0

@@ -47,7 +47,7 @@ const remoteAlert = "remote error"
 
 const (
 	enableModernTLS = "enable TLS 1.3, or TLS 1.2 with an ECDHE and AES-GCM cipher suite"
-	noClientCert    = "make client certificates optional, since none is sent"
+	noClientCert    = "give the webhook a client certificate that the server trusts, or make client certificates optional"
 )
 
 // handshakeAdvice gives, for words in an error of crypto/tls, what the server's owner must
@@ -55,7 +55,11 @@ const (
 var handshakeAdvice = []struct{ words, advice string }{
 	{"protocol version", "the server has only TLS 1.1 or older; " + enableModernTLS},
 	{"certificate required", "the server demands a client certificate; " + noClientCert},
-	{"bad certificate", "the server demands a client certificate; " + noClientCert},
+	{"bad certificate", "the server demands a client certificate, or another than it got; " + noClientCert},
+	{"unknown certificate", "the server does not trust the client certificate; " + noClientCert},
+	{"expired certificate", "the webhook's client certificate has expired; give it a current one"},
+	{"revoked certificate", "the webhook's client certificate has been revoked; give it a new one"},
+	{"unsupported certificate", "the server does not take this kind of client certificate; have one issued for client authentication"},
 	{"unrecognized name", "the server has no certificate for this host name; install one, or correct the URL"},
 	{"no application protocol", "the server does not offer HTTP on this port; enable HTTP/1.1, or correct the URL's port"},
 	{"handshake failure", "the server refused the handshake; " + enableModernTLS + ", serve a certificate for this host name, and " + noClientCert},
@@ -92,7 +96,7 @@ func diagnoseCertificate(err error) string {
 	case isInvalid && invalid.Reason == x509.Expired:
 		advice = "a certificate has expired or is not valid yet; renew it"
 	case isUnknown:
-		advice = "the certificate is not trusted; use one from a public authority, and serve its intermediate certificates with it"
+		advice = "the certificate is not trusted; use one from a public authority, and serve its intermediate certificates with it, or add its authority to the webhook's TLS settings"
 	case isOtherHost:
 		advice = "the certificate is not for this host; have the host added to its subject alternative names, or correct the URL"
 	}

@@ -1,6 +1,7 @@
 package egress
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -10,6 +11,7 @@ import (
 	"net/netip"
 	"strings"
 	"syscall"
+	"time"
 )
 
 var (
@@ -34,12 +36,14 @@ var cipherSuites = func() []uint16 {
 	return ids
 }()
 
-// A Dialer opens the connections that its guard allows. It ignores proxy settings,
-// since behind a proxy the guard would judge only the proxy's address.
+// A Dialer opens the connections that its guard allows. It ignores HTTPS_PROXY and its like,
+// since behind such a proxy the guard would judge only the proxy's address.
 type Dialer struct {
 	Guard    Guard
 	RootCAs  *x509.CertPool // Nil means the system's authorities.
 	Resolver *net.Resolver  // Nil means the system's resolver.
+	Proxy    *Proxy         // Nil means that connections are direct.
+	Identity Identity
 }
 
 // Dial opens a connection without TLS to a host and port. [Diagnose] explains its errors.
@@ -48,21 +52,25 @@ func (d Dialer) Dial(ctx context.Context, address string) (net.Conn, error) {
 }
 
 // DialTLS is [Dialer.Dial] with TLS. It offers the server an application protocol, such as
-// "http/1.1".
+// "http/1.1", unless that is empty.
 func (d Dialer) DialTLS(ctx context.Context, address, protocol string) (net.Conn, error) {
+	host, _, _ := net.SplitHostPort(address) // The dial below refuses a bad address.
+	config := &tls.Config{
+		ServerName:   host,
+		RootCAs:      d.RootCAs,
+		NextProtos:   strings.Fields(protocol),
+		CipherSuites: cipherSuites,
+		// IIS and Apache renegotiate to ask for an optional client certificate.
+		Renegotiation: tls.RenegotiateFreelyAsClient,
+	}
+	if err := d.Identity.addTo(config); err != nil {
+		return nil, err
+	}
 	conn, err := d.connect(ctx, address, true)
 	if err != nil {
 		return nil, err
 	}
-	host, _, _ := net.SplitHostPort(address) // The address has just been dialled.
-	secured := tls.Client(conn, &tls.Config{
-		ServerName:   host,
-		RootCAs:      d.RootCAs,
-		NextProtos:   []string{protocol},
-		CipherSuites: cipherSuites,
-		// IIS and Apache renegotiate to ask for an optional client certificate.
-		Renegotiation: tls.RenegotiateFreelyAsClient,
-	})
+	secured := tls.Client(conn, config)
 	if err := secured.HandshakeContext(ctx); err != nil {
 		conn.Close()
 		if strings.HasSuffix(err.Error(), ErrProtocolRefused.Error()) { // crypto/tls exports no type for an alert.
@@ -74,6 +82,13 @@ func (d Dialer) DialTLS(ctx context.Context, address, protocol string) (net.Conn
 }
 
 func (d Dialer) connect(ctx context.Context, address string, secure bool) (net.Conn, error) {
+	if d.Proxy != nil {
+		conn, err := d.connectByProxy(ctx, address, secure)
+		if err != nil {
+			return nil, &net.OpError{Op: "dial", Net: "tcp", Err: err} // As a direct dial's errors are.
+		}
+		return conn, nil
+	}
 	tcp := net.Dialer{
 		Resolver: d.Resolver,
 		// Control sees the address after the lookup, so DNS cannot change its answer later.
@@ -86,4 +101,46 @@ func (d Dialer) connect(ctx context.Context, address string, secure bool) (net.C
 		},
 	}
 	return tcp.DialContext(ctx, "tcp", address)
+}
+
+// connectByProxy looks up the host itself, and asks the proxy only for addresses that the
+// guard allows. Given a name, the proxy could look up any address.
+func (d Dialer) connectByProxy(ctx context.Context, address string, secure bool) (net.Conn, error) {
+	host, service, err := net.SplitHostPort(address)
+	if err != nil {
+		return nil, err
+	}
+	port, err := d.Resolver.LookupPort(ctx, "tcp", service)
+	if err != nil {
+		return nil, err
+	}
+	addrs, err := d.Resolver.LookupNetIP(ctx, "ip", host)
+	if err != nil {
+		return nil, err
+	}
+	var blocked, failed error
+	for i, addr := range addrs {
+		if err := d.Guard.Judge(addr, secure); err != nil {
+			blocked = err
+			continue
+		}
+		turn, cancel := shareOfTime(ctx, len(addrs)-i)
+		conn, err := d.Proxy.tunnel(turn, netip.AddrPortFrom(addr.WithZone("").Unmap(), uint16(port)))
+		cancel()
+		if err == nil || errors.Is(err, ErrProxyDown) || ctx.Err() != nil {
+			return conn, err
+		}
+		failed = err
+	}
+	return nil, cmp.Or(failed, blocked)
+}
+
+// shareOfTime keeps one address that hangs from using up the time of the others, as [net.Dialer] does.
+func shareOfTime(ctx context.Context, addressesLeft int) (context.Context, context.CancelFunc) {
+	const leastShare = 2 * time.Second
+	deadline, ok := ctx.Deadline()
+	if !ok || addressesLeft == 1 {
+		return ctx, func() {}
+	}
+	return context.WithTimeout(ctx, max(time.Until(deadline)/time.Duration(addressesLeft), leastShare))
 }

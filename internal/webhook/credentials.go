@@ -44,6 +44,8 @@ type Extra struct {
 	// RequestDigest is a hash of the request that created the webhook. It is encrypted
 	// because a weak password in the request could be guessed from it.
 	RequestDigest []byte `json:"request_digest,omitempty"`
+	// Masked holds the value of each [MaskedField], by its path.
+	Masked map[string]MaskedValue `json:"masked,omitempty"`
 }
 
 // PublicKey returns the key that verifies what PrivateKey signs, in the Standard Webhooks form.

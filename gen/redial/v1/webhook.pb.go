@@ -77,12 +77,18 @@ type Webhook struct {
 	Etag string `protobuf:"bytes,22,opt,name=etag,proto3" json:"etag,omitempty"`
 	// How its events reach their consumer: `http`, `pull`, `sqs` or `kafka`.
 	Kind string `protobuf:"bytes,23,opt,name=kind,proto3" json:"kind,omitempty"`
+	// How its requests get a bearer token; unset if they carry none.
+	Oauth2 *OAuth2Settings `protobuf:"bytes,24,opt,name=oauth2,proto3" json:"oauth2,omitempty"`
+	// Its client certificate and private authorities; unset if it has neither.
+	Tls *TlsSettings `protobuf:"bytes,25,opt,name=tls,proto3" json:"tls,omitempty"`
 	// Its queue, if its kind is `sqs`.
 	Sqs *SqsSettings `protobuf:"bytes,27,opt,name=sqs,proto3" json:"sqs,omitempty"`
 	// Its topic, if its kind is `kafka`.
-	Kafka         *KafkaSettings `protobuf:"bytes,28,opt,name=kafka,proto3" json:"kafka,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Kafka *KafkaSettings `protobuf:"bytes,28,opt,name=kafka,proto3" json:"kafka,omitempty"`
+	// When its client certificate expires; unset if it has none.
+	ClientCertificateExpiresAt *timestamppb.Timestamp `protobuf:"bytes,31,opt,name=client_certificate_expires_at,json=clientCertificateExpiresAt,proto3" json:"client_certificate_expires_at,omitempty"`
+	unknownFields              protoimpl.UnknownFields
+	sizeCache                  protoimpl.SizeCache
 }
 
 func (x *Webhook) Reset() {
@@ -276,6 +282,20 @@ func (x *Webhook) GetKind() string {
 	return ""
 }
 
+func (x *Webhook) GetOauth2() *OAuth2Settings {
+	if x != nil {
+		return x.Oauth2
+	}
+	return nil
+}
+
+func (x *Webhook) GetTls() *TlsSettings {
+	if x != nil {
+		return x.Tls
+	}
+	return nil
+}
+
 func (x *Webhook) GetSqs() *SqsSettings {
 	if x != nil {
 		return x.Sqs
@@ -286,6 +306,13 @@ func (x *Webhook) GetSqs() *SqsSettings {
 func (x *Webhook) GetKafka() *KafkaSettings {
 	if x != nil {
 		return x.Kafka
+	}
+	return nil
+}
+
+func (x *Webhook) GetClientCertificateExpiresAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ClientCertificateExpiresAt
 	}
 	return nil
 }
@@ -394,6 +421,10 @@ type CreateWebhookRequest struct {
 	// `http`, the default, posts each event to `url`. With `pull` the consumer asks
 	// for its events. `sqs` and `kafka` send them to a broker. It cannot be changed later.
 	Kind string `protobuf:"bytes,17,opt,name=kind,proto3" json:"kind,omitempty"`
+	// Gives each request a bearer token. Only the kind `http` takes it.
+	Oauth2 *OAuth2Settings `protobuf:"bytes,18,opt,name=oauth2,proto3" json:"oauth2,omitempty"`
+	// A client certificate, private authorities, or both. Only the kind `http` takes it.
+	Tls *TlsSettings `protobuf:"bytes,19,opt,name=tls,proto3" json:"tls,omitempty"`
 	// The queue. The kind `sqs` requires it, and no other kind takes it.
 	Sqs *SqsSettings `protobuf:"bytes,21,opt,name=sqs,proto3" json:"sqs,omitempty"`
 	// The topic. The kind `kafka` requires it, and no other kind takes it.
@@ -549,6 +580,20 @@ func (x *CreateWebhookRequest) GetKind() string {
 		return x.Kind
 	}
 	return ""
+}
+
+func (x *CreateWebhookRequest) GetOauth2() *OAuth2Settings {
+	if x != nil {
+		return x.Oauth2
+	}
+	return nil
+}
+
+func (x *CreateWebhookRequest) GetTls() *TlsSettings {
+	if x != nil {
+		return x.Tls
+	}
+	return nil
 }
 
 func (x *CreateWebhookRequest) GetSqs() *SqsSettings {
@@ -881,6 +926,10 @@ type UpdateWebhookRequest struct {
 	// since, the call changes nothing and fails with ABORTED (`WebhookChanged`).
 	// Empty means no such check.
 	Etag string `protobuf:"bytes,16,opt,name=etag,proto3" json:"etag,omitempty"`
+	// Replaces all of the OAuth2 settings. An empty message removes them.
+	Oauth2 *OAuth2Settings `protobuf:"bytes,17,opt,name=oauth2,proto3" json:"oauth2,omitempty"`
+	// Replaces all of the TLS settings. An empty message removes them.
+	Tls *TlsSettings `protobuf:"bytes,18,opt,name=tls,proto3" json:"tls,omitempty"`
 	// Replaces all the settings of a webhook's queue.
 	Sqs *SqsSettings `protobuf:"bytes,20,opt,name=sqs,proto3" json:"sqs,omitempty"`
 	// Replaces all the settings of a webhook's topic.
@@ -1029,6 +1078,20 @@ func (x *UpdateWebhookRequest) GetEtag() string {
 		return x.Etag
 	}
 	return ""
+}
+
+func (x *UpdateWebhookRequest) GetOauth2() *OAuth2Settings {
+	if x != nil {
+		return x.Oauth2
+	}
+	return nil
+}
+
+func (x *UpdateWebhookRequest) GetTls() *TlsSettings {
+	if x != nil {
+		return x.Tls
+	}
+	return nil
 }
 
 func (x *UpdateWebhookRequest) GetSqs() *SqsSettings {
@@ -3167,7 +3230,8 @@ var File_redial_v1_webhook_proto protoreflect.FileDescriptor
 
 const file_redial_v1_webhook_proto_rawDesc = "" +
 	"\n" +
-	"\x17redial/v1/webhook.proto\x12\tredial.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16redial/v1/broker.proto\x1a\x18redial/v1/delivery.proto\x1a\x16redial/v1/replay.proto\x1a\x15redial/v1/rules.proto\"\xd5\b\n" +
+	"\x17redial/v1/webhook.proto\x12\tredial.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1eredial/v1/authentication.proto\x1a\x16redial/v1/broker.proto\x1a\x18redial/v1/delivery.proto\x1a\x16redial/v1/replay.proto\x1a\x15redial/v1/rules.proto\"\x91\n" +
+	"\n" +
 	"\aWebhook\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12'\n" +
 	"\x0forganization_id\x18\x02 \x01(\tR\x0eorganizationId\x12\x10\n" +
@@ -3198,9 +3262,12 @@ const file_redial_v1_webhook_proto_rawDesc = "" +
 	"signatures\x12<\n" +
 	"\bmetadata\x18\x15 \x03(\v2 .redial.v1.Webhook.MetadataEntryR\bmetadata\x12\x12\n" +
 	"\x04etag\x18\x16 \x01(\tR\x04etag\x12\x12\n" +
-	"\x04kind\x18\x17 \x01(\tR\x04kind\x12(\n" +
+	"\x04kind\x18\x17 \x01(\tR\x04kind\x121\n" +
+	"\x06oauth2\x18\x18 \x01(\v2\x19.redial.v1.OAuth2SettingsR\x06oauth2\x12(\n" +
+	"\x03tls\x18\x19 \x01(\v2\x16.redial.v1.TlsSettingsR\x03tls\x12(\n" +
 	"\x03sqs\x18\x1b \x01(\v2\x16.redial.v1.SqsSettingsR\x03sqs\x12.\n" +
-	"\x05kafka\x18\x1c \x01(\v2\x18.redial.v1.KafkaSettingsR\x05kafka\x1a:\n" +
+	"\x05kafka\x18\x1c \x01(\v2\x18.redial.v1.KafkaSettingsR\x05kafka\x12]\n" +
+	"\x1dclient_certificate_expires_at\x18\x1f \x01(\v2\x1a.google.protobuf.TimestampR\x1aclientCertificateExpiresAt\x1a:\n" +
 	"\fHeadersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a;\n" +
@@ -3209,7 +3276,7 @@ const file_redial_v1_webhook_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"E\n" +
 	"\tSignature\x12\x16\n" +
 	"\x06scheme\x18\x01 \x01(\tR\x06scheme\x12 \n" +
-	"\x06header\x18\x02 \x01(\tB\b\xbaH\x05r\x03\x18\x80\x01R\x06header\"\x82\t\n" +
+	"\x06header\x18\x02 \x01(\tB\b\xbaH\x05r\x03\x18\x80\x01R\x06header\"\xdf\t\n" +
 	"\x14CreateWebhookRequest\x12/\n" +
 	"\x0forganization_id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x0eorganizationId\x12\x10\n" +
 	"\x03url\x18\x02 \x01(\tR\x03url\x12\"\n" +
@@ -3237,7 +3304,9 @@ const file_redial_v1_webhook_proto_rawDesc = "" +
 	"signatures\x18\x0f \x03(\v2\x14.redial.v1.SignatureB\b\xbaH\x05\x92\x01\x02\x10\x04R\n" +
 	"signatures\x12S\n" +
 	"\bmetadata\x18\x10 \x03(\v2-.redial.v1.CreateWebhookRequest.MetadataEntryB\b\xbaH\x05\x9a\x01\x02\x10\x14R\bmetadata\x124\n" +
-	"\x04kind\x18\x11 \x01(\tB \xbaH\x1d\xd8\x01\x01r\x18R\x04httpR\x04pullR\x03sqsR\x05kafkaR\x04kind\x12(\n" +
+	"\x04kind\x18\x11 \x01(\tB \xbaH\x1d\xd8\x01\x01r\x18R\x04httpR\x04pullR\x03sqsR\x05kafkaR\x04kind\x121\n" +
+	"\x06oauth2\x18\x12 \x01(\v2\x19.redial.v1.OAuth2SettingsR\x06oauth2\x12(\n" +
+	"\x03tls\x18\x13 \x01(\v2\x16.redial.v1.TlsSettingsR\x03tls\x12(\n" +
 	"\x03sqs\x18\x15 \x01(\v2\x16.redial.v1.SqsSettingsR\x03sqs\x12.\n" +
 	"\x05kafka\x18\x16 \x01(\v2\x18.redial.v1.KafkaSettingsR\x05kafka\x1a:\n" +
 	"\fHeadersEntry\x12\x10\n" +
@@ -3263,7 +3332,8 @@ const file_redial_v1_webhook_proto_rawDesc = "" +
 	"page_token\x18\x04 \x01(\tR\tpageToken\"n\n" +
 	"\x14ListWebhooksResponse\x12.\n" +
 	"\bwebhooks\x18\x01 \x03(\v2\x12.redial.v1.WebhookR\bwebhooks\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xdb\t\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xb8\n" +
+	"\n" +
 	"\x14UpdateWebhookRequest\x12*\n" +
 	"\n" +
 	"webhook_id\x18\x01 \x01(\tB\v\xbaH\br\x06:\x04whk_R\twebhookId\x12\x15\n" +
@@ -3290,7 +3360,9 @@ const file_redial_v1_webhook_proto_rawDesc = "" +
 	"signatures\x18\x0e \x03(\v2\x14.redial.v1.SignatureB\b\xbaH\x05\x92\x01\x02\x10\x04R\n" +
 	"signatures\x12S\n" +
 	"\bmetadata\x18\x0f \x03(\v2-.redial.v1.UpdateWebhookRequest.MetadataEntryB\b\xbaH\x05\x9a\x01\x02\x10\x14R\bmetadata\x12\x12\n" +
-	"\x04etag\x18\x10 \x01(\tR\x04etag\x12(\n" +
+	"\x04etag\x18\x10 \x01(\tR\x04etag\x121\n" +
+	"\x06oauth2\x18\x11 \x01(\v2\x19.redial.v1.OAuth2SettingsR\x06oauth2\x12(\n" +
+	"\x03tls\x18\x12 \x01(\v2\x16.redial.v1.TlsSettingsR\x03tls\x12(\n" +
 	"\x03sqs\x18\x14 \x01(\v2\x16.redial.v1.SqsSettingsR\x03sqs\x12.\n" +
 	"\x05kafka\x18\x15 \x01(\v2\x18.redial.v1.KafkaSettingsR\x05kafka\x1a:\n" +
 	"\fHeadersEntry\x12\x10\n" +
@@ -3552,13 +3624,15 @@ var file_redial_v1_webhook_proto_goTypes = []any{
 	nil,                                   // 48: redial.v1.UpdateWebhookRequest.HeadersEntry
 	nil,                                   // 49: redial.v1.UpdateWebhookRequest.MetadataEntry
 	(*timestamppb.Timestamp)(nil),         // 50: google.protobuf.Timestamp
-	(*SqsSettings)(nil),                   // 51: redial.v1.SqsSettings
-	(*KafkaSettings)(nil),                 // 52: redial.v1.KafkaSettings
-	(*fieldmaskpb.FieldMask)(nil),         // 53: google.protobuf.FieldMask
-	(*durationpb.Duration)(nil),           // 54: google.protobuf.Duration
-	(*Attempt)(nil),                       // 55: redial.v1.Attempt
-	(*Delivery)(nil),                      // 56: redial.v1.Delivery
-	(*Replay)(nil),                        // 57: redial.v1.Replay
+	(*OAuth2Settings)(nil),                // 51: redial.v1.OAuth2Settings
+	(*TlsSettings)(nil),                   // 52: redial.v1.TlsSettings
+	(*SqsSettings)(nil),                   // 53: redial.v1.SqsSettings
+	(*KafkaSettings)(nil),                 // 54: redial.v1.KafkaSettings
+	(*fieldmaskpb.FieldMask)(nil),         // 55: google.protobuf.FieldMask
+	(*durationpb.Duration)(nil),           // 56: google.protobuf.Duration
+	(*Attempt)(nil),                       // 57: redial.v1.Attempt
+	(*Delivery)(nil),                      // 58: redial.v1.Delivery
+	(*Replay)(nil),                        // 59: redial.v1.Replay
 }
 var file_redial_v1_webhook_proto_depIdxs = []int32{
 	44, // 0: redial.v1.Webhook.headers:type_name -> redial.v1.Webhook.HeadersEntry
@@ -3569,95 +3643,102 @@ var file_redial_v1_webhook_proto_depIdxs = []int32{
 	50, // 5: redial.v1.Webhook.paused_at:type_name -> google.protobuf.Timestamp
 	1,  // 6: redial.v1.Webhook.signatures:type_name -> redial.v1.Signature
 	45, // 7: redial.v1.Webhook.metadata:type_name -> redial.v1.Webhook.MetadataEntry
-	51, // 8: redial.v1.Webhook.sqs:type_name -> redial.v1.SqsSettings
-	52, // 9: redial.v1.Webhook.kafka:type_name -> redial.v1.KafkaSettings
-	46, // 10: redial.v1.CreateWebhookRequest.headers:type_name -> redial.v1.CreateWebhookRequest.HeadersEntry
-	1,  // 11: redial.v1.CreateWebhookRequest.signatures:type_name -> redial.v1.Signature
-	47, // 12: redial.v1.CreateWebhookRequest.metadata:type_name -> redial.v1.CreateWebhookRequest.MetadataEntry
-	51, // 13: redial.v1.CreateWebhookRequest.sqs:type_name -> redial.v1.SqsSettings
-	52, // 14: redial.v1.CreateWebhookRequest.kafka:type_name -> redial.v1.KafkaSettings
-	0,  // 15: redial.v1.CreateWebhookResponse.webhook:type_name -> redial.v1.Webhook
-	0,  // 16: redial.v1.GetWebhookResponse.webhook:type_name -> redial.v1.Webhook
-	0,  // 17: redial.v1.ListWebhooksResponse.webhooks:type_name -> redial.v1.Webhook
-	48, // 18: redial.v1.UpdateWebhookRequest.headers:type_name -> redial.v1.UpdateWebhookRequest.HeadersEntry
-	53, // 19: redial.v1.UpdateWebhookRequest.update_mask:type_name -> google.protobuf.FieldMask
-	1,  // 20: redial.v1.UpdateWebhookRequest.signatures:type_name -> redial.v1.Signature
-	49, // 21: redial.v1.UpdateWebhookRequest.metadata:type_name -> redial.v1.UpdateWebhookRequest.MetadataEntry
-	51, // 22: redial.v1.UpdateWebhookRequest.sqs:type_name -> redial.v1.SqsSettings
-	52, // 23: redial.v1.UpdateWebhookRequest.kafka:type_name -> redial.v1.KafkaSettings
-	0,  // 24: redial.v1.UpdateWebhookResponse.webhook:type_name -> redial.v1.Webhook
-	50, // 25: redial.v1.GetWebhookSecretResponse.old_secrets_expire_at:type_name -> google.protobuf.Timestamp
-	54, // 26: redial.v1.RotateWebhookSecretRequest.overlap:type_name -> google.protobuf.Duration
-	55, // 27: redial.v1.TestWebhookResponse.attempt:type_name -> redial.v1.Attempt
-	50, // 28: redial.v1.ListWebhookAttemptsRequest.since:type_name -> google.protobuf.Timestamp
-	50, // 29: redial.v1.ListWebhookAttemptsRequest.until:type_name -> google.protobuf.Timestamp
-	55, // 30: redial.v1.ListWebhookAttemptsResponse.attempts:type_name -> redial.v1.Attempt
-	50, // 31: redial.v1.ListWebhookDeliveriesRequest.since:type_name -> google.protobuf.Timestamp
-	50, // 32: redial.v1.ListWebhookDeliveriesRequest.until:type_name -> google.protobuf.Timestamp
-	56, // 33: redial.v1.ListWebhookDeliveriesResponse.deliveries:type_name -> redial.v1.Delivery
-	56, // 34: redial.v1.GetWebhookDeliveryResponse.delivery:type_name -> redial.v1.Delivery
-	50, // 35: redial.v1.GetWebhookStatsRequest.since:type_name -> google.protobuf.Timestamp
-	50, // 36: redial.v1.GetWebhookStatsRequest.until:type_name -> google.protobuf.Timestamp
-	26, // 37: redial.v1.GetWebhookStatsResponse.hours:type_name -> redial.v1.HourlyStats
-	50, // 38: redial.v1.HourlyStats.start:type_name -> google.protobuf.Timestamp
-	56, // 39: redial.v1.ResendWebhookDeliveryResponse.delivery:type_name -> redial.v1.Delivery
-	56, // 40: redial.v1.SendWebhookEventResponse.delivery:type_name -> redial.v1.Delivery
-	33, // 41: redial.v1.PreviewFilterResponse.results:type_name -> redial.v1.FilterResult
-	50, // 42: redial.v1.FilterResult.published_at:type_name -> google.protobuf.Timestamp
-	50, // 43: redial.v1.CreateWebhookReplayRequest.since:type_name -> google.protobuf.Timestamp
-	50, // 44: redial.v1.CreateWebhookReplayRequest.until:type_name -> google.protobuf.Timestamp
-	50, // 45: redial.v1.PreviewWebhookReplayRequest.since:type_name -> google.protobuf.Timestamp
-	50, // 46: redial.v1.PreviewWebhookReplayRequest.until:type_name -> google.protobuf.Timestamp
-	50, // 47: redial.v1.PreviewWebhookReplayResponse.oldest_available:type_name -> google.protobuf.Timestamp
-	50, // 48: redial.v1.RecoverWebhookResponse.oldest:type_name -> google.protobuf.Timestamp
-	57, // 49: redial.v1.RecoverWebhookResponse.replay:type_name -> redial.v1.Replay
-	57, // 50: redial.v1.ListWebhookReplaysResponse.replays:type_name -> redial.v1.Replay
-	57, // 51: redial.v1.CancelWebhookReplayResponse.replay:type_name -> redial.v1.Replay
-	2,  // 52: redial.v1.WebhookService.CreateWebhook:input_type -> redial.v1.CreateWebhookRequest
-	4,  // 53: redial.v1.WebhookService.GetWebhook:input_type -> redial.v1.GetWebhookRequest
-	6,  // 54: redial.v1.WebhookService.ListWebhooks:input_type -> redial.v1.ListWebhooksRequest
-	8,  // 55: redial.v1.WebhookService.UpdateWebhook:input_type -> redial.v1.UpdateWebhookRequest
-	10, // 56: redial.v1.WebhookService.DeleteWebhook:input_type -> redial.v1.DeleteWebhookRequest
-	12, // 57: redial.v1.WebhookService.GetWebhookSecret:input_type -> redial.v1.GetWebhookSecretRequest
-	14, // 58: redial.v1.WebhookService.RotateWebhookSecret:input_type -> redial.v1.RotateWebhookSecretRequest
-	16, // 59: redial.v1.WebhookService.TestWebhook:input_type -> redial.v1.TestWebhookRequest
-	18, // 60: redial.v1.WebhookService.ListWebhookAttempts:input_type -> redial.v1.ListWebhookAttemptsRequest
-	20, // 61: redial.v1.WebhookService.ListWebhookDeliveries:input_type -> redial.v1.ListWebhookDeliveriesRequest
-	22, // 62: redial.v1.WebhookService.GetWebhookDelivery:input_type -> redial.v1.GetWebhookDeliveryRequest
-	24, // 63: redial.v1.WebhookService.GetWebhookStats:input_type -> redial.v1.GetWebhookStatsRequest
-	27, // 64: redial.v1.WebhookService.ResendWebhookDelivery:input_type -> redial.v1.ResendWebhookDeliveryRequest
-	29, // 65: redial.v1.WebhookService.SendWebhookEvent:input_type -> redial.v1.SendWebhookEventRequest
-	31, // 66: redial.v1.WebhookService.PreviewFilter:input_type -> redial.v1.PreviewFilterRequest
-	34, // 67: redial.v1.WebhookService.CreateWebhookReplay:input_type -> redial.v1.CreateWebhookReplayRequest
-	36, // 68: redial.v1.WebhookService.PreviewWebhookReplay:input_type -> redial.v1.PreviewWebhookReplayRequest
-	38, // 69: redial.v1.WebhookService.RecoverWebhook:input_type -> redial.v1.RecoverWebhookRequest
-	40, // 70: redial.v1.WebhookService.ListWebhookReplays:input_type -> redial.v1.ListWebhookReplaysRequest
-	42, // 71: redial.v1.WebhookService.CancelWebhookReplay:input_type -> redial.v1.CancelWebhookReplayRequest
-	3,  // 72: redial.v1.WebhookService.CreateWebhook:output_type -> redial.v1.CreateWebhookResponse
-	5,  // 73: redial.v1.WebhookService.GetWebhook:output_type -> redial.v1.GetWebhookResponse
-	7,  // 74: redial.v1.WebhookService.ListWebhooks:output_type -> redial.v1.ListWebhooksResponse
-	9,  // 75: redial.v1.WebhookService.UpdateWebhook:output_type -> redial.v1.UpdateWebhookResponse
-	11, // 76: redial.v1.WebhookService.DeleteWebhook:output_type -> redial.v1.DeleteWebhookResponse
-	13, // 77: redial.v1.WebhookService.GetWebhookSecret:output_type -> redial.v1.GetWebhookSecretResponse
-	15, // 78: redial.v1.WebhookService.RotateWebhookSecret:output_type -> redial.v1.RotateWebhookSecretResponse
-	17, // 79: redial.v1.WebhookService.TestWebhook:output_type -> redial.v1.TestWebhookResponse
-	19, // 80: redial.v1.WebhookService.ListWebhookAttempts:output_type -> redial.v1.ListWebhookAttemptsResponse
-	21, // 81: redial.v1.WebhookService.ListWebhookDeliveries:output_type -> redial.v1.ListWebhookDeliveriesResponse
-	23, // 82: redial.v1.WebhookService.GetWebhookDelivery:output_type -> redial.v1.GetWebhookDeliveryResponse
-	25, // 83: redial.v1.WebhookService.GetWebhookStats:output_type -> redial.v1.GetWebhookStatsResponse
-	28, // 84: redial.v1.WebhookService.ResendWebhookDelivery:output_type -> redial.v1.ResendWebhookDeliveryResponse
-	30, // 85: redial.v1.WebhookService.SendWebhookEvent:output_type -> redial.v1.SendWebhookEventResponse
-	32, // 86: redial.v1.WebhookService.PreviewFilter:output_type -> redial.v1.PreviewFilterResponse
-	35, // 87: redial.v1.WebhookService.CreateWebhookReplay:output_type -> redial.v1.CreateWebhookReplayResponse
-	37, // 88: redial.v1.WebhookService.PreviewWebhookReplay:output_type -> redial.v1.PreviewWebhookReplayResponse
-	39, // 89: redial.v1.WebhookService.RecoverWebhook:output_type -> redial.v1.RecoverWebhookResponse
-	41, // 90: redial.v1.WebhookService.ListWebhookReplays:output_type -> redial.v1.ListWebhookReplaysResponse
-	43, // 91: redial.v1.WebhookService.CancelWebhookReplay:output_type -> redial.v1.CancelWebhookReplayResponse
-	72, // [72:92] is the sub-list for method output_type
-	52, // [52:72] is the sub-list for method input_type
-	52, // [52:52] is the sub-list for extension type_name
-	52, // [52:52] is the sub-list for extension extendee
-	0,  // [0:52] is the sub-list for field type_name
+	51, // 8: redial.v1.Webhook.oauth2:type_name -> redial.v1.OAuth2Settings
+	52, // 9: redial.v1.Webhook.tls:type_name -> redial.v1.TlsSettings
+	53, // 10: redial.v1.Webhook.sqs:type_name -> redial.v1.SqsSettings
+	54, // 11: redial.v1.Webhook.kafka:type_name -> redial.v1.KafkaSettings
+	50, // 12: redial.v1.Webhook.client_certificate_expires_at:type_name -> google.protobuf.Timestamp
+	46, // 13: redial.v1.CreateWebhookRequest.headers:type_name -> redial.v1.CreateWebhookRequest.HeadersEntry
+	1,  // 14: redial.v1.CreateWebhookRequest.signatures:type_name -> redial.v1.Signature
+	47, // 15: redial.v1.CreateWebhookRequest.metadata:type_name -> redial.v1.CreateWebhookRequest.MetadataEntry
+	51, // 16: redial.v1.CreateWebhookRequest.oauth2:type_name -> redial.v1.OAuth2Settings
+	52, // 17: redial.v1.CreateWebhookRequest.tls:type_name -> redial.v1.TlsSettings
+	53, // 18: redial.v1.CreateWebhookRequest.sqs:type_name -> redial.v1.SqsSettings
+	54, // 19: redial.v1.CreateWebhookRequest.kafka:type_name -> redial.v1.KafkaSettings
+	0,  // 20: redial.v1.CreateWebhookResponse.webhook:type_name -> redial.v1.Webhook
+	0,  // 21: redial.v1.GetWebhookResponse.webhook:type_name -> redial.v1.Webhook
+	0,  // 22: redial.v1.ListWebhooksResponse.webhooks:type_name -> redial.v1.Webhook
+	48, // 23: redial.v1.UpdateWebhookRequest.headers:type_name -> redial.v1.UpdateWebhookRequest.HeadersEntry
+	55, // 24: redial.v1.UpdateWebhookRequest.update_mask:type_name -> google.protobuf.FieldMask
+	1,  // 25: redial.v1.UpdateWebhookRequest.signatures:type_name -> redial.v1.Signature
+	49, // 26: redial.v1.UpdateWebhookRequest.metadata:type_name -> redial.v1.UpdateWebhookRequest.MetadataEntry
+	51, // 27: redial.v1.UpdateWebhookRequest.oauth2:type_name -> redial.v1.OAuth2Settings
+	52, // 28: redial.v1.UpdateWebhookRequest.tls:type_name -> redial.v1.TlsSettings
+	53, // 29: redial.v1.UpdateWebhookRequest.sqs:type_name -> redial.v1.SqsSettings
+	54, // 30: redial.v1.UpdateWebhookRequest.kafka:type_name -> redial.v1.KafkaSettings
+	0,  // 31: redial.v1.UpdateWebhookResponse.webhook:type_name -> redial.v1.Webhook
+	50, // 32: redial.v1.GetWebhookSecretResponse.old_secrets_expire_at:type_name -> google.protobuf.Timestamp
+	56, // 33: redial.v1.RotateWebhookSecretRequest.overlap:type_name -> google.protobuf.Duration
+	57, // 34: redial.v1.TestWebhookResponse.attempt:type_name -> redial.v1.Attempt
+	50, // 35: redial.v1.ListWebhookAttemptsRequest.since:type_name -> google.protobuf.Timestamp
+	50, // 36: redial.v1.ListWebhookAttemptsRequest.until:type_name -> google.protobuf.Timestamp
+	57, // 37: redial.v1.ListWebhookAttemptsResponse.attempts:type_name -> redial.v1.Attempt
+	50, // 38: redial.v1.ListWebhookDeliveriesRequest.since:type_name -> google.protobuf.Timestamp
+	50, // 39: redial.v1.ListWebhookDeliveriesRequest.until:type_name -> google.protobuf.Timestamp
+	58, // 40: redial.v1.ListWebhookDeliveriesResponse.deliveries:type_name -> redial.v1.Delivery
+	58, // 41: redial.v1.GetWebhookDeliveryResponse.delivery:type_name -> redial.v1.Delivery
+	50, // 42: redial.v1.GetWebhookStatsRequest.since:type_name -> google.protobuf.Timestamp
+	50, // 43: redial.v1.GetWebhookStatsRequest.until:type_name -> google.protobuf.Timestamp
+	26, // 44: redial.v1.GetWebhookStatsResponse.hours:type_name -> redial.v1.HourlyStats
+	50, // 45: redial.v1.HourlyStats.start:type_name -> google.protobuf.Timestamp
+	58, // 46: redial.v1.ResendWebhookDeliveryResponse.delivery:type_name -> redial.v1.Delivery
+	58, // 47: redial.v1.SendWebhookEventResponse.delivery:type_name -> redial.v1.Delivery
+	33, // 48: redial.v1.PreviewFilterResponse.results:type_name -> redial.v1.FilterResult
+	50, // 49: redial.v1.FilterResult.published_at:type_name -> google.protobuf.Timestamp
+	50, // 50: redial.v1.CreateWebhookReplayRequest.since:type_name -> google.protobuf.Timestamp
+	50, // 51: redial.v1.CreateWebhookReplayRequest.until:type_name -> google.protobuf.Timestamp
+	50, // 52: redial.v1.PreviewWebhookReplayRequest.since:type_name -> google.protobuf.Timestamp
+	50, // 53: redial.v1.PreviewWebhookReplayRequest.until:type_name -> google.protobuf.Timestamp
+	50, // 54: redial.v1.PreviewWebhookReplayResponse.oldest_available:type_name -> google.protobuf.Timestamp
+	50, // 55: redial.v1.RecoverWebhookResponse.oldest:type_name -> google.protobuf.Timestamp
+	59, // 56: redial.v1.RecoverWebhookResponse.replay:type_name -> redial.v1.Replay
+	59, // 57: redial.v1.ListWebhookReplaysResponse.replays:type_name -> redial.v1.Replay
+	59, // 58: redial.v1.CancelWebhookReplayResponse.replay:type_name -> redial.v1.Replay
+	2,  // 59: redial.v1.WebhookService.CreateWebhook:input_type -> redial.v1.CreateWebhookRequest
+	4,  // 60: redial.v1.WebhookService.GetWebhook:input_type -> redial.v1.GetWebhookRequest
+	6,  // 61: redial.v1.WebhookService.ListWebhooks:input_type -> redial.v1.ListWebhooksRequest
+	8,  // 62: redial.v1.WebhookService.UpdateWebhook:input_type -> redial.v1.UpdateWebhookRequest
+	10, // 63: redial.v1.WebhookService.DeleteWebhook:input_type -> redial.v1.DeleteWebhookRequest
+	12, // 64: redial.v1.WebhookService.GetWebhookSecret:input_type -> redial.v1.GetWebhookSecretRequest
+	14, // 65: redial.v1.WebhookService.RotateWebhookSecret:input_type -> redial.v1.RotateWebhookSecretRequest
+	16, // 66: redial.v1.WebhookService.TestWebhook:input_type -> redial.v1.TestWebhookRequest
+	18, // 67: redial.v1.WebhookService.ListWebhookAttempts:input_type -> redial.v1.ListWebhookAttemptsRequest
+	20, // 68: redial.v1.WebhookService.ListWebhookDeliveries:input_type -> redial.v1.ListWebhookDeliveriesRequest
+	22, // 69: redial.v1.WebhookService.GetWebhookDelivery:input_type -> redial.v1.GetWebhookDeliveryRequest
+	24, // 70: redial.v1.WebhookService.GetWebhookStats:input_type -> redial.v1.GetWebhookStatsRequest
+	27, // 71: redial.v1.WebhookService.ResendWebhookDelivery:input_type -> redial.v1.ResendWebhookDeliveryRequest
+	29, // 72: redial.v1.WebhookService.SendWebhookEvent:input_type -> redial.v1.SendWebhookEventRequest
+	31, // 73: redial.v1.WebhookService.PreviewFilter:input_type -> redial.v1.PreviewFilterRequest
+	34, // 74: redial.v1.WebhookService.CreateWebhookReplay:input_type -> redial.v1.CreateWebhookReplayRequest
+	36, // 75: redial.v1.WebhookService.PreviewWebhookReplay:input_type -> redial.v1.PreviewWebhookReplayRequest
+	38, // 76: redial.v1.WebhookService.RecoverWebhook:input_type -> redial.v1.RecoverWebhookRequest
+	40, // 77: redial.v1.WebhookService.ListWebhookReplays:input_type -> redial.v1.ListWebhookReplaysRequest
+	42, // 78: redial.v1.WebhookService.CancelWebhookReplay:input_type -> redial.v1.CancelWebhookReplayRequest
+	3,  // 79: redial.v1.WebhookService.CreateWebhook:output_type -> redial.v1.CreateWebhookResponse
+	5,  // 80: redial.v1.WebhookService.GetWebhook:output_type -> redial.v1.GetWebhookResponse
+	7,  // 81: redial.v1.WebhookService.ListWebhooks:output_type -> redial.v1.ListWebhooksResponse
+	9,  // 82: redial.v1.WebhookService.UpdateWebhook:output_type -> redial.v1.UpdateWebhookResponse
+	11, // 83: redial.v1.WebhookService.DeleteWebhook:output_type -> redial.v1.DeleteWebhookResponse
+	13, // 84: redial.v1.WebhookService.GetWebhookSecret:output_type -> redial.v1.GetWebhookSecretResponse
+	15, // 85: redial.v1.WebhookService.RotateWebhookSecret:output_type -> redial.v1.RotateWebhookSecretResponse
+	17, // 86: redial.v1.WebhookService.TestWebhook:output_type -> redial.v1.TestWebhookResponse
+	19, // 87: redial.v1.WebhookService.ListWebhookAttempts:output_type -> redial.v1.ListWebhookAttemptsResponse
+	21, // 88: redial.v1.WebhookService.ListWebhookDeliveries:output_type -> redial.v1.ListWebhookDeliveriesResponse
+	23, // 89: redial.v1.WebhookService.GetWebhookDelivery:output_type -> redial.v1.GetWebhookDeliveryResponse
+	25, // 90: redial.v1.WebhookService.GetWebhookStats:output_type -> redial.v1.GetWebhookStatsResponse
+	28, // 91: redial.v1.WebhookService.ResendWebhookDelivery:output_type -> redial.v1.ResendWebhookDeliveryResponse
+	30, // 92: redial.v1.WebhookService.SendWebhookEvent:output_type -> redial.v1.SendWebhookEventResponse
+	32, // 93: redial.v1.WebhookService.PreviewFilter:output_type -> redial.v1.PreviewFilterResponse
+	35, // 94: redial.v1.WebhookService.CreateWebhookReplay:output_type -> redial.v1.CreateWebhookReplayResponse
+	37, // 95: redial.v1.WebhookService.PreviewWebhookReplay:output_type -> redial.v1.PreviewWebhookReplayResponse
+	39, // 96: redial.v1.WebhookService.RecoverWebhook:output_type -> redial.v1.RecoverWebhookResponse
+	41, // 97: redial.v1.WebhookService.ListWebhookReplays:output_type -> redial.v1.ListWebhookReplaysResponse
+	43, // 98: redial.v1.WebhookService.CancelWebhookReplay:output_type -> redial.v1.CancelWebhookReplayResponse
+	79, // [79:99] is the sub-list for method output_type
+	59, // [59:79] is the sub-list for method input_type
+	59, // [59:59] is the sub-list for extension type_name
+	59, // [59:59] is the sub-list for extension extendee
+	0,  // [0:59] is the sub-list for field type_name
 }
 
 func init() { file_redial_v1_webhook_proto_init() }
@@ -3665,6 +3746,7 @@ func file_redial_v1_webhook_proto_init() {
 	if File_redial_v1_webhook_proto != nil {
 		return
 	}
+	file_redial_v1_authentication_proto_init()
 	file_redial_v1_broker_proto_init()
 	file_redial_v1_delivery_proto_init()
 	file_redial_v1_replay_proto_init()

@@ -21,12 +21,13 @@ const DefaultUserAgent = "Redial/1.0"
 
 const maxResponseHeaderBytes = 64 << 10
 
-// A Client holds the connections that all receivers share. It speaks HTTP/1.1, and HTTP/2
+// A Client holds connections for receivers to share. It speaks HTTP/1.1, and HTTP/2
 // only to a server that refuses HTTP/1.1. It is safe for concurrent use.
 type Client struct {
 	userAgent string
 	pooled    *http.Transport
 	fresh     *http.Transport // Never reuses a connection.
+	tokens    *tokenSource    // Nil unless the client is that of one webhook with OAuth2.
 }
 
 // NewClient returns a client. An empty userAgent means [DefaultUserAgent].

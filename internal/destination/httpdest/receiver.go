@@ -46,6 +46,13 @@ func (c *Client) Receiver(endpoint Endpoint, headers Headers) (*Receiver, error)
 // Send makes one attempt. Whatever the receiver does, Send returns within the two
 // timeouts and keeps only an excerpt of the answer. Redirects are not followed.
 func (r *Receiver) Send(ctx context.Context, m webhook.Message) webhook.Outcome {
+	if r.client.tokens != nil {
+		return r.postWithToken(ctx, m)
+	}
+	return r.post(ctx, m)
+}
+
+func (r *Receiver) post(ctx context.Context, m webhook.Message) webhook.Outcome {
 	ctx, cancel := context.WithCancelCause(context.WithValue(ctx, connectTimeoutKey{}, m.Timeouts.Connect))
 	defer cancel(nil)
 

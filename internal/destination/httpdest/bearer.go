@@ -1,0 +1,65 @@
+package httpdest
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+var errOutOfTime = errors.New("the attempt's time is up")
+
+// withinAttempt ends a context when both of an attempt's timeouts have passed.
+func withinAttempt(ctx context.Context, t webhook.Timeouts) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, t.Connect+t.Response, errOutOfTime)
+}
+
+// postWithToken is [Receiver.post] with an OAuth2 token. After a 401 it tries once more,
+// with a fresh token.
+func (r *Receiver) postWithToken(ctx context.Context, m webhook.Message) (o webhook.Outcome) {
+	ctx, cancel := withinAttempt(ctx, m.Timeouts)
+	defer cancel()
+	var refused *grant
+	for signed := slices.Clip(m.Headers); ; {
+		g, err := r.client.tokens.get(ctx, m.Timeouts, refused)
+		if err != nil {
+			return r.client.tokens.noToken(err, m.Timeouts)
+		}
+		m.Headers = append(signed, webhook.Header{Name: "Authorization", Value: "Bearer " + g.token})
+		o = r.post(ctx, m)
+		if o.StatusCode == 0 && errors.Is(context.Cause(ctx), errOutOfTime) {
+			return webhook.Unanswered(webhook.FailureResponseTimeout,
+				fmt.Sprintf("the receiver did not answer within the attempt's %s, some of which went to getting a token", m.Timeouts.Connect+m.Timeouts.Response))
+		}
+		if o.StatusCode != http.StatusUnauthorized || refused != nil {
+			return withoutToken(o, g.token)
+		}
+		refused = g
+	}
+}
+
+// withoutToken masks a token that a receiver has quoted in its answer.
+func withoutToken(o webhook.Outcome, token string) webhook.Outcome {
+	o.Error = strings.ReplaceAll(o.Error, token, webhook.Mask)
+	for name, value := range o.Headers {
+		o.Headers[name] = strings.ReplaceAll(value, token, webhook.Mask)
+	}
+	o.Body = bytes.ReplaceAll(o.Body, []byte(token), []byte(webhook.Mask))
+	if o.BodyTruncated { // The excerpt may end in the middle of the token.
+		for n := min(len(token), len(o.Body)); n > 0; n-- {
+			if end := len(o.Body) - n; string(o.Body[end:]) == token[:n] {
+				o.Body = o.Body[:end]
+				break
+			}
+		}
+	}
+	if len(o.Body) > webhook.MaxExcerptBytes { // The mask may be longer than the token.
+		o.Body, o.BodyTruncated = o.Body[:webhook.MaxExcerptBytes], true
+	}
+	return o
+}

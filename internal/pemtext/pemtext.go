@@ -1,0 +1,129 @@
+// Package pemtext reads certificates and private keys in PEM as people paste them: indented,
+// on one line, with \n for line breaks, or among a tool's comments. Start at [Parse].
+package pemtext
+
+import (
+	"crypto"
+	"crypto/rsa"
+	"crypto/x509"
+	"encoding/base64"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Servers refuse a smaller RSA key, and a larger one would cost too much at each handshake.
+const minRSABits, maxRSABits = 2048, 8192
+
+// ErrNoKey is for a caller that wants a key, and finds none in a [File].
+var ErrNoKey = errors.New("holds no private key; give the text from -----BEGIN PRIVATE KEY----- to its END line")
+
+var (
+	// encoding/pem passes over a block that is damaged, or whose lines are not as they were written.
+	block        = regexp.MustCompile(`(?s)-----BEGIN ([A-Z0-9 ]{1,40})-----(.*?)-----END [A-Z0-9 ]+-----`)
+	escapedBreak = strings.NewReplacer(`\r`, "", `\n`, "")
+)
+
+// A File is what a text in PEM holds.
+type File struct {
+	Certificates []*x509.Certificate
+	Key          crypto.Signer // Nil if there is none.
+}
+
+// Parse reads a text, which may be blank. Its errors quote nothing of a key.
+func Parse(text string) (File, error) {
+	var f File
+	blocks := block.FindAllStringSubmatch(text, -1)
+	switch {
+	case len(blocks) < strings.Count(text, "-----BEGIN"):
+		return f, errors.New("is cut short; give each block from its -----BEGIN line to its -----END line")
+	case len(blocks) == 0 && strings.TrimSpace(text) != "":
+		return f, errors.New("is not PEM; give the content of a file that has a line beginning with -----BEGIN")
+	}
+	for _, b := range blocks {
+		if err := f.add(b[1], b[2]); err != nil {
+			return File{}, err
+		}
+	}
+	return f, nil
+}
+
+func (f *File) add(label, body string) error {
+	if label == "ENCRYPTED PRIVATE KEY" || strings.Contains(body, "Proc-Type:") {
+		return errors.New("holds a key with a passphrase; remove that with `openssl pkey -in key.pem`")
+	}
+	der, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(escapedBreak.Replace(body)), ""))
+	if err != nil {
+		return fmt.Errorf("has a damaged %s block; copy it again", label)
+	}
+	switch label {
+	case "CERTIFICATE":
+		certificate, err := x509.ParseCertificate(der)
+		if err != nil {
+			return fmt.Errorf("has a certificate that cannot be read; copy it again (%w)", err)
+		}
+		f.Certificates = append(f.Certificates, certificate)
+		return nil
+	case "PRIVATE KEY":
+		return f.setKey(x509.ParsePKCS8PrivateKey(der))
+	case "RSA PRIVATE KEY":
+		return f.setKey(x509.ParsePKCS1PrivateKey(der))
+	case "EC PRIVATE KEY":
+		return f.setKey(x509.ParseECPrivateKey(der))
+	case "EC PARAMETERS": // OpenSSL writes them before a key.
+		return nil
+	}
+	return fmt.Errorf("holds a %s, where a CERTIFICATE or a PRIVATE KEY is wanted", label)
+}
+
+func (f *File) setKey(parsed any, err error) error {
+	key, signs := parsed.(crypto.Signer)
+	switch {
+	case err != nil || !signs:
+		return errors.New("has a private key that cannot be read; give a whole RSA, ECDSA or Ed25519 key")
+	case f.Key != nil:
+		return errors.New("holds more than one private key; keep one")
+	}
+	if k, ok := key.(*rsa.PrivateKey); ok && (k.N.BitLen() < minRSABits || k.N.BitLen() > maxRSABits) {
+		return fmt.Errorf("has an RSA key of %d bits; use one of %d to %d", k.N.BitLen(), minRSABits, maxRSABits)
+	}
+	f.Key = key
+	return nil
+}
+
+// LeadWith moves the certificate of a key to the front, where TLS wants it, and reports
+// whether there is one.
+func (f File) LeadWith(key crypto.Signer) bool {
+	public := key.Public().(interface{ Equal(crypto.PublicKey) bool }) // As all of the standard library's keys do.
+	i := slices.IndexFunc(f.Certificates, func(c *x509.Certificate) bool { return public.Equal(c.PublicKey) })
+	slices.Reverse(f.Certificates[:i+1]) // A chain that was given from its root down is then in order.
+	return i >= 0
+}
+
+// CertificateText returns the certificates in plain PEM.
+func (f File) CertificateText() string {
+	var text []byte
+	for _, c := range f.Certificates {
+		text = append(text, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: c.Raw})...)
+	}
+	return string(text)
+}
+
+// KeyText returns the key in plain PEM.
+func (f File) KeyText() string {
+	der, _ := x509.MarshalPKCS8PrivateKey(f.Key) // It takes every key that Parse does.
+	return string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}))
+}
+
+// Subjects names the certificates in a text that [Parse] takes, for people to read.
+func Subjects(text string) string {
+	f, _ := Parse(text) // Any other text has no certificates to name.
+	var names []string
+	for _, c := range f.Certificates {
+		names = append(names, c.Subject.String())
+	}
+	return strings.Join(names, "; ")
+}
