@@ -7,6 +7,7 @@ import (
 
 	"github.com/redial-webhooks/redial/internal/app"
 	"github.com/redial-webhooks/redial/internal/web"
+	"github.com/redial-webhooks/redial/internal/webtest"
 )
 
 func TestThePortalWearsTheOperatorsBrand(t *testing.T) {
@@ -20,10 +21,10 @@ func TestThePortalWearsTheOperatorsBrand(t *testing.T) {
 		c.Brand = web.Brand{Name: "Parcel", Logo: logo, Accent: &web.Color{0x0f, 0x76, 0x6e}}
 	})
 
-	page := f.visitor().get(f.at("webhooks")).is(http.StatusOK, "Parcel").lacks("Redial")
-	page.get(f.at("assets/accent.css")).is(http.StatusOK, "--accent: #0f766e")
-	served := page.get(page.resolve(attribute(page.find("img", ""), "src")))
-	if served.body != image || served.header.Get("Content-Type") != "image/svg+xml" || !strings.Contains(served.header.Get("Content-Security-Policy"), "sandbox") {
-		t.Errorf("got the logo %q with the headers %v", served.body, served.header)
+	page := f.visitor().Get(f.at("webhooks")).Is(http.StatusOK, "Parcel").Lacks("Redial")
+	page.Get(f.at("assets/accent.css")).Is(http.StatusOK, "--accent: #0f766e")
+	served := page.Get(page.Resolve(webtest.Attribute(page.Find("img", ""), "src")))
+	if served.Body != image || served.Header.Get("Content-Type") != "image/svg+xml" || !strings.Contains(served.Header.Get("Content-Security-Policy"), "sandbox") {
+		t.Errorf("got the logo %q with the headers %v", served.Body, served.Header)
 	}
 }

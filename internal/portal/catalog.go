@@ -60,5 +60,5 @@ func (c catalog) offers(subscription string) bool {
 
 func (v *visit) showCatalog(r *http.Request) (http.Handler, error) {
 	types, err := v.catalog(r.Context())
-	return page(http.StatusOK, catalogPage(v, types)), err
+	return web.Page(http.StatusOK, catalogPage(v, types)), err
 }

@@ -61,7 +61,7 @@ func (v *visit) showDelivery(r *http.Request) (http.Handler, error) {
 		DeliveryId: p.GetId(),
 		PageSize:   web.LargestPage,
 	})
-	return page(http.StatusOK, deliveryPage(v, p, attempts.GetAttempts())), err
+	return web.Page(http.StatusOK, deliveryPage(v, p, attempts.GetAttempts())), err
 }
 
 // downloadPayload gives the body untouched. A clipboard may not, for some change line ends.

@@ -10,11 +10,12 @@ import (
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
 	"github.com/redial-webhooks/redial/internal/app"
 	"github.com/redial-webhooks/redial/internal/testenv"
+	"github.com/redial-webhooks/redial/internal/webtest"
 )
 
 func TestAResendThatSucceedsEndsTheOriginalWithoutAReload(t *testing.T) {
 	t.Parallel()
-	b, f := newBrowser(t), newFixture(t)
+	b, f := webtest.NewBrowser(t), newFixture(t)
 	receiver := testenv.NewReceiver(t, http.StatusBadGateway)
 	hook, _ := f.CreateWebhook("acme", receiver.URL)
 	const data = "{\r\n\t\"n\": 1\r}"
@@ -28,16 +29,16 @@ func TestAResendThatSucceedsEndsTheOriginalWithoutAReload(t *testing.T) {
 		}
 	})
 
-	b.open(f.link().GetUrl())
-	b.open(f.at("deliveries/" + f.Deliveries(hook)[0].GetId()))
-	b.follow("Resend")
-	b.sees("PENDING Automatic")
+	b.Open(f.link().GetUrl())
+	b.Open(f.at("deliveries/" + f.Deliveries(hook)[0].GetId()))
+	b.Follow("Resend")
+	b.Sees("PENDING Automatic")
 	close(answer)
-	b.awaits("CANCELLED Automatic")
+	b.Awaits("CANCELLED Automatic")
 
-	b.script(`navigator.clipboard.writeText = async (text) => { window.copied = text }`)
-	b.click("Copy")
-	if got, want := evaluate[string](b, "copied"), string(receiver.Requests()[0].Body); got != want || !strings.Contains(got, data) {
+	b.Script(`navigator.clipboard.writeText = async (text) => { window.copied = text }`)
+	b.Click("Copy")
+	if got, want := webtest.Evaluate[string](b, "copied"), string(receiver.Requests()[0].Body); got != want || !strings.Contains(got, data) {
 		t.Errorf("Copy gives %q, want %q", got, want)
 	}
 }
@@ -47,8 +48,8 @@ func TestAnAnswerThatWasCutSaysSo(t *testing.T) {
 	f := newFixture(t)
 	receiver := testenv.NewReceiver(t)
 	hook, _ := f.CreateWebhook("acme", receiver.URL, func(req *redialv1.CreateWebhookRequest) { req.BodyFormat = "data" })
-	form := f.visitor().get(f.at("webhooks/" + hook + "/test"))
-	form.press("Send test", nil).is(http.StatusOK, "Empty").lacks("cut short").lacks("left out")
+	form := f.visitor().Get(f.at("webhooks/" + hook + "/test"))
+	form.Press("Send test", nil).Is(http.StatusOK, "Empty").Lacks("cut short").Lacks("left out")
 
 	receiver.Handle(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("X-Long", strings.Repeat("h", 3000))
@@ -56,7 +57,7 @@ func TestAnAnswerThatWasCutSaysSo(t *testing.T) {
 	})
 	f.Publish("acme", "order.paid", "["+strings.Repeat(`{"id":1,"name":"a"},`, 899)+"{}]")
 	f.Settle()
-	form.get(f.at("deliveries/"+f.Deliveries(hook)[0].GetId())).is(http.StatusOK, "The body is cut short", "Some headers are left out", "Show indented")
+	form.Get(f.at("deliveries/"+f.Deliveries(hook)[0].GetId())).Is(http.StatusOK, "The body is cut short", "Some headers are left out", "Show indented")
 }
 
 func TestAFailureToConnectSaysWhatToMend(t *testing.T) {
@@ -81,8 +82,8 @@ func TestAFailureToConnectSaysWhatToMend(t *testing.T) {
 			f.Publish("acme", "order.paid", `{}`)
 			f.Settle()
 
-			overview := f.visitor().get(f.at("webhooks/"+hook)).is(http.StatusOK, c.want[:2]...).lacks("REDIAL_")
-			overview.follow("order.paid").is(http.StatusOK, c.want...).lacks("REDIAL_")
+			overview := f.visitor().Get(f.at("webhooks/"+hook)).Is(http.StatusOK, c.want[:2]...).Lacks("REDIAL_")
+			overview.Follow("order.paid").Is(http.StatusOK, c.want...).Lacks("REDIAL_")
 		})
 	}
 }

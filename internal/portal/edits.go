@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/redial-webhooks/redial/internal/web"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -14,20 +15,20 @@ import (
 // edits from those that someone else has made since.
 const shownField = "shown"
 
-var staleForm = problem{http.StatusConflict, "This webhook was changed after you opened the form",
-	"Nothing was saved. Save again to see your edits together with the other changes."}
+var staleForm = web.NewProblem(http.StatusConflict, "This webhook was changed after you opened the form",
+	"Nothing was saved. Save again to see your edits together with the other changes.")
 
 func shownIn(f *form) *form {
-	values, _ := url.ParseQuery(f.text(shownField)) // What cannot be read counts as edited.
+	values, _ := url.ParseQuery(f.Text(shownField)) // What cannot be read counts as edited.
 	return newForm(values)
 }
 
 // settingIn returns a setting as text, in one form however it was entered.
 func settingIn(f *form, name string) string {
 	if name == "events" {
-		return strings.Join(slices.Compact(slices.Sorted(slices.Values(subscriptionsIn(newForm(f.values))))), ", ")
+		return strings.Join(slices.Compact(slices.Sorted(slices.Values(subscriptionsIn(newForm(f.Values))))), ", ")
 	}
-	return f.text(name)
+	return f.Text(name)
 }
 
 // hasEdits reports whether a Settings form differs from what it first showed.
@@ -44,18 +45,18 @@ func mergeSettings(f, current *form) {
 	for _, name := range settingsFields {
 		switch was, mine, theirs := settingIn(shown, name), settingIn(f, name), settingIn(current, name); {
 		case theirs == was && mine != was && strings.Contains(theirs, webhook.Mask):
-			f.fault(name, "What the stars hide may have been changed meanwhile. Saving replaces any of it that you typed over or removed")
+			f.Fault(name, "What the stars hide may have been changed meanwhile. Saving replaces any of it that you typed over or removed")
 		case theirs == was, theirs == mine:
 		case mine != was:
-			f.fault(name, "Saving replaces what this was changed to meanwhile: "+cmp.Or(theirs, "nothing"))
+			f.Fault(name, "Saving replaces what this was changed to meanwhile: "+cmp.Or(theirs, "nothing"))
 		case name == "events":
-			f.values["other_events"], f.values[spellingField] = current.values["other_events"], current.values[spellingField]
+			f.Values["other_events"], f.Values[spellingField] = current.Values["other_events"], current.Values[spellingField]
 			fallthrough
 		default:
-			f.values[name] = current.values[name]
+			f.Values[name] = current.Values[name]
 		}
 	}
-	f.values.Set("etag", current.text("etag"))
-	f.values.Set(shownField, current.text(shownField))
-	f.status, f.trouble = staleForm.status, staleForm.title+". Nothing was saved. Below are your edits together with the other changes: check them, and save again."
+	f.Values.Set("etag", current.Text("etag"))
+	f.Values.Set(shownField, current.Text(shownField))
+	f.Status, f.Trouble = staleForm.Status, staleForm.Title+". Nothing was saved. Below are your edits together with the other changes: check them, and save again."
 }

@@ -60,12 +60,12 @@ func (v *visit) showEvent(r *http.Request) (http.Handler, error) {
 	for _, d := range slices.Backward(res.GetDeliveries()) {
 		f.newest[d.GetWebhookId()] = d
 	}
-	return page(http.StatusOK, eventPage(v, f)), err
+	return web.Page(http.StatusOK, eventPage(v, f)), err
 }
 
 func (v *visit) sendEvent(r *http.Request) (http.Handler, error) {
 	res, err := v.webhooks.SendWebhookEvent(r.Context(), &redialv1.SendWebhookEventRequest{
-		WebhookId: newForm(r.PostForm).text("webhook_id"),
+		WebhookId: newForm(r.PostForm).Text("webhook_id"),
 		EventId:   r.PathValue("id"),
 	})
 	return v.done(noticeSent, "deliveries", res.GetDelivery().GetId()), err

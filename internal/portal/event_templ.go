@@ -75,7 +75,7 @@ func eventPage(v *visit, fate fate) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if event.GetWithdrawn() {
-				templ_7745c5c3_Err = badge("withdrawn").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = web.Badge("withdrawn").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -393,7 +393,7 @@ func eventDeliveries(v *visit, fate fate) templ.Component {
 			}
 		}
 		if anyPending(fate.GetDeliveries()) {
-			templ_7745c5c3_Err = web.Watch(v.here).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = web.Watch(v.Here).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -635,7 +635,7 @@ func sendOffer(v *visit, event *redialv1.Event, s skip) templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				templ_7745c5c3_Err = hidden("webhook_id", s.webhookID).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = web.Hidden("webhook_id", s.webhookID).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -54,7 +54,7 @@ func (v *visit) showEvents(r *http.Request) (http.Handler, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := newForm(v.query)
+	f := newForm(v.Query)
 	ids, next, err := v.findEvents(r.Context(), f)
 	if err != nil {
 		v.refuse(r, f, err, eventFilters...)
@@ -69,23 +69,23 @@ func (v *visit) showEvents(r *http.Request) (http.Handler, error) {
 		}
 		rows = append(rows, eventRow{res, outcomesOf(res.GetDeliveries())})
 	}
-	return page(f.status, eventsPage(v, f, types, rows, next)), nil
+	return web.Page(f.Status, eventsPage(v, f, types, rows, next)), nil
 }
 
 // findEvents returns the ids that a search names, and the token of its next page.
 func (v *visit) findEvents(ctx context.Context, f *form) (ids []string, next string, err error) {
-	if id := f.text("event_id"); webhook.EventID.Matches(id) {
+	if id := f.Text("event_id"); webhook.EventID.Matches(id) {
 		return []string{id}, "", nil
 	} else if id != "" {
-		f.fault("event_id", "Must be evt_ and 26 characters, as in a request's webhook-id header")
+		f.Fault("event_id", "Must be evt_ and 26 characters, as in a request's webhook-id header")
 	}
 	req := &redialv1.ListEventsRequest{
-		Type:      f.text("type"),
-		Tag:       f.text("tag"),
+		Type:      f.Text("type"),
+		Tag:       f.Text("tag"),
 		PageSize:  rowsPerPage,
-		PageToken: f.text("page"),
+		PageToken: f.Text("page"),
 	}
-	if req.Since, req.Until = f.window(); !f.valid() {
+	if req.Since, req.Until = f.Window(); !f.Valid() {
 		return nil, "", nil
 	}
 	list, err := v.events.ListEvents(ctx, req)

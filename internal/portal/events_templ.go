@@ -68,7 +68,7 @@ func eventsPage(v *visit, f *form, types catalog, rows []eventRow, next string) 
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var4 string
-				templ_7745c5c3_Var4, templ_7745c5c3_Err = templruntime.NewAttributeExpression(v.here).ResolveURL(ctx)
+				templ_7745c5c3_Var4, templ_7745c5c3_Err = templruntime.NewAttributeExpression(v.Here).ResolveURL(ctx)
 				if templ_7745c5c3_Err != nil {
 					return templ.Error{Err: templ_7745c5c3_Err, FileName: `events.templ`, Line: 13, Col: 41}
 				}
@@ -80,15 +80,15 @@ func eventsPage(v *visit, f *form, types catalog, rows []eventRow, next string) 
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = trouble(f).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = f.Alert().Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = textField(f, "event_id", "Event id", "evt_…", "").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = f.TextField("event_id", "Event id", "evt_…", "").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = textField(f, "tag", "Tag", "Any", "").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = f.TextField("tag", "Tag", "Any", "").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -96,11 +96,11 @@ func eventsPage(v *visit, f *form, types catalog, rows []eventRow, next string) 
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = timeField(f, "since", "Published from", "").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = f.TimeField("since", "Published from", "").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = timeField(f, "until", "To", "").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = f.TimeField("until", "To", "").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -108,13 +108,13 @@ func eventsPage(v *visit, f *form, types catalog, rows []eventRow, next string) 
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				if f.anyGiven(eventFilters...) {
+				if f.AnyGiven(eventFilters...) {
 					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 5, "<a href=\"")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
 					var templ_7745c5c3_Var5 string
-					templ_7745c5c3_Var5, templ_7745c5c3_Err = templruntime.NewAttributeExpression(v.here).ResolveURL(ctx)
+					templ_7745c5c3_Var5, templ_7745c5c3_Err = templruntime.NewAttributeExpression(v.Here).ResolveURL(ctx)
 					if templ_7745c5c3_Err != nil {
 						return templ.Error{Err: templ_7745c5c3_Err, FileName: `events.templ`, Line: 23, Col: 23}
 					}
@@ -133,7 +133,7 @@ func eventsPage(v *visit, f *form, types catalog, rows []eventRow, next string) 
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = folded("Search events", f, eventFilters).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = f.Folded("Search events", eventFilters).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -142,17 +142,17 @@ func eventsPage(v *visit, f *form, types catalog, rows []eventRow, next string) 
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-			} else if !f.valid() {
+			} else if !f.Valid() {
 				templ_7745c5c3_Err = web.EmptyState("The events were not searched", "Correct what is marked above.").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-			} else if f.text("page") != "" {
+			} else if f.Text("page") != "" {
 				templ_7745c5c3_Err = web.EmptyState("There are no older events", "Choose Newest to go back.").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-			} else if f.anyGiven(eventFilters...) {
+			} else if f.AnyGiven(eventFilters...) {
 				templ_7745c5c3_Err = web.EmptyState("No events match", "An id, a tag or a type must be written in full. Events are kept for "+web.Span(v.caller.Retention)+".").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
@@ -163,7 +163,7 @@ func eventsPage(v *visit, f *form, types catalog, rows []eventRow, next string) 
 					return templ_7745c5c3_Err
 				}
 			}
-			templ_7745c5c3_Err = pager(v, next, "").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = v.Pager(next, "").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -263,7 +263,7 @@ func eventTable(v *visit, rows []eventRow) templ.Component {
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					var templ_7745c5c3_Var10 = []any{"badge", tones[o.status]}
+					var templ_7745c5c3_Var10 = []any{"badge", web.Tone(o.status)}
 					templ_7745c5c3_Err = templ.RenderCSSItems(ctx, templ_7745c5c3_ElementWriter, templ_7745c5c3_Var10...)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
@@ -298,7 +298,7 @@ func eventTable(v *visit, rows []eventRow) templ.Component {
 				var templ_7745c5c3_Var12 string
 				templ_7745c5c3_Var12, templ_7745c5c3_Err = templ.JoinStringErrs(web.Grouped(o.webhooks))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `events.templ`, Line: 67, Col: 74}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `events.templ`, Line: 67, Col: 77}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var12))
 				if templ_7745c5c3_Err != nil {
@@ -311,7 +311,7 @@ func eventTable(v *visit, rows []eventRow) templ.Component {
 				var templ_7745c5c3_Var13 string
 				templ_7745c5c3_Var13, templ_7745c5c3_Err = templ.JoinStringErrs(o.status)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `events.templ`, Line: 67, Col: 87}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `events.templ`, Line: 67, Col: 90}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var13))
 				if templ_7745c5c3_Err != nil {
@@ -342,7 +342,7 @@ func eventTable(v *visit, rows []eventRow) templ.Component {
 				}
 			}
 			if row.GetEvent().GetWithdrawn() {
-				templ_7745c5c3_Err = badge("withdrawn").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = web.Badge("withdrawn").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

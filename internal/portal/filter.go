@@ -32,8 +32,8 @@ func (t *filterTrial) failures() []*redialv1.FilterResult {
 // tryFilter tries the filter that is typed in a form, on the events that are chosen there.
 func (v *visit) tryFilter(r *http.Request, f *form) {
 	res, err := v.webhooks.PreviewFilter(r.Context(), &redialv1.PreviewFilterRequest{
-		Events: subscriptionsIn(newForm(f.values)), // Choosing none is no fault yet, and means all.
-		Filter: f.text("filter"),
+		Events: subscriptionsIn(newForm(f.Values)), // Choosing none is no fault yet, and means all.
+		Filter: f.Text("filter"),
 	})
 	if err != nil {
 		v.refuse(r, f, err, "events", "filter")

@@ -87,11 +87,11 @@ func (b *firefox) call(method, parameters string) bidiResult {
 	return answer.Result
 }
 
-func (b *firefox) open(url string) {
+func (b *firefox) Open(url string) {
 	b.call("browsingContext.navigate", fmt.Sprintf(`{"context":%q,"url":%q,"wait":"complete"}`, b.context, url))
 }
 
-func (b *firefox) script(expression string) string {
+func (b *firefox) Script(expression string) string {
 	quoted, _ := json.Marshal("String(" + expression + ")") // A string always has a form in JSON.
 	return b.call("script.evaluate", fmt.Sprintf(`{"expression":%s,"target":{"context":%q},"awaitPromise":false,"userActivation":true}`, quoted, b.context)).Result.Value
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -14,6 +13,7 @@ import (
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
 	"github.com/redial-webhooks/redial/internal/app"
 	"github.com/redial-webhooks/redial/internal/testenv"
+	"github.com/redial-webhooks/redial/internal/webtest"
 )
 
 // inFrame runs scripts in one frame of a Firefox's tab.
@@ -40,26 +40,26 @@ func TestTwoOrganizationsWorkInFramesOfAnotherSite(t *testing.T) {
 		fmt.Fprintf(w, `<!DOCTYPE html><iframe src="%s"></iframe><iframe src="%s"></iframe>`, acme, other)
 	})
 	product.Start()
-	b.open(origin)
+	b.Open(origin)
 	first, second := b.inFrame(0), b.inFrame(1)
 
 	const shows = `document.body.innerText.includes(%q)`
 	until(t, first, shows+` && !document.querySelector(".top") && !location.search`, "Attempt 1")
-	second.script(fmt.Sprintf(`(window.url = document.getElementById("field-url"), url.value = %q, url.form.requestSubmit())`, receiver.URL))
+	second.Script(fmt.Sprintf(`(window.url = document.getElementById("field-url"), url.value = %q, url.form.requestSubmit())`, receiver.URL))
 	until(t, second, shows, "Webhook added")
 	if n := len(f.webhooks()); n != 1 {
 		t.Errorf("acme has %d webhooks after the other organization added one", n)
 	}
 	f.pass(time.Minute)
 	until(t, first, shows, "Attempt 2")
-	second.script(`document.querySelector("[data-copy]").click()`)
+	second.Script(`document.querySelector("[data-copy]").Click()`)
 	until(t, second, shows, "Copied")
 }
 
 func TestAFrameWorksInChromiumWithThirdPartyCookiesBlocked(t *testing.T) {
 	t.Parallel()
 	// The last two flags let the test's scripts reach into the frame.
-	b := newBrowser(t, chromedp.Flag("test-third-party-cookie-phaseout", true), chromedp.Flag("disable-site-isolation-trials", true), chromedp.Flag("disable-web-security", true))
+	b := webtest.NewBrowser(t, chromedp.Flag("test-third-party-cookie-phaseout", true), chromedp.Flag("disable-site-isolation-trials", true), chromedp.Flag("disable-web-security", true))
 	product := httptest.NewUnstartedServer(nil)
 	t.Cleanup(product.Close)
 	origin := strings.Replace("http://"+product.Listener.Addr().String(), "127.0.0.1", "localhost", 1)
@@ -69,29 +69,27 @@ func TestAFrameWorksInChromiumWithThirdPartyCookiesBlocked(t *testing.T) {
 		fmt.Fprintf(w, `<!DOCTYPE html><iframe src="%s"></iframe>`, link)
 	})
 	product.Start()
-	b.open(origin)
+	b.Open(origin)
 
 	until(t, b, `!!(window.url = frames[0].document.getElementById("field-url"))`)
-	b.script(`(url.value = "https://example.com", url.form.requestSubmit())`)
+	b.Script(`(url.value = "https://example.com", url.form.requestSubmit())`)
 
 	until(t, b, `frames[0].document.body.innerText.includes("Webhook added")`)
-	if got := b.script(`(d => (d.cookie = "probe=1; SameSite=None; Secure", d.cookie))(frames[0].document)`); got != "" {
+	if got := b.Script(`(d => (d.cookie = "probe=1; SameSite=None; Secure", d.cookie))(frames[0].document)`); got != "" {
 		t.Errorf("the frame keeps the third-party cookie %q, so the test shows nothing", got)
 	}
 }
 
 func TestALongBrandNameLeavesRoomForTheRestOfTheHeader(t *testing.T) {
 	t.Parallel()
-	b, f := newBrowser(t), newFixture(t, func(c *app.Config) { c.Brand.Name = strings.Repeat("Worldwide ", 6) })
-	b.open(f.link(readOnly).GetUrl())
+	b, f := webtest.NewBrowser(t), newFixture(t, func(c *app.Config) { c.Brand.Name = strings.Repeat("Worldwide ", 6) })
+	b.Open(f.link(readOnly).GetUrl())
 	for _, width := range []int64{360, 840, 1200} {
-		run(b, chromedp.EmulateViewport(width, 400))
-		if evaluate[bool](b, `[...document.querySelectorAll(".brand > *, .top nav, .account > *")].map(e => e.getBoundingClientRect())
+		webtest.Run(b, chromedp.EmulateViewport(width, 400))
+		if webtest.Evaluate[bool](b, `[...document.querySelectorAll(".brand > *, .top nav, .account > *")].map(e => e.getBoundingClientRect())
 			.some((a, i, all) => all.slice(i + 1).some(b => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom))`) {
 			t.Errorf("parts of the header overlap at %d pixels", width)
 		}
-		if *screenshots != "" {
-			b.photograph(filepath.Join(*screenshots, fmt.Sprint("long-brand-", width)))
-		}
+		b.Photograph(fmt.Sprint("long-brand-", width))
 	}
 }

@@ -56,7 +56,7 @@ func (v *visit) pause(r *http.Request) (http.Handler, error) {
 		return nil, err
 	}
 	types, err := v.catalog(r.Context())
-	return page(http.StatusOK, settingsPage(v, hook, f, types)), err
+	return web.Page(http.StatusOK, settingsPage(v, hook, f, types)), err
 }
 
 // resume leads to the overview, which offers to recover what the webhook is still owed.

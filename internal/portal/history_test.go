@@ -23,15 +23,15 @@ func TestDeliveriesAreFilteredAndPaged(t *testing.T) {
 		f.Publish("acme", "order.paid", `{}`)
 	}
 	f.Settle()
-	page := f.visitor().get(f.at("webhooks/"+hook)).is(http.StatusOK, "96.2%")
+	page := f.visitor().Get(f.at("webhooks/"+hook)).Is(http.StatusOK, "96.2%")
 
-	page.follow("Older").is(http.StatusOK, oldest, waiting).follow("Newest").lacks(oldest)
-	page.press("Filter", url.Values{"status": {"pending"}}).is(http.StatusOK, waiting).lacks("order.paid")
-	page.press("Filter", url.Values{"event_type": {" order.paid "}}).follow("Older").is(http.StatusOK, oldest).lacks(waiting)
-	page.press("Filter", url.Values{"since": {since}}).follow("Older").is(http.StatusOK, oldest).lacks(waiting)
-	page.press("Filter", url.Values{"status": {"cancelled"}}).is(http.StatusOK, "No deliveries match")
-	page.press("Filter", url.Values{"until": {"yesterday"}}).is(http.StatusUnprocessableEntity, "Must be a date and a time")
-	page.get(f.at("webhooks/" + hook + "?page=nonsense")).is(http.StatusBadRequest).follow("Newest").is(http.StatusOK)
+	page.Follow("Older").Is(http.StatusOK, oldest, waiting).Follow("Newest").Lacks(oldest)
+	page.Press("Filter", url.Values{"status": {"pending"}}).Is(http.StatusOK, waiting).Lacks("order.paid")
+	page.Press("Filter", url.Values{"event_type": {" order.paid "}}).Follow("Older").Is(http.StatusOK, oldest).Lacks(waiting)
+	page.Press("Filter", url.Values{"since": {since}}).Follow("Older").Is(http.StatusOK, oldest).Lacks(waiting)
+	page.Press("Filter", url.Values{"status": {"cancelled"}}).Is(http.StatusOK, "No deliveries match")
+	page.Press("Filter", url.Values{"until": {"yesterday"}}).Is(http.StatusUnprocessableEntity, "Must be a date and a time")
+	page.Get(f.at("webhooks/" + hook + "?page=nonsense")).Is(http.StatusBadRequest).Follow("Newest").Is(http.StatusOK)
 }
 
 func TestEventsAreFoundByIDTagOrType(t *testing.T) {
@@ -41,14 +41,14 @@ func TestEventsAreFoundByIDTagOrType(t *testing.T) {
 	order := testenv.Call(t, f.Events.PublishEvent, &redialv1.PublishEventRequest{OrganizationId: "acme", Type: "order.paid", Tags: []string{"order:1&2"}}).GetEventId()
 	user := f.Publish("acme", "user.created", `{}`)
 	f.Settle()
-	page := f.visitor().get(f.at("events")).is(http.StatusOK, order, user)
+	page := f.visitor().Get(f.at("events")).Is(http.StatusOK, order, user)
 
-	page.follow("order:1&2").is(http.StatusOK, order, "1 delivered").lacks(user)
-	page.press("Search", url.Values{"event_id": {" " + order + "\n"}}).is(http.StatusOK, order).lacks(user)
-	page.press("Search", url.Values{"event_id": {"1042"}}).is(http.StatusUnprocessableEntity, "Must be evt_")
-	page.press("Search", url.Values{"tag": {"none"}}).is(http.StatusOK, "No events match")
-	page.press("Search", url.Values{"type": {"user.created"}}).is(http.StatusOK, user, "Not sent").lacks(order).
-		follow("user.created").is(http.StatusOK, "It was not sent to any webhook")
+	page.Follow("order:1&2").Is(http.StatusOK, order, "1 delivered").Lacks(user)
+	page.Press("Search", url.Values{"event_id": {" " + order + "\n"}}).Is(http.StatusOK, order).Lacks(user)
+	page.Press("Search", url.Values{"event_id": {"1042"}}).Is(http.StatusUnprocessableEntity, "Must be evt_")
+	page.Press("Search", url.Values{"tag": {"none"}}).Is(http.StatusOK, "No events match")
+	page.Press("Search", url.Values{"type": {"user.created"}}).Is(http.StatusOK, user, "Not sent").Lacks(order).
+		Follow("user.created").Is(http.StatusOK, "It was not sent to any webhook")
 }
 
 func TestAnEventsDeliveriesAreToldApartByTheirIDs(t *testing.T) {
@@ -59,8 +59,8 @@ func TestAnEventsDeliveriesAreToldApartByTheirIDs(t *testing.T) {
 	f.Settle()
 	first := f.Deliveries(hook)[0].GetId()
 
-	f.visitor().get(f.at("deliveries/"+first)).press("Resend", nil).is(http.StatusOK, "Other deliveries", first).
-		follow(event).is(http.StatusOK, first)
+	f.visitor().Get(f.at("deliveries/"+first)).Press("Resend", nil).Is(http.StatusOK, "Other deliveries", first).
+		Follow(event).Is(http.StatusOK, first)
 }
 
 func TestThePayloadDownloadsAsItWasSent(t *testing.T) {
@@ -71,8 +71,8 @@ func TestThePayloadDownloadsAsItWasSent(t *testing.T) {
 	f.Publish("acme", "order.paid", "{\r\n\t\"n\": 1.10, \"n\": \"<&>\\u0000\"}")
 	sent := receiver.WaitFor(1)[0].Body
 
-	file := f.visitor().get(f.at("deliveries/" + f.Deliveries(hook)[0].GetId())).follow("Download")
-	if file.body != string(sent) || !strings.HasPrefix(file.header.Get("Content-Disposition"), "attachment") {
-		t.Errorf("got %q with the headers %v, want %q as an attachment", file.body, file.header, sent)
+	file := f.visitor().Get(f.at("deliveries/" + f.Deliveries(hook)[0].GetId())).Follow("Download")
+	if file.Body != string(sent) || !strings.HasPrefix(file.Header.Get("Content-Disposition"), "attachment") {
+		t.Errorf("got %q with the headers %v, want %q as an attachment", file.Body, file.Header, sent)
 	}
 }

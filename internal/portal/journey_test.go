@@ -14,11 +14,12 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/redial-webhooks/redial/internal/testenv"
+	"github.com/redial-webhooks/redial/internal/webtest"
 )
 
 func TestACustomerRecoversFromAnOutage(t *testing.T) {
 	t.Parallel()
-	b, f := newBrowser(t), newFixture(t)
+	b, f := webtest.NewBrowser(t), newFixture(t)
 	receiver := testenv.NewTLSReceiver(t)
 	f.describe("order.paid", "An order was paid.", `{"order":1}`)
 	f.describe("user.created", "Someone signed up.", `{}`)
@@ -31,27 +32,27 @@ func TestACustomerRecoversFromAnOutage(t *testing.T) {
 		fmt.Fprintf(w, `<!DOCTYPE html><a href="%s">Open the portal</a>`, link.GetUrl())
 	}))
 	t.Cleanup(dashboard.Close)
-	b.open(strings.Replace(dashboard.URL, "127.0.0.1", "localhost", 1))
-	b.follow("Open the portal")
-	b.sees("Acme Inc", "No webhooks yet")
-	for _, entry := range run(b, chromedp.NavigationEntries()).Entries {
+	b.Open(strings.Replace(dashboard.URL, "127.0.0.1", "localhost", 1))
+	b.Follow("Open the portal")
+	b.Sees("Acme Inc", "No webhooks yet")
+	for _, entry := range webtest.Run(b, chromedp.NavigationEntries()).Entries {
 		if strings.Contains(entry.URL, link.GetToken()) {
 			t.Errorf("the token is in the address %s", entry.URL)
 		}
 	}
 
-	b.follow("Add webhook")
-	b.fill("url", receiver.URL)
-	b.fill("description", "Orders")
-	b.click("order.paid")
-	b.follow("Add webhook")
+	b.Follow("Add webhook")
+	b.Fill("url", receiver.URL)
+	b.Fill("description", "Orders")
+	b.Click("order.paid")
+	b.Follow("Add webhook")
 	hook := f.webhooks()[0].GetId()
-	b.sees("Webhook added", f.secret(hook))
+	b.Sees("Webhook added", f.secret(hook))
 
-	b.follow("Test")
-	b.fill("event_type", "order.paid")
-	b.follow("Send test")
-	b.sees("200 OK")
+	b.Follow("Test")
+	b.Fill("event_type", "order.paid")
+	b.Follow("Send test")
+	b.Sees("200 OK")
 	if got := receiver.WaitFor(1)[0]; got.Verify(f.secret(hook)) != nil || !bytes.Contains(got.Body, []byte(`{"order":1}`)) {
 		t.Errorf("the test's body is %s, want the catalog's example, signed with the secret shown", got.Body)
 	}
@@ -61,20 +62,20 @@ func TestACustomerRecoversFromAnOutage(t *testing.T) {
 	})
 	lost := []string{f.Publish("acme", "order.paid", `{"order":2}`), f.Publish("acme", "order.paid", `{"order":3}`)}
 	f.Settle()
-	b.follow("Overview")
-	b.sees("DEGRADED", "Deliveries to this webhook are failing", "answered 500 Internal Server Error", "Backlog 2")
-	b.follow("last attempt")
-	b.sees("Next retry ", "in 1 minute", "the disk is full")
+	b.Follow("Overview")
+	b.Sees("DEGRADED", "Deliveries to this webhook are failing", "answered 500 Internal Server Error", "Backlog 2")
+	b.Follow("last attempt")
+	b.Sees("Next retry ", "in 1 minute", "the disk is full")
 
 	f.pass(time.Minute)
-	b.awaits("The webhook is paused")
+	b.Awaits("The webhook is paused")
 	lost = append(lost, f.Publish("acme", "order.paid", `{"order":4}`))
 	f.Publish("acme", "user.created", `{}`)
 	f.pass(time.Minute)
-	b.follow("Webhooks")
-	b.sees("PAUSED", "0%")
-	b.follow("Orders")
-	b.sees("paused because it kept failing", "3 events to recover")
+	b.Follow("Webhooks")
+	b.Sees("PAUSED", "0%")
+	b.Follow("Orders")
+	b.Sees("paused because it kept failing", "3 events to recover")
 
 	// The receiver holds its answers, so that the page is seen to follow the replay.
 	mended, before := make(chan struct{}), len(receiver.Requests())
@@ -84,10 +85,10 @@ func TestACustomerRecoversFromAnOutage(t *testing.T) {
 		case <-r.Context().Done():
 		}
 	})
-	b.follow("Resume and recover")
+	b.Follow("Resume and recover")
 	close(mended)
-	b.sees("Webhook resumed", "ACTIVE")
-	b.awaits("3 of 3 delivered")
+	b.Sees("Webhook resumed", "ACTIVE")
+	b.Awaits("3 of 3 delivered")
 	var recovered []string
 	for _, request := range receiver.Requests()[before:] {
 		recovered = append(recovered, request.ID)
@@ -96,14 +97,14 @@ func TestACustomerRecoversFromAnOutage(t *testing.T) {
 		t.Errorf("recovered %v, want the failed and the missed events %v", recovered, lost)
 	}
 
-	b.follow("Overview")
-	b.fill("status", "failed")
-	b.follow("Filter")
-	b.follow("order.paid")
-	b.sees("No attempts are left", "Attempt 2", "Attempt 1")
-	shown := evaluate[string](b, `document.getElementById("payload").textContent`)
-	b.follow("Resend")
-	b.awaits("200 OK")
+	b.Follow("Overview")
+	b.Fill("status", "failed")
+	b.Follow("Filter")
+	b.Follow("order.paid")
+	b.Sees("No attempts are left", "Attempt 2", "Attempt 1")
+	shown := webtest.Evaluate[string](b, `document.getElementById("payload").textContent`)
+	b.Follow("Resend")
+	b.Awaits("200 OK")
 	if requests := receiver.Requests(); len(requests) != before+4 || string(requests[before+3].Body) != shown {
 		t.Errorf("got %d requests, want %d, of which the last has the body shown, %s", len(requests), before+4, shown)
 	}
@@ -114,20 +115,20 @@ func TestACustomerRecoversFromAnOutage(t *testing.T) {
 
 func TestAReadOnlyLinkShowsHistoryAndOffersNoChanges(t *testing.T) {
 	t.Parallel()
-	b, f := newBrowser(t), newFixture(t)
+	b, f := webtest.NewBrowser(t), newFixture(t)
 	hook, secret := f.CreateWebhook("acme", testenv.NewReceiver(t, http.StatusBadGateway).URL)
 	event := f.Publish("acme", "order.paid", `{}`)
 	f.Settle()
-	b.open(f.link(readOnly).GetUrl())
+	b.Open(f.link(readOnly).GetUrl())
 
 	look := func(path, phrase string) {
 		t.Helper()
-		b.open(f.at(path))
-		b.sees("READ-ONLY", phrase)
-		if n := evaluate[int](b, `document.querySelectorAll("main form[method=post] :is(button, input:not([type=hidden]), textarea, select):enabled").length`); n > 0 || b.has("Add webhook") {
+		b.Open(f.at(path))
+		b.Sees("READ-ONLY", phrase)
+		if n := webtest.Evaluate[int](b, `document.querySelectorAll("main form[method=post] :is(button, input:not([type=hidden]), textarea, select):enabled").length`); n > 0 || b.Has("Add webhook") {
 			t.Errorf("%s offers a change", path)
 		}
-		if strings.Contains(evaluate[string](b, "document.documentElement.outerHTML"), secret) {
+		if strings.Contains(webtest.Evaluate[string](b, "document.documentElement.outerHTML"), secret) {
 			t.Errorf("%s has the secret", path)
 		}
 	}
@@ -143,23 +144,23 @@ func TestAReadOnlyLinkShowsHistoryAndOffersNoChanges(t *testing.T) {
 
 func TestTimesAreReadAndTypedInTheReadersZone(t *testing.T) {
 	t.Parallel()
-	b, f := newBrowser(t), newFixture(t)
+	b, f := webtest.NewBrowser(t), newFixture(t)
 	f.Clock.Set(f.Clock.Now().Truncate(24 * time.Hour).Add(25 * time.Hour)) // 10:00 in Tokyo.
 	early := f.Publish("acme", "order.paid", `{}`)
 	f.Clock.Advance(2 * time.Hour)
 	late := f.Publish("acme", "order.paid", `{}`)
-	b.open(f.link().GetUrl())
-	b.follow("Events")
-	b.sees("Asia/Tokyo", "10:00:00 AM", early, late)
+	b.Open(f.link().GetUrl())
+	b.Follow("Events")
+	b.Sees("Asia/Tokyo", "10:00:00 AM", early, late)
 
 	// With the keyboard alone: Enter in a field sends its form.
 	eleven := f.Clock.Now().Format(time.DateOnly) + "T11:00"
-	b.fill("since", eleven)
-	b.load(chromedp.SendKeys(chromedp.ID("field-tag"), kb.Enter))
-	if text := b.text(); strings.Contains(text, early) || !strings.Contains(text, late) {
+	b.Fill("since", eleven)
+	b.Load(chromedp.SendKeys(chromedp.ID("field-tag"), kb.Enter))
+	if text := b.Text(); strings.Contains(text, early) || !strings.Contains(text, late) {
 		t.Errorf("from 11:00 in Tokyo, want only %s in: %s", late, text)
 	}
-	if got := b.value("since"); got != eleven {
+	if got := b.Value("since"); got != eleven {
 		t.Errorf("the field now reads %s, want %s", got, eleven)
 	}
 }

@@ -1,23 +1,17 @@
 package portal_test
 
 import (
-	"flag"
-	"fmt"
 	"net/http"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
 	"github.com/redial-webhooks/redial/internal/testenv"
+	"github.com/redial-webhooks/redial/internal/webtest"
 )
-
-var screenshots = flag.String("screenshots", "", "a directory in which to save pictures of every page")
 
 // showcase gives acme a day of history, and returns the pages on which it shows, by name.
 func showcase(f *fixture) map[string]string {
@@ -98,65 +92,35 @@ func showcase(f *fixture) map[string]string {
 
 func TestEveryPageFitsItsScreenAndNamesItsControls(t *testing.T) {
 	t.Parallel()
-	b, f := newBrowser(t), newFixture(t)
+	b, f := webtest.NewBrowser(t), newFixture(t)
 	pages := showcase(f)
-	b.open(f.link().GetUrl())
+	b.Open(f.link().GetUrl())
 
-	inspect := func(name string) {
-		t.Helper()
-		if unnamed := evaluate[[]string](b, `[...document.querySelectorAll("a, button, input:not([type=hidden]), select, textarea")]
-			.filter(e => !(e.labels?.[0] ?? e).textContent.trim()).map(e => e.outerHTML)`); len(unnamed) > 0 {
-			t.Errorf("%s has controls with no name: %q", name, unnamed)
-		}
-		for _, width := range []int64{360, 840, 1200} {
-			run(b, chromedp.EmulateViewport(width, 700))
-			if got := evaluate[int64](b, "document.documentElement.scrollWidth"); got > width {
-				t.Errorf("%s is %d pixels wide on a screen of %d", name, got, width)
-			}
-			if *screenshots != "" {
-				b.photograph(filepath.Join(*screenshots, fmt.Sprint(name, "-", width)))
-			}
-		}
-	}
 	for name, path := range pages {
-		b.open(f.at(path))
-		inspect(name)
+		b.Open(f.at(path))
+		b.Inspect(name)
 	}
-	b.open(f.at(pages["test"]))
-	b.follow("Send test")
-	inspect("answer")
-	b.open(f.at(pages["new"]))
-	b.fill("headers", "no colon")
-	b.follow("Add webhook")
-	inspect("faults")
-}
-
-// photograph saves the whole page in each theme.
-func (b *browser) photograph(stem string) {
-	b.t.Helper()
-	for _, theme := range []string{"dark", "light"} {
-		features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: theme}}
-		if _, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features}); err != nil {
-			b.t.Fatal(err)
-		}
-		if err := os.WriteFile(stem+"-"+theme+".png", run(b, chromedp.FullScreenshot(100)), 0o644); err != nil {
-			b.t.Fatal(err)
-		}
-	}
+	b.Open(f.at(pages["test"]))
+	b.Follow("Send test")
+	b.Inspect("answer")
+	b.Open(f.at(pages["new"]))
+	b.Fill("headers", "no colon")
+	b.Follow("Add webhook")
+	b.Inspect("faults")
 }
 
 func TestFiltersAreFoldedOnAPhoneUntilTheyAreUsed(t *testing.T) {
 	t.Parallel()
-	b, f := newBrowser(t), newFixture(t)
-	b.open(f.link().GetUrl())
+	b, f := webtest.NewBrowser(t), newFixture(t)
+	b.Open(f.link().GetUrl())
 	for _, c := range []struct {
 		width int64
 		path  string
 		want  bool
 	}{{360, "events", false}, {360, "events?tag=any", true}, {1200, "events", true}} {
-		run(b, chromedp.EmulateViewport(c.width, 700))
-		b.open(f.at(c.path))
-		if got := evaluate[bool](b, `document.getElementById("field-tag").checkVisibility()`); got != c.want {
+		webtest.Run(b, chromedp.EmulateViewport(c.width, 700))
+		b.Open(f.at(c.path))
+		if got := webtest.Evaluate[bool](b, `document.getElementById("field-tag").checkVisibility()`); got != c.want {
 			t.Errorf("%s at %d pixels: the filters' visibility is %t, want %t", c.path, c.width, got, c.want)
 		}
 	}

@@ -1,7 +1,6 @@
 package portal
 
 import (
-	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -16,8 +15,6 @@ import (
 type notice string
 
 const (
-	noticeParameter = "done"
-
 	noticeCreated   notice = "created"
 	noticeSaved     notice = "saved"
 	noticePaused    notice = "paused"
@@ -59,26 +56,16 @@ var notices = map[notice]string{
 	noticeOwedNothing:          "Nothing was started. The webhook is not paused, and its events have arrived or are on their way.",
 }
 
-func (v *visit) notice() string { return notices[notice(v.query.Get(noticeParameter))] }
+func (v *visit) notice() string { return notices[notice(v.Query.Get(web.NoticeParameter))] }
 
 // confirms reports whether this page has one of these notices.
 func (v *visit) confirms(these ...notice) bool {
-	return slices.Contains(these, notice(v.query.Get(noticeParameter)))
+	return slices.Contains(these, notice(v.Query.Get(web.NoticeParameter)))
 }
 
 // done redirects to a page that confirms a change.
 func (v *visit) done(n notice, segments ...string) http.Handler {
-	return redirect(v.path(segments...) + "?" + noticeParameter + "=" + string(n))
-}
-
-// with returns the address of this page with one parameter changed, or removed if the
-// value is empty.
-func (v *visit) with(name, value string) string {
-	query := url.Values{}
-	maps.Copy(query, v.query)
-	query.Set(name, value)
-	maps.DeleteFunc(query, func(name string, _ []string) bool { return name == noticeParameter || query.Get(name) == "" })
-	return (&url.URL{Opaque: v.here, RawQuery: query.Encode()}).String()
+	return web.Redirect(v.path(segments...) + "?" + web.NoticeParameter + "=" + string(n))
 }
 
 // replayLink leads to the count of the events that a replay from a time would send.

@@ -1,8 +1,8 @@
 package portal_test
 
 import (
+	"net/http"
 	"os"
-	"strings"
 	"testing"
 	"time"
 
@@ -11,6 +11,7 @@ import (
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
 	"github.com/redial-webhooks/redial/internal/app"
 	"github.com/redial-webhooks/redial/internal/testenv"
+	"github.com/redial-webhooks/redial/internal/webtest"
 )
 
 func TestMain(m *testing.M) { os.Exit(testenv.Main(m)) }
@@ -81,5 +82,10 @@ func (f *fixture) secret(webhookID string) string {
 	return testenv.Call(f.t, f.Webhooks.GetWebhookSecret, &redialv1.GetWebhookSecretRequest{WebhookId: webhookID}).GetSecret()
 }
 
-// squeeze leaves one space between words, as a browser does.
-func squeeze(text string) string { return strings.Join(strings.Fields(text), " ") }
+// visitor returns one who has followed a link.
+func (f *fixture) visitor(options ...func(*redialv1.CreatePortalLinkRequest)) *webtest.Visitor {
+	f.t.Helper()
+	v := webtest.NewVisitor(f.t)
+	v.Get(f.link(options...).GetUrl()).Is(http.StatusOK)
+	return v
+}

@@ -12,6 +12,7 @@ import (
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
 	"github.com/redial-webhooks/redial/internal/app"
 	"github.com/redial-webhooks/redial/internal/testenv"
+	"github.com/redial-webhooks/redial/internal/webtest"
 )
 
 // markup would leave an element behind from within text, an attribute or a raw-text element.
@@ -21,7 +22,7 @@ func markup(field string) string {
 
 func TestWhatUsersAndReceiversWriteStaysText(t *testing.T) {
 	t.Parallel()
-	b := newBrowser(t)
+	b := webtest.NewBrowser(t)
 	f := newFixture(t, func(c *app.Config) { c.Brand.Name = markup("brand") })
 	receiver := testenv.NewReceiver(t)
 	receiver.Handle(func(w http.ResponseWriter, _ *http.Request) {
@@ -37,11 +38,11 @@ func TestWhatUsersAndReceiversWriteStaysText(t *testing.T) {
 	// check looks for a sign of each field on the page, and for an element that any made.
 	check := func(fields ...string) {
 		t.Helper()
-		where := run(b, chromedp.Location())
-		if made := evaluate[[]string](b, `[...document.querySelectorAll("*")].filter(e => e.localName.startsWith("x-") || e.hasAttribute("onerror")).map(e => e.outerHTML)`); len(made) > 0 {
+		where := webtest.Run(b, chromedp.Location())
+		if made := webtest.Evaluate[[]string](b, `[...document.querySelectorAll("*")].filter(e => e.localName.startsWith("x-") || e.hasAttribute("onerror")).map(e => e.outerHTML)`); len(made) > 0 {
 			t.Errorf("%s has the elements %q", where, made)
 		}
-		text := evaluate[string](b, `document.body.textContent + [...document.querySelectorAll("input")].map(e => e.value)`)
+		text := webtest.Evaluate[string](b, `document.body.textContent + [...document.querySelectorAll("input")].map(e => e.value)`)
 		for _, field := range append(fields, "brand", "organization") {
 			if !strings.Contains(text, "<x-"+field+">") {
 				t.Errorf("%s does not show the %s as text", where, field)
@@ -49,14 +50,14 @@ func TestWhatUsersAndReceiversWriteStaysText(t *testing.T) {
 		}
 	}
 
-	b.open(f.link().GetUrl())
-	b.follow("Add webhook")
-	b.click("Advanced settings")
+	b.Open(f.link().GetUrl())
+	b.Follow("Add webhook")
+	b.Click("Advanced settings")
 	typed := []string{"url", "description", "other_events", "headers", "filter", "rate_limit", "max_in_flight"}
 	for _, name := range typed {
-		b.fill(name, markup(name))
+		b.Fill(name, markup(name))
 	}
-	b.follow("Add webhook")
+	b.Follow("Add webhook")
 	check(append(typed, "meaning")...)
 
 	hook, _ := f.CreateWebhook("acme", receiver.URL+"/'"+markup("path")+"?q="+markup("query"), func(req *redialv1.CreateWebhookRequest) {
@@ -85,13 +86,13 @@ func TestWhatUsersAndReceiversWriteStaysText(t *testing.T) {
 		"events/" + event:                             {"tag", "key", "data", "description"},
 		"catalog":                                     {"meaning", "example"},
 	} {
-		b.open(f.at(path))
+		b.Open(f.at(path))
 		check(fields...)
 	}
 
-	b.open(f.at("webhooks/" + hook + "/test"))
-	b.fill("data", quoted("data"))
-	b.follow("Send test")
+	b.Open(f.at("webhooks/" + hook + "/test"))
+	b.Fill("data", quoted("data"))
+	b.Follow("Send test")
 	check("data", "header", "body")
 
 	// A receiver that does not speak HTTP gets its words into the error.
@@ -101,7 +102,7 @@ func TestWhatUsersAndReceiversWriteStaysText(t *testing.T) {
 			conn.Close()
 		}
 	})
-	b.follow("Send test")
-	b.sees("Connection failed")
+	b.Follow("Send test")
+	b.Sees("Connection failed")
 	check("error")
 }

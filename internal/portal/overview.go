@@ -44,9 +44,9 @@ func (o overview) listsFailures() bool {
 }
 
 func (v *visit) showOverview(r *http.Request) (http.Handler, error) {
-	ctx, id, f := r.Context(), r.PathValue("id"), newForm(v.query)
+	ctx, id, f := r.Context(), r.PathValue("id"), newForm(v.Query)
 	o := overview{filter: f}
-	o.period = periods[max(0, slices.IndexFunc(periods, func(p period) bool { return strconv.Itoa(p.hours) == f.text("hours") }))]
+	o.period = periods[max(0, slices.IndexFunc(periods, func(p period) bool { return strconv.Itoa(p.hours) == f.Text("hours") }))]
 	hook, err := v.getWebhook(ctx, id)
 	if err != nil {
 		return nil, err
@@ -63,18 +63,18 @@ func (v *visit) showOverview(r *http.Request) (http.Handler, error) {
 	}
 	req := &redialv1.ListWebhookDeliveriesRequest{
 		WebhookId: id,
-		Status:    f.text("status"),
-		EventType: f.text("event_type"),
+		Status:    f.Text("status"),
+		EventType: f.Text("event_type"),
 		PageSize:  rowsPerPage,
-		PageToken: f.text("page"),
+		PageToken: f.Text("page"),
 	}
-	if req.Since, req.Until = f.window(); f.valid() {
+	if req.Since, req.Until = f.Window(); f.Valid() {
 		if o.deliveries, err = v.webhooks.ListWebhookDeliveries(ctx, req); err != nil {
 			v.refuse(r, f, err, deliveryFilters...)
 		}
 	}
 	o.answers, err = v.lastAnswers(ctx, o.deliveries.GetDeliveries())
-	return page(f.status, overviewPage(v, o)), err
+	return web.Page(f.Status, overviewPage(v, o)), err
 }
 
 func (v *visit) lastAnswers(ctx context.Context, deliveries []*redialv1.Delivery) (map[string]string, error) {
@@ -88,7 +88,7 @@ func (v *visit) lastAnswers(ctx context.Context, deliveries []*redialv1.Delivery
 			return nil, err
 		}
 		for _, last := range list.GetAttempts() {
-			answers[d.GetId()] = diagnose(last).label
+			answers[d.GetId()] = web.Answer(last)
 		}
 	}
 	return answers, nil

@@ -62,7 +62,7 @@ func overviewPage(v *visit, o overview) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				for _, p := range kept {
-					templ_7745c5c3_Err = web.Tab(p.label, v.with("hours", strconv.Itoa(p.hours)), p == o.period).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = web.Tab(p.label, v.With("hours", strconv.Itoa(p.hours)), p == o.period).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -89,7 +89,7 @@ func overviewPage(v *visit, o overview) templ.Component {
 				}
 				ctx = templ.InitializeContext(ctx)
 				var templ_7745c5c3_Var4 string
-				templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs(o.activity.successRate())
+				templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs(o.activity.SuccessRate())
 				if templ_7745c5c3_Err != nil {
 					return templ.Error{Err: templ_7745c5c3_Err, FileName: `overview.templ`, Line: 26, Col: 31}
 				}
@@ -116,7 +116,7 @@ func overviewPage(v *visit, o overview) templ.Component {
 				}
 				ctx = templ.InitializeContext(ctx)
 				var templ_7745c5c3_Var6 string
-				templ_7745c5c3_Var6, templ_7745c5c3_Err = templ.JoinStringErrs(web.Grouped(o.activity.delivered))
+				templ_7745c5c3_Var6, templ_7745c5c3_Err = templ.JoinStringErrs(web.Grouped(o.activity.Delivered))
 				if templ_7745c5c3_Err != nil {
 					return templ.Error{Err: templ_7745c5c3_Err, FileName: `overview.templ`, Line: 29, Col: 40}
 				}
@@ -143,7 +143,7 @@ func overviewPage(v *visit, o overview) templ.Component {
 				}
 				ctx = templ.InitializeContext(ctx)
 				var templ_7745c5c3_Var8 string
-				templ_7745c5c3_Var8, templ_7745c5c3_Err = templ.JoinStringErrs(web.Grouped(o.activity.failed))
+				templ_7745c5c3_Var8, templ_7745c5c3_Err = templ.JoinStringErrs(web.Grouped(o.activity.Failed))
 				if templ_7745c5c3_Err != nil {
 					return templ.Error{Err: templ_7745c5c3_Err, FileName: `overview.templ`, Line: 32, Col: 37}
 				}
@@ -170,7 +170,7 @@ func overviewPage(v *visit, o overview) templ.Component {
 				}
 				ctx = templ.InitializeContext(ctx)
 				var templ_7745c5c3_Var10 string
-				templ_7745c5c3_Var10, templ_7745c5c3_Err = templ.JoinStringErrs(o.activity.meanDuration())
+				templ_7745c5c3_Var10, templ_7745c5c3_Err = templ.JoinStringErrs(o.activity.MeanDuration())
 				if templ_7745c5c3_Err != nil {
 					return templ.Error{Err: templ_7745c5c3_Err, FileName: `overview.templ`, Line: 35, Col: 32}
 				}
@@ -215,8 +215,8 @@ func overviewPage(v *visit, o overview) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if o.activity.attempts() > 0 {
-				templ_7745c5c3_Err = chart(o.activity).Render(ctx, templ_7745c5c3_Buffer)
+			if o.activity.Attempts() > 0 {
+				templ_7745c5c3_Err = web.Chart(o.activity.Activity).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -235,7 +235,7 @@ func overviewPage(v *visit, o overview) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if len(o.deliveries.GetDeliveries()) > 0 || o.filter.anyGiven(deliveryFilters...) || !o.filter.valid() {
+			if len(o.deliveries.GetDeliveries()) > 0 || o.filter.AnyGiven(deliveryFilters...) || !o.filter.Valid() {
 				templ_7745c5c3_Err = deliveryFilter(v, o).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
@@ -246,17 +246,17 @@ func overviewPage(v *visit, o overview) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-			} else if !o.filter.valid() {
+			} else if !o.filter.Valid() {
 				templ_7745c5c3_Err = web.EmptyState("The deliveries were not searched", "Correct what is marked above.").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-			} else if o.filter.text("page") != "" {
+			} else if o.filter.Text("page") != "" {
 				templ_7745c5c3_Err = web.EmptyState("There are no older deliveries", "Choose Newest to go back.").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-			} else if o.filter.has("status", failed) && o.activity.pending > 0 {
+			} else if o.filter.Has("status", failed) && o.activity.pending > 0 {
 				templ_7745c5c3_Var13 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 					templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 					templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)
@@ -274,7 +274,7 @@ func overviewPage(v *visit, o overview) templ.Component {
 						return templ_7745c5c3_Err
 					}
 					var templ_7745c5c3_Var14 string
-					templ_7745c5c3_Var14, templ_7745c5c3_Err = templruntime.NewAttributeExpression(v.with("status", pending) + "#deliveries").ResolveURL(ctx)
+					templ_7745c5c3_Var14, templ_7745c5c3_Err = templruntime.NewAttributeExpression(v.With("status", pending) + "#deliveries").ResolveURL(ctx)
 					if templ_7745c5c3_Err != nil {
 						return templ.Error{Err: templ_7745c5c3_Err, FileName: `overview.templ`, Line: 65, Col: 56}
 					}
@@ -292,7 +292,7 @@ func overviewPage(v *visit, o overview) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-			} else if o.filter.anyGiven(deliveryFilters...) {
+			} else if o.filter.AnyGiven(deliveryFilters...) {
 				templ_7745c5c3_Err = web.EmptyState("No deliveries match", "Widen the filter, or clear it. An event type must be written in full.").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
@@ -336,7 +336,7 @@ func overviewPage(v *visit, o overview) templ.Component {
 					return templ_7745c5c3_Err
 				}
 			}
-			templ_7745c5c3_Err = pager(v, o.deliveries.GetNextPageToken(), "#deliveries").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = v.Pager(o.deliveries.GetNextPageToken(), "#deliveries").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -419,7 +419,7 @@ func overviewTable(v *visit, o overview) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = badge(d.GetStatus()).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = web.Badge(d.GetStatus()).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -540,7 +540,7 @@ func deliveryFilter(v *visit, o overview) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var27 string
-			templ_7745c5c3_Var27, templ_7745c5c3_Err = templruntime.NewAttributeExpression(v.here + "#deliveries").ResolveURL(ctx)
+			templ_7745c5c3_Var27, templ_7745c5c3_Err = templruntime.NewAttributeExpression(v.Here + "#deliveries").ResolveURL(ctx)
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `overview.templ`, Line: 122, Col: 55}
 			}
@@ -552,11 +552,11 @@ func deliveryFilter(v *visit, o overview) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = trouble(o.filter).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = o.filter.Alert().Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = hidden("hours", strconv.Itoa(o.period.hours)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = web.Hidden("hours", strconv.Itoa(o.period.hours)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -580,7 +580,7 @@ func deliveryFilter(v *visit, o overview) templ.Component {
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = templruntime.RenderAttributes(ctx, templ_7745c5c3_Buffer, templ_7745c5c3_ElementWriter, "select", o.filter.control("status"))
+					templ_7745c5c3_Err = templruntime.RenderAttributes(ctx, templ_7745c5c3_Buffer, templ_7745c5c3_ElementWriter, "select", o.filter.Control("status"))
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -599,7 +599,7 @@ func deliveryFilter(v *visit, o overview) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				for _, status := range []string{delivered, failed, pending, cancelled} {
-					templ_7745c5c3_Err = choice(o.filter, "status", status, web.Capitalize(status)).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = o.filter.Choice("status", status, web.Capitalize(status)).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -610,7 +610,7 @@ func deliveryFilter(v *visit, o overview) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = field(o.filter, "status", "Status", "").Render(templ.WithChildren(ctx, templ_7745c5c3_Var28), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = o.filter.Field("status", "Status", "").Render(templ.WithChildren(ctx, templ_7745c5c3_Var28), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -618,11 +618,11 @@ func deliveryFilter(v *visit, o overview) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = timeField(o.filter, "since", "Queued from", "").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = o.filter.TimeField("since", "Queued from", "").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = timeField(o.filter, "until", "To", "").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = o.filter.TimeField("until", "To", "").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -630,13 +630,13 @@ func deliveryFilter(v *visit, o overview) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if o.filter.anyGiven(deliveryFilters...) {
+			if o.filter.AnyGiven(deliveryFilters...) {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 34, "<a href=\"")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var29 string
-				templ_7745c5c3_Var29, templ_7745c5c3_Err = templruntime.NewAttributeExpression(v.here + "#deliveries").ResolveURL(ctx)
+				templ_7745c5c3_Var29, templ_7745c5c3_Err = templruntime.NewAttributeExpression(v.Here + "#deliveries").ResolveURL(ctx)
 				if templ_7745c5c3_Err != nil {
 					return templ.Error{Err: templ_7745c5c3_Err, FileName: `overview.templ`, Line: 139, Col: 37}
 				}
@@ -655,7 +655,7 @@ func deliveryFilter(v *visit, o overview) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = folded("Filter deliveries", o.filter, deliveryFilters).Render(templ.WithChildren(ctx, templ_7745c5c3_Var26), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = o.filter.Folded("Filter deliveries", deliveryFilters).Render(templ.WithChildren(ctx, templ_7745c5c3_Var26), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -4,9 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"net/http"
-	"net/url"
 	"slices"
-	"strings"
 
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
@@ -42,22 +40,13 @@ func (p place) path(segments ...string) string {
 	if p.frame != "" {
 		segments = slices.Concat([]string{framesSegment, p.frame}, segments)
 	}
-	return p.site.path(segments...)
-}
-
-// path returns an address under the portal's root, given its segments.
-func (s *site) path(segments ...string) string {
-	parts := []string{s.root}
-	for _, segment := range segments {
-		parts = append(parts, url.PathEscape(segment))
-	}
-	return strings.Join(parts, "/")
+	return p.Path(segments...)
 }
 
 // setCookie sets a cookie that no script can read. A negative maxAge deletes the cookie.
 func (p place) setCookie(w http.ResponseWriter, name, value, path string, maxAge int) {
 	// A strict cookie would be held back from a visit that began on the operator's own site.
-	cookie := &http.Cookie{Name: name, Value: value, Path: path, MaxAge: maxAge, HttpOnly: true, Secure: p.https, SameSite: http.SameSiteLaxMode}
+	cookie := &http.Cookie{Name: name, Value: value, Path: path, MaxAge: maxAge, HttpOnly: true, Secure: p.HTTPS, SameSite: http.SameSiteLaxMode}
 	if p.framed || p.frame != "" {
 		// Browsers that block third-party cookies keep a partitioned cookie, for the framing site alone.
 		cookie.Partitioned, cookie.Secure, cookie.SameSite = true, true, http.SameSiteNoneMode

@@ -6,6 +6,7 @@ import (
 
 	"connectrpc.com/connect"
 
+	"github.com/redial-webhooks/redial/internal/web"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -15,25 +16,25 @@ func overQuota(err error) bool {
 }
 
 // quotaProblem says why the organization cannot start a replay, and whether waiting will help.
-func (v *visit) quotaProblem() problem {
+func (v *visit) quotaProblem() web.Problem {
 	if v.caller.DailyReplayQuota == 0 {
-		return problem{http.StatusTooManyRequests, "Replays are turned off",
-			"Your account includes no replays. Resend single deliveries, or ask the support team to allow replays."}
+		return web.NewProblem(http.StatusTooManyRequests, "Replays are turned off",
+			"Your account includes no replays. Resend single deliveries, or ask the support team to allow replays.")
 	}
 	return quotaSpent
 }
 
 // pausedQuotaProblem is the quotaProblem of a recovery that would have resumed its webhook.
-func (v *visit) pausedQuotaProblem() problem {
+func (v *visit) pausedQuotaProblem() web.Problem {
 	p := v.quotaProblem()
 	if p == quotaSpent {
 		return stillPaused
 	}
-	p.advice = "The webhook is still paused, and can be resumed without a recovery. " + p.advice
+	p.Advice = "The webhook is still paused, and can be resumed without a recovery. " + p.Advice
 	return p
 }
 
-var tooManyWebhooks = problem{http.StatusTooManyRequests, "You have as many webhooks as are allowed", "Delete one that you no longer need, and add this one again."}
+var tooManyWebhooks = web.NewProblem(http.StatusTooManyRequests, "You have as many webhooks as are allowed", "Delete one that you no longer need, and add this one again.")
 
 // lasts reports whether an error is a limit that waiting will not lift.
 func lasts(err error) bool {

@@ -34,7 +34,7 @@ func (v *visit) resumeAndRecover(r *http.Request) (http.Handler, error) {
 	if err != nil {
 		return nil, err
 	}
-	req := &redialv1.RecoverWebhookRequest{WebhookId: hook.GetId(), RequestId: newForm(r.PostForm).requestID()}
+	req := &redialv1.RecoverWebhookRequest{WebhookId: hook.GetId(), RequestId: newForm(r.PostForm).RequestID()}
 	res, err := v.webhooks.RecoverWebhook(r.Context(), req)
 	if err == nil && !underWay(res.GetReplay()) {
 		// The visitor may be on an old page, whose button has already run a recovery to its end.

@@ -40,12 +40,12 @@ func TestRecoveryCountsAndSendsTheEventsOfEveryOutage(t *testing.T) {
 	f.pass(2 * time.Hour)
 	f.missOne(hook)
 
-	overview := f.visitor().get(f.at("webhooks/"+hook)).is(http.StatusOK, "2 events to recover", "(2 hours ago)")
-	overview.press("Resume and recover", nil).is(http.StatusOK, "Webhook resumed, and a replay started")
+	overview := f.visitor().Get(f.at("webhooks/"+hook)).Is(http.StatusOK, "2 events to recover", "(2 hours ago)")
+	overview.Press("Resume and recover", nil).Is(http.StatusOK, "Webhook resumed, and a replay started")
 	f.Settle()
 
-	overview.press("Resume and recover", nil).is(http.StatusOK, "Nothing was started", "2 of 2 delivered")
-	overview.get(f.at("webhooks/" + hook)).lacks("to recover")
+	overview.Press("Resume and recover", nil).Is(http.StatusOK, "Nothing was started", "2 of 2 delivered")
+	overview.Get(f.at("webhooks/" + hook)).Lacks("to recover")
 	if replays := f.replays(hook); len(replays) != 1 {
 		t.Errorf("two clicks made the replays %v, want one", replays)
 	}
@@ -57,15 +57,15 @@ func TestTheButtonOfAnOldPageRecoversFromALaterPause(t *testing.T) {
 	receiver := testenv.NewReceiver(t, http.StatusBadGateway, http.StatusOK)
 	hook, _ := f.CreateWebhook("acme", receiver.URL)
 	f.missOne(hook)
-	old := f.visitor().get(f.at("webhooks/" + hook))
-	old.press("Resume and recover", nil)
+	old := f.visitor().Get(f.at("webhooks/" + hook))
+	old.Press("Resume and recover", nil)
 	f.Settle()
 	f.missOne(hook)
 
-	old.press("Resume and recover", nil).is(http.StatusOK, "Webhook resumed, and a replay started")
+	old.Press("Resume and recover", nil).Is(http.StatusOK, "Webhook resumed, and a replay started")
 	f.Settle()
 
-	old.get(f.at("webhooks/"+hook+"/replays")).is(http.StatusOK, "2 of 2 delivered", "0 of 1 delivered, 1 failed again")
+	old.Get(f.at("webhooks/"+hook+"/replays")).Is(http.StatusOK, "2 of 2 delivered", "0 of 1 delivered, 1 failed again")
 }
 
 func TestTheButtonOfAnOldPageThatFoundNothingOwedStillResumes(t *testing.T) {
@@ -73,13 +73,13 @@ func TestTheButtonOfAnOldPageThatFoundNothingOwedStillResumes(t *testing.T) {
 	f := newFixture(t)
 	hook, _ := f.CreateWebhook("acme", testenv.NewReceiver(t).URL)
 	f.missOne(hook)
-	old := f.visitor().get(f.at("webhooks/" + hook))
+	old := f.visitor().Get(f.at("webhooks/" + hook))
 	testenv.Call(t, f.Webhooks.RecoverWebhook, &redialv1.RecoverWebhookRequest{WebhookId: hook})
 	f.Settle()
-	old.press("Resume and recover", nil).lacks("a replay started")
+	old.Press("Resume and recover", nil).Lacks("a replay started")
 	f.missOne(hook)
 
-	old.press("Resume and recover", nil).is(http.StatusOK, "Webhook resumed, and a replay started")
+	old.Press("Resume and recover", nil).Is(http.StatusOK, "Webhook resumed, and a replay started")
 }
 
 func TestEventsThatARetryGotThroughCountAsDelivered(t *testing.T) {
@@ -92,10 +92,10 @@ func TestEventsThatARetryGotThroughCountAsDelivered(t *testing.T) {
 	f.pass(time.Minute)
 	v := f.visitor()
 
-	v.get(f.at("webhooks/"+hook)).press("Resume and recover", nil)
+	v.Get(f.at("webhooks/"+hook)).Press("Resume and recover", nil)
 	f.Settle()
 
-	v.get(f.at("webhooks/"+hook+"/replays")).is(http.StatusOK, "2 of 2 delivered (1 by a retry or a resend)").lacks("not sent")
+	v.Get(f.at("webhooks/"+hook+"/replays")).Is(http.StatusOK, "2 of 2 delivered (1 by a retry or a resend)").Lacks("not sent")
 }
 
 func TestARecoveryThatFailsLeadsToTheCauseAndToAnotherTry(t *testing.T) {
@@ -104,13 +104,13 @@ func TestARecoveryThatFailsLeadsToTheCauseAndToAnotherTry(t *testing.T) {
 	hook, _ := f.CreateWebhook("acme", testenv.NewReceiver(t, http.StatusBadGateway).URL)
 	event := f.missOne(hook)
 	v := f.visitor()
-	v.get(f.at("webhooks/"+hook)).press("Resume and recover", nil)
+	v.Get(f.at("webhooks/"+hook)).Press("Resume and recover", nil)
 	f.Settle()
 
-	replays := v.get(f.at("webhooks/"+hook+"/replays")).is(http.StatusOK, "A recovery of the events that failed or were missed")
-	replays.follow("See why they failed").is(http.StatusOK, event, "has since delivered its event").
-		follow("order.paid").is(http.StatusOK, "502 Bad Gateway")
-	replays.follow("Count what is still to deliver").press("Recover 1 event", nil).is(http.StatusOK, "The recovery is under way")
+	replays := v.Get(f.at("webhooks/"+hook+"/replays")).Is(http.StatusOK, "A recovery of the events that failed or were missed")
+	replays.Follow("See why they failed").Is(http.StatusOK, event, "has since delivered its event").
+		Follow("order.paid").Is(http.StatusOK, "502 Bad Gateway")
+	replays.Follow("Count what is still to deliver").Press("Recover 1 event", nil).Is(http.StatusOK, "The recovery is under way")
 }
 
 func TestResumingAloneStillOffersTheRecovery(t *testing.T) {
@@ -118,13 +118,13 @@ func TestResumingAloneStillOffersTheRecovery(t *testing.T) {
 	f := newFixture(t)
 	receiver := testenv.NewReceiver(t)
 	hook, _ := f.CreateWebhook("acme", receiver.URL)
-	f.visitor().get(f.at("webhooks/"+hook+"/settings")).press("Pause webhook", nil).is(http.StatusOK, "paused on request", "no events to recover")
+	f.visitor().Get(f.at("webhooks/"+hook+"/settings")).Press("Pause webhook", nil).Is(http.StatusOK, "paused on request", "no events to recover")
 	f.Publish("acme", "order.paid", `{}`)
 	f.pass(48 * time.Hour)
 
-	f.visitor().get(f.at("webhooks/"+hook)).is(http.StatusOK, "(in 24 hours) to lose none").
-		press("Resume only", nil).is(http.StatusOK, "Webhook resumed", "Some events have not reached this webhook").
-		press("Recover 1 event", nil).is(http.StatusOK)
+	f.visitor().Get(f.at("webhooks/"+hook)).Is(http.StatusOK, "(in 24 hours) to lose none").
+		Press("Resume only", nil).Is(http.StatusOK, "Webhook resumed", "Some events have not reached this webhook").
+		Press("Recover 1 event", nil).Is(http.StatusOK)
 	receiver.WaitFor(1)
 }
 
@@ -134,7 +134,7 @@ func TestWithNothingOwedTheButtonOnlyResumes(t *testing.T) {
 	hook, _ := f.CreateWebhook("acme", testenv.NewReceiver(t).URL)
 	f.SetStatus(hook, "paused")
 
-	f.visitor().get(f.at("webhooks/"+hook)).press("Resume and recover", nil).is(http.StatusOK, "Webhook resumed. There were no events to recover")
+	f.visitor().Get(f.at("webhooks/"+hook)).Press("Resume and recover", nil).Is(http.StatusOK, "Webhook resumed. There were no events to recover")
 }
 
 func TestWithNoReplayLeftTheWebhookStaysPaused(t *testing.T) {
@@ -142,12 +142,12 @@ func TestWithNoReplayLeftTheWebhookStaysPaused(t *testing.T) {
 	f := newFixture(t)
 	hook, _ := f.CreateWebhook("acme", testenv.NewReceiver(t).URL)
 	f.missOne(hook)
-	overview := f.visitor().get(f.at("webhooks/" + hook))
+	overview := f.visitor().Get(f.at("webhooks/" + hook))
 	testenv.Call(t, f.Organizations.UpdateOrganization, &redialv1.UpdateOrganizationRequest{OrganizationId: "acme", DailyReplayQuota: new(int32(0))})
 
-	overview.press("Resume and recover", nil).is(http.StatusTooManyRequests, "still paused")
+	overview.Press("Resume and recover", nil).Is(http.StatusTooManyRequests, "still paused")
 
-	overview.get(f.at("webhooks/"+hook)).is(http.StatusOK, "paused on request", "Replays are turned off", "Resume only").lacks("midnight").lacks(`/recover"`)
+	overview.Get(f.at("webhooks/"+hook)).Is(http.StatusOK, "paused on request", "Replays are turned off", "Resume only").Lacks("midnight").Lacks(`/recover"`)
 }
 
 func TestRecoveryOffersToGoOnPastTenThousand(t *testing.T) {
@@ -155,19 +155,19 @@ func TestRecoveryOffersToGoOnPastTenThousand(t *testing.T) {
 	f := newFixture(t)
 	hook := f.missTenThousandAndSeven()
 
-	f.visitor().get(f.at("webhooks/"+hook)).is(http.StatusOK, "More than 10,000 events to recover").
-		press("Resume and recover", nil).is(http.StatusOK, "was owed more than these 10,000").
-		follow("Go on with the rest").press("Recover 7 events", nil).is(http.StatusOK).lacks("Go on with the rest")
+	f.visitor().Get(f.at("webhooks/"+hook)).Is(http.StatusOK, "More than 10,000 events to recover").
+		Press("Resume and recover", nil).Is(http.StatusOK, "was owed more than these 10,000").
+		Follow("Go on with the rest").Press("Recover 7 events", nil).Is(http.StatusOK).Lacks("Go on with the rest")
 }
 
 func TestGoingBackAndChangingTheURLAddsAnotherWebhook(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	receiver := testenv.NewReceiver(t)
-	form := f.visitor().get(f.at("webhooks/new"))
+	form := f.visitor().Get(f.at("webhooks/new"))
 
 	for _, path := range []string{"/a", "/a", "/b", "/b"} { // Each with a double click.
-		form.press("Add webhook", url.Values{"url": {receiver.URL + path}}).is(http.StatusOK, "Webhook added", receiver.URL+path)
+		form.Press("Add webhook", url.Values{"url": {receiver.URL + path}}).Is(http.StatusOK, "Webhook added", receiver.URL+path)
 	}
 
 	if hooks := f.webhooks(); len(hooks) != 2 {

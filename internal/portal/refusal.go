@@ -1,28 +1,15 @@
 package portal
 
 import (
-	"errors"
 	"regexp"
-
-	"connectrpc.com/connect"
 
 	"github.com/redial-webhooks/redial/internal/web"
 )
 
-// subject matches what the API's messages begin with: a reason, or the field at fault.
-var subject = regexp.MustCompile(`(?s)^(?:validation error: )?([\w.]+)(?:\[[^\]]*\])?: (.*)`)
-
 // splitRefusal returns the subject of an API error, if it has one, and the rest as a sentence
 // for a customer.
 func splitRefusal(err error) (about, sentence string) {
-	refusal, ok := errors.AsType[*connect.Error](err)
-	if !ok {
-		return "", ""
-	}
-	sentence = refusal.Message()
-	if match := subject.FindStringSubmatch(sentence); match != nil {
-		about, sentence = match[1], match[2]
-	}
+	about, sentence = web.SplitRefusal(err)
 	return about, web.Capitalize(reword(sentence))
 }
 

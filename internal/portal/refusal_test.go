@@ -23,7 +23,7 @@ func lines(n int, format string) string {
 func TestRefusalsAreInTheCustomersWords(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
-	blank := f.visitor().get(f.at("webhooks/new"))
+	blank := f.visitor().Get(f.at("webhooks/new"))
 	address := testenv.NewReceiver(t).URL
 	for _, c := range []struct{ field, value, noted, want string }{
 		{"headers", lines(21, "X-%d: 1"), "headers", "At most 20 are allowed; remove some"},
@@ -36,7 +36,7 @@ func TestRefusalsAreInTheCustomersWords(t *testing.T) {
 		{"body_format", "xml", "body_format", "Choose one of those that are listed"},
 	} {
 		typed := url.Values{"url": {address}, "events": {"a"}, c.field: {c.value}}
-		if note := blank.press("Add webhook", typed).is(http.StatusUnprocessableEntity).note(c.noted); !strings.HasPrefix(note, c.want) {
+		if note := blank.Press("Add webhook", typed).Is(http.StatusUnprocessableEntity).Note(c.noted); !strings.HasPrefix(note, c.want) {
 			t.Errorf("%s %.20q: the note is %q, want it to begin with %q", c.field, c.value, note, c.want)
 		}
 	}
@@ -45,12 +45,12 @@ func TestRefusalsAreInTheCustomersWords(t *testing.T) {
 func TestARefusedAddressNamesNoSettingOfTheOperators(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, func(c *app.Config) { c.AllowNetworks = nil })
-	blank := f.visitor().get(f.at("webhooks/new"))
+	blank := f.visitor().Get(f.at("webhooks/new"))
 	for address, want := range map[string]string{
 		testenv.NewTLSReceiver(t).URL: "127.0.0.1 is not a public address",
 		"http://hooks.example":        "Use https, since plain http is not allowed",
 	} {
-		blank.press("Add webhook", url.Values{"url": {address}}).is(http.StatusUnprocessableEntity, want).lacks("REDIAL_")
+		blank.Press("Add webhook", url.Values{"url": {address}}).Is(http.StatusUnprocessableEntity, want).Lacks("REDIAL_")
 	}
 }
 
@@ -60,8 +60,8 @@ func TestABadPageOrSearchDoesNotReadAsAnEmptyList(t *testing.T) {
 	hook, _ := f.CreateWebhook("acme", testenv.NewReceiver(t).URL)
 	v := f.visitor()
 	for _, list := range []string{"events", "webhooks", "webhooks/" + hook, "webhooks/" + hook + "/replays"} {
-		v.get(f.at(list+"?page=nonsense")).is(http.StatusBadRequest, "This list has no such page").lacks("page_token").lacks(" yet<")
+		v.Get(f.at(list+"?page=nonsense")).Is(http.StatusBadRequest, "This list has no such page").Lacks("page_token").Lacks(" yet<")
 	}
-	v.get(f.at("events?since=soon")).is(http.StatusUnprocessableEntity, "The events were not searched")
-	v.get(f.at("webhooks?status=asleep")).is(http.StatusBadRequest, "Choose one of those that are listed")
+	v.Get(f.at("events?since=soon")).Is(http.StatusUnprocessableEntity, "The events were not searched")
+	v.Get(f.at("webhooks?status=asleep")).Is(http.StatusBadRequest, "Choose one of those that are listed")
 }

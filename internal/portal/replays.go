@@ -29,29 +29,29 @@ func (v *visit) replayLengths() []time.Duration {
 }
 
 func (v *visit) showReplays(r *http.Request) (http.Handler, error) {
-	f := newForm(v.query)
-	if length, err := time.ParseDuration(f.text("last")); err == nil {
-		f.values.Set("since", web.Stamp(v.Now().Add(-length)))
-		f.values.Del("until")
-		f.values.Del("last")
+	f := newForm(v.Query)
+	if length, err := time.ParseDuration(f.Text("last")); err == nil {
+		f.Values.Set("since", web.Stamp(v.Now().Add(-length)))
+		f.Values.Del("until")
+		f.Values.Del("last")
 	}
-	if f.text("since") == "" {
-		f.values.Set("since", web.Stamp(v.Now().Add(-web.Day)))
+	if f.Text("since") == "" {
+		f.Values.Set("since", web.Stamp(v.Now().Add(-web.Day)))
 	}
-	if !f.checked("preview") {
+	if !f.Checked("preview") {
 		return v.replaysPage(r, f, nil)
 	}
-	window := &redialv1.PreviewWebhookReplayRequest{WebhookId: r.PathValue("id"), IncludeMissed: f.checked("include_missed")}
-	window.Since, window.Until = f.window()
+	window := &redialv1.PreviewWebhookReplayRequest{WebhookId: r.PathValue("id"), IncludeMissed: f.Checked("include_missed")}
+	window.Since, window.Until = f.Window()
 	// What is confirmed later must be what was counted now.
 	now := v.Now()
 	if window.GetUntil() == nil || window.GetUntil().AsTime().After(now) {
 		window.Until = timestamppb.New(now)
 	}
 	if window.GetSince().AsTime().After(now) {
-		f.fault("since", "Must be in the past")
+		f.Fault("since", "Must be in the past")
 	}
-	if !f.valid() {
+	if !f.Valid() {
 		return v.replaysPage(r, f, nil)
 	}
 	preview, err := v.webhooks.PreviewWebhookReplay(r.Context(), window)
@@ -73,10 +73,10 @@ func (v *visit) startReplay(r *http.Request) (http.Handler, error) {
 	f := newForm(r.PostForm)
 	req := &redialv1.CreateWebhookReplayRequest{
 		WebhookId:     hook.GetId(),
-		IncludeMissed: f.checked("include_missed"),
-		RequestId:     f.requestID(),
+		IncludeMissed: f.Checked("include_missed"),
+		RequestId:     f.RequestID(),
 	}
-	if req.Since, req.Until = f.window(); f.valid() {
+	if req.Since, req.Until = f.Window(); f.Valid() {
 		outcome, err := v.requestReplay(r.Context(), req)
 		if err == nil {
 			return v.done(outcome, "webhooks", hook.GetId(), "replays"), nil
@@ -138,9 +138,9 @@ func (v *visit) replaysPage(r *http.Request, f *form, p *plan) (http.Handler, er
 	list, err := v.webhooks.ListWebhookReplays(r.Context(), &redialv1.ListWebhookReplaysRequest{
 		WebhookId: h.GetId(),
 		PageSize:  rowsPerPage,
-		PageToken: f.text("page"),
+		PageToken: f.Text("page"),
 	})
-	return page(f.status, replaysPage(v, h, f, p, list)), err
+	return web.Page(f.Status, replaysPage(v, h, f, p, list)), err
 }
 
 func underWay(replay *redialv1.Replay) bool {
@@ -179,5 +179,5 @@ func arrived(replay *redialv1.Replay) int32 {
 
 // share returns how much of a replay's progress bar a number of its events fill.
 func share(replay *redialv1.Replay, n int32) string {
-	return percent(float64(n) / float64(max(replay.GetSelected(), 1)))
+	return web.Extent(float64(n) / float64(max(replay.GetSelected(), 1)))
 }

@@ -96,7 +96,7 @@ func replaysPage(v *visit, h health, f *form, p *plan, list *redialv1.ListWebhoo
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = trouble(f).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = f.Alert().Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -121,7 +121,7 @@ func replaysPage(v *visit, h health, f *form, p *plan, list *redialv1.ListWebhoo
 					return templ_7745c5c3_Err
 				}
 			}
-			if len(list.GetReplays()) == 0 && f.text("page") != "" {
+			if len(list.GetReplays()) == 0 && f.Text("page") != "" {
 				templ_7745c5c3_Err = web.EmptyState("There are no older replays", "Choose Newest to go back.").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
@@ -132,7 +132,7 @@ func replaysPage(v *visit, h health, f *form, p *plan, list *redialv1.ListWebhoo
 					return templ_7745c5c3_Err
 				}
 			}
-			templ_7745c5c3_Err = pager(v, list.GetNextPageToken(), "#replays").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = v.Pager(list.GetNextPageToken(), "#replays").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -172,7 +172,7 @@ func windowForm(v *visit, f *form) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var6 string
-		templ_7745c5c3_Var6, templ_7745c5c3_Err = templruntime.NewAttributeExpression(v.here).ResolveURL(ctx)
+		templ_7745c5c3_Var6, templ_7745c5c3_Err = templruntime.NewAttributeExpression(v.Here).ResolveURL(ctx)
 		if templ_7745c5c3_Err != nil {
 			return templ.Error{Err: templ_7745c5c3_Err, FileName: `replays.templ`, Line: 46, Col: 36}
 		}
@@ -184,19 +184,19 @@ func windowForm(v *visit, f *form) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = hidden("preview", "on").Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = web.Hidden("preview", "on").Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = timeField(f, "since", "From", "").Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = f.TimeField("since", "From", "").Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = timeField(f, "until", "To", "Empty means now.").Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = f.TimeField("until", "To", "Empty means now.").Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = tick(f, "include_missed", "on", "Include missed events", "Those that were never sent, because the webhook was paused or did not exist yet.").Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = f.Tick("include_missed", "on", "Include missed events", "Those that were never sent, because the webhook was paused or did not exist yet.").Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -345,7 +345,7 @@ func confirmation(v *visit, p *plan) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var13 string
-			templ_7745c5c3_Var13, templ_7745c5c3_Err = templ.JoinStringErrs(v.quotaProblem().advice)
+			templ_7745c5c3_Var13, templ_7745c5c3_Err = templ.JoinStringErrs(v.quotaProblem().Advice)
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `replays.templ`, Line: 78, Col: 31}
 			}
@@ -387,7 +387,7 @@ func confirmation(v *visit, p *plan) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if v.canWrite() && p.startable() {
-			templ_7745c5c3_Err = startButton(v, p.window, newRequestID(), "Replay "+web.Counted(p.GetCount(), "event")).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = startButton(v, p.window, web.NewRequestID(), "Replay "+web.Counted(p.GetCount(), "event")).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -397,7 +397,7 @@ func confirmation(v *visit, p *plan) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var15 string
-		templ_7745c5c3_Var15, templ_7745c5c3_Err = templruntime.NewAttributeExpression(v.with("preview", "")).ResolveURL(ctx)
+		templ_7745c5c3_Var15, templ_7745c5c3_Err = templruntime.NewAttributeExpression(v.With("preview", "")).ResolveURL(ctx)
 		if templ_7745c5c3_Err != nil {
 			return templ.Error{Err: templ_7745c5c3_Err, FileName: `replays.templ`, Line: 90, Col: 48}
 		}
@@ -486,20 +486,20 @@ func startButton(v *visit, w *redialv1.PreviewWebhookReplayRequest, requestID, l
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = hidden("since", web.Stamp(w.GetSince().AsTime())).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = web.Hidden("since", web.Stamp(w.GetSince().AsTime())).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = hidden("until", web.Stamp(w.GetUntil().AsTime())).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = web.Hidden("until", web.Stamp(w.GetUntil().AsTime())).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = hidden("request_id", requestID).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = web.Hidden("request_id", requestID).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 			if w.GetIncludeMissed() {
-				templ_7745c5c3_Err = hidden("include_missed", "on").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = web.Hidden("include_missed", "on").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -565,7 +565,7 @@ func progress(v *visit, replay *redialv1.Replay, offerSequel bool) templ.Compone
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = badge(replay.GetStatus()).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = web.Badge(replay.GetStatus()).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -587,7 +587,7 @@ func progress(v *visit, replay *redialv1.Replay, offerSequel bool) templ.Compone
 			return templ_7745c5c3_Err
 		}
 		if underWay(replay) {
-			templ_7745c5c3_Err = web.Watch(v.with("preview", "")).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = web.Watch(v.With("preview", "")).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

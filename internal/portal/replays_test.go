@@ -7,6 +7,7 @@ import (
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
 	"github.com/redial-webhooks/redial/internal/testenv"
+	"github.com/redial-webhooks/redial/internal/webtest"
 )
 
 func TestAReplayIsCountedBeforeItSpendsQuota(t *testing.T) {
@@ -17,17 +18,17 @@ func TestAReplayIsCountedBeforeItSpendsQuota(t *testing.T) {
 	hook, _ := f.CreateWebhook("acme", receiver.URL)
 	f.Publish("acme", "order.paid", `{}`)
 	f.Settle()
-	start := f.visitor().get(f.at("webhooks/" + hook + "/replays"))
+	start := f.visitor().Get(f.at("webhooks/" + hook + "/replays"))
 
-	start.press("Count events", url.Values{"since": {"2999-01-01T00:00"}}).is(http.StatusUnprocessableEntity, "Must be in the past")
-	start.press("Count events", url.Values{"until": {"2001-01-01T00:00"}}).is(http.StatusUnprocessableEntity, "Must not be before the start")
-	counted := start.press("Last hour", nil).is(http.StatusOK, "1 event to replay", "1 replay left")
-	counted.press("Replay 1 event", nil).is(http.StatusOK, "Replay started")
+	start.Press("Count events", url.Values{"since": {"2999-01-01T00:00"}}).Is(http.StatusUnprocessableEntity, "Must be in the past")
+	start.Press("Count events", url.Values{"until": {"2001-01-01T00:00"}}).Is(http.StatusUnprocessableEntity, "Must not be before the start")
+	counted := start.Press("Last hour", nil).Is(http.StatusOK, "1 event to replay", "1 replay left")
+	counted.Press("Replay 1 event", nil).Is(http.StatusOK, "Replay started")
 	f.Settle()
 	replays := f.at("webhooks/" + hook + "/replays")
-	counted.post(replays+"/"+f.replays(hook)[0].GetId()+"/cancel", url.Values{"organization": {"acme"}}).is(http.StatusOK, "had already ended")
-	counted.press("Replay 1 event", nil).is(http.StatusOK, "started before", "0 of 1 delivered, 1 failed again").
-		follow("Count what is still to deliver").is(http.StatusOK, "1 event to replay", "used up").lacks("Replay 1 event")
+	counted.Post(replays+"/"+f.replays(hook)[0].GetId()+"/cancel", url.Values{"organization": {"acme"}}).Is(http.StatusOK, "had already ended")
+	counted.Press("Replay 1 event", nil).Is(http.StatusOK, "started before", "0 of 1 delivered, 1 failed again").
+		Follow("Count what is still to deliver").Is(http.StatusOK, "1 event to replay", "used up").Lacks("Replay 1 event")
 }
 
 func TestAReplayOffersToGoOnPastTenThousand(t *testing.T) {
@@ -36,17 +37,17 @@ func TestAReplayOffersToGoOnPastTenThousand(t *testing.T) {
 	hook := f.missTenThousandAndSeven()
 	f.SetStatus(hook, "active")
 	v := f.visitor()
-	started := func() view {
+	started := func() webtest.View {
 		t.Helper()
 		testenv.Eventually(t, "the replay to start", func() bool { return f.replays(hook)[0].GetStatus() == "running" })
-		return v.get(f.at("webhooks/" + hook + "/replays"))
+		return v.Get(f.at("webhooks/" + hook + "/replays"))
 	}
 
-	v.get(f.at("webhooks/"+hook+"/replays?preview=on&include_missed=on")).press("Replay 10,000 events", nil)
-	started().is(http.StatusOK, "of 10,000 delivered").press("Go on with the rest", nil)
-	running := started().is(http.StatusOK, "0 of 7 delivered").lacks("Go on with the rest")
-	running.press("Cancel", nil).is(http.StatusOK, "Replay stopped", "7 not sent")
-	running.press("Cancel", nil).is(http.StatusOK, "had already ended")
+	v.Get(f.at("webhooks/"+hook+"/replays?preview=on&include_missed=on")).Press("Replay 10,000 events", nil)
+	started().Is(http.StatusOK, "of 10,000 delivered").Press("Go on with the rest", nil)
+	running := started().Is(http.StatusOK, "0 of 7 delivered").Lacks("Go on with the rest")
+	running.Press("Cancel", nil).Is(http.StatusOK, "Replay stopped", "7 not sent")
+	running.Press("Cancel", nil).Is(http.StatusOK, "had already ended")
 }
 
 func TestAReplayFormThatIsSentAgainWithOtherInputStartsAnotherReplay(t *testing.T) {
@@ -55,10 +56,10 @@ func TestAReplayFormThatIsSentAgainWithOtherInputStartsAnotherReplay(t *testing.
 	hook, _ := f.CreateWebhook("acme", testenv.NewReceiver(t, http.StatusBadGateway).URL)
 	f.Publish("acme", "order.paid", `{}`)
 	f.Settle()
-	counted := f.visitor().get(f.at("webhooks/" + hook + "/replays?preview=on"))
+	counted := f.visitor().Get(f.at("webhooks/" + hook + "/replays?preview=on"))
 
-	counted.press("Replay 1 event", nil)
-	counted.press("Replay 1 event", url.Values{"include_missed": {"on"}}).is(http.StatusOK, "Replay started")
+	counted.Press("Replay 1 event", nil)
+	counted.Press("Replay 1 event", url.Values{"include_missed": {"on"}}).Is(http.StatusOK, "Replay started")
 
 	if replays := f.replays(hook); len(replays) != 2 || !replays[0].GetIncludeMissed() {
 		t.Errorf("got the replays %v, want a second that includes missed events", replays)

@@ -7,6 +7,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/web"
 )
 
 func (v *visit) showSecret(r *http.Request) (http.Handler, error) {
@@ -18,7 +19,7 @@ func (v *visit) showSecret(r *http.Request) (http.Handler, error) {
 
 // revealsSecret keeps the secret out of the page until it is asked for, or is new.
 func (v *visit) revealsSecret() bool {
-	return v.query.Has("reveal") || v.confirms(noticeCreated, noticeRotated)
+	return v.Query.Has("reveal") || v.confirms(noticeCreated, noticeRotated)
 }
 
 func (v *visit) rotateSecret(r *http.Request) (http.Handler, error) {
@@ -26,12 +27,12 @@ func (v *visit) rotateSecret(r *http.Request) (http.Handler, error) {
 		return nil, readOnly
 	}
 	id, f := r.PathValue("id"), newForm(r.PostForm)
-	switch overlap, err := time.ParseDuration(f.text("overlap")); {
+	switch overlap, err := time.ParseDuration(f.Text("overlap")); {
 	case err != nil:
-		f.fault("overlap", "Choose how long the old secret goes on signing")
-	case overlap == 0 && !f.checked("confirmed"):
+		f.Fault("overlap", "Choose how long the old secret goes on signing")
+	case overlap == 0 && !f.Checked("confirmed"):
 		hook, err := v.getWebhook(r.Context(), id)
-		return page(http.StatusOK, revokePage(v, hook)), err
+		return web.Page(http.StatusOK, revokePage(v, hook)), err
 	default:
 		_, err := v.webhooks.RotateWebhookSecret(r.Context(), &redialv1.RotateWebhookSecretRequest{WebhookId: id, Overlap: durationpb.New(overlap)})
 		if err == nil {
@@ -48,5 +49,5 @@ func (v *visit) secretPage(r *http.Request, f *form) (http.Handler, error) {
 		return nil, err
 	}
 	keys, err := v.webhooks.GetWebhookSecret(r.Context(), &redialv1.GetWebhookSecretRequest{WebhookId: hook.GetId()})
-	return page(f.status, secretPage(v, hook, keys, f)), err
+	return web.Page(f.Status, secretPage(v, hook, keys, f)), err
 }

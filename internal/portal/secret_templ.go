@@ -66,7 +66,7 @@ func secretPage(v *visit, hook *redialv1.Webhook, keys *redialv1.GetWebhookSecre
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var4 string
-				templ_7745c5c3_Var4, templ_7745c5c3_Err = templruntime.NewAttributeExpression(v.here + "?reveal").ResolveURL(ctx)
+				templ_7745c5c3_Var4, templ_7745c5c3_Err = templruntime.NewAttributeExpression(v.Here + "?reveal").ResolveURL(ctx)
 				if templ_7745c5c3_Err != nil {
 					return templ.Error{Err: templ_7745c5c3_Err, FileName: `secret.templ`, Line: 20, Col: 54}
 				}
@@ -105,7 +105,7 @@ func secretPage(v *visit, hook *redialv1.Webhook, keys *redialv1.GetWebhookSecre
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var6 string
-				templ_7745c5c3_Var6, templ_7745c5c3_Err = templruntime.NewAttributeExpression(v.here).ResolveURL(ctx)
+				templ_7745c5c3_Var6, templ_7745c5c3_Err = templruntime.NewAttributeExpression(v.Here).ResolveURL(ctx)
 				if templ_7745c5c3_Err != nil {
 					return templ.Error{Err: templ_7745c5c3_Err, FileName: `secret.templ`, Line: 24, Col: 42}
 				}
@@ -184,7 +184,7 @@ func secretPage(v *visit, hook *redialv1.Webhook, keys *redialv1.GetWebhookSecre
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = trouble(f).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = f.Alert().Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -208,7 +208,7 @@ func secretPage(v *visit, hook *redialv1.Webhook, keys *redialv1.GetWebhookSecre
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}
-						templ_7745c5c3_Err = templruntime.RenderAttributes(ctx, templ_7745c5c3_Buffer, templ_7745c5c3_ElementWriter, "select", f.control("overlap"))
+						templ_7745c5c3_Err = templruntime.RenderAttributes(ctx, templ_7745c5c3_Buffer, templ_7745c5c3_ElementWriter, "select", f.Control("overlap"))
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}
@@ -226,15 +226,15 @@ func secretPage(v *visit, hook *redialv1.Webhook, keys *redialv1.GetWebhookSecre
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = choice(f, "overlap", "24h", "After 24 hours").Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = f.Choice("overlap", "24h", "After 24 hours").Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = choice(f, "overlap", "1h", "After 1 hour").Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = f.Choice("overlap", "1h", "After 1 hour").Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = choice(f, "overlap", "0s", "At once, because it has leaked").Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = f.Choice("overlap", "0s", "At once, because it has leaked").Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -244,7 +244,7 @@ func secretPage(v *visit, hook *redialv1.Webhook, keys *redialv1.GetWebhookSecre
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = field(f, "overlap", "Stop signing with the old secret", "").Render(templ.WithChildren(ctx, templ_7745c5c3_Var8), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = f.Field("overlap", "Stop signing with the old secret", "").Render(templ.WithChildren(ctx, templ_7745c5c3_Var8), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -309,11 +309,11 @@ func revokePage(v *visit, hook *redialv1.Webhook) templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				templ_7745c5c3_Err = hidden("overlap", "0s").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = web.Hidden("overlap", "0s").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = hidden("confirmed", "on").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = web.Hidden("confirmed", "on").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -26,9 +26,8 @@ const (
 // A visit is one request by the holder of a portal token.
 type visit struct {
 	place
+	web.Address
 	caller webhook.Caller
-	here   string // The path of the page that was asked for.
-	query  url.Values
 }
 
 // canWrite decides which controls a page shows. What may be done is the API's to decide.
@@ -52,10 +51,10 @@ func (s *site) enter(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case errors.Is(err, webhook.ErrUnauthenticated):
 		p.remember(w, wanted)
-		redirect(p.afterExpiry(wanted)).ServeHTTP(w, r)
+		web.Redirect(p.afterExpiry(wanted)).ServeHTTP(w, r)
 	case err != nil:
 		s.Log.ErrorContext(r.Context(), "opening a portal link failed", "error", err)
-		redirect(s.path("unavailable")).ServeHTTP(w, r)
+		web.Redirect(s.Path("unavailable")).ServeHTTP(w, r)
 	case p.framed && len(r.CookiesNamed(probeCookie)) == 0:
 		p.probe(w, r)
 	default:
@@ -65,7 +64,7 @@ func (s *site) enter(w http.ResponseWriter, r *http.Request) {
 			remembered = cmp.Or(p.recall(w, r), remembered)
 		}
 		p.setCookie(w, p.sessionCookie(), token, p.path(), max(1, int(math.Ceil(caller.ExpiresAt.Sub(s.Now()).Seconds()))))
-		redirect(p.addressOf(cmp.Or(wanted, remembered))).ServeHTTP(w, r)
+		web.Redirect(p.addressOf(cmp.Or(wanted, remembered))).ServeHTTP(w, r)
 	}
 }
 
@@ -85,17 +84,17 @@ func (p place) afterExpiry(wanted target) string {
 func (p place) probe(w http.ResponseWriter, r *http.Request) {
 	link := p.path("enter") + "?" + r.URL.RawQuery
 	if r.URL.Query().Has("probed") {
-		page(http.StatusUnauthorized, noCookiesPage(p, link)).ServeHTTP(w, r)
+		web.Page(http.StatusUnauthorized, noCookiesPage(p, link)).ServeHTTP(w, r)
 		return
 	}
 	p.setCookie(w, probeCookie, "kept", p.path("enter"), 0)
-	redirect(link+"&probed").ServeHTTP(w, r)
+	web.Redirect(link+"&probed").ServeHTTP(w, r)
 }
 
 func (s *site) leave(w http.ResponseWriter, r *http.Request) {
 	p := s.placeOf(r)
 	p.setCookie(w, p.sessionCookie(), "", p.path(), -1)
-	redirect(s.path("signed-out")).ServeHTTP(w, r)
+	web.Redirect(s.Path("signed-out")).ServeHTTP(w, r)
 }
 
 func (p place) sessionCookie() string {
@@ -122,12 +121,12 @@ func (s *site) signedIn(act action) http.HandlerFunc {
 			s.show(s.explain(r, err)).ServeHTTP(w, r)
 			return
 		}
-		s.withinMemory(w, r, caller.OrganizationID, func(w http.ResponseWriter, r *http.Request) {
-			v := &visit{place: where, caller: caller, here: s.root + r.URL.EscapedPath(), query: r.URL.Query()}
+		s.WithinMemory(w, r, caller.OrganizationID, func(w http.ResponseWriter, r *http.Request) {
+			v := &visit{place: where, Address: s.AddressOf(r), caller: caller}
 			answer, err := v.run(act, r.WithContext(web.WithToken(r.Context(), cookie.Value)))
 			if err != nil {
 				p := s.explain(r, err)
-				answer = page(p.status, problemPage(v, p))
+				answer = web.Page(p.Status, problemPage(v, p))
 			}
 			answer.ServeHTTP(w, r)
 		})
@@ -139,7 +138,7 @@ func (v *visit) run(act action, r *http.Request) (http.Handler, error) {
 		return act(v, r)
 	}
 	if r.ParseForm() != nil {
-		return nil, unreadableForm
+		return nil, web.UnreadableForm
 	}
 	// Tabs share the cookie, so a link opened in one changes whom the forms of all act for.
 	if r.PostForm.Get(organizationField) != v.caller.OrganizationID {

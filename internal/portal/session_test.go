@@ -12,6 +12,7 @@ import (
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
 	"github.com/redial-webhooks/redial/internal/app"
 	"github.com/redial-webhooks/redial/internal/testenv"
+	"github.com/redial-webhooks/redial/internal/webtest"
 )
 
 func TestAnExpiredLinkSaysHowToGetANewOne(t *testing.T) {
@@ -20,12 +21,12 @@ func TestAnExpiredLinkSaysHowToGetANewOne(t *testing.T) {
 	link, inside := f.link(), f.visitor()
 	f.Clock.Advance(24 * time.Hour)
 
-	inside.get(f.at("webhooks")).is(http.StatusUnauthorized, "This link has expired", "To get a new link").lacks("Acme")
-	late := newVisitor(t).get(link.GetUrl()).is(http.StatusUnauthorized, "This link has expired", "To get a new link")
-	if late.url.RawQuery != "" {
-		t.Errorf("ended up at %s, want no token in the address", late.url)
+	inside.Get(f.at("webhooks")).Is(http.StatusUnauthorized, "This link has expired", "To get a new link").Lacks("Acme")
+	late := webtest.NewVisitor(t).Get(link.GetUrl()).Is(http.StatusUnauthorized, "This link has expired", "To get a new link")
+	if late.URL.RawQuery != "" {
+		t.Errorf("ended up at %s, want no token in the address", late.URL)
 	}
-	newVisitor(t).get(f.at("webhooks/whk_1")).is(http.StatusUnauthorized, "You need a link", "To get a new link")
+	webtest.NewVisitor(t).Get(f.at("webhooks/whk_1")).Is(http.StatusUnauthorized, "You need a link", "To get a new link")
 }
 
 func TestOnlyAPortalTokenOpensThePortal(t *testing.T) {
@@ -33,24 +34,24 @@ func TestOnlyAPortalTokenOpensThePortal(t *testing.T) {
 	f := newFixture(t)
 	key := testenv.Call(t, f.Organizations.CreateApiKey, &redialv1.CreateApiKeyRequest{OrganizationId: "acme", Name: "ci", Scope: "manage"})
 	for _, token := range []string{"", "rdl_portal_CUTSHORT", key.GetToken(), testenv.AdminKey} {
-		newVisitor(t).get(f.at("enter?token=" + token)).is(http.StatusUnauthorized)
-		newVisitor(t).do(http.MethodGet, f.at("webhooks"), nil, http.Header{"Cookie": {"redial_portal=" + token}}).is(http.StatusUnauthorized)
+		webtest.NewVisitor(t).Get(f.at("enter?token=" + token)).Is(http.StatusUnauthorized)
+		webtest.NewVisitor(t).Do(http.MethodGet, f.at("webhooks"), nil, http.Header{"Cookie": {"redial_portal=" + token}}).Is(http.StatusUnauthorized)
 	}
 }
 
 func TestSigningOutForgetsTheLink(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
-	f.visitor().get(f.URL+"/portal").press("Sign out", nil).is(http.StatusOK, "You are signed out").
-		get(f.at("webhooks")).is(http.StatusUnauthorized)
+	f.visitor().Get(f.URL+"/portal").Press("Sign out", nil).Is(http.StatusOK, "You are signed out").
+		Get(f.at("webhooks")).Is(http.StatusUnauthorized)
 }
 
 func TestTheCookieAndThePagesAreLockedDown(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, func(c *app.Config) { c.PublicURL = "https://hooks.example.com" })
-	v := newVisitor(t)
-	v.client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	header := v.get(f.at("enter?token=" + f.link().GetToken())).is(http.StatusSeeOther).header
+	v := webtest.NewVisitor(t)
+	v.Client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	header := v.Get(f.at("enter?token=" + f.link().GetToken())).Is(http.StatusSeeOther).Header
 
 	cookie, err := http.ParseSetCookie(header.Get("Set-Cookie"))
 	if err != nil || !cookie.HttpOnly || !cookie.Secure || cookie.SameSite != http.SameSiteLaxMode || cookie.Path != "/portal" || cookie.MaxAge != 86400 {
@@ -77,13 +78,13 @@ func TestAFormFromAnotherSiteChangesNothing(t *testing.T) {
 		{"Origin": {"https://elsewhere.example"}},
 		{"Origin": {"null"}},
 	} {
-		v.do(http.MethodPost, pause, values, header).is(http.StatusForbidden, "another site")
+		v.Do(http.MethodPost, pause, values, header).Is(http.StatusForbidden, "another site")
 	}
-	v.get(pause + "?pause=on").is(http.StatusOK)
+	v.Get(pause + "?pause=on").Is(http.StatusOK)
 	if got := f.Webhook(hook).GetStatus(); got != "active" {
 		t.Errorf("the webhook is %s", got)
 	}
-	v.do(http.MethodPost, pause, values, http.Header{"Origin": {f.URL}}).is(http.StatusOK, "Webhook paused")
+	v.Do(http.MethodPost, pause, values, http.Header{"Origin": {f.URL}}).Is(http.StatusOK, "Webhook paused")
 }
 
 // pagesAndChanges gives acme one of everything, and returns the addresses that name them.
@@ -114,14 +115,14 @@ func TestAnotherOrganizationsIDsAreNotFound(t *testing.T) {
 	owner, rival := f.visitor(), f.visitor(func(req *redialv1.CreatePortalLinkRequest) { req.OrganizationId = "rival" })
 
 	for _, path := range pages {
-		owner.get(f.at(path)).is(http.StatusOK)
-		rival.get(f.at(path)).is(http.StatusNotFound).lacks("private")
+		owner.Get(f.at(path)).Is(http.StatusOK)
+		rival.Get(f.at(path)).Is(http.StatusNotFound).Lacks("private")
 	}
 	for _, path := range changes {
-		rival.post(f.at(path), anyChange(t, "rival")).is(http.StatusNotFound).lacks("private")
+		rival.Post(f.at(path), anyChange(t, "rival")).Is(http.StatusNotFound).Lacks("private")
 	}
-	rival.get(f.at("webhooks")).is(http.StatusOK, "No webhooks yet")
-	rival.get(f.at("events")).is(http.StatusOK, "No events yet")
+	rival.Get(f.at("webhooks")).Is(http.StatusOK, "No webhooks yet")
+	rival.Get(f.at("events")).Is(http.StatusOK, "No events yet")
 }
 
 func TestAReadOnlyLinkIsRefusedEveryChange(t *testing.T) {
@@ -131,7 +132,7 @@ func TestAReadOnlyLinkIsRefusedEveryChange(t *testing.T) {
 	v, before := f.visitor(readOnly), f.Webhook(hook).String()
 
 	for _, path := range append(changes, "webhooks/new") {
-		v.post(f.at(path), anyChange(t, "acme")).is(http.StatusForbidden, "Your link is read-only")
+		v.Post(f.at(path), anyChange(t, "acme")).Is(http.StatusForbidden, "Your link is read-only")
 	}
 	if after := f.Webhook(hook).String(); after != before {
 		t.Errorf("the webhook was %s, and is %s", before, after)
@@ -143,10 +144,10 @@ func TestAFormLeftOpenDoesNotActForTheNextLinksOrganization(t *testing.T) {
 	f := newFixture(t)
 	f.CreateOrganization("other")
 	v := f.visitor()
-	tab := v.get(f.at("webhooks/new"))
-	v.get(f.link(func(req *redialv1.CreatePortalLinkRequest) { req.OrganizationId = "other" }).GetUrl())
+	tab := v.Get(f.at("webhooks/new"))
+	v.Get(f.link(func(req *redialv1.CreatePortalLinkRequest) { req.OrganizationId = "other" }).GetUrl())
 
-	tab.press("Add webhook", url.Values{"url": {testenv.NewReceiver(t).URL}}).is(http.StatusConflict, "another organization")
+	tab.Press("Add webhook", url.Values{"url": {testenv.NewReceiver(t).URL}}).Is(http.StatusConflict, "another organization")
 }
 
 func TestThePortalWorksBehindAProxyThatAddsAPath(t *testing.T) {
@@ -161,18 +162,18 @@ func TestThePortalWorksBehindAProxyThatAddsAPath(t *testing.T) {
 	proxy.Config.Handler = http.StripPrefix("/hooks", httputil.NewSingleHostReverseProxy(node))
 	proxy.Start()
 
-	f.visitor().get(proxy.URL+"/hooks/portal/").follow("Add webhook").
-		press("Add webhook", url.Values{"url": {testenv.NewReceiver(t).URL}}).is(http.StatusOK, "Webhook added")
+	f.visitor().Get(proxy.URL+"/hooks/portal/").Follow("Add webhook").
+		Press("Add webhook", url.Values{"url": {testenv.NewReceiver(t).URL}}).Is(http.StatusOK, "Webhook added")
 }
 
 func TestTheServersOwnAddressLeadsToThePortal(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
-	v := newVisitor(t)
-	v.get(f.URL).is(http.StatusUnauthorized, "You need a link")
-	for _, other := range []view{v.get(f.URL + "/nowhere"), v.post(f.URL, nil)} {
-		if strings.HasPrefix(other.url.Path, "/portal") {
-			t.Errorf("got %s, want only GET / redirected", other.url)
+	v := webtest.NewVisitor(t)
+	v.Get(f.URL).Is(http.StatusUnauthorized, "You need a link")
+	for _, other := range []webtest.View{v.Get(f.URL + "/nowhere"), v.Post(f.URL, nil)} {
+		if strings.HasPrefix(other.URL.Path, "/portal") {
+			t.Errorf("got %s, want only GET / redirected", other.URL)
 		}
 	}
 }

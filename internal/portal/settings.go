@@ -28,11 +28,11 @@ func (v *visit) showNewWebhook(r *http.Request) (http.Handler, error) {
 		return nil, readOnly
 	}
 	types, err := v.catalog(r.Context())
-	f := newForm(url.Values{"request_id": {newRequestID()}})
+	f := newForm(url.Values{"request_id": {web.NewRequestID()}})
 	if len(types) == 0 {
-		f.values.Set("events", "*")
+		f.Values.Set("events", "*")
 	}
-	return page(http.StatusOK, newWebhookPage(v, f, types)), err
+	return web.Page(http.StatusOK, newWebhookPage(v, f, types)), err
 }
 
 func (v *visit) createWebhook(r *http.Request) (http.Handler, error) {
@@ -41,24 +41,24 @@ func (v *visit) createWebhook(r *http.Request) (http.Handler, error) {
 		return nil, err
 	}
 	f := newForm(r.PostForm)
-	if f.has(tryField, "filter") {
+	if f.Has(tryField, "filter") {
 		v.tryFilter(r, f)
-		return page(f.status, newWebhookPage(v, f, types)), nil
+		return web.Page(f.Status, newWebhookPage(v, f, types)), nil
 	}
 	queryMisspellings(f, types)
 	req := &redialv1.CreateWebhookRequest{
 		Url:         v.urlIn(f),
-		Description: f.text("description"),
+		Description: f.Text("description"),
 		Events:      subscriptionsIn(f),
 		Headers:     headersIn(f),
-		Filter:      f.text("filter"),
-		RateLimit:   f.number("rate_limit"),
+		Filter:      f.Text("filter"),
+		RateLimit:   f.Number("rate_limit"),
 		MaxInFlight: maxInFlightIn(f, nil),
-		Ordered:     f.checked("ordered"),
-		BodyFormat:  f.text("body_format"),
-		RequestId:   f.requestID(),
+		Ordered:     f.Checked("ordered"),
+		BodyFormat:  f.Text("body_format"),
+		RequestId:   f.RequestID(),
 	}
-	if f.valid() {
+	if f.Valid() {
 		res, err := v.webhooks.CreateWebhook(r.Context(), req)
 		if err == nil {
 			return v.done(noticeCreated, "webhooks", res.GetWebhook().GetId(), "secret"), nil
@@ -68,7 +68,7 @@ func (v *visit) createWebhook(r *http.Request) (http.Handler, error) {
 		}
 		v.refuse(r, f, err, settingsFields...)
 	}
-	return page(f.status, newWebhookPage(v, f, types)), nil
+	return web.Page(f.Status, newWebhookPage(v, f, types)), nil
 }
 
 func (v *visit) showSettings(r *http.Request) (http.Handler, error) {
@@ -77,7 +77,7 @@ func (v *visit) showSettings(r *http.Request) (http.Handler, error) {
 		return nil, err
 	}
 	types, err := v.catalog(r.Context())
-	return page(http.StatusOK, settingsPage(v, hook, settingsOf(hook, types), types)), err
+	return web.Page(http.StatusOK, settingsPage(v, hook, settingsOf(hook, types), types)), err
 }
 
 func (v *visit) saveSettings(r *http.Request) (http.Handler, error) {
@@ -93,35 +93,35 @@ func (v *visit) saveSettings(r *http.Request) (http.Handler, error) {
 		return nil, err
 	}
 	f := newForm(r.PostForm)
-	if f.has(tryField, "filter") {
+	if f.Has(tryField, "filter") {
 		v.tryFilter(r, f)
-		return page(f.status, settingsPage(v, hook, f, types)), nil
+		return web.Page(f.Status, settingsPage(v, hook, f, types)), nil
 	}
-	if etag := f.text("etag"); etag != "" && etag != hook.GetEtag() {
+	if etag := f.Text("etag"); etag != "" && etag != hook.GetEtag() {
 		mergeSettings(f, settingsOf(hook, types))
-		return page(f.status, settingsPage(v, hook, f, types)), nil
+		return web.Page(f.Status, settingsPage(v, hook, f, types)), nil
 	}
 	queryMisspellings(f, types)
 	req := &redialv1.UpdateWebhookRequest{
 		WebhookId:   hook.GetId(),
 		Url:         new(v.urlIn(f)),
-		Description: new(f.text("description")),
+		Description: new(f.Text("description")),
 		Events:      subscriptionsIn(f),
 		Headers:     headersIn(f),
-		Filter:      new(f.text("filter")),
-		RateLimit:   new(f.number("rate_limit")),
+		Filter:      new(f.Text("filter")),
+		RateLimit:   new(f.Number("rate_limit")),
 		MaxInFlight: new(maxInFlightIn(f, hook)),
-		Ordered:     new(f.checked("ordered")),
-		Etag:        f.text("etag"),
+		Ordered:     new(f.Checked("ordered")),
+		Etag:        f.Text("etag"),
 		UpdateMask:  &fieldmaskpb.FieldMask{Paths: []string{"headers"}},
 	}
-	if v.checkMove(f, hook, req); f.valid() {
+	if v.checkMove(f, hook, req); f.Valid() {
 		if _, err = v.webhooks.UpdateWebhook(r.Context(), req); err == nil {
 			return v.done(noticeSaved, "webhooks", hook.GetId(), "settings"), nil
 		}
 		v.refuse(r, f, err, settingsFields...)
 	}
-	return page(f.status, settingsPage(v, hook, f, types)), nil
+	return web.Page(f.Status, settingsPage(v, hook, f, types)), nil
 }
 
 // checkMove asks for the hidden values that the API would drop, since it sends no stored
@@ -132,10 +132,10 @@ func (v *visit) checkMove(f *form, hook *redialv1.Webhook, req *redialv1.UpdateW
 		return
 	}
 	if strings.Contains(req.GetUrl(), ":"+webhook.Mask+"@") {
-		f.fault("url", "The saved password is not sent to a new host or port. Type it in place of the stars, or remove the user name and the stars")
+		f.Fault("url", "The saved password is not sent to a new host or port. Type it in place of the stars, or remove the user name and the stars")
 	}
 	if slices.Contains(slices.Collect(maps.Values(req.GetHeaders())), webhook.Mask) {
-		f.fault("headers", "Saved values are not sent to a new host or port. Type each in place of its stars, or remove its line")
+		f.Fault("headers", "Saved values are not sent to a new host or port. Type each in place of its stars, or remove its line")
 	}
 }
 
@@ -144,7 +144,7 @@ func (v *visit) confirmDelete(r *http.Request) (http.Handler, error) {
 		return nil, readOnly
 	}
 	hook, err := v.getWebhook(r.Context(), r.PathValue("id"))
-	return page(http.StatusOK, deletePage(v, hook)), err
+	return web.Page(http.StatusOK, deletePage(v, hook)), err
 }
 
 func (v *visit) deleteWebhook(r *http.Request) (http.Handler, error) {
@@ -185,32 +185,32 @@ func inFlightCeiling(hook *redialv1.Webhook) int32 {
 }
 
 func maxInFlightIn(f *form, hook *redialv1.Webhook) int32 {
-	n := f.wholeNumber("max_in_flight")
-	if ceiling := inFlightCeiling(hook); n > ceiling || n < 1 && f.anyGiven("max_in_flight") {
-		f.fault("max_in_flight", fmt.Sprintf("Must be a whole number from 1 to %d. For more, ask the support team", ceiling))
+	n := f.WholeNumber("max_in_flight")
+	if ceiling := inFlightCeiling(hook); n > ceiling || n < 1 && f.AnyGiven("max_in_flight") {
+		f.Fault("max_in_flight", fmt.Sprintf("Must be a whole number from 1 to %d. For more, ask the support team", ceiling))
 	}
 	return n
 }
 
 // urlIn notes a missing or bad URL, so that it is reported together with the form's other faults.
 func (v *visit) urlIn(f *form) string {
-	if f.text("url") == "" {
-		f.fault("url", "A URL is required")
-	} else if _, err := httpdest.ParseURL(v.Guard, f.text("url")); err != nil {
-		f.fault("url", web.Capitalize(reword(strings.TrimPrefix(err.Error(), "url: "))))
+	if f.Text("url") == "" {
+		f.Fault("url", "A URL is required")
+	} else if _, err := httpdest.ParseURL(v.Guard, f.Text("url")); err != nil {
+		f.Fault("url", web.Capitalize(reword(strings.TrimPrefix(err.Error(), "url: "))))
 	}
-	return f.text("url")
+	return f.Text("url")
 }
 
 // subscriptionsIn joins the ticked types and the typed ones.
 func subscriptionsIn(f *form) []string {
-	if f.has("events", "*") {
+	if f.Has("events", "*") {
 		return []string{"*"}
 	}
-	all := strings.ToValidUTF8(strings.Join(f.values["events"], ",")+","+f.text("other_events"), "\uFFFD")
+	all := strings.ToValidUTF8(strings.Join(f.Values["events"], ",")+","+f.Text("other_events"), "\uFFFD")
 	events := strings.FieldsFunc(all, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
 	if len(events) == 0 {
-		f.fault("events", "Choose at least one event type, or all events")
+		f.Fault("events", "Choose at least one event type, or all events")
 	}
 	return events
 }
@@ -218,15 +218,15 @@ func subscriptionsIn(f *form) []string {
 // headersIn reads one "Name: value" from each line.
 func headersIn(f *form) map[string]string {
 	headers := make(map[string]string)
-	for i, line := range strings.Split(f.text("headers"), "\n") {
+	for i, line := range strings.Split(f.Text("headers"), "\n") {
 		name, value, ok := strings.Cut(line, ":")
 		name = strings.TrimSpace(name)
 		switch _, twice := headers[name]; {
 		case !ok && name == "":
 		case !ok:
-			f.fault("headers", fmt.Sprintf("Line %d has no colon; write each header as Name: value", i+1))
+			f.Fault("headers", fmt.Sprintf("Line %d has no colon; write each header as Name: value", i+1))
 		case twice:
-			f.fault("headers", fmt.Sprintf("%.64q is given twice; keep one", name))
+			f.Fault("headers", fmt.Sprintf("%.64q is given twice; keep one", name))
 		default:
 			headers[name] = strings.TrimSpace(value)
 		}
@@ -236,6 +236,6 @@ func headersIn(f *form) map[string]string {
 
 // advancedOpen reports whether there is something to see among the advanced settings.
 func advancedOpen(f *form) bool {
-	return f.anyGiven("headers", "filter", "rate_limit", "ordered", tryField) ||
-		slices.ContainsFunc(advancedFields, func(name string) bool { return f.faults[name] != "" })
+	return f.AnyGiven("headers", "filter", "rate_limit", "ordered", tryField) ||
+		slices.ContainsFunc(advancedFields, func(name string) bool { return f.Faults[name] != "" })
 }

@@ -61,7 +61,7 @@ func newWebhookPage(v *visit, f *form, types catalog) templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				templ_7745c5c3_Err = hidden("request_id", f.text("request_id")).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = web.Hidden("request_id", f.Text("request_id")).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -101,7 +101,7 @@ func newWebhookPage(v *visit, f *form, types catalog) templ.Component {
 							if templ_7745c5c3_Err != nil {
 								return templ_7745c5c3_Err
 							}
-							templ_7745c5c3_Err = templruntime.RenderAttributes(ctx, templ_7745c5c3_Buffer, templ_7745c5c3_ElementWriter, "select", f.control("body_format"))
+							templ_7745c5c3_Err = templruntime.RenderAttributes(ctx, templ_7745c5c3_Buffer, templ_7745c5c3_ElementWriter, "select", f.Control("body_format"))
 							if templ_7745c5c3_Err != nil {
 								return templ_7745c5c3_Err
 							}
@@ -119,11 +119,11 @@ func newWebhookPage(v *visit, f *form, types catalog) templ.Component {
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}
-						templ_7745c5c3_Err = choice(f, "body_format", "envelope", bodyFormats["envelope"]).Render(ctx, templ_7745c5c3_Buffer)
+						templ_7745c5c3_Err = f.Choice("body_format", "envelope", bodyFormats["envelope"]).Render(ctx, templ_7745c5c3_Buffer)
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}
-						templ_7745c5c3_Err = choice(f, "body_format", "data", bodyFormats["data"]).Render(ctx, templ_7745c5c3_Buffer)
+						templ_7745c5c3_Err = f.Choice("body_format", "data", bodyFormats["data"]).Render(ctx, templ_7745c5c3_Buffer)
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}
@@ -133,7 +133,7 @@ func newWebhookPage(v *visit, f *form, types catalog) templ.Component {
 						}
 						return nil
 					})
-					templ_7745c5c3_Err = field(f, "body_format", "Body", "This cannot be changed later.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = f.Field("body_format", "Body", "This cannot be changed later.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -217,11 +217,11 @@ func settingsPage(v *visit, hook *redialv1.Webhook, f *form, types catalog) temp
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				templ_7745c5c3_Err = hidden("etag", f.text("etag")).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = web.Hidden("etag", f.Text("etag")).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = hidden(shownField, f.text(shownField)).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = web.Hidden(shownField, f.Text(shownField)).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -229,7 +229,7 @@ func settingsPage(v *visit, hook *redialv1.Webhook, f *form, types catalog) temp
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				if f.valid() && hasEdits(f) {
+				if f.Valid() && hasEdits(f) {
 					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 8, "<p class=\"callout warn\" role=\"status\" data-sent-once>The webhook is ")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
@@ -305,7 +305,7 @@ func settingsPage(v *visit, hook *redialv1.Webhook, f *form, types catalog) temp
 						}
 						return nil
 					})
-					templ_7745c5c3_Err = field(f, "body_format", "Body", "This was chosen when the webhook was added, and cannot be changed.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var12), templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = f.Field("body_format", "Body", "This was chosen when the webhook was added, and cannot be changed.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var12), templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -454,15 +454,15 @@ func settingsInputs(hook *redialv1.Webhook, f *form, types catalog) templ.Compon
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = hidden(spellingField, f.text(spellingField)).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = web.Hidden(spellingField, f.Text(spellingField)).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = trouble(f).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = f.Alert().Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = textField(f, "url", "Endpoint URL", "https://example.com/webhooks", "A public HTTPS address that accepts POST requests.").Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = f.TextField("url", "Endpoint URL", "https://example.com/webhooks", "A public HTTPS address that accepts POST requests.").Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -486,7 +486,7 @@ func settingsInputs(hook *redialv1.Webhook, f *form, types catalog) templ.Compon
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = templruntime.RenderAttributes(ctx, templ_7745c5c3_Buffer, templ_7745c5c3_ElementWriter, "textarea", f.control("description"))
+				templ_7745c5c3_Err = templruntime.RenderAttributes(ctx, templ_7745c5c3_Buffer, templ_7745c5c3_ElementWriter, "textarea", f.Control("description"))
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -509,7 +509,7 @@ func settingsInputs(hook *redialv1.Webhook, f *form, types catalog) templ.Compon
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var20 string
-			templ_7745c5c3_Var20, templ_7745c5c3_Err = templ.JoinStringErrs(f.text("description"))
+			templ_7745c5c3_Var20, templ_7745c5c3_Err = templ.JoinStringErrs(f.Text("description"))
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `settings.templ`, Line: 94, Col: 76}
 			}
@@ -523,7 +523,7 @@ func settingsInputs(hook *redialv1.Webhook, f *form, types catalog) templ.Compon
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = field(f, "description", "Description", "Optional. It is the webhook's name in this portal.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var19), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = f.Field("description", "Description", "Optional. It is the webhook's name in this portal.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var19), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -545,7 +545,7 @@ func settingsInputs(hook *redialv1.Webhook, f *form, types catalog) templ.Compon
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = codeField(f, "headers", "Headers", "Authorization: Bearer …", "Sent with every request, one on each line. Saved values are hidden; leave the stars to keep one. With a new host or port, type them again.").Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = f.CodeField("headers", "Headers", "Authorization: Bearer …", "Sent with every request, one on each line. Saved values are hidden; leave the stars to keep one. With a new host or port, type them again.").Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -557,11 +557,11 @@ func settingsInputs(hook *redialv1.Webhook, f *form, types catalog) templ.Compon
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = textField(f, "rate_limit", "Requests a second", "No limit", "Events beyond it wait their turn.").Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = f.TextField("rate_limit", "Requests a second", "No limit", "Events beyond it wait their turn.").Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = textField(f, "max_in_flight", "Requests at once", "32", fmt.Sprintf("At most %d. Lower it if your endpoint is easily swamped.", inFlightCeiling(hook))).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = f.TextField("max_in_flight", "Requests at once", "32", fmt.Sprintf("At most %d. Lower it if your endpoint is easily swamped.", inFlightCeiling(hook))).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -569,7 +569,7 @@ func settingsInputs(hook *redialv1.Webhook, f *form, types catalog) templ.Compon
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = tick(f, "ordered", "on", "Keep related events in order", "Events with the same ordering key go one at a time, so one that fails holds up those after it.").Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = f.Tick("ordered", "on", "Keep related events in order", "Events with the same ordering key go one at a time, so one that fails holds up those after it.").Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -606,11 +606,11 @@ func subscriptionPicker(f *form, types catalog) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = note(f, "events", "").Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = f.Note("events", "").Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = tick(f, "events", "*", "All events", "Including types that are added later.").Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = f.Tick("events", "*", "All events", "Including types that are added later.").Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -624,7 +624,7 @@ func subscriptionPicker(f *form, types catalog) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if family.name() != "" {
-				templ_7745c5c3_Err = tick(f, "events", family.pattern, "All "+family.name()+" events", "").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = f.Tick("events", family.pattern, "All "+family.name()+" events", "").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -634,7 +634,7 @@ func subscriptionPicker(f *form, types catalog) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			for _, t := range family.types {
-				templ_7745c5c3_Err = tick(f, "events", t.GetName(), t.GetName(), t.GetDescription()).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = f.Tick("events", t.GetName(), t.GetName(), t.GetDescription()).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -644,7 +644,7 @@ func subscriptionPicker(f *form, types catalog) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		templ_7745c5c3_Err = textField(f, "other_events", "Types by name", "invoice.paid, order.*", "For any that are not listed, with commas between them.").Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = f.TextField("other_events", "Types by name", "invoice.paid, order.*", "For any that are not listed, with commas between them.").Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

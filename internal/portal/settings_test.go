@@ -16,7 +16,7 @@ func TestARefusedFormKeepsWhatWasTypedAndPointsAtTheFault(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	f.describe("order.paid", "", "")
-	blank := f.visitor().get(f.at("webhooks/new"))
+	blank := f.visitor().Get(f.at("webhooks/new"))
 	valid := url.Values{
 		"url": {testenv.NewReceiver(t).URL}, "description": {"Orders"}, "events": {"order.paid"}, "other_events": {"user.*"},
 		"headers": {"X-A: 1\r\nX-B: 2"}, "filter": {"data.n > 1"}, "rate_limit": {"2.5"}, "max_in_flight": {"4"}, "ordered": {"on"}, "body_format": {"data"},
@@ -35,11 +35,11 @@ func TestARefusedFormKeepsWhatWasTypedAndPointsAtTheFault(t *testing.T) {
 	} {
 		typed := maps.Clone(valid)
 		typed.Set(c.field, c.value)
-		refused := blank.press("Add webhook", typed).is(http.StatusUnprocessableEntity)
-		if note := refused.note(c.noted); !strings.Contains(note, c.want) {
+		refused := blank.Press("Add webhook", typed).Is(http.StatusUnprocessableEntity)
+		if note := refused.Note(c.noted); !strings.Contains(note, c.want) {
 			t.Errorf("%s %.20q: the note is %q, want %q in it", c.field, c.value, note, c.want)
 		}
-		_, kept := refused.form("Add webhook")
+		_, kept := refused.Form("Add webhook")
 		for name := range typed {
 			if !slices.Equal(kept[name], typed[name]) {
 				t.Errorf("%s %.20q: %s came back as %q, want %q", c.field, c.value, name, kept[name], typed[name])
@@ -47,14 +47,14 @@ func TestARefusedFormKeepsWhatWasTypedAndPointsAtTheFault(t *testing.T) {
 		}
 	}
 
-	both := blank.press("Add webhook", url.Values{"url": {"ftp://example.com"}})
-	if address, events := both.note("url"), both.note("events"); !strings.HasPrefix(address, "Must begin with https") || !strings.Contains(events, "at least one") {
+	both := blank.Press("Add webhook", url.Values{"url": {"ftp://example.com"}})
+	if address, events := both.Note("url"), both.Note("events"); !strings.HasPrefix(address, "Must begin with https") || !strings.Contains(events, "at least one") {
 		t.Errorf("the notes are %q and %q, want both faults at once", address, events)
 	}
 
 	// Sent twice, as by a double click.
-	blank.press("Add webhook", valid).is(http.StatusOK, "Webhook added")
-	blank.press("Add webhook", valid).is(http.StatusOK, "Webhook added")
+	blank.Press("Add webhook", valid).Is(http.StatusOK, "Webhook added")
+	blank.Press("Add webhook", valid).Is(http.StatusOK, "Webhook added")
 	hooks := f.webhooks()
 	if h := hooks[0]; len(hooks) != 1 || !slices.Equal(h.GetEvents(), []string{"order.paid", "user.*"}) || len(h.GetHeaders()) != 2 ||
 		h.GetFilter() != "data.n > 1" || h.GetRateLimit() != 2.5 || h.GetMaxInFlight() != 4 || !h.GetOrdered() || h.GetBodyFormat() != "data" {
@@ -73,8 +73,8 @@ func TestSavingChangesOnlyWhatWasEdited(t *testing.T) {
 	})
 	before := f.Webhook(hook).String()
 
-	saved := f.visitor().get(f.at("webhooks/"+hook+"/settings")).lacks("hunter2").lacks("sesame").
-		press("Save changes", nil).is(http.StatusOK, "Changes saved")
+	saved := f.visitor().Get(f.at("webhooks/"+hook+"/settings")).Lacks("hunter2").Lacks("sesame").
+		Press("Save changes", nil).Is(http.StatusOK, "Changes saved")
 	if after := f.Webhook(hook).String(); after != before {
 		t.Errorf("the webhook was %s, and is %s", before, after)
 	}
@@ -83,8 +83,8 @@ func TestSavingChangesOnlyWhatWasEdited(t *testing.T) {
 		t.Errorf("got the headers %v, want the hidden values kept", header)
 	}
 
-	saved.press("Save changes", url.Values{"url": {testenv.NewReceiver(t).URL}, "headers": nil, "description": nil, "rate_limit": nil, "ordered": nil}).
-		is(http.StatusOK, "Changes saved")
+	saved.Press("Save changes", url.Values{"url": {testenv.NewReceiver(t).URL}, "headers": nil, "description": nil, "rate_limit": nil, "ordered": nil}).
+		Is(http.StatusOK, "Changes saved")
 	if h := f.Webhook(hook); h.GetDescription() != "" || h.GetRateLimit() != 0 || h.GetOrdered() {
 		t.Errorf("got %v, want the emptied fields cleared", h)
 	}
@@ -96,13 +96,13 @@ func TestTheSecretIsShownOnRequestAndRotated(t *testing.T) {
 	receiver := testenv.NewReceiver(t)
 	hook, old := f.CreateWebhook("acme", receiver.URL)
 
-	page := f.visitor().get(f.at("webhooks/"+hook+"/secret")).lacks(old).follow("Reveal").is(http.StatusOK, old)
+	page := f.visitor().Get(f.at("webhooks/"+hook+"/secret")).Lacks(old).Follow("Reveal").Is(http.StatusOK, old)
 	for range 4 {
-		page = page.press("Rotate secret", nil).lacks(old)
-		page.is(http.StatusOK, f.secret(hook))
+		page = page.Press("Rotate secret", nil).Lacks(old)
+		page.Is(http.StatusOK, f.secret(hook))
 	}
-	page.press("Rotate secret", nil).is(http.StatusConflict, "At most 5 secrets").
-		press("Rotate secret", url.Values{"overlap": {"0s"}}).press("Rotate at once", nil).is(http.StatusOK, "Secret rotated")
+	page.Press("Rotate secret", nil).Is(http.StatusConflict, "At most 5 secrets").
+		Press("Rotate secret", url.Values{"overlap": {"0s"}}).Press("Rotate at once", nil).Is(http.StatusOK, "Secret rotated")
 
 	f.Publish("acme", "order.paid", `{}`)
 	if request := receiver.WaitFor(1)[0]; request.Verify(old) == nil || request.Verify(f.secret(hook)) != nil {
@@ -115,9 +115,9 @@ func TestDeletingAsksFirst(t *testing.T) {
 	f := newFixture(t)
 	hook, _ := f.CreateWebhook("acme", testenv.NewReceiver(t).URL)
 
-	question := f.visitor().get(f.at("webhooks/" + hook + "/settings")).follow("Delete…")
+	question := f.visitor().Get(f.at("webhooks/" + hook + "/settings")).Follow("Delete…")
 	if len(f.webhooks()) != 1 {
 		t.Fatal("the question deleted the webhook")
 	}
-	question.press("Delete webhook", nil).is(http.StatusOK, "Webhook deleted", "No webhooks yet")
+	question.Press("Delete webhook", nil).Is(http.StatusOK, "Webhook deleted", "No webhooks yet")
 }

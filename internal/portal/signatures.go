@@ -6,6 +6,7 @@ import (
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
 	"github.com/redial-webhooks/redial/internal/signature"
+	"github.com/redial-webhooks/redial/internal/web"
 )
 
 // A sample verifies a request with the Standard Webhooks library of one language.
@@ -98,6 +99,6 @@ func newestSecretOnly(hook *redialv1.Webhook) bool {
 }
 
 func (v *visit) showSignatures(r *http.Request) (http.Handler, error) {
-	list, err := v.webhooks.ListWebhooks(r.Context(), &redialv1.ListWebhooksRequest{PageSize: rowsPerPage, PageToken: v.query.Get("page")})
-	return page(http.StatusOK, signaturesPage(v, list.GetWebhooks(), list.GetNextPageToken())), err
+	list, err := v.webhooks.ListWebhooks(r.Context(), &redialv1.ListWebhooksRequest{PageSize: rowsPerPage, PageToken: v.Query.Get("page")})
+	return web.Page(http.StatusOK, signaturesPage(v, list.GetWebhooks(), list.GetNextPageToken())), err
 }

@@ -313,7 +313,7 @@ func signatureTable(v *visit, hooks []*redialv1.Webhook, next string) templ.Comp
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = pager(v, next, "").Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = v.Pager(next, "").Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -12,15 +12,15 @@ func TestThePagesShowTheSignaturesAndKeysThatEachWebhookHas(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	plain, _ := f.CreateWebhook("acme", "https://example.com/plain")
-	f.visitor().get(f.at("signatures")).is(http.StatusOK, "example.com/plain", "Standard, in webhook-signature").lacks("additional signatures")
-	f.visitor().get(f.at("webhooks/" + plain + "/secret?reveal")).lacks("Standard form").lacks("Public key").lacks("GitHub")
+	f.visitor().Get(f.at("signatures")).Is(http.StatusOK, "example.com/plain", "Standard, in webhook-signature").Lacks("additional signatures")
+	f.visitor().Get(f.at("webhooks/" + plain + "/secret?reveal")).Lacks("Standard form").Lacks("Public key").Lacks("GitHub")
 
 	moved, secret := f.CreateWebhook("acme", "https://example.com/moved", func(req *redialv1.CreateWebhookRequest) {
 		req.Secret, req.Signatures = "<b>an old secret", []*redialv1.Signature{{Scheme: "github", Header: "X-Acme-Signature"}, {Scheme: "ed25519"}}
 	})
 	keys := testenv.Call(t, f.Webhooks.GetWebhookSecret, &redialv1.GetWebhookSecretRequest{WebhookId: moved})
 
-	f.visitor(readOnly).get(f.at("signatures")).is(http.StatusOK, "GitHub style, in X-Acme-Signature", "sha256=", "v1a").lacks("Stripe")
-	f.visitor().get(f.at("signatures")).follow("https://example.com/moved").lacks(keys.GetStandardSecret()).
-		follow("Reveal").is(http.StatusOK, secret, keys.GetStandardSecret(), keys.GetPublicKey(), "change to the new secret at once")
+	f.visitor(readOnly).Get(f.at("signatures")).Is(http.StatusOK, "GitHub style, in X-Acme-Signature", "sha256=", "v1a").Lacks("Stripe")
+	f.visitor().Get(f.at("signatures")).Follow("https://example.com/moved").Lacks(keys.GetStandardSecret()).
+		Follow("Reveal").Is(http.StatusOK, secret, keys.GetStandardSecret(), keys.GetPublicKey(), "change to the new secret at once")
 }

@@ -6,6 +6,8 @@ import (
 	"net/url"
 	"path"
 	"strings"
+
+	"github.com/redial-webhooks/redial/internal/web"
 )
 
 const (
@@ -34,7 +36,7 @@ func (s *site) parseTarget(text string) target {
 		return ""
 	}
 	query := u.Query()
-	query.Del(noticeParameter)
+	query.Del(web.NoticeParameter)
 	if wanted := (&url.URL{Path: u.Path, RawQuery: query.Encode()}).String(); len(wanted) <= maxTargetBytes {
 		return target(wanted)
 	}
@@ -43,7 +45,7 @@ func (s *site) parseTarget(text string) target {
 
 // targetOf returns the page that a request asks for, or the page from which its form was sent.
 func (p place) targetOf(r *http.Request) target {
-	address := p.root + r.URL.RequestURI()
+	address := p.Root + r.URL.RequestURI()
 	if from, err := url.Parse(r.Referer()); err == nil && r.Method == http.MethodPost {
 		address = from.RequestURI()
 	}
@@ -54,7 +56,7 @@ func (p place) addressOf(t target) string { return p.path() + string(cmp.Or(t, "
 
 func (p place) remember(w http.ResponseWriter, t target) {
 	if t != "" {
-		p.setCookie(w, targetCookie+p.frame, url.QueryEscape(string(t)), p.site.path("enter"), targetSeconds)
+		p.setCookie(w, targetCookie+p.frame, url.QueryEscape(string(t)), p.Path("enter"), targetSeconds)
 	}
 }
 
@@ -64,7 +66,7 @@ func (p place) recall(w http.ResponseWriter, r *http.Request) target {
 	if err != nil {
 		return ""
 	}
-	p.setCookie(w, cookie.Name, "", p.site.path("enter"), -1)
+	p.setCookie(w, cookie.Name, "", p.Path("enter"), -1)
 	text, _ := url.QueryUnescape(cookie.Value) // A damaged cookie gives the empty target.
 	return p.parseTarget(text)
 }
@@ -83,7 +85,7 @@ func (s *site) signInURL(t target) string {
 
 // turnAway answers a request that has no session. The visitor is led to the operator's
 // sign-in, if there is one, and the next link that they open leads to the page they wanted.
-func (p place) turnAway(w http.ResponseWriter, r *http.Request, why problem) {
+func (p place) turnAway(w http.ResponseWriter, r *http.Request, why web.Problem) {
 	wanted := p.targetOf(r)
 	if !p.framed {
 		p.frame = "" // The visitor will come back in a tab.
@@ -92,24 +94,24 @@ func (p place) turnAway(w http.ResponseWriter, r *http.Request, why problem) {
 	// A frame cannot send its tab elsewhere unasked, and whoever sent a form must read that it did nothing.
 	if p.ReturnURL != nil && !p.framed && r.Method != http.MethodPost {
 		if !p.cameFromPortal(r) {
-			redirect(p.signInURL(wanted)).ServeHTTP(w, r)
+			web.Redirect(p.signInURL(wanted)).ServeHTTP(w, r)
 			return
 		}
 		// The content security policy lets no redirect take a search form or the script to another site.
 		w.Header().Set("Refresh", "0; url="+p.signInURL(wanted))
 	}
-	page(why.status, signInPage(p, why, wanted, r.Method == http.MethodPost)).ServeHTTP(w, r)
+	web.Page(why.Status, signInPage(p, why, wanted, r.Method == http.MethodPost)).ServeHTTP(w, r)
 }
 
 func (s *site) cameFromPortal(r *http.Request) bool {
 	// Over plain HTTP, browsers send only the Referer.
-	return r.Header.Get("Sec-Fetch-Site") == "same-origin" || strings.HasPrefix(r.Referer(), s.origin+s.root+"/")
+	return r.Header.Get("Sec-Fetch-Site") == "same-origin" || strings.HasPrefix(r.Referer(), s.Origin+s.Root+"/")
 }
 
 // offerSignIn returns the page for a visitor who has left, or whose link has expired.
-func (s *site) offerSignIn(why problem) http.HandlerFunc {
+func (s *site) offerSignIn(why web.Problem) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		wanted := s.parseTarget(r.URL.Query().Get(nextParameter))
-		page(why.status, signInPage(s.placeOf(r), why, wanted, false)).ServeHTTP(w, r)
+		web.Page(why.Status, signInPage(s.placeOf(r), why, wanted, false)).ServeHTTP(w, r)
 	}
 }

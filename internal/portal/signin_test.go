@@ -12,6 +12,7 @@ import (
 
 	"github.com/redial-webhooks/redial/internal/app"
 	"github.com/redial-webhooks/redial/internal/testenv"
+	"github.com/redial-webhooks/redial/internal/webtest"
 )
 
 func TestLinksLeadThroughTheOperatorsSignInAndBack(t *testing.T) {
@@ -23,26 +24,26 @@ func TestLinksLeadThroughTheOperatorsSignInAndBack(t *testing.T) {
 	f := newFixture(t, func(c *app.Config) {
 		c.Embedding.ReturnURL = &url.URL{Scheme: "http", Host: operator.Listener.Addr().String(), RawQuery: "product=hooks"}
 	})
-	old, form := f.link(), f.visitor().get(f.at("webhooks/new"))
+	old, form := f.link(), f.visitor().Get(f.at("webhooks/new"))
 	f.Clock.Advance(24 * time.Hour)
 
 	for _, address := range []string{f.at("events?tag=a"), old.GetUrl() + "&next=%2Fevents%3Ftag%3Da"} {
-		newVisitor(t).get(address).is(http.StatusOK, "Sign in to hooks for /events?tag=a.").
-			get(f.link().GetUrl()).is(http.StatusOK, "No events match").
-			get(f.link().GetUrl()).is(http.StatusOK, "No webhooks yet")
+		webtest.NewVisitor(t).Get(address).Is(http.StatusOK, "Sign in to hooks for /events?tag=a.").
+			Get(f.link().GetUrl()).Is(http.StatusOK, "No events match").
+			Get(f.link().GetUrl()).Is(http.StatusOK, "No webhooks yet")
 	}
-	form.do(http.MethodPost, form.url.String(), nil, http.Header{"Referer": {form.url.String()}}).
-		is(http.StatusUnauthorized, "changed nothing").follow("Sign in").is(http.StatusOK, "for /webhooks/new.")
+	form.Do(http.MethodPost, form.URL.String(), nil, http.Header{"Referer": {form.URL.String()}}).
+		Is(http.StatusUnauthorized, "changed nothing").Follow("Sign in").Is(http.StatusOK, "for /webhooks/new.")
 }
 
 func TestAClickAfterExpiryLeadsThroughTheSignInAndBackInABrowser(t *testing.T) {
 	t.Parallel()
-	b, operator := newBrowser(t), httptest.NewUnstartedServer(nil)
+	b, operator := webtest.NewBrowser(t), httptest.NewUnstartedServer(nil)
 	t.Cleanup(operator.Close)
 	f := newFixture(t, func(c *app.Config) {
 		c.Embedding.ReturnURL = &url.URL{Scheme: "http", Host: strings.Replace(operator.Listener.Addr().String(), "127.0.0.1", "localhost", 1)}
 	})
-	b.open(f.link().GetUrl())
+	b.Open(f.link().GetUrl())
 	f.Clock.Advance(24 * time.Hour)
 	link := f.link().GetUrl()
 	operator.Config.Handler = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
@@ -50,9 +51,9 @@ func TestAClickAfterExpiryLeadsThroughTheSignInAndBackInABrowser(t *testing.T) {
 	})
 	operator.Start()
 
-	b.click("Events")
+	b.Click("Events")
 	until(t, b, `location.search === "?next=%%2Fevents"`)
-	b.click("Go on")
+	b.Click("Go on")
 
 	until(t, b, `document.body.innerText.includes("No events yet")`)
 }
@@ -60,18 +61,18 @@ func TestAClickAfterExpiryLeadsThroughTheSignInAndBackInABrowser(t *testing.T) {
 func TestWithNoReturnURLThePageIsRememberedForTheNextLink(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
-	door := newVisitor(t).get(f.at("events?tag=a")).is(http.StatusUnauthorized, "the page that you wanted")
-	door.get(f.link().GetUrl()).is(http.StatusOK, "No events match")
-	door.follow("I have opened a new link").is(http.StatusOK, "No events match")
+	door := webtest.NewVisitor(t).Get(f.at("events?tag=a")).Is(http.StatusUnauthorized, "the page that you wanted")
+	door.Get(f.link().GetUrl()).Is(http.StatusOK, "No events match")
+	door.Follow("I have opened a new link").Is(http.StatusOK, "No events match")
 }
 
 func TestALinkLeadsToNothingButAPageOfThePortal(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
-	v := newVisitor(t)
-	v.client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	v := webtest.NewVisitor(t)
+	v.Client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	for _, next := range []string{"https://elsewhere.example/events", "//elsewhere.example/events", `/\elsewhere.example`, "/../healthz", "/webhooks/%2e%2e", "/enter?token=x", "events"} {
-		if got := v.get(f.link().GetUrl() + "&next=" + url.QueryEscape(next)).header.Get("Location"); got != "/portal/webhooks" {
+		if got := v.Get(f.link().GetUrl() + "&next=" + url.QueryEscape(next)).Header.Get("Location"); got != "/portal/webhooks" {
 			t.Errorf("next=%s leads to %s", next, got)
 		}
 	}
@@ -89,25 +90,25 @@ func TestThePortalStaysUnderAnHTTPSProxysPath(t *testing.T) {
 	}
 	proxy.Config.Handler = http.StripPrefix("/hooks", &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(node) }})
 	proxy.StartTLS()
-	v := newVisitor(t)
-	v.client.Transport = proxy.Client().Transport
-	v.get(f.link().GetUrl()).is(http.StatusOK)
+	v := webtest.NewVisitor(t)
+	v.Client.Transport = proxy.Client().Transport
+	v.Get(f.link().GetUrl()).Is(http.StatusOK)
 
 	for _, path := range []string{"", "/", "/portal", "/portal/", "/portal//webhooks", "/portal/webhooks/"} {
-		v.get(origin+"/hooks"+path).is(http.StatusOK, "No webhooks yet")
+		v.Get(origin+"/hooks"+path).Is(http.StatusOK, "No webhooks yet")
 	}
-	form := v.get(origin + "/hooks/portal/webhooks/new")
-	_, values := form.form("Add webhook")
+	form := v.Get(origin + "/hooks/portal/webhooks/new")
+	_, values := form.Form("Add webhook")
 	values.Set("url", testenv.NewReceiver(t).URL)
-	v.do(http.MethodPost, form.url.String(), values, http.Header{"Origin": {origin}}).is(http.StatusOK, "Webhook added")
+	v.Do(http.MethodPost, form.URL.String(), values, http.Header{"Origin": {origin}}).Is(http.StatusOK, "Webhook added")
 }
 
 func TestAFrameThatKeepsNoCookieOffersATab(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, func(c *app.Config) { c.Embedding.FrameAncestors = []string{"https://app.example.com"} })
-	frame := newVisitor(t)
-	frame.client.Jar = nil
-	offer := frame.do(http.MethodGet, f.link().GetUrl(), nil, http.Header{"Sec-Fetch-Dest": {"iframe"}}).is(http.StatusUnauthorized, "in a new tab")
-	offer.visitor = newVisitor(t)
-	offer.follow("Open the portal").is(http.StatusOK, "No webhooks yet", "Sign out")
+	frame := webtest.NewVisitor(t)
+	frame.Client.Jar = nil
+	offer := frame.Do(http.MethodGet, f.link().GetUrl(), nil, http.Header{"Sec-Fetch-Dest": {"iframe"}}).Is(http.StatusUnauthorized, "in a new tab")
+	offer.Visitor = webtest.NewVisitor(t)
+	offer.Follow("Open the portal").Is(http.StatusOK, "No webhooks yet", "Sign out")
 }

@@ -13,8 +13,8 @@ const spellingField = "spelling"
 // queryMisspellings asks once about a type by name that is nearly one of the catalog's.
 // The visitor may insist, since the catalog need not list every type.
 func queryMisspellings(f *form, types catalog) {
-	typed := f.text("other_events")
-	if f.has("events", "*") || typed == f.text(spellingField) {
+	typed := f.Text("other_events")
+	if f.Has("events", "*") || typed == f.Text(spellingField) {
 		return
 	}
 	// A space may stand between two types, or in the place of a full stop.
@@ -25,8 +25,8 @@ func queryMisspellings(f *form, types catalog) {
 			if words := strings.Fields(name); len(words) > 1 {
 				otherwise = "subscribe to “" + strings.Join(words, "” and “") + "” as separate types"
 			}
-			f.fault("other_events", doubt+" Correct it, or send the form again to "+otherwise+".")
-			f.values.Set(spellingField, typed)
+			f.Fault("other_events", doubt+" Correct it, or send the form again to "+otherwise+".")
+			f.Values.Set(spellingField, typed)
 			return
 		}
 	}

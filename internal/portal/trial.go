@@ -4,6 +4,7 @@ import (
 	"net/http"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/web"
 )
 
 // A trial is a test request. The name keeps it apart from this package's own tests.
@@ -19,8 +20,8 @@ func (v *visit) sendTrial(r *http.Request) (http.Handler, error) {
 	f := newForm(r.PostForm)
 	res, err := v.webhooks.TestWebhook(r.Context(), &redialv1.TestWebhookRequest{
 		WebhookId: r.PathValue("id"),
-		EventType: f.text("event_type"),
-		Data:      f.text("data"),
+		EventType: f.Text("event_type"),
+		Data:      f.Text("data"),
 	})
 	if err != nil {
 		v.refuse(r, f, err, "event_type", "data")
@@ -35,5 +36,5 @@ func (v *visit) trialPage(r *http.Request, f *form, result *redialv1.Attempt) (h
 		return nil, err
 	}
 	types, err := v.catalog(r.Context())
-	return page(f.status, trialPage(v, hook, f, types, result)), err
+	return web.Page(f.Status, trialPage(v, hook, f, types, result)), err
 }

@@ -16,15 +16,15 @@ type webhookRow struct {
 }
 
 func (v *visit) showHome(*http.Request) (http.Handler, error) {
-	return redirect(v.path("webhooks")), nil
+	return web.Redirect(v.path("webhooks")), nil
 }
 
 func (v *visit) showWebhooks(r *http.Request) (http.Handler, error) {
-	f := newForm(v.query)
+	f := newForm(v.Query)
 	list, err := v.webhooks.ListWebhooks(r.Context(), &redialv1.ListWebhooksRequest{
-		Status:    f.text("status"),
+		Status:    f.Text("status"),
 		PageSize:  rowsPerPage,
-		PageToken: f.text("page"),
+		PageToken: f.Text("page"),
 	})
 	if err != nil {
 		return nil, err
@@ -39,7 +39,7 @@ func (v *visit) showWebhooks(r *http.Request) (http.Handler, error) {
 		}
 		rows = append(rows, webhookRow{hook, recent})
 	}
-	return page(http.StatusOK, webhooksPage(v, f.text("status"), rows, list.GetNextPageToken())), nil
+	return web.Page(http.StatusOK, webhooksPage(v, f.Text("status"), rows, list.GetNextPageToken())), nil
 }
 
 // webhookTabs names the pages of a webhook, beyond its overview, that the visitor can open.

@@ -2,7 +2,6 @@ package portal
 
 import (
 	"cmp"
-	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -27,14 +26,6 @@ const (
 	skipped = "skipped"
 )
 
-// tones gives a status the class that colours it. The rest are grey.
-var tones = map[string]string{
-	active: "good", delivered: "good",
-	degraded: "warn",
-	paused:   "bad", failed: "bad",
-	pending: "busy", queued: "busy", running: "busy",
-}
-
 var triggers = map[string]string{"publish": "Automatic", "replay": "Replay", "resend": "Resend"}
 
 func triggerOf(d *redialv1.Delivery) string { return cmp.Or(triggers[d.GetTrigger()], d.GetTrigger()) }
@@ -58,32 +49,30 @@ func endOf(d *redialv1.Delivery) string {
 
 // A diagnosis says why an attempt failed, and what its owner can do.
 type diagnosis struct {
-	label  string
 	cause  string // It completes "It failed because".
 	remedy string
 }
 
 var diagnoses = map[string]diagnosis{
-	"connect_timeout":  {"Connection timed out", "no connection could be made in time", "Check that the server is running, and that no firewall drops the requests."},
-	"response_timeout": {"No answer in time", "your endpoint did not answer in time", "Store the event and answer at once, and do slow work afterwards."},
-	"dns":              {"Host not found", "the host name could not be looked up", "Check the URL's spelling and the host's DNS records."},
-	"connection":       {"Connection failed", "the connection was refused or cut off", "Check that the server is running and listens on the URL's port."},
-	"tls":              {"TLS failed", "a secure connection could not be set up", "The attempt's error says what to change on the server."},
-	"blocked_address":  {"Address not allowed", "the host is at a private address", "Use a URL that can be reached from the public internet."},
-	"authentication":   {"Authentication failed", "the webhook's credentials were not accepted", "The attempt's error says what was refused. Correct it in the webhook's settings."},
-	"transform":        {"Transform failed", "the webhook's transform could not make a body of the event", "Mend the transform in the webhook's settings, and preview it on this event."},
-	"destination":      {"Message not taken", "the queue or topic did not take the message", "The attempt's error says what to change."},
-	"consumer":         {"Consumer failed", "your consumer reported a failure", "The attempt's error is what the consumer reported."},
-	"lease_expired":    {"Lease expired", "your consumer did not settle the message in time", "Check that it is running, or ask for a longer lease."},
+	"connect_timeout":  {"no connection could be made in time", "Check that the server is running, and that no firewall drops the requests."},
+	"response_timeout": {"your endpoint did not answer in time", "Store the event and answer at once, and do slow work afterwards."},
+	"dns":              {"the host name could not be looked up", "Check the URL's spelling and the host's DNS records."},
+	"connection":       {"the connection was refused or cut off", "Check that the server is running and listens on the URL's port."},
+	"tls":              {"a secure connection could not be set up", "The attempt's error says what to change on the server."},
+	"blocked_address":  {"the host is at a private address", "Use a URL that can be reached from the public internet."},
+	"authentication":   {"the webhook's credentials were not accepted", "The attempt's error says what was refused. Correct it in the webhook's settings."},
+	"transform":        {"the webhook's transform could not make a body of the event", "Mend the transform in the webhook's settings, and preview it on this event."},
+	"destination":      {"the queue or topic did not take the message", "The attempt's error says what to change."},
+	"consumer":         {"your consumer reported a failure", "The attempt's error is what the consumer reported."},
+	"lease_expired":    {"your consumer did not settle the message in time", "Check that it is running, or ask for a longer lease."},
 }
 
 func diagnose(a *redialv1.Attempt) diagnosis {
 	code := int(a.GetResponseStatusCode())
 	if code == 0 {
-		return cmp.Or(diagnoses[a.GetFailureReason()], diagnosis{"No answer", "there was no answer", "Check that the server is running."})
+		return cmp.Or(diagnoses[a.GetFailureReason()], diagnosis{"there was no answer", "Check that the server is running."})
 	}
-	label := strings.TrimSpace(fmt.Sprint(code, " ", http.StatusText(code)))
-	return diagnosis{label, "your endpoint answered " + label, remedyFor(code)}
+	return diagnosis{"your endpoint answered " + web.Answer(a), remedyFor(code)}
 }
 
 func remedyFor(code int) string {

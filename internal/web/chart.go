@@ -1,21 +1,16 @@
-package portal
+package web
 
 import (
-	"context"
 	"fmt"
 	"time"
 
-	"google.golang.org/protobuf/types/known/timestamppb"
-
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
-	"github.com/redial-webhooks/redial/internal/web"
 )
 
-// An activity is a webhook's recent attempts, with a column for every hour.
-type activity struct {
+// An Activity is recent attempts, with a column for every hour.
+type Activity struct {
 	hours             []hour // Oldest first.
-	pending           int32
-	delivered, failed int64
+	Delivered, Failed int64
 	totalMS           int64
 	busiest, slowest  int64 // The tops of the two scales.
 }
@@ -31,29 +26,28 @@ func (h hour) summary() string {
 	if h.attempts() == 0 {
 		return "no attempts"
 	}
-	return fmt.Sprintf("%s delivered, %s failed, %s on average", web.Grouped(h.delivered), web.Grouped(h.failed), web.Milliseconds(h.meanMS))
+	return fmt.Sprintf("%s delivered, %s failed, %s on average", Grouped(h.delivered), Grouped(h.failed), Milliseconds(h.meanMS))
 }
 
-// activityOf reads a number of hours, of which the current one is the last.
-func (v *visit) activityOf(ctx context.Context, webhookID string, hours int) (activity, error) {
-	first := v.Now().Truncate(time.Hour).Add(-time.Duration(hours-1) * time.Hour)
-	stats, err := v.webhooks.GetWebhookStats(ctx, &redialv1.GetWebhookStatsRequest{WebhookId: webhookID, Since: timestamppb.New(first)})
-	return newActivity(stats, first, hours), err
+// FirstHour returns the start of a number of hours, of which the current one is the last.
+func FirstHour(now time.Time, hours int) time.Time {
+	return now.Truncate(time.Hour).Add(-time.Duration(hours-1) * time.Hour)
 }
 
-func newActivity(stats *redialv1.GetWebhookStatsResponse, first time.Time, hours int) activity {
+// NewActivity lays the API's totals out over a number of hours.
+func NewActivity(stats []*redialv1.HourlyStats, first time.Time, hours int) Activity {
 	byStart := make(map[int64]*redialv1.HourlyStats)
-	for _, totals := range stats.GetHours() {
+	for _, totals := range stats {
 		byStart[totals.GetStart().GetSeconds()] = totals
 	}
-	a := activity{pending: stats.GetPending()}
+	var a Activity
 	for i := range hours {
 		start := first.Add(time.Duration(i) * time.Hour)
 		totals := byStart[start.Unix()]
 		h := hour{start, int64(totals.GetDelivered()), int64(totals.GetFailed()), int64(totals.GetMeanDurationMs())}
 		a.hours = append(a.hours, h)
-		a.delivered += h.delivered
-		a.failed += h.failed
+		a.Delivered += h.delivered
+		a.Failed += h.failed
 		a.totalMS += h.meanMS * h.attempts()
 		a.busiest, a.slowest = max(a.busiest, h.attempts()), max(a.slowest, h.meanMS)
 	}
@@ -72,39 +66,43 @@ func roundUp(n int64) int64 {
 	}
 }
 
-func (a activity) attempts() int64 { return a.delivered + a.failed }
+// Attempts counts the attempts of all the hours.
+func (a Activity) Attempts() int64 { return a.Delivered + a.Failed }
 
 // none stands for a figure that there is nothing to work out from.
 const none = "–"
 
-func (a activity) successRate() string {
-	if a.attempts() == 0 {
+// SuccessRate is the share of the attempts that were delivered.
+func (a Activity) SuccessRate() string {
+	if a.Attempts() == 0 {
 		return none
 	}
-	return web.Percentage(a.delivered, a.attempts())
+	return Percentage(a.Delivered, a.Attempts())
 }
 
-func (a activity) meanDuration() string {
-	if a.attempts() == 0 {
+// MeanDuration is how long an attempt took on average.
+func (a Activity) MeanDuration() string {
+	if a.Attempts() == 0 {
 		return none
 	}
-	return web.Milliseconds(a.totalMS / a.attempts())
+	return Milliseconds(a.totalMS / a.Attempts())
 }
 
 // The chart is drawn in percentages, so that it fills any width while its text keeps its size.
 
-func percent(fraction float64) string { return fmt.Sprintf("%.2f%%", 100*fraction) }
+// Extent writes a fraction of a drawing's width or height.
+func Extent(fraction float64) string { return fmt.Sprintf("%.2f%%", 100*fraction) }
 
 // x returns the place that lies a fraction of the way across column i.
-func (a activity) x(i int, across float64) string {
-	return percent((float64(i) + across) / float64(len(a.hours)))
+func (a Activity) x(i int, across float64) string {
+	return Extent((float64(i) + across) / float64(len(a.hours)))
 }
 
 // A bar is one part of a column.
 type bar struct{ class, y, height string }
 
 // bars stacks an hour's failures on its successes. Neither is ever too thin to see.
-func (a activity) bars(h hour) []bar {
+func (a Activity) bars(h hour) []bar {
 	const thinnest = 0.02
 	var bars []bar
 	top := 1.0
@@ -112,27 +110,27 @@ func (a activity) bars(h hour) []bar {
 		if n > 0 {
 			height := max(float64(n)/float64(a.busiest), thinnest)
 			top -= height
-			bars = append(bars, bar{class, percent(top), percent(height)})
+			bars = append(bars, bar{class, Extent(top), Extent(height)})
 		}
 	}
-	stack(delivered, h.delivered)
-	stack(failed, h.failed)
+	stack("delivered", h.delivered)
+	stack("failed", h.failed)
 	return bars
 }
 
-func (a activity) latencyY(h hour) string {
-	return percent(1 - float64(h.meanMS)/float64(a.slowest))
+func (a Activity) latencyY(h hour) string {
+	return Extent(1 - float64(h.meanMS)/float64(a.slowest))
 }
 
 // labelled reports whether column i is one of the six that have their time under them.
-func (a activity) labelled(i int) bool {
+func (a Activity) labelled(i int) bool {
 	every := len(a.hours) / 6
 	return i%every == every/2
 }
 
-func (a activity) labelStyle() web.TimeStyle {
+func (a Activity) labelStyle() TimeStyle {
 	if len(a.hours) > 24 {
-		return web.TimeOfWeek
+		return TimeOfWeek
 	}
-	return web.TimeOfDay
+	return TimeOfDay
 }

@@ -1,4 +1,4 @@
-package portal
+package web
 
 import (
 	"bytes"
@@ -7,18 +7,17 @@ import (
 	"net/http"
 
 	"github.com/redial-webhooks/redial/internal/intake"
-	"github.com/redial-webhooks/redial/internal/web"
 )
 
-// withinMemory serves a visitor's request with memory from their organization's share: for
+// WithinMemory serves a visitor's request with memory from their organization's share: for
 // the form while it is read, and for the page while it is sent.
-func (s *site) withinMemory(w http.ResponseWriter, r *http.Request, organizationID string, serve http.HandlerFunc) {
-	call, form, err := s.Intake.Admit(r.Context(), r, organizationID)
+func (s *Site) WithinMemory(w http.ResponseWriter, r *http.Request, organizationID string, serve http.HandlerFunc) {
+	call, form, err := s.intake.Admit(r.Context(), r, organizationID)
 	if errors.Is(err, intake.ErrBusy) {
 		s.refuseAsBusy(w, r)
 		return
 	} else if err != nil {
-		s.show(unreadableForm).ServeHTTP(w, r)
+		s.door(UnreadableForm).ServeHTTP(w, r)
 		return
 	}
 	defer call.Done()
@@ -29,7 +28,7 @@ func (s *site) withinMemory(w http.ResponseWriter, r *http.Request, organization
 	}
 	r.Body = io.NopCloser(bytes.NewReader(form))
 
-	answer := web.NewRecorder(w.Header())
+	answer := NewRecorder(w.Header())
 	serve(answer, r)
 	// The answer to a form says what was done, and may not be replaced.
 	if !call.TryAnswer(answer.Len()) && r.Method != http.MethodPost {
@@ -42,7 +41,7 @@ func (s *site) withinMemory(w http.ResponseWriter, r *http.Request, organization
 	_, _ = answer.WriteTo(w) // Only a visitor who has gone makes this fail.
 }
 
-func (s *site) refuseAsBusy(w http.ResponseWriter, r *http.Request) {
+func (s *Site) refuseAsBusy(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Retry-After", "1")
-	s.show(unavailable).ServeHTTP(w, r)
+	s.door(s.Unavailable()).ServeHTTP(w, r)
 }

@@ -1,0 +1,23 @@
+package portal
+
+import (
+	"context"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/web"
+)
+
+// An activity is a webhook's recent attempts, and its backlog.
+type activity struct {
+	web.Activity
+	pending int32
+}
+
+// activityOf reads a number of hours, of which the current one is the last.
+func (v *visit) activityOf(ctx context.Context, webhookID string, hours int) (activity, error) {
+	first := web.FirstHour(v.Now(), hours)
+	stats, err := v.webhooks.GetWebhookStats(ctx, &redialv1.GetWebhookStatsRequest{WebhookId: webhookID, Since: timestamppb.New(first)})
+	return activity{web.NewActivity(stats.GetHours(), first, hours), stats.GetPending()}, err
+}

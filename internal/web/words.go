@@ -1,0 +1,46 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"strings"
+)
+
+var tones = map[string]string{
+	"active": "good", "delivered": "good",
+	"degraded": "warn",
+	"paused":   "bad", "failed": "bad",
+	"pending": "busy", "queued": "busy", "running": "busy",
+}
+
+// Tone returns the class that colours one of the API's statuses. A status with none is grey.
+func Tone(status string) string { return tones[status] }
+
+var failureReasons = map[string]string{
+	"connect_timeout":  "Connection timed out",
+	"response_timeout": "No answer in time",
+	"dns":              "Host not found",
+	"connection":       "Connection failed",
+	"tls":              "TLS failed",
+	"blocked_address":  "Address not allowed",
+	"authentication":   "Authentication failed",
+	"transform":        "Transform failed",
+	"destination":      "Message not taken",
+	"consumer":         "Consumer failed",
+	"lease_expired":    "Lease expired",
+}
+
+// An Outcome is how an attempt ended, or how many did.
+type Outcome interface {
+	GetResponseStatusCode() int32
+	GetFailureReason() string
+}
+
+// Answer names an outcome in a few words, as in "503 Service Unavailable" and "Host not found".
+func Answer(o Outcome) string {
+	if code := int(o.GetResponseStatusCode()); code != 0 {
+		return strings.TrimSpace(fmt.Sprint(code, " ", http.StatusText(code)))
+	}
+	return cmp.Or(failureReasons[o.GetFailureReason()], "No answer")
+}
