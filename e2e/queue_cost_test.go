@@ -99,7 +99,8 @@ func TestAReplayedDeliveryCostsTheSameWithPlansMadeForEmptyTables(t *testing.T) 
 		s.resend(s.latest().GetId()) // Its success runs the statements that a replay's successes will.
 		s.publishMany(events)
 		s.receiver.Answer(http.StatusOK)
-		buffers := s.Buffers(namedStatementsOn("events|deliveries|attempts"), func() {
+		// LoadClaims steps over what its leases held before, for as long as any test keeps a transaction open.
+		buffers := s.Buffers(`^(?!-- name: LoadClaims)`+namedStatementsOn("events|deliveries|attempts"), func() {
 			expect(t, "replayed events", len(s.replay(&redialv1.CreateWebhookReplayRequest{})), events)
 		})
 		return float64(buffers) / float64(events)

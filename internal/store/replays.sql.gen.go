@@ -156,7 +156,7 @@ WHERE a.webhook_id = $1 AND a.outstanding AND a.id >= $2 AND a.id < $3
       FROM redial.deliveries d
       WHERE (d.event_id, d.webhook_id) BETWEEN (a.event_id, a.webhook_id) AND (a.event_id, a.webhook_id)
   )
-  AND NOT (SELECT e.withdrawn FROM redial.events e WHERE e.id = a.event_id)
+  AND NOT (SELECT e.withdrawn FROM redial.events e WHERE e.id BETWEEN a.event_id AND a.event_id ORDER BY e.id LIMIT 1)
 ORDER BY a.id
 LIMIT $5
 `
@@ -365,7 +365,7 @@ func (q *Queries) ListRunningReplays(ctx context.Context, webhookID string) ([]s
 const listSkippedEvents = `-- name: ListSkippedEvents :many
 SELECT s.event_id, e.created_at AS at
 FROM redial.skips s,
-LATERAL (SELECT ev.created_at, ev.withdrawn FROM redial.events ev WHERE ev.id = s.event_id LIMIT 1) e
+LATERAL (SELECT ev.created_at, ev.withdrawn FROM redial.events ev WHERE ev.id BETWEEN s.event_id AND s.event_id ORDER BY ev.id LIMIT 1) e
 WHERE s.webhook_id = $1 AND s.outstanding AND s.event_id >= $2 AND NOT e.withdrawn
   AND (
       SELECT bool_or(d.status = 'delivered' OR (

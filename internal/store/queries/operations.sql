@@ -19,7 +19,7 @@ WHERE a.webhook_id = @webhook_id AND a.outstanding AND a.id > @after AND a.id < 
       SELECT bool_and(d.stage = 'snoozed' OR d.status IN ('failed', 'cancelled')) FROM redial.deliveries d
       WHERE (d.event_id, d.webhook_id) BETWEEN (a.event_id, a.webhook_id) AND (a.event_id, a.webhook_id)
   )
-  AND NOT (SELECT e.withdrawn FROM redial.events e WHERE e.id = a.event_id)
+  AND NOT (SELECT e.withdrawn FROM redial.events e WHERE e.id BETWEEN a.event_id AND a.event_id ORDER BY e.id LIMIT 1)
 ORDER BY a.id
 LIMIT @max_rows;
 

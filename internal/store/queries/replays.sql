@@ -47,7 +47,7 @@ WHERE a.webhook_id = @webhook_id AND a.outstanding AND a.id >= @from_id AND a.id
       FROM redial.deliveries d
       WHERE (d.event_id, d.webhook_id) BETWEEN (a.event_id, a.webhook_id) AND (a.event_id, a.webhook_id)
   )
-  AND NOT (SELECT e.withdrawn FROM redial.events e WHERE e.id = a.event_id)
+  AND NOT (SELECT e.withdrawn FROM redial.events e WHERE e.id BETWEEN a.event_id AND a.event_id ORDER BY e.id LIMIT 1)
 ORDER BY a.id
 LIMIT @max_rows;
 
@@ -71,7 +71,7 @@ LIMIT @max_rows;
 -- that no replay is about to send.
 SELECT s.event_id, e.created_at AS at
 FROM redial.skips s,
-LATERAL (SELECT ev.created_at, ev.withdrawn FROM redial.events ev WHERE ev.id = s.event_id LIMIT 1) e
+LATERAL (SELECT ev.created_at, ev.withdrawn FROM redial.events ev WHERE ev.id BETWEEN s.event_id AND s.event_id ORDER BY ev.id LIMIT 1) e
 WHERE s.webhook_id = @webhook_id AND s.outstanding AND s.event_id >= @from_id AND NOT e.withdrawn
   AND (
       SELECT bool_or(d.status = 'delivered' OR (

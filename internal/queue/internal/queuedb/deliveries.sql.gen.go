@@ -16,7 +16,7 @@ const advanceDeliveries = `-- name: AdvanceDeliveries :exec
 UPDATE redial.deliveries d
 SET stage = v.stage, ticket = v.lease_id
 FROM (SELECT unnest($1::text[]) AS id, unnest($2::text[]) AS stage, unnest($3::bigint[]) AS lease_id) v
-WHERE d.ctid = (SELECT seen.ctid FROM redial.deliveries seen WHERE seen.id = v.id)
+WHERE d.ctid = (SELECT seen.ctid FROM redial.deliveries seen WHERE seen.id BETWEEN v.id AND v.id ORDER BY seen.id LIMIT 1)
 `
 
 type AdvanceDeliveriesParams struct {
@@ -36,7 +36,9 @@ UPDATE redial.deliveries d
 SET stage = v.stage, status = v.status, end_reason = v.end_reason, attempt_count = v.attempt_count, ticket = v.lease_id,
     next_attempt_at = CASE WHEN v.status = 'pending' THEN v.next_attempt_at END,
     finished_at = CASE WHEN v.status <> 'pending' THEN $1::timestamptz END,
-    occurred_at = CASE WHEN v.status = 'pending' THEN coalesce(d.occurred_at, (SELECT e.occurred_at FROM redial.events e WHERE e.id = d.event_id)) END
+    occurred_at = CASE WHEN v.status = 'pending' THEN coalesce(d.occurred_at, (
+        SELECT e.occurred_at FROM redial.events e WHERE e.id BETWEEN d.event_id AND d.event_id ORDER BY e.id LIMIT 1
+    )) END
 FROM (
     SELECT generate_subscripts($2::text[], 1) AS position,
            unnest($2::text[]) AS id,
@@ -50,7 +52,7 @@ FROM (
            unnest($10::integer[]) AS attempt_count,
            unnest($11::timestamptz[]) AS next_attempt_at
 ) v
-WHERE d.ctid = (SELECT seen.ctid FROM redial.deliveries seen WHERE seen.id = v.id)
+WHERE d.ctid = (SELECT seen.ctid FROM redial.deliveries seen WHERE seen.id BETWEEN v.id AND v.id ORDER BY seen.id LIMIT 1)
   AND (d.stage, d.ticket, d.attempt_count) IS NOT DISTINCT FROM (v.seen_stage, v.seen_lease_id, v.seen_attempt_count)
 RETURNING v.position::integer AS position
 `
@@ -240,7 +242,7 @@ SELECT next.id, next.webhook_id, next.event_id, next.trigger, next.next_attempt_
     OFFSET 0
 ) AS event_in_flight
 FROM (SELECT unnest($1::text[]) AS id) v,
-LATERAL (SELECT e.webhook_id, e.ordering_key, e.position FROM redial.deliveries e WHERE e.id = v.id OFFSET 0) ended,
+LATERAL (SELECT e.webhook_id, e.ordering_key, e.position FROM redial.deliveries e WHERE e.id BETWEEN v.id AND v.id ORDER BY e.id LIMIT 1) ended,
 LATERAL (
     SELECT d.id, d.webhook_id, d.event_id, d.trigger, d.next_attempt_at, d.stage FROM redial.deliveries d
     WHERE d.webhook_id = ended.webhook_id AND d.ordering_key = ended.ordering_key AND d.position >= ended.position
@@ -345,7 +347,7 @@ const listRetriesOfOldEvents = `-- name: ListRetriesOfOldEvents :many
 SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, d.occurred_at FROM redial.deliveries d
 WHERE d.webhook_id = $1 AND d.stage = 'waiting' AND d.attempt_count > 0
   AND coalesce(d.occurred_at, '-infinity') < $2::timestamptz
-  AND (SELECT e.occurred_at FROM redial.events e WHERE e.id = d.event_id) < $2::timestamptz
+  AND (SELECT e.occurred_at FROM redial.events e WHERE e.id BETWEEN d.event_id AND d.event_id ORDER BY e.id LIMIT 1) < $2::timestamptz
 ORDER BY coalesce(d.occurred_at, '-infinity')
 LIMIT $3
 `
@@ -585,7 +587,7 @@ SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.s
        ))::boolean AS acknowledged,
        (d.replay_id <> '' AND (SELECT r.status FROM redial.replays r WHERE r.id = d.replay_id) IS DISTINCT FROM 'running')::boolean AS replay_cancelled
 FROM redial.deliveries d,
-LATERAL (SELECT id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, trace_parent, withdrawn, created_at, kept_from, skips_recorded, routing_version, filter_verdicts FROM redial.events ev WHERE ev.id = d.event_id LIMIT 1) e,
+LATERAL (SELECT id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, trace_parent, withdrawn, created_at, kept_from, skips_recorded, routing_version, filter_verdicts FROM redial.events ev WHERE ev.id BETWEEN d.event_id AND d.event_id ORDER BY ev.id LIMIT 1) e,
 LATERAL (SELECT webhook_id, organization_id, max_in_flight, window_size, in_flight, waiting, pending, front, rate_limit, tokens, refilled_at, wake_at, hour, hour_delivered, hour_failed, hour_duration_ms, status, pause_reason, epoch, created_at, last_success_at, paused_at, resumed_at, failing_since, last_failed_at, failed_deliveries, last_failure, last_status_code, notices, front_id, replay_front, replay_front_id FROM redial.lanes la WHERE la.webhook_id = d.webhook_id LIMIT 1) l
 WHERE d.ticket = ANY($2::bigint[]) AND d.ticket <> 0
 `

@@ -25,7 +25,9 @@ UPDATE redial.deliveries d
 SET stage = v.stage, status = v.status, end_reason = v.end_reason, attempt_count = v.attempt_count, ticket = v.lease_id,
     next_attempt_at = CASE WHEN v.status = 'pending' THEN v.next_attempt_at END,
     finished_at = CASE WHEN v.status <> 'pending' THEN @now::timestamptz END,
-    occurred_at = CASE WHEN v.status = 'pending' THEN coalesce(d.occurred_at, (SELECT e.occurred_at FROM redial.events e WHERE e.id = d.event_id)) END
+    occurred_at = CASE WHEN v.status = 'pending' THEN coalesce(d.occurred_at, (
+        SELECT e.occurred_at FROM redial.events e WHERE e.id BETWEEN d.event_id AND d.event_id ORDER BY e.id LIMIT 1
+    )) END
 FROM (
     SELECT generate_subscripts(@id::text[], 1) AS position,
            unnest(@id::text[]) AS id,
@@ -39,7 +41,7 @@ FROM (
            unnest(@attempt_count::integer[]) AS attempt_count,
            unnest(@next_attempt_at::timestamptz[]) AS next_attempt_at
 ) v
-WHERE d.ctid = (SELECT seen.ctid FROM redial.deliveries seen WHERE seen.id = v.id)
+WHERE d.ctid = (SELECT seen.ctid FROM redial.deliveries seen WHERE seen.id BETWEEN v.id AND v.id ORDER BY seen.id LIMIT 1)
   AND (d.stage, d.ticket, d.attempt_count) IS NOT DISTINCT FROM (v.seen_stage, v.seen_lease_id, v.seen_attempt_count)
 RETURNING v.position::integer AS position;
 
@@ -104,7 +106,7 @@ SELECT next.id, next.webhook_id, next.event_id, next.trigger, next.next_attempt_
     OFFSET 0
 ) AS event_in_flight
 FROM (SELECT unnest(@ended_ids::text[]) AS id) v,
-LATERAL (SELECT e.webhook_id, e.ordering_key, e.position FROM redial.deliveries e WHERE e.id = v.id OFFSET 0) ended,
+LATERAL (SELECT e.webhook_id, e.ordering_key, e.position FROM redial.deliveries e WHERE e.id BETWEEN v.id AND v.id ORDER BY e.id LIMIT 1) ended,
 LATERAL (
     SELECT d.id, d.webhook_id, d.event_id, d.trigger, d.next_attempt_at, d.stage FROM redial.deliveries d
     WHERE d.webhook_id = ended.webhook_id AND d.ordering_key = ended.ordering_key AND d.position >= ended.position
@@ -138,7 +140,7 @@ WHERE d.stage = 'admitted';
 UPDATE redial.deliveries d
 SET stage = v.stage, ticket = v.lease_id
 FROM (SELECT unnest(@id::text[]) AS id, unnest(@stage::text[]) AS stage, unnest(@lease_id::bigint[]) AS lease_id) v
-WHERE d.ctid = (SELECT seen.ctid FROM redial.deliveries seen WHERE seen.id = v.id);
+WHERE d.ctid = (SELECT seen.ctid FROM redial.deliveries seen WHERE seen.id BETWEEN v.id AND v.id ORDER BY seen.id LIMIT 1);
 
 -- name: LoadClaims :many
 -- What jobs need to know of the deliveries under their leases. Only an admitted one needs
@@ -154,7 +156,7 @@ SELECT sqlc.embed(d), e.occurred_at, e.ordering_key, e.trace_parent, e.withdrawn
        (d.replay_id <> '' AND (SELECT r.status FROM redial.replays r WHERE r.id = d.replay_id) IS DISTINCT FROM 'running')::boolean AS replay_cancelled
 FROM redial.deliveries d,
 -- LIMIT keeps these lookups for each delivery, however small the tables were when planned.
-LATERAL (SELECT * FROM redial.events ev WHERE ev.id = d.event_id LIMIT 1) e,
+LATERAL (SELECT * FROM redial.events ev WHERE ev.id BETWEEN d.event_id AND d.event_id ORDER BY ev.id LIMIT 1) e,
 LATERAL (SELECT * FROM redial.lanes la WHERE la.webhook_id = d.webhook_id LIMIT 1) l
 WHERE d.ticket = ANY(@lease_ids::bigint[]) AND d.ticket <> 0;
 
@@ -177,6 +179,6 @@ LIMIT @max_rows;
 SELECT d.* FROM redial.deliveries d
 WHERE d.webhook_id = @webhook_id AND d.stage = 'waiting' AND d.attempt_count > 0
   AND coalesce(d.occurred_at, '-infinity') < @occurred_before::timestamptz
-  AND (SELECT e.occurred_at FROM redial.events e WHERE e.id = d.event_id) < @occurred_before::timestamptz
+  AND (SELECT e.occurred_at FROM redial.events e WHERE e.id BETWEEN d.event_id AND d.event_id ORDER BY e.id LIMIT 1) < @occurred_before::timestamptz
 ORDER BY coalesce(d.occurred_at, '-infinity')
 LIMIT @max_rows;
