@@ -25,7 +25,8 @@ var (
 		"GetEvent", "ListEvents", "ListEventTypes", "GetWebhook", "ListWebhooks", "GetWebhookDelivery", "GetWebhookStats",
 		"ListWebhookAttempts", "ListWebhookDeliveries", "ListWebhookReplays", "PreviewWebhookReplay", "PreviewFilter",
 	}
-	managing = slices.Concat(reading, []string{
+	pulling  = []string{"PullDeliveries", "SettleDeliveries"}
+	managing = slices.Concat(reading, pulling, []string{
 		"CreateWebhook", "UpdateWebhook", "DeleteWebhook", "GetWebhookSecret", "RotateWebhookSecret", "TestWebhook",
 		"ResendWebhookDelivery", "CreateWebhookReplay", "CancelWebhookReplay", "RecoverWebhook", "SendWebhookEvent",
 	})
@@ -107,6 +108,7 @@ func TestEveryRPCWithEveryKindOfToken(t *testing.T) {
 	s := newScene(t, "once")
 	s.CreateOrganization("globex")
 	theirs := s.furnish("globex")
+	pulled, _ := s.CreatePullWebhook("acme")
 	revoked := s.createKey("acme", "manage")
 	testenv.Call(t, s.Organizations.RevokeApiKey, &redialv1.RevokeApiKeyRequest{ApiKeyId: revoked.GetApiKey().GetId()})
 
@@ -120,6 +122,7 @@ func TestEveryRPCWithEveryKindOfToken(t *testing.T) {
 		{"a revoked key", revoked.GetToken(), nil, "unauthenticated", ""},
 		{"a publish key for all", s.createKey("", "publish").GetToken(), publishing, "permission_denied", "ok"},
 		{"a publish key", s.createKey("acme", "publish").GetToken(), publishing, "permission_denied", "permission_denied"},
+		{"a pull key", s.pullKey(pulled).GetToken(), pulling, "permission_denied", "not_found"},
 		{"a read key", s.createKey("acme", "read").GetToken(), reading, "permission_denied", "not_found"},
 		{"a read-only portal token", s.portalToken(true), reading, "permission_denied", "not_found"},
 		{"a manage key", s.createKey("acme", "manage").GetToken(), managing, "permission_denied", "not_found"},
@@ -135,7 +138,10 @@ func TestEveryRPCWithEveryKindOfToken(t *testing.T) {
 	for _, kind := range kinds {
 		ours := s.furnish("acme")
 		for _, rpc := range rpcs {
-			what := fmt.Sprint(rpc.Name(), " with ", kind.name)
+			what, ours := fmt.Sprint(rpc.Name(), " with ", kind.name), ours
+			if slices.Contains(pulling, string(rpc.Name())) {
+				ours = belongings{"webhook_id": pulled}
+			}
 			onOurs, onTheirs := "ok", kind.onTheirs
 			switch {
 			case !slices.Contains(kind.may, string(rpc.Name())):

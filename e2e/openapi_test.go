@@ -140,6 +140,10 @@ func TestEveryOpenAPIExampleWorksAndIsAnsweredAsDocumented(t *testing.T) {
 		switch path.Base(method) {
 		case "CreateOrganization":
 			c.call(http.StatusOK, method, strings.ReplaceAll(body, "acme", "globex"))
+		case "PullDeliveries", "SettleDeliveries":
+			pulled, _ := c.CreatePullWebhook("acme")
+			c.Publish("acme", "a", "{}")
+			c.call(http.StatusOK, method, strings.ReplaceAll(body, c.hook, pulled))
 		case "CreateWebhookReplay":
 			c.call(http.StatusAccepted, method, body)
 			c.call(http.StatusOK, method, body, "Connect-Protocol-Version: 1")

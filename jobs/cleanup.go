@@ -7,6 +7,7 @@ import (
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/rivertype"
 
+	"github.com/redial-webhooks/redial/internal/account"
 	"github.com/redial-webhooks/redial/internal/history"
 	"github.com/redial-webhooks/redial/internal/jobargs"
 	"github.com/redial-webhooks/redial/internal/queue"
@@ -14,12 +15,13 @@ import (
 
 type sweepWorker struct {
 	river.WorkerDefaults[jobargs.Sweep]
-	queue   *queue.Queue
-	history *history.History
+	queue    *queue.Queue
+	history  *history.History
+	accounts *account.Accounts
 }
 
 func (w *sweepWorker) Work(ctx context.Context, _ *river.Job[jobargs.Sweep]) error {
-	return errors.Join(w.queue.ExpireHeld(ctx), w.history.Sweep(ctx))
+	return errors.Join(w.accounts.DeleteIdleWebhooks(ctx), w.queue.ExpireHeld(ctx), w.history.Sweep(ctx))
 }
 
 type eraseWorker struct {

@@ -30,6 +30,15 @@ func (w *deliverWorker) Work(ctx context.Context, job *river.Job[jobargs.Deliver
 	return orSnooze(w.dispatcher.Work(ctx, open, job.Args.LeaseIDs))
 }
 
+type endLeaseWorker struct {
+	river.WorkerDefaults[jobargs.EndLease]
+	dispatcher *dispatch.Dispatcher
+}
+
+func (w *endLeaseWorker) Work(ctx context.Context, job *river.Job[jobargs.EndLease]) error {
+	return orSnooze(w.dispatcher.EndLease(ctx, queue.LeaseOf(job.Args)))
+}
+
 type wakeWorker struct {
 	river.WorkerDefaults[jobargs.Wake]
 	queue *queue.Queue

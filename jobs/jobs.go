@@ -60,12 +60,13 @@ type Config struct {
 func NewClient(stopping context.Context, c Config) (*river.Client[pgx.Tx], error) {
 	workers := river.NewWorkers()
 	river.AddWorker(workers, &deliverWorker{dispatcher: c.Dispatcher, stopping: stopping})
+	river.AddWorker(workers, &endLeaseWorker{dispatcher: c.Dispatcher})
 	river.AddWorker(workers, &wakeWorker{queue: c.Queue})
 	river.AddWorker(workers, &unblockWorker{queue: c.Queue})
 	river.AddWorker(workers, &replayWorker{recovery: c.Recovery})
 	river.AddWorker(workers, &announceWorker{publisher: c.Publisher})
 	river.AddWorker(workers, &mailWorker{Config: c})
-	river.AddWorker(workers, &sweepWorker{queue: c.Queue, history: c.History})
+	river.AddWorker(workers, &sweepWorker{queue: c.Queue, history: c.History, accounts: c.Accounts})
 	river.AddWorker(workers, &eraseWorker{history: c.History})
 
 	return river.NewClient(riverpgxv5.New(c.DB.River), &river.Config{

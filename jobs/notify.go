@@ -38,10 +38,13 @@ type mailWorker struct {
 
 func (w *mailWorker) Work(ctx context.Context, job *river.Job[jobargs.Mail]) error {
 	notice, err := w.gather(ctx, job.Args.Notice)
-	if errors.Is(err, webhook.ErrNotFound) {
+	switch {
+	case errors.Is(err, webhook.ErrNotFound):
 		return nil // The webhook has been deleted.
-	} else if err != nil {
+	case err != nil:
 		return err
+	case notice.Webhook.Settings.GetIdleTimeout() != nil:
+		return nil // A developer's experiment is no news for the organization's owners.
 	}
 
 	age := time.Since(job.CreatedAt)

@@ -35,6 +35,9 @@ var actions = map[string]account.Action{
 	redialv1connect.WebhookServicePreviewWebhookReplayProcedure:  {Needs: webhook.ScopeRead, Costly: true},
 	redialv1connect.WebhookServicePreviewFilterProcedure:         {Needs: webhook.ScopeRead, Costly: true},
 
+	redialv1connect.WebhookServicePullDeliveriesProcedure:   {Needs: webhook.ScopePull},
+	redialv1connect.WebhookServiceSettleDeliveriesProcedure: {Needs: webhook.ScopePull},
+
 	redialv1connect.WebhookServiceCreateWebhookProcedure:         {Needs: webhook.ScopeManage},
 	redialv1connect.WebhookServiceUpdateWebhookProcedure:         {Needs: webhook.ScopeManage},
 	redialv1connect.WebhookServiceDeleteWebhookProcedure:         {Needs: webhook.ScopeManage},
@@ -66,11 +69,7 @@ func callerOf(ctx context.Context) webhook.Caller {
 // identify runs before the body is read, so a stranger's request costs nothing.
 func identify(a *account.Authorizer, log *slog.Logger) connect.RequestGateFunc {
 	return func(ctx context.Context, spec connect.Spec, _ connect.Peer, header http.Header) (context.Context, error) {
-		scheme, token, _ := strings.Cut(header.Get("Authorization"), " ")
-		if !strings.EqualFold(scheme, "Bearer") {
-			token = ""
-		}
-		caller, err := a.Identify(ctx, strings.TrimSpace(token))
+		caller, err := a.Identify(ctx, bearerToken(header))
 		if err == nil {
 			err = account.CheckScope(caller, actionOf(spec).Needs)
 		}
@@ -79,6 +78,14 @@ func identify(a *account.Authorizer, log *slog.Logger) connect.RequestGateFunc {
 		}
 		return context.WithValue(ctx, callerKey{}, caller), nil
 	}
+}
+
+func bearerToken(header http.Header) string {
+	scheme, token, _ := strings.Cut(header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return ""
+	}
+	return strings.TrimSpace(token)
 }
 
 // implyOrganization fills in the organization_id that its own token may leave out.

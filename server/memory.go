@@ -67,7 +67,7 @@ func admit(in *intake.Intake) connect.RequestGateFunc {
 }
 
 // holdMemory tells the intake what a decoded call goes on to do. The answers of calls with
-// side effects are small, or no larger than their requests.
+// side effects are small, or no larger than their requests, but for a pull's; see [puller].
 func holdMemory() connect.UnaryInterceptorFunc {
 	return func(next connect.UnaryFunc) connect.UnaryFunc {
 		return func(ctx context.Context, req connect.AnyRequest) (res connect.AnyResponse, err error) {

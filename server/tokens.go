@@ -12,6 +12,7 @@ import (
 func (s organizationService) CreateApiKey(ctx context.Context, req *redialv1.CreateApiKeyRequest) (*redialv1.CreateApiKeyResponse, error) {
 	key, token, err := s.Accounts.CreateAPIKey(ctx, webhook.APIKey{
 		OrganizationID: req.GetOrganizationId(),
+		WebhookID:      req.GetWebhookId(),
 		Name:           req.GetName(),
 		Scope:          webhook.Scope(req.GetScope()),
 	})
@@ -48,5 +49,12 @@ func (s organizationService) CreatePortalLink(ctx context.Context, req *redialv1
 }
 
 func packAPIKey(k webhook.APIKey) *redialv1.ApiKey {
-	return &redialv1.ApiKey{Id: k.ID, OrganizationId: k.OrganizationID, Name: k.Name, Scope: string(k.Scope), CreatedAt: timestamppb.New(k.CreatedAt)}
+	return &redialv1.ApiKey{
+		Id:             k.ID,
+		OrganizationId: k.OrganizationID,
+		WebhookId:      k.WebhookID,
+		Name:           k.Name,
+		Scope:          string(k.Scope),
+		CreatedAt:      timestamppb.New(k.CreatedAt),
+	}
 }

@@ -112,8 +112,11 @@ func (a *Authorizer) checkOwner(ctx context.Context, c webhook.Caller, action Ac
 			return webhook.Errorf(webhook.ErrDenied, "organization_id: the token may publish only for %s", c.OrganizationID)
 		}
 	}
-	if action.Thing == "" {
+	switch {
+	case action.Thing == "", c.WebhookID != "" && action.ID == c.WebhookID:
 		return nil
+	case c.WebhookID != "":
+		return webhook.NotFound(action.Thing, action.ID)
 	}
 	owner, err := a.db.GetOwner(ctx, action.ID)
 	if err != nil {

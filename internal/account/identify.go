@@ -55,6 +55,7 @@ func (a *Authorizer) lookUpAll(ctx context.Context, tokens []digest) ([]*webhook
 		callers[digest(row.Digest)] = &webhook.Caller{
 			Scope:            row.Scope,
 			ExpiresAt:        row.ExpiresAt,
+			WebhookID:        store.Value(row.WebhookID),
 			OrganizationID:   store.Value(row.OrganizationID),
 			OrganizationName: store.Value(row.OrganizationName),
 			Retention:        row.Retention,

@@ -18,12 +18,19 @@ const (
 )
 
 // CreateAPIKey stores a key, and returns it with its token, which cannot be had again.
-func (a *Accounts) CreateAPIKey(ctx context.Context, key webhook.APIKey) (webhook.APIKey, string, error) {
-	if key.OrganizationID == "" && key.Scope != webhook.ScopePublish {
+func (a *Accounts) CreateAPIKey(ctx context.Context, key webhook.APIKey) (_ webhook.APIKey, token string, err error) {
+	switch {
+	case key.Scope == webhook.ScopePull:
+		if key.OrganizationID, err = a.organizationOfPullKey(ctx, key); err != nil {
+			return webhook.APIKey{}, "", err
+		}
+	case key.WebhookID != "":
+		return webhook.APIKey{}, "", webhook.Invalid("webhook_id", "is only for the scope pull; a %s key cannot be limited to one webhook", key.Scope)
+	case key.OrganizationID == "" && key.Scope != webhook.ScopePublish:
 		return webhook.APIKey{}, "", webhook.Invalid("organization_id", "is required for the scope %s; only a publish key may be for any organization", key.Scope)
 	}
-	token := tokenPrefix + string(key.Scope) + "_" + rand.Text()
-	key, err := a.insertToken(ctx, key, token, nil)
+	token = tokenPrefix + string(key.Scope) + "_" + rand.Text()
+	key, err = a.insertToken(ctx, key, token, nil)
 	return key, token, err
 }
 
@@ -49,15 +56,19 @@ func (a *Accounts) insertToken(ctx context.Context, key webhook.APIKey, token st
 		ID:             key.ID,
 		Digest:         digest[:],
 		OrganizationID: key.OrganizationID,
+		WebhookID:      key.WebhookID,
 		Name:           key.Name,
 		Scope:          key.Scope,
 		CreatedAt:      key.CreatedAt,
 		ExpiresAt:      expiresAt,
 	})
-	if err == nil && inserted == 0 {
-		return key, webhook.NotFound("organization", key.OrganizationID)
+	switch {
+	case err != nil || inserted > 0:
+		return key, err
+	case key.WebhookID != "":
+		return key, webhook.NotFound("webhook", key.WebhookID)
 	}
-	return key, err
+	return key, webhook.NotFound("organization", key.OrganizationID)
 }
 
 // APIKeys lists keys, newest first. An empty organization means any.

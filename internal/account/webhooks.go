@@ -118,7 +118,10 @@ func (a *Accounts) insertWebhook(ctx context.Context, tx *queue.Tx, d *draft, n 
 	if err != nil {
 		return err
 	}
-	lane, err := tx.OpenLane(ctx, d.ID, d.OrganizationID, d.MaxInFlight)
+	if err := a.startIdleTimeout(ctx, tx.Queries, d); err != nil {
+		return err
+	}
+	lane, err := tx.OpenLane(ctx, d.ID, d.OrganizationID, d.Kind, d.MaxInFlight)
 	if err != nil {
 		return err
 	}

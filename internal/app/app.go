@@ -51,15 +51,16 @@ type App struct {
 	URL        string // Of the API.
 	MetricsURL string // Empty if there is no metrics port.
 
-	DB      *store.DB
-	Queue   *queue.Queue
-	History *history.History
+	DB       *store.DB
+	Queue    *queue.Queue
+	Accounts *account.Accounts
+	History  *history.History
 
 	cfg          Config
 	publisher    *publish.Publisher
 	dispatcher   *dispatch.Dispatcher
 	recovery     *recovery.Recovery
-	accounts     *account.Accounts
+	waiters      *queue.Waiters
 	authorizer   *account.Authorizer
 	intake       *intake.Intake
 	metrics      *metrics.Metrics
@@ -128,7 +129,7 @@ func (a *App) start(ctx context.Context) error {
 		a.cfg.Log.InfoContext(ctx, "the database is behind a connection pooler, so new jobs are found by polling")
 	}
 	a.wire(keys)
-	if err := a.accounts.CheckKeys(ctx); err != nil {
+	if err := a.Accounts.CheckKeys(ctx); err != nil {
 		return err
 	}
 	handler, err := a.handler()
@@ -158,6 +159,7 @@ func (a *App) wire(keys *keyring.Keyring) {
 		UserAgent: a.cfg.UserAgent,
 	})
 	a.Queue = queue.New(a.DB, a.cfg.now)
+	a.waiters = queue.NewWaiters(a.DB)
 	a.recovery = recovery.New(a.DB, a.Queue, a.cfg.now)
 	a.publisher = publish.New(publish.Config{DB: a.DB, Queue: a.Queue, Log: a.cfg.Log, OnPublished: a.metrics.Published})
 	inFlight := budget.New(dispatch.MemoryBytes)
@@ -166,6 +168,7 @@ func (a *App) wire(keys *keyring.Keyring) {
 		DB:           a.DB,
 		Queue:        a.Queue,
 		Settler:      a.publisher.Settler(),
+		Waiters:      a.waiters,
 		Destinations: a.destinations,
 		Proxy:        proxy,
 		Memory:       inFlight,
@@ -178,7 +181,7 @@ func (a *App) wire(keys *keyring.Keyring) {
 			}
 		},
 	})
-	a.accounts = &account.Accounts{DB: a.DB, Queue: a.Queue, Keys: keys, Guard: guard, Now: a.cfg.now}
+	a.Accounts = &account.Accounts{DB: a.DB, Queue: a.Queue, Keys: keys, Guard: guard, Now: a.cfg.now}
 	a.authorizer = account.NewAuthorizer(a.DB, a.cfg.AdminKeys, a.cfg.now)
 	a.History = history.New(a.DB, a.cfg.now)
 	a.node = node.New(a.DB, a.cfg.Log)
@@ -191,7 +194,7 @@ func (a *App) wire(keys *keyring.Keyring) {
 func (a *App) handler() (http.Handler, error) {
 	return server.New(server.Config{
 		Authorizer:   a.authorizer,
-		Accounts:     a.accounts,
+		Accounts:     a.Accounts,
 		Publisher:    a.publisher,
 		Dispatcher:   a.dispatcher,
 		Recovery:     a.recovery,
@@ -220,6 +223,8 @@ func (a *App) startJobs(ctx context.Context, mailer *mail.Mailer) error {
 	a.every(timing, reviewInterval, "health review", a.Queue.ReviewHealth)
 	a.every(working, repairInterval, "repairing work without jobs", a.repair)
 	a.every(working, outboxInterval, "publishing from the outbox", a.publisher.DrainOutbox)
+	a.every(working, queue.WatchInterval, "waking pull calls", a.waiters.Watch)
+	context.AfterFunc(working, a.waiters.Dismiss)
 
 	client, err := jobs.NewClient(working, jobs.Config{
 		DB:         a.DB,
@@ -228,7 +233,7 @@ func (a *App) startJobs(ctx context.Context, mailer *mail.Mailer) error {
 		Publisher:  a.publisher,
 		Dispatcher: a.dispatcher,
 		Recovery:   a.recovery,
-		Accounts:   a.accounts,
+		Accounts:   a.Accounts,
 		History:    a.History,
 		Mailer:     mailer,
 		Log:        warningsOf(a.cfg.Log),
@@ -270,6 +275,9 @@ func (a *App) Stop() {
 	}
 	a.stopTimers()
 	a.timers.Wait()
+	if a.waiters != nil {
+		a.waiters.Close()
+	}
 	if a.destinations != nil {
 		a.destinations.Close()
 	}

@@ -39,6 +39,8 @@ func load(ctx context.Context, client *sdk.Client) (_ *state, err error) {
 	if s.webhooks, err = index(client.AllWebhooks(ctx, &redialv1.ListWebhooksRequest{PageSize: pageSize}), (*redialv1.Webhook).GetId); err != nil {
 		return nil, err
 	}
+	// A temporary webhook belongs to whoever is pulling from it, and is neither exported nor pruned.
+	maps.DeleteFunc(s.webhooks, func(_ string, hook *redialv1.Webhook) bool { return hook.GetIdleTimeout() != nil })
 	s.webhooksOf = groupBy(sortedValues(s.webhooks), (*redialv1.Webhook).GetOrganizationId) // Ids sort by time.
 	return &s, nil
 }

@@ -64,6 +64,9 @@ func (o *Opener) Open(row store.Webhook) (*Target, error) {
 	if err != nil {
 		return nil, fmt.Errorf("webhook %s: %w", row.ID, err)
 	}
+	if row.Kind == webhook.KindPull {
+		return &Target{WebhookID: row.ID, URL: row.Kind.Address(row.URL, settings), BodyFormat: row.BodyFormat, signer: signer}, nil
+	}
 	client, err := o.http.For(row.ID, settings)
 	if err != nil {
 		return nil, fmt.Errorf("webhook %s: %w", row.ID, err)
@@ -85,7 +88,7 @@ type Target struct {
 	BodyFormat webhook.BodyFormat
 
 	signer      *signature.Signer
-	destination Destination
+	destination Destination // Nil for a pull webhook, which is never sent to.
 }
 
 // A Request asks a [Target] for one attempt.
@@ -100,11 +103,16 @@ type Request struct {
 // Send signs an event and makes one attempt to deliver it.
 func (t *Target) Send(ctx context.Context, r Request) webhook.Outcome {
 	start := time.Now()
-	headers := t.signer.Sign(signature.Content{ID: r.Event.ID, Timestamp: start, Body: r.Body}, r.Now)
+	outcome := t.destination.Send(ctx, t.Message(r))
+	outcome.Duration = time.Since(start)
+	return outcome
+}
+
+// Message returns what one attempt carries, whether it is sent or pulled.
+func (t *Target) Message(r Request) webhook.Message {
+	headers := t.signer.Sign(signature.Content{ID: r.Event.ID, Timestamp: time.Now(), Body: r.Body}, r.Now)
 	if r.Test {
 		headers = append(headers, webhook.Header{Name: "webhook-test", Value: "true"})
 	}
-	outcome := t.destination.Send(ctx, webhook.Message{Headers: headers, Body: r.Body, Timeouts: r.Timeouts})
-	outcome.Duration = time.Since(start)
-	return outcome
+	return webhook.Message{Headers: headers, Body: r.Body, Timeouts: r.Timeouts}
 }

@@ -1,6 +1,7 @@
 // Package dispatch makes attempts. For each delivery that a River job is given, it decides
 // whether to send, sends, lets the policy judge the outcome, and settles with the queue.
-// First attempts, retries, replays and resends all take this path.
+// First attempts, retries, replays and resends all take this path. The attempts of a pull
+// webhook begin in [Dispatcher.Pull] instead, and end in [Dispatcher.SettlePulled].
 //
 // Start at [Dispatcher.Work].
 package dispatch
@@ -39,6 +40,7 @@ type Config struct {
 	DB           *store.DB
 	Queue        *queue.Queue
 	Settler      queue.Settler
+	Waiters      *queue.Waiters
 	Destinations *destination.Opener
 	Proxy        *egress.Proxy  // That of the destinations. Nil means none.
 	Memory       *budget.Budget // For the attempts in flight; see [MemoryBytes].

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/redial-webhooks/redial/internal/destination"
 	"github.com/redial-webhooks/redial/internal/policy"
@@ -16,24 +17,28 @@ const testEventType = webhook.ReservedTypePrefix + "test"
 // send makes one attempt. Every request that Redial sends goes through here.
 func (d *Dispatcher) send(ctx context.Context, t *target, event webhook.Event, body []byte, trigger webhook.Trigger) webhook.Attempt {
 	now, span := d.cfg.Now(), d.startSpan(ctx, event)
-	attempt := webhook.Attempt{
-		ID:          webhook.AttemptID.New(now),
+	attempt := newAttempt(t, event, trigger, now)
+	attempt.Outcome = t.Send(ctx, destination.Request{
+		Event:    event,
+		Body:     body,
+		Test:     trigger == webhook.TriggerTest,
+		Now:      now,
+		Timeouts: webhook.Timeouts{Connect: t.policy.ConnectTimeout, Response: t.policy.ResponseTimeout},
+	})
+	endSpan(span, attempt)
+	return attempt
+}
+
+func newAttempt(t *target, event webhook.Event, trigger webhook.Trigger, start time.Time) webhook.Attempt {
+	return webhook.Attempt{
+		ID:          webhook.AttemptID.New(start),
 		WebhookID:   t.WebhookID,
 		EventID:     event.ID,
 		EventType:   event.Type,
 		Trigger:     trigger,
 		URL:         t.URL,
-		AttemptedAt: now,
-		Outcome: t.Send(ctx, destination.Request{
-			Event:    event,
-			Body:     body,
-			Test:     trigger == webhook.TriggerTest,
-			Now:      now,
-			Timeouts: webhook.Timeouts{Connect: t.policy.ConnectTimeout, Response: t.policy.ResponseTimeout},
-		}),
+		AttemptedAt: start,
 	}
-	endSpan(span, attempt)
-	return attempt
 }
 
 // Test sends a webhook one request now, whatever its status, and returns the attempt
@@ -54,6 +59,9 @@ func (d *Dispatcher) Test(ctx context.Context, webhookID, eventType string, data
 	hook, err := d.cfg.DB.GetWebhook(ctx, webhookID)
 	if err != nil {
 		return webhook.Attempt{}, store.OrNotFound(err, "webhook", webhookID)
+	}
+	if hook.Lane.Pull {
+		return webhook.Attempt{}, webhook.Errorf(webhook.ErrWrongState, "webhook %s is pulled from, so a test has nowhere to go; publish an event, or resend one", webhookID)
 	}
 	release, err := d.cfg.Memory.Acquire(ctx, hook.Webhook.OrganizationID, attemptBytes+2*int64(len(data)))
 	if err != nil {

@@ -75,6 +75,8 @@ func limitOn(lane store.Lane, anyDue bool) webhook.Limit {
 		return webhook.LimitOrdering
 	case lane.WakeAt != nil:
 		return webhook.LimitRate
+	case lane.Pull && lane.InFlight < lane.MaxInFlight:
+		return webhook.LimitConsumer
 	}
 	return webhook.LimitWindow
 }

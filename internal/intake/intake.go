@@ -40,16 +40,18 @@ type Intake struct {
 	// work covers large requests while the node sets the pace: decoding them, and storing
 	// events. It counts a request's bytes once, though each byte has about five copies.
 	work *budget.Budget
+	// waits takes over from calls for a call that waits for events. Nothing waits for it.
+	waits *budget.Budget
 }
 
 // New returns an Intake whose budgets are sized for a node of 512 MiB.
 func New() *Intake {
-	return &Intake{calls: budget.New(48 << 20), transfers: budget.New(68 << 20), work: budget.New(36 << 20)}
+	return &Intake{calls: budget.New(48 << 20), transfers: budget.New(68 << 20), work: budget.New(36 << 20), waits: budget.New(48 << 20)}
 }
 
 // Budgets returns the budgets by name, for metrics.
 func (in *Intake) Budgets() map[string]*budget.Budget {
-	return map[string]*budget.Budget{"calls": in.calls, "transfers": in.transfers, "work": in.work}
+	return map[string]*budget.Budget{"calls": in.calls, "transfers": in.transfers, "work": in.work, "waits": in.waits}
 }
 
 // A Call is the memory that one request holds. It is not safe for concurrent use.
@@ -112,11 +114,31 @@ func (c *Call) Answer(ctx context.Context, produce func() (size int, err error),
 		return err
 	}
 	discard()
-	if c.answer, err = wait(ctx, c.intake.transfers, c.owner(size), copies*size); err != nil {
+	if err := c.AwaitAnswer(ctx, size); err != nil {
 		return err
 	}
 	_, err = produce()
 	return err
+}
+
+// AwaitAnswer waits until there is room for an answer of size bytes, and holds it until [Call.Done].
+func (c *Call) AwaitAnswer(ctx context.Context, size int) (err error) {
+	if !c.TryAnswer(size) {
+		c.answer, err = wait(ctx, c.intake.transfers, c.owner(size), copies*size)
+	}
+	return err
+}
+
+// Park says that the call is about to wait for events. It then counts against a budget of
+// its own, so that any number of such calls leave room for the others.
+func (c *Call) Park() error {
+	parked, ok := c.intake.waits.TryAcquire(c.organization, callBytes)
+	if !ok {
+		return ErrBusy
+	}
+	c.call.release()
+	c.call = parked
+	return nil
 }
 
 // TryAnswer holds memory for an answer of size bytes until [Call.Done], if there is room now.

@@ -48,6 +48,20 @@ func (Deliver) Kind() string { return "deliver" }
 // InsertOpts implements [river.JobArgsWithInsertOpts].
 func (Deliver) InsertOpts() river.InsertOpts { return in(QueueDeliver) }
 
+// EndLease fails the attempts of the deliveries that a consumer has pulled and not settled in time.
+type EndLease struct {
+	LeaseIDs [1]int64  `json:"tickets"` // A list, as in [Deliver], since the queue's repair reads both.
+	Start    time.Time `json:"start"`
+	At       time.Time `json:"at"`
+	Epoch    int32     `json:"epoch"`
+}
+
+// Kind implements [river.JobArgs].
+func (EndLease) Kind() string { return "end_lease" }
+
+// InsertOpts implements [river.JobArgsWithInsertOpts].
+func (EndLease) InsertOpts() river.InsertOpts { return in(QueueDeliver) }
+
 // Wake admits a webhook's deliveries once its rate limit allows some again.
 type Wake struct {
 	WebhookID string    `json:"webhook_id"`

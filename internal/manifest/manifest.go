@@ -89,8 +89,8 @@ func (e *Entry) Fields() []protoreflect.FieldDescriptor {
 func fieldsOf(message protoreflect.MessageDescriptor) []protoreflect.FieldDescriptor {
 	var fields []protoreflect.FieldDescriptor
 	for i := range message.Fields().Len() {
-		// A request id belongs to one call, and is not a setting.
-		if field := message.Fields().Get(i); field.Name() != "request_id" {
+		// A request id belongs to one call, and a file describes no temporary webhook.
+		if field := message.Fields().Get(i); field.Name() != "request_id" && field.Name() != "idle_timeout" {
 			fields = append(fields, field)
 		}
 	}

@@ -16,18 +16,23 @@ const organizationCap = 256
 // a backlog costs other webhooks nothing.
 //
 // Nothing polls for waiting deliveries. A lane that has some, and is not paused, always
-// has an attempt in flight or a wake-up due, and either of those comes through here.
+// has an attempt in flight or a wake-up due, and either of those comes through here. The
+// deliveries of a pull webhook wait for a pull instead.
 func (p *planner) admit(inFlightBefore map[string]int32) {
 	inFlight := make(map[string]int32)
 	for _, l := range p.lanes {
-		inFlight[l.row.OrganizationID] += l.inFlight - l.row.InFlight
+		inFlight[l.row.OrganizationID] += l.requestsGained()
 	}
 	for _, l := range p.lanes {
 		organization := l.row.OrganizationID
 		headroom := organizationCap - inFlightBefore[organization] - inFlight[organization]
-		slots := min(l.bucket.Allows(l.room(), p.now), max(headroom, 1-l.inFlight, 0))
+		wanted, before := max(headroom, 1-l.inFlight, 0), l.requestsGained()
+		if l.row.Pull {
+			wanted = p.demand(l)
+		}
+		slots := min(l.bucket.Allows(l.room(), p.now), wanted)
 		admitted, heldBack := p.fill(l, slots)
-		inFlight[organization] += admitted
+		inFlight[organization] += l.requestsGained() - before
 
 		switch {
 		case admitted < slots && !heldBack && !l.atStart():
@@ -47,11 +52,25 @@ func (l *lane) room() int32 {
 	if l.paused() {
 		return 0
 	}
-	return int32(min(int64(max(l.window-l.inFlight, 0)), l.waiting))
+	window := l.window
+	if l.row.Pull {
+		window = l.maxInFlight // Its consumers set their own pace.
+	}
+	return int32(min(int64(max(window-l.inFlight, 0)), l.waiting))
+}
+
+// requestsGained returns what the plan has so far added to the requests that the lane's
+// organization has in flight. A pulled delivery is no request, and costs a node nothing.
+func (l *lane) requestsGained() int32 {
+	if l.row.Pull {
+		return 0
+	}
+	return l.inFlight - l.row.InFlight
 }
 
 // fill admits up to slots of a lane's candidates, and leaves the others waiting. One event
-// is never in flight twice to one webhook, and heldBack says whether that kept any out.
+// is never in flight twice to one webhook, and a pull's bytes are bounded. HeldBack says
+// whether either kept any out.
 func (p *planner) fill(l *lane, slots int32) (admitted int32, heldBack bool) {
 	candidates := p.candidates[l.id()]
 	slices.SortFunc(candidates, func(a, b candidate) int { return cmp.Or(cmp.Compare(a.class, b.class), a.compare(b.place)) })
@@ -62,11 +81,13 @@ func (p *planner) fill(l *lane, slots int32) (admitted int32, heldBack bool) {
 		}
 	}
 
-	var events []string // Those admitted so far. There are few, since a window is small.
+	var events []string // Those admitted so far. There are at most max_in_flight.
 	for _, c := range candidates {
 		switch {
 		case admitted == slots:
 		case c.eventInFlight || slices.Contains(events, c.eventID):
+			heldBack = true
+		case l.row.Pull && !p.give(l, c):
 			heldBack = true
 		default:
 			admitted, events = admitted+1, append(events, c.eventID)

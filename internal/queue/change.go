@@ -13,6 +13,7 @@ type changes struct {
 	edits       []edit
 	transitions []Transition
 	additions   []Addition
+	pulls       []pull
 }
 
 // webhookIDs returns the lanes that the changes touch, perhaps with repeats.
@@ -26,6 +27,9 @@ func (c changes) webhookIDs() []string {
 	}
 	for _, a := range c.additions {
 		ids = append(ids, a.WebhookID)
+	}
+	for _, p := range c.pulls {
+		ids = append(ids, p.webhookID)
 	}
 	return ids
 }

@@ -47,6 +47,7 @@ func (c *commit) write(ctx context.Context, edits []edit, additions []Addition) 
 	if err := c.writeLanes(ctx); err != nil {
 		return err
 	}
+	c.writePulls(ctx)
 	return c.writeJobs(ctx)
 }
 

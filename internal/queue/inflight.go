@@ -44,7 +44,7 @@ func (c inFlightCounts) set(organizationID string, slots int32) {
 func (c inFlightCounts) follow(lanes []*lane) {
 	for _, l := range lanes {
 		if count, ok := c.byOrganization.Peek(l.row.OrganizationID); ok {
-			count.slots.Add(l.inFlight - l.row.InFlight)
+			count.slots.Add(l.requestsGained())
 		}
 	}
 }

@@ -19,7 +19,7 @@ type lane struct {
 
 	limits
 	health   webhook.Health
-	window   int32 // How many slots it has now. It is at most maxInFlight.
+	window   int32 // How many slots it has now. It is at most maxInFlight. A pull webhook's lane has 0.
 	inFlight int32
 	waiting  int64
 	pending  int64
@@ -96,7 +96,9 @@ func (l *lane) atStart() bool { return l.fronts[live].due.IsZero() && l.fronts[r
 
 func (l *lane) setLimits(maxInFlight int32, rate float64, now time.Time) {
 	l.maxInFlight = maxInFlight
-	l.window = min(max(l.window, initialWindow), maxInFlight)
+	if !l.row.Pull {
+		l.window = min(max(l.window, initialWindow), maxInFlight)
+	}
 	if rate != l.bucket.Rate {
 		l.bucket, l.wakeAt = l.bucket.WithRate(rate, now), time.Time{}
 	}
@@ -162,6 +164,7 @@ func (l *lane) tally(a webhook.Attempt) {
 func (l *lane) adaptWindow(o webhook.Outcome) {
 	wasFull := l.row.InFlight >= l.row.WindowSize
 	switch {
+	case l.row.Pull:
 	case o.Succeeded() && wasFull && l.window < l.maxInFlight:
 		l.window++
 	case o.ShouldNarrowWindow() && l.window > initialWindow:

@@ -31,9 +31,11 @@ type EventWriter[Answer any] interface {
 	Committed(queued map[string]int32) []Answer
 }
 
-// A Settler commits transitions. A [Line] is one.
+// A Settler commits transitions and pulls. A [Line] is one.
 type Settler interface {
 	Settle(ctx context.Context, t Transition) (made bool, err error)
+	SettleAll(ctx context.Context, transitions []Transition) (made []bool, err error)
+	Pull(ctx context.Context, peek Peek, count int32, lease time.Duration) (Pulled, error)
 }
 
 // A Line lets concurrent publications and results share commits. A node has one.
@@ -43,17 +45,19 @@ type Line[P Publication, Answer any] struct {
 	tracks    [tracks]group.Runner[request[P], reply[Answer]]
 }
 
-// A request is either publications or a transition.
+// A request is publications, transitions or a pull.
 type request[P Publication] struct {
 	publications []P
-	transition   *Transition
+	transitions  []Transition
+	pull         *pull
 	webhookIDs   []string
 	weight       int
 }
 
 type reply[Answer any] struct {
 	answers []Answer
-	made    bool
+	made    []bool
+	pulled  Pulled
 }
 
 // NewLine returns a line that stores publications through the writers that newWriter returns.
@@ -90,7 +94,14 @@ func (l *Line[P, Answer]) Settle(ctx context.Context, t Transition) (made bool, 
 	if t.from.Trigger == webhook.TriggerReplay || t.attempted != nil && t.attempted.Attempt.Class == webhook.ClassThrottled {
 		own = bulk
 	}
-	reply, err := l.submit(ctx, own, request[P]{transition: &t, webhookIDs: []string{t.from.WebhookID}, weight: 1})
+	reply, err := l.submit(ctx, own, request[P]{transitions: []Transition{t}, webhookIDs: []string{t.from.WebhookID}, weight: 1})
+	return err == nil && reply.made[0], err
+}
+
+// SettleAll commits transitions in one transaction, and reports which of them were made.
+func (l *Line[P, Answer]) SettleAll(ctx context.Context, transitions []Transition) (made []bool, err error) {
+	r := request[P]{transitions: transitions, webhookIDs: list.Distinct(changes{transitions: transitions}.webhookIDs()), weight: len(transitions)}
+	reply, err := l.submit(ctx, trackFor(r.weight), r)
 	return reply.made, err
 }
 
@@ -136,8 +147,9 @@ func (l *Line[P, Answer]) tryCommit(ctx context.Context, t track, requests []req
 		ch           changes
 	)
 	for _, r := range requests {
-		if publications = append(publications, r.publications...); r.transition != nil {
-			ch.transitions = append(ch.transitions, *r.transition)
+		publications, ch.transitions = append(publications, r.publications...), append(ch.transitions, r.transitions...)
+		if r.pull != nil {
+			ch.pulls = append(ch.pulls, *r.pull)
 		}
 	}
 	writer := l.newWriter(publications)
@@ -173,15 +185,16 @@ func (l *Line[P, Answer]) tryCommit(ctx context.Context, t track, requests []req
 	for _, i := range c.plan.inserts {
 		queued[i.Event.ID]++
 	}
-	return dealReplies(requests, writer.Committed(queued), c.made), nil
+	return dealReplies(requests, writer.Committed(queued), c.made, c.plan.pulled), nil
 }
 
 // dealReplies gives each request its part of a commit's answers.
-func dealReplies[P Publication, Answer any](requests []request[P], answers []Answer, made []bool) []reply[Answer] {
+func dealReplies[P Publication, Answer any](requests []request[P], answers []Answer, made []bool, pulled []Pulled) []reply[Answer] {
 	return list.Map(requests, func(r request[P]) (own reply[Answer]) {
 		own.answers, answers = answers[:len(r.publications)], answers[len(r.publications):]
-		if r.transition != nil {
-			own.made, made = made[0], made[1:]
+		own.made, made = made[:len(r.transitions)], made[len(r.transitions):]
+		if r.pull != nil {
+			own.pulled, pulled = pulled[0], pulled[1:]
 		}
 		return own
 	})

@@ -15,6 +15,7 @@ type snapshot struct {
 	transitions    []Transition // Those that were made, in order.
 	waiting        []candidate  // The first of each lane's waiting deliveries, in order.
 	nextInOrder    []candidate  // The blocked deliveries whose turn has come.
+	pulls          []pull
 	takenKeys      map[laneKey]bool
 	eventsInFlight map[laneKey]bool // Among the additions' events.
 	// inFlight counts the slots that organizations held before the transitions. It may leave
@@ -31,6 +32,7 @@ type candidate struct {
 	class              class
 	webhookID, eventID string
 	eventInFlight      bool // Another delivery of its event to its webhook holds a slot.
+	size               int  // Of its event's data. It is known if a pull may be given it.
 
 	stored store.Stage // Its stage in the table; empty if it is an addition.
 	insert int         // If it is an addition, its index in the plan's inserts.
@@ -44,6 +46,9 @@ type plan struct {
 	advances []advance
 	skips    []Addition // Published while their webhooks are paused.
 	wakes    []*lane    // The lanes that need a job to look at them again, at their wakeAt.
+
+	pulled     []Pulled         // One for each of the snapshot's pulls.
+	pullLeases map[string]int64 // The id of the lease of each delivery that a pull is given.
 }
 
 // An insert is an addition with the stage in which it begins.
@@ -85,6 +90,7 @@ func makePlan(s snapshot, edits []edit, additions []Addition) plan {
 	}
 	p.inserts = make([]insert, 0, len(additions))
 	p.add(additions, s)
+	p.expect(s.pulls)
 	p.admit(s.inFlight)
 	return p.plan
 }
@@ -94,6 +100,8 @@ type planner struct {
 	plan
 	now        time.Time
 	candidates map[string][]candidate // By webhook. Each is counted as waiting.
+	pulls      []pull
+	pullsOf    map[string][]int // By webhook, the indexes of its pulls.
 }
 
 // follow brings a lane up to date with a transition.
@@ -134,6 +142,7 @@ func (p *planner) add(additions []Addition, s snapshot) {
 				webhookID:     a.WebhookID,
 				eventID:       a.Event.ID,
 				eventInFlight: s.eventsInFlight[laneKey{a.WebhookID, a.Event.ID}],
+				size:          len(a.Event.Data),
 				insert:        len(p.inserts),
 			})
 			p.inserts = append(p.inserts, insert{a, store.Waiting})

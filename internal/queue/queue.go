@@ -4,6 +4,8 @@
 // A delivery needs one of its lane's slots to be attempted; giving it one is admission.
 // An admitted delivery is under a [Lease], by which a River job finds it.
 //
+// A pull webhook's lane admits deliveries only when a consumer asks; see pull.go.
+//
 // Every change is a commit of two round trips. The first locks the lanes and reads, the
 // pure function makePlan decides all that follows, and the second writes. Concurrent
 // publishes and results share commits through a [Line]. Other changes use a [Tx].
@@ -12,6 +14,7 @@
 package queue
 
 import (
+	"context"
 	"time"
 
 	"github.com/redial-webhooks/redial/internal/group"
@@ -30,6 +33,7 @@ type Queue struct {
 
 	leases   *leasePool
 	claims   group.Runner[int64, *Claim]
+	peeks    group.Runner[string, Peek]
 	busy     busyLanes
 	inFlight inFlightCounts
 }
@@ -39,5 +43,9 @@ type Queue struct {
 func New(db *store.DB, now func() time.Time) *Queue {
 	q := &Queue{db: db, now: now, leases: newLeasePool(), inFlight: newInFlightCounts()}
 	q.claims = group.Runner[int64, *Claim]{Run: q.loadClaims, Blameless: store.Unavailable, Limit: 512}
+	peekAll := func(ctx context.Context, webhookIDs []string) ([]Peek, error) {
+		return peekAt(ctx, db.Delivery, webhookIDs)
+	}
+	q.peeks = group.Runner[string, Peek]{Run: peekAll, Blameless: store.Unavailable, Limit: 512}
 	return q
 }

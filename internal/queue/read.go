@@ -20,7 +20,7 @@ var never = time.Date(9999, time.January, 1, 0, 0, 0, 0, time.UTC)
 // read makes the first trip: it locks the lanes, makes the transitions that still hold, and
 // reads what the plan needs. A few commits need a further trip, as the comments say.
 func (c *commit) read(ctx context.Context, ch changes) error {
-	c.snapshot.now = c.now
+	c.snapshot.now, c.snapshot.pulls = c.now, ch.pulls
 	webhookIDs := list.Distinct(ch.webhookIDs())
 	if len(webhookIDs) == 0 {
 		return c.trip.Send(ctx)
@@ -46,6 +46,9 @@ func (c *commit) read(ctx context.Context, ch changes) error {
 			c.made = applied.made
 		}
 		transitions = list.Map(*superseded, Ending(webhook.Cancelled, webhook.EndSuperseded))
+	}
+	if err := c.readSizes(ctx); err != nil {
+		return err
 	}
 	return c.readInFlight(ctx, ch.additions)
 }
@@ -149,6 +152,12 @@ func (c *commit) readCandidates(ctx context.Context, webhookIDs []string, edits 
 	}
 	for _, e := range edits {
 		p.Edited[index[e.webhookID]] = true
+	}
+	if len(c.snapshot.pulls) > 0 {
+		p.Pulled = make([]int32, len(webhookIDs))
+	}
+	for _, asked := range c.snapshot.pulls {
+		p.Pulled[index[asked.webhookID]] += asked.reach
 	}
 	var endedIDs []string
 	for _, t := range transitions {
@@ -261,7 +270,7 @@ func (c *commit) readInFlight(ctx context.Context, additions []Addition) error {
 	c.snapshot.inFlight = make(map[string]int32)
 	var unknown []string
 	for _, l := range c.snapshot.lanes {
-		if n := wanted[l.WebhookID]; n == 0 || n+l.InFlight == 1 {
+		if n := wanted[l.WebhookID]; n == 0 || n+l.InFlight == 1 || l.Pull {
 			continue
 		}
 		if count, ok := c.queue.inFlight.recent(l.OrganizationID); ok {

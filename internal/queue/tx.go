@@ -93,12 +93,17 @@ func (tx *Tx) LockOne(ctx context.Context, webhookID string) (*Lane, error) {
 }
 
 // OpenLane gives a new webhook its lane.
-func (tx *Tx) OpenLane(ctx context.Context, webhookID, organizationID string, maxInFlight int32) (*Lane, error) {
+func (tx *Tx) OpenLane(ctx context.Context, webhookID, organizationID string, kind webhook.Kind, maxInFlight int32) (*Lane, error) {
+	pull, window := kind == webhook.KindPull, min(initialWindow, maxInFlight)
+	if pull {
+		window = 0
+	}
 	err := tx.sql.InsertLane(ctx, queuedb.InsertLaneParams{
 		WebhookID:      webhookID,
 		OrganizationID: organizationID,
+		Pull:           pull,
 		MaxInFlight:    maxInFlight,
-		WindowSize:     min(initialWindow, maxInFlight),
+		WindowSize:     window,
 		CreatedAt:      tx.Now,
 	})
 	if err != nil {

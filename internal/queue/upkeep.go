@@ -58,19 +58,16 @@ func (q *Queue) ReviewHealth(ctx context.Context) error {
 	return nil
 }
 
-// ExpireHeld fails the deliveries that a pause has held for too long. Any that it
-// has not reached when the webhook resumes are caught by [policy.ShouldSkip].
+// ExpireHeld fails the deliveries that have waited too long for a resume or for a pull. Any
+// that it has not reached when a webhook resumes are caught by [policy.ShouldSkip].
 func (q *Queue) ExpireHeld(ctx context.Context) error {
-	rows, err := q.db.ListLanesInTrouble(ctx, webhook.Paused)
+	rows, err := q.db.ListHoldingLanes(ctx)
 	if err != nil {
-		return fmt.Errorf("list paused webhooks: %w", err)
+		return fmt.Errorf("list the webhooks that hold deliveries: %w", err)
 	}
 	now := q.now()
 	for _, row := range rows {
-		if row.Lane.Pending == 0 {
-			continue
-		}
-		webhookID, expire := row.Lane.WebhookID, Ending(webhook.Failed, webhook.EndExpired)
+		webhookID, expire := row.WebhookID, Ending(webhook.Failed, webhook.EndExpired)
 		_, err := q.ApplyToAll(ctx, expire, q.finder(ctx, func(sql *queuedb.Queries) ([]queuedb.Delivery, error) {
 			before := webhook.DeliveryID.Floor(now.Add(-row.Retention))
 			return sql.ListQueuedBefore(ctx, queuedb.ListQueuedBeforeParams{WebhookID: webhookID, Before: before, MaxRows: BatchSize})

@@ -18,12 +18,12 @@ type handover struct {
 }
 
 // writeDeliveries writes the plan's inserts and advances, and finds each admitted
-// delivery a lease: that of an idle job on this node if there is one, or else a new job's.
+// delivery a lease: its pull's, or that of an idle job on this node, or else a new job's.
 func (c *commit) writeDeliveries(ctx context.Context) {
 	var newLeaseIDs []int64
-	leaseFor := func(stage store.Stage, claim func(leaseID int64) *Claim) int64 {
-		if stage != store.Admitted {
-			return 0
+	leaseFor := func(id string, stage store.Stage, claim func(leaseID int64) *Claim) int64 {
+		if pullLeaseID, pulled := c.plan.pullLeases[id]; pulled || stage != store.Admitted {
+			return pullLeaseID
 		}
 		if lease := c.queue.leases.takeIdle(); lease != nil {
 			c.handovers = append(c.handovers, handover{lease, claim(lease.ID)})
@@ -37,7 +37,7 @@ func (c *commit) writeDeliveries(ctx context.Context) {
 		p := queuedb.AdvanceDeliveriesParams{
 			ID:      list.Map(advances, func(a advance) string { return a.id }),
 			Stage:   list.Map(advances, func(a advance) string { return string(a.stage) }),
-			LeaseID: list.Map(advances, func(a advance) int64 { return leaseFor(a.stage, func(int64) *Claim { return nil }) }),
+			LeaseID: list.Map(advances, func(a advance) int64 { return leaseFor(a.id, a.stage, func(int64) *Claim { return nil }) }),
 		}
 		c.trip.Add(func() error { return c.sql.AdvanceDeliveries(ctx, p) })
 	}
@@ -53,7 +53,7 @@ func (c *commit) writeDeliveries(ctx context.Context) {
 			OrderingKey: list.Map(inserts, func(i insert) string { return i.OrderingKey }),
 			Stage:       list.Map(inserts, func(i insert) string { return string(i.stage) }),
 			LeaseID: list.Map(inserts, func(i insert) int64 {
-				return leaseFor(i.stage, func(leaseID int64) *Claim { return c.claimOf(i.Addition, leaseID) })
+				return leaseFor(i.ID, i.stage, func(leaseID int64) *Claim { return c.claimOf(i.Addition, leaseID) })
 			}),
 		}
 		c.trip.Add(func() error { return c.sql.InsertDeliveries(ctx, p) })

@@ -39,8 +39,7 @@ func (c *commit) writeJobs(ctx context.Context) error {
 		}
 		queue := job.InsertOpts().Queue
 		p.Kind, p.Queue, p.Args = append(p.Kind, job.Kind()), append(p.Queue, queue), append(p.Args, args)
-		// A retry's job will only snooze, so River's next poll is soon enough for it.
-		if deliver, ok := job.(jobargs.Deliver); !ok || len(deliver.LeaseIDs) == LeasesPerJob {
+		if !onlySnoozes(job) {
 			urgent = append(urgent, queue)
 		}
 	}
@@ -49,4 +48,15 @@ func (c *commit) writeJobs(ctx context.Context) error {
 		c.trip.Add(func() error { return c.sql.AnnounceJobs(ctx, list.Distinct(urgent)) })
 	}
 	return nil
+}
+
+// onlySnoozes reports whether a job is a retry's or a pull's. River's next poll is soon enough for those.
+func onlySnoozes(job jobargs.Job) bool {
+	switch job := job.(type) {
+	case jobargs.Deliver:
+		return len(job.LeaseIDs) < LeasesPerJob
+	case jobargs.EndLease:
+		return true
+	}
+	return false
 }

@@ -133,7 +133,7 @@ func (h ListHoursRow) Domain() webhook.Hour { return webhook.Hour(h) }
 
 // Domain returns the row as the rest of Redial knows it.
 func (t Token) Domain() webhook.APIKey {
-	return webhook.APIKey{ID: t.ID, OrganizationID: Value(t.OrganizationID), Name: t.Name, Scope: t.Scope, CreatedAt: t.CreatedAt}
+	return webhook.APIKey{ID: t.ID, OrganizationID: Value(t.OrganizationID), WebhookID: Value(t.WebhookID), Name: t.Name, Scope: t.Scope, CreatedAt: t.CreatedAt}
 }
 
 // Domain returns the event that the row asks to have published.

@@ -13,7 +13,7 @@ import (
 )
 
 const listLanesInTrouble = `-- name: ListLanesInTrouble :many
-SELECT l.webhook_id, l.organization_id, l.max_in_flight, l.window_size, l.in_flight, l.waiting, l.pending, l.front, l.rate_limit, l.tokens, l.refilled_at, l.wake_at, l.hour, l.hour_delivered, l.hour_failed, l.hour_duration_ms, l.status, l.pause_reason, l.epoch, l.created_at, l.last_success_at, l.paused_at, l.resumed_at, l.failing_since, l.last_failed_at, l.failed_deliveries, l.last_failure, l.last_status_code, l.notices, l.front_id, l.replay_front, l.replay_front_id, p.name, p.position, p.definition, o.retention
+SELECT l.webhook_id, l.organization_id, l.max_in_flight, l.window_size, l.in_flight, l.waiting, l.pending, l.front, l.rate_limit, l.tokens, l.refilled_at, l.wake_at, l.hour, l.hour_delivered, l.hour_failed, l.hour_duration_ms, l.status, l.pause_reason, l.epoch, l.created_at, l.last_success_at, l.paused_at, l.resumed_at, l.failing_since, l.last_failed_at, l.failed_deliveries, l.last_failure, l.last_status_code, l.notices, l.front_id, l.replay_front, l.replay_front_id, l.pull, p.name, p.position, p.definition, o.retention
 FROM redial.lanes l
 JOIN redial.webhooks w ON w.id = l.webhook_id
 JOIN redial.organizations o ON o.id = l.organization_id
@@ -69,6 +69,7 @@ func (q *Queries) ListLanesInTrouble(ctx context.Context, status webhook.Status)
 			&i.Lane.FrontID,
 			&i.Lane.ReplayFront,
 			&i.Lane.ReplayFrontID,
+			&i.Lane.Pull,
 			&i.Policy.Name,
 			&i.Policy.Position,
 			&i.Policy.Definition,

@@ -115,6 +115,7 @@ type Lane struct {
 	FrontID          string
 	ReplayFront      time.Time
 	ReplayFrontID    string
+	Pull             bool
 }
 
 type Organization struct {
@@ -174,6 +175,7 @@ type Token struct {
 	Scope          webhook.Scope
 	CreatedAt      time.Time
 	ExpiresAt      *time.Time
+	WebhookID      *string
 }
 
 type Webhook struct {

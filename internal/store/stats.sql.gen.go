@@ -12,11 +12,11 @@ import (
 
 const getLoad = `-- name: GetLoad :one
 SELECT coalesce(sum(pending), 0)::bigint AS pending,
-       coalesce(sum(in_flight), 0)::bigint AS in_flight,
+       coalesce(sum(in_flight) FILTER (WHERE NOT pull), 0)::bigint AS in_flight,
        count(*) FILTER (WHERE status = 'active') AS active,
        count(*) FILTER (WHERE status = 'degraded') AS degraded,
        count(*) FILTER (WHERE status = 'paused') AS paused,
-       coalesce(min(redial.oldest_due_at(webhook_id)) FILTER (WHERE waiting > 0 AND status <> 'paused'), '0001-01-01Z')::timestamptz AS oldest_due_at,
+       coalesce(min(redial.oldest_due_at(webhook_id)) FILTER (WHERE waiting > 0 AND status <> 'paused' AND NOT pull), '0001-01-01Z')::timestamptz AS oldest_due_at,
        (SELECT count(*) FROM redial.outbox) AS outbox,
        coalesce((SELECT now() - x.queued_at FROM redial.outbox x ORDER BY x.id LIMIT 1), '0')::interval AS outbox_age
 FROM redial.lanes
@@ -33,7 +33,8 @@ type GetLoadRow struct {
 	OutboxAge   time.Duration
 }
 
-// What a paused webhook holds is late on purpose, so it has no age here.
+// What waits for a resume or for a pull is not late, so it has no age here. What a
+// consumer holds is no request in flight.
 func (q *Queries) GetLoad(ctx context.Context) (GetLoadRow, error) {
 	row := q.db.QueryRow(ctx, getLoad)
 	var i GetLoadRow
@@ -51,7 +52,7 @@ func (q *Queries) GetLoad(ctx context.Context) (GetLoadRow, error) {
 }
 
 const listBacklogs = `-- name: ListBacklogs :many
-SELECT l.webhook_id, l.organization_id, l.max_in_flight, l.window_size, l.in_flight, l.waiting, l.pending, l.front, l.rate_limit, l.tokens, l.refilled_at, l.wake_at, l.hour, l.hour_delivered, l.hour_failed, l.hour_duration_ms, l.status, l.pause_reason, l.epoch, l.created_at, l.last_success_at, l.paused_at, l.resumed_at, l.failing_since, l.last_failed_at, l.failed_deliveries, l.last_failure, l.last_status_code, l.notices, l.front_id, l.replay_front, l.replay_front_id, coalesce(due.at, '0001-01-01Z')::timestamptz AS oldest_due_at
+SELECT l.webhook_id, l.organization_id, l.max_in_flight, l.window_size, l.in_flight, l.waiting, l.pending, l.front, l.rate_limit, l.tokens, l.refilled_at, l.wake_at, l.hour, l.hour_delivered, l.hour_failed, l.hour_duration_ms, l.status, l.pause_reason, l.epoch, l.created_at, l.last_success_at, l.paused_at, l.resumed_at, l.failing_since, l.last_failed_at, l.failed_deliveries, l.last_failure, l.last_status_code, l.notices, l.front_id, l.replay_front, l.replay_front_id, l.pull, coalesce(due.at, '0001-01-01Z')::timestamptz AS oldest_due_at
 FROM redial.lanes l, LATERAL (SELECT redial.oldest_due_at(l.webhook_id) AS at OFFSET 0) due
 WHERE l.pending > 0 AND ($1::text = '' OR l.organization_id = $1)
 ORDER BY due.at NULLS LAST, l.pending DESC, l.webhook_id
@@ -111,6 +112,7 @@ func (q *Queries) ListBacklogs(ctx context.Context, arg ListBacklogsParams) ([]L
 			&i.Lane.FrontID,
 			&i.Lane.ReplayFront,
 			&i.Lane.ReplayFrontID,
+			&i.Lane.Pull,
 			&i.OldestDueAt,
 		); err != nil {
 			return nil, err

@@ -25,7 +25,7 @@ func (q *Queries) DeleteToken(ctx context.Context, id string) (int64, error) {
 }
 
 const findTokens = `-- name: FindTokens :many
-SELECT t.digest, t.scope, t.expires_at, t.organization_id, o.name AS organization_name, coalesce(o.retention, '0')::interval AS retention,
+SELECT t.digest, t.scope, t.expires_at, t.webhook_id, t.organization_id, o.name AS organization_name, coalesce(o.retention, '0')::interval AS retention,
     coalesce(o.daily_replay_quota, 0)::integer AS daily_replay_quota
 FROM redial.tokens t LEFT JOIN redial.organizations o ON o.id = t.organization_id
 WHERE t.digest = ANY($1::bytea[]) AND o.deleted IS NOT TRUE
@@ -35,6 +35,7 @@ type FindTokensRow struct {
 	Digest           []byte
 	Scope            webhook.Scope
 	ExpiresAt        *time.Time
+	WebhookID        *string
 	OrganizationID   *string
 	OrganizationName *string
 	Retention        time.Duration
@@ -54,6 +55,7 @@ func (q *Queries) FindTokens(ctx context.Context, digests [][]byte) ([]FindToken
 			&i.Digest,
 			&i.Scope,
 			&i.ExpiresAt,
+			&i.WebhookID,
 			&i.OrganizationID,
 			&i.OrganizationName,
 			&i.Retention,
@@ -90,27 +92,30 @@ func (q *Queries) GetOwner(ctx context.Context, id string) (string, error) {
 }
 
 const insertToken = `-- name: InsertToken :execrows
-INSERT INTO redial.tokens (id, digest, organization_id, name, scope, created_at, expires_at)
-SELECT $1, $2, nullif($3::text, ''), $4, $5, $6, $7
-WHERE $3::text = '' OR EXISTS (SELECT FROM redial.organizations o WHERE o.id = $3 AND NOT o.deleted FOR KEY SHARE)
+INSERT INTO redial.tokens (id, digest, organization_id, webhook_id, name, scope, created_at, expires_at)
+SELECT $1, $2, nullif($3::text, ''), nullif($4::text, ''), $5, $6, $7, $8
+WHERE ($3::text = '' OR EXISTS (SELECT FROM redial.organizations o WHERE o.id = $3 AND NOT o.deleted FOR KEY SHARE))
+  AND ($4::text = '' OR EXISTS (SELECT FROM redial.webhooks w WHERE w.id = $4 FOR KEY SHARE))
 `
 
 type InsertTokenParams struct {
 	ID             string
 	Digest         []byte
 	OrganizationID string
+	WebhookID      string
 	Name           string
 	Scope          webhook.Scope
 	CreatedAt      time.Time
 	ExpiresAt      *time.Time
 }
 
-// Inserts no row if the organization does not exist.
+// Inserts no row if the organization or the webhook does not exist.
 func (q *Queries) InsertToken(ctx context.Context, arg InsertTokenParams) (int64, error) {
 	result, err := q.db.Exec(ctx, insertToken,
 		arg.ID,
 		arg.Digest,
 		arg.OrganizationID,
+		arg.WebhookID,
 		arg.Name,
 		arg.Scope,
 		arg.CreatedAt,
@@ -123,7 +128,7 @@ func (q *Queries) InsertToken(ctx context.Context, arg InsertTokenParams) (int64
 }
 
 const listAPIKeys = `-- name: ListAPIKeys :many
-SELECT t.id, t.digest, t.organization_id, t.name, t.scope, t.created_at, t.expires_at FROM redial.tokens t
+SELECT t.id, t.digest, t.organization_id, t.name, t.scope, t.created_at, t.expires_at, t.webhook_id FROM redial.tokens t
 WHERE t.expires_at IS NULL AND t.id < $1 AND ($2::text = '' OR t.organization_id = $2)
   AND NOT EXISTS (SELECT FROM redial.organizations o WHERE o.id = t.organization_id AND o.deleted)
 ORDER BY t.id DESC
@@ -153,6 +158,7 @@ func (q *Queries) ListAPIKeys(ctx context.Context, arg ListAPIKeysParams) ([]Tok
 			&i.Scope,
 			&i.CreatedAt,
 			&i.ExpiresAt,
+			&i.WebhookID,
 		); err != nil {
 			return nil, err
 		}

@@ -33,7 +33,7 @@ func (q *Queries) DeleteWebhooks(ctx context.Context, ids []string) error {
 }
 
 const getWebhook = `-- name: GetWebhook :one
-SELECT w.id, w.organization_id, w.request_id, w.url, w.description, w.events, w.filter, w.ordered, w.header_names, w.body_format, w.policy, w.key_id, w.credentials, w.created_at, w.updated_at, w.settings, w.extra_key_id, w.extra_credentials, w.kind, l.webhook_id, l.organization_id, l.max_in_flight, l.window_size, l.in_flight, l.waiting, l.pending, l.front, l.rate_limit, l.tokens, l.refilled_at, l.wake_at, l.hour, l.hour_delivered, l.hour_failed, l.hour_duration_ms, l.status, l.pause_reason, l.epoch, l.created_at, l.last_success_at, l.paused_at, l.resumed_at, l.failing_since, l.last_failed_at, l.failed_deliveries, l.last_failure, l.last_status_code, l.notices, l.front_id, l.replay_front, l.replay_front_id
+SELECT w.id, w.organization_id, w.request_id, w.url, w.description, w.events, w.filter, w.ordered, w.header_names, w.body_format, w.policy, w.key_id, w.credentials, w.created_at, w.updated_at, w.settings, w.extra_key_id, w.extra_credentials, w.kind, l.webhook_id, l.organization_id, l.max_in_flight, l.window_size, l.in_flight, l.waiting, l.pending, l.front, l.rate_limit, l.tokens, l.refilled_at, l.wake_at, l.hour, l.hour_delivered, l.hour_failed, l.hour_duration_ms, l.status, l.pause_reason, l.epoch, l.created_at, l.last_success_at, l.paused_at, l.resumed_at, l.failing_since, l.last_failed_at, l.failed_deliveries, l.last_failure, l.last_status_code, l.notices, l.front_id, l.replay_front, l.replay_front_id, l.pull
 FROM redial.webhooks w JOIN redial.lanes l ON l.webhook_id = w.id
 WHERE w.id = $1
 `
@@ -98,6 +98,7 @@ func (q *Queries) GetWebhook(ctx context.Context, id string) (GetWebhookRow, err
 		&i.Lane.FrontID,
 		&i.Lane.ReplayFront,
 		&i.Lane.ReplayFrontID,
+		&i.Lane.Pull,
 	)
 	return i, err
 }
@@ -412,7 +413,7 @@ func (q *Queries) ListWebhookIDs(ctx context.Context, organizationID string) ([]
 }
 
 const listWebhooks = `-- name: ListWebhooks :many
-SELECT w.id, w.organization_id, w.request_id, w.url, w.description, w.events, w.filter, w.ordered, w.header_names, w.body_format, w.policy, w.key_id, w.credentials, w.created_at, w.updated_at, w.settings, w.extra_key_id, w.extra_credentials, w.kind, l.webhook_id, l.organization_id, l.max_in_flight, l.window_size, l.in_flight, l.waiting, l.pending, l.front, l.rate_limit, l.tokens, l.refilled_at, l.wake_at, l.hour, l.hour_delivered, l.hour_failed, l.hour_duration_ms, l.status, l.pause_reason, l.epoch, l.created_at, l.last_success_at, l.paused_at, l.resumed_at, l.failing_since, l.last_failed_at, l.failed_deliveries, l.last_failure, l.last_status_code, l.notices, l.front_id, l.replay_front, l.replay_front_id
+SELECT w.id, w.organization_id, w.request_id, w.url, w.description, w.events, w.filter, w.ordered, w.header_names, w.body_format, w.policy, w.key_id, w.credentials, w.created_at, w.updated_at, w.settings, w.extra_key_id, w.extra_credentials, w.kind, l.webhook_id, l.organization_id, l.max_in_flight, l.window_size, l.in_flight, l.waiting, l.pending, l.front, l.rate_limit, l.tokens, l.refilled_at, l.wake_at, l.hour, l.hour_delivered, l.hour_failed, l.hour_duration_ms, l.status, l.pause_reason, l.epoch, l.created_at, l.last_success_at, l.paused_at, l.resumed_at, l.failing_since, l.last_failed_at, l.failed_deliveries, l.last_failure, l.last_status_code, l.notices, l.front_id, l.replay_front, l.replay_front_id, l.pull
 FROM redial.webhooks w JOIN redial.lanes l ON l.webhook_id = w.id
 WHERE w.id < $1
   AND ($2::text = '' OR w.organization_id = $2)
@@ -499,6 +500,7 @@ func (q *Queries) ListWebhooks(ctx context.Context, arg ListWebhooksParams) ([]L
 			&i.Lane.FrontID,
 			&i.Lane.ReplayFront,
 			&i.Lane.ReplayFrontID,
+			&i.Lane.Pull,
 		); err != nil {
 			return nil, err
 		}

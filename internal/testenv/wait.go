@@ -48,14 +48,16 @@ const (
 			SELECT j.id FROM redial.river_job j
 			WHERE j.queue = 'deliver' AND j.state IN ('available', 'scheduled') AND j.scheduled_at > now()
 			  AND ((j.args->>'at')::timestamptz <= $1
-			       OR (j.args->'tickets'->>0)::bigint IN (SELECT ticket FROM redial.deliveries WHERE ticket <> 0 AND next_attempt_at <= $1))
+			       OR j.kind = 'deliver' AND (j.args->'tickets'->>0)::bigint IN (SELECT ticket FROM redial.deliveries WHERE ticket <> 0 AND next_attempt_at <= $1))
 			FOR UPDATE SKIP LOCKED
 		)`
 	workIsLeft = `
-		SELECT EXISTS (SELECT FROM redial.deliveries WHERE ticket <> 0 AND (stage = 'admitted' OR next_attempt_at <= $1))
+		SELECT EXISTS (
+		        SELECT FROM redial.deliveries WHERE ticket <> 0 AND (stage = 'admitted' OR next_attempt_at <= $1)
+		          AND ticket NOT IN (SELECT (args->'tickets'->>0)::bigint FROM redial.river_job WHERE kind = 'end_lease' AND (args->>'at')::timestamptz > $1))
 		    OR EXISTS (SELECT FROM redial.lanes WHERE wake_at <= $1)
 		    OR EXISTS (SELECT FROM redial.outbox)
-		    OR EXISTS (SELECT FROM redial.river_job WHERE kind NOT IN ('deliver', 'wake', 'mail', 'sweep') AND finalized_at IS NULL)`
+		    OR EXISTS (SELECT FROM redial.river_job WHERE kind NOT IN ('deliver', 'end_lease', 'wake', 'mail', 'sweep') AND finalized_at IS NULL)`
 )
 
 // Settle waits until all that is due by the clock has been done: attempts, replays,
@@ -87,6 +89,7 @@ func (e *Env) SettleMail() []Message {
 // Sweep does now what the periodic sweep would.
 func (e *Env) Sweep() {
 	e.tb.Helper()
+	e.must(e.Node.Accounts.DeleteIdleWebhooks(e.tb.Context()))
 	e.must(e.Node.Queue.ExpireHeld(e.tb.Context()))
 	e.must(e.Node.History.Sweep(e.tb.Context()))
 }

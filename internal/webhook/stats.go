@@ -29,6 +29,7 @@ const (
 	LimitRate     Limit = "rate"
 	LimitOrdering Limit = "ordering"
 	LimitPause    Limit = "pause"
+	LimitConsumer Limit = "consumer" // Of a pull webhook: it has not asked for them.
 )
 
 // A Backlog describes a webhook that has pending deliveries.

@@ -35,8 +35,8 @@ type Backlog struct {
 	// When the delivery that has waited longest for its turn fell due. Unset if all
 	// are in flight or waiting for a retry's time.
 	OldestDueAt *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=oldest_due_at,json=oldestDueAt,proto3" json:"oldest_due_at,omitempty"`
-	// What keeps due deliveries waiting: `window`, `rate`, `ordering` or `pause`.
-	// Empty if none is waiting.
+	// What keeps due deliveries waiting: `window`, `rate`, `ordering`, `pause` or
+	// `consumer`. Empty if none is waiting.
 	LimitedBy string `protobuf:"bytes,5,opt,name=limited_by,json=limitedBy,proto3" json:"limited_by,omitempty"`
 	// The `failure_reason` of the latest attempt in its failure streak, if it has one.
 	LastFailure string `protobuf:"bytes,6,opt,name=last_failure,json=lastFailure,proto3" json:"last_failure,omitempty"`

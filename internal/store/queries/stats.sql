@@ -17,13 +17,14 @@ ORDER BY due.at NULLS LAST, l.pending DESC, l.webhook_id
 LIMIT @max_rows OFFSET sqlc.arg(skipped)::bigint;
 
 -- name: GetLoad :one
--- What a paused webhook holds is late on purpose, so it has no age here.
+-- What waits for a resume or for a pull is not late, so it has no age here. What a
+-- consumer holds is no request in flight.
 SELECT coalesce(sum(pending), 0)::bigint AS pending,
-       coalesce(sum(in_flight), 0)::bigint AS in_flight,
+       coalesce(sum(in_flight) FILTER (WHERE NOT pull), 0)::bigint AS in_flight,
        count(*) FILTER (WHERE status = 'active') AS active,
        count(*) FILTER (WHERE status = 'degraded') AS degraded,
        count(*) FILTER (WHERE status = 'paused') AS paused,
-       coalesce(min(redial.oldest_due_at(webhook_id)) FILTER (WHERE waiting > 0 AND status <> 'paused'), '0001-01-01Z')::timestamptz AS oldest_due_at,
+       coalesce(min(redial.oldest_due_at(webhook_id)) FILTER (WHERE waiting > 0 AND status <> 'paused' AND NOT pull), '0001-01-01Z')::timestamptz AS oldest_due_at,
        (SELECT count(*) FROM redial.outbox) AS outbox,
        coalesce((SELECT now() - x.queued_at FROM redial.outbox x ORDER BY x.id LIMIT 1), '0')::interval AS outbox_age
 FROM redial.lanes;

@@ -1,11 +1,12 @@
 -- name: InsertToken :execrows
--- Inserts no row if the organization does not exist.
-INSERT INTO redial.tokens (id, digest, organization_id, name, scope, created_at, expires_at)
-SELECT @id, @digest, nullif(@organization_id::text, ''), @name, @scope, @created_at, sqlc.narg(expires_at)
-WHERE @organization_id::text = '' OR EXISTS (SELECT FROM redial.organizations o WHERE o.id = @organization_id AND NOT o.deleted FOR KEY SHARE);
+-- Inserts no row if the organization or the webhook does not exist.
+INSERT INTO redial.tokens (id, digest, organization_id, webhook_id, name, scope, created_at, expires_at)
+SELECT @id, @digest, nullif(@organization_id::text, ''), nullif(@webhook_id::text, ''), @name, @scope, @created_at, sqlc.narg(expires_at)
+WHERE (@organization_id::text = '' OR EXISTS (SELECT FROM redial.organizations o WHERE o.id = @organization_id AND NOT o.deleted FOR KEY SHARE))
+  AND (@webhook_id::text = '' OR EXISTS (SELECT FROM redial.webhooks w WHERE w.id = @webhook_id FOR KEY SHARE));
 
 -- name: FindTokens :many
-SELECT t.digest, t.scope, t.expires_at, t.organization_id, o.name AS organization_name, coalesce(o.retention, '0')::interval AS retention,
+SELECT t.digest, t.scope, t.expires_at, t.webhook_id, t.organization_id, o.name AS organization_name, coalesce(o.retention, '0')::interval AS retention,
     coalesce(o.daily_replay_quota, 0)::integer AS daily_replay_quota
 FROM redial.tokens t LEFT JOIN redial.organizations o ON o.id = t.organization_id
 WHERE t.digest = ANY(@digests::bytea[]) AND o.deleted IS NOT TRUE;

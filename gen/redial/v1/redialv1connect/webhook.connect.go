@@ -93,6 +93,12 @@ const (
 	// WebhookServiceCancelWebhookReplayProcedure is the fully-qualified name of the WebhookService's
 	// CancelWebhookReplay RPC.
 	WebhookServiceCancelWebhookReplayProcedure = "/redial.v1.WebhookService/CancelWebhookReplay"
+	// WebhookServicePullDeliveriesProcedure is the fully-qualified name of the WebhookService's
+	// PullDeliveries RPC.
+	WebhookServicePullDeliveriesProcedure = "/redial.v1.WebhookService/PullDeliveries"
+	// WebhookServiceSettleDeliveriesProcedure is the fully-qualified name of the WebhookService's
+	// SettleDeliveries RPC.
+	WebhookServiceSettleDeliveriesProcedure = "/redial.v1.WebhookService/SettleDeliveries"
 )
 
 // WebhookServiceClient is a client for the redial.v1.WebhookService service.
@@ -118,7 +124,8 @@ type WebhookServiceClient interface {
 	RotateWebhookSecret(context.Context, *v1.RotateWebhookSecretRequest) (*v1.RotateWebhookSecretResponse, error)
 	// Sends one signed request with the header `webhook-test: true` and waits for
 	// the answer. It works while the webhook is paused and is not logged. A success
-	// makes a degraded webhook active; a failure changes nothing.
+	// makes a degraded webhook active; a failure changes nothing. Fails with
+	// FAILED_PRECONDITION for a pull webhook, which has nowhere to be sent to.
 	TestWebhook(context.Context, *v1.TestWebhookRequest) (*v1.TestWebhookResponse, error)
 	// Lists the attempts within the retention period, newest first.
 	ListWebhookAttempts(context.Context, *v1.ListWebhookAttemptsRequest) (*v1.ListWebhookAttemptsResponse, error)
@@ -172,6 +179,13 @@ type WebhookServiceClient interface {
 	// Stops a replay; attempts in flight finish. One that has already ended is
 	// returned as it is. The quota is not given back.
 	CancelWebhookReplay(context.Context, *v1.CancelWebhookReplayRequest) (*v1.CancelWebhookReplayResponse, error)
+	// Leases some of a pull webhook's deliveries to the caller, and can wait for
+	// some. Each message begins an attempt, which SettleDeliveries or the end of the
+	// lease ends. Fails with FAILED_PRECONDITION for a webhook of another kind.
+	PullDeliveries(context.Context, *v1.PullDeliveriesRequest) (*v1.PullDeliveriesResponse, error)
+	// Ends the attempts of pulled messages. An ack is a success, and a failure is
+	// retried as the webhook's policy says. It is safe to repeat.
+	SettleDeliveries(context.Context, *v1.SettleDeliveriesRequest) (*v1.SettleDeliveriesResponse, error)
 }
 
 // NewWebhookServiceClient constructs a client for the redial.v1.WebhookService service. By default,
@@ -315,6 +329,18 @@ func NewWebhookServiceClient(httpClient connect.HTTPClient, baseURL string, opts
 			connect.WithSchema(webhookServiceMethods.ByName("CancelWebhookReplay")),
 			connect.WithClientOptions(opts...),
 		),
+		pullDeliveries: connect.NewClient[v1.PullDeliveriesRequest, v1.PullDeliveriesResponse](
+			httpClient,
+			baseURL+WebhookServicePullDeliveriesProcedure,
+			connect.WithSchema(webhookServiceMethods.ByName("PullDeliveries")),
+			connect.WithClientOptions(opts...),
+		),
+		settleDeliveries: connect.NewClient[v1.SettleDeliveriesRequest, v1.SettleDeliveriesResponse](
+			httpClient,
+			baseURL+WebhookServiceSettleDeliveriesProcedure,
+			connect.WithSchema(webhookServiceMethods.ByName("SettleDeliveries")),
+			connect.WithClientOptions(opts...),
+		),
 	}
 }
 
@@ -340,6 +366,8 @@ type webhookServiceClient struct {
 	recoverWebhook        *connect.Client[v1.RecoverWebhookRequest, v1.RecoverWebhookResponse]
 	listWebhookReplays    *connect.Client[v1.ListWebhookReplaysRequest, v1.ListWebhookReplaysResponse]
 	cancelWebhookReplay   *connect.Client[v1.CancelWebhookReplayRequest, v1.CancelWebhookReplayResponse]
+	pullDeliveries        *connect.Client[v1.PullDeliveriesRequest, v1.PullDeliveriesResponse]
+	settleDeliveries      *connect.Client[v1.SettleDeliveriesRequest, v1.SettleDeliveriesResponse]
 }
 
 // CreateWebhook calls redial.v1.WebhookService.CreateWebhook.
@@ -522,6 +550,24 @@ func (c *webhookServiceClient) CancelWebhookReplay(ctx context.Context, req *v1.
 	return nil, err
 }
 
+// PullDeliveries calls redial.v1.WebhookService.PullDeliveries.
+func (c *webhookServiceClient) PullDeliveries(ctx context.Context, req *v1.PullDeliveriesRequest) (*v1.PullDeliveriesResponse, error) {
+	response, err := c.pullDeliveries.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// SettleDeliveries calls redial.v1.WebhookService.SettleDeliveries.
+func (c *webhookServiceClient) SettleDeliveries(ctx context.Context, req *v1.SettleDeliveriesRequest) (*v1.SettleDeliveriesResponse, error) {
+	response, err := c.settleDeliveries.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // WebhookServiceHandler is an implementation of the redial.v1.WebhookService service.
 type WebhookServiceHandler interface {
 	// Creates a webhook and returns its signing secret. Fails with
@@ -545,7 +591,8 @@ type WebhookServiceHandler interface {
 	RotateWebhookSecret(context.Context, *v1.RotateWebhookSecretRequest) (*v1.RotateWebhookSecretResponse, error)
 	// Sends one signed request with the header `webhook-test: true` and waits for
 	// the answer. It works while the webhook is paused and is not logged. A success
-	// makes a degraded webhook active; a failure changes nothing.
+	// makes a degraded webhook active; a failure changes nothing. Fails with
+	// FAILED_PRECONDITION for a pull webhook, which has nowhere to be sent to.
 	TestWebhook(context.Context, *v1.TestWebhookRequest) (*v1.TestWebhookResponse, error)
 	// Lists the attempts within the retention period, newest first.
 	ListWebhookAttempts(context.Context, *v1.ListWebhookAttemptsRequest) (*v1.ListWebhookAttemptsResponse, error)
@@ -599,6 +646,13 @@ type WebhookServiceHandler interface {
 	// Stops a replay; attempts in flight finish. One that has already ended is
 	// returned as it is. The quota is not given back.
 	CancelWebhookReplay(context.Context, *v1.CancelWebhookReplayRequest) (*v1.CancelWebhookReplayResponse, error)
+	// Leases some of a pull webhook's deliveries to the caller, and can wait for
+	// some. Each message begins an attempt, which SettleDeliveries or the end of the
+	// lease ends. Fails with FAILED_PRECONDITION for a webhook of another kind.
+	PullDeliveries(context.Context, *v1.PullDeliveriesRequest) (*v1.PullDeliveriesResponse, error)
+	// Ends the attempts of pulled messages. An ack is a success, and a failure is
+	// retried as the webhook's policy says. It is safe to repeat.
+	SettleDeliveries(context.Context, *v1.SettleDeliveriesRequest) (*v1.SettleDeliveriesResponse, error)
 }
 
 // NewWebhookServiceHandler builds an HTTP handler from the service implementation. It returns the
@@ -738,6 +792,18 @@ func NewWebhookServiceHandler(svc WebhookServiceHandler, opts ...connect.Handler
 		connect.WithSchema(webhookServiceMethods.ByName("CancelWebhookReplay")),
 		connect.WithHandlerOptions(opts...),
 	)
+	webhookServicePullDeliveriesHandler := connect.NewUnaryHandlerSimple(
+		WebhookServicePullDeliveriesProcedure,
+		svc.PullDeliveries,
+		connect.WithSchema(webhookServiceMethods.ByName("PullDeliveries")),
+		connect.WithHandlerOptions(opts...),
+	)
+	webhookServiceSettleDeliveriesHandler := connect.NewUnaryHandlerSimple(
+		WebhookServiceSettleDeliveriesProcedure,
+		svc.SettleDeliveries,
+		connect.WithSchema(webhookServiceMethods.ByName("SettleDeliveries")),
+		connect.WithHandlerOptions(opts...),
+	)
 	return "/redial.v1.WebhookService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case WebhookServiceCreateWebhookProcedure:
@@ -780,6 +846,10 @@ func NewWebhookServiceHandler(svc WebhookServiceHandler, opts ...connect.Handler
 			webhookServiceListWebhookReplaysHandler.ServeHTTP(w, r)
 		case WebhookServiceCancelWebhookReplayProcedure:
 			webhookServiceCancelWebhookReplayHandler.ServeHTTP(w, r)
+		case WebhookServicePullDeliveriesProcedure:
+			webhookServicePullDeliveriesHandler.ServeHTTP(w, r)
+		case WebhookServiceSettleDeliveriesProcedure:
+			webhookServiceSettleDeliveriesHandler.ServeHTTP(w, r)
 		default:
 			http.NotFound(w, r)
 		}
@@ -867,4 +937,12 @@ func (UnimplementedWebhookServiceHandler) ListWebhookReplays(context.Context, *v
 
 func (UnimplementedWebhookServiceHandler) CancelWebhookReplay(context.Context, *v1.CancelWebhookReplayRequest) (*v1.CancelWebhookReplayResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("redial.v1.WebhookService.CancelWebhookReplay is not implemented"))
+}
+
+func (UnimplementedWebhookServiceHandler) PullDeliveries(context.Context, *v1.PullDeliveriesRequest) (*v1.PullDeliveriesResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("redial.v1.WebhookService.PullDeliveries is not implemented"))
+}
+
+func (UnimplementedWebhookServiceHandler) SettleDeliveries(context.Context, *v1.SettleDeliveriesRequest) (*v1.SettleDeliveriesResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("redial.v1.WebhookService.SettleDeliveries is not implemented"))
 }

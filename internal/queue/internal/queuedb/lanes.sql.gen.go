@@ -43,7 +43,7 @@ func (q *Queries) AddToHours(ctx context.Context, arg AddToHoursParams) error {
 
 const countInFlight = `-- name: CountInFlight :many
 SELECT o.id::text AS organization_id,
-       (SELECT coalesce(sum(l.in_flight), 0) FROM redial.lanes l WHERE l.organization_id = o.id)::integer AS in_flight
+       (SELECT coalesce(sum(l.in_flight), 0) FROM redial.lanes l WHERE l.organization_id = o.id AND NOT l.pull)::integer AS in_flight
 FROM (SELECT unnest($1::text[]) AS id) o
 `
 
@@ -73,13 +73,14 @@ func (q *Queries) CountInFlight(ctx context.Context, organizationIds []string) (
 }
 
 const insertLane = `-- name: InsertLane :exec
-INSERT INTO redial.lanes (webhook_id, organization_id, max_in_flight, window_size, front, created_at)
-VALUES ($1, $2, $3, $4, $5, $5)
+INSERT INTO redial.lanes (webhook_id, organization_id, pull, max_in_flight, window_size, front, created_at)
+VALUES ($1, $2, $3, $4, $5, $6, $6)
 `
 
 type InsertLaneParams struct {
 	WebhookID      string
 	OrganizationID string
+	Pull           bool
 	MaxInFlight    int32
 	WindowSize     int32
 	CreatedAt      time.Time
@@ -89,6 +90,7 @@ func (q *Queries) InsertLane(ctx context.Context, arg InsertLaneParams) error {
 	_, err := q.db.Exec(ctx, insertLane,
 		arg.WebhookID,
 		arg.OrganizationID,
+		arg.Pull,
 		arg.MaxInFlight,
 		arg.WindowSize,
 		arg.CreatedAt,
@@ -148,7 +150,7 @@ func (q *Queries) ListRevisions(ctx context.Context, organizationIds []string) (
 }
 
 const lockLanes = `-- name: LockLanes :many
-SELECT webhook_id, organization_id, max_in_flight, window_size, in_flight, waiting, pending, front, rate_limit, tokens, refilled_at, wake_at, hour, hour_delivered, hour_failed, hour_duration_ms, status, pause_reason, epoch, created_at, last_success_at, paused_at, resumed_at, failing_since, last_failed_at, failed_deliveries, last_failure, last_status_code, notices, front_id, replay_front, replay_front_id FROM redial.lanes WHERE webhook_id = ANY($1::text[]) ORDER BY webhook_id FOR NO KEY UPDATE
+SELECT webhook_id, organization_id, max_in_flight, window_size, in_flight, waiting, pending, front, rate_limit, tokens, refilled_at, wake_at, hour, hour_delivered, hour_failed, hour_duration_ms, status, pause_reason, epoch, created_at, last_success_at, paused_at, resumed_at, failing_since, last_failed_at, failed_deliveries, last_failure, last_status_code, notices, front_id, replay_front, replay_front_id, pull FROM redial.lanes WHERE webhook_id = ANY($1::text[]) ORDER BY webhook_id FOR NO KEY UPDATE
 `
 
 // Everyone locks in id order, so nobody deadlocks.
@@ -194,6 +196,7 @@ func (q *Queries) LockLanes(ctx context.Context, webhookIds []string) ([]Lane, e
 			&i.FrontID,
 			&i.ReplayFront,
 			&i.ReplayFrontID,
+			&i.Pull,
 		); err != nil {
 			return nil, err
 		}

@@ -69,4 +69,5 @@ type Lane struct {
 	FrontID          string
 	ReplayFront      time.Time
 	ReplayFrontID    string
+	Pull             bool
 }

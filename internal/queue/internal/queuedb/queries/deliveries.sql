@@ -60,7 +60,8 @@ WHERE d.stage NOT IN ('admitted', 'finished') AND d.trigger <> 'resend' AND (
 -- The first of each lane's waiting deliveries, as many as the lane could have slots for:
 -- live before replayed, and the longest due first. Freed counts the attempts that this
 -- commit ends, each of which frees a slot and may add one to the window. Earliest is the
--- first due time among the deliveries that this commit has put in line.
+-- first due time among the deliveries that this commit has put in line. A pull webhook's
+-- lane gives as many as pulled says, and an array that is too short says none.
 SELECT head.id, head.webhook_id, head.event_id, head.trigger, head.next_attempt_at, EXISTS (
     SELECT FROM redial.deliveries other
     WHERE (other.event_id, other.webhook_id) BETWEEN (head.event_id, head.webhook_id) AND (head.event_id, head.webhook_id)
@@ -69,11 +70,13 @@ SELECT head.id, head.webhook_id, head.event_id, head.trigger, head.next_attempt_
 ) AS event_in_flight
 FROM (
     SELECT unnest(@webhook_id::text[]) AS webhook_id, unnest(@freed::integer[]) AS freed,
-           unnest(@edited::boolean[]) AS edited, unnest(@earliest::timestamptz[]) AS earliest
+           unnest(@edited::boolean[]) AS edited, unnest(@earliest::timestamptz[]) AS earliest, unnest(@pulled::integer[]) AS pulled
 ) v,
 LATERAL (
     SELECT l.front, l.front_id, l.replay_front, l.replay_front_id,
-           greatest(least(l.window_size + v.freed, l.max_in_flight) - l.in_flight + v.freed + v.edited::integer * sqlc.arg(edit_growth)::integer, 0) AS slots
+           CASE WHEN l.pull THEN coalesce(v.pulled, 0)
+                ELSE greatest(least(l.window_size + v.freed, l.max_in_flight) - l.in_flight + v.freed + v.edited::integer * sqlc.arg(edit_growth)::integer, 0)
+           END AS slots
     FROM redial.lanes l
     WHERE l.webhook_id = v.webhook_id AND (l.waiting > 0 OR v.earliest < '9999-01-01Z') AND (l.status <> 'paused' OR v.edited)
     OFFSET 0

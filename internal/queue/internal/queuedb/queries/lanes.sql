@@ -1,6 +1,6 @@
 -- name: InsertLane :exec
-INSERT INTO redial.lanes (webhook_id, organization_id, max_in_flight, window_size, front, created_at)
-VALUES (@webhook_id, @organization_id, @max_in_flight, @window_size, @created_at, @created_at);
+INSERT INTO redial.lanes (webhook_id, organization_id, pull, max_in_flight, window_size, front, created_at)
+VALUES (@webhook_id, @organization_id, @pull, @max_in_flight, @window_size, @created_at, @created_at);
 
 -- name: LockLanes :many
 -- Everyone locks in id order, so nobody deadlocks.
@@ -17,7 +17,7 @@ SELECT * FROM redial.current_revisions WHERE organization_id = ANY(@organization
 
 -- name: CountInFlight :many
 SELECT o.id::text AS organization_id,
-       (SELECT coalesce(sum(l.in_flight), 0) FROM redial.lanes l WHERE l.organization_id = o.id)::integer AS in_flight
+       (SELECT coalesce(sum(l.in_flight), 0) FROM redial.lanes l WHERE l.organization_id = o.id AND NOT l.pull)::integer AS in_flight
 FROM (SELECT unnest(@organization_ids::text[]) AS id) o;
 
 -- name: SaveLanes :exec

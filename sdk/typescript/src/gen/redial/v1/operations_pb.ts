@@ -60,8 +60,8 @@ export type Backlog = Message<"redial.v1.Backlog"> & {
   oldestDueAt?: Timestamp | undefined;
 
   /**
-   * What keeps due deliveries waiting: `window`, `rate`, `ordering` or `pause`.
-   * Empty if none is waiting.
+   * What keeps due deliveries waiting: `window`, `rate`, `ordering`, `pause` or
+   * `consumer`. Empty if none is waiting.
    *
    * @generated from field: string limited_by = 5;
    */

@@ -1,0 +1,178 @@
+package dispatch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/redial-webhooks/redial/internal/destination"
+	"github.com/redial-webhooks/redial/internal/list"
+	"github.com/redial-webhooks/redial/internal/policy"
+	"github.com/redial-webhooks/redial/internal/queue"
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+const (
+	defaultPullCount = 10
+	defaultPullLease = 30 * time.Second
+)
+
+// A Pull asks for a pull webhook's deliveries. A zero MaxCount or Lease is the default.
+type Pull struct {
+	WebhookID   string
+	MaxCount    int32
+	Wait, Lease time.Duration
+	Caller      Puller
+}
+
+// A Puller is the call that a [Pull] serves. An error from any method ends the pull.
+type Puller interface {
+	// Sleep is called once, before the pull first waits.
+	Sleep() error
+	// Wake is called before a pull that has waited takes deliveries.
+	Wake(context.Context) error
+	// Reserve waits until there is memory for an answer of the given size.
+	Reserve(ctx context.Context, bytes int) error
+}
+
+// A PulledMessage is a delivery whose attempt has begun, and is its consumer's to end.
+type PulledMessage struct {
+	AckID, DeliveryID, EventID string
+	Headers                    []webhook.Header
+	Body                       []byte
+}
+
+func (m PulledMessage) size() int {
+	const framing = 16 // Around each string.
+	size := len(m.AckID) + len(m.DeliveryID) + len(m.EventID) + len(m.Body) + 4*framing
+	for _, h := range m.Headers {
+		size += len(h.Name) + len(h.Value) + framing
+	}
+	return size
+}
+
+// Pull begins the attempts of some of a webhook's deliveries. If there are none, it waits
+// for some until its time is up or the node begins to stop.
+func (d *Dispatcher) Pull(ctx context.Context, p Pull) (messages []PulledMessage, paused bool, err error) {
+	wake, leave := d.cfg.Waiters.Join(p.WebhookID)
+	defer leave()
+	timeUp := time.NewTimer(p.Wait)
+	defer timeUp.Stop()
+	for slept := false; ; slept = true {
+		peek, err := d.peek(ctx, p.WebhookID)
+		if err == nil && peek.Temporary && !slept {
+			err = d.cfg.DB.NotePull(ctx, d.cfg.Now(), p.WebhookID)
+		}
+		if err == nil && peek.Available > 0 && slept {
+			err = p.Caller.Wake(ctx)
+		}
+		if err == nil {
+			messages, err = d.takeAny(ctx, p, peek)
+		}
+		if err != nil || len(messages) > 0 || p.Wait == 0 {
+			return messages, peek.Paused, err
+		}
+		if !slept {
+			if err := p.Caller.Sleep(); err != nil {
+				return nil, false, err
+			}
+		}
+		select {
+		case <-wake:
+			continue
+		case <-timeUp.C:
+		case <-d.cfg.Waiters.Dismissed():
+		case <-ctx.Done():
+		}
+		return nil, peek.Paused, ctx.Err()
+	}
+}
+
+// peek looks at the lane of a webhook that must be a pull webhook.
+func (d *Dispatcher) peek(ctx context.Context, webhookID string) (queue.Peek, error) {
+	peek, err := d.cfg.Queue.Peek(ctx, webhookID)
+	switch {
+	case err != nil:
+		return peek, fmt.Errorf("look at a lane: %w", err)
+	case !peek.Found:
+		return peek, webhook.NotFound("webhook", webhookID)
+	case !peek.Pull:
+		return peek, webhook.Errorf(webhook.ErrWrongState, "webhook %s is sent its events, and cannot be pulled from; create one with the kind pull", webhookID)
+	}
+	return peek, nil
+}
+
+// takeAny takes deliveries until one of them makes a message, or none is left.
+func (d *Dispatcher) takeAny(ctx context.Context, p Pull, peek queue.Peek) ([]PulledMessage, error) {
+	for peek.Available > 0 {
+		// If the caller left during the commit, nobody would know of the lease.
+		pulled, err := d.cfg.Settler.Pull(context.WithoutCancel(ctx), peek, cmp.Or(p.MaxCount, defaultPullCount), cmp.Or(p.Lease, defaultPullLease))
+		if err != nil || pulled.Count == 0 {
+			return nil, err
+		}
+		messages, err := d.handOut(ctx, p.Caller, pulled)
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return nil, errors.Join(err, d.takeBack(context.WithoutCancel(ctx), pulled.Lease))
+		}
+		if len(messages) > 0 {
+			return messages, nil
+		}
+		if peek, err = d.peek(ctx, p.WebhookID); err != nil {
+			return nil, err
+		}
+	}
+	return nil, nil
+}
+
+// handOut makes the messages of a pull, and settles the deliveries that can have none.
+func (d *Dispatcher) handOut(ctx context.Context, caller Puller, pulled queue.Pulled) (messages []PulledMessage, _ error) {
+	if err := caller.Reserve(ctx, pulled.Bytes); err != nil {
+		return nil, err
+	}
+	claims, err := d.cfg.Queue.LoadPulled(ctx, pulled.Lease, true)
+	if err != nil {
+		return nil, fmt.Errorf("load pulled deliveries: %w", err)
+	}
+	slices.SortFunc(claims, func(a, b *queue.Claim) int { return cmp.Compare(a.Delivery.ID, b.Delivery.ID) })
+
+	var unsent []queue.Transition
+	bytes, now := 0, d.cfg.Now()
+	for _, claim := range claims {
+		t, err := d.load(ctx, nil, claim)
+		if err != nil || t == nil {
+			return nil, err
+		}
+		if decision, skip := policy.ShouldSkip(t.target.policy, t.standing(), now); skip {
+			unsent = append(unsent, queue.Finish(t.Delivery, decision))
+			continue
+		}
+		if t.Paused || bytes > queue.MaxPullBytes {
+			unsent = append(unsent, queue.Requeue(t.Delivery))
+			continue
+		}
+		signed := t.target.Message(destination.Request{Event: t.Event, Body: t.Event.Body(t.target.BodyFormat), Now: now})
+		message := PulledMessage{pulled.Lease.AckID(t.Delivery.ID), t.Delivery.ID, t.Event.ID, signed.Headers, signed.Body}
+		// A transform or many signatures can make messages larger than the queue expected.
+		if bytes += message.size(); bytes > queue.MaxPullBytes {
+			unsent = append(unsent, queue.Requeue(t.Delivery))
+			continue
+		}
+		messages = append(messages, message)
+	}
+	if _, err := d.settleAll(ctx, unsent); err != nil || bytes <= pulled.Bytes {
+		return messages, err
+	}
+	return messages, caller.Reserve(ctx, min(bytes, queue.MaxPullBytes))
+}
+
+// takeBack puts in line again, with no attempt, the deliveries that never reached their caller.
+func (d *Dispatcher) takeBack(ctx context.Context, lease queue.PullLease) error {
+	claims, err := d.cfg.Queue.LoadPulled(ctx, lease, false)
+	if err == nil {
+		_, err = d.settleAll(ctx, list.Map(claims, func(c *queue.Claim) queue.Transition { return queue.Requeue(c.Delivery) }))
+	}
+	return err
+}

@@ -1,0 +1,17 @@
+-- name: InsertTemporaryWebhook :exec
+INSERT INTO redial.temporary_webhooks (webhook_id, idle_timeout, pulled_at) VALUES (@webhook_id, @idle_timeout, @now);
+
+-- name: NotePull :exec
+UPDATE redial.temporary_webhooks SET pulled_at = @now WHERE webhook_id = @webhook_id;
+
+-- name: ListIdleWebhooks :many
+SELECT webhook_id FROM redial.temporary_webhooks WHERE pulled_at + idle_timeout < @now::timestamptz;
+
+-- name: ListHoldingLanes :many
+-- The lanes whose deliveries may wait without end: for a resume, or for a consumer.
+SELECT l.webhook_id, sqlc.embed(p), o.retention
+FROM redial.lanes l
+JOIN redial.webhooks w ON w.id = l.webhook_id
+JOIN redial.organizations o ON o.id = l.organization_id
+JOIN redial.policies p ON p.name = coalesce(w.policy, o.policy, 'standard')
+WHERE l.pending > 0 AND (l.status = 'paused' OR l.pull);
