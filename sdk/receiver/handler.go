@@ -4,13 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"log/slog"
 	"net/http"
-	"strings"
-
-	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 )
 
 // maxBodyBytes leaves ample room around the 1 MiB of data that an event can have.
@@ -37,7 +33,7 @@ type HandlerConfig struct {
 // NewHandler returns a handler that answers 204 only when a request has been verified and
 // stored. Otherwise its answer is an error, whose text shows in the webhook's attempt log.
 func NewHandler(cfg HandlerConfig) (http.Handler, error) {
-	verifier, err := newVerifier(strings.TrimSpace(cfg.Secret), strings.TrimSpace(cfg.PublicKey))
+	verifier, err := NewVerifier(VerifierConfig{Secret: cfg.Secret, PublicKey: cfg.PublicKey, DataOnly: cfg.DataOnly})
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +46,7 @@ func NewHandler(cfg HandlerConfig) (http.Handler, error) {
 
 type handler struct {
 	cfg      HandlerConfig
-	verifier verifier
+	verifier *Verifier
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -75,11 +71,10 @@ func (h *handler) receive(ctx context.Context, header http.Header, content io.Re
 		// Every policy retries a 408, and a 400 could end the delivery.
 		return http.StatusRequestTimeout, errors.New("the body did not arrive whole; send it again")
 	}
-	if err := h.verifier.Verify(body, header); err != nil {
-		return http.StatusUnauthorized, fmt.Errorf("%w; check the receiver's secret or public key, and its clock", err)
-	}
-	event := Event{ID: header.Get(standardwebhooks.HeaderWebhookID), Body: body, Test: header.Get("Webhook-Test") == "true"}
-	if err := event.decode(h.cfg.DataOnly); err != nil {
+	event, err := h.verifier.Verify(header, body)
+	if _, unsigned := errors.AsType[signatureError](err); unsigned {
+		return http.StatusUnauthorized, err
+	} else if err != nil {
 		return http.StatusBadRequest, err
 	}
 	if err := h.cfg.Store(ctx, event); err != nil {

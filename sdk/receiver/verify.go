@@ -18,12 +18,50 @@ import (
 // library allows the same.
 const tolerance = 5 * time.Minute
 
-// A verifier says whether a request's headers sign its body.
-type verifier interface {
+// A VerifierConfig says how a webhook's events are signed and shaped. Its fields mean what
+// they do in [HandlerConfig].
+type VerifierConfig struct {
+	Secret, PublicKey string
+	DataOnly          bool
+}
+
+// A Verifier turns signed messages into events, however they came: in a request, by a
+// pull, or through a broker. It is safe for concurrent use.
+type Verifier struct {
+	key      key
+	dataOnly bool
+}
+
+// NewVerifier returns a verifier, or says what is wrong with the secret or the public key.
+func NewVerifier(cfg VerifierConfig) (*Verifier, error) {
+	key, err := parseKey(strings.TrimSpace(cfg.Secret), strings.TrimSpace(cfg.PublicKey))
+	if err != nil {
+		return nil, err
+	}
+	return &Verifier{key: key, dataOnly: cfg.DataOnly}, nil
+}
+
+// A signatureError says that the headers do not sign the body.
+type signatureError struct{ error }
+
+// Verify returns the event in a body, if the headers have signed it within five minutes of now.
+func (v *Verifier) Verify(header http.Header, body []byte) (Event, error) {
+	if err := v.key.Verify(body, header); err != nil {
+		return Event{}, signatureError{fmt.Errorf("%w; check the receiver's secret or public key, and its clock", err)}
+	}
+	event := Event{ID: header.Get(standardwebhooks.HeaderWebhookID), Body: body, Test: header.Get("Webhook-Test") == "true"}
+	if err := event.decode(v.dataOnly); err != nil {
+		return Event{}, err
+	}
+	return event, nil
+}
+
+// A key says whether headers sign a body.
+type key interface {
 	Verify(body []byte, header http.Header) error
 }
 
-func newVerifier(secret, publicKey string) (verifier, error) {
+func parseKey(secret, publicKey string) (key, error) {
 	switch {
 	case publicKey == "":
 		v, err := standardwebhooks.NewWebhook(secret)
@@ -32,7 +70,7 @@ func newVerifier(secret, publicKey string) (verifier, error) {
 		}
 		return v, nil
 	case secret != "":
-		return nil, errors.New("a handler verifies with a Secret or with a PublicKey; give only one")
+		return nil, errors.New("events are verified with a Secret or with a PublicKey; give only one")
 	}
 	encoded, prefixed := strings.CutPrefix(publicKey, "whpk_")
 	key, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(encoded, "="))

@@ -1,6 +1,7 @@
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import { type CallOptions, type Client, createClient } from "@connectrpc/connect";
 import * as api from "./api.js";
+import { type ConsumerOptions, consume } from "./consume.js";
 import { type NewEvent, toRequest, toResult } from "./event.js";
 import { type All, all } from "./pages.js";
 import { retry } from "./retry.js";
@@ -128,5 +129,16 @@ export class Redial {
   recover(webhookId: string, options: CallOptions = {}): Promise<api.RecoverWebhookResponse> {
     const request = { webhookId, requestId: `auto_${crypto.randomUUID()}` };
     return retry(this.#retryForMs, options, (once) => this.webhooks.recoverWebhook(request, once));
+  }
+
+  /**
+   * Pulls a webhook's events, verifies them, has them handled and settles them, until the options'
+   * `signal` aborts. It then finishes and settles what it holds, and resolves.
+   *
+   * It outlasts an outage of the server. It rejects only if asking again would not help, as when
+   * the token is revoked or the webhook is deleted.
+   */
+  consume(options: ConsumerOptions): Promise<void> {
+    return consume(this.webhooks, options);
   }
 }

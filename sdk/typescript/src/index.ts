@@ -10,6 +10,7 @@ export { durationFromMs, durationMs, timestampDate, timestampFromDate } from "@b
 export { type CallOptions, Code } from "@connectrpc/connect";
 export * from "./api.js";
 export { Redial, type RedialOptions } from "./client.js";
+export type { ConsumerOptions, PulledEvent } from "./consume.js";
 export {
   EventWithdrawnError,
   IdempotencyKeyReusedError,

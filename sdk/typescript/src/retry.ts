@@ -2,8 +2,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type CallOptions, Code, ConnectError } from "@connectrpc/connect";
 import { RedialError } from "./errors.js";
 
-const firstDelayMs = 100;
-const longestDelayMs = 4000;
+export const firstDelayMs = 100;
+export const longestDelayMs = 4000;
 
 /**
  * Makes an idempotent call until it succeeds, is refused, or has had its time.
