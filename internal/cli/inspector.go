@@ -111,7 +111,11 @@ func (r receipt) text(asJSON bool) string {
 	if r.Test {
 		verdict += " test"
 	}
-	heading := fmt.Sprintf("%s  %s  %s  answered %d", r.Time.Format(timeLayout), terminal.Bold(terminal.Escape(cmp.Or(r.ID, "-"))), verdict, r.Status)
+	answer := fmt.Sprint("answered ", r.Status)
+	if r.Status == 0 {
+		answer = "not answered"
+	}
+	heading := fmt.Sprintf("%s  %s  %s  %s", r.Time.Format(timeLayout), terminal.Bold(terminal.Escape(cmp.Or(r.ID, "-"))), verdict, answer)
 	if r.Problem != "" {
 		heading += ": " + terminal.Escape(r.Problem)
 	}

@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"connectrpc.com/connect"
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
@@ -23,10 +24,12 @@ type listen struct {
 	Port uint16 `short:"p" default:"9000" placeholder:"PORT" help:"The port: ${default} by default, and 0 for any free one."`
 	Host string `default:"127.0.0.1" help:"The address to listen on."`
 
-	Org     string   `short:"o" aliases:"organization" xor:"secret" placeholder:"ID" help:"Receive this organization's events, through a webhook that lasts as long as the command."`
+	ForwardTo string `xor:"fail" placeholder:"URL" help:"Open no port, but pull the events from the server and post them to this URL. It needs --org or --webhook."`
+
+	Org     string   `short:"o" aliases:"organization" xor:"webhook" placeholder:"ID" help:"Receive this organization's events, through a webhook that lasts as long as the command."`
 	Events  []string `short:"e" default:"*" placeholder:"TYPE" help:"With --org, what to receive. The default is all."`
-	Webhook string   `xor:"secret" placeholder:"ID" help:"Verify with this webhook's secret."`
-	Secret  string   `xor:"secret" placeholder:"whsec_…" help:"Verify with this secret. It needs no server."`
+	Webhook string   `xor:"webhook,secret" placeholder:"ID" help:"Verify with this webhook's secret. With --forward-to, pull from this webhook."`
+	Secret  string   `xor:"secret" placeholder:"whsec_…" help:"Verify with this secret. With --org, the new webhook signs with it."`
 
 	Fail      bool     `group:"Failing on purpose:" xor:"fail" help:"Fail every request."`
 	FailFirst int      `group:"Failing on purpose:" xor:"fail" placeholder:"N" help:"Fail the first N requests of each event."`
@@ -36,10 +39,11 @@ type listen struct {
 }
 
 func (listen) Help() string {
-	return `The server must be allowed to reach this machine, as with REDIAL_ALLOW_NETWORKS=127.0.0.0/8. Given no secret, it asks the server for that of the webhook that points here; failing that, it accepts requests unverified.
+	return `With --forward-to, the server can be anywhere: it never connects to this machine. Otherwise the server must be allowed to reach this machine, as with REDIAL_ALLOW_NETWORKS=127.0.0.0/8. Given no secret, it asks the server for that of the webhook that points here; failing that, it accepts requests unverified.
 
 Examples:
 
+	redial listen --org acme --forward-to localhost:3000/webhooks
 	redial listen --org acme
 	redial listen --org acme --events 'invoice.*' --fail-first 2
 	redial listen --port 9000 --secret whsec_…`
@@ -54,6 +58,11 @@ func (c *listen) Run(ctx context.Context) (err error) {
 	case !c.Fail && c.FailFirst <= 0:
 		return fail(exitInvalid, "--status needs --fail or --fail-first, to say which requests get it")
 	}
+	// By default a broken output pipe kills the process, which would leave the webhook behind.
+	signal.Ignore(syscall.SIGPIPE)
+	if c.ForwardTo != "" {
+		return c.forward(ctx)
+	}
 	listener, err := net.Listen("tcp", net.JoinHostPort(c.Host, strconv.Itoa(int(c.Port))))
 	if err != nil {
 		return fmt.Errorf("%w; choose another --port", err)
@@ -61,18 +70,17 @@ func (c *listen) Run(ctx context.Context) (err error) {
 	defer listener.Close()
 	address := "http://" + listener.Addr().String()
 
-	// By default a broken output pipe kills the process, which would leave the webhook behind.
-	signal.Ignore(syscall.SIGPIPE)
 	serving, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	handler := &inspector{listen: c, stop: stop, tries: make(map[string]int)}
 	secret := strings.TrimSpace(c.Secret)
 	if c.Org != "" || c.Webhook != "" {
-		var release func() error
-		if secret, release, err = c.borrowSecret(ctx, address); err != nil {
-			return err
+		hook, failure := c.borrowWebhook(ctx, &redialv1.CreateWebhookRequest{Url: address})
+		if failure != nil {
+			return failure
 		}
-		defer func() { err = errors.Join(err, release()) }()
+		secret = hook.secret
+		defer func() { err = errors.Join(err, hook.release()) }()
 	}
 	if secret != "" {
 		if _, err := standardwebhooks.NewWebhook(secret); err != nil {
@@ -93,32 +101,39 @@ func (c *listen) Run(ctx context.Context) (err error) {
 	return context.Cause(serving)
 }
 
-// borrowSecret gets the secret of the webhook in --webhook, or of a new webhook that release deletes.
-func (c *listen) borrowSecret(ctx context.Context, address string) (secret string, release func() error, err error) {
+// A borrowedWebhook is the webhook that the command receives for.
+type borrowedWebhook struct {
+	id, secret string
+	release    func() error // Deletes it, if the command made it.
+}
+
+// borrowWebhook returns the webhook in --webhook, or else completes the request and creates one.
+func (c *listen) borrowWebhook(ctx context.Context, req *redialv1.CreateWebhookRequest) (borrowedWebhook, error) {
 	s, err := c.connect()
 	if err != nil {
-		return "", nil, err
+		return borrowedWebhook{}, err
 	}
 	if c.Webhook != "" {
 		res, err := s.Webhooks.GetWebhookSecret(ctx, &redialv1.GetWebhookSecretRequest{WebhookId: c.Webhook})
-		return standardSecret(res), func() error { return nil }, err
+		return borrowedWebhook{c.Webhook, standardSecret(res), func() error { return nil }}, err
 	}
+	req.OrganizationId, req.Events, req.Secret = c.Org, tidy(c.Events), strings.TrimSpace(c.Secret)
+	req.Description = "Made by redial listen, which deletes it when it stops."
 	// A signal interrupts neither call: a webhook made by an abandoned call could not be deleted.
 	ctx = context.WithoutCancel(ctx)
-	res, err := s.Webhooks.CreateWebhook(ctx, &redialv1.CreateWebhookRequest{
-		OrganizationId: c.Org, Url: address, Events: tidy(c.Events), Description: "Made by redial listen, which deletes it when it stops.",
-	})
+	res, err := s.Webhooks.CreateWebhook(ctx, req)
 	if err != nil {
-		return "", nil, err
+		return borrowedWebhook{}, err
 	}
 	id := res.GetWebhook().GetId()
 	note("Created %s, which will be deleted at the end.", id)
-	return res.GetSecret(), func() error {
-		if _, err := s.Webhooks.DeleteWebhook(ctx, &redialv1.DeleteWebhookRequest{WebhookId: id}); err != nil {
+	return borrowedWebhook{id, res.GetSecret(), func() error {
+		_, err := s.Webhooks.DeleteWebhook(ctx, &redialv1.DeleteWebhookRequest{WebhookId: id})
+		if err != nil && connect.CodeOf(err) != connect.CodeNotFound {
 			return fmt.Errorf("delete %s: %w", id, err)
 		}
 		return nil
-	}, nil
+	}}, nil
 }
 
 // discoverSecrets asks the server for the secrets of the webhooks that point at a host.

@@ -17,13 +17,15 @@ func (apiKeys) Help() string {
 	return `Examples:
 
 	redial api-keys create --scope publish --name "Billing service"
-	redial api-keys create --scope manage --org acme --json | jq -r .token`
+	redial api-keys create --scope manage --org acme --json | jq -r .token
+	redial api-keys create --scope pull --webhook whk_…`
 }
 
 var apiKeyColumns = []column[*redialv1.ApiKey]{
 	{"ID", (*redialv1.ApiKey).GetId},
 	{"ORGANIZATION", (*redialv1.ApiKey).GetOrganizationId},
 	{"SCOPE", (*redialv1.ApiKey).GetScope},
+	{"WEBHOOK", (*redialv1.ApiKey).GetWebhookId},
 	{"CREATED", func(k *redialv1.ApiKey) string { return timeText(k.GetCreatedAt()) }},
 	{"NAME", (*redialv1.ApiKey).GetName},
 }
@@ -39,13 +41,14 @@ func (c *apiKeysList) Run(ctx context.Context, s *session) error {
 }
 
 type apiKeysCreate struct {
-	Scope string `required:"" enum:"publish,manage,read" placeholder:"SCOPE" help:"What it may do: publish, manage or read."`
-	Org   string `short:"o" aliases:"organization" placeholder:"ID" help:"The organization it acts for. A publish key with none publishes for any."`
-	Name  string `placeholder:"TEXT" help:"A note for people."`
+	Scope   string `required:"" enum:"publish,manage,read,pull" placeholder:"SCOPE" help:"What it may do: publish, manage, read or pull."`
+	Org     string `short:"o" aliases:"organization" placeholder:"ID" help:"The organization it acts for. A publish key with none publishes for any."`
+	Webhook string `placeholder:"ID" help:"The one webhook that a pull key may pull from."`
+	Name    string `placeholder:"TEXT" help:"A note for people."`
 }
 
 func (c *apiKeysCreate) Run(ctx context.Context, s *session) error {
-	res, err := s.Organizations.CreateApiKey(ctx, &redialv1.CreateApiKeyRequest{OrganizationId: c.Org, Name: c.Name, Scope: c.Scope})
+	res, err := s.Organizations.CreateApiKey(ctx, &redialv1.CreateApiKeyRequest{OrganizationId: c.Org, Name: c.Name, Scope: c.Scope, WebhookId: c.Webhook})
 	if err != nil {
 		return err
 	}
