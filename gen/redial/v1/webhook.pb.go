@@ -85,6 +85,8 @@ type Webhook struct {
 	Sqs *SqsSettings `protobuf:"bytes,27,opt,name=sqs,proto3" json:"sqs,omitempty"`
 	// Its topic, if its kind is `kafka`.
 	Kafka *KafkaSettings `protobuf:"bytes,28,opt,name=kafka,proto3" json:"kafka,omitempty"`
+	// How long it outlasts its last pull; unset unless it is temporary.
+	IdleTimeout *durationpb.Duration `protobuf:"bytes,29,opt,name=idle_timeout,json=idleTimeout,proto3" json:"idle_timeout,omitempty"`
 	// When its client certificate expires; unset if it has none.
 	ClientCertificateExpiresAt *timestamppb.Timestamp `protobuf:"bytes,31,opt,name=client_certificate_expires_at,json=clientCertificateExpiresAt,proto3" json:"client_certificate_expires_at,omitempty"`
 	unknownFields              protoimpl.UnknownFields
@@ -310,6 +312,13 @@ func (x *Webhook) GetKafka() *KafkaSettings {
 	return nil
 }
 
+func (x *Webhook) GetIdleTimeout() *durationpb.Duration {
+	if x != nil {
+		return x.IdleTimeout
+	}
+	return nil
+}
+
 func (x *Webhook) GetClientCertificateExpiresAt() *timestamppb.Timestamp {
 	if x != nil {
 		return x.ClientCertificateExpiresAt
@@ -428,7 +437,10 @@ type CreateWebhookRequest struct {
 	// The queue. The kind `sqs` requires it, and no other kind takes it.
 	Sqs *SqsSettings `protobuf:"bytes,21,opt,name=sqs,proto3" json:"sqs,omitempty"`
 	// The topic. The kind `kafka` requires it, and no other kind takes it.
-	Kafka         *KafkaSettings `protobuf:"bytes,22,opt,name=kafka,proto3" json:"kafka,omitempty"`
+	Kafka *KafkaSettings `protobuf:"bytes,22,opt,name=kafka,proto3" json:"kafka,omitempty"`
+	// Makes a pull webhook temporary: it is deleted once nobody has begun a pull for
+	// this long, from 1 minute to 7 days. Its failures send no email.
+	IdleTimeout   *durationpb.Duration `protobuf:"bytes,23,opt,name=idle_timeout,json=idleTimeout,proto3" json:"idle_timeout,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -606,6 +618,13 @@ func (x *CreateWebhookRequest) GetSqs() *SqsSettings {
 func (x *CreateWebhookRequest) GetKafka() *KafkaSettings {
 	if x != nil {
 		return x.Kafka
+	}
+	return nil
+}
+
+func (x *CreateWebhookRequest) GetIdleTimeout() *durationpb.Duration {
+	if x != nil {
+		return x.IdleTimeout
 	}
 	return nil
 }
@@ -3230,7 +3249,7 @@ var File_redial_v1_webhook_proto protoreflect.FileDescriptor
 
 const file_redial_v1_webhook_proto_rawDesc = "" +
 	"\n" +
-	"\x17redial/v1/webhook.proto\x12\tredial.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1eredial/v1/authentication.proto\x1a\x16redial/v1/broker.proto\x1a\x18redial/v1/delivery.proto\x1a\x16redial/v1/replay.proto\x1a\x15redial/v1/rules.proto\"\x91\n" +
+	"\x17redial/v1/webhook.proto\x12\tredial.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1eredial/v1/authentication.proto\x1a\x16redial/v1/broker.proto\x1a\x18redial/v1/delivery.proto\x1a\x14redial/v1/pull.proto\x1a\x16redial/v1/replay.proto\x1a\x15redial/v1/rules.proto\"\xcf\n" +
 	"\n" +
 	"\aWebhook\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12'\n" +
@@ -3266,7 +3285,8 @@ const file_redial_v1_webhook_proto_rawDesc = "" +
 	"\x06oauth2\x18\x18 \x01(\v2\x19.redial.v1.OAuth2SettingsR\x06oauth2\x12(\n" +
 	"\x03tls\x18\x19 \x01(\v2\x16.redial.v1.TlsSettingsR\x03tls\x12(\n" +
 	"\x03sqs\x18\x1b \x01(\v2\x16.redial.v1.SqsSettingsR\x03sqs\x12.\n" +
-	"\x05kafka\x18\x1c \x01(\v2\x18.redial.v1.KafkaSettingsR\x05kafka\x12]\n" +
+	"\x05kafka\x18\x1c \x01(\v2\x18.redial.v1.KafkaSettingsR\x05kafka\x12<\n" +
+	"\fidle_timeout\x18\x1d \x01(\v2\x19.google.protobuf.DurationR\vidleTimeout\x12]\n" +
 	"\x1dclient_certificate_expires_at\x18\x1f \x01(\v2\x1a.google.protobuf.TimestampR\x1aclientCertificateExpiresAt\x1a:\n" +
 	"\fHeadersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
@@ -3276,7 +3296,8 @@ const file_redial_v1_webhook_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"E\n" +
 	"\tSignature\x12\x16\n" +
 	"\x06scheme\x18\x01 \x01(\tR\x06scheme\x12 \n" +
-	"\x06header\x18\x02 \x01(\tB\b\xbaH\x05r\x03\x18\x80\x01R\x06header\"\xdf\t\n" +
+	"\x06header\x18\x02 \x01(\tB\b\xbaH\x05r\x03\x18\x80\x01R\x06header\"\xaf\n" +
+	"\n" +
 	"\x14CreateWebhookRequest\x12/\n" +
 	"\x0forganization_id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x0eorganizationId\x12\x10\n" +
 	"\x03url\x18\x02 \x01(\tR\x03url\x12\"\n" +
@@ -3308,7 +3329,9 @@ const file_redial_v1_webhook_proto_rawDesc = "" +
 	"\x06oauth2\x18\x12 \x01(\v2\x19.redial.v1.OAuth2SettingsR\x06oauth2\x12(\n" +
 	"\x03tls\x18\x13 \x01(\v2\x16.redial.v1.TlsSettingsR\x03tls\x12(\n" +
 	"\x03sqs\x18\x15 \x01(\v2\x16.redial.v1.SqsSettingsR\x03sqs\x12.\n" +
-	"\x05kafka\x18\x16 \x01(\v2\x18.redial.v1.KafkaSettingsR\x05kafka\x1a:\n" +
+	"\x05kafka\x18\x16 \x01(\v2\x18.redial.v1.KafkaSettingsR\x05kafka\x12N\n" +
+	"\fidle_timeout\x18\x17 \x01(\v2\x19.google.protobuf.DurationB\x10\xbaH\r\xaa\x01\n" +
+	"\"\x04\b\x80\xf5$2\x02\b<R\vidleTimeout\x1a:\n" +
 	"\fHeadersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a;\n" +
@@ -3535,7 +3558,7 @@ const file_redial_v1_webhook_proto_rawDesc = "" +
 	"\x1aCancelWebhookReplayRequest\x12(\n" +
 	"\treplay_id\x18\x01 \x01(\tB\v\xbaH\br\x06:\x04rpl_R\breplayId\"H\n" +
 	"\x1bCancelWebhookReplayResponse\x12)\n" +
-	"\x06replay\x18\x01 \x01(\v2\x11.redial.v1.ReplayR\x06replay2\x86\x0f\n" +
+	"\x06replay\x18\x01 \x01(\v2\x11.redial.v1.ReplayR\x06replay2\xba\x10\n" +
 	"\x0eWebhookService\x12R\n" +
 	"\rCreateWebhook\x12\x1f.redial.v1.CreateWebhookRequest\x1a .redial.v1.CreateWebhookResponse\x12N\n" +
 	"\n" +
@@ -3557,7 +3580,9 @@ const file_redial_v1_webhook_proto_rawDesc = "" +
 	"\x14PreviewWebhookReplay\x12&.redial.v1.PreviewWebhookReplayRequest\x1a'.redial.v1.PreviewWebhookReplayResponse\"\x03\x90\x02\x01\x12U\n" +
 	"\x0eRecoverWebhook\x12 .redial.v1.RecoverWebhookRequest\x1a!.redial.v1.RecoverWebhookResponse\x12f\n" +
 	"\x12ListWebhookReplays\x12$.redial.v1.ListWebhookReplaysRequest\x1a%.redial.v1.ListWebhookReplaysResponse\"\x03\x90\x02\x01\x12d\n" +
-	"\x13CancelWebhookReplay\x12%.redial.v1.CancelWebhookReplayRequest\x1a&.redial.v1.CancelWebhookReplayResponseB:Z8github.com/redial-webhooks/redial/gen/redial/v1;redialv1b\x06proto3"
+	"\x13CancelWebhookReplay\x12%.redial.v1.CancelWebhookReplayRequest\x1a&.redial.v1.CancelWebhookReplayResponse\x12U\n" +
+	"\x0ePullDeliveries\x12 .redial.v1.PullDeliveriesRequest\x1a!.redial.v1.PullDeliveriesResponse\x12[\n" +
+	"\x10SettleDeliveries\x12\".redial.v1.SettleDeliveriesRequest\x1a#.redial.v1.SettleDeliveriesResponseB:Z8github.com/redial-webhooks/redial/gen/redial/v1;redialv1b\x06proto3"
 
 var (
 	file_redial_v1_webhook_proto_rawDescOnce sync.Once
@@ -3628,11 +3653,15 @@ var file_redial_v1_webhook_proto_goTypes = []any{
 	(*TlsSettings)(nil),                   // 52: redial.v1.TlsSettings
 	(*SqsSettings)(nil),                   // 53: redial.v1.SqsSettings
 	(*KafkaSettings)(nil),                 // 54: redial.v1.KafkaSettings
-	(*fieldmaskpb.FieldMask)(nil),         // 55: google.protobuf.FieldMask
-	(*durationpb.Duration)(nil),           // 56: google.protobuf.Duration
+	(*durationpb.Duration)(nil),           // 55: google.protobuf.Duration
+	(*fieldmaskpb.FieldMask)(nil),         // 56: google.protobuf.FieldMask
 	(*Attempt)(nil),                       // 57: redial.v1.Attempt
 	(*Delivery)(nil),                      // 58: redial.v1.Delivery
 	(*Replay)(nil),                        // 59: redial.v1.Replay
+	(*PullDeliveriesRequest)(nil),         // 60: redial.v1.PullDeliveriesRequest
+	(*SettleDeliveriesRequest)(nil),       // 61: redial.v1.SettleDeliveriesRequest
+	(*PullDeliveriesResponse)(nil),        // 62: redial.v1.PullDeliveriesResponse
+	(*SettleDeliveriesResponse)(nil),      // 63: redial.v1.SettleDeliveriesResponse
 }
 var file_redial_v1_webhook_proto_depIdxs = []int32{
 	44, // 0: redial.v1.Webhook.headers:type_name -> redial.v1.Webhook.HeadersEntry
@@ -3647,98 +3676,104 @@ var file_redial_v1_webhook_proto_depIdxs = []int32{
 	52, // 9: redial.v1.Webhook.tls:type_name -> redial.v1.TlsSettings
 	53, // 10: redial.v1.Webhook.sqs:type_name -> redial.v1.SqsSettings
 	54, // 11: redial.v1.Webhook.kafka:type_name -> redial.v1.KafkaSettings
-	50, // 12: redial.v1.Webhook.client_certificate_expires_at:type_name -> google.protobuf.Timestamp
-	46, // 13: redial.v1.CreateWebhookRequest.headers:type_name -> redial.v1.CreateWebhookRequest.HeadersEntry
-	1,  // 14: redial.v1.CreateWebhookRequest.signatures:type_name -> redial.v1.Signature
-	47, // 15: redial.v1.CreateWebhookRequest.metadata:type_name -> redial.v1.CreateWebhookRequest.MetadataEntry
-	51, // 16: redial.v1.CreateWebhookRequest.oauth2:type_name -> redial.v1.OAuth2Settings
-	52, // 17: redial.v1.CreateWebhookRequest.tls:type_name -> redial.v1.TlsSettings
-	53, // 18: redial.v1.CreateWebhookRequest.sqs:type_name -> redial.v1.SqsSettings
-	54, // 19: redial.v1.CreateWebhookRequest.kafka:type_name -> redial.v1.KafkaSettings
-	0,  // 20: redial.v1.CreateWebhookResponse.webhook:type_name -> redial.v1.Webhook
-	0,  // 21: redial.v1.GetWebhookResponse.webhook:type_name -> redial.v1.Webhook
-	0,  // 22: redial.v1.ListWebhooksResponse.webhooks:type_name -> redial.v1.Webhook
-	48, // 23: redial.v1.UpdateWebhookRequest.headers:type_name -> redial.v1.UpdateWebhookRequest.HeadersEntry
-	55, // 24: redial.v1.UpdateWebhookRequest.update_mask:type_name -> google.protobuf.FieldMask
-	1,  // 25: redial.v1.UpdateWebhookRequest.signatures:type_name -> redial.v1.Signature
-	49, // 26: redial.v1.UpdateWebhookRequest.metadata:type_name -> redial.v1.UpdateWebhookRequest.MetadataEntry
-	51, // 27: redial.v1.UpdateWebhookRequest.oauth2:type_name -> redial.v1.OAuth2Settings
-	52, // 28: redial.v1.UpdateWebhookRequest.tls:type_name -> redial.v1.TlsSettings
-	53, // 29: redial.v1.UpdateWebhookRequest.sqs:type_name -> redial.v1.SqsSettings
-	54, // 30: redial.v1.UpdateWebhookRequest.kafka:type_name -> redial.v1.KafkaSettings
-	0,  // 31: redial.v1.UpdateWebhookResponse.webhook:type_name -> redial.v1.Webhook
-	50, // 32: redial.v1.GetWebhookSecretResponse.old_secrets_expire_at:type_name -> google.protobuf.Timestamp
-	56, // 33: redial.v1.RotateWebhookSecretRequest.overlap:type_name -> google.protobuf.Duration
-	57, // 34: redial.v1.TestWebhookResponse.attempt:type_name -> redial.v1.Attempt
-	50, // 35: redial.v1.ListWebhookAttemptsRequest.since:type_name -> google.protobuf.Timestamp
-	50, // 36: redial.v1.ListWebhookAttemptsRequest.until:type_name -> google.protobuf.Timestamp
-	57, // 37: redial.v1.ListWebhookAttemptsResponse.attempts:type_name -> redial.v1.Attempt
-	50, // 38: redial.v1.ListWebhookDeliveriesRequest.since:type_name -> google.protobuf.Timestamp
-	50, // 39: redial.v1.ListWebhookDeliveriesRequest.until:type_name -> google.protobuf.Timestamp
-	58, // 40: redial.v1.ListWebhookDeliveriesResponse.deliveries:type_name -> redial.v1.Delivery
-	58, // 41: redial.v1.GetWebhookDeliveryResponse.delivery:type_name -> redial.v1.Delivery
-	50, // 42: redial.v1.GetWebhookStatsRequest.since:type_name -> google.protobuf.Timestamp
-	50, // 43: redial.v1.GetWebhookStatsRequest.until:type_name -> google.protobuf.Timestamp
-	26, // 44: redial.v1.GetWebhookStatsResponse.hours:type_name -> redial.v1.HourlyStats
-	50, // 45: redial.v1.HourlyStats.start:type_name -> google.protobuf.Timestamp
-	58, // 46: redial.v1.ResendWebhookDeliveryResponse.delivery:type_name -> redial.v1.Delivery
-	58, // 47: redial.v1.SendWebhookEventResponse.delivery:type_name -> redial.v1.Delivery
-	33, // 48: redial.v1.PreviewFilterResponse.results:type_name -> redial.v1.FilterResult
-	50, // 49: redial.v1.FilterResult.published_at:type_name -> google.protobuf.Timestamp
-	50, // 50: redial.v1.CreateWebhookReplayRequest.since:type_name -> google.protobuf.Timestamp
-	50, // 51: redial.v1.CreateWebhookReplayRequest.until:type_name -> google.protobuf.Timestamp
-	50, // 52: redial.v1.PreviewWebhookReplayRequest.since:type_name -> google.protobuf.Timestamp
-	50, // 53: redial.v1.PreviewWebhookReplayRequest.until:type_name -> google.protobuf.Timestamp
-	50, // 54: redial.v1.PreviewWebhookReplayResponse.oldest_available:type_name -> google.protobuf.Timestamp
-	50, // 55: redial.v1.RecoverWebhookResponse.oldest:type_name -> google.protobuf.Timestamp
-	59, // 56: redial.v1.RecoverWebhookResponse.replay:type_name -> redial.v1.Replay
-	59, // 57: redial.v1.ListWebhookReplaysResponse.replays:type_name -> redial.v1.Replay
-	59, // 58: redial.v1.CancelWebhookReplayResponse.replay:type_name -> redial.v1.Replay
-	2,  // 59: redial.v1.WebhookService.CreateWebhook:input_type -> redial.v1.CreateWebhookRequest
-	4,  // 60: redial.v1.WebhookService.GetWebhook:input_type -> redial.v1.GetWebhookRequest
-	6,  // 61: redial.v1.WebhookService.ListWebhooks:input_type -> redial.v1.ListWebhooksRequest
-	8,  // 62: redial.v1.WebhookService.UpdateWebhook:input_type -> redial.v1.UpdateWebhookRequest
-	10, // 63: redial.v1.WebhookService.DeleteWebhook:input_type -> redial.v1.DeleteWebhookRequest
-	12, // 64: redial.v1.WebhookService.GetWebhookSecret:input_type -> redial.v1.GetWebhookSecretRequest
-	14, // 65: redial.v1.WebhookService.RotateWebhookSecret:input_type -> redial.v1.RotateWebhookSecretRequest
-	16, // 66: redial.v1.WebhookService.TestWebhook:input_type -> redial.v1.TestWebhookRequest
-	18, // 67: redial.v1.WebhookService.ListWebhookAttempts:input_type -> redial.v1.ListWebhookAttemptsRequest
-	20, // 68: redial.v1.WebhookService.ListWebhookDeliveries:input_type -> redial.v1.ListWebhookDeliveriesRequest
-	22, // 69: redial.v1.WebhookService.GetWebhookDelivery:input_type -> redial.v1.GetWebhookDeliveryRequest
-	24, // 70: redial.v1.WebhookService.GetWebhookStats:input_type -> redial.v1.GetWebhookStatsRequest
-	27, // 71: redial.v1.WebhookService.ResendWebhookDelivery:input_type -> redial.v1.ResendWebhookDeliveryRequest
-	29, // 72: redial.v1.WebhookService.SendWebhookEvent:input_type -> redial.v1.SendWebhookEventRequest
-	31, // 73: redial.v1.WebhookService.PreviewFilter:input_type -> redial.v1.PreviewFilterRequest
-	34, // 74: redial.v1.WebhookService.CreateWebhookReplay:input_type -> redial.v1.CreateWebhookReplayRequest
-	36, // 75: redial.v1.WebhookService.PreviewWebhookReplay:input_type -> redial.v1.PreviewWebhookReplayRequest
-	38, // 76: redial.v1.WebhookService.RecoverWebhook:input_type -> redial.v1.RecoverWebhookRequest
-	40, // 77: redial.v1.WebhookService.ListWebhookReplays:input_type -> redial.v1.ListWebhookReplaysRequest
-	42, // 78: redial.v1.WebhookService.CancelWebhookReplay:input_type -> redial.v1.CancelWebhookReplayRequest
-	3,  // 79: redial.v1.WebhookService.CreateWebhook:output_type -> redial.v1.CreateWebhookResponse
-	5,  // 80: redial.v1.WebhookService.GetWebhook:output_type -> redial.v1.GetWebhookResponse
-	7,  // 81: redial.v1.WebhookService.ListWebhooks:output_type -> redial.v1.ListWebhooksResponse
-	9,  // 82: redial.v1.WebhookService.UpdateWebhook:output_type -> redial.v1.UpdateWebhookResponse
-	11, // 83: redial.v1.WebhookService.DeleteWebhook:output_type -> redial.v1.DeleteWebhookResponse
-	13, // 84: redial.v1.WebhookService.GetWebhookSecret:output_type -> redial.v1.GetWebhookSecretResponse
-	15, // 85: redial.v1.WebhookService.RotateWebhookSecret:output_type -> redial.v1.RotateWebhookSecretResponse
-	17, // 86: redial.v1.WebhookService.TestWebhook:output_type -> redial.v1.TestWebhookResponse
-	19, // 87: redial.v1.WebhookService.ListWebhookAttempts:output_type -> redial.v1.ListWebhookAttemptsResponse
-	21, // 88: redial.v1.WebhookService.ListWebhookDeliveries:output_type -> redial.v1.ListWebhookDeliveriesResponse
-	23, // 89: redial.v1.WebhookService.GetWebhookDelivery:output_type -> redial.v1.GetWebhookDeliveryResponse
-	25, // 90: redial.v1.WebhookService.GetWebhookStats:output_type -> redial.v1.GetWebhookStatsResponse
-	28, // 91: redial.v1.WebhookService.ResendWebhookDelivery:output_type -> redial.v1.ResendWebhookDeliveryResponse
-	30, // 92: redial.v1.WebhookService.SendWebhookEvent:output_type -> redial.v1.SendWebhookEventResponse
-	32, // 93: redial.v1.WebhookService.PreviewFilter:output_type -> redial.v1.PreviewFilterResponse
-	35, // 94: redial.v1.WebhookService.CreateWebhookReplay:output_type -> redial.v1.CreateWebhookReplayResponse
-	37, // 95: redial.v1.WebhookService.PreviewWebhookReplay:output_type -> redial.v1.PreviewWebhookReplayResponse
-	39, // 96: redial.v1.WebhookService.RecoverWebhook:output_type -> redial.v1.RecoverWebhookResponse
-	41, // 97: redial.v1.WebhookService.ListWebhookReplays:output_type -> redial.v1.ListWebhookReplaysResponse
-	43, // 98: redial.v1.WebhookService.CancelWebhookReplay:output_type -> redial.v1.CancelWebhookReplayResponse
-	79, // [79:99] is the sub-list for method output_type
-	59, // [59:79] is the sub-list for method input_type
-	59, // [59:59] is the sub-list for extension type_name
-	59, // [59:59] is the sub-list for extension extendee
-	0,  // [0:59] is the sub-list for field type_name
+	55, // 12: redial.v1.Webhook.idle_timeout:type_name -> google.protobuf.Duration
+	50, // 13: redial.v1.Webhook.client_certificate_expires_at:type_name -> google.protobuf.Timestamp
+	46, // 14: redial.v1.CreateWebhookRequest.headers:type_name -> redial.v1.CreateWebhookRequest.HeadersEntry
+	1,  // 15: redial.v1.CreateWebhookRequest.signatures:type_name -> redial.v1.Signature
+	47, // 16: redial.v1.CreateWebhookRequest.metadata:type_name -> redial.v1.CreateWebhookRequest.MetadataEntry
+	51, // 17: redial.v1.CreateWebhookRequest.oauth2:type_name -> redial.v1.OAuth2Settings
+	52, // 18: redial.v1.CreateWebhookRequest.tls:type_name -> redial.v1.TlsSettings
+	53, // 19: redial.v1.CreateWebhookRequest.sqs:type_name -> redial.v1.SqsSettings
+	54, // 20: redial.v1.CreateWebhookRequest.kafka:type_name -> redial.v1.KafkaSettings
+	55, // 21: redial.v1.CreateWebhookRequest.idle_timeout:type_name -> google.protobuf.Duration
+	0,  // 22: redial.v1.CreateWebhookResponse.webhook:type_name -> redial.v1.Webhook
+	0,  // 23: redial.v1.GetWebhookResponse.webhook:type_name -> redial.v1.Webhook
+	0,  // 24: redial.v1.ListWebhooksResponse.webhooks:type_name -> redial.v1.Webhook
+	48, // 25: redial.v1.UpdateWebhookRequest.headers:type_name -> redial.v1.UpdateWebhookRequest.HeadersEntry
+	56, // 26: redial.v1.UpdateWebhookRequest.update_mask:type_name -> google.protobuf.FieldMask
+	1,  // 27: redial.v1.UpdateWebhookRequest.signatures:type_name -> redial.v1.Signature
+	49, // 28: redial.v1.UpdateWebhookRequest.metadata:type_name -> redial.v1.UpdateWebhookRequest.MetadataEntry
+	51, // 29: redial.v1.UpdateWebhookRequest.oauth2:type_name -> redial.v1.OAuth2Settings
+	52, // 30: redial.v1.UpdateWebhookRequest.tls:type_name -> redial.v1.TlsSettings
+	53, // 31: redial.v1.UpdateWebhookRequest.sqs:type_name -> redial.v1.SqsSettings
+	54, // 32: redial.v1.UpdateWebhookRequest.kafka:type_name -> redial.v1.KafkaSettings
+	0,  // 33: redial.v1.UpdateWebhookResponse.webhook:type_name -> redial.v1.Webhook
+	50, // 34: redial.v1.GetWebhookSecretResponse.old_secrets_expire_at:type_name -> google.protobuf.Timestamp
+	55, // 35: redial.v1.RotateWebhookSecretRequest.overlap:type_name -> google.protobuf.Duration
+	57, // 36: redial.v1.TestWebhookResponse.attempt:type_name -> redial.v1.Attempt
+	50, // 37: redial.v1.ListWebhookAttemptsRequest.since:type_name -> google.protobuf.Timestamp
+	50, // 38: redial.v1.ListWebhookAttemptsRequest.until:type_name -> google.protobuf.Timestamp
+	57, // 39: redial.v1.ListWebhookAttemptsResponse.attempts:type_name -> redial.v1.Attempt
+	50, // 40: redial.v1.ListWebhookDeliveriesRequest.since:type_name -> google.protobuf.Timestamp
+	50, // 41: redial.v1.ListWebhookDeliveriesRequest.until:type_name -> google.protobuf.Timestamp
+	58, // 42: redial.v1.ListWebhookDeliveriesResponse.deliveries:type_name -> redial.v1.Delivery
+	58, // 43: redial.v1.GetWebhookDeliveryResponse.delivery:type_name -> redial.v1.Delivery
+	50, // 44: redial.v1.GetWebhookStatsRequest.since:type_name -> google.protobuf.Timestamp
+	50, // 45: redial.v1.GetWebhookStatsRequest.until:type_name -> google.protobuf.Timestamp
+	26, // 46: redial.v1.GetWebhookStatsResponse.hours:type_name -> redial.v1.HourlyStats
+	50, // 47: redial.v1.HourlyStats.start:type_name -> google.protobuf.Timestamp
+	58, // 48: redial.v1.ResendWebhookDeliveryResponse.delivery:type_name -> redial.v1.Delivery
+	58, // 49: redial.v1.SendWebhookEventResponse.delivery:type_name -> redial.v1.Delivery
+	33, // 50: redial.v1.PreviewFilterResponse.results:type_name -> redial.v1.FilterResult
+	50, // 51: redial.v1.FilterResult.published_at:type_name -> google.protobuf.Timestamp
+	50, // 52: redial.v1.CreateWebhookReplayRequest.since:type_name -> google.protobuf.Timestamp
+	50, // 53: redial.v1.CreateWebhookReplayRequest.until:type_name -> google.protobuf.Timestamp
+	50, // 54: redial.v1.PreviewWebhookReplayRequest.since:type_name -> google.protobuf.Timestamp
+	50, // 55: redial.v1.PreviewWebhookReplayRequest.until:type_name -> google.protobuf.Timestamp
+	50, // 56: redial.v1.PreviewWebhookReplayResponse.oldest_available:type_name -> google.protobuf.Timestamp
+	50, // 57: redial.v1.RecoverWebhookResponse.oldest:type_name -> google.protobuf.Timestamp
+	59, // 58: redial.v1.RecoverWebhookResponse.replay:type_name -> redial.v1.Replay
+	59, // 59: redial.v1.ListWebhookReplaysResponse.replays:type_name -> redial.v1.Replay
+	59, // 60: redial.v1.CancelWebhookReplayResponse.replay:type_name -> redial.v1.Replay
+	2,  // 61: redial.v1.WebhookService.CreateWebhook:input_type -> redial.v1.CreateWebhookRequest
+	4,  // 62: redial.v1.WebhookService.GetWebhook:input_type -> redial.v1.GetWebhookRequest
+	6,  // 63: redial.v1.WebhookService.ListWebhooks:input_type -> redial.v1.ListWebhooksRequest
+	8,  // 64: redial.v1.WebhookService.UpdateWebhook:input_type -> redial.v1.UpdateWebhookRequest
+	10, // 65: redial.v1.WebhookService.DeleteWebhook:input_type -> redial.v1.DeleteWebhookRequest
+	12, // 66: redial.v1.WebhookService.GetWebhookSecret:input_type -> redial.v1.GetWebhookSecretRequest
+	14, // 67: redial.v1.WebhookService.RotateWebhookSecret:input_type -> redial.v1.RotateWebhookSecretRequest
+	16, // 68: redial.v1.WebhookService.TestWebhook:input_type -> redial.v1.TestWebhookRequest
+	18, // 69: redial.v1.WebhookService.ListWebhookAttempts:input_type -> redial.v1.ListWebhookAttemptsRequest
+	20, // 70: redial.v1.WebhookService.ListWebhookDeliveries:input_type -> redial.v1.ListWebhookDeliveriesRequest
+	22, // 71: redial.v1.WebhookService.GetWebhookDelivery:input_type -> redial.v1.GetWebhookDeliveryRequest
+	24, // 72: redial.v1.WebhookService.GetWebhookStats:input_type -> redial.v1.GetWebhookStatsRequest
+	27, // 73: redial.v1.WebhookService.ResendWebhookDelivery:input_type -> redial.v1.ResendWebhookDeliveryRequest
+	29, // 74: redial.v1.WebhookService.SendWebhookEvent:input_type -> redial.v1.SendWebhookEventRequest
+	31, // 75: redial.v1.WebhookService.PreviewFilter:input_type -> redial.v1.PreviewFilterRequest
+	34, // 76: redial.v1.WebhookService.CreateWebhookReplay:input_type -> redial.v1.CreateWebhookReplayRequest
+	36, // 77: redial.v1.WebhookService.PreviewWebhookReplay:input_type -> redial.v1.PreviewWebhookReplayRequest
+	38, // 78: redial.v1.WebhookService.RecoverWebhook:input_type -> redial.v1.RecoverWebhookRequest
+	40, // 79: redial.v1.WebhookService.ListWebhookReplays:input_type -> redial.v1.ListWebhookReplaysRequest
+	42, // 80: redial.v1.WebhookService.CancelWebhookReplay:input_type -> redial.v1.CancelWebhookReplayRequest
+	60, // 81: redial.v1.WebhookService.PullDeliveries:input_type -> redial.v1.PullDeliveriesRequest
+	61, // 82: redial.v1.WebhookService.SettleDeliveries:input_type -> redial.v1.SettleDeliveriesRequest
+	3,  // 83: redial.v1.WebhookService.CreateWebhook:output_type -> redial.v1.CreateWebhookResponse
+	5,  // 84: redial.v1.WebhookService.GetWebhook:output_type -> redial.v1.GetWebhookResponse
+	7,  // 85: redial.v1.WebhookService.ListWebhooks:output_type -> redial.v1.ListWebhooksResponse
+	9,  // 86: redial.v1.WebhookService.UpdateWebhook:output_type -> redial.v1.UpdateWebhookResponse
+	11, // 87: redial.v1.WebhookService.DeleteWebhook:output_type -> redial.v1.DeleteWebhookResponse
+	13, // 88: redial.v1.WebhookService.GetWebhookSecret:output_type -> redial.v1.GetWebhookSecretResponse
+	15, // 89: redial.v1.WebhookService.RotateWebhookSecret:output_type -> redial.v1.RotateWebhookSecretResponse
+	17, // 90: redial.v1.WebhookService.TestWebhook:output_type -> redial.v1.TestWebhookResponse
+	19, // 91: redial.v1.WebhookService.ListWebhookAttempts:output_type -> redial.v1.ListWebhookAttemptsResponse
+	21, // 92: redial.v1.WebhookService.ListWebhookDeliveries:output_type -> redial.v1.ListWebhookDeliveriesResponse
+	23, // 93: redial.v1.WebhookService.GetWebhookDelivery:output_type -> redial.v1.GetWebhookDeliveryResponse
+	25, // 94: redial.v1.WebhookService.GetWebhookStats:output_type -> redial.v1.GetWebhookStatsResponse
+	28, // 95: redial.v1.WebhookService.ResendWebhookDelivery:output_type -> redial.v1.ResendWebhookDeliveryResponse
+	30, // 96: redial.v1.WebhookService.SendWebhookEvent:output_type -> redial.v1.SendWebhookEventResponse
+	32, // 97: redial.v1.WebhookService.PreviewFilter:output_type -> redial.v1.PreviewFilterResponse
+	35, // 98: redial.v1.WebhookService.CreateWebhookReplay:output_type -> redial.v1.CreateWebhookReplayResponse
+	37, // 99: redial.v1.WebhookService.PreviewWebhookReplay:output_type -> redial.v1.PreviewWebhookReplayResponse
+	39, // 100: redial.v1.WebhookService.RecoverWebhook:output_type -> redial.v1.RecoverWebhookResponse
+	41, // 101: redial.v1.WebhookService.ListWebhookReplays:output_type -> redial.v1.ListWebhookReplaysResponse
+	43, // 102: redial.v1.WebhookService.CancelWebhookReplay:output_type -> redial.v1.CancelWebhookReplayResponse
+	62, // 103: redial.v1.WebhookService.PullDeliveries:output_type -> redial.v1.PullDeliveriesResponse
+	63, // 104: redial.v1.WebhookService.SettleDeliveries:output_type -> redial.v1.SettleDeliveriesResponse
+	83, // [83:105] is the sub-list for method output_type
+	61, // [61:83] is the sub-list for method input_type
+	61, // [61:61] is the sub-list for extension type_name
+	61, // [61:61] is the sub-list for extension extendee
+	0,  // [0:61] is the sub-list for field type_name
 }
 
 func init() { file_redial_v1_webhook_proto_init() }
@@ -3749,6 +3784,7 @@ func file_redial_v1_webhook_proto_init() {
 	file_redial_v1_authentication_proto_init()
 	file_redial_v1_broker_proto_init()
 	file_redial_v1_delivery_proto_init()
+	file_redial_v1_pull_proto_init()
 	file_redial_v1_replay_proto_init()
 	file_redial_v1_rules_proto_init()
 	file_redial_v1_webhook_proto_msgTypes[8].OneofWrappers = []any{}

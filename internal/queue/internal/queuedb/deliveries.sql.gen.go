@@ -494,11 +494,13 @@ SELECT head.id, head.webhook_id, head.event_id, head.trigger, head.next_attempt_
 ) AS event_in_flight
 FROM (
     SELECT unnest($1::text[]) AS webhook_id, unnest($2::integer[]) AS freed,
-           unnest($3::boolean[]) AS edited, unnest($4::timestamptz[]) AS earliest
+           unnest($3::boolean[]) AS edited, unnest($4::timestamptz[]) AS earliest, unnest($5::integer[]) AS pulled
 ) v,
 LATERAL (
     SELECT l.front, l.front_id, l.replay_front, l.replay_front_id,
-           greatest(least(l.window_size + v.freed, l.max_in_flight) - l.in_flight + v.freed + v.edited::integer * $5::integer, 0) AS slots
+           CASE WHEN l.pull THEN coalesce(v.pulled, 0)
+                ELSE greatest(least(l.window_size + v.freed, l.max_in_flight) - l.in_flight + v.freed + v.edited::integer * $6::integer, 0)
+           END AS slots
     FROM redial.lanes l
     WHERE l.webhook_id = v.webhook_id AND (l.waiting > 0 OR v.earliest < '9999-01-01Z') AND (l.status <> 'paused' OR v.edited)
     OFFSET 0
@@ -527,6 +529,7 @@ type ListWaitingParams struct {
 	Freed      []int32
 	Edited     []bool
 	Earliest   []time.Time
+	Pulled     []int32
 	EditGrowth int32
 }
 
@@ -542,13 +545,15 @@ type ListWaitingRow struct {
 // The first of each lane's waiting deliveries, as many as the lane could have slots for:
 // live before replayed, and the longest due first. Freed counts the attempts that this
 // commit ends, each of which frees a slot and may add one to the window. Earliest is the
-// first due time among the deliveries that this commit has put in line.
+// first due time among the deliveries that this commit has put in line. A pull webhook's
+// lane gives as many as pulled says, and an array that is too short says none.
 func (q *Queries) ListWaiting(ctx context.Context, arg ListWaitingParams) ([]ListWaitingRow, error) {
 	rows, err := q.db.Query(ctx, listWaiting,
 		arg.WebhookID,
 		arg.Freed,
 		arg.Edited,
 		arg.Earliest,
+		arg.Pulled,
 		arg.EditGrowth,
 	)
 	if err != nil {
@@ -588,7 +593,7 @@ SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.s
        (d.replay_id <> '' AND (SELECT r.status FROM redial.replays r WHERE r.id = d.replay_id) IS DISTINCT FROM 'running')::boolean AS replay_cancelled
 FROM redial.deliveries d,
 LATERAL (SELECT id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, trace_parent, withdrawn, created_at, kept_from, skips_recorded, routing_version, filter_verdicts FROM redial.events ev WHERE ev.id BETWEEN d.event_id AND d.event_id ORDER BY ev.id LIMIT 1) e,
-LATERAL (SELECT webhook_id, organization_id, max_in_flight, window_size, in_flight, waiting, pending, front, rate_limit, tokens, refilled_at, wake_at, hour, hour_delivered, hour_failed, hour_duration_ms, status, pause_reason, epoch, created_at, last_success_at, paused_at, resumed_at, failing_since, last_failed_at, failed_deliveries, last_failure, last_status_code, notices, front_id, replay_front, replay_front_id FROM redial.lanes la WHERE la.webhook_id = d.webhook_id LIMIT 1) l
+LATERAL (SELECT webhook_id, organization_id, max_in_flight, window_size, in_flight, waiting, pending, front, rate_limit, tokens, refilled_at, wake_at, hour, hour_delivered, hour_failed, hour_duration_ms, status, pause_reason, epoch, created_at, last_success_at, paused_at, resumed_at, failing_since, last_failed_at, failed_deliveries, last_failure, last_status_code, notices, front_id, replay_front, replay_front_id, pull FROM redial.lanes la WHERE la.webhook_id = d.webhook_id LIMIT 1) l
 WHERE d.ticket = ANY($2::bigint[]) AND d.ticket <> 0
 `
 
