@@ -176,15 +176,17 @@ func TestIteratorsTakeNilAndEndAfterAnError(t *testing.T) {
 
 func TestImportingItCompilesInNoneOfTheServer(t *testing.T) {
 	t.Parallel()
-	out, err := exec.Command("go", "list", "-deps", ".").Output()
+	out, err := exec.Command("go", "list", "-deps", "-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", ".").Output()
 	packages := strings.Fields(string(out))
 	if err != nil || !slices.Contains(packages, "connectrpc.com/connect") {
 		t.Fatalf("go list gave %q, %v", out, err)
 	}
+	allowed := []string{
+		"github.com/redial-webhooks/redial/sdk", "github.com/redial-webhooks/redial/gen/", "connectrpc.com/connect",
+		"google.golang.org/protobuf/", "google.golang.org/genproto/googleapis/rpc/", "buf.build/gen/go/bufbuild/protovalidate/",
+	}
 	for _, name := range packages {
-		own, ours := strings.CutPrefix(name, "github.com/redial-webhooks/redial/")
-		if ours && own != "sdk" && !strings.HasPrefix(own, "gen/") ||
-			strings.HasPrefix(name, "github.com/riverqueue/") || strings.HasPrefix(name, "github.com/jackc/") {
+		if !slices.ContainsFunc(allowed, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
 			t.Errorf("the SDK imports %s", name)
 		}
 	}
