@@ -54,6 +54,15 @@ groups:
           summary: Most attempts get no answer, and many webhooks are degraded.
           description: Check your own DNS and egress. When they are mended, run redial retry.
 
+      - alert: RedialEgressProxyDown
+        expr: rate(redial_egress_proxy_failures_total[2m]) > 0
+        for: 3m
+        labels:
+          severity: critical
+        annotations:
+          summary: A Redial node cannot send through the egress proxy.
+          description: Look for "the egress proxy has failed" in the log. Deliveries wait, and go on by themselves when it is back.
+
       - alert: RedialDeliveriesLate
         expr: max(redial_oldest_due_delivery_age_seconds) > 300
         for: 10m

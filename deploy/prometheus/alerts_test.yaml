@@ -47,6 +47,21 @@ tests:
               summary: More than 5% of API calls fail through no fault of their callers.
               description: Look for "call failed" in the log.
 
+  - name: one node's proxy falters once, and another's stays down
+    interval: 1m
+    input_series:
+      - {series: 'redial_egress_proxy_failures_total{instance="a"}', values: 0x12 3x32}
+      - {series: 'redial_egress_proxy_failures_total{instance="b"}', values: 0x15 0+60x30}
+    alert_rule_test:
+      - {alertname: RedialEgressProxyDown, eval_time: 15m}
+      - alertname: RedialEgressProxyDown
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: b}
+            exp_annotations:
+              summary: A Redial node cannot send through the egress proxy.
+              description: Look for "the egress proxy has failed" in the log. Deliveries wait, and go on by themselves when it is back.
+
   - name: attempts stop while slots are held
     interval: 1m
     input_series:

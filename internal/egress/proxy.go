@@ -41,7 +41,7 @@ func ParseProxyURL(text string) (*url.URL, error) {
 	if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 {
 		return nil, errors.New("has a port that is not from 1 to 65535")
 	}
-	u.Host = net.JoinHostPort(u.Hostname(), port)
+	u.Host, u.Path = net.JoinHostPort(u.Hostname(), port), ""
 	return u, nil
 }
 
