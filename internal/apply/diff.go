@@ -8,12 +8,13 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/redial-webhooks/redial/internal/manifest"
+	"github.com/redial-webhooks/redial/internal/pemtext"
 )
 
 // Hidden stands in a [Difference] for a value that must not be shown.
 const Hidden = "(hidden)"
 
-// A Difference is a field, or one key of a map, whose value changes. Each value is JSON or
+// A Difference is a field, or one part of it, whose value changes. Each value is JSON or
 // [Hidden], and is empty where there is none.
 type Difference struct {
 	Field string `json:"field"`
@@ -45,7 +46,8 @@ func differences(e *manifest.Entry, before, after proto.Message) []Difference {
 	return found
 }
 
-// texts returns a field's value by its name or, for a map, the value of each key by its path.
+// texts returns a field's value by its name or, for a map or a group of settings such as
+// oauth2, the value of each part by its path.
 func texts(m proto.Message, field protoreflect.FieldDescriptor) map[string]string {
 	byPath := make(map[string]string)
 	switch message := m.ProtoReflect(); {
@@ -53,6 +55,13 @@ func texts(m proto.Message, field protoreflect.FieldDescriptor) map[string]strin
 	case field.IsMap():
 		for key, value := range message.Get(field).Map().Range {
 			byPath[string(field.Name())+"."+key.String()] = manifest.Text(value)
+		}
+	case !field.IsList() && field.Message() != nil && field.Message().ParentFile().Package() == field.ParentFile().Package():
+		for part, value := range message.Get(field).Message().Range {
+			if field.Name() == "tls" && part.Name() != "client_key" {
+				value = protoreflect.ValueOfString(pemtext.Summary(value.String()))
+			}
+			byPath[string(field.Name())+"."+part.TextName()] = manifest.Text(value)
 		}
 	default:
 		byPath[string(field.Name())] = manifest.Text(message.Get(field))

@@ -16,7 +16,7 @@ import (
 )
 
 // Export returns a server's settings as a file, with or without the signing secrets.
-// Header values and the passwords in URLs are masked, since the API never reveals them.
+// All other credentials are masked, since the API never reveals them.
 // If only names any organizations, the others are left out, with their webhooks.
 func Export(ctx context.Context, client *sdk.Client, only []string, withSecrets bool) (*manifest.File, error) {
 	stored, err := load(ctx, client)

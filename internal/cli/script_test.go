@@ -1,6 +1,7 @@
 package cli_test
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/http"
@@ -32,7 +33,8 @@ func TestMain(m *testing.M) {
 // acme, and a receiver at $RECEIVER.
 type world struct {
 	*testenv.Env
-	receiver *testenv.Receiver
+	receiver  *testenv.Receiver
+	authority *testenv.Certificate
 }
 
 type worldKey struct{}
@@ -44,7 +46,7 @@ func TestScripts(t *testing.T) {
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			tb := env.T().(testing.TB)
-			w := &world{Env: testenv.New(tb), receiver: testenv.NewReceiver(tb)}
+			w := &world{Env: testenv.New(tb), receiver: testenv.NewReceiver(tb), authority: testenv.NewAuthority(tb)}
 			w.CreateOrganization("acme")
 			env.Values[worldKey{}] = w
 			env.Setenv("PATH", bin+string(os.PathListSeparator)+env.Getenv("PATH"))
@@ -60,6 +62,7 @@ func TestScripts(t *testing.T) {
 			"answer":   inWorld((*world).answer),
 			"await":    inWorld((*world).await),
 			"capture":  inWorld((*world).capture),
+			"certify":  inWorld((*world).certify),
 			"exits":    inWorld((*world).exits),
 			"generate": inWorld((*world).generate),
 			"received": inWorld((*world).received),
@@ -115,6 +118,21 @@ func (*world) capture(ts *testscript.TestScript, args []string) {
 		ts.Fatalf("nothing in %s matches %s", args[1], args[2])
 	}
 	ts.Setenv(args[0], match)
+}
+
+// certify NAME DAYS writes NAME.pem and NAME.key, a client certificate that ends in that many
+// days, and puts the two in $CERTIFICATE and $KEY. $MUTUAL is a receiver that demands a
+// certificate, under the authority in ca.pem.
+func (w *world) certify(ts *testscript.TestScript, args []string) {
+	issued := w.authority.Issue(args[0], time.Now().AddDate(0, 0, number(ts, args[1])))
+	for name, text := range map[string]string{args[0] + ".pem": issued.PEM, args[0] + ".key": issued.KeyPEM, "ca.pem": w.authority.PEM} {
+		ts.Check(os.WriteFile(ts.MkAbs(name), []byte(text), 0o600))
+	}
+	ts.Setenv("CERTIFICATE", issued.PEM)
+	ts.Setenv("KEY", issued.KeyPEM)
+	if ts.Getenv("MUTUAL") == "" {
+		ts.Setenv("MUTUAL", w.authority.NewReceiver(tls.RequireAndVerifyClientCert).URL)
+	}
 }
 
 // exits CODE PROGRAM ARGS... runs a program that must fail with that code.

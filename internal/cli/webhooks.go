@@ -108,6 +108,8 @@ type webhooksList struct {
 
 func (c *webhooksList) Run(ctx context.Context, s *session) error {
 	rows := s.AllWebhooks(ctx, &redialv1.ListWebhooksRequest{OrganizationId: c.Org, Status: strings.ToLower(c.Status), PageSize: c.pageSize()})
+	rows, noteProblems := notingCredentials(rows)
+	defer noteProblems()
 	return list(s.output, c.paging, webhookColumns, rows, "No webhooks.")
 }
 
@@ -120,6 +122,7 @@ type webhooksCreate struct {
 	BodyFormat string `default:"envelope" enum:"envelope,data" help:"The body: an envelope of type, timestamp and data, or the data alone."`
 	Secret     string `placeholder:"whsec_…" help:"An existing secret to sign with. With a stripe, github or shopify signature it may be any text."`
 	RequestID  string `placeholder:"ID" help:"Makes it harmless to run this again: the same id gives the same webhook."`
+	authenticationFlags
 }
 
 func (webhooksCreate) Help() string {
@@ -131,6 +134,10 @@ func (webhooksCreate) Help() string {
 }
 
 func (c *webhooksCreate) Run(ctx context.Context, s *session) error {
+	oauth2, tls, err := c.authenticationFlags.over(nil)
+	if err != nil {
+		return err
+	}
 	res, err := s.Webhooks.CreateWebhook(ctx, &redialv1.CreateWebhookRequest{
 		OrganizationId: c.Org,
 		Kind:           strings.ToLower(strings.TrimSpace(c.Kind)),
@@ -148,11 +155,13 @@ func (c *webhooksCreate) Run(ctx context.Context, s *session) error {
 		BodyFormat:     c.BodyFormat,
 		Secret:         c.Secret,
 		RequestId:      c.RequestID,
+		Oauth2:         oauth2,
+		Tls:            tls,
 	})
 	if err != nil {
 		return err
 	}
-	return s.show(res)
+	return s.showWebhook(res, res.GetWebhook())
 }
 
 type webhooksGet struct{ webhookArg }
@@ -162,18 +171,19 @@ func (c *webhooksGet) Run(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
-	return s.show(res.GetWebhook())
+	return s.showWebhook(res.GetWebhook(), res.GetWebhook())
 }
 
 type webhooksUpdate struct {
 	webhookArg
-	URL    *string  `placeholder:"URL" help:"Where to send requests. A new host drops the headers unless they are given again."`
+	URL    *string  `placeholder:"URL" help:"Where to send requests. A new host drops the headers and the client key unless they are given again."`
 	Events []string `short:"e" placeholder:"TYPE" help:"What it gets: exact types, prefixes that end in .* or :* or /*, or * for all."`
 	webhookSettings
 	NoHeaders    bool   `xor:"headers" help:"Remove all its headers."`
 	NoSignatures bool   `xor:"signatures" help:"Send only the standard signature."`
 	NoMetadata   bool   `xor:"metadata" help:"Remove all its metadata."`
 	Etag         string `placeholder:"ETAG" help:"Change nothing unless this is still the webhook's etag."`
+	authenticationChange
 }
 
 func (c *webhooksUpdate) Run(ctx context.Context, s *session) error {
@@ -193,11 +203,14 @@ func (c *webhooksUpdate) Run(ctx context.Context, s *session) error {
 		Etag:        c.Etag,
 		UpdateMask:  emptying(map[string]bool{"headers": c.NoHeaders, "signatures": c.NoSignatures, "metadata": c.NoMetadata}),
 	}
+	if err := c.authenticationChange.addTo(ctx, s, req); err != nil {
+		return err
+	}
 	res, err := s.Webhooks.UpdateWebhook(ctx, req)
 	if err != nil {
 		return err
 	}
-	return s.show(res.GetWebhook())
+	return s.showWebhook(res.GetWebhook(), res.GetWebhook())
 }
 
 type webhooksPause struct{ webhookArg }

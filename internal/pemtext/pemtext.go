@@ -5,6 +5,7 @@ package pemtext
 import (
 	"crypto"
 	"crypto/rsa"
+	"crypto/sha256"
 	"crypto/x509"
 	"encoding/base64"
 	"encoding/pem"
@@ -13,6 +14,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 )
 
 // Servers refuse a smaller RSA key, and a larger one would cost too much at each handshake.
@@ -118,12 +120,13 @@ func (f File) KeyText() string {
 	return string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}))
 }
 
-// Subjects names the certificates in a text that [Parse] takes, for people to read.
-func Subjects(text string) string {
-	f, _ := Parse(text) // Any other text has no certificates to name.
-	var names []string
-	for _, c := range f.Certificates {
-		names = append(names, c.Subject.String())
+// Summary names the certificates of a text in one line. Each has the start of its SHA-256
+// fingerprint, which tells it from a renewal.
+func Summary(text string) string {
+	f, _ := Parse(text) // A text that cannot be read has no certificates to name.
+	names := make([]string, len(f.Certificates))
+	for i, c := range f.Certificates {
+		names[i] = fmt.Sprintf("%s (until %s, SHA-256 %.8x)", c.Subject, c.NotAfter.Format(time.DateOnly), sha256.Sum256(c.Raw))
 	}
 	return strings.Join(names, "; ")
 }
