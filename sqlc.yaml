@@ -41,6 +41,7 @@ overrides:
       ids: IDs
       ticket: LeaseID
       redial_attempt: Attempt
+      redial_audit_entry: AuditEntry
       redial_current_revision: CurrentRevision
       redial_delivery: Delivery
       redial_event: Event

@@ -22,6 +22,7 @@ import (
 var (
 	publishing = []string{"PublishEvent", "PublishEvents"}
 	reading    = []string{
+		"GetCaller", "ListAuditEntries",
 		"GetEvent", "ListEvents", "ListEventTypes", "GetWebhook", "ListWebhooks", "GetWebhookDelivery", "GetWebhookStats",
 		"ListWebhookAttempts", "ListWebhookDeliveries", "ListWebhookReplays", "PreviewWebhookReplay", "PreviewFilter",
 	}
@@ -77,6 +78,10 @@ func (s *scene) requestAbout(message protoreflect.MessageDescriptor, owned belon
 		req["events"] = []any{s.requestAbout(message.Fields().ByName("events").Message(), owned)}
 	case "PublishEventRequest":
 		req["type"] = "a.b"
+	case "RetryDeliveriesRequest":
+		req["since"] = opening
+	case "WithdrawEventsRequest":
+		req["event_ids"] = []any{owned["event_id"]}
 	case "CreateWebhookRequest":
 		req["url"], req["events"] = s.receiver.URL, []string{"*"}
 	}
@@ -146,7 +151,7 @@ func TestEveryRPCWithEveryKindOfToken(t *testing.T) {
 			switch {
 			case !slices.Contains(kind.may, string(rpc.Name())):
 				onOurs, onTheirs = kind.otherwise, kind.otherwise
-			case rpc.Name() == "ListEventTypes": // The catalog is everyone's.
+			case rpc.Name() == "ListEventTypes", rpc.Name() == "GetCaller": // They name nothing of anyone's.
 				onTheirs = "ok"
 			}
 

@@ -3,6 +3,7 @@ package e2e
 import (
 	"context"
 	"net/http"
+	"slices"
 	"testing"
 
 	"connectrpc.com/connect"
@@ -42,7 +43,7 @@ func TestDeletingAWebhookStopsItsSendingAndErasesItsHistory(t *testing.T) {
 	// The events that were queued for the webhook name it for as long as they are kept.
 	s.advance(7 * oneDay)
 	s.Sweep()
-	expect(t, "the webhook is stored", s.isStored(s.hook), false)
+	expectSet(t, "tables that name the webhook", slices.DeleteFunc(s.TablesHolding(s.hook), func(table string) bool { return table == "river_job" }), "audit_entries")
 }
 
 func TestDeletingAnOrganizationErasesAllOfItAndThenFreesItsID(t *testing.T) {

@@ -60,6 +60,11 @@ func (c *Client) AllBacklogs(ctx context.Context, req *redialv1.ListBacklogsRequ
 	return all(ctx, c.Operations.ListBacklogs, req, (*redialv1.ListBacklogsResponse).GetBacklogs)
 }
 
+// AllAuditEntries iterates over every page of ListAuditEntries.
+func (c *Client) AllAuditEntries(ctx context.Context, req *redialv1.ListAuditEntriesRequest) iter.Seq2[*redialv1.AuditEntry, error] {
+	return all(ctx, c.Operations.ListAuditEntries, req, (*redialv1.ListAuditEntriesResponse).GetEntries)
+}
+
 // all fetches each page when the one before has been used up, and ends after an error.
 // It leaves the caller's request as it is, and takes nil for an empty one.
 func all[Req proto.Message, Res interface{ GetNextPageToken() string }, Row any](

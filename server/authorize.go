@@ -4,11 +4,13 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"slices"
 	"strings"
 
 	"connectrpc.com/connect"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
 	"github.com/redial-webhooks/redial/gen/redial/v1/redialv1connect"
@@ -21,6 +23,9 @@ import (
 var actions = map[string]account.Action{
 	redialv1connect.EventServicePublishEventProcedure:  {Needs: webhook.ScopePublish},
 	redialv1connect.EventServicePublishEventsProcedure: {Needs: webhook.ScopePublish},
+
+	redialv1connect.OrganizationServiceGetCallerProcedure:      {Needs: webhook.ScopeRead},
+	redialv1connect.OperationsServiceListAuditEntriesProcedure: {Needs: webhook.ScopeRead},
 
 	redialv1connect.EventServiceGetEventProcedure:                {Needs: webhook.ScopeRead},
 	redialv1connect.EventServiceListEventsProcedure:              {Needs: webhook.ScopeRead},
@@ -57,6 +62,22 @@ func actionOf(spec connect.Spec) account.Action {
 		return action
 	}
 	return account.Action{Needs: webhook.ScopeAdmin}
+}
+
+// methodsOpenTo returns the sorted names of the calls that a caller's scope allows.
+func methodsOpenTo(c webhook.Caller) (names []string) {
+	for _, service := range services {
+		described, _ := protoregistry.GlobalFiles.FindDescriptorByName(protoreflect.FullName(service)) // Its package is linked in.
+		methods := described.(protoreflect.ServiceDescriptor).Methods()
+		for i := range methods.Len() {
+			name := string(methods.Get(i).Name())
+			if account.CheckScope(c, actionOf(connect.Spec{Procedure: "/" + service + "/" + name}).Needs) == nil {
+				names = append(names, name)
+			}
+		}
+	}
+	slices.Sort(names)
+	return names
 }
 
 type callerKey struct{}

@@ -41,11 +41,23 @@ func (s organizationService) RevokeApiKey(ctx context.Context, req *redialv1.Rev
 }
 
 func (s organizationService) CreatePortalLink(ctx context.Context, req *redialv1.CreatePortalLinkRequest) (*redialv1.CreatePortalLinkResponse, error) {
-	token, expiresAt, err := s.Accounts.CreatePortalToken(ctx, req.GetOrganizationId(), req.GetTtl().AsDuration(), req.GetReadOnly())
+	token, expiresAt, err := s.Accounts.CreatePortalToken(ctx, req.GetOrganizationId(), req.GetActor(), req.GetTtl().AsDuration(), req.GetReadOnly())
 	if err != nil {
 		return nil, err
 	}
 	return &redialv1.CreatePortalLinkResponse{Url: s.PublicURL + "/portal/enter?token=" + token, Token: token, ExpiresAt: timestamppb.New(expiresAt)}, nil
+}
+
+func (organizationService) GetCaller(ctx context.Context, _ *redialv1.GetCallerRequest) (*redialv1.GetCallerResponse, error) {
+	c := callerOf(ctx)
+	return &redialv1.GetCallerResponse{
+		Scope:          string(c.Scope),
+		OrganizationId: c.OrganizationID,
+		Actor:          c.Actor(),
+		TokenId:        c.TokenID,
+		ExpiresAt:      packTime(c.ExpiresAt),
+		Methods:        methodsOpenTo(c),
+	}, nil
 }
 
 func packAPIKey(k webhook.APIKey) *redialv1.ApiKey {

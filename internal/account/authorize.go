@@ -113,7 +113,7 @@ func (a *Authorizer) checkOwner(ctx context.Context, c webhook.Caller, action Ac
 		}
 	}
 	switch {
-	case action.Thing == "", c.WebhookID != "" && action.ID == c.WebhookID:
+	case action.ID == "", c.WebhookID != "" && action.ID == c.WebhookID:
 		return nil
 	case c.WebhookID != "":
 		return webhook.NotFound(action.Thing, action.ID)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/redial-webhooks/redial/internal/audit"
 	"github.com/redial-webhooks/redial/internal/store"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
@@ -14,7 +15,16 @@ func (a *Accounts) PutEventType(ctx context.Context, t webhook.EventType) (webho
 	if err != nil {
 		return webhook.EventType{}, err
 	}
-	return t, a.DB.PutEventType(ctx, store.PutEventTypeParams{Name: t.Name, Description: t.Description, Example: t.Example})
+	return t, a.DB.Transact(ctx, func(q *store.Queries) error {
+		old, err := q.LockEventType(ctx, t.Name)
+		if err != nil && !store.NoRows(err) {
+			return err
+		}
+		if err := q.PutEventType(ctx, store.PutEventTypeParams{Name: t.Name, Description: t.Description, Example: t.Example}); err != nil {
+			return err
+		}
+		return audit.LogEdit(ctx, q, audit.Change{Detail: t.Name, Fields: audit.FieldsOf(t).ChangedSince(audit.FieldsOf(old.Domain()))})
+	})
 }
 
 // PreviewEventType checks a type, and returns it as [Accounts.PutEventType] would store it.
@@ -41,9 +51,13 @@ func (a *Accounts) EventTypes(ctx context.Context, page webhook.Page) ([]webhook
 
 // DeleteEventType takes a type out of the catalog.
 func (a *Accounts) DeleteEventType(ctx context.Context, name string) error {
-	deleted, err := a.DB.DeleteEventType(ctx, name)
-	if err == nil && deleted == 0 {
-		return webhook.NotFound("event type", name)
-	}
-	return err
+	return a.DB.Transact(ctx, func(q *store.Queries) error {
+		switch deleted, err := q.DeleteEventType(ctx, name); {
+		case err != nil:
+			return err
+		case deleted == 0:
+			return webhook.NotFound("event type", name)
+		}
+		return audit.Log(ctx, q, audit.Change{Detail: name})
+	})
 }

@@ -54,6 +54,8 @@ func (a *Authorizer) lookUpAll(ctx context.Context, tokens []digest) ([]*webhook
 	for _, row := range rows {
 		callers[digest(row.Digest)] = &webhook.Caller{
 			Scope:            row.Scope,
+			TokenID:          row.ID,
+			Name:             row.Name,
 			ExpiresAt:        row.ExpiresAt,
 			WebhookID:        store.Value(row.WebhookID),
 			OrganizationID:   store.Value(row.OrganizationID),

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"net/mail"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/redial-webhooks/redial/internal/audit"
 	"github.com/redial-webhooks/redial/internal/jobargs"
 	"github.com/redial-webhooks/redial/internal/queue"
 	"github.com/redial-webhooks/redial/internal/store"
@@ -70,21 +72,32 @@ func (a *Accounts) CreateOrganization(ctx context.Context, id string, c Organiza
 	if err := c.applyTo(&org); err != nil {
 		return webhook.Organization{}, err
 	}
-	row, err := a.DB.InsertOrganization(ctx, store.InsertOrganizationParams{
-		ID:               id,
-		Name:             org.Name,
-		OwnerEmails:      org.OwnerEmails,
-		Policy:           org.Policy,
-		Retention:        org.Retention,
-		DailyReplayQuota: org.DailyReplayQuota,
-		Metadata:         store.EncodeMetadata(org.Metadata),
-		CreatedAt:        a.Now(),
+	err := a.DB.Transact(ctx, func(q *store.Queries) error {
+		// An older node that erased an earlier organization of this id has left its entries behind.
+		if _, err := q.EraseAuditEntries(ctx, id, math.MaxInt32); err != nil {
+			return err
+		}
+		row, err := q.InsertOrganization(ctx, store.InsertOrganizationParams{
+			ID:               id,
+			Name:             org.Name,
+			OwnerEmails:      org.OwnerEmails,
+			Policy:           org.Policy,
+			Retention:        org.Retention,
+			DailyReplayQuota: org.DailyReplayQuota,
+			Metadata:         store.EncodeMetadata(org.Metadata),
+			CreatedAt:        a.Now(),
+		})
+		if err != nil {
+			return err
+		}
+		org = row.Domain()
+		return audit.Log(ctx, q, audit.Change{OrganizationID: id, Fields: audit.FieldsOf(org).ChangedSince(nil)})
 	})
 	if store.NoRows(err) {
 		return webhook.Organization{}, webhook.Errorf(webhook.ErrExists,
 			"organization_id: %q already exists, or was deleted and is still being erased; update it, or choose another id", id)
 	}
-	return row.Domain(), orUnknownPolicy(err, org.Policy)
+	return org, orUnknownPolicy(err, org.Policy)
 }
 
 // Organization returns an organization.
@@ -112,7 +125,11 @@ func (a *Accounts) UpdateOrganization(ctx context.Context, id string, c Organiza
 			return store.OrNotFound(err, "organization", id)
 		}
 		org = row.Domain()
+		before := audit.FieldsOf(org)
 		if err := c.applyTo(&org); err != nil {
+			return err
+		}
+		if err := audit.LogEdit(ctx, q, audit.Change{OrganizationID: id, Fields: audit.FieldsOf(org).ChangedSince(before)}); err != nil {
 			return err
 		}
 		return q.UpdateOrganization(ctx, store.UpdateOrganizationParams{
@@ -147,6 +164,9 @@ func (a *Accounts) DeleteOrganization(ctx context.Context, id string) error {
 			return err
 		}
 		if err := tx.Lock(ctx, webhookIDs); err != nil {
+			return err
+		}
+		if err := audit.Log(ctx, tx.Queries, audit.Change{OrganizationID: id}); err != nil {
 			return err
 		}
 		tx.Enqueue(jobargs.Erase{WebhookIDs: webhookIDs, OrganizationID: id})

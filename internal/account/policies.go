@@ -5,6 +5,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/redial-webhooks/redial/internal/audit"
 	"github.com/redial-webhooks/redial/internal/policy"
 	"github.com/redial-webhooks/redial/internal/store"
 	"github.com/redial-webhooks/redial/internal/webhook"
@@ -27,7 +28,16 @@ func (a *Accounts) PutPolicy(ctx context.Context, p webhook.Policy) (webhook.Pol
 			return webhook.Policy{}, err
 		}
 	}
-	return p, a.DB.PutPolicy(ctx, p.Name, &p)
+	return p, a.DB.Transact(ctx, func(q *store.Queries) error {
+		old, err := q.LockPolicy(ctx, p.Name)
+		if err != nil && !store.NoRows(err) {
+			return err
+		}
+		if err := q.PutPolicy(ctx, p.Name, &p); err != nil {
+			return err
+		}
+		return audit.LogEdit(ctx, q, audit.Change{Detail: p.Name, Fields: audit.FieldsOf(p).ChangedSince(audit.FieldsOf(store.Value(old)))})
+	})
 }
 
 // PreviewPolicy checks a policy, and returns it as [Accounts.PutPolicy] would store it.
@@ -70,14 +80,17 @@ func (a *Accounts) DeletePolicy(ctx context.Context, name string) error {
 	if err := refuseBuiltIn("name", name); err != nil {
 		return err
 	}
-	deleted, err := a.DB.DeletePolicy(ctx, name)
-	switch {
-	case store.Violates(err, store.KnownPolicy):
-		return webhook.Errorf(webhook.ErrWrongState, "policy %q is in use; give its organizations and webhooks another policy first", name)
-	case err == nil && deleted == 0:
-		return webhook.NotFound("policy", name)
-	}
-	return err
+	return a.DB.Transact(ctx, func(q *store.Queries) error {
+		switch deleted, err := q.DeletePolicy(ctx, name); {
+		case store.Violates(err, store.KnownPolicy):
+			return webhook.Errorf(webhook.ErrWrongState, "policy %q is in use; give its organizations and webhooks another policy first", name)
+		case err != nil:
+			return err
+		case deleted == 0:
+			return webhook.NotFound("policy", name)
+		}
+		return audit.Log(ctx, q, audit.Change{Detail: name})
+	})
 }
 
 func refuseBuiltIn(field, name string) error {

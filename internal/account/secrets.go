@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/redial-webhooks/redial/internal/audit"
 	"github.com/redial-webhooks/redial/internal/queue"
 	"github.com/redial-webhooks/redial/internal/signature"
 	"github.com/redial-webhooks/redial/internal/store"
@@ -18,10 +19,13 @@ type Signing struct {
 	OldExpiries []time.Time    // When each earlier secret that still signs will stop, newest first.
 }
 
-// Signing returns the keys that verify a webhook's requests.
+// Signing returns the keys that verify a webhook's requests, once it has logged who asked.
 func (a *Accounts) Signing(ctx context.Context, webhookID string) (Signing, error) {
 	d, err := a.loadDraft(ctx, a.DB.Queries, webhookID)
 	if err != nil {
+		return Signing{}, err
+	}
+	if err := audit.Log(ctx, a.DB.Queries, audit.Change{OrganizationID: d.OrganizationID, WebhookID: webhookID}); err != nil {
 		return Signing{}, err
 	}
 	s := Signing{Secret: d.Secrets[0]}

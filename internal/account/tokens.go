@@ -5,8 +5,10 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
+	"strings"
 	"time"
 
+	"github.com/redial-webhooks/redial/internal/audit"
 	"github.com/redial-webhooks/redial/internal/store"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
@@ -35,8 +37,8 @@ func (a *Accounts) CreateAPIKey(ctx context.Context, key webhook.APIKey) (_ webh
 }
 
 // CreatePortalToken returns a token for an organization's portal. A ttl of zero is the default.
-func (a *Accounts) CreatePortalToken(ctx context.Context, organizationID string, ttl time.Duration, readOnly bool) (token string, expiresAt time.Time, err error) {
-	key := webhook.APIKey{OrganizationID: organizationID, Scope: webhook.ScopeManage}
+func (a *Accounts) CreatePortalToken(ctx context.Context, organizationID, actor string, ttl time.Duration, readOnly bool) (token string, expiresAt time.Time, err error) {
+	key := webhook.APIKey{OrganizationID: organizationID, Name: strings.TrimSpace(actor), Scope: webhook.ScopeManage}
 	if readOnly {
 		key.Scope = webhook.ScopeRead
 	}
@@ -52,23 +54,27 @@ func (a *Accounts) insertToken(ctx context.Context, key webhook.APIKey, token st
 	key.CreatedAt = a.Now()
 	key.ID = webhook.KeyID.New(key.CreatedAt)
 	digest := sha256.Sum256([]byte(token))
-	inserted, err := a.DB.InsertToken(ctx, store.InsertTokenParams{
-		ID:             key.ID,
-		Digest:         digest[:],
-		OrganizationID: key.OrganizationID,
-		WebhookID:      key.WebhookID,
-		Name:           key.Name,
-		Scope:          key.Scope,
-		CreatedAt:      key.CreatedAt,
-		ExpiresAt:      expiresAt,
+	return key, a.DB.Transact(ctx, func(q *store.Queries) error {
+		inserted, err := q.InsertToken(ctx, store.InsertTokenParams{
+			ID:             key.ID,
+			Digest:         digest[:],
+			OrganizationID: key.OrganizationID,
+			WebhookID:      key.WebhookID,
+			Name:           key.Name,
+			Scope:          key.Scope,
+			CreatedAt:      key.CreatedAt,
+			ExpiresAt:      expiresAt,
+		})
+		switch {
+		case err != nil:
+			return err
+		case inserted > 0:
+			return audit.Log(ctx, q, tokenChange(key, expiresAt != nil))
+		case key.WebhookID != "":
+			return webhook.NotFound("webhook", key.WebhookID)
+		}
+		return webhook.NotFound("organization", key.OrganizationID)
 	})
-	switch {
-	case err != nil || inserted > 0:
-		return key, err
-	case key.WebhookID != "":
-		return key, webhook.NotFound("webhook", key.WebhookID)
-	}
-	return key, webhook.NotFound("organization", key.OrganizationID)
 }
 
 // APIKeys lists keys, newest first. An empty organization means any.
@@ -86,9 +92,11 @@ func (a *Accounts) APIKeys(ctx context.Context, organizationID string, page webh
 
 // RevokeAPIKey ends a key. No node remembers one, so that holds at once.
 func (a *Accounts) RevokeAPIKey(ctx context.Context, id string) error {
-	deleted, err := a.DB.DeleteToken(ctx, id)
-	if err == nil && deleted == 0 {
-		return webhook.NotFound("API key", id)
-	}
-	return err
+	return a.DB.Transact(ctx, func(q *store.Queries) error {
+		row, err := q.DeleteToken(ctx, id)
+		if err != nil {
+			return store.OrNotFound(err, "API key", id)
+		}
+		return audit.Log(ctx, q, tokenChange(row.Domain(), row.ExpiresAt != nil))
+	})
 }

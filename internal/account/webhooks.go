@@ -5,6 +5,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/redial-webhooks/redial/internal/audit"
 	"github.com/redial-webhooks/redial/internal/filter"
 	"github.com/redial-webhooks/redial/internal/jobargs"
 	"github.com/redial-webhooks/redial/internal/policy"
@@ -127,9 +128,10 @@ func (a *Accounts) insertWebhook(ctx context.Context, tx *queue.Tx, d *draft, n 
 	}
 	lane.SetLimits(d.MaxInFlight, d.RateLimit)
 	if n.Status != nil {
+		d.Status = *n.Status
 		lane.Signal(policy.StatusWritten{Status: *n.Status})
 	}
-	return nil
+	return audit.Log(ctx, tx.Queries, d.changeSince(nil, false))
 }
 
 // Webhook returns a webhook.
@@ -183,6 +185,7 @@ func (a *Accounts) UpdateWebhook(ctx context.Context, id, etag string, c Webhook
 		}
 		lane.SetLimits(d.MaxInFlight, d.RateLimit)
 		if c.Status != nil {
+			d.Status = d.previewed(c.Status).Status
 			lane.Signal(policy.StatusWritten{Status: *c.Status})
 		}
 		if d.endpoint() != before {
@@ -202,6 +205,9 @@ func (a *Accounts) DeleteWebhook(ctx context.Context, id string) error {
 		if _, err := tx.LockOne(ctx, id); err != nil {
 			return err
 		}
+		if err := audit.Log(ctx, tx.Queries, audit.Change{WebhookID: id}); err != nil {
+			return err
+		}
 		tx.Enqueue(jobargs.Erase{WebhookIDs: []string{id}})
 		return tx.DeleteWebhooks(ctx, []string{id})
 	})
@@ -219,7 +225,11 @@ func (a *Accounts) edit(ctx context.Context, id string, fn func(*draft, *queue.L
 			return err
 		}
 		wasOrdered, novelties := d.Ordered, d.novelties()
+		before := d.fields()
 		if err := fn(d, lane); err != nil {
+			return err
+		}
+		if err := audit.LogEdit(ctx, tx.Queries, d.changeSince(before, lane.WasPaused)); err != nil {
 			return err
 		}
 		if wasOrdered && !d.Ordered {

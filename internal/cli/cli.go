@@ -37,6 +37,7 @@ type commands struct {
 	Portal        portalLink    `cmd:"" group:"Set up:" help:"Print a link to an organization's portal."`
 	Apply         applyFile     `cmd:"" group:"Set up:" help:"Make the settings match a YAML or JSON file."`
 	Export        export        `cmd:"" group:"Set up:" help:"Write the settings, or those of a Svix account, as such a file."`
+	Audit         auditLog      `cmd:"" group:"Set up:" help:"List who changed what, newest first."`
 
 	Publish    publish    `cmd:"" group:"Send and watch:" help:"Publish an event, or a file of them."`
 	Listen     listen     `cmd:"" group:"Send and watch:" help:"Receive webhooks here, verify them and print them."`

@@ -75,17 +75,18 @@ type portalLink struct {
 	organizationArg
 	TTL      *duration `placeholder:"DURATION" help:"How long the link works, up to 7d. The default is 1h."`
 	ReadOnly bool      `help:"Let it only look, and not at secrets."`
+	Actor    string    `placeholder:"TEXT" help:"Who is being let in, for the audit log."`
 	remote
 }
 
 func (portalLink) Help() string {
 	return `Example:
 
-	redial portal acme --ttl 1d --read-only`
+	redial portal acme --ttl 1d --read-only --actor ada@acme.example`
 }
 
 func (c *portalLink) Run(ctx context.Context, s *session) error {
-	res, err := s.Organizations.CreatePortalLink(ctx, &redialv1.CreatePortalLinkRequest{OrganizationId: c.Organization, Ttl: c.TTL.proto(), ReadOnly: c.ReadOnly})
+	res, err := s.Organizations.CreatePortalLink(ctx, &redialv1.CreatePortalLinkRequest{OrganizationId: c.Organization, Ttl: c.TTL.proto(), ReadOnly: c.ReadOnly, Actor: c.Actor})
 	if err != nil {
 		return err
 	}

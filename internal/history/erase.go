@@ -20,10 +20,13 @@ func (h *History) EraseWebhooks(ctx context.Context, ids []string) error {
 	return nil
 }
 
-// EraseOrganization deletes a deleted organization's events, and then frees its id.
+// EraseOrganization deletes a deleted organization's events and audit entries, and then frees its id.
 func (h *History) EraseOrganization(ctx context.Context, id string) error {
 	if err := inBatches(func() (bool, error) { return h.db.EraseEvents(ctx, id, eventBatch) }); err != nil {
 		return fmt.Errorf("erase the events of organization %s: %w", id, err)
+	}
+	if err := inBatches(func() (bool, error) { return h.db.EraseAuditEntries(ctx, id, rowBatch) }); err != nil {
+		return fmt.Errorf("erase the audit entries of organization %s: %w", id, err)
 	}
 	if err := h.db.EraseOrganization(ctx, id); err != nil {
 		return fmt.Errorf("erase organization %s: %w", id, err)

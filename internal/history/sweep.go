@@ -27,6 +27,9 @@ func (h *History) Sweep(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("sweep portal tokens: %w", err)
 	}
+	if err := h.sweepAuditEntries(ctx); err != nil {
+		return fmt.Errorf("sweep the audit log: %w", err)
+	}
 	for before := int64(math.MaxInt64); ; {
 		// Read for every batch, so that a longer retention takes hold at once.
 		organizations, err := h.db.ListOrganizations(ctx, before, organizationBatch)

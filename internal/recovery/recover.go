@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/redial-webhooks/redial/internal/audit"
 	"github.com/redial-webhooks/redial/internal/policy"
 	"github.com/redial-webhooks/redial/internal/queue"
 	"github.com/redial-webhooks/redial/internal/store"
@@ -115,7 +116,14 @@ func resumeAndReplay(ctx context.Context, tx *queue.Tx, org store.Organization, 
 		CreatedAt:     tx.Now,
 	}
 	additions, err := redeliveries(ctx, tx, webhookID, row.ID, selected.eventIDs)
-	switch {
+	if err != nil {
+		return Owed{}, err
+	}
+	change := audit.Change{WebhookID: webhookID, Count: len(additions)}
+	if lane.WasPaused {
+		change.Fields, change.Detail = []string{"status"}, audit.Resumed
+	}
+	switch err := audit.Log(ctx, tx.Queries, change); {
 	case err != nil:
 		return Owed{}, err
 	case len(additions) > 0:

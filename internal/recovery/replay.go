@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/redial-webhooks/redial/internal/audit"
 	"github.com/redial-webhooks/redial/internal/jobargs"
 	"github.com/redial-webhooks/redial/internal/queue"
 	"github.com/redial-webhooks/redial/internal/store"
@@ -78,6 +79,9 @@ func (r *Recovery) RequestReplay(ctx context.Context, req ReplayRequest) error {
 		if err := spendQuota(ctx, tx, org); err != nil {
 			return err
 		}
+		if err := audit.Log(ctx, tx.Queries, audit.Change{WebhookID: req.WebhookID, Detail: id}); err != nil {
+			return err
+		}
 		_, err = tx.InsertReplay(ctx, store.InsertReplayParams{
 			ID:            id,
 			WebhookID:     req.WebhookID,
@@ -104,7 +108,10 @@ func (r *Recovery) CancelReplay(ctx context.Context, replayID string) (webhook.R
 			return err
 		}
 		tx.Enqueue(jobargs.Replay{ReplayID: replayID})
-		return tx.CancelReplay(ctx, replayID)
+		if cancelled, err := tx.CancelReplay(ctx, replayID); err != nil || cancelled == 0 {
+			return err
+		}
+		return audit.Log(ctx, tx.Queries, audit.Change{WebhookID: replay.WebhookID, Detail: replayID})
 	})
 	if err != nil {
 		return webhook.Replay{}, err

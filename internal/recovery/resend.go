@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/redial-webhooks/redial/internal/audit"
 	"github.com/redial-webhooks/redial/internal/queue"
 	"github.com/redial-webhooks/redial/internal/store"
 	"github.com/redial-webhooks/redial/internal/webhook"
@@ -80,5 +81,5 @@ func resend(ctx context.Context, tx *queue.Tx, webhookID, eventID string) (store
 		Event:     &webhook.Event{ID: eventID, Type: events[0].Type},
 	}
 	tx.Add(addition)
-	return addition.Delivery(tx.Now), nil
+	return addition.Delivery(tx.Now), audit.Log(ctx, tx.Queries, audit.Change{WebhookID: webhookID, Detail: eventID})
 }

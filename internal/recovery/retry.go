@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/redial-webhooks/redial/internal/audit"
 	"github.com/redial-webhooks/redial/internal/list"
 	"github.com/redial-webhooks/redial/internal/queue"
 	"github.com/redial-webhooks/redial/internal/store"
@@ -45,7 +46,15 @@ func (r *Recovery) RetryAll(ctx context.Context, o Outage, dryRun bool) (count i
 			return count, fmt.Errorf("retry the deliveries of webhook %s: %w", hook.WebhookID, err)
 		}
 	}
-	return count, nil
+	return count, r.logIfIdle(ctx, o.OrganizationID, count, dryRun)
+}
+
+// logIfIdle logs an operation that found nothing to do, and so has had no slice to log.
+func (r *Recovery) logIfIdle(ctx context.Context, organizationID string, count int, dryRun bool) error {
+	if count > 0 || dryRun {
+		return nil
+	}
+	return audit.Log(ctx, r.db.Queries, audit.Change{OrganizationID: organizationID})
 }
 
 // scope checks the organization that an operation is confined to, if any, and returns the
@@ -105,5 +114,8 @@ func retry(ctx context.Context, tx *queue.Tx, webhookID string, eventIDs []strin
 	}
 	additions = slices.DeleteFunc(additions, func(a queue.Addition) bool { return hasPending[a.Event.ID] })
 	tx.Add(additions...)
-	return retried + len(additions), nil
+	if retried += len(additions); retried == 0 {
+		return 0, nil
+	}
+	return retried, audit.Log(ctx, tx.Queries, audit.Change{WebhookID: webhookID, Count: retried})
 }

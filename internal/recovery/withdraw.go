@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/redial-webhooks/redial/internal/audit"
 	"github.com/redial-webhooks/redial/internal/list"
 	"github.com/redial-webhooks/redial/internal/queue"
 	"github.com/redial-webhooks/redial/internal/store"
@@ -55,7 +56,7 @@ func (r *Recovery) Withdraw(ctx context.Context, w Withdrawal, dryRun bool) (cou
 		count += len(events)
 		delivered += len(slices.DeleteFunc(events, func(event store.ListEventsToWithdrawRow) bool { return !event.Delivered }))
 		if len(w.EventIDs) > 0 || len(found) < queue.BatchSize {
-			return count, delivered, nil
+			return count, delivered, r.logIfIdle(ctx, w.OrganizationID, count, dryRun)
 		}
 		p.After = found[len(found)-1]
 	}
@@ -65,13 +66,26 @@ func (r *Recovery) Withdraw(ctx context.Context, w Withdrawal, dryRun bool) (cou
 // deliveries. If one that is in flight fails, the job of its retry cancels it at once.
 func (r *Recovery) withdraw(ctx context.Context, eventIDs []string) error {
 	for batch := range slices.Chunk(eventIDs, queue.BatchSize) {
-		if err := r.db.MarkEventsWithdrawn(ctx, batch); err != nil {
+		if err := r.db.Transact(ctx, func(q *store.Queries) error { return markWithdrawn(ctx, q, batch) }); err != nil {
 			return err
 		}
 		_, err := r.queue.ApplyToAll(ctx, queue.Ending(webhook.Cancelled, webhook.EndWithdrawn), func() ([]store.Delivery, error) {
 			return r.db.ListIdleDeliveries(ctx, batch, queue.BatchSize)
 		})
 		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func markWithdrawn(ctx context.Context, q *store.Queries, eventIDs []string) error {
+	owners, err := q.MarkEventsWithdrawn(ctx, eventIDs)
+	if err != nil {
+		return err
+	}
+	for _, owner := range owners {
+		if err := audit.Log(ctx, q, audit.Change{OrganizationID: owner.OrganizationID, Count: int(owner.Count)}); err != nil {
 			return err
 		}
 	}

@@ -136,6 +136,9 @@ func (t Token) Domain() webhook.APIKey {
 	return webhook.APIKey{ID: t.ID, OrganizationID: Value(t.OrganizationID), WebhookID: Value(t.WebhookID), Name: t.Name, Scope: t.Scope, CreatedAt: t.CreatedAt}
 }
 
+// Domain returns the row as the rest of Redial knows it.
+func (e AuditEntry) Domain() webhook.AuditEntry { return webhook.AuditEntry(e) }
+
 // Domain returns the event that the row asks to have published.
 func (x Outbox) Domain() webhook.Event {
 	return webhook.Event{

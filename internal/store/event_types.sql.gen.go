@@ -77,6 +77,22 @@ func (q *Queries) ListEventTypes(ctx context.Context, arg ListEventTypesParams) 
 	return items, nil
 }
 
+const lockEventType = `-- name: LockEventType :one
+SELECT name, position, description, example FROM redial.event_types WHERE name = $1 FOR UPDATE
+`
+
+func (q *Queries) LockEventType(ctx context.Context, name string) (EventType, error) {
+	row := q.db.QueryRow(ctx, lockEventType, name)
+	var i EventType
+	err := row.Scan(
+		&i.Name,
+		&i.Position,
+		&i.Description,
+		&i.Example,
+	)
+	return i, err
+}
+
 const putEventType = `-- name: PutEventType :exec
 INSERT INTO redial.event_types (name, description, example) VALUES ($1, $2, $3)
 ON CONFLICT (name) DO UPDATE SET description = excluded.description, example = excluded.example

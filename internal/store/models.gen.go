@@ -32,6 +32,19 @@ type Attempt struct {
 	ResponseHeadersTruncated bool
 }
 
+type AuditEntry struct {
+	ID             string
+	Actor          string
+	TokenID        string
+	ByOperator     bool
+	Action         string
+	OrganizationID string
+	WebhookID      string
+	Fields         []string
+	Detail         string
+	Count          int64
+}
+
 type CurrentRevision struct {
 	OrganizationID string
 	Revision       int64

@@ -210,13 +210,35 @@ func (q *Queries) ListWebhooksWithFailures(ctx context.Context, arg ListWebhooks
 	return items, nil
 }
 
-const markEventsWithdrawn = `-- name: MarkEventsWithdrawn :exec
-UPDATE redial.events SET withdrawn = true WHERE id = ANY($1::text[]) AND NOT withdrawn
+const markEventsWithdrawn = `-- name: MarkEventsWithdrawn :many
+WITH marked AS (UPDATE redial.events SET withdrawn = true WHERE id = ANY($1::text[]) AND NOT withdrawn)
+SELECT e.organization_id, count(*) FROM redial.events e WHERE e.id = ANY($1::text[]) GROUP BY e.organization_id
 `
 
-func (q *Queries) MarkEventsWithdrawn(ctx context.Context, ids []string) error {
-	_, err := q.db.Exec(ctx, markEventsWithdrawn, ids)
-	return err
+type MarkEventsWithdrawnRow struct {
+	OrganizationID string
+	Count          int64
+}
+
+// Returns how many of the events each organization has.
+func (q *Queries) MarkEventsWithdrawn(ctx context.Context, ids []string) ([]MarkEventsWithdrawnRow, error) {
+	rows, err := q.db.Query(ctx, markEventsWithdrawn, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []MarkEventsWithdrawnRow
+	for rows.Next() {
+		var i MarkEventsWithdrawnRow
+		if err := rows.Scan(&i.OrganizationID, &i.Count); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const readInIndexOrder = `-- name: ReadInIndexOrder :exec

@@ -58,6 +58,17 @@ func (q *Queries) ListPolicies(ctx context.Context, before int64, maxRows int32)
 	return items, nil
 }
 
+const lockPolicy = `-- name: LockPolicy :one
+SELECT definition FROM redial.policies WHERE name = $1 FOR NO KEY UPDATE
+`
+
+func (q *Queries) LockPolicy(ctx context.Context, name string) (*webhook.Policy, error) {
+	row := q.db.QueryRow(ctx, lockPolicy, name)
+	var definition *webhook.Policy
+	err := row.Scan(&definition)
+	return definition, err
+}
+
 const putPolicy = `-- name: PutPolicy :exec
 INSERT INTO redial.policies (name, definition) VALUES ($1, $2)
 ON CONFLICT (name) DO UPDATE SET definition = excluded.definition

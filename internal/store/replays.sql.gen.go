@@ -12,13 +12,16 @@ import (
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
-const cancelReplay = `-- name: CancelReplay :exec
+const cancelReplay = `-- name: CancelReplay :execrows
 UPDATE redial.replays SET status = 'cancelled' WHERE id = $1 AND status IN ('queued', 'running')
 `
 
-func (q *Queries) CancelReplay(ctx context.Context, id string) error {
-	_, err := q.db.Exec(ctx, cancelReplay, id)
-	return err
+func (q *Queries) CancelReplay(ctx context.Context, id string) (int64, error) {
+	result, err := q.db.Exec(ctx, cancelReplay, id)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
 }
 
 const countReplaysOnDay = `-- name: CountReplaysOnDay :one

@@ -12,26 +12,36 @@ import (
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
-const deleteToken = `-- name: DeleteToken :execrows
-DELETE FROM redial.tokens WHERE id = $1
+const deleteToken = `-- name: DeleteToken :one
+DELETE FROM redial.tokens WHERE id = $1 RETURNING id, digest, organization_id, name, scope, created_at, expires_at, webhook_id
 `
 
-func (q *Queries) DeleteToken(ctx context.Context, id string) (int64, error) {
-	result, err := q.db.Exec(ctx, deleteToken, id)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected(), nil
+func (q *Queries) DeleteToken(ctx context.Context, id string) (Token, error) {
+	row := q.db.QueryRow(ctx, deleteToken, id)
+	var i Token
+	err := row.Scan(
+		&i.ID,
+		&i.Digest,
+		&i.OrganizationID,
+		&i.Name,
+		&i.Scope,
+		&i.CreatedAt,
+		&i.ExpiresAt,
+		&i.WebhookID,
+	)
+	return i, err
 }
 
 const findTokens = `-- name: FindTokens :many
-SELECT t.digest, t.scope, t.expires_at, t.webhook_id, t.organization_id, o.name AS organization_name, coalesce(o.retention, '0')::interval AS retention,
+SELECT t.id, t.name, t.digest, t.scope, t.expires_at, t.webhook_id, t.organization_id, o.name AS organization_name, coalesce(o.retention, '0')::interval AS retention,
     coalesce(o.daily_replay_quota, 0)::integer AS daily_replay_quota
 FROM redial.tokens t LEFT JOIN redial.organizations o ON o.id = t.organization_id
 WHERE t.digest = ANY($1::bytea[]) AND o.deleted IS NOT TRUE
 `
 
 type FindTokensRow struct {
+	ID               string
+	Name             string
 	Digest           []byte
 	Scope            webhook.Scope
 	ExpiresAt        *time.Time
@@ -52,6 +62,8 @@ func (q *Queries) FindTokens(ctx context.Context, digests [][]byte) ([]FindToken
 	for rows.Next() {
 		var i FindTokensRow
 		if err := rows.Scan(
+			&i.ID,
+			&i.Name,
 			&i.Digest,
 			&i.Scope,
 			&i.ExpiresAt,

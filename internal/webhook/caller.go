@@ -1,6 +1,9 @@
 package webhook
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // A Scope says what the bearer of a token may do.
 type Scope string
@@ -22,6 +25,8 @@ func (s Scope) Covers(needed Scope) bool {
 // A Caller is the bearer of a valid token.
 type Caller struct {
 	Scope     Scope
+	TokenID   string     // Empty for the admin key.
+	Name      string     // An API key's name, or a portal link's actor.
 	ExpiresAt *time.Time // Set only for a portal token.
 	WebhookID string     // Set only for a pull key.
 
@@ -30,6 +35,22 @@ type Caller struct {
 	OrganizationName string
 	Retention        time.Duration
 	DailyReplayQuota int32
+}
+
+// Actor returns what the audit log calls the caller.
+func (c Caller) Actor() string { return cmp.Or(c.Name, DescribeToken(c.Scope, c.ExpiresAt != nil)) }
+
+// DescribeToken names a kind of token, as in "manage key".
+func DescribeToken(scope Scope, isLink bool) string {
+	switch {
+	case scope == ScopeAdmin:
+		return "admin"
+	case isLink && scope == ScopeRead:
+		return "read-only portal link"
+	case isLink:
+		return "portal link"
+	}
+	return string(scope) + " key"
 }
 
 // An APIKey is a long-lived token, less the token itself.

@@ -26,6 +26,7 @@ const (
 	AttemptID  IDKind = "att_"
 	ReplayID   IDKind = "rpl_"
 	KeyID      IDKind = "key_"
+	AuditID    IDKind = "aud_"
 )
 
 const counterBits = 22

@@ -1154,7 +1154,10 @@ type CreatePortalLinkRequest struct {
 	// How long it works: from 1 second to 7 days. The default is 1 hour.
 	Ttl *durationpb.Duration `protobuf:"bytes,2,opt,name=ttl,proto3" json:"ttl,omitempty"`
 	// Whether it may only look, and not at secrets.
-	ReadOnly      bool `protobuf:"varint,3,opt,name=read_only,json=readOnly,proto3" json:"read_only,omitempty"`
+	ReadOnly bool `protobuf:"varint,3,opt,name=read_only,json=readOnly,proto3" json:"read_only,omitempty"`
+	// Who is being let in, such as their email address. The audit log gives it as the
+	// actor of whatever is done through the link.
+	Actor         string `protobuf:"bytes,4,opt,name=actor,proto3" json:"actor,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1208,6 +1211,13 @@ func (x *CreatePortalLinkRequest) GetReadOnly() bool {
 		return x.ReadOnly
 	}
 	return false
+}
+
+func (x *CreatePortalLinkRequest) GetActor() string {
+	if x != nil {
+		return x.Actor
+	}
+	return ""
 }
 
 // Holds the link.
@@ -1270,6 +1280,135 @@ func (x *CreatePortalLinkResponse) GetToken() string {
 func (x *CreatePortalLinkResponse) GetExpiresAt() *timestamppb.Timestamp {
 	if x != nil {
 		return x.ExpiresAt
+	}
+	return nil
+}
+
+// Asks about the token that the call is made with.
+type GetCallerRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetCallerRequest) Reset() {
+	*x = GetCallerRequest{}
+	mi := &file_redial_v1_organization_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetCallerRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetCallerRequest) ProtoMessage() {}
+
+func (x *GetCallerRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_redial_v1_organization_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetCallerRequest.ProtoReflect.Descriptor instead.
+func (*GetCallerRequest) Descriptor() ([]byte, []int) {
+	return file_redial_v1_organization_proto_rawDescGZIP(), []int{20}
+}
+
+// Describes a token.
+type GetCallerResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// `admin`, or the scope of the API key or portal link.
+	Scope string `protobuf:"bytes,1,opt,name=scope,proto3" json:"scope,omitempty"`
+	// The organization it acts for; empty if it is one of the operator's.
+	OrganizationId string `protobuf:"bytes,2,opt,name=organization_id,json=organizationId,proto3" json:"organization_id,omitempty"`
+	// What the audit log calls its bearer.
+	Actor string `protobuf:"bytes,3,opt,name=actor,proto3" json:"actor,omitempty"`
+	// The id of the API key or portal link. Empty for the admin key.
+	TokenId string `protobuf:"bytes,4,opt,name=token_id,json=tokenId,proto3" json:"token_id,omitempty"`
+	// When it stops working. Set only for a portal link.
+	ExpiresAt *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
+	// The names of the calls that its scope allows, such as `RecoverWebhook`, sorted. Such
+	// a call can still be refused for what it asks.
+	Methods       []string `protobuf:"bytes,6,rep,name=methods,proto3" json:"methods,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetCallerResponse) Reset() {
+	*x = GetCallerResponse{}
+	mi := &file_redial_v1_organization_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetCallerResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetCallerResponse) ProtoMessage() {}
+
+func (x *GetCallerResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_redial_v1_organization_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetCallerResponse.ProtoReflect.Descriptor instead.
+func (*GetCallerResponse) Descriptor() ([]byte, []int) {
+	return file_redial_v1_organization_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *GetCallerResponse) GetScope() string {
+	if x != nil {
+		return x.Scope
+	}
+	return ""
+}
+
+func (x *GetCallerResponse) GetOrganizationId() string {
+	if x != nil {
+		return x.OrganizationId
+	}
+	return ""
+}
+
+func (x *GetCallerResponse) GetActor() string {
+	if x != nil {
+		return x.Actor
+	}
+	return ""
+}
+
+func (x *GetCallerResponse) GetTokenId() string {
+	if x != nil {
+		return x.TokenId
+	}
+	return ""
+}
+
+func (x *GetCallerResponse) GetExpiresAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ExpiresAt
+	}
+	return nil
+}
+
+func (x *GetCallerResponse) GetMethods() []string {
+	if x != nil {
+		return x.Methods
 	}
 	return nil
 }
@@ -1372,17 +1511,27 @@ const file_redial_v1_organization_proto_rawDesc = "" +
 	"\x13RevokeApiKeyRequest\x12)\n" +
 	"\n" +
 	"api_key_id\x18\x01 \x01(\tB\v\xbaH\br\x06:\x04key_R\bapiKeyId\"\x16\n" +
-	"\x14RevokeApiKeyResponse\"\xfb\x01\n" +
+	"\x14RevokeApiKeyResponse\"\x9b\x02\n" +
 	"\x17CreatePortalLinkRequest\x12/\n" +
 	"\x0forganization_id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x0eorganizationId\x12\x91\x01\n" +
 	"\x03ttl\x18\x02 \x01(\v2\x19.google.protobuf.DurationBd\xbaHa\xba\x01^\n" +
 	"\x03ttl\x12#must be from 1s to 604800s (7 days)\x1a2this >= duration('1s') && this <= duration('168h')R\x03ttl\x12\x1b\n" +
-	"\tread_only\x18\x03 \x01(\bR\breadOnly\"}\n" +
+	"\tread_only\x18\x03 \x01(\bR\breadOnly\x12\x1e\n" +
+	"\x05actor\x18\x04 \x01(\tB\b\xbaH\x05r\x03\x18\xff\x01R\x05actor\"}\n" +
 	"\x18CreatePortalLinkResponse\x12\x10\n" +
 	"\x03url\x18\x01 \x01(\tR\x03url\x12\x14\n" +
 	"\x05token\x18\x02 \x01(\tR\x05token\x129\n" +
 	"\n" +
-	"expires_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt2\xd4\x06\n" +
+	"expires_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\"\x12\n" +
+	"\x10GetCallerRequest\"\xd8\x01\n" +
+	"\x11GetCallerResponse\x12\x14\n" +
+	"\x05scope\x18\x01 \x01(\tR\x05scope\x12'\n" +
+	"\x0forganization_id\x18\x02 \x01(\tR\x0eorganizationId\x12\x14\n" +
+	"\x05actor\x18\x03 \x01(\tR\x05actor\x12\x19\n" +
+	"\btoken_id\x18\x04 \x01(\tR\atokenId\x129\n" +
+	"\n" +
+	"expires_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\x12\x18\n" +
+	"\amethods\x18\x06 \x03(\tR\amethods2\xa1\a\n" +
 	"\x13OrganizationService\x12a\n" +
 	"\x12CreateOrganization\x12$.redial.v1.CreateOrganizationRequest\x1a%.redial.v1.CreateOrganizationResponse\x12]\n" +
 	"\x0fGetOrganization\x12!.redial.v1.GetOrganizationRequest\x1a\".redial.v1.GetOrganizationResponse\"\x03\x90\x02\x01\x12c\n" +
@@ -1392,7 +1541,8 @@ const file_redial_v1_organization_proto_rawDesc = "" +
 	"\fCreateApiKey\x12\x1e.redial.v1.CreateApiKeyRequest\x1a\x1f.redial.v1.CreateApiKeyResponse\x12Q\n" +
 	"\vListApiKeys\x12\x1d.redial.v1.ListApiKeysRequest\x1a\x1e.redial.v1.ListApiKeysResponse\"\x03\x90\x02\x01\x12O\n" +
 	"\fRevokeApiKey\x12\x1e.redial.v1.RevokeApiKeyRequest\x1a\x1f.redial.v1.RevokeApiKeyResponse\x12[\n" +
-	"\x10CreatePortalLink\x12\".redial.v1.CreatePortalLinkRequest\x1a#.redial.v1.CreatePortalLinkResponseB:Z8github.com/redial-webhooks/redial/gen/redial/v1;redialv1b\x06proto3"
+	"\x10CreatePortalLink\x12\".redial.v1.CreatePortalLinkRequest\x1a#.redial.v1.CreatePortalLinkResponse\x12K\n" +
+	"\tGetCaller\x12\x1b.redial.v1.GetCallerRequest\x1a\x1c.redial.v1.GetCallerResponse\"\x03\x90\x02\x01B:Z8github.com/redial-webhooks/redial/gen/redial/v1;redialv1b\x06proto3"
 
 var (
 	file_redial_v1_organization_proto_rawDescOnce sync.Once
@@ -1406,7 +1556,7 @@ func file_redial_v1_organization_proto_rawDescGZIP() []byte {
 	return file_redial_v1_organization_proto_rawDescData
 }
 
-var file_redial_v1_organization_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
+var file_redial_v1_organization_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
 var file_redial_v1_organization_proto_goTypes = []any{
 	(*Organization)(nil),               // 0: redial.v1.Organization
 	(*CreateOrganizationRequest)(nil),  // 1: redial.v1.CreateOrganizationRequest
@@ -1428,54 +1578,59 @@ var file_redial_v1_organization_proto_goTypes = []any{
 	(*RevokeApiKeyResponse)(nil),       // 17: redial.v1.RevokeApiKeyResponse
 	(*CreatePortalLinkRequest)(nil),    // 18: redial.v1.CreatePortalLinkRequest
 	(*CreatePortalLinkResponse)(nil),   // 19: redial.v1.CreatePortalLinkResponse
-	nil,                                // 20: redial.v1.Organization.MetadataEntry
-	nil,                                // 21: redial.v1.CreateOrganizationRequest.MetadataEntry
-	nil,                                // 22: redial.v1.UpdateOrganizationRequest.MetadataEntry
-	(*durationpb.Duration)(nil),        // 23: google.protobuf.Duration
-	(*timestamppb.Timestamp)(nil),      // 24: google.protobuf.Timestamp
-	(*fieldmaskpb.FieldMask)(nil),      // 25: google.protobuf.FieldMask
+	(*GetCallerRequest)(nil),           // 20: redial.v1.GetCallerRequest
+	(*GetCallerResponse)(nil),          // 21: redial.v1.GetCallerResponse
+	nil,                                // 22: redial.v1.Organization.MetadataEntry
+	nil,                                // 23: redial.v1.CreateOrganizationRequest.MetadataEntry
+	nil,                                // 24: redial.v1.UpdateOrganizationRequest.MetadataEntry
+	(*durationpb.Duration)(nil),        // 25: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil),      // 26: google.protobuf.Timestamp
+	(*fieldmaskpb.FieldMask)(nil),      // 27: google.protobuf.FieldMask
 }
 var file_redial_v1_organization_proto_depIdxs = []int32{
-	23, // 0: redial.v1.Organization.retention:type_name -> google.protobuf.Duration
-	24, // 1: redial.v1.Organization.created_at:type_name -> google.protobuf.Timestamp
-	20, // 2: redial.v1.Organization.metadata:type_name -> redial.v1.Organization.MetadataEntry
-	23, // 3: redial.v1.CreateOrganizationRequest.retention:type_name -> google.protobuf.Duration
-	21, // 4: redial.v1.CreateOrganizationRequest.metadata:type_name -> redial.v1.CreateOrganizationRequest.MetadataEntry
+	25, // 0: redial.v1.Organization.retention:type_name -> google.protobuf.Duration
+	26, // 1: redial.v1.Organization.created_at:type_name -> google.protobuf.Timestamp
+	22, // 2: redial.v1.Organization.metadata:type_name -> redial.v1.Organization.MetadataEntry
+	25, // 3: redial.v1.CreateOrganizationRequest.retention:type_name -> google.protobuf.Duration
+	23, // 4: redial.v1.CreateOrganizationRequest.metadata:type_name -> redial.v1.CreateOrganizationRequest.MetadataEntry
 	0,  // 5: redial.v1.CreateOrganizationResponse.organization:type_name -> redial.v1.Organization
 	0,  // 6: redial.v1.GetOrganizationResponse.organization:type_name -> redial.v1.Organization
 	0,  // 7: redial.v1.ListOrganizationsResponse.organizations:type_name -> redial.v1.Organization
-	23, // 8: redial.v1.UpdateOrganizationRequest.retention:type_name -> google.protobuf.Duration
-	25, // 9: redial.v1.UpdateOrganizationRequest.update_mask:type_name -> google.protobuf.FieldMask
-	22, // 10: redial.v1.UpdateOrganizationRequest.metadata:type_name -> redial.v1.UpdateOrganizationRequest.MetadataEntry
+	25, // 8: redial.v1.UpdateOrganizationRequest.retention:type_name -> google.protobuf.Duration
+	27, // 9: redial.v1.UpdateOrganizationRequest.update_mask:type_name -> google.protobuf.FieldMask
+	24, // 10: redial.v1.UpdateOrganizationRequest.metadata:type_name -> redial.v1.UpdateOrganizationRequest.MetadataEntry
 	0,  // 11: redial.v1.UpdateOrganizationResponse.organization:type_name -> redial.v1.Organization
-	24, // 12: redial.v1.ApiKey.created_at:type_name -> google.protobuf.Timestamp
+	26, // 12: redial.v1.ApiKey.created_at:type_name -> google.protobuf.Timestamp
 	11, // 13: redial.v1.CreateApiKeyResponse.api_key:type_name -> redial.v1.ApiKey
 	11, // 14: redial.v1.ListApiKeysResponse.api_keys:type_name -> redial.v1.ApiKey
-	23, // 15: redial.v1.CreatePortalLinkRequest.ttl:type_name -> google.protobuf.Duration
-	24, // 16: redial.v1.CreatePortalLinkResponse.expires_at:type_name -> google.protobuf.Timestamp
-	1,  // 17: redial.v1.OrganizationService.CreateOrganization:input_type -> redial.v1.CreateOrganizationRequest
-	3,  // 18: redial.v1.OrganizationService.GetOrganization:input_type -> redial.v1.GetOrganizationRequest
-	5,  // 19: redial.v1.OrganizationService.ListOrganizations:input_type -> redial.v1.ListOrganizationsRequest
-	7,  // 20: redial.v1.OrganizationService.UpdateOrganization:input_type -> redial.v1.UpdateOrganizationRequest
-	9,  // 21: redial.v1.OrganizationService.DeleteOrganization:input_type -> redial.v1.DeleteOrganizationRequest
-	12, // 22: redial.v1.OrganizationService.CreateApiKey:input_type -> redial.v1.CreateApiKeyRequest
-	14, // 23: redial.v1.OrganizationService.ListApiKeys:input_type -> redial.v1.ListApiKeysRequest
-	16, // 24: redial.v1.OrganizationService.RevokeApiKey:input_type -> redial.v1.RevokeApiKeyRequest
-	18, // 25: redial.v1.OrganizationService.CreatePortalLink:input_type -> redial.v1.CreatePortalLinkRequest
-	2,  // 26: redial.v1.OrganizationService.CreateOrganization:output_type -> redial.v1.CreateOrganizationResponse
-	4,  // 27: redial.v1.OrganizationService.GetOrganization:output_type -> redial.v1.GetOrganizationResponse
-	6,  // 28: redial.v1.OrganizationService.ListOrganizations:output_type -> redial.v1.ListOrganizationsResponse
-	8,  // 29: redial.v1.OrganizationService.UpdateOrganization:output_type -> redial.v1.UpdateOrganizationResponse
-	10, // 30: redial.v1.OrganizationService.DeleteOrganization:output_type -> redial.v1.DeleteOrganizationResponse
-	13, // 31: redial.v1.OrganizationService.CreateApiKey:output_type -> redial.v1.CreateApiKeyResponse
-	15, // 32: redial.v1.OrganizationService.ListApiKeys:output_type -> redial.v1.ListApiKeysResponse
-	17, // 33: redial.v1.OrganizationService.RevokeApiKey:output_type -> redial.v1.RevokeApiKeyResponse
-	19, // 34: redial.v1.OrganizationService.CreatePortalLink:output_type -> redial.v1.CreatePortalLinkResponse
-	26, // [26:35] is the sub-list for method output_type
-	17, // [17:26] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	25, // 15: redial.v1.CreatePortalLinkRequest.ttl:type_name -> google.protobuf.Duration
+	26, // 16: redial.v1.CreatePortalLinkResponse.expires_at:type_name -> google.protobuf.Timestamp
+	26, // 17: redial.v1.GetCallerResponse.expires_at:type_name -> google.protobuf.Timestamp
+	1,  // 18: redial.v1.OrganizationService.CreateOrganization:input_type -> redial.v1.CreateOrganizationRequest
+	3,  // 19: redial.v1.OrganizationService.GetOrganization:input_type -> redial.v1.GetOrganizationRequest
+	5,  // 20: redial.v1.OrganizationService.ListOrganizations:input_type -> redial.v1.ListOrganizationsRequest
+	7,  // 21: redial.v1.OrganizationService.UpdateOrganization:input_type -> redial.v1.UpdateOrganizationRequest
+	9,  // 22: redial.v1.OrganizationService.DeleteOrganization:input_type -> redial.v1.DeleteOrganizationRequest
+	12, // 23: redial.v1.OrganizationService.CreateApiKey:input_type -> redial.v1.CreateApiKeyRequest
+	14, // 24: redial.v1.OrganizationService.ListApiKeys:input_type -> redial.v1.ListApiKeysRequest
+	16, // 25: redial.v1.OrganizationService.RevokeApiKey:input_type -> redial.v1.RevokeApiKeyRequest
+	18, // 26: redial.v1.OrganizationService.CreatePortalLink:input_type -> redial.v1.CreatePortalLinkRequest
+	20, // 27: redial.v1.OrganizationService.GetCaller:input_type -> redial.v1.GetCallerRequest
+	2,  // 28: redial.v1.OrganizationService.CreateOrganization:output_type -> redial.v1.CreateOrganizationResponse
+	4,  // 29: redial.v1.OrganizationService.GetOrganization:output_type -> redial.v1.GetOrganizationResponse
+	6,  // 30: redial.v1.OrganizationService.ListOrganizations:output_type -> redial.v1.ListOrganizationsResponse
+	8,  // 31: redial.v1.OrganizationService.UpdateOrganization:output_type -> redial.v1.UpdateOrganizationResponse
+	10, // 32: redial.v1.OrganizationService.DeleteOrganization:output_type -> redial.v1.DeleteOrganizationResponse
+	13, // 33: redial.v1.OrganizationService.CreateApiKey:output_type -> redial.v1.CreateApiKeyResponse
+	15, // 34: redial.v1.OrganizationService.ListApiKeys:output_type -> redial.v1.ListApiKeysResponse
+	17, // 35: redial.v1.OrganizationService.RevokeApiKey:output_type -> redial.v1.RevokeApiKeyResponse
+	19, // 36: redial.v1.OrganizationService.CreatePortalLink:output_type -> redial.v1.CreatePortalLinkResponse
+	21, // 37: redial.v1.OrganizationService.GetCaller:output_type -> redial.v1.GetCallerResponse
+	28, // [28:38] is the sub-list for method output_type
+	18, // [18:28] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_redial_v1_organization_proto_init() }
@@ -1491,7 +1646,7 @@ func file_redial_v1_organization_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_redial_v1_organization_proto_rawDesc), len(file_redial_v1_organization_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   23,
+			NumMessages:   25,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -2,6 +2,9 @@
 INSERT INTO redial.event_types (name, description, example) VALUES (@name, @description, @example)
 ON CONFLICT (name) DO UPDATE SET description = excluded.description, example = excluded.example;
 
+-- name: LockEventType :one
+SELECT * FROM redial.event_types WHERE name = @name FOR UPDATE;
+
 -- name: GetEventExample :one
 SELECT example FROM redial.event_types WHERE name = @name;
 

@@ -34,8 +34,10 @@ WHERE e.id > @after AND e.id < @before
 ORDER BY e.id
 LIMIT @max_rows;
 
--- name: MarkEventsWithdrawn :exec
-UPDATE redial.events SET withdrawn = true WHERE id = ANY(@ids::text[]) AND NOT withdrawn;
+-- name: MarkEventsWithdrawn :many
+-- Returns how many of the events each organization has.
+WITH marked AS (UPDATE redial.events SET withdrawn = true WHERE id = ANY(@ids::text[]) AND NOT withdrawn)
+SELECT e.organization_id, count(*) FROM redial.events e WHERE e.id = ANY(@ids::text[]) GROUP BY e.organization_id;
 
 -- name: ListIdleDeliveries :many
 -- The pending deliveries of these events that are not in flight.

@@ -5,6 +5,9 @@ ON CONFLICT (name) DO UPDATE SET definition = excluded.definition;
 -- name: GetPolicy :one
 SELECT * FROM redial.policies WHERE name = @name;
 
+-- name: LockPolicy :one
+SELECT definition FROM redial.policies WHERE name = @name FOR NO KEY UPDATE;
+
 -- name: ListPolicies :many
 SELECT * FROM redial.policies WHERE position < @before ORDER BY position DESC LIMIT @max_rows;
 

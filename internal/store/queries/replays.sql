@@ -95,5 +95,5 @@ UPDATE redial.replays
 SET status = CASE WHEN @selected::integer = 0 THEN 'done' ELSE 'running' END, selected = @selected, next_since = @next_since
 WHERE id = @id AND status = 'queued';
 
--- name: CancelReplay :exec
+-- name: CancelReplay :execrows
 UPDATE redial.replays SET status = 'cancelled' WHERE id = @id AND status IN ('queued', 'running');

@@ -6,7 +6,7 @@ WHERE (@organization_id::text = '' OR EXISTS (SELECT FROM redial.organizations o
   AND (@webhook_id::text = '' OR EXISTS (SELECT FROM redial.webhooks w WHERE w.id = @webhook_id FOR KEY SHARE));
 
 -- name: FindTokens :many
-SELECT t.digest, t.scope, t.expires_at, t.webhook_id, t.organization_id, o.name AS organization_name, coalesce(o.retention, '0')::interval AS retention,
+SELECT t.id, t.name, t.digest, t.scope, t.expires_at, t.webhook_id, t.organization_id, o.name AS organization_name, coalesce(o.retention, '0')::interval AS retention,
     coalesce(o.daily_replay_quota, 0)::integer AS daily_replay_quota
 FROM redial.tokens t LEFT JOIN redial.organizations o ON o.id = t.organization_id
 WHERE t.digest = ANY(@digests::bytea[]) AND o.deleted IS NOT TRUE;
@@ -18,8 +18,8 @@ WHERE t.expires_at IS NULL AND t.id < @before AND (@organization_id::text = '' O
 ORDER BY t.id DESC
 LIMIT @max_rows;
 
--- name: DeleteToken :execrows
-DELETE FROM redial.tokens WHERE id = @id;
+-- name: DeleteToken :one
+DELETE FROM redial.tokens WHERE id = @id RETURNING *;
 
 -- name: GetOwner :one
 -- The organization of a webhook, a delivery, a replay or an event; empty if there is none.

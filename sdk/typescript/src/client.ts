@@ -50,6 +50,8 @@ export class Redial {
   readonly allEventTypes: All<MessageInitShape<typeof api.ListEventTypesRequestSchema>, api.EventType>;
   /** Iterates over every page of `listBacklogs`. */
   readonly allBacklogs: All<MessageInitShape<typeof api.ListBacklogsRequestSchema>, api.Backlog>;
+  /** Iterates over every page of `listAuditEntries`. */
+  readonly allAuditEntries: All<MessageInitShape<typeof api.ListAuditEntriesRequestSchema>, api.AuditEntry>;
 
   readonly #retryForMs: number;
 
@@ -89,6 +91,7 @@ export class Redial {
     this.allEvents = all(this.events.listEvents, (page) => page.events);
     this.allEventTypes = all(this.events.listEventTypes, (page) => page.eventTypes);
     this.allBacklogs = all(this.operations.listBacklogs, (page) => page.backlogs);
+    this.allAuditEntries = all(this.operations.listAuditEntries, (page) => page.entries);
   }
 
   /**

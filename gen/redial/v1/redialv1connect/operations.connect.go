@@ -45,6 +45,9 @@ const (
 	// OperationsServicePreviewChangeProcedure is the fully-qualified name of the OperationsService's
 	// PreviewChange RPC.
 	OperationsServicePreviewChangeProcedure = "/redial.v1.OperationsService/PreviewChange"
+	// OperationsServiceListAuditEntriesProcedure is the fully-qualified name of the OperationsService's
+	// ListAuditEntries RPC.
+	OperationsServiceListAuditEntriesProcedure = "/redial.v1.OperationsService/ListAuditEntries"
 )
 
 // OperationsServiceClient is a client for the redial.v1.OperationsService service.
@@ -65,6 +68,10 @@ type OperationsServiceClient interface {
 	// or a new webhook's organization, exists, since an earlier call may be about to
 	// create it. `redial apply` checks a whole file this way before its first write.
 	PreviewChange(context.Context, *v1.PreviewChangeRequest) (*v1.PreviewChangeResponse, error)
+	// Lists who did what in the last 400 days, newest first. An organization's own token
+	// gets that organization's entries. In them the operator is only called `operator`,
+	// and what the operator did has a `detail` only if it was done to a webhook.
+	ListAuditEntries(context.Context, *v1.ListAuditEntriesRequest) (*v1.ListAuditEntriesResponse, error)
 }
 
 // NewOperationsServiceClient constructs a client for the redial.v1.OperationsService service. By
@@ -103,15 +110,23 @@ func NewOperationsServiceClient(httpClient connect.HTTPClient, baseURL string, o
 			connect.WithSchema(operationsServiceMethods.ByName("PreviewChange")),
 			connect.WithClientOptions(opts...),
 		),
+		listAuditEntries: connect.NewClient[v1.ListAuditEntriesRequest, v1.ListAuditEntriesResponse](
+			httpClient,
+			baseURL+OperationsServiceListAuditEntriesProcedure,
+			connect.WithSchema(operationsServiceMethods.ByName("ListAuditEntries")),
+			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+			connect.WithClientOptions(opts...),
+		),
 	}
 }
 
 // operationsServiceClient implements OperationsServiceClient.
 type operationsServiceClient struct {
-	listBacklogs    *connect.Client[v1.ListBacklogsRequest, v1.ListBacklogsResponse]
-	retryDeliveries *connect.Client[v1.RetryDeliveriesRequest, v1.RetryDeliveriesResponse]
-	withdrawEvents  *connect.Client[v1.WithdrawEventsRequest, v1.WithdrawEventsResponse]
-	previewChange   *connect.Client[v1.PreviewChangeRequest, v1.PreviewChangeResponse]
+	listBacklogs     *connect.Client[v1.ListBacklogsRequest, v1.ListBacklogsResponse]
+	retryDeliveries  *connect.Client[v1.RetryDeliveriesRequest, v1.RetryDeliveriesResponse]
+	withdrawEvents   *connect.Client[v1.WithdrawEventsRequest, v1.WithdrawEventsResponse]
+	previewChange    *connect.Client[v1.PreviewChangeRequest, v1.PreviewChangeResponse]
+	listAuditEntries *connect.Client[v1.ListAuditEntriesRequest, v1.ListAuditEntriesResponse]
 }
 
 // ListBacklogs calls redial.v1.OperationsService.ListBacklogs.
@@ -150,6 +165,15 @@ func (c *operationsServiceClient) PreviewChange(ctx context.Context, req *v1.Pre
 	return nil, err
 }
 
+// ListAuditEntries calls redial.v1.OperationsService.ListAuditEntries.
+func (c *operationsServiceClient) ListAuditEntries(ctx context.Context, req *v1.ListAuditEntriesRequest) (*v1.ListAuditEntriesResponse, error) {
+	response, err := c.listAuditEntries.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // OperationsServiceHandler is an implementation of the redial.v1.OperationsService service.
 type OperationsServiceHandler interface {
 	// Lists the webhooks that have pending deliveries, the one that has kept a due
@@ -168,6 +192,10 @@ type OperationsServiceHandler interface {
 	// or a new webhook's organization, exists, since an earlier call may be about to
 	// create it. `redial apply` checks a whole file this way before its first write.
 	PreviewChange(context.Context, *v1.PreviewChangeRequest) (*v1.PreviewChangeResponse, error)
+	// Lists who did what in the last 400 days, newest first. An organization's own token
+	// gets that organization's entries. In them the operator is only called `operator`,
+	// and what the operator did has a `detail` only if it was done to a webhook.
+	ListAuditEntries(context.Context, *v1.ListAuditEntriesRequest) (*v1.ListAuditEntriesResponse, error)
 }
 
 // NewOperationsServiceHandler builds an HTTP handler from the service implementation. It returns
@@ -202,6 +230,13 @@ func NewOperationsServiceHandler(svc OperationsServiceHandler, opts ...connect.H
 		connect.WithSchema(operationsServiceMethods.ByName("PreviewChange")),
 		connect.WithHandlerOptions(opts...),
 	)
+	operationsServiceListAuditEntriesHandler := connect.NewUnaryHandlerSimple(
+		OperationsServiceListAuditEntriesProcedure,
+		svc.ListAuditEntries,
+		connect.WithSchema(operationsServiceMethods.ByName("ListAuditEntries")),
+		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+		connect.WithHandlerOptions(opts...),
+	)
 	return "/redial.v1.OperationsService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case OperationsServiceListBacklogsProcedure:
@@ -212,6 +247,8 @@ func NewOperationsServiceHandler(svc OperationsServiceHandler, opts ...connect.H
 			operationsServiceWithdrawEventsHandler.ServeHTTP(w, r)
 		case OperationsServicePreviewChangeProcedure:
 			operationsServicePreviewChangeHandler.ServeHTTP(w, r)
+		case OperationsServiceListAuditEntriesProcedure:
+			operationsServiceListAuditEntriesHandler.ServeHTTP(w, r)
 		default:
 			http.NotFound(w, r)
 		}
@@ -235,4 +272,8 @@ func (UnimplementedOperationsServiceHandler) WithdrawEvents(context.Context, *v1
 
 func (UnimplementedOperationsServiceHandler) PreviewChange(context.Context, *v1.PreviewChangeRequest) (*v1.PreviewChangeResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("redial.v1.OperationsService.PreviewChange is not implemented"))
+}
+
+func (UnimplementedOperationsServiceHandler) ListAuditEntries(context.Context, *v1.ListAuditEntriesRequest) (*v1.ListAuditEntriesResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("redial.v1.OperationsService.ListAuditEntries is not implemented"))
 }

@@ -60,6 +60,9 @@ const (
 	// OrganizationServiceCreatePortalLinkProcedure is the fully-qualified name of the
 	// OrganizationService's CreatePortalLink RPC.
 	OrganizationServiceCreatePortalLinkProcedure = "/redial.v1.OrganizationService/CreatePortalLink"
+	// OrganizationServiceGetCallerProcedure is the fully-qualified name of the OrganizationService's
+	// GetCaller RPC.
+	OrganizationServiceGetCallerProcedure = "/redial.v1.OrganizationService/GetCaller"
 )
 
 // OrganizationServiceClient is a client for the redial.v1.OrganizationService service.
@@ -85,6 +88,9 @@ type OrganizationServiceClient interface {
 	// Returns a short-lived link to an organization's portal. Its token also works
 	// on the API, with the scope `manage` or, if it is read-only, `read`.
 	CreatePortalLink(context.Context, *v1.CreatePortalLinkRequest) (*v1.CreatePortalLinkResponse, error)
+	// Says whose token this is, and which calls it may make. A `publish` or `pull` key
+	// may not ask.
+	GetCaller(context.Context, *v1.GetCallerRequest) (*v1.GetCallerResponse, error)
 }
 
 // NewOrganizationServiceClient constructs a client for the redial.v1.OrganizationService service.
@@ -155,6 +161,13 @@ func NewOrganizationServiceClient(httpClient connect.HTTPClient, baseURL string,
 			connect.WithSchema(organizationServiceMethods.ByName("CreatePortalLink")),
 			connect.WithClientOptions(opts...),
 		),
+		getCaller: connect.NewClient[v1.GetCallerRequest, v1.GetCallerResponse](
+			httpClient,
+			baseURL+OrganizationServiceGetCallerProcedure,
+			connect.WithSchema(organizationServiceMethods.ByName("GetCaller")),
+			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+			connect.WithClientOptions(opts...),
+		),
 	}
 }
 
@@ -169,6 +182,7 @@ type organizationServiceClient struct {
 	listApiKeys        *connect.Client[v1.ListApiKeysRequest, v1.ListApiKeysResponse]
 	revokeApiKey       *connect.Client[v1.RevokeApiKeyRequest, v1.RevokeApiKeyResponse]
 	createPortalLink   *connect.Client[v1.CreatePortalLinkRequest, v1.CreatePortalLinkResponse]
+	getCaller          *connect.Client[v1.GetCallerRequest, v1.GetCallerResponse]
 }
 
 // CreateOrganization calls redial.v1.OrganizationService.CreateOrganization.
@@ -252,6 +266,15 @@ func (c *organizationServiceClient) CreatePortalLink(ctx context.Context, req *v
 	return nil, err
 }
 
+// GetCaller calls redial.v1.OrganizationService.GetCaller.
+func (c *organizationServiceClient) GetCaller(ctx context.Context, req *v1.GetCallerRequest) (*v1.GetCallerResponse, error) {
+	response, err := c.getCaller.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // OrganizationServiceHandler is an implementation of the redial.v1.OrganizationService service.
 type OrganizationServiceHandler interface {
 	// Creates an organization. Fails with ALREADY_EXISTS if the id is taken.
@@ -275,6 +298,9 @@ type OrganizationServiceHandler interface {
 	// Returns a short-lived link to an organization's portal. Its token also works
 	// on the API, with the scope `manage` or, if it is read-only, `read`.
 	CreatePortalLink(context.Context, *v1.CreatePortalLinkRequest) (*v1.CreatePortalLinkResponse, error)
+	// Says whose token this is, and which calls it may make. A `publish` or `pull` key
+	// may not ask.
+	GetCaller(context.Context, *v1.GetCallerRequest) (*v1.GetCallerResponse, error)
 }
 
 // NewOrganizationServiceHandler builds an HTTP handler from the service implementation. It returns
@@ -341,6 +367,13 @@ func NewOrganizationServiceHandler(svc OrganizationServiceHandler, opts ...conne
 		connect.WithSchema(organizationServiceMethods.ByName("CreatePortalLink")),
 		connect.WithHandlerOptions(opts...),
 	)
+	organizationServiceGetCallerHandler := connect.NewUnaryHandlerSimple(
+		OrganizationServiceGetCallerProcedure,
+		svc.GetCaller,
+		connect.WithSchema(organizationServiceMethods.ByName("GetCaller")),
+		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+		connect.WithHandlerOptions(opts...),
+	)
 	return "/redial.v1.OrganizationService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case OrganizationServiceCreateOrganizationProcedure:
@@ -361,6 +394,8 @@ func NewOrganizationServiceHandler(svc OrganizationServiceHandler, opts ...conne
 			organizationServiceRevokeApiKeyHandler.ServeHTTP(w, r)
 		case OrganizationServiceCreatePortalLinkProcedure:
 			organizationServiceCreatePortalLinkHandler.ServeHTTP(w, r)
+		case OrganizationServiceGetCallerProcedure:
+			organizationServiceGetCallerHandler.ServeHTTP(w, r)
 		default:
 			http.NotFound(w, r)
 		}
@@ -404,4 +439,8 @@ func (UnimplementedOrganizationServiceHandler) RevokeApiKey(context.Context, *v1
 
 func (UnimplementedOrganizationServiceHandler) CreatePortalLink(context.Context, *v1.CreatePortalLinkRequest) (*v1.CreatePortalLinkResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("redial.v1.OrganizationService.CreatePortalLink is not implemented"))
+}
+
+func (UnimplementedOrganizationServiceHandler) GetCaller(context.Context, *v1.GetCallerRequest) (*v1.GetCallerResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("redial.v1.OrganizationService.GetCaller is not implemented"))
 }
