@@ -5,31 +5,44 @@ package filter
 import (
 	"errors"
 	"fmt"
-	"strings"
 
 	"cel.dev/cel-go/common/types"
-	"cel.dev/cel-go/interpreter"
 
+	"github.com/redial-webhooks/redial/internal/expression"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
+const (
+	maxSteps = 50_000 // The most that one filter may take.
+	// Every filter may take ownSteps. For more it draws on the sharedSteps of the event,
+	// to which the steps that other filters leave unused are added.
+	ownSteps    = 1_000
+	sharedSteps = 1_000_000
+)
+
+var language = expression.NewLanguage(expression.Dialect{
+	Field:  "filter",
+	Advice: "write a CEL expression over type and data, such as data.amount >= 100",
+	Texts:  []string{"type"},
+})
+
 // Check refuses an expression that cannot be a filter. An empty expression passes everything.
-func Check(expression string) (err error) {
-	if expression != "" {
-		_, err = compile(source{expression, maxSteps})
+func Check(filter string) error {
+	if filter == "" {
+		return nil
 	}
-	return err
+	return language.Check(filter, maxSteps)
 }
 
 // Passes reports whether [Judge] lets an event through.
-func Passes(expression string, s *Subject) bool { return Judge(expression, s).Passed }
+func Passes(filter string, s *Subject) bool { return Judge(filter, s).Passed }
 
 // Judge says whether an expression is true of an event. An expression that fails, or that
 // needs more steps than it is allowed, is not true, and the verdict says why.
 //
 // All filters of one event must share its Subject, which bounds their total cost.
-func Judge(expression string, s *Subject) webhook.Verdict {
-	if expression == "" {
+func Judge(filter string, s *Subject) webhook.Verdict {
+	if filter == "" {
 		return webhook.Verdict{Passed: true}
 	}
 	if s.verdicts == nil {
@@ -37,30 +50,21 @@ func Judge(expression string, s *Subject) webhook.Verdict {
 		// CEL calls a function to get the value of its variable.
 		s.variables = map[string]any{"type": s.Type, "data": s.parse}
 	}
-	verdict, known := s.verdicts[expression]
+	verdict, known := s.verdicts[filter]
 	if !known {
-		verdict = s.evaluate(expression)
-		s.verdicts[expression] = verdict
+		verdict = s.evaluate(filter)
+		s.verdicts[filter] = verdict
 	}
 	return verdict
 }
 
-func (s *Subject) evaluate(expression string) webhook.Verdict {
+func (s *Subject) evaluate(filter string) webhook.Verdict {
 	limit := maxSteps
 	if sharedSteps-s.stepsDrawn < maxSteps {
 		limit = ownSteps
 	}
-	p, err := compile(source{expression, limit})
-	if err != nil {
-		return failure(err, limit)
-	}
-	result, details, err := p.Eval(s.variables)
-	// Work is paid for beforehand, so the steps past the limit were never taken.
-	steps := uint64(limit)
-	if cost := details.ActualCost(); cost != nil {
-		steps = min(steps, *cost)
-	}
-	s.stepsDrawn += int(steps) - ownSteps
+	result, steps, err := language.Run(filter, limit, s.variables)
+	s.stepsDrawn += steps - ownSteps
 	if err != nil {
 		return failure(err, limit)
 	}
@@ -73,12 +77,12 @@ func (s *Subject) evaluate(expression string) webhook.Verdict {
 
 // failure words the error of a filter that was allowed limit steps.
 func failure(err error, limit int) webhook.Verdict {
-	_, overLimit := errors.AsType[interpreter.EvalCancelledError](err)
+	overLimit := errors.Is(err, expression.ErrOverLimit)
 	switch {
 	case overLimit && limit < maxSteps:
 		return webhook.Verdict{Error: "the filter needed more steps than other webhooks' filters had left for this event"}
 	case overLimit:
 		return webhook.Verdict{Error: "the filter needed more steps than are allowed"}
 	}
-	return webhook.Verdict{Error: strings.ToValidUTF8(fmt.Sprintf("%.200s", err), "\uFFFD")}
+	return webhook.Verdict{Error: err.Error()}
 }

@@ -65,7 +65,19 @@ func JSONSyntaxError(text []byte) *json.SyntaxError {
 	return syntax
 }
 
-// Body returns what a receiver is sent, which is the same every time.
+// TimestampLayout is the form of an event's time in a body. The time must be in UTC.
+const TimestampLayout = "2006-01-02T15:04:05.000000Z"
+
+// DataOf returns the data within a body that [Event.Body] has made, without copying it.
+func (f BodyFormat) DataOf(body []byte) []byte {
+	if f == FormatData {
+		return body
+	}
+	_, data, _ := bytes.Cut(body, []byte(`","data":`))
+	return bytes.TrimSuffix(data, []byte("}"))
+}
+
+// Body returns what a webhook with no transform is sent, which is the same every time.
 func (e Event) Body(format BodyFormat) []byte {
 	if format == FormatData {
 		return e.Data
@@ -76,7 +88,7 @@ func (e Event) Body(format BodyFormat) []byte {
 	body = append(body, `{"type":"`...)
 	body = append(body, e.Type...)
 	body = append(body, `","timestamp":"`...)
-	body = e.OccurredAt.UTC().AppendFormat(body, "2006-01-02T15:04:05.000000Z")
+	body = e.OccurredAt.UTC().AppendFormat(body, TimestampLayout)
 	body = append(body, `","data":`...)
 	body = append(body, e.Data...)
 	return append(body, '}')

@@ -1,4 +1,4 @@
-package filter
+package expression
 
 import (
 	"slices"
@@ -15,12 +15,6 @@ import (
 
 const (
 	// Cost is counted in steps. Reading a field is one step, and so is a call.
-	maxSteps = 50_000 // The most that one filter may take.
-	// Every filter may take ownSteps. For more it draws on the sharedSteps of the event,
-	// to which the steps that other filters leave unused are added.
-	ownSteps    = 1_000
-	sharedSteps = 1_000_000
-
 	bytesPerStep = 16
 	zoneCost     = 300 // A time zone is read from disk each time that it is named.
 
@@ -36,30 +30,35 @@ var factory = ast.NewExprFactory()
 // A price says how many steps it takes to work on a value.
 type price func(ref.Val) int
 
-// A meter makes a filter pay for its work beforehand. CEL charges for a call only once
+// A meter makes an expression pay for its work beforehand. CEL charges for a call only once
 // it has run, and counts many calls as one step whatever their arguments, such as size, == on
 // nested values and + on fields of data. So each argument goes through [pay] first.
 type meter struct {
 	limit  int
+	builds bool // See [Dialect].
 	prices []price
 	nextID int64
 }
 
 // newMeter rewrites an expression that has been vetted and checked.
-func newMeter(checked *ast.AST, limit int) *meter {
-	m := &meter{limit: limit, nextID: ast.MaxID(checked)}
+func newMeter(checked *ast.AST, limit int, builds bool) *meter {
+	m := &meter{limit: limit, builds: builds, nextID: ast.MaxID(checked)}
 	for _, e := range nodes(checked.Expr()) {
-		if e.Kind() == ast.CallKind {
+		switch e.Kind() {
+		case ast.CallKind:
 			m.chargeCall(e)
-		} else if e.Kind() == ast.ComprehensionKind {
+		case ast.ComprehensionKind:
 			m.chargeLoop(e)
+		case ast.MapKind:
+			rewriteMap(e, m.chargeKey, func(value ast.Expr) ast.Expr { return value })
+		default:
 		}
 	}
 	return m
 }
 
 // CallCost is called by CEL after each call.
-func (m *meter) CallCost(function, _ string, args []ref.Val, _ ref.Val) *uint64 {
+func (m *meter) CallCost(function, _ string, args []ref.Val, result ref.Val) *uint64 {
 	steps := 1
 	if function == payFunction {
 		if i, ok := args[1].(types.Int); ok {
@@ -67,6 +66,8 @@ func (m *meter) CallCost(function, _ string, args []ref.Val, _ ref.Val) *uint64 
 		}
 	} else if len(args) == 2 && strings.HasPrefix(function, "get") {
 		steps = zoneCost
+	} else if slices.Contains(writing, function) {
+		steps += textPrice(result) // These stop at [MaxTextBytes], so they may pay afterwards.
 	}
 	return new(uint64(max(steps, 0)))
 }
@@ -75,6 +76,20 @@ func (m *meter) charge(e ast.Expr, p price) ast.Expr {
 	m.prices = append(m.prices, p)
 	m.nextID += 2
 	return factory.NewCall(m.nextID, payFunction, e, factory.NewLiteral(m.nextID-1, types.Int(len(m.prices)-1)))
+}
+
+// chargeKey is for building a map, which hashes each key.
+func (m *meter) chargeKey(key ast.Expr) ast.Expr {
+	if isLiteral(key) {
+		return key
+	}
+	return m.through(keyFunction, m.charge(key, textPrice))
+}
+
+// through passes a value through one of the functions that no expression can name.
+func (m *meter) through(function string, e ast.Expr) ast.Expr {
+	m.nextID++
+	return factory.NewCall(m.nextID, function, e)
 }
 
 func (m *meter) chargeCall(e ast.Expr) {
@@ -87,6 +102,9 @@ func (m *meter) chargeCall(e ast.Expr) {
 		if p := m.priceOf(call, args, i); p != nil {
 			args[i] = m.charge(args[i], p)
 		}
+	}
+	if call.FunctionName() == "format" {
+		args[1] = m.through(flattenFunction, args[1])
 	}
 	if call.IsMemberFunction() {
 		e.SetKindCase(factory.NewMemberCall(e.ID(), call.FunctionName(), args[0], args[1:]...))
@@ -107,8 +125,14 @@ func (m *meter) chargeLoop(e ast.Expr) {
 	if steps := constants / 4; steps > 0 {
 		condition = m.charge(condition, func(ref.Val) int { return steps })
 	}
-	e.SetKindCase(factory.NewComprehension(e.ID(), m.charge(loop.IterRange(), keysPrice),
-		loop.IterVar(), loop.AccuVar(), loop.AccuInit(), condition, loop.LoopStep(), loop.Result()))
+	var items ast.Expr
+	if m.builds {
+		items = m.through(sortFunction, m.charge(loop.IterRange(), sortPrice))
+	} else {
+		items = m.charge(loop.IterRange(), keysPrice)
+	}
+	e.SetKindCase(factory.NewComprehensionTwoVar(e.ID(), items,
+		loop.IterVar(), loop.IterVar2(), loop.AccuVar(), loop.AccuInit(), condition, loop.LoopStep(), loop.Result()))
 }
 
 // priceOf returns the price of a call's i-th argument, or nil if its size makes no difference.
@@ -141,6 +165,12 @@ func (m *meter) priceOf(call ast.CallExpr, args []ast.Expr, i int) price {
 		}
 	case overloads.Size:
 		return textPrice
+	case excerptFunction:
+		// An excerpt reads little more than the keys of the maps that it begins, so even the largest data can have one.
+		most := meter{limit: m.limit / 5}
+		return func(value ref.Val) int { return min(most.wholePrice(value), most.limit) }
+	case truncateFunction:
+		return nil // It reads only what it keeps, and pays afterwards.
 	case "split":
 		return func(text ref.Val) int { return 4 * textPrice(text) } // Each byte may become an item.
 	}
@@ -157,6 +187,8 @@ func textPrice(value ref.Val) int {
 		return len(text) / bytesPerStep
 	case types.Bytes:
 		return len(text) / bytesPerStep
+	case longNumber:
+		return len(text) / bytesPerStep
 	}
 	return 0
 }
@@ -168,6 +200,16 @@ func keysPrice(value ref.Val) int {
 		return int(size)
 	}
 	return 0
+}
+
+// sortPrice is for starting a loop that takes the keys of a map in order.
+func sortPrice(value ref.Val) (steps int) {
+	if object, ok := value.(traits.Mapper); ok {
+		for keys := object.Iterator(); keys.HasNext() == types.True; {
+			steps += 4 + textPrice(keys.Next())
+		}
+	}
+	return steps
 }
 
 func (m *meter) searchPrice(value ref.Val) int {

@@ -1,4 +1,4 @@
-package filter
+package expression
 
 import (
 	"fmt"
@@ -8,32 +8,14 @@ import (
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/overloads"
-	"cel.dev/cel-go/ext"
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
-var environment = sync.OnceValues(func() (*cel.Env, error) {
-	env, err := cel.NewEnv(
-		cel.Variable("type", cel.StringType),
-		cel.Variable("data", cel.DynType),
-		cel.CrossTypeNumericComparisons(true), // JSON does not tell 1 from 1.0.
-		cel.OptionalTypes(),
-		ext.Strings(ext.StringsVersion(4)), // Later ones set prices that would override the meter's.
-		pay,
-	)
-	if err != nil {
-		return nil, err
-	}
-	// At its first unknown name CEL builds a list of suggestions, which other checks read
-	// without a lock. So that must happen before the environment is shared.
-	env.Compile("unknown")
-	return env, nil
-})
-
 // A source is what a program is made from. CEL fixes the limit on steps when it compiles.
 type source struct {
+	language   *Language
 	expression string
 	limit      int
 }
@@ -43,44 +25,53 @@ type program struct {
 	bytes int // About how much memory the program keeps.
 }
 
-func compile(s source) (program, error) {
+func (l *Language) compile(expression string, limit int) (program, error) {
+	s := source{l, expression, limit}
 	if p, ok := compiled.get(s); ok {
 		return p, nil
 	}
-	env, err := environment()
+	env, err := l.environment()
 	if err != nil {
 		return program{}, fmt.Errorf("set up CEL: %w", err)
 	}
-	tree, issues := env.Parse(s.expression)
-	if issues.Err() != nil {
-		return program{}, refuseFirst(issues)
-	}
-	if err := vet(tree.NativeRep().Expr()); err != nil {
-		return program{}, err
-	}
-	if tree, issues = env.Check(tree); issues.Err() != nil {
-		return program{}, refuseFirst(issues)
-	}
-	if result := tree.OutputType(); !result.IsAssignableType(cel.BoolType) {
-		return program{}, refuse("it gives a %s, not true or false", result)
-	}
-	p := program{bytes: 4*len(s.expression) + programBytes(tree.NativeRep().Expr())}
-	p.Program, err = env.Program(tree,
-		cel.CostTracking(newMeter(tree.NativeRep(), s.limit)), cel.CostLimit(uint64(s.limit)), cel.EvalOptions(cel.OptOptimize))
+	p, err := l.build(env, expression, limit)
 	if err != nil {
-		return program{}, refuse("%.200s", err)
+		return program{}, webhook.Invalid(l.Field, "%v; %s", err, l.Advice)
 	}
 	compiled.add(s, p)
 	return p, nil
 }
 
-func refuseFirst(issues *cel.Issues) error {
-	first := issues.Errors()[0]
-	return refuse("%.200s at line %d, column %d", first.Message, first.Location.Line(), first.Location.Column()+1)
+// build fails only if the expression is at fault.
+func (l *Language) build(env *cel.Env, expression string, limit int) (_ program, err error) {
+	tree, issues := env.Parse(expression)
+	if issues.Err() != nil {
+		return program{}, firstIssue(issues)
+	}
+	if l.Builds {
+		eraseItemTypes(tree.NativeRep())
+	}
+	if err := l.vet(tree.NativeRep().Expr()); err != nil {
+		return program{}, err
+	}
+	if tree, issues = env.Check(tree); issues.Err() != nil {
+		return program{}, firstIssue(issues)
+	}
+	if result := tree.OutputType(); !l.Builds && !result.IsAssignableType(cel.BoolType) {
+		return program{}, fmt.Errorf("it gives a %s, not true or false", result)
+	}
+	p := program{bytes: 4*len(expression) + programBytes(tree.NativeRep().Expr())}
+	p.Program, err = env.Program(tree,
+		cel.CostTracking(newMeter(tree.NativeRep(), limit, l.Builds)), cel.CostLimit(uint64(limit)), cel.EvalOptions(cel.OptOptimize))
+	if err != nil {
+		return program{}, fmt.Errorf("%.200s", err.Error())
+	}
+	return p, nil
 }
 
-func refuse(format string, args ...any) error {
-	return webhook.Invalid("filter", "%s; write a CEL expression over type and data, such as data.amount >= 100", fmt.Sprintf(format, args...))
+func firstIssue(issues *cel.Issues) error {
+	first := issues.Errors()[0]
+	return fmt.Errorf("%.200s at line %d, column %d", first.Message, first.Location.Line(), first.Location.Column()+1)
 }
 
 // programBytes errs on the high side. Programs take from 1 KB to nearly 1 MB.
@@ -98,7 +89,7 @@ func programBytes(root ast.Expr) int {
 
 const maxCompiledBytes = 24 << 20
 
-// compiled spares a publish the compiling, which takes far longer than a match.
+// compiled spares each event the compiling, which takes far longer than a run.
 var compiled = newProgramCache()
 
 // A programCache keeps the most recently used programs, up to [maxCompiledBytes].
