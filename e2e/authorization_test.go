@@ -24,7 +24,7 @@ var (
 	reading    = []string{
 		"GetCaller", "ListAuditEntries",
 		"GetEvent", "ListEvents", "ListEventTypes", "GetWebhook", "ListWebhooks", "GetWebhookDelivery", "GetWebhookStats",
-		"ListWebhookAttempts", "ListWebhookDeliveries", "ListWebhookReplays", "PreviewWebhookReplay", "PreviewFilter",
+		"ListWebhookAttempts", "ListWebhookDeliveries", "ListWebhookReplays", "PreviewWebhookReplay", "PreviewFilter", "PreviewTransform",
 	}
 	pulling  = []string{"PullDeliveries", "SettleDeliveries"}
 	managing = slices.Concat(reading, pulling, []string{

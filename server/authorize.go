@@ -39,6 +39,7 @@ var actions = map[string]account.Action{
 	redialv1connect.WebhookServiceListWebhookReplaysProcedure:    {Needs: webhook.ScopeRead},
 	redialv1connect.WebhookServicePreviewWebhookReplayProcedure:  {Needs: webhook.ScopeRead, Costly: true},
 	redialv1connect.WebhookServicePreviewFilterProcedure:         {Needs: webhook.ScopeRead, Costly: true},
+	redialv1connect.WebhookServicePreviewTransformProcedure:      {Needs: webhook.ScopeRead, Costly: true},
 
 	redialv1connect.WebhookServicePullDeliveriesProcedure:   {Needs: webhook.ScopePull},
 	redialv1connect.WebhookServiceSettleDeliveriesProcedure: {Needs: webhook.ScopePull},
@@ -155,7 +156,9 @@ func authorize(a *account.Authorizer) connect.UnaryInterceptorFunc {
 			case interface{ GetReplayId() string }:
 				action.Thing, action.ID = "replay", m.GetReplayId()
 			case interface{ GetEventId() string }:
-				action.Thing, action.ID = "event", m.GetEventId()
+				if m.GetEventId() != "" { // A preview may name no event.
+					action.Thing, action.ID = "event", m.GetEventId()
+				}
 			}
 			if m, ok := req.Any().(webhookRequest); ok {
 				change, err := unpackWebhookChange(m)

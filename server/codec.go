@@ -112,6 +112,8 @@ func unmarshalJSON(text string, message proto.Message) error {
 		return unmarshalWithData(text, m, &m.Data)
 	case *redialv1.TestWebhookRequest:
 		return unmarshalWithData(text, m, &m.Data)
+	case *redialv1.PreviewTransformRequest:
+		return unmarshalWithData(text, m, &m.Data)
 	case *redialv1.PutEventTypeRequest:
 		return unmarshalWithExample(text, m)
 	case *redialv1.PublishEventsRequest:

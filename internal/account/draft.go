@@ -13,6 +13,7 @@ import (
 	"github.com/redial-webhooks/redial/internal/filter"
 	"github.com/redial-webhooks/redial/internal/keyring"
 	"github.com/redial-webhooks/redial/internal/signature"
+	"github.com/redial-webhooks/redial/internal/transform"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -117,6 +118,9 @@ func (d *draft) checkSettings() (err error) {
 		return err
 	}
 	if err := checkMetadata(d.Settings.GetMetadata()); err != nil {
+		return err
+	}
+	if d.Settings.Transform, err = transform.Parse(d.Settings.GetTransform()); err != nil {
 		return err
 	}
 	if d.Settings.Signatures, err = signature.Parse(d.Settings.GetSignatures()); err != nil {

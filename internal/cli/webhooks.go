@@ -17,6 +17,7 @@ type webhooks struct {
 	Pause        webhooksPause        `cmd:"" help:"Stop sending to a webhook, and queueing for it."`
 	Resume       webhooksResume       `cmd:"" help:"Make a paused webhook active."`
 	Test         webhooksTest         `cmd:"" help:"Send a test request, and show the answer."`
+	Preview      webhooksPreview      `cmd:"" help:"Show the body that a transform makes of an event."`
 	Stats        webhooksStats        `cmd:"" help:"Count a webhook's attempts by the hour."`
 	Secret       webhooksSecret       `cmd:"" help:"Print the signing secret."`
 	RotateSecret webhooksRotateSecret `cmd:"" help:"Replace the signing secret, and print the new one."`
@@ -39,6 +40,7 @@ type webhookArg struct {
 type webhookSettings struct {
 	Description *string         `placeholder:"TEXT" help:"A note for people."`
 	Filter      *string         `placeholder:"CEL" help:"Send only the events that match, such as 'data.amount >= 100'."`
+	Transform   *transformArg   `placeholder:"CEL" help:"Make the body with an expression, one in @FILE, or the ready-made slack, teams or discord. Empty means none."`
 	Header      []header        `short:"H" sep:"none" xor:"headers" placeholder:"'NAME: VALUE'" help:"A header for every request. Repeat it for more; together they replace the old ones."`
 	Policy      *string         `placeholder:"NAME" help:"Its policy. Empty means the organization's."`
 	Ordered     *bool           `negatable:"" help:"Send the events of one ordering key one at a time, in order."`
@@ -145,6 +147,7 @@ func (c *webhooksCreate) Run(ctx context.Context, s *session) error {
 		Events:         tidy(c.Events),
 		Description:    orZero(c.Description),
 		Filter:         orZero(c.Filter),
+		Transform:      string(orZero(c.Transform)),
 		Headers:        c.headers(),
 		Policy:         orZero(c.Policy),
 		Ordered:        orZero(c.Ordered),
@@ -193,6 +196,7 @@ func (c *webhooksUpdate) Run(ctx context.Context, s *session) error {
 		Events:      tidy(c.Events),
 		Description: c.Description,
 		Filter:      c.Filter,
+		Transform:   (*string)(c.Transform),
 		Headers:     c.headers(),
 		Policy:      c.Policy,
 		Ordered:     c.Ordered,

@@ -65,7 +65,7 @@ func (o *Opener) Open(row store.Webhook) (*Target, error) {
 		return nil, fmt.Errorf("webhook %s: %w", row.ID, err)
 	}
 	if row.Kind == webhook.KindPull {
-		return &Target{WebhookID: row.ID, URL: row.Kind.Address(row.URL, settings), BodyFormat: row.BodyFormat, signer: signer}, nil
+		return &Target{WebhookID: row.ID, URL: row.Kind.Address(row.URL, settings), BodyFormat: row.BodyFormat, Transform: settings.GetTransform(), signer: signer}, nil
 	}
 	client, err := o.http.For(row.ID, settings)
 	if err != nil {
@@ -77,7 +77,7 @@ func (o *Opener) Open(row store.Webhook) (*Target, error) {
 	if err != nil {
 		return nil, fmt.Errorf("webhook %s: %w", row.ID, err)
 	}
-	return &Target{WebhookID: row.ID, URL: row.URL, BodyFormat: row.BodyFormat, signer: signer, destination: receiver}, nil
+	return &Target{WebhookID: row.ID, URL: row.URL, BodyFormat: row.BodyFormat, Transform: settings.GetTransform(), signer: signer, destination: receiver}, nil
 }
 
 // A Target is a webhook that is ready to be sent to. It is immutable, so it can be
@@ -86,6 +86,7 @@ type Target struct {
 	WebhookID  string
 	URL        string // With any password masked, as the attempt log shows it.
 	BodyFormat webhook.BodyFormat
+	Transform  string // If it is not empty, it makes the body, and BodyFormat does not.
 
 	signer      *signature.Signer
 	destination Destination // Nil for a pull webhook, which is never sent to.
@@ -94,7 +95,7 @@ type Target struct {
 // A Request asks a [Target] for one attempt.
 type Request struct {
 	Event    webhook.Event
-	Body     []byte    // The event in the target's BodyFormat. It is only read, so targets can share it.
+	Body     []byte    // The event as the target takes it. It is only read, so targets can share it.
 	Test     bool      // Marks the message as a test.
 	Now      time.Time // Decides which of the secrets that were rotated out still sign.
 	Timeouts webhook.Timeouts

@@ -13,6 +13,8 @@ const (
 	MemoryBytes = 160 << 20
 	// attemptBytes is what an attempt takes beside its body: goroutines, buffers and TLS.
 	attemptBytes = 64 << 10
+	// usualGrowthBytes is how much larger than its event's data a transform's result is first taken to be.
+	usualGrowthBytes = 4 << 10
 )
 
 // A reservation is the memory for one attempt.
@@ -24,10 +26,13 @@ type reservation struct {
 // costOf counts a claim's own data twice, since the body is a copy of it.
 func costOf(t *task) int64 {
 	if t.Size <= queue.MaxClaimBytes {
-		return attemptBytes + 2*int64(t.Size)
+		return ownCostOf(t) + 2*int64(t.Size)
 	}
-	return attemptBytes + int64(t.Size)
+	return ownCostOf(t) + int64(t.Size)
 }
+
+// ownCostOf is the part of the cost that no other attempt can share.
+func ownCostOf(t *task) int64 { return attemptBytes + int64(t.resultBytes) }
 
 // reserveAtOnce returns nil if the attempt would have to wait, for memory or for its data.
 func (d *Dispatcher) reserveAtOnce(t *task) *reservation {
@@ -43,7 +48,7 @@ func (d *Dispatcher) reserveAtOnce(t *task) *reservation {
 // reserve waits for memory, and then loads the body if the event is large.
 func (d *Dispatcher) reserve(ctx context.Context, t *task) (*reservation, error) {
 	key, large := bodyKey{t.Event.ID, t.target.BodyFormat}, t.Size > queue.MaxClaimBytes
-	body, release := d.bodies.join(key, func() (func(), bool) { return d.cfg.Memory.TryAcquire(t.Event.OrganizationID, attemptBytes) })
+	body, release := d.bodies.join(key, func() (func(), bool) { return d.cfg.Memory.TryAcquire(t.Event.OrganizationID, ownCostOf(t)) })
 	if body == nil {
 		acquired, err := d.cfg.Memory.Acquire(ctx, t.Event.OrganizationID, costOf(t))
 		if err != nil || !large {

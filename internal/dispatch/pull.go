@@ -153,7 +153,12 @@ func (d *Dispatcher) handOut(ctx context.Context, caller Puller, pulled queue.Pu
 			unsent = append(unsent, queue.Requeue(t.Delivery))
 			continue
 		}
-		signed := t.target.Message(destination.Request{Event: t.Event, Body: t.Event.Body(t.target.BodyFormat), Now: now})
+		b := t.target.bodyOf(t.Event)
+		if b.err != nil {
+			unsent = append(unsent, d.endAttempt(ctx, t, pulled.Lease, b.failure()))
+			continue
+		}
+		signed := t.target.Message(destination.Request{Event: t.Event, Body: b.bytes, Now: now})
 		message := PulledMessage{pulled.Lease.AckID(t.Delivery.ID), t.Delivery.ID, t.Event.ID, signed.Headers, signed.Body}
 		// A transform or many signatures can make messages larger than the queue expected.
 		if bytes += message.size(); bytes > queue.MaxPullBytes {

@@ -9,22 +9,27 @@ import (
 	"github.com/redial-webhooks/redial/internal/destination"
 	"github.com/redial-webhooks/redial/internal/policy"
 	"github.com/redial-webhooks/redial/internal/store"
+	"github.com/redial-webhooks/redial/internal/transform"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
 const testEventType = webhook.ReservedTypePrefix + "test"
 
 // send makes one attempt. Every request that Redial sends goes through here.
-func (d *Dispatcher) send(ctx context.Context, t *target, event webhook.Event, body []byte, trigger webhook.Trigger) webhook.Attempt {
+func (d *Dispatcher) send(ctx context.Context, t *target, event webhook.Event, b body, trigger webhook.Trigger) webhook.Attempt {
 	now, span := d.cfg.Now(), d.startSpan(ctx, event)
 	attempt := newAttempt(t, event, trigger, now)
-	attempt.Outcome = t.Send(ctx, destination.Request{
-		Event:    event,
-		Body:     body,
-		Test:     trigger == webhook.TriggerTest,
-		Now:      now,
-		Timeouts: webhook.Timeouts{Connect: t.policy.ConnectTimeout, Response: t.policy.ResponseTimeout},
-	})
+	if b.err != nil {
+		attempt.Outcome = b.failure()
+	} else {
+		attempt.Outcome = t.Send(ctx, destination.Request{
+			Event:    event,
+			Body:     b.bytes,
+			Test:     trigger == webhook.TriggerTest,
+			Now:      now,
+			Timeouts: webhook.Timeouts{Connect: t.policy.ConnectTimeout, Response: t.policy.ResponseTimeout},
+		})
+	}
 	endSpan(span, attempt)
 	return attempt
 }
@@ -45,16 +50,9 @@ func newAttempt(t *target, event webhook.Event, trigger webhook.Trigger, start t
 // without logging it. Only a success affects the webhook's health. Given no data, it
 // sends the type's example.
 func (d *Dispatcher) Test(ctx context.Context, webhookID, eventType string, data []byte) (webhook.Attempt, error) {
-	if len(data) == 0 {
-		example, err := d.cfg.DB.GetEventExample(ctx, eventType)
-		if err != nil && !store.NoRows(err) {
-			return webhook.Attempt{}, fmt.Errorf("look up the type's example: %w", err)
-		}
-		data = example
-	}
-	data, refusal := webhook.ParseData(data)
-	if refusal != nil {
-		return webhook.Attempt{}, refusal
+	event, err := d.Example(ctx, eventType, data)
+	if err != nil {
+		return webhook.Attempt{}, err
 	}
 	hook, err := d.cfg.DB.GetWebhook(ctx, webhookID)
 	if err != nil {
@@ -63,7 +61,16 @@ func (d *Dispatcher) Test(ctx context.Context, webhookID, eventType string, data
 	if hook.Lane.Pull {
 		return webhook.Attempt{}, webhook.Errorf(webhook.ErrWrongState, "webhook %s is pulled from, so a test has nowhere to go; publish an event, or resend one", webhookID)
 	}
-	release, err := d.cfg.Memory.Acquire(ctx, hook.Webhook.OrganizationID, attemptBytes+2*int64(len(data)))
+	event.OrganizationID = hook.Webhook.OrganizationID
+	settings, err := hook.Webhook.DecodeSettings()
+	if err != nil {
+		return webhook.Attempt{}, err
+	}
+	cost := attemptBytes + 2*int64(len(event.Data))
+	if settings.GetTransform() != "" {
+		cost += transform.MaxBytes
+	}
+	release, err := d.cfg.Memory.Acquire(ctx, event.OrganizationID, cost)
 	if err != nil {
 		return webhook.Attempt{}, err
 	}
@@ -76,9 +83,25 @@ func (d *Dispatcher) Test(ctx context.Context, webhookID, eventType string, data
 		return webhook.Attempt{}, webhook.NotFound("webhook", webhookID)
 	}
 
-	now := d.cfg.Now()
-	event := webhook.Event{ID: webhook.EventID.New(now), Type: cmp.Or(eventType, testEventType), OccurredAt: now, Data: data}
-	attempt := d.send(ctx, t, event, event.Body(t.BodyFormat), webhook.TriggerTest)
+	attempt := d.send(ctx, t, event, t.bodyOf(event), webhook.TriggerTest)
 	attempt.Number = 1
 	return attempt, d.cfg.Queue.Signal(ctx, webhookID, policy.Attempted{Policy: t.policy, Attempt: attempt, Epoch: hook.Lane.Epoch})
+}
+
+// Example makes up an event for a test or a preview. Given no data, it takes the type's
+// example from the catalog.
+func (d *Dispatcher) Example(ctx context.Context, eventType string, data []byte) (webhook.Event, error) {
+	if len(data) == 0 {
+		example, err := d.cfg.DB.GetEventExample(ctx, eventType)
+		if err != nil && !store.NoRows(err) {
+			return webhook.Event{}, fmt.Errorf("look up the type's example: %w", err)
+		}
+		data = example
+	}
+	data, refusal := webhook.ParseData(data)
+	if refusal != nil {
+		return webhook.Event{}, refusal
+	}
+	now := d.cfg.Now()
+	return webhook.Event{ID: webhook.EventID.New(now), Type: cmp.Or(eventType, testEventType), OccurredAt: now, Data: data}, nil
 }

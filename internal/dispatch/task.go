@@ -14,15 +14,39 @@ import (
 type task struct {
 	*queue.Claim
 	target *target
-	memory *reservation // Nil unless the delivery is admitted.
+
+	// The rest is zero unless the delivery is admitted.
+	memory      *reservation
+	resultBytes int // How much of the memory is for the result of a transform.
+	body        body
 }
 
 // prepare returns the task under a lease, or nil if there is none or its webhook is gone.
 // Given no claim, it loads it.
 func (d *Dispatcher) prepare(ctx context.Context, lease *queue.Lease, claim *queue.Claim) (*task, error) {
+	// Only running a transform tells the size of its result. A result that outgrows its
+	// memory is dropped, and made again once there is enough.
+	for resultBytes := 0; ; claim = nil {
+		t, err := d.loadWithMemory(ctx, lease, claim, resultBytes)
+		if err != nil || t == nil || t.memory == nil {
+			return t, err
+		}
+		if t.body = t.makeBody(); t.target.Transform == "" || len(t.body.bytes) <= t.resultBytes {
+			return t, nil
+		}
+		t.releaseMemory()
+		resultBytes = len(t.body.bytes)
+	}
+}
+
+// loadWithMemory reserves at least resultBytes for the result of a transform, if there is one.
+func (d *Dispatcher) loadWithMemory(ctx context.Context, lease *queue.Lease, claim *queue.Claim, resultBytes int) (*task, error) {
 	t, err := d.load(ctx, lease, claim)
 	if err != nil || t == nil || t.Delivery.Stage != store.Admitted {
 		return t, err
+	}
+	if t.target.Transform != "" {
+		t.resultBytes = max(resultBytes, int(t.Size)+usualGrowthBytes)
 	}
 	if t.memory = d.reserveAtOnce(t); t.memory != nil {
 		return t, nil
@@ -39,7 +63,7 @@ func (d *Dispatcher) prepare(ctx context.Context, lease *queue.Lease, claim *que
 		memory.release()
 		return nil, err
 	}
-	current.memory = memory
+	current.memory, current.resultBytes = memory, t.resultBytes
 	return current, nil
 }
 
@@ -60,14 +84,6 @@ func (t *task) releaseMemory() {
 	if t.memory != nil {
 		t.memory.release()
 	}
-}
-
-// body returns what the attempt sends.
-func (t *task) body() []byte {
-	if t.memory.largeBody != nil {
-		return t.memory.largeBody
-	}
-	return t.Event.Body(t.target.BodyFormat)
 }
 
 func (t *task) dueAt() time.Time { return store.Value(t.Delivery.NextAttemptAt) }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/transform"
 	"github.com/redial-webhooks/redial/internal/web"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
@@ -45,10 +46,28 @@ func anyPending(deliveries []*redialv1.Delivery) bool {
 // held reports whether a pause keeps anything from being sent.
 func (p parcel) held() bool { return p.hook.GetStatus() == paused }
 
-// body returns the bytes that are signed and sent.
-func (p parcel) body() []byte {
-	event := webhook.Event{Type: p.event.GetType(), OccurredAt: p.event.GetTimestamp().AsTime(), Data: []byte(p.event.GetData())}
-	return event.Body(webhook.BodyFormat(p.hook.GetBodyFormat()))
+// body returns the bytes that an attempt would now sign and send, or why its transform would fail.
+func (p parcel) body() ([]byte, error) {
+	return transform.Body(p.hook.GetTransform(), webhook.BodyFormat(p.hook.GetBodyFormat()), webhook.Event{
+		ID:             p.event.GetId(),
+		OrganizationID: p.event.GetOrganizationId(),
+		Type:           p.event.GetType(),
+		OccurredAt:     p.event.GetTimestamp().AsTime(),
+		Data:           []byte(p.event.GetData()),
+	})
+}
+
+// bodyCaption says how far the body can be trusted. Bodies are not stored, and any edit
+// may have been one of the transform.
+func (p parcel) bodyCaption() string {
+	caption := "The exact body that is signed and sent."
+	if p.hook.GetTransform() != "" {
+		caption = "The exact body that is signed and sent, as the webhook's transform makes it."
+	}
+	if p.GetAttemptCount() > 0 && p.hook.GetUpdatedAt().AsTime().After(p.GetCreatedAt().AsTime()) {
+		caption += " The webhook has been edited since this was queued. If that changed or removed a transform, earlier attempts had another body."
+	}
+	return caption
 }
 
 func (v *visit) showDelivery(r *http.Request) (http.Handler, error) {
@@ -67,11 +86,18 @@ func (v *visit) showDelivery(r *http.Request) (http.Handler, error) {
 // downloadPayload gives the body untouched. A clipboard may not, for some change line ends.
 func (v *visit) downloadPayload(r *http.Request) (http.Handler, error) {
 	p, err := v.parcelOf(r.Context(), r.PathValue("id"))
+	if err != nil {
+		return nil, err
+	}
+	body, failure := p.body()
+	if failure != nil {
+		return http.RedirectHandler(v.path("deliveries", p.GetId()), http.StatusSeeOther), nil //nolint:nilerr // The delivery's page gives the cause.
+	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		w.Header().Set("Content-Disposition", fmt.Sprintf(`attachment; filename="%s.json"`, p.GetEventId()))
-		http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(p.body()))
-	}), err
+		http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(body))
+	}), nil
 }
 
 func (v *visit) resend(r *http.Request) (http.Handler, error) {

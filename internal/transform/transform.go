@@ -13,6 +13,9 @@ import (
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
+// MaxBytes is the limit on a result.
+const MaxBytes = expression.MaxTextBytes
+
 const (
 	maxSteps = 500_000
 	// runBytes is about what a run that uses all its steps on text builds along the way.

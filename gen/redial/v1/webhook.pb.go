@@ -81,6 +81,8 @@ type Webhook struct {
 	Oauth2 *OAuth2Settings `protobuf:"bytes,24,opt,name=oauth2,proto3" json:"oauth2,omitempty"`
 	// Its client certificate and private authorities; unset if it has neither.
 	Tls *TlsSettings `protobuf:"bytes,25,opt,name=tls,proto3" json:"tls,omitempty"`
+	// A CEL expression whose value, as JSON, is sent in place of what `body_format` says.
+	Transform string `protobuf:"bytes,26,opt,name=transform,proto3" json:"transform,omitempty"`
 	// Its queue, if its kind is `sqs`.
 	Sqs *SqsSettings `protobuf:"bytes,27,opt,name=sqs,proto3" json:"sqs,omitempty"`
 	// Its topic, if its kind is `kafka`.
@@ -298,6 +300,13 @@ func (x *Webhook) GetTls() *TlsSettings {
 	return nil
 }
 
+func (x *Webhook) GetTransform() string {
+	if x != nil {
+		return x.Transform
+	}
+	return ""
+}
+
 func (x *Webhook) GetSqs() *SqsSettings {
 	if x != nil {
 		return x.Sqs
@@ -434,6 +443,10 @@ type CreateWebhookRequest struct {
 	Oauth2 *OAuth2Settings `protobuf:"bytes,18,opt,name=oauth2,proto3" json:"oauth2,omitempty"`
 	// A client certificate, private authorities, or both. Only the kind `http` takes it.
 	Tls *TlsSettings `protobuf:"bytes,19,opt,name=tls,proto3" json:"tls,omitempty"`
+	// A CEL expression over `type`, `timestamp`, `id` and `data`, such as
+	// `{"text": type}`. Its value, as JSON, is the body, whatever `body_format` says.
+	// The names `slack`, `teams` and `discord` stand for ready-made expressions.
+	Transform string `protobuf:"bytes,20,opt,name=transform,proto3" json:"transform,omitempty"`
 	// The queue. The kind `sqs` requires it, and no other kind takes it.
 	Sqs *SqsSettings `protobuf:"bytes,21,opt,name=sqs,proto3" json:"sqs,omitempty"`
 	// The topic. The kind `kafka` requires it, and no other kind takes it.
@@ -606,6 +619,13 @@ func (x *CreateWebhookRequest) GetTls() *TlsSettings {
 		return x.Tls
 	}
 	return nil
+}
+
+func (x *CreateWebhookRequest) GetTransform() string {
+	if x != nil {
+		return x.Transform
+	}
+	return ""
 }
 
 func (x *CreateWebhookRequest) GetSqs() *SqsSettings {
@@ -949,6 +969,9 @@ type UpdateWebhookRequest struct {
 	Oauth2 *OAuth2Settings `protobuf:"bytes,17,opt,name=oauth2,proto3" json:"oauth2,omitempty"`
 	// Replaces all of the TLS settings. An empty message removes them.
 	Tls *TlsSettings `protobuf:"bytes,18,opt,name=tls,proto3" json:"tls,omitempty"`
+	// As in CreateWebhookRequest. It also shapes the retries, replays and resends of
+	// earlier events. Empty means none.
+	Transform *string `protobuf:"bytes,19,opt,name=transform,proto3,oneof" json:"transform,omitempty"`
 	// Replaces all the settings of a webhook's queue.
 	Sqs *SqsSettings `protobuf:"bytes,20,opt,name=sqs,proto3" json:"sqs,omitempty"`
 	// Replaces all the settings of a webhook's topic.
@@ -1111,6 +1134,13 @@ func (x *UpdateWebhookRequest) GetTls() *TlsSettings {
 		return x.Tls
 	}
 	return nil
+}
+
+func (x *UpdateWebhookRequest) GetTransform() string {
+	if x != nil && x.Transform != nil {
+		return *x.Transform
+	}
+	return ""
 }
 
 func (x *UpdateWebhookRequest) GetSqs() *SqsSettings {
@@ -2606,6 +2636,126 @@ func (x *FilterResult) GetError() string {
 	return ""
 }
 
+// Describes a transform to try, and the event to try it on.
+type PreviewTransformRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As in CreateWebhookRequest. Empty means none, which gives the envelope.
+	Transform string `protobuf:"bytes,1,opt,name=transform,proto3" json:"transform,omitempty"`
+	// The type of an example event. The default is `redial.test`.
+	EventType string `protobuf:"bytes,2,opt,name=event_type,json=eventType,proto3" json:"event_type,omitempty"`
+	// The example's data: JSON text, as in PublishEventRequest. The default is the
+	// type's example in the catalog, or else `{}`.
+	Data string `protobuf:"bytes,3,opt,name=data,proto3" json:"data,omitempty"`
+	// A stored event to use instead. It cannot be given beside `event_type` or `data`.
+	EventId       string `protobuf:"bytes,4,opt,name=event_id,json=eventId,proto3" json:"event_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PreviewTransformRequest) Reset() {
+	*x = PreviewTransformRequest{}
+	mi := &file_redial_v1_webhook_proto_msgTypes[34]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PreviewTransformRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PreviewTransformRequest) ProtoMessage() {}
+
+func (x *PreviewTransformRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_redial_v1_webhook_proto_msgTypes[34]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PreviewTransformRequest.ProtoReflect.Descriptor instead.
+func (*PreviewTransformRequest) Descriptor() ([]byte, []int) {
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{34}
+}
+
+func (x *PreviewTransformRequest) GetTransform() string {
+	if x != nil {
+		return x.Transform
+	}
+	return ""
+}
+
+func (x *PreviewTransformRequest) GetEventType() string {
+	if x != nil {
+		return x.EventType
+	}
+	return ""
+}
+
+func (x *PreviewTransformRequest) GetData() string {
+	if x != nil {
+		return x.Data
+	}
+	return ""
+}
+
+func (x *PreviewTransformRequest) GetEventId() string {
+	if x != nil {
+		return x.EventId
+	}
+	return ""
+}
+
+// Holds what the transform made.
+type PreviewTransformResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The JSON text that would be signed and sent.
+	Body          string `protobuf:"bytes,1,opt,name=body,proto3" json:"body,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PreviewTransformResponse) Reset() {
+	*x = PreviewTransformResponse{}
+	mi := &file_redial_v1_webhook_proto_msgTypes[35]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PreviewTransformResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PreviewTransformResponse) ProtoMessage() {}
+
+func (x *PreviewTransformResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_redial_v1_webhook_proto_msgTypes[35]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PreviewTransformResponse.ProtoReflect.Descriptor instead.
+func (*PreviewTransformResponse) Descriptor() ([]byte, []int) {
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{35}
+}
+
+func (x *PreviewTransformResponse) GetBody() string {
+	if x != nil {
+		return x.Body
+	}
+	return ""
+}
+
 // Describes a replay. The window is compared with the time of the failed
 // attempt, not of the event, and includes both its ends.
 type CreateWebhookReplayRequest struct {
@@ -2631,7 +2781,7 @@ type CreateWebhookReplayRequest struct {
 
 func (x *CreateWebhookReplayRequest) Reset() {
 	*x = CreateWebhookReplayRequest{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[34]
+	mi := &file_redial_v1_webhook_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2643,7 +2793,7 @@ func (x *CreateWebhookReplayRequest) String() string {
 func (*CreateWebhookReplayRequest) ProtoMessage() {}
 
 func (x *CreateWebhookReplayRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[34]
+	mi := &file_redial_v1_webhook_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2656,7 +2806,7 @@ func (x *CreateWebhookReplayRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateWebhookReplayRequest.ProtoReflect.Descriptor instead.
 func (*CreateWebhookReplayRequest) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{34}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *CreateWebhookReplayRequest) GetWebhookId() string {
@@ -2703,7 +2853,7 @@ type CreateWebhookReplayResponse struct {
 
 func (x *CreateWebhookReplayResponse) Reset() {
 	*x = CreateWebhookReplayResponse{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[35]
+	mi := &file_redial_v1_webhook_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2715,7 +2865,7 @@ func (x *CreateWebhookReplayResponse) String() string {
 func (*CreateWebhookReplayResponse) ProtoMessage() {}
 
 func (x *CreateWebhookReplayResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[35]
+	mi := &file_redial_v1_webhook_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2728,7 +2878,7 @@ func (x *CreateWebhookReplayResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateWebhookReplayResponse.ProtoReflect.Descriptor instead.
 func (*CreateWebhookReplayResponse) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{35}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{37}
 }
 
 // Describes a replay to size up. The fields are those of CreateWebhookReplayRequest.
@@ -2748,7 +2898,7 @@ type PreviewWebhookReplayRequest struct {
 
 func (x *PreviewWebhookReplayRequest) Reset() {
 	*x = PreviewWebhookReplayRequest{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[36]
+	mi := &file_redial_v1_webhook_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2760,7 +2910,7 @@ func (x *PreviewWebhookReplayRequest) String() string {
 func (*PreviewWebhookReplayRequest) ProtoMessage() {}
 
 func (x *PreviewWebhookReplayRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[36]
+	mi := &file_redial_v1_webhook_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2773,7 +2923,7 @@ func (x *PreviewWebhookReplayRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PreviewWebhookReplayRequest.ProtoReflect.Descriptor instead.
 func (*PreviewWebhookReplayRequest) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{36}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *PreviewWebhookReplayRequest) GetWebhookId() string {
@@ -2823,7 +2973,7 @@ type PreviewWebhookReplayResponse struct {
 
 func (x *PreviewWebhookReplayResponse) Reset() {
 	*x = PreviewWebhookReplayResponse{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[37]
+	mi := &file_redial_v1_webhook_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2835,7 +2985,7 @@ func (x *PreviewWebhookReplayResponse) String() string {
 func (*PreviewWebhookReplayResponse) ProtoMessage() {}
 
 func (x *PreviewWebhookReplayResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[37]
+	mi := &file_redial_v1_webhook_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2848,7 +2998,7 @@ func (x *PreviewWebhookReplayResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PreviewWebhookReplayResponse.ProtoReflect.Descriptor instead.
 func (*PreviewWebhookReplayResponse) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{37}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *PreviewWebhookReplayResponse) GetCount() int32 {
@@ -2903,7 +3053,7 @@ type RecoverWebhookRequest struct {
 
 func (x *RecoverWebhookRequest) Reset() {
 	*x = RecoverWebhookRequest{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[38]
+	mi := &file_redial_v1_webhook_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2915,7 +3065,7 @@ func (x *RecoverWebhookRequest) String() string {
 func (*RecoverWebhookRequest) ProtoMessage() {}
 
 func (x *RecoverWebhookRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[38]
+	mi := &file_redial_v1_webhook_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2928,7 +3078,7 @@ func (x *RecoverWebhookRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecoverWebhookRequest.ProtoReflect.Descriptor instead.
 func (*RecoverWebhookRequest) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{38}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *RecoverWebhookRequest) GetWebhookId() string {
@@ -2971,7 +3121,7 @@ type RecoverWebhookResponse struct {
 
 func (x *RecoverWebhookResponse) Reset() {
 	*x = RecoverWebhookResponse{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[39]
+	mi := &file_redial_v1_webhook_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2983,7 +3133,7 @@ func (x *RecoverWebhookResponse) String() string {
 func (*RecoverWebhookResponse) ProtoMessage() {}
 
 func (x *RecoverWebhookResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[39]
+	mi := &file_redial_v1_webhook_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2996,7 +3146,7 @@ func (x *RecoverWebhookResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecoverWebhookResponse.ProtoReflect.Descriptor instead.
 func (*RecoverWebhookResponse) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{39}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *RecoverWebhookResponse) GetCount() int32 {
@@ -3049,7 +3199,7 @@ type ListWebhookReplaysRequest struct {
 
 func (x *ListWebhookReplaysRequest) Reset() {
 	*x = ListWebhookReplaysRequest{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[40]
+	mi := &file_redial_v1_webhook_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3061,7 +3211,7 @@ func (x *ListWebhookReplaysRequest) String() string {
 func (*ListWebhookReplaysRequest) ProtoMessage() {}
 
 func (x *ListWebhookReplaysRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[40]
+	mi := &file_redial_v1_webhook_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3074,7 +3224,7 @@ func (x *ListWebhookReplaysRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListWebhookReplaysRequest.ProtoReflect.Descriptor instead.
 func (*ListWebhookReplaysRequest) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{40}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *ListWebhookReplaysRequest) GetWebhookId() string {
@@ -3111,7 +3261,7 @@ type ListWebhookReplaysResponse struct {
 
 func (x *ListWebhookReplaysResponse) Reset() {
 	*x = ListWebhookReplaysResponse{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[41]
+	mi := &file_redial_v1_webhook_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3123,7 +3273,7 @@ func (x *ListWebhookReplaysResponse) String() string {
 func (*ListWebhookReplaysResponse) ProtoMessage() {}
 
 func (x *ListWebhookReplaysResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[41]
+	mi := &file_redial_v1_webhook_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3136,7 +3286,7 @@ func (x *ListWebhookReplaysResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListWebhookReplaysResponse.ProtoReflect.Descriptor instead.
 func (*ListWebhookReplaysResponse) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{41}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *ListWebhookReplaysResponse) GetReplays() []*Replay {
@@ -3164,7 +3314,7 @@ type CancelWebhookReplayRequest struct {
 
 func (x *CancelWebhookReplayRequest) Reset() {
 	*x = CancelWebhookReplayRequest{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[42]
+	mi := &file_redial_v1_webhook_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3176,7 +3326,7 @@ func (x *CancelWebhookReplayRequest) String() string {
 func (*CancelWebhookReplayRequest) ProtoMessage() {}
 
 func (x *CancelWebhookReplayRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[42]
+	mi := &file_redial_v1_webhook_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3189,7 +3339,7 @@ func (x *CancelWebhookReplayRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelWebhookReplayRequest.ProtoReflect.Descriptor instead.
 func (*CancelWebhookReplayRequest) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{42}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *CancelWebhookReplayRequest) GetReplayId() string {
@@ -3210,7 +3360,7 @@ type CancelWebhookReplayResponse struct {
 
 func (x *CancelWebhookReplayResponse) Reset() {
 	*x = CancelWebhookReplayResponse{}
-	mi := &file_redial_v1_webhook_proto_msgTypes[43]
+	mi := &file_redial_v1_webhook_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3222,7 +3372,7 @@ func (x *CancelWebhookReplayResponse) String() string {
 func (*CancelWebhookReplayResponse) ProtoMessage() {}
 
 func (x *CancelWebhookReplayResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_webhook_proto_msgTypes[43]
+	mi := &file_redial_v1_webhook_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3235,7 +3385,7 @@ func (x *CancelWebhookReplayResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelWebhookReplayResponse.ProtoReflect.Descriptor instead.
 func (*CancelWebhookReplayResponse) Descriptor() ([]byte, []int) {
-	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{43}
+	return file_redial_v1_webhook_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *CancelWebhookReplayResponse) GetReplay() *Replay {
@@ -3249,7 +3399,7 @@ var File_redial_v1_webhook_proto protoreflect.FileDescriptor
 
 const file_redial_v1_webhook_proto_rawDesc = "" +
 	"\n" +
-	"\x17redial/v1/webhook.proto\x12\tredial.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1eredial/v1/authentication.proto\x1a\x16redial/v1/broker.proto\x1a\x18redial/v1/delivery.proto\x1a\x14redial/v1/pull.proto\x1a\x16redial/v1/replay.proto\x1a\x15redial/v1/rules.proto\"\xcf\n" +
+	"\x17redial/v1/webhook.proto\x12\tredial.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1eredial/v1/authentication.proto\x1a\x16redial/v1/broker.proto\x1a\x18redial/v1/delivery.proto\x1a\x14redial/v1/pull.proto\x1a\x16redial/v1/replay.proto\x1a\x15redial/v1/rules.proto\"\xed\n" +
 	"\n" +
 	"\aWebhook\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12'\n" +
@@ -3283,7 +3433,8 @@ const file_redial_v1_webhook_proto_rawDesc = "" +
 	"\x04etag\x18\x16 \x01(\tR\x04etag\x12\x12\n" +
 	"\x04kind\x18\x17 \x01(\tR\x04kind\x121\n" +
 	"\x06oauth2\x18\x18 \x01(\v2\x19.redial.v1.OAuth2SettingsR\x06oauth2\x12(\n" +
-	"\x03tls\x18\x19 \x01(\v2\x16.redial.v1.TlsSettingsR\x03tls\x12(\n" +
+	"\x03tls\x18\x19 \x01(\v2\x16.redial.v1.TlsSettingsR\x03tls\x12\x1c\n" +
+	"\ttransform\x18\x1a \x01(\tR\ttransform\x12(\n" +
 	"\x03sqs\x18\x1b \x01(\v2\x16.redial.v1.SqsSettingsR\x03sqs\x12.\n" +
 	"\x05kafka\x18\x1c \x01(\v2\x18.redial.v1.KafkaSettingsR\x05kafka\x12<\n" +
 	"\fidle_timeout\x18\x1d \x01(\v2\x19.google.protobuf.DurationR\vidleTimeout\x12]\n" +
@@ -3296,7 +3447,7 @@ const file_redial_v1_webhook_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"E\n" +
 	"\tSignature\x12\x16\n" +
 	"\x06scheme\x18\x01 \x01(\tR\x06scheme\x12 \n" +
-	"\x06header\x18\x02 \x01(\tB\b\xbaH\x05r\x03\x18\x80\x01R\x06header\"\xaf\n" +
+	"\x06header\x18\x02 \x01(\tB\b\xbaH\x05r\x03\x18\x80\x01R\x06header\"\xd7\n" +
 	"\n" +
 	"\x14CreateWebhookRequest\x12/\n" +
 	"\x0forganization_id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x0eorganizationId\x12\x10\n" +
@@ -3327,7 +3478,8 @@ const file_redial_v1_webhook_proto_rawDesc = "" +
 	"\bmetadata\x18\x10 \x03(\v2-.redial.v1.CreateWebhookRequest.MetadataEntryB\b\xbaH\x05\x9a\x01\x02\x10\x14R\bmetadata\x124\n" +
 	"\x04kind\x18\x11 \x01(\tB \xbaH\x1d\xd8\x01\x01r\x18R\x04httpR\x04pullR\x03sqsR\x05kafkaR\x04kind\x121\n" +
 	"\x06oauth2\x18\x12 \x01(\v2\x19.redial.v1.OAuth2SettingsR\x06oauth2\x12(\n" +
-	"\x03tls\x18\x13 \x01(\v2\x16.redial.v1.TlsSettingsR\x03tls\x12(\n" +
+	"\x03tls\x18\x13 \x01(\v2\x16.redial.v1.TlsSettingsR\x03tls\x12&\n" +
+	"\ttransform\x18\x14 \x01(\tB\b\xbaH\x05r\x03\x18\x80@R\ttransform\x12(\n" +
 	"\x03sqs\x18\x15 \x01(\v2\x16.redial.v1.SqsSettingsR\x03sqs\x12.\n" +
 	"\x05kafka\x18\x16 \x01(\v2\x18.redial.v1.KafkaSettingsR\x05kafka\x12N\n" +
 	"\fidle_timeout\x18\x17 \x01(\v2\x19.google.protobuf.DurationB\x10\xbaH\r\xaa\x01\n" +
@@ -3355,7 +3507,7 @@ const file_redial_v1_webhook_proto_rawDesc = "" +
 	"page_token\x18\x04 \x01(\tR\tpageToken\"n\n" +
 	"\x14ListWebhooksResponse\x12.\n" +
 	"\bwebhooks\x18\x01 \x03(\v2\x12.redial.v1.WebhookR\bwebhooks\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xb8\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xf3\n" +
 	"\n" +
 	"\x14UpdateWebhookRequest\x12*\n" +
 	"\n" +
@@ -3385,7 +3537,8 @@ const file_redial_v1_webhook_proto_rawDesc = "" +
 	"\bmetadata\x18\x0f \x03(\v2-.redial.v1.UpdateWebhookRequest.MetadataEntryB\b\xbaH\x05\x9a\x01\x02\x10\x14R\bmetadata\x12\x12\n" +
 	"\x04etag\x18\x10 \x01(\tR\x04etag\x121\n" +
 	"\x06oauth2\x18\x11 \x01(\v2\x19.redial.v1.OAuth2SettingsR\x06oauth2\x12(\n" +
-	"\x03tls\x18\x12 \x01(\v2\x16.redial.v1.TlsSettingsR\x03tls\x12(\n" +
+	"\x03tls\x18\x12 \x01(\v2\x16.redial.v1.TlsSettingsR\x03tls\x12+\n" +
+	"\ttransform\x18\x13 \x01(\tB\b\xbaH\x05r\x03\x18\x80@H\tR\ttransform\x88\x01\x01\x12(\n" +
 	"\x03sqs\x18\x14 \x01(\v2\x16.redial.v1.SqsSettingsR\x03sqs\x12.\n" +
 	"\x05kafka\x18\x15 \x01(\v2\x18.redial.v1.KafkaSettingsR\x05kafka\x1a:\n" +
 	"\fHeadersEntry\x12\x10\n" +
@@ -3403,7 +3556,9 @@ const file_redial_v1_webhook_proto_rawDesc = "" +
 	"\a_filterB\n" +
 	"\n" +
 	"\b_orderedB\r\n" +
-	"\v_rate_limit\"E\n" +
+	"\v_rate_limitB\f\n" +
+	"\n" +
+	"_transform\"E\n" +
 	"\x15UpdateWebhookResponse\x12,\n" +
 	"\awebhook\x18\x01 \x01(\v2\x12.redial.v1.WebhookR\awebhook\"B\n" +
 	"\x14DeleteWebhookRequest\x12*\n" +
@@ -3511,7 +3666,15 @@ const file_redial_v1_webhook_proto_rawDesc = "" +
 	"event_type\x18\x02 \x01(\tR\teventType\x12=\n" +
 	"\fpublished_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\vpublishedAt\x12\x16\n" +
 	"\x06passed\x18\x04 \x01(\bR\x06passed\x12\x14\n" +
-	"\x05error\x18\x05 \x01(\tR\x05error\"\xfc\x01\n" +
+	"\x05error\x18\x05 \x01(\tR\x05error\"\xad\x01\n" +
+	"\x17PreviewTransformRequest\x12&\n" +
+	"\ttransform\x18\x01 \x01(\tB\b\xbaH\x05r\x03\x18\x80@R\ttransform\x12+\n" +
+	"\n" +
+	"event_type\x18\x02 \x01(\tB\f\xbaH\t\xd8\x01\x01r\x04\xf0\xe7#\x01R\teventType\x12\x12\n" +
+	"\x04data\x18\x03 \x01(\tR\x04data\x12)\n" +
+	"\bevent_id\x18\x04 \x01(\tB\x0e\xbaH\v\xd8\x01\x01r\x06:\x04evt_R\aeventId\".\n" +
+	"\x18PreviewTransformResponse\x12\x12\n" +
+	"\x04body\x18\x01 \x01(\tR\x04body\"\xfc\x01\n" +
 	"\x1aCreateWebhookReplayRequest\x12*\n" +
 	"\n" +
 	"webhook_id\x18\x01 \x01(\tB\v\xbaH\br\x06:\x04whk_R\twebhookId\x120\n" +
@@ -3558,7 +3721,7 @@ const file_redial_v1_webhook_proto_rawDesc = "" +
 	"\x1aCancelWebhookReplayRequest\x12(\n" +
 	"\treplay_id\x18\x01 \x01(\tB\v\xbaH\br\x06:\x04rpl_R\breplayId\"H\n" +
 	"\x1bCancelWebhookReplayResponse\x12)\n" +
-	"\x06replay\x18\x01 \x01(\v2\x11.redial.v1.ReplayR\x06replay2\xba\x10\n" +
+	"\x06replay\x18\x01 \x01(\v2\x11.redial.v1.ReplayR\x06replay2\x9c\x11\n" +
 	"\x0eWebhookService\x12R\n" +
 	"\rCreateWebhook\x12\x1f.redial.v1.CreateWebhookRequest\x1a .redial.v1.CreateWebhookResponse\x12N\n" +
 	"\n" +
@@ -3575,7 +3738,8 @@ const file_redial_v1_webhook_proto_rawDesc = "" +
 	"\x0fGetWebhookStats\x12!.redial.v1.GetWebhookStatsRequest\x1a\".redial.v1.GetWebhookStatsResponse\"\x03\x90\x02\x01\x12j\n" +
 	"\x15ResendWebhookDelivery\x12'.redial.v1.ResendWebhookDeliveryRequest\x1a(.redial.v1.ResendWebhookDeliveryResponse\x12[\n" +
 	"\x10SendWebhookEvent\x12\".redial.v1.SendWebhookEventRequest\x1a#.redial.v1.SendWebhookEventResponse\x12W\n" +
-	"\rPreviewFilter\x12\x1f.redial.v1.PreviewFilterRequest\x1a .redial.v1.PreviewFilterResponse\"\x03\x90\x02\x01\x12d\n" +
+	"\rPreviewFilter\x12\x1f.redial.v1.PreviewFilterRequest\x1a .redial.v1.PreviewFilterResponse\"\x03\x90\x02\x01\x12`\n" +
+	"\x10PreviewTransform\x12\".redial.v1.PreviewTransformRequest\x1a#.redial.v1.PreviewTransformResponse\"\x03\x90\x02\x01\x12d\n" +
 	"\x13CreateWebhookReplay\x12%.redial.v1.CreateWebhookReplayRequest\x1a&.redial.v1.CreateWebhookReplayResponse\x12l\n" +
 	"\x14PreviewWebhookReplay\x12&.redial.v1.PreviewWebhookReplayRequest\x1a'.redial.v1.PreviewWebhookReplayResponse\"\x03\x90\x02\x01\x12U\n" +
 	"\x0eRecoverWebhook\x12 .redial.v1.RecoverWebhookRequest\x1a!.redial.v1.RecoverWebhookResponse\x12f\n" +
@@ -3596,7 +3760,7 @@ func file_redial_v1_webhook_proto_rawDescGZIP() []byte {
 	return file_redial_v1_webhook_proto_rawDescData
 }
 
-var file_redial_v1_webhook_proto_msgTypes = make([]protoimpl.MessageInfo, 50)
+var file_redial_v1_webhook_proto_msgTypes = make([]protoimpl.MessageInfo, 52)
 var file_redial_v1_webhook_proto_goTypes = []any{
 	(*Webhook)(nil),                       // 0: redial.v1.Webhook
 	(*Signature)(nil),                     // 1: redial.v1.Signature
@@ -3632,99 +3796,101 @@ var file_redial_v1_webhook_proto_goTypes = []any{
 	(*PreviewFilterRequest)(nil),          // 31: redial.v1.PreviewFilterRequest
 	(*PreviewFilterResponse)(nil),         // 32: redial.v1.PreviewFilterResponse
 	(*FilterResult)(nil),                  // 33: redial.v1.FilterResult
-	(*CreateWebhookReplayRequest)(nil),    // 34: redial.v1.CreateWebhookReplayRequest
-	(*CreateWebhookReplayResponse)(nil),   // 35: redial.v1.CreateWebhookReplayResponse
-	(*PreviewWebhookReplayRequest)(nil),   // 36: redial.v1.PreviewWebhookReplayRequest
-	(*PreviewWebhookReplayResponse)(nil),  // 37: redial.v1.PreviewWebhookReplayResponse
-	(*RecoverWebhookRequest)(nil),         // 38: redial.v1.RecoverWebhookRequest
-	(*RecoverWebhookResponse)(nil),        // 39: redial.v1.RecoverWebhookResponse
-	(*ListWebhookReplaysRequest)(nil),     // 40: redial.v1.ListWebhookReplaysRequest
-	(*ListWebhookReplaysResponse)(nil),    // 41: redial.v1.ListWebhookReplaysResponse
-	(*CancelWebhookReplayRequest)(nil),    // 42: redial.v1.CancelWebhookReplayRequest
-	(*CancelWebhookReplayResponse)(nil),   // 43: redial.v1.CancelWebhookReplayResponse
-	nil,                                   // 44: redial.v1.Webhook.HeadersEntry
-	nil,                                   // 45: redial.v1.Webhook.MetadataEntry
-	nil,                                   // 46: redial.v1.CreateWebhookRequest.HeadersEntry
-	nil,                                   // 47: redial.v1.CreateWebhookRequest.MetadataEntry
-	nil,                                   // 48: redial.v1.UpdateWebhookRequest.HeadersEntry
-	nil,                                   // 49: redial.v1.UpdateWebhookRequest.MetadataEntry
-	(*timestamppb.Timestamp)(nil),         // 50: google.protobuf.Timestamp
-	(*OAuth2Settings)(nil),                // 51: redial.v1.OAuth2Settings
-	(*TlsSettings)(nil),                   // 52: redial.v1.TlsSettings
-	(*SqsSettings)(nil),                   // 53: redial.v1.SqsSettings
-	(*KafkaSettings)(nil),                 // 54: redial.v1.KafkaSettings
-	(*durationpb.Duration)(nil),           // 55: google.protobuf.Duration
-	(*fieldmaskpb.FieldMask)(nil),         // 56: google.protobuf.FieldMask
-	(*Attempt)(nil),                       // 57: redial.v1.Attempt
-	(*Delivery)(nil),                      // 58: redial.v1.Delivery
-	(*Replay)(nil),                        // 59: redial.v1.Replay
-	(*PullDeliveriesRequest)(nil),         // 60: redial.v1.PullDeliveriesRequest
-	(*SettleDeliveriesRequest)(nil),       // 61: redial.v1.SettleDeliveriesRequest
-	(*PullDeliveriesResponse)(nil),        // 62: redial.v1.PullDeliveriesResponse
-	(*SettleDeliveriesResponse)(nil),      // 63: redial.v1.SettleDeliveriesResponse
+	(*PreviewTransformRequest)(nil),       // 34: redial.v1.PreviewTransformRequest
+	(*PreviewTransformResponse)(nil),      // 35: redial.v1.PreviewTransformResponse
+	(*CreateWebhookReplayRequest)(nil),    // 36: redial.v1.CreateWebhookReplayRequest
+	(*CreateWebhookReplayResponse)(nil),   // 37: redial.v1.CreateWebhookReplayResponse
+	(*PreviewWebhookReplayRequest)(nil),   // 38: redial.v1.PreviewWebhookReplayRequest
+	(*PreviewWebhookReplayResponse)(nil),  // 39: redial.v1.PreviewWebhookReplayResponse
+	(*RecoverWebhookRequest)(nil),         // 40: redial.v1.RecoverWebhookRequest
+	(*RecoverWebhookResponse)(nil),        // 41: redial.v1.RecoverWebhookResponse
+	(*ListWebhookReplaysRequest)(nil),     // 42: redial.v1.ListWebhookReplaysRequest
+	(*ListWebhookReplaysResponse)(nil),    // 43: redial.v1.ListWebhookReplaysResponse
+	(*CancelWebhookReplayRequest)(nil),    // 44: redial.v1.CancelWebhookReplayRequest
+	(*CancelWebhookReplayResponse)(nil),   // 45: redial.v1.CancelWebhookReplayResponse
+	nil,                                   // 46: redial.v1.Webhook.HeadersEntry
+	nil,                                   // 47: redial.v1.Webhook.MetadataEntry
+	nil,                                   // 48: redial.v1.CreateWebhookRequest.HeadersEntry
+	nil,                                   // 49: redial.v1.CreateWebhookRequest.MetadataEntry
+	nil,                                   // 50: redial.v1.UpdateWebhookRequest.HeadersEntry
+	nil,                                   // 51: redial.v1.UpdateWebhookRequest.MetadataEntry
+	(*timestamppb.Timestamp)(nil),         // 52: google.protobuf.Timestamp
+	(*OAuth2Settings)(nil),                // 53: redial.v1.OAuth2Settings
+	(*TlsSettings)(nil),                   // 54: redial.v1.TlsSettings
+	(*SqsSettings)(nil),                   // 55: redial.v1.SqsSettings
+	(*KafkaSettings)(nil),                 // 56: redial.v1.KafkaSettings
+	(*durationpb.Duration)(nil),           // 57: google.protobuf.Duration
+	(*fieldmaskpb.FieldMask)(nil),         // 58: google.protobuf.FieldMask
+	(*Attempt)(nil),                       // 59: redial.v1.Attempt
+	(*Delivery)(nil),                      // 60: redial.v1.Delivery
+	(*Replay)(nil),                        // 61: redial.v1.Replay
+	(*PullDeliveriesRequest)(nil),         // 62: redial.v1.PullDeliveriesRequest
+	(*SettleDeliveriesRequest)(nil),       // 63: redial.v1.SettleDeliveriesRequest
+	(*PullDeliveriesResponse)(nil),        // 64: redial.v1.PullDeliveriesResponse
+	(*SettleDeliveriesResponse)(nil),      // 65: redial.v1.SettleDeliveriesResponse
 }
 var file_redial_v1_webhook_proto_depIdxs = []int32{
-	44, // 0: redial.v1.Webhook.headers:type_name -> redial.v1.Webhook.HeadersEntry
-	50, // 1: redial.v1.Webhook.failing_since:type_name -> google.protobuf.Timestamp
-	50, // 2: redial.v1.Webhook.last_success_at:type_name -> google.protobuf.Timestamp
-	50, // 3: redial.v1.Webhook.created_at:type_name -> google.protobuf.Timestamp
-	50, // 4: redial.v1.Webhook.updated_at:type_name -> google.protobuf.Timestamp
-	50, // 5: redial.v1.Webhook.paused_at:type_name -> google.protobuf.Timestamp
+	46, // 0: redial.v1.Webhook.headers:type_name -> redial.v1.Webhook.HeadersEntry
+	52, // 1: redial.v1.Webhook.failing_since:type_name -> google.protobuf.Timestamp
+	52, // 2: redial.v1.Webhook.last_success_at:type_name -> google.protobuf.Timestamp
+	52, // 3: redial.v1.Webhook.created_at:type_name -> google.protobuf.Timestamp
+	52, // 4: redial.v1.Webhook.updated_at:type_name -> google.protobuf.Timestamp
+	52, // 5: redial.v1.Webhook.paused_at:type_name -> google.protobuf.Timestamp
 	1,  // 6: redial.v1.Webhook.signatures:type_name -> redial.v1.Signature
-	45, // 7: redial.v1.Webhook.metadata:type_name -> redial.v1.Webhook.MetadataEntry
-	51, // 8: redial.v1.Webhook.oauth2:type_name -> redial.v1.OAuth2Settings
-	52, // 9: redial.v1.Webhook.tls:type_name -> redial.v1.TlsSettings
-	53, // 10: redial.v1.Webhook.sqs:type_name -> redial.v1.SqsSettings
-	54, // 11: redial.v1.Webhook.kafka:type_name -> redial.v1.KafkaSettings
-	55, // 12: redial.v1.Webhook.idle_timeout:type_name -> google.protobuf.Duration
-	50, // 13: redial.v1.Webhook.client_certificate_expires_at:type_name -> google.protobuf.Timestamp
-	46, // 14: redial.v1.CreateWebhookRequest.headers:type_name -> redial.v1.CreateWebhookRequest.HeadersEntry
+	47, // 7: redial.v1.Webhook.metadata:type_name -> redial.v1.Webhook.MetadataEntry
+	53, // 8: redial.v1.Webhook.oauth2:type_name -> redial.v1.OAuth2Settings
+	54, // 9: redial.v1.Webhook.tls:type_name -> redial.v1.TlsSettings
+	55, // 10: redial.v1.Webhook.sqs:type_name -> redial.v1.SqsSettings
+	56, // 11: redial.v1.Webhook.kafka:type_name -> redial.v1.KafkaSettings
+	57, // 12: redial.v1.Webhook.idle_timeout:type_name -> google.protobuf.Duration
+	52, // 13: redial.v1.Webhook.client_certificate_expires_at:type_name -> google.protobuf.Timestamp
+	48, // 14: redial.v1.CreateWebhookRequest.headers:type_name -> redial.v1.CreateWebhookRequest.HeadersEntry
 	1,  // 15: redial.v1.CreateWebhookRequest.signatures:type_name -> redial.v1.Signature
-	47, // 16: redial.v1.CreateWebhookRequest.metadata:type_name -> redial.v1.CreateWebhookRequest.MetadataEntry
-	51, // 17: redial.v1.CreateWebhookRequest.oauth2:type_name -> redial.v1.OAuth2Settings
-	52, // 18: redial.v1.CreateWebhookRequest.tls:type_name -> redial.v1.TlsSettings
-	53, // 19: redial.v1.CreateWebhookRequest.sqs:type_name -> redial.v1.SqsSettings
-	54, // 20: redial.v1.CreateWebhookRequest.kafka:type_name -> redial.v1.KafkaSettings
-	55, // 21: redial.v1.CreateWebhookRequest.idle_timeout:type_name -> google.protobuf.Duration
+	49, // 16: redial.v1.CreateWebhookRequest.metadata:type_name -> redial.v1.CreateWebhookRequest.MetadataEntry
+	53, // 17: redial.v1.CreateWebhookRequest.oauth2:type_name -> redial.v1.OAuth2Settings
+	54, // 18: redial.v1.CreateWebhookRequest.tls:type_name -> redial.v1.TlsSettings
+	55, // 19: redial.v1.CreateWebhookRequest.sqs:type_name -> redial.v1.SqsSettings
+	56, // 20: redial.v1.CreateWebhookRequest.kafka:type_name -> redial.v1.KafkaSettings
+	57, // 21: redial.v1.CreateWebhookRequest.idle_timeout:type_name -> google.protobuf.Duration
 	0,  // 22: redial.v1.CreateWebhookResponse.webhook:type_name -> redial.v1.Webhook
 	0,  // 23: redial.v1.GetWebhookResponse.webhook:type_name -> redial.v1.Webhook
 	0,  // 24: redial.v1.ListWebhooksResponse.webhooks:type_name -> redial.v1.Webhook
-	48, // 25: redial.v1.UpdateWebhookRequest.headers:type_name -> redial.v1.UpdateWebhookRequest.HeadersEntry
-	56, // 26: redial.v1.UpdateWebhookRequest.update_mask:type_name -> google.protobuf.FieldMask
+	50, // 25: redial.v1.UpdateWebhookRequest.headers:type_name -> redial.v1.UpdateWebhookRequest.HeadersEntry
+	58, // 26: redial.v1.UpdateWebhookRequest.update_mask:type_name -> google.protobuf.FieldMask
 	1,  // 27: redial.v1.UpdateWebhookRequest.signatures:type_name -> redial.v1.Signature
-	49, // 28: redial.v1.UpdateWebhookRequest.metadata:type_name -> redial.v1.UpdateWebhookRequest.MetadataEntry
-	51, // 29: redial.v1.UpdateWebhookRequest.oauth2:type_name -> redial.v1.OAuth2Settings
-	52, // 30: redial.v1.UpdateWebhookRequest.tls:type_name -> redial.v1.TlsSettings
-	53, // 31: redial.v1.UpdateWebhookRequest.sqs:type_name -> redial.v1.SqsSettings
-	54, // 32: redial.v1.UpdateWebhookRequest.kafka:type_name -> redial.v1.KafkaSettings
+	51, // 28: redial.v1.UpdateWebhookRequest.metadata:type_name -> redial.v1.UpdateWebhookRequest.MetadataEntry
+	53, // 29: redial.v1.UpdateWebhookRequest.oauth2:type_name -> redial.v1.OAuth2Settings
+	54, // 30: redial.v1.UpdateWebhookRequest.tls:type_name -> redial.v1.TlsSettings
+	55, // 31: redial.v1.UpdateWebhookRequest.sqs:type_name -> redial.v1.SqsSettings
+	56, // 32: redial.v1.UpdateWebhookRequest.kafka:type_name -> redial.v1.KafkaSettings
 	0,  // 33: redial.v1.UpdateWebhookResponse.webhook:type_name -> redial.v1.Webhook
-	50, // 34: redial.v1.GetWebhookSecretResponse.old_secrets_expire_at:type_name -> google.protobuf.Timestamp
-	55, // 35: redial.v1.RotateWebhookSecretRequest.overlap:type_name -> google.protobuf.Duration
-	57, // 36: redial.v1.TestWebhookResponse.attempt:type_name -> redial.v1.Attempt
-	50, // 37: redial.v1.ListWebhookAttemptsRequest.since:type_name -> google.protobuf.Timestamp
-	50, // 38: redial.v1.ListWebhookAttemptsRequest.until:type_name -> google.protobuf.Timestamp
-	57, // 39: redial.v1.ListWebhookAttemptsResponse.attempts:type_name -> redial.v1.Attempt
-	50, // 40: redial.v1.ListWebhookDeliveriesRequest.since:type_name -> google.protobuf.Timestamp
-	50, // 41: redial.v1.ListWebhookDeliveriesRequest.until:type_name -> google.protobuf.Timestamp
-	58, // 42: redial.v1.ListWebhookDeliveriesResponse.deliveries:type_name -> redial.v1.Delivery
-	58, // 43: redial.v1.GetWebhookDeliveryResponse.delivery:type_name -> redial.v1.Delivery
-	50, // 44: redial.v1.GetWebhookStatsRequest.since:type_name -> google.protobuf.Timestamp
-	50, // 45: redial.v1.GetWebhookStatsRequest.until:type_name -> google.protobuf.Timestamp
+	52, // 34: redial.v1.GetWebhookSecretResponse.old_secrets_expire_at:type_name -> google.protobuf.Timestamp
+	57, // 35: redial.v1.RotateWebhookSecretRequest.overlap:type_name -> google.protobuf.Duration
+	59, // 36: redial.v1.TestWebhookResponse.attempt:type_name -> redial.v1.Attempt
+	52, // 37: redial.v1.ListWebhookAttemptsRequest.since:type_name -> google.protobuf.Timestamp
+	52, // 38: redial.v1.ListWebhookAttemptsRequest.until:type_name -> google.protobuf.Timestamp
+	59, // 39: redial.v1.ListWebhookAttemptsResponse.attempts:type_name -> redial.v1.Attempt
+	52, // 40: redial.v1.ListWebhookDeliveriesRequest.since:type_name -> google.protobuf.Timestamp
+	52, // 41: redial.v1.ListWebhookDeliveriesRequest.until:type_name -> google.protobuf.Timestamp
+	60, // 42: redial.v1.ListWebhookDeliveriesResponse.deliveries:type_name -> redial.v1.Delivery
+	60, // 43: redial.v1.GetWebhookDeliveryResponse.delivery:type_name -> redial.v1.Delivery
+	52, // 44: redial.v1.GetWebhookStatsRequest.since:type_name -> google.protobuf.Timestamp
+	52, // 45: redial.v1.GetWebhookStatsRequest.until:type_name -> google.protobuf.Timestamp
 	26, // 46: redial.v1.GetWebhookStatsResponse.hours:type_name -> redial.v1.HourlyStats
-	50, // 47: redial.v1.HourlyStats.start:type_name -> google.protobuf.Timestamp
-	58, // 48: redial.v1.ResendWebhookDeliveryResponse.delivery:type_name -> redial.v1.Delivery
-	58, // 49: redial.v1.SendWebhookEventResponse.delivery:type_name -> redial.v1.Delivery
+	52, // 47: redial.v1.HourlyStats.start:type_name -> google.protobuf.Timestamp
+	60, // 48: redial.v1.ResendWebhookDeliveryResponse.delivery:type_name -> redial.v1.Delivery
+	60, // 49: redial.v1.SendWebhookEventResponse.delivery:type_name -> redial.v1.Delivery
 	33, // 50: redial.v1.PreviewFilterResponse.results:type_name -> redial.v1.FilterResult
-	50, // 51: redial.v1.FilterResult.published_at:type_name -> google.protobuf.Timestamp
-	50, // 52: redial.v1.CreateWebhookReplayRequest.since:type_name -> google.protobuf.Timestamp
-	50, // 53: redial.v1.CreateWebhookReplayRequest.until:type_name -> google.protobuf.Timestamp
-	50, // 54: redial.v1.PreviewWebhookReplayRequest.since:type_name -> google.protobuf.Timestamp
-	50, // 55: redial.v1.PreviewWebhookReplayRequest.until:type_name -> google.protobuf.Timestamp
-	50, // 56: redial.v1.PreviewWebhookReplayResponse.oldest_available:type_name -> google.protobuf.Timestamp
-	50, // 57: redial.v1.RecoverWebhookResponse.oldest:type_name -> google.protobuf.Timestamp
-	59, // 58: redial.v1.RecoverWebhookResponse.replay:type_name -> redial.v1.Replay
-	59, // 59: redial.v1.ListWebhookReplaysResponse.replays:type_name -> redial.v1.Replay
-	59, // 60: redial.v1.CancelWebhookReplayResponse.replay:type_name -> redial.v1.Replay
+	52, // 51: redial.v1.FilterResult.published_at:type_name -> google.protobuf.Timestamp
+	52, // 52: redial.v1.CreateWebhookReplayRequest.since:type_name -> google.protobuf.Timestamp
+	52, // 53: redial.v1.CreateWebhookReplayRequest.until:type_name -> google.protobuf.Timestamp
+	52, // 54: redial.v1.PreviewWebhookReplayRequest.since:type_name -> google.protobuf.Timestamp
+	52, // 55: redial.v1.PreviewWebhookReplayRequest.until:type_name -> google.protobuf.Timestamp
+	52, // 56: redial.v1.PreviewWebhookReplayResponse.oldest_available:type_name -> google.protobuf.Timestamp
+	52, // 57: redial.v1.RecoverWebhookResponse.oldest:type_name -> google.protobuf.Timestamp
+	61, // 58: redial.v1.RecoverWebhookResponse.replay:type_name -> redial.v1.Replay
+	61, // 59: redial.v1.ListWebhookReplaysResponse.replays:type_name -> redial.v1.Replay
+	61, // 60: redial.v1.CancelWebhookReplayResponse.replay:type_name -> redial.v1.Replay
 	2,  // 61: redial.v1.WebhookService.CreateWebhook:input_type -> redial.v1.CreateWebhookRequest
 	4,  // 62: redial.v1.WebhookService.GetWebhook:input_type -> redial.v1.GetWebhookRequest
 	6,  // 63: redial.v1.WebhookService.ListWebhooks:input_type -> redial.v1.ListWebhooksRequest
@@ -3740,37 +3906,39 @@ var file_redial_v1_webhook_proto_depIdxs = []int32{
 	27, // 73: redial.v1.WebhookService.ResendWebhookDelivery:input_type -> redial.v1.ResendWebhookDeliveryRequest
 	29, // 74: redial.v1.WebhookService.SendWebhookEvent:input_type -> redial.v1.SendWebhookEventRequest
 	31, // 75: redial.v1.WebhookService.PreviewFilter:input_type -> redial.v1.PreviewFilterRequest
-	34, // 76: redial.v1.WebhookService.CreateWebhookReplay:input_type -> redial.v1.CreateWebhookReplayRequest
-	36, // 77: redial.v1.WebhookService.PreviewWebhookReplay:input_type -> redial.v1.PreviewWebhookReplayRequest
-	38, // 78: redial.v1.WebhookService.RecoverWebhook:input_type -> redial.v1.RecoverWebhookRequest
-	40, // 79: redial.v1.WebhookService.ListWebhookReplays:input_type -> redial.v1.ListWebhookReplaysRequest
-	42, // 80: redial.v1.WebhookService.CancelWebhookReplay:input_type -> redial.v1.CancelWebhookReplayRequest
-	60, // 81: redial.v1.WebhookService.PullDeliveries:input_type -> redial.v1.PullDeliveriesRequest
-	61, // 82: redial.v1.WebhookService.SettleDeliveries:input_type -> redial.v1.SettleDeliveriesRequest
-	3,  // 83: redial.v1.WebhookService.CreateWebhook:output_type -> redial.v1.CreateWebhookResponse
-	5,  // 84: redial.v1.WebhookService.GetWebhook:output_type -> redial.v1.GetWebhookResponse
-	7,  // 85: redial.v1.WebhookService.ListWebhooks:output_type -> redial.v1.ListWebhooksResponse
-	9,  // 86: redial.v1.WebhookService.UpdateWebhook:output_type -> redial.v1.UpdateWebhookResponse
-	11, // 87: redial.v1.WebhookService.DeleteWebhook:output_type -> redial.v1.DeleteWebhookResponse
-	13, // 88: redial.v1.WebhookService.GetWebhookSecret:output_type -> redial.v1.GetWebhookSecretResponse
-	15, // 89: redial.v1.WebhookService.RotateWebhookSecret:output_type -> redial.v1.RotateWebhookSecretResponse
-	17, // 90: redial.v1.WebhookService.TestWebhook:output_type -> redial.v1.TestWebhookResponse
-	19, // 91: redial.v1.WebhookService.ListWebhookAttempts:output_type -> redial.v1.ListWebhookAttemptsResponse
-	21, // 92: redial.v1.WebhookService.ListWebhookDeliveries:output_type -> redial.v1.ListWebhookDeliveriesResponse
-	23, // 93: redial.v1.WebhookService.GetWebhookDelivery:output_type -> redial.v1.GetWebhookDeliveryResponse
-	25, // 94: redial.v1.WebhookService.GetWebhookStats:output_type -> redial.v1.GetWebhookStatsResponse
-	28, // 95: redial.v1.WebhookService.ResendWebhookDelivery:output_type -> redial.v1.ResendWebhookDeliveryResponse
-	30, // 96: redial.v1.WebhookService.SendWebhookEvent:output_type -> redial.v1.SendWebhookEventResponse
-	32, // 97: redial.v1.WebhookService.PreviewFilter:output_type -> redial.v1.PreviewFilterResponse
-	35, // 98: redial.v1.WebhookService.CreateWebhookReplay:output_type -> redial.v1.CreateWebhookReplayResponse
-	37, // 99: redial.v1.WebhookService.PreviewWebhookReplay:output_type -> redial.v1.PreviewWebhookReplayResponse
-	39, // 100: redial.v1.WebhookService.RecoverWebhook:output_type -> redial.v1.RecoverWebhookResponse
-	41, // 101: redial.v1.WebhookService.ListWebhookReplays:output_type -> redial.v1.ListWebhookReplaysResponse
-	43, // 102: redial.v1.WebhookService.CancelWebhookReplay:output_type -> redial.v1.CancelWebhookReplayResponse
-	62, // 103: redial.v1.WebhookService.PullDeliveries:output_type -> redial.v1.PullDeliveriesResponse
-	63, // 104: redial.v1.WebhookService.SettleDeliveries:output_type -> redial.v1.SettleDeliveriesResponse
-	83, // [83:105] is the sub-list for method output_type
-	61, // [61:83] is the sub-list for method input_type
+	34, // 76: redial.v1.WebhookService.PreviewTransform:input_type -> redial.v1.PreviewTransformRequest
+	36, // 77: redial.v1.WebhookService.CreateWebhookReplay:input_type -> redial.v1.CreateWebhookReplayRequest
+	38, // 78: redial.v1.WebhookService.PreviewWebhookReplay:input_type -> redial.v1.PreviewWebhookReplayRequest
+	40, // 79: redial.v1.WebhookService.RecoverWebhook:input_type -> redial.v1.RecoverWebhookRequest
+	42, // 80: redial.v1.WebhookService.ListWebhookReplays:input_type -> redial.v1.ListWebhookReplaysRequest
+	44, // 81: redial.v1.WebhookService.CancelWebhookReplay:input_type -> redial.v1.CancelWebhookReplayRequest
+	62, // 82: redial.v1.WebhookService.PullDeliveries:input_type -> redial.v1.PullDeliveriesRequest
+	63, // 83: redial.v1.WebhookService.SettleDeliveries:input_type -> redial.v1.SettleDeliveriesRequest
+	3,  // 84: redial.v1.WebhookService.CreateWebhook:output_type -> redial.v1.CreateWebhookResponse
+	5,  // 85: redial.v1.WebhookService.GetWebhook:output_type -> redial.v1.GetWebhookResponse
+	7,  // 86: redial.v1.WebhookService.ListWebhooks:output_type -> redial.v1.ListWebhooksResponse
+	9,  // 87: redial.v1.WebhookService.UpdateWebhook:output_type -> redial.v1.UpdateWebhookResponse
+	11, // 88: redial.v1.WebhookService.DeleteWebhook:output_type -> redial.v1.DeleteWebhookResponse
+	13, // 89: redial.v1.WebhookService.GetWebhookSecret:output_type -> redial.v1.GetWebhookSecretResponse
+	15, // 90: redial.v1.WebhookService.RotateWebhookSecret:output_type -> redial.v1.RotateWebhookSecretResponse
+	17, // 91: redial.v1.WebhookService.TestWebhook:output_type -> redial.v1.TestWebhookResponse
+	19, // 92: redial.v1.WebhookService.ListWebhookAttempts:output_type -> redial.v1.ListWebhookAttemptsResponse
+	21, // 93: redial.v1.WebhookService.ListWebhookDeliveries:output_type -> redial.v1.ListWebhookDeliveriesResponse
+	23, // 94: redial.v1.WebhookService.GetWebhookDelivery:output_type -> redial.v1.GetWebhookDeliveryResponse
+	25, // 95: redial.v1.WebhookService.GetWebhookStats:output_type -> redial.v1.GetWebhookStatsResponse
+	28, // 96: redial.v1.WebhookService.ResendWebhookDelivery:output_type -> redial.v1.ResendWebhookDeliveryResponse
+	30, // 97: redial.v1.WebhookService.SendWebhookEvent:output_type -> redial.v1.SendWebhookEventResponse
+	32, // 98: redial.v1.WebhookService.PreviewFilter:output_type -> redial.v1.PreviewFilterResponse
+	35, // 99: redial.v1.WebhookService.PreviewTransform:output_type -> redial.v1.PreviewTransformResponse
+	37, // 100: redial.v1.WebhookService.CreateWebhookReplay:output_type -> redial.v1.CreateWebhookReplayResponse
+	39, // 101: redial.v1.WebhookService.PreviewWebhookReplay:output_type -> redial.v1.PreviewWebhookReplayResponse
+	41, // 102: redial.v1.WebhookService.RecoverWebhook:output_type -> redial.v1.RecoverWebhookResponse
+	43, // 103: redial.v1.WebhookService.ListWebhookReplays:output_type -> redial.v1.ListWebhookReplaysResponse
+	45, // 104: redial.v1.WebhookService.CancelWebhookReplay:output_type -> redial.v1.CancelWebhookReplayResponse
+	64, // 105: redial.v1.WebhookService.PullDeliveries:output_type -> redial.v1.PullDeliveriesResponse
+	65, // 106: redial.v1.WebhookService.SettleDeliveries:output_type -> redial.v1.SettleDeliveriesResponse
+	84, // [84:107] is the sub-list for method output_type
+	61, // [61:84] is the sub-list for method input_type
 	61, // [61:61] is the sub-list for extension type_name
 	61, // [61:61] is the sub-list for extension extendee
 	0,  // [0:61] is the sub-list for field type_name
@@ -3794,7 +3962,7 @@ func file_redial_v1_webhook_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_redial_v1_webhook_proto_rawDesc), len(file_redial_v1_webhook_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   50,
+			NumMessages:   52,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

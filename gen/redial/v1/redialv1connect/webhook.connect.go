@@ -78,6 +78,9 @@ const (
 	// WebhookServicePreviewFilterProcedure is the fully-qualified name of the WebhookService's
 	// PreviewFilter RPC.
 	WebhookServicePreviewFilterProcedure = "/redial.v1.WebhookService/PreviewFilter"
+	// WebhookServicePreviewTransformProcedure is the fully-qualified name of the WebhookService's
+	// PreviewTransform RPC.
+	WebhookServicePreviewTransformProcedure = "/redial.v1.WebhookService/PreviewTransform"
 	// WebhookServiceCreateWebhookReplayProcedure is the fully-qualified name of the WebhookService's
 	// CreateWebhookReplay RPC.
 	WebhookServiceCreateWebhookReplayProcedure = "/redial.v1.WebhookService/CreateWebhookReplay"
@@ -150,6 +153,10 @@ type WebhookServiceClient interface {
 	// Tries a filter on recent events, and saves and sends nothing. Fails with
 	// INVALID_ARGUMENT if the filter could not be saved.
 	PreviewFilter(context.Context, *v1.PreviewFilterRequest) (*v1.PreviewFilterResponse, error)
+	// Returns the body that a transform makes of a stored or an example event, and
+	// saves and sends nothing. Fails with INVALID_ARGUMENT if the transform could not
+	// be saved, or fails on the event.
+	PreviewTransform(context.Context, *v1.PreviewTransformRequest) (*v1.PreviewTransformResponse, error)
 	// Sends again, in the background, the events that had a failed attempt in a
 	// window and that the webhook has not acknowledged: the oldest 10,000, with one
 	// attempt each. Follow it with ListWebhookReplays.
@@ -297,6 +304,13 @@ func NewWebhookServiceClient(httpClient connect.HTTPClient, baseURL string, opts
 			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
 			connect.WithClientOptions(opts...),
 		),
+		previewTransform: connect.NewClient[v1.PreviewTransformRequest, v1.PreviewTransformResponse](
+			httpClient,
+			baseURL+WebhookServicePreviewTransformProcedure,
+			connect.WithSchema(webhookServiceMethods.ByName("PreviewTransform")),
+			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+			connect.WithClientOptions(opts...),
+		),
 		createWebhookReplay: connect.NewClient[v1.CreateWebhookReplayRequest, v1.CreateWebhookReplayResponse](
 			httpClient,
 			baseURL+WebhookServiceCreateWebhookReplayProcedure,
@@ -361,6 +375,7 @@ type webhookServiceClient struct {
 	resendWebhookDelivery *connect.Client[v1.ResendWebhookDeliveryRequest, v1.ResendWebhookDeliveryResponse]
 	sendWebhookEvent      *connect.Client[v1.SendWebhookEventRequest, v1.SendWebhookEventResponse]
 	previewFilter         *connect.Client[v1.PreviewFilterRequest, v1.PreviewFilterResponse]
+	previewTransform      *connect.Client[v1.PreviewTransformRequest, v1.PreviewTransformResponse]
 	createWebhookReplay   *connect.Client[v1.CreateWebhookReplayRequest, v1.CreateWebhookReplayResponse]
 	previewWebhookReplay  *connect.Client[v1.PreviewWebhookReplayRequest, v1.PreviewWebhookReplayResponse]
 	recoverWebhook        *connect.Client[v1.RecoverWebhookRequest, v1.RecoverWebhookResponse]
@@ -505,6 +520,15 @@ func (c *webhookServiceClient) PreviewFilter(ctx context.Context, req *v1.Previe
 	return nil, err
 }
 
+// PreviewTransform calls redial.v1.WebhookService.PreviewTransform.
+func (c *webhookServiceClient) PreviewTransform(ctx context.Context, req *v1.PreviewTransformRequest) (*v1.PreviewTransformResponse, error) {
+	response, err := c.previewTransform.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // CreateWebhookReplay calls redial.v1.WebhookService.CreateWebhookReplay.
 func (c *webhookServiceClient) CreateWebhookReplay(ctx context.Context, req *v1.CreateWebhookReplayRequest) (*v1.CreateWebhookReplayResponse, error) {
 	response, err := c.createWebhookReplay.CallUnary(ctx, connect.NewRequest(req))
@@ -617,6 +641,10 @@ type WebhookServiceHandler interface {
 	// Tries a filter on recent events, and saves and sends nothing. Fails with
 	// INVALID_ARGUMENT if the filter could not be saved.
 	PreviewFilter(context.Context, *v1.PreviewFilterRequest) (*v1.PreviewFilterResponse, error)
+	// Returns the body that a transform makes of a stored or an example event, and
+	// saves and sends nothing. Fails with INVALID_ARGUMENT if the transform could not
+	// be saved, or fails on the event.
+	PreviewTransform(context.Context, *v1.PreviewTransformRequest) (*v1.PreviewTransformResponse, error)
 	// Sends again, in the background, the events that had a failed attempt in a
 	// window and that the webhook has not acknowledged: the oldest 10,000, with one
 	// attempt each. Follow it with ListWebhookReplays.
@@ -760,6 +788,13 @@ func NewWebhookServiceHandler(svc WebhookServiceHandler, opts ...connect.Handler
 		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
 		connect.WithHandlerOptions(opts...),
 	)
+	webhookServicePreviewTransformHandler := connect.NewUnaryHandlerSimple(
+		WebhookServicePreviewTransformProcedure,
+		svc.PreviewTransform,
+		connect.WithSchema(webhookServiceMethods.ByName("PreviewTransform")),
+		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+		connect.WithHandlerOptions(opts...),
+	)
 	webhookServiceCreateWebhookReplayHandler := connect.NewUnaryHandlerSimple(
 		WebhookServiceCreateWebhookReplayProcedure,
 		svc.CreateWebhookReplay,
@@ -836,6 +871,8 @@ func NewWebhookServiceHandler(svc WebhookServiceHandler, opts ...connect.Handler
 			webhookServiceSendWebhookEventHandler.ServeHTTP(w, r)
 		case WebhookServicePreviewFilterProcedure:
 			webhookServicePreviewFilterHandler.ServeHTTP(w, r)
+		case WebhookServicePreviewTransformProcedure:
+			webhookServicePreviewTransformHandler.ServeHTTP(w, r)
 		case WebhookServiceCreateWebhookReplayProcedure:
 			webhookServiceCreateWebhookReplayHandler.ServeHTTP(w, r)
 		case WebhookServicePreviewWebhookReplayProcedure:
@@ -917,6 +954,10 @@ func (UnimplementedWebhookServiceHandler) SendWebhookEvent(context.Context, *v1.
 
 func (UnimplementedWebhookServiceHandler) PreviewFilter(context.Context, *v1.PreviewFilterRequest) (*v1.PreviewFilterResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("redial.v1.WebhookService.PreviewFilter is not implemented"))
+}
+
+func (UnimplementedWebhookServiceHandler) PreviewTransform(context.Context, *v1.PreviewTransformRequest) (*v1.PreviewTransformResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("redial.v1.WebhookService.PreviewTransform is not implemented"))
 }
 
 func (UnimplementedWebhookServiceHandler) CreateWebhookReplay(context.Context, *v1.CreateWebhookReplayRequest) (*v1.CreateWebhookReplayResponse, error) {
