@@ -100,10 +100,17 @@ func (d *draft) apply(c WebhookChange, guard egress.Guard) (err error) {
 	}
 	defer d.forgetRemoved(webhook.MaskedFields(d.Settings))
 	tokenURL := d.Settings.GetOauth2().GetTokenUrl()
+	queueURL, topic := d.Settings.GetSqs().GetQueueUrl(), proto.CloneOf(d.Settings.GetKafka())
 	if c.WriteSettings != nil {
 		c.WriteSettings(d.Settings)
 	}
 	if err := d.checkOAuth2(guard, tokenURL); err != nil {
+		return err
+	}
+	if err := d.checkSQS(guard, queueURL); err != nil {
+		return err
+	}
+	if err := d.checkKafka(guard, topic); err != nil {
 		return err
 	}
 	return d.checkSettings()
@@ -111,9 +118,6 @@ func (d *draft) apply(c WebhookChange, guard egress.Guard) (err error) {
 
 // checkSettings checks the [webhook.Settings], and puts them in the form in which they are stored.
 func (d *draft) checkSettings() (err error) {
-	if err := d.checkBroker(); err != nil {
-		return err
-	}
 	if err := d.checkTLS(); err != nil {
 		return err
 	}

@@ -22,16 +22,3 @@ func (d *draft) checkKind(c WebhookChange) error {
 func (d *draft) onlyFor(kind webhook.Kind, field string) error {
 	return webhook.Invalid(field, "is only for a webhook of the kind %s, and this one's kind is %s; leave it out", kind, d.Kind)
 }
-
-// checkBroker checks the settings of the kinds that send to a message broker.
-func (d *draft) checkBroker() error {
-	switch {
-	case d.Settings.GetSqs() != nil && d.Kind != webhook.KindSQS:
-		return d.onlyFor(webhook.KindSQS, "sqs")
-	case d.Settings.GetKafka() != nil && d.Kind != webhook.KindKafka:
-		return d.onlyFor(webhook.KindKafka, "kafka")
-	case d.Kind == webhook.KindSQS, d.Kind == webhook.KindKafka:
-		return webhook.Invalid("kind", "this release cannot send to %s", d.Kind)
-	}
-	return nil
-}

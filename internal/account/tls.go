@@ -27,8 +27,11 @@ func (d *draft) checkTLS() error {
 		d.Settings.Tls = nil
 		return nil
 	}
-	if d.Kind != webhook.KindHTTP {
-		return d.onlyFor(webhook.KindHTTP, "tls")
+	switch {
+	case d.Kind == webhook.KindPull:
+		return webhook.Invalid("tls", "is only for a webhook that Redial connects to, and this one's kind is pull; leave it out")
+	case d.Kind == webhook.KindKafka && !d.Settings.GetKafka().GetTls():
+		return webhook.Invalid("tls", "has no effect unless kafka.tls is on; turn that on, or leave this out")
 	}
 
 	authorities, err := pemtext.Parse(t.GetCaCertificates())
@@ -72,7 +75,7 @@ func (d *draft) checkTLS() error {
 // checkClientKey masks the key, and moves the certificate that it belongs to to the front.
 func (d *draft) checkClientKey(client pemtext.File) error {
 	hasCertificate := len(client.Certificates) > 0
-	text, err := d.mask(keyField, d.endpoint().Host(), hasCertificate)
+	text, err := d.mask(keyField, d.host(), hasCertificate)
 	if err != nil || text == "" {
 		return err
 	}
@@ -86,6 +89,6 @@ func (d *draft) checkClientKey(client pemtext.File) error {
 		return webhook.Invalid(keyField, "is not the key of the client certificate; give the two that were made together")
 	}
 	d.Settings.Tls.ClientKey = key.KeyText()
-	_, err = d.mask(keyField, d.endpoint().Host(), true)
+	_, err = d.mask(keyField, d.host(), true)
 	return err
 }

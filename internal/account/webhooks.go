@@ -179,7 +179,7 @@ func (a *Accounts) UpdateWebhook(ctx context.Context, id, etag string, c Webhook
 			return webhook.Errorf(webhook.ErrConflict, "etag: webhook %s has been changed since it was read; read it again, and repeat the change",
 				id).Because(webhook.ReasonWebhookChanged)
 		}
-		before := d.endpoint()
+		address, password := d.Address(), d.URLPassword
 		if err := d.apply(c, a.Guard); err != nil {
 			return err
 		}
@@ -188,7 +188,7 @@ func (a *Accounts) UpdateWebhook(ctx context.Context, id, etag string, c Webhook
 			d.Status = d.previewed(c.Status).Status
 			lane.Signal(policy.StatusWritten{Status: *c.Status})
 		}
-		if d.endpoint() != before {
+		if d.Address() != address || d.URLPassword != password {
 			lane.Signal(policy.URLChanged{})
 		}
 		return nil

@@ -32,10 +32,14 @@ var attemptColumns = []column[*redialv1.Attempt]{
 }
 
 func answerText(a *redialv1.Attempt) string {
-	if a.GetResponseStatusCode() == 0 {
-		return a.GetFailureReason() + ": " + a.GetError()
+	if reason := a.GetFailureReason(); reason != "" && reason != "http_status" {
+		return reason + ": " + a.GetError()
 	}
-	return strings.TrimSpace(fmt.Sprintf("%d %.60s", a.GetResponseStatusCode(), strings.TrimSpace(a.GetResponseBody())))
+	status := ""
+	if code := a.GetResponseStatusCode(); code != 0 {
+		status = fmt.Sprint(code)
+	}
+	return strings.TrimSpace(fmt.Sprintf("%s %.60s", status, strings.TrimSpace(a.GetResponseBody())))
 }
 
 // showAttempt makes a failed attempt the command's failure.

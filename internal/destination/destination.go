@@ -6,11 +6,14 @@
 package destination
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
 
 	"github.com/redial-webhooks/redial/internal/destination/httpdest"
+	"github.com/redial-webhooks/redial/internal/destination/kafkadest"
+	"github.com/redial-webhooks/redial/internal/destination/sqsdest"
 	"github.com/redial-webhooks/redial/internal/egress"
 	"github.com/redial-webhooks/redial/internal/keyring"
 	"github.com/redial-webhooks/redial/internal/signature"
@@ -36,17 +39,21 @@ type Config struct {
 // An Opener makes targets, and holds the connections that they share. It is safe for
 // concurrent use.
 type Opener struct {
-	keys *keyring.Keyring
-	http *httpdest.Clients
+	keys  *keyring.Keyring
+	http  *httpdest.Clients
+	kafka *kafkadest.Producers
 }
 
 // NewOpener returns an opener.
 func NewOpener(c Config) *Opener {
-	return &Opener{keys: c.Keys, http: httpdest.NewClients(c.Dialer, c.UserAgent)}
+	return &Opener{keys: c.Keys, http: httpdest.NewClients(c.Dialer, c.UserAgent), kafka: kafkadest.NewProducers(c.Dialer)}
 }
 
 // Close closes the idle connections.
-func (o *Opener) Close() { o.http.Close() }
+func (o *Opener) Close() {
+	o.http.Close()
+	o.kafka.Close()
+}
 
 // Open decrypts a stored webhook and does the work that all its attempts have in common.
 // It does no I/O. The target is good for as long as the row is unchanged.
@@ -64,20 +71,31 @@ func (o *Opener) Open(row store.Webhook) (*Target, error) {
 	if err != nil {
 		return nil, fmt.Errorf("webhook %s: %w", row.ID, err)
 	}
+	destination, err := o.destination(row, settings, credentials)
+	if err != nil {
+		return nil, fmt.Errorf("webhook %s: %w", row.ID, err)
+	}
+	return &Target{WebhookID: row.ID, URL: row.Kind.Address(row.URL, settings), BodyFormat: row.BodyFormat, Transform: settings.GetTransform(), signer: signer, destination: destination}, nil
+}
+
+// destination chooses by the webhook's kind. The settings are unmasked. A pull webhook has none.
+func (o *Opener) destination(row store.Webhook, settings *webhook.Settings, credentials webhook.Credentials) (Destination, error) {
 	if row.Kind == webhook.KindPull {
-		return &Target{WebhookID: row.ID, URL: row.Kind.Address(row.URL, settings), BodyFormat: row.BodyFormat, Transform: settings.GetTransform(), signer: signer}, nil
+		return nil, nil
+	}
+	if row.Kind == webhook.KindKafka {
+		return o.kafka.Topic(row.ID, settings)
 	}
 	client, err := o.http.For(row.ID, settings)
 	if err != nil {
-		return nil, fmt.Errorf("webhook %s: %w", row.ID, err)
+		return nil, err
+	}
+	if row.Kind == webhook.KindSQS {
+		return sqsdest.New(client, settings.GetSqs())
 	}
 	// A receiver that was written for another sender may read header names exactly as that one wrote them.
 	headers := httpdest.Headers{Values: credentials.Headers, KeepCase: len(settings.GetSignatures()) > 0}
-	receiver, err := client.Receiver(httpdest.Endpoint{URL: row.URL, Password: credentials.URLPassword}, headers)
-	if err != nil {
-		return nil, fmt.Errorf("webhook %s: %w", row.ID, err)
-	}
-	return &Target{WebhookID: row.ID, URL: row.URL, BodyFormat: row.BodyFormat, Transform: settings.GetTransform(), signer: signer, destination: receiver}, nil
+	return client.Receiver(httpdest.Endpoint{URL: row.URL, Password: credentials.URLPassword}, headers)
 }
 
 // A Target is a webhook that is ready to be sent to. It is immutable, so it can be
@@ -94,11 +112,12 @@ type Target struct {
 
 // A Request asks a [Target] for one attempt.
 type Request struct {
-	Event    webhook.Event
-	Body     []byte    // The event as the target takes it. It is only read, so targets can share it.
-	Test     bool      // Marks the message as a test.
-	Now      time.Time // Decides which of the secrets that were rotated out still sign.
-	Timeouts webhook.Timeouts
+	Event      webhook.Event
+	DeliveryID string    // Empty for a test.
+	Body       []byte    // The event as the target takes it. It is only read, so targets can share it.
+	Test       bool      // Marks the message as a test.
+	Now        time.Time // Decides which of the secrets that were rotated out still sign.
+	Timeouts   webhook.Timeouts
 }
 
 // Send signs an event and makes one attempt to deliver it.
@@ -115,5 +134,5 @@ func (t *Target) Message(r Request) webhook.Message {
 	if r.Test {
 		headers = append(headers, webhook.Header{Name: "webhook-test", Value: "true"})
 	}
-	return webhook.Message{Headers: headers, Body: r.Body, Timeouts: r.Timeouts}
+	return webhook.Message{Headers: headers, Body: r.Body, Timeouts: r.Timeouts, OrderingKey: r.Event.OrderingKey, DeliveryID: cmp.Or(r.DeliveryID, r.Event.ID)}
 }

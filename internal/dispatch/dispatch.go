@@ -136,7 +136,7 @@ func (d *Dispatcher) decide(ctx context.Context, t *task) (_ queue.Transition, w
 	}
 
 	proxyFailures := d.cfg.Proxy.Failures()
-	attempt := d.send(ctx, t.target, t.Event, t.body, delivery.Trigger)
+	attempt := d.send(ctx, t.target, t.Event, t.body, delivery.Trigger, delivery.ID)
 	if d.proxyAtFault(attempt.Outcome, proxyFailures) {
 		return queue.Transition{}, proxyPause()
 	}

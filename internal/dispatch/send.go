@@ -16,18 +16,19 @@ import (
 const testEventType = webhook.ReservedTypePrefix + "test"
 
 // send makes one attempt. Every request that Redial sends goes through here.
-func (d *Dispatcher) send(ctx context.Context, t *target, event webhook.Event, b body, trigger webhook.Trigger) webhook.Attempt {
+func (d *Dispatcher) send(ctx context.Context, t *target, event webhook.Event, b body, trigger webhook.Trigger, deliveryID string) webhook.Attempt {
 	now, span := d.cfg.Now(), d.startSpan(ctx, event)
 	attempt := newAttempt(t, event, trigger, now)
 	if b.err != nil {
 		attempt.Outcome = b.failure()
 	} else {
 		attempt.Outcome = t.Send(ctx, destination.Request{
-			Event:    event,
-			Body:     b.bytes,
-			Test:     trigger == webhook.TriggerTest,
-			Now:      now,
-			Timeouts: webhook.Timeouts{Connect: t.policy.ConnectTimeout, Response: t.policy.ResponseTimeout},
+			Event:      event,
+			DeliveryID: deliveryID,
+			Body:       b.bytes,
+			Test:       trigger == webhook.TriggerTest,
+			Now:        now,
+			Timeouts:   webhook.Timeouts{Connect: t.policy.ConnectTimeout, Response: t.policy.ResponseTimeout},
 		})
 	}
 	endSpan(span, attempt)
@@ -83,7 +84,7 @@ func (d *Dispatcher) Test(ctx context.Context, webhookID, eventType string, data
 		return webhook.Attempt{}, webhook.NotFound("webhook", webhookID)
 	}
 
-	attempt := d.send(ctx, t, event, t.bodyOf(event), webhook.TriggerTest)
+	attempt := d.send(ctx, t, event, t.bodyOf(event), webhook.TriggerTest, "")
 	attempt.Number = 1
 	return attempt, d.cfg.Queue.Signal(ctx, webhookID, policy.Attempted{Policy: t.policy, Attempt: attempt, Epoch: hook.Lane.Epoch})
 }

@@ -60,7 +60,7 @@ var handshakeAdvice = []struct{ words, advice string }{
 	{"expired certificate", "the webhook's client certificate has expired; give it a current one"},
 	{"revoked certificate", "the webhook's client certificate has been revoked; give it a new one"},
 	{"unsupported certificate", "the server does not take this kind of client certificate; have one issued for client authentication"},
-	{"unrecognized name", "the server has no certificate for this host name; install one, or correct the URL"},
+	{"unrecognized name", "the server has no certificate for this host name; install one, or correct the name"},
 	{"no application protocol", "the server does not offer HTTP on this port; enable HTTP/1.1, or correct the URL's port"},
 	{"handshake failure", "the server refused the handshake; " + enableModernTLS + ", serve a certificate for this host name, and " + noClientCert},
 	{"insufficient security", "the server shares no cipher suite; " + enableModernTLS},
@@ -98,7 +98,7 @@ func diagnoseCertificate(err error) string {
 	case isUnknown:
 		advice = "the certificate is not trusted; use one from a public authority, and serve its intermediate certificates with it, or add its authority to the webhook's TLS settings"
 	case isOtherHost:
-		advice = "the certificate is not for this host; have the host added to its subject alternative names, or correct the URL"
+		advice = "the certificate is not for this host; have the host added to its subject alternative names, or correct the host name"
 	}
 	return fmt.Sprintf("%s (%v)", advice, err)
 }

@@ -52,12 +52,13 @@ func (g Guard) Judge(addr netip.Addr, secure bool) error {
 	case publicInternet.SafeAddr(addr) != nil:
 		return fmt.Errorf("%w: %s is not a public address; the operator can allow its network in REDIAL_ALLOW_NETWORKS", ErrBlocked, addr)
 	case !secure:
-		return errPlainHTTP
+		return ErrNotSecure
 	}
 	return nil
 }
 
-var errPlainHTTP = fmt.Errorf("%w: use https; plain http reaches only the networks that the operator lists in REDIAL_ALLOW_NETWORKS", ErrBlocked)
+// ErrNotSecure refuses an address that may be reached only with TLS.
+var ErrNotSecure = fmt.Errorf("%w: use https; plain http reaches only the networks that the operator lists in REDIAL_ALLOW_NETWORKS", ErrBlocked)
 
 // JudgeHost says what can be said of a host without looking it up.
 func (g Guard) JudgeHost(host string, secure bool) error {
@@ -76,7 +77,7 @@ func (g Guard) JudgeHost(host string, secure bool) error {
 	// a name on the internet, http is a slip that is better caught now than by a
 	// day of failed attempts.
 	if _, onInternet := publicsuffix.PublicSuffix(top); !secure && (onInternet || len(g.Allowed) == 0) {
-		return errPlainHTTP
+		return ErrNotSecure
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	htmltemplate "html/template"
 	"net/http"
 	"net/url"
+	"path"
 	"strings"
 	texttemplate "text/template"
 	"time"
@@ -81,13 +82,9 @@ func (m *Mailer) compose(n Notice) (*gomail.Msg, error) {
 }
 
 func (m *Mailer) write(n Notice) letter {
-	// The rest of the URL may hold a token, and mail is forwarded and archived.
-	host := n.Webhook.ID
-	if u, err := url.Parse(n.Webhook.URL); err == nil {
-		host = u.Host
-	}
+	place := placeOf(n.Webhook)
 	l := letter{
-		Subject:  oneLine(fmt.Sprintf("Your %s webhook to %s is %s", m.cfg.Brand, host, n.Change.Kind)),
+		Subject:  oneLine(fmt.Sprintf("Your %s webhook to %s is %s", m.cfg.Brand, place, n.Change.Kind)),
 		Portal:   oneLine(m.cfg.Brand + " portal"),
 		Deadline: deadline(n),
 		Link:     m.cfg.PublicURL + "/portal/webhooks/" + n.Webhook.ID,
@@ -97,7 +94,9 @@ func (m *Mailer) write(n Notice) letter {
 			{"Cause", fmt.Sprintf("%s (%s)", cause(n.Change), n.Change.Failure)},
 			{"Failing since", readable(n.Change.FailingSince)},
 		},
-		Steps: []step{{"Fix the receiver, and check it with a test request.", m.command("TestWebhook", n, "")}},
+	}
+	if n.Webhook.Kind != webhook.KindPull { // It cannot be sent a test.
+		l.Steps = append(l.Steps, step{"Fix the receiver, and check it with a test request.", m.command("TestWebhook", n, "")})
 	}
 	if n.Change.FailedDeliveries > 0 {
 		l.Facts = append(l.Facts, fact{"Deliveries given up", fmt.Sprint(n.Change.FailedDeliveries, " in a row")})
@@ -105,17 +104,35 @@ func (m *Mailer) write(n Notice) letter {
 
 	l.Steps = append(l.Steps, step{"Count the events that it is owed. This changes nothing.", m.command("RecoverWebhook", n, `,"dry_run":true`)})
 	if n.Change.Kind == webhook.NoticePaused {
-		l.Summary = fmt.Sprintf("Requests to %s kept failing, so the webhook has been paused. "+
-			"It is sent nothing, and new events are not queued for it, until you resume it.", host)
+		l.Summary = fmt.Sprintf("Deliveries to %s kept failing, so the webhook has been paused. "+
+			"It is sent nothing, and new events are not queued for it, until you resume it.", place)
 		l.Steps = append(l.Steps,
 			step{"Resume the webhook and recover: one replay sends every event that failed or was missed.", m.command("RecoverWebhook", n, "")})
 	} else {
-		l.Summary = fmt.Sprintf("Requests to %s are failing, so the webhook is degraded. "+
-			"It still gets new events and retries, and its next success makes it active again. If it keeps failing it may be paused.", host)
+		l.Summary = fmt.Sprintf("Deliveries to %s are failing, so the webhook is degraded. "+
+			"It still gets new events and retries, and its next success makes it active again. If it keeps failing it may be paused.", place)
 		l.Steps = append(l.Steps,
 			step{"Recover those events, if you would rather not wait for retries or they have run out.", m.command("RecoverWebhook", n, "")})
 	}
 	return l
+}
+
+// placeOf says in a few words where a webhook's events go.
+func placeOf(hook webhook.Webhook) string {
+	switch hook.Kind {
+	case webhook.KindPull:
+		return "your pull consumer"
+	case webhook.KindSQS:
+		return "the SQS queue " + path.Base(hook.Settings.GetSqs().GetQueueUrl())
+	case webhook.KindKafka:
+		return "the Kafka topic " + hook.Settings.GetKafka().GetTopic()
+	default:
+		// The rest of the URL may hold a token, and mail is forwarded and archived.
+		if u, err := url.Parse(hook.URL); err == nil {
+			return u.Host
+		}
+		return hook.ID
+	}
 }
 
 func (m *Mailer) command(rpc string, n Notice, fields string) string {

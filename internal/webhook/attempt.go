@@ -61,7 +61,8 @@ type Outcome struct {
 	Error    string
 	Duration time.Duration
 
-	// The details of an HTTP answer. All are zero if there was none.
+	// The details of an HTTP answer. All are zero if there was none, except that Kafka's
+	// receipt is in Body.
 	StatusCode int32
 	Headers    map[string]string
 	Body       []byte // An excerpt, which need not be text.
@@ -96,6 +97,14 @@ func Unanswered(reason FailureReason, text string) Outcome {
 		class = ClassThrottled
 	}
 	return Outcome{Class: class, Failure: reason, Error: text}
+}
+
+// ErrorText makes words that quote a destination fit to be an outcome's Error.
+func ErrorText(s string) string { return Storable(fmt.Sprintf("%.400s", s)) }
+
+// Storable makes a destination's bytes fit for a text column.
+func Storable(s string) string {
+	return strings.ReplaceAll(strings.ToValidUTF8(s, "\uFFFD"), "\x00", "\uFFFD")
 }
 
 // Succeeded reports whether the destination acknowledged the message.

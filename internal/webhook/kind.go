@@ -33,6 +33,9 @@ func KindOf(hook Addressee) Kind { return cmp.Or(Kind(hook.GetKind()), KindHTTP)
 // AddressOf says where a webhook's events go, as lists and the attempt log show it.
 func AddressOf(hook Addressee) string { return KindOf(hook).Address(hook.GetUrl(), hook) }
 
+// Address says where the webhook's events go, as [AddressOf] does.
+func (w Webhook) Address() string { return w.Kind.Address(w.URL, w.Settings) }
+
 // Address is [AddressOf] for a stored webhook, which keeps its URL apart from its [Settings].
 func (k Kind) Address(url string, settings Addressee) string {
 	switch k {

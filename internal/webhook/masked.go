@@ -72,13 +72,19 @@ func CertificateEndsSoon(hook *redialv1.Webhook, now time.Time) bool {
 }
 
 // MissingCredentials returns the paths of the masked fields that a webhook, as the API returns
-// it, needs for OAuth2 or its client certificate and has no value for.
+// it, needs and has no value for.
 func MissingCredentials(hook *redialv1.Webhook) (paths []string) {
 	if o := hook.GetOauth2(); o != nil && o.GetClientSecret() == "" {
 		paths = append(paths, "oauth2.client_secret")
 	}
 	if t := hook.GetTls(); t.GetClientCertificate() != "" && t.GetClientKey() == "" {
 		paths = append(paths, "tls.client_key")
+	}
+	if q := hook.GetSqs(); q != nil && q.GetSecretAccessKey() == "" {
+		paths = append(paths, "sqs.secret_access_key")
+	}
+	if k := hook.GetKafka(); k.GetSaslMechanism() != "" && k.GetPassword() == "" {
+		paths = append(paths, "kafka.password")
 	}
 	return paths
 }

@@ -7,6 +7,18 @@ type Message struct {
 	Headers  []Header // The event's id, the time and the signatures.
 	Body     []byte
 	Timeouts Timeouts
+
+	OrderingKey string // The event's, if it has one.
+	DeliveryID  string // The same for each retry, and new for a replay, a resend or a test.
+}
+
+// Size counts the bytes of the body, and of the headers' names and values.
+func (m Message) Size() int {
+	size := len(m.Body)
+	for _, h := range m.Headers {
+		size += len(h.Name) + len(h.Value)
+	}
+	return size
 }
 
 // A Header is a name and a value that travel beside a message's body.

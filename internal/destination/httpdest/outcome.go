@@ -13,11 +13,8 @@ import (
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
-// How much of an answer is kept.
-const (
-	maxHeaderBytes = 2 << 10
-	maxErrorRunes  = 400
-)
+// maxHeaderBytes is how much of an answer's headers is kept.
+const maxHeaderBytes = 2 << 10
 
 // answered describes a response. The status line alone decides.
 func answered(resp *http.Response) webhook.Outcome {
@@ -40,7 +37,7 @@ func excerptHeaders(header http.Header) map[string]string {
 	names := slices.AppendSeq(make([]string, 0, len(header)), maps.Keys(header))
 	slices.Sort(names)
 	for _, name := range names {
-		value := storable(strings.Join(header[name], ", "))
+		value := webhook.Storable(strings.Join(header[name], ", "))
 		if size := len(name) + len(": \r\n") + len(value); size <= room {
 			kept[name] = value
 			room -= size
@@ -55,10 +52,5 @@ func unanswered(err error, timeouts webhook.Timeouts) webhook.Outcome {
 		return webhook.Unanswered(webhook.FailureResponseTimeout, fmt.Sprintf("the receiver did not answer within %s", timeouts.Response))
 	}
 	reason, text := egress.Diagnose(err, timeouts.Connect)
-	return webhook.Unanswered(reason, storable(fmt.Sprintf("%.*s", maxErrorRunes, text)))
-}
-
-// storable makes a receiver's bytes fit for a text column.
-func storable(s string) string {
-	return strings.ReplaceAll(strings.ToValidUTF8(s, "\uFFFD"), "\x00", "\uFFFD")
+	return webhook.Unanswered(reason, webhook.ErrorText(text))
 }

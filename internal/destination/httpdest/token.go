@@ -31,7 +31,7 @@ const (
 
 // ParseTokenURL is [ParseURL] for a token server.
 func ParseTokenURL(guard egress.Guard, pasted string) (Endpoint, error) {
-	endpoint, err := parseURL(guard, strings.TrimSpace(pasted))
+	endpoint, err := ParseEndpoint(guard, pasted)
 	if err == nil && endpoint.HasUser() {
 		err = errors.New("has credentials in it; give them as client_id and client_secret")
 	}

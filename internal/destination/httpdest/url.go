@@ -44,14 +44,16 @@ type Endpoint struct {
 // ParseURL reads a URL as someone pasted it, and judges its form and its host
 // without any network call.
 func ParseURL(guard egress.Guard, pasted string) (Endpoint, error) {
-	endpoint, err := parseURL(guard, strings.TrimSpace(pasted))
+	endpoint, err := ParseEndpoint(guard, pasted)
 	if err != nil {
 		return Endpoint{}, webhook.Invalid("url", "%v", err)
 	}
 	return endpoint, nil
 }
 
-func parseURL(guard egress.Guard, text string) (Endpoint, error) {
+// ParseEndpoint is [ParseURL] for any field. Its errors do not name one.
+func ParseEndpoint(guard egress.Guard, pasted string) (Endpoint, error) {
+	text := strings.TrimSpace(pasted)
 	// The mask may be longer than the password that it stands for.
 	if n := utf8.RuneCountInString(strings.Replace(text, ":"+webhook.Mask+"@", ":*@", 1)); n > maxURLLength {
 		return Endpoint{}, fmt.Errorf("has %d characters, and the limit is 2,048", n)
@@ -64,7 +66,7 @@ func parseURL(guard egress.Guard, text string) (Endpoint, error) {
 		return Endpoint{}, errors.New("has a line break or another control character in it; remove that")
 	}
 	scheme, userinfo, target := strings.ToLower(parts[1]), parts[2], encodeIllegal(parts[4])
-	host, port, err := parseHost(parts[3])
+	host, port, err := ParseHost(parts[3])
 	if err != nil {
 		return Endpoint{}, err
 	}
@@ -87,8 +89,8 @@ func parseURL(guard egress.Guard, text string) (Endpoint, error) {
 	return Endpoint{URL: stored, Password: password}, nil
 }
 
-// parseHost returns a host as it stands in a URL, and any port with its colon.
-func parseHost(authority string) (host, port string, err error) {
+// ParseHost returns a host as it stands in a URL, and any port with its colon.
+func ParseHost(authority string) (host, port string, err error) {
 	host = authority
 	if colon := strings.LastIndexByte(authority, ':'); colon > strings.LastIndexByte(authority, ']') {
 		host, port = authority[:colon], strings.TrimSuffix(authority[colon:], ":")

@@ -11,7 +11,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file redial/v1/broker.proto.
  */
 export const file_redial_v1_broker: GenFile = /*@__PURE__*/
-  fileDesc("ChZyZWRpYWwvdjEvYnJva2VyLnByb3RvEglyZWRpYWwudjEifwoLU3FzU2V0dGluZ3MSEQoJcXVldWVfdXJsGAEgASgJEhcKBnJlZ2lvbhgCIAEoCUIHukgEcgIYQBIfCg1hY2Nlc3Nfa2V5X2lkGAMgASgJQgi6SAVyAxiAARIjChFzZWNyZXRfYWNjZXNzX2tleRgEIAEoCUIIukgFcgMYgAgilgEKDUthZmthU2V0dGluZ3MSGQoHYnJva2VycxgBIAMoCUIIukgFkgECEBQSDQoFdG9waWMYAiABKAkSCwoDdGxzGAMgASgIEhYKDnNhc2xfbWVjaGFuaXNtGAQgASgJEhoKCHVzZXJuYW1lGAUgASgJQgi6SAVyAxiACBIaCghwYXNzd29yZBgGIAEoCUIIukgFcgMYgCBCOlo4Z2l0aHViLmNvbS9yZWRpYWwtd2ViaG9va3MvcmVkaWFsL2dlbi9yZWRpYWwvdjE7cmVkaWFsdjFiBnByb3RvMw", [file_buf_validate_validate]);
+  fileDesc("ChZyZWRpYWwvdjEvYnJva2VyLnByb3RvEglyZWRpYWwudjEiggEKC1Nxc1NldHRpbmdzEhEKCXF1ZXVlX3VybBgBIAEoCRIXCgZyZWdpb24YAiABKAlCB7pIBHICGEASHwoNYWNjZXNzX2tleV9pZBgDIAEoCUIIukgFcgMYgAESJgoRc2VjcmV0X2FjY2Vzc19rZXkYBCABKAlCC4ABAbpIBXIDGIAIIpkBCg1LYWZrYVNldHRpbmdzEhkKB2Jyb2tlcnMYASADKAlCCLpIBZIBAhAUEg0KBXRvcGljGAIgASgJEgsKA3RscxgDIAEoCBIWCg5zYXNsX21lY2hhbmlzbRgEIAEoCRIaCgh1c2VybmFtZRgFIAEoCUIIukgFcgMYgAgSHQoIcGFzc3dvcmQYBiABKAlCC4ABAbpIBXIDGIAgQjpaOGdpdGh1Yi5jb20vcmVkaWFsLXdlYmhvb2tzL3JlZGlhbC9nZW4vcmVkaWFsL3YxO3JlZGlhbHYxYgZwcm90bzM", [file_buf_validate_validate]);
 
 /**
  * An Amazon SQS queue, and a key that may send to it.
@@ -43,7 +43,7 @@ export type SqsSettings = Message<"redial.v1.SqsSettings"> & {
 
   /**
    * The key's secret. It reads `********`, and writing that keeps the stored one,
-   * unless the host of `queue_url` changes.
+   * unless the host or port of `queue_url` changes.
    *
    * @generated from field: string secret_access_key = 4;
    */

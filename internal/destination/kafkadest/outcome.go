@@ -1,0 +1,101 @@
+package kafkadest
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/redial-webhooks/redial/internal/egress"
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+const checkLogin = "check the username, the password and the SASL mechanism"
+
+// failed describes a record that no broker acknowledged.
+func (t *Topic) failed(err error, m webhook.Message) (o webhook.Outcome) {
+	answer, answered := errors.AsType[*kerr.Error](err)
+	broken, isBroken := errors.AsType[*brokerError](err)
+	switch {
+	case answered:
+		o = t.refused(answer, m)
+		o.Error += " (" + t.withoutPassword(brokersWords(err, answer)) + ")"
+	case isBroken:
+		o = webhook.Unanswered(t.diagnose(broken, m.Timeouts))
+		o.Error = "broker " + broken.address + ": " + o.Error
+	case errors.Is(err, context.DeadlineExceeded):
+		o = webhook.Unanswered(webhook.FailureResponseTimeout, fmt.Sprintf("Kafka did not acknowledge the message within %s", m.Timeouts.Connect+m.Timeouts.Response))
+	default:
+		o = webhook.Unanswered(webhook.FailureDestination, "Kafka did not take the message: "+t.withoutPassword(err.Error()))
+	}
+	o.Error = webhook.ErrorText(o.Error)
+	return o
+}
+
+// refused says what a broker's error means for the webhook's owner. What the owner can mend
+// is retried, and only a fault of the message itself ends its delivery.
+func (t *Topic) refused(answer *kerr.Error, m webhook.Message) webhook.Outcome {
+	o := webhook.Outcome{Class: webhook.ClassRetry, Failure: webhook.FailureDestination, Error: "Kafka did not take the message"}
+	switch topic := t.settings.GetTopic(); answer {
+	case kerr.SaslAuthenticationFailed:
+		o.Failure, o.Error = webhook.FailureAuthentication, "Kafka did not accept the credentials; "+checkLogin
+	case kerr.UnsupportedSaslMechanism, kerr.IllegalSaslState:
+		o.Failure, o.Error = webhook.FailureAuthentication, fmt.Sprintf("Kafka does not offer %s on this port; choose another SASL mechanism, or none", t.settings.GetSaslMechanism())
+	case kerr.TopicAuthorizationFailed, kerr.ClusterAuthorizationFailed:
+		o.Failure, o.Error = webhook.FailureAuthentication, fmt.Sprintf("this user is not allowed to write to the topic %s; grant it Write on the topic", topic)
+	case kerr.UnknownTopicOrPartition, kerr.UnknownTopicID:
+		o.Error = fmt.Sprintf("the topic %s does not exist; create it, or correct its name", topic)
+	case kerr.NotEnoughReplicas, kerr.NotEnoughReplicasAfterAppend:
+		o.Error = fmt.Sprintf("the topic %s has fewer replicas in sync than its min.insync.replicas; check the cluster's brokers", topic)
+	case kerr.RequestTimedOut, kerr.ThrottlingQuotaExceeded:
+		o.Class, o.Error = webhook.ClassThrottled, "Kafka is overloaded"
+	case kerr.MessageTooLarge, kerr.RecordListTooLarge:
+		o.Class, o.Error = webhook.ClassRejected, fmt.Sprintf("the message is too large for the topic %s: it has %d bytes; raise the topic's max.message.bytes, or give the webhook a transform that sends less", topic, m.Size())
+	case kerr.InvalidRecord: // The whole batch fails, so this record need not be the invalid one.
+		o.Error = fmt.Sprintf("the topic %s refused the record; a compacted topic takes only events with an ordering key", topic)
+	}
+	return o
+}
+
+// brokersWords returns an error's code and any message from the broker, without the
+// client's general description of the code.
+func brokersWords(err error, answer *kerr.Error) string {
+	_, message, _ := strings.Cut(err.Error(), answer.Error())
+	return answer.Message + message
+}
+
+func (t *Topic) withoutPassword(text string) string {
+	if t.settings.GetPassword() == "" {
+		return text
+	}
+	return strings.ReplaceAll(text, t.settings.GetPassword(), webhook.Mask)
+}
+
+// diagnose says why a connection failed. A broker often hangs up instead of saying what it
+// dislikes, and then the moment at which it did so is the only clue.
+func (t *Topic) diagnose(err *brokerError, timeouts webhook.Timeouts) (webhook.FailureReason, string) {
+	op, isOp := errors.AsType[*net.OpError](err)
+	hungUp := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || isOp && (op.Op == "read" || op.Op == "write") && !op.Timeout()
+	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
+	reason, text := egress.Diagnose(err.error, timeouts.Connect)
+	switch {
+	case errors.Is(err, egress.ErrNotSecure):
+		return reason, useTLS
+	case reason == webhook.FailureTLS && (hungUp || notTLS):
+		return reason, "the TLS handshake broke off; check that the port speaks TLS, or turn off kafka.tls"
+	case err.step == greeting && reason == webhook.FailureConnection:
+		return reason, "it did not answer as Kafka does; check the port, and whether it needs kafka.tls"
+	case err.step == loggingIn && hungUp:
+		return webhook.FailureAuthentication, "it closed the connection instead of accepting the credentials; " + checkLogin
+	case err.step == findingTopic && hungUp && t.settings.GetSaslMechanism() == "":
+		return webhook.FailureAuthentication, "it closed the connection at the first request, as a broker does that wants credentials; give a SASL mechanism, a username and a password"
+	case hungUp:
+		return reason, "it closed the connection without an answer"
+	}
+	return reason, text
+}

@@ -1,0 +1,167 @@
+package testenv
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os/exec"
+	"regexp"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
+	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
+
+	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+)
+
+const sqsRegion = "eu-west-1"
+
+// A motoServer is moto, which imitates AWS, with one user who may use SQS. It checks the
+// signature of every call.
+type motoServer struct {
+	url string
+	key aws.Credentials
+}
+
+var (
+	motoOnce sync.Once
+	moto     *motoServer // The one server of a package's tests, started when the first needs it.
+	queues   atomic.Int64
+)
+
+func startMoto(tb testing.TB, program string) *motoServer {
+	tb.Helper()
+	setUp := []url.Values{
+		{"Action": {"CreateUser"}},
+		{"Action": {"PutUserPolicy"}, "PolicyName": {"sqs"}, "PolicyDocument": {`{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Action":"sqs:*","Resource":"*"}]}`}},
+		{"Action": {"CreateAccessKey"}},
+	}
+	cmd, output := exec.Command(program, "--host", "127.0.0.1", "--port", "0"), new(Buffer)
+	cmd.Env = append(cmd.Environ(), fmt.Sprint("INITIAL_NO_AUTH_ACTION_COUNT=", len(setUp)), "AWS_EC2_METADATA_DISABLED=true")
+	cmd.Stdout, cmd.Stderr = output, output
+	if err := cmd.Start(); err != nil {
+		tb.Fatal(err)
+	}
+	onExit(func() error {
+		err := cmd.Process.Kill()
+		_ = cmd.Wait() // It reports the kill.
+		return err
+	})
+	server, listening := new(motoServer), regexp.MustCompile(`Running on (http://[\d.:]+)\s`)
+	Eventually(tb, "moto to listen", func() bool { return listening.MatchString(output.String()) })
+	server.url = listening.FindStringSubmatch(output.String())[1]
+
+	var answer string
+	for _, form := range setUp {
+		var err error
+		if answer, err = server.callIAM(form); err != nil {
+			tb.Fatalf("%v\n%s", err, output)
+		}
+	}
+	element := func(name string) string {
+		_, rest, _ := strings.Cut(answer, "<"+name+">")
+		text, _, _ := strings.Cut(rest, "<")
+		return text
+	}
+	server.key = aws.Credentials{AccessKeyID: element("AccessKeyId"), SecretAccessKey: element("SecretAccessKey")}
+	return server
+}
+
+func (m *motoServer) callIAM(form url.Values) (string, error) {
+	form.Set("UserName", "redial")
+	form.Set("Version", "2010-05-08")
+	req, err := http.NewRequest(http.MethodPost, m.url, strings.NewReader(form.Encode()))
+	if err != nil {
+		return "", err
+	}
+	req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	req.Header.Set("Authorization", "AWS4-HMAC-SHA256 Credential=none/20310303/us-east-1/iam/aws4_request") // It names the service.
+	resp, err := http.DefaultClient.Do(req)
+	if err != nil {
+		return "", err
+	}
+	defer resp.Body.Close()
+	body, err := io.ReadAll(resp.Body)
+	if resp.StatusCode != http.StatusOK {
+		err = errors.New("moto answered " + resp.Status + ": " + string(body))
+	}
+	return string(body), err
+}
+
+// A Queue is an SQS queue in moto that only one test uses.
+type Queue struct {
+	Settings *redialv1.SqsSettings // For a webhook that sends to it.
+
+	tb       testing.TB
+	url      *string
+	client   *sqs.Client
+	received []BrokerMessage
+}
+
+// A BrokerMessage is what a queue or a topic holds. Its attributes or headers are in Header.
+type BrokerMessage struct {
+	Request
+	Key string // A FIFO queue's group, or a record's key.
+}
+
+// NewQueue creates a queue with SQS's own attributes, such as FifoQueue. Without moto_server
+// the test is skipped, or fails in CI.
+func NewQueue(tb testing.TB, attributes map[string]string) *Queue {
+	tb.Helper()
+	program := Program(tb, "moto_server")
+	if motoOnce.Do(func() { moto = startMoto(tb, program) }); moto == nil {
+		tb.Fatal("moto did not start; the test that first needed it says why")
+	}
+	q := &Queue{tb: tb, client: sqs.New(sqs.Options{
+		BaseEndpoint: &moto.url,
+		Region:       sqsRegion,
+		Credentials:  aws.CredentialsProviderFunc(func(context.Context) (aws.Credentials, error) { return moto.key, nil }),
+	})}
+	name := fmt.Sprint("orders-", queues.Add(1))
+	if attributes["FifoQueue"] == "true" {
+		name += ".fifo"
+	}
+	q.url = callSQS(q, q.client.CreateQueue, &sqs.CreateQueueInput{QueueName: &name, Attributes: attributes}).QueueUrl
+	q.Settings = &redialv1.SqsSettings{QueueUrl: *q.url, Region: sqsRegion, AccessKeyId: moto.key.AccessKeyID, SecretAccessKey: moto.key.SecretAccessKey}
+	return q
+}
+
+// Messages empties the queue, and returns all that it has ever held, in the order of receipt.
+func (q *Queue) Messages() []BrokerMessage {
+	q.tb.Helper()
+	for {
+		batch := callSQS(q, q.client.ReceiveMessage, &sqs.ReceiveMessageInput{
+			QueueUrl: q.url, MaxNumberOfMessages: 10, VisibilityTimeout: 3600, MessageAttributeNames: []string{"All"},
+			MessageSystemAttributeNames: []types.MessageSystemAttributeName{types.MessageSystemAttributeNameAll},
+		}).Messages
+		if len(batch) == 0 {
+			return q.received
+		}
+		deletion := &sqs.DeleteMessageBatchInput{QueueUrl: q.url}
+		for _, m := range batch {
+			header := make(http.Header)
+			for name, attribute := range m.MessageAttributes {
+				header.Set(name, *attribute.StringValue)
+			}
+			q.received = append(q.received, BrokerMessage{Request{ID: header.Get("Webhook-Id"), Header: header, Body: []byte(*m.Body)}, m.Attributes["MessageGroupId"]})
+			deletion.Entries = append(deletion.Entries, types.DeleteMessageBatchRequestEntry{Id: m.MessageId, ReceiptHandle: m.ReceiptHandle})
+		}
+		callSQS(q, q.client.DeleteMessageBatch, deletion)
+	}
+}
+
+func callSQS[In, Out any](q *Queue, call func(context.Context, *In, ...func(*sqs.Options)) (*Out, error), in *In) *Out {
+	q.tb.Helper()
+	out, err := call(q.tb.Context(), in)
+	if err != nil {
+		q.tb.Fatal(err)
+	}
+	return out
+}
