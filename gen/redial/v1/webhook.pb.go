@@ -441,7 +441,7 @@ type CreateWebhookRequest struct {
 	Kind string `protobuf:"bytes,17,opt,name=kind,proto3" json:"kind,omitempty"`
 	// Gives each request a bearer token. Only the kind `http` takes it.
 	Oauth2 *OAuth2Settings `protobuf:"bytes,18,opt,name=oauth2,proto3" json:"oauth2,omitempty"`
-	// A client certificate, private authorities, or both. Only the kind `http` takes it.
+	// A client certificate, private authorities, or both. The kind `pull` does not take it.
 	Tls *TlsSettings `protobuf:"bytes,19,opt,name=tls,proto3" json:"tls,omitempty"`
 	// A CEL expression over `type`, `timestamp`, `id` and `data`, such as
 	// `{"text": type}`. Its value, as JSON, is the body, whatever `body_format` says.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/redial-webhooks/redial/internal/egress"
 	"github.com/redial-webhooks/redial/internal/webhook"
@@ -30,6 +31,8 @@ func (t *Topic) failed(err error, m webhook.Message) (o webhook.Outcome) {
 		o.Error = "broker " + broken.address + ": " + o.Error
 	case errors.Is(err, context.DeadlineExceeded):
 		o = webhook.Unanswered(webhook.FailureResponseTimeout, fmt.Sprintf("Kafka did not acknowledge the message within %s", m.Timeouts.Connect+m.Timeouts.Response))
+	case errors.Is(err, kgo.ErrRecordRetries): // The client keeps back the errors that leave it unsure whether the record was written.
+		o = webhook.Unanswered(webhook.FailureDestination, "Kafka could not confirm that the topic's replicas have the message; check the cluster's brokers")
 	default:
 		o = webhook.Unanswered(webhook.FailureDestination, "Kafka did not take the message: "+t.withoutPassword(err.Error()))
 	}
@@ -50,10 +53,8 @@ func (t *Topic) refused(answer *kerr.Error, m webhook.Message) webhook.Outcome {
 		o.Failure, o.Error = webhook.FailureAuthentication, fmt.Sprintf("this user is not allowed to write to the topic %s; grant it Write on the topic", topic)
 	case kerr.UnknownTopicOrPartition, kerr.UnknownTopicID:
 		o.Error = fmt.Sprintf("the topic %s does not exist; create it, or correct its name", topic)
-	case kerr.NotEnoughReplicas, kerr.NotEnoughReplicasAfterAppend:
+	case kerr.NotEnoughReplicas:
 		o.Error = fmt.Sprintf("the topic %s has fewer replicas in sync than its min.insync.replicas; check the cluster's brokers", topic)
-	case kerr.RequestTimedOut, kerr.ThrottlingQuotaExceeded:
-		o.Class, o.Error = webhook.ClassThrottled, "Kafka is overloaded"
 	case kerr.MessageTooLarge, kerr.RecordListTooLarge:
 		o.Class, o.Error = webhook.ClassRejected, fmt.Sprintf("the message is too large for the topic %s: it has %d bytes; raise the topic's max.message.bytes, or give the webhook a transform that sends less", topic, m.Size())
 	case kerr.InvalidRecord: // The whole batch fails, so this record need not be the invalid one.

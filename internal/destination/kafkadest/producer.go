@@ -135,7 +135,9 @@ func (p *producer) explain(err error, start time.Time) error {
 }
 
 func (p *producer) note(address string, s step, err error) {
-	if err != nil && !errors.Is(err, context.Canceled) {
+	// The end of an attempt's time says nothing about a broker, unless it was being dialed.
+	abandoned := errors.Is(err, context.Canceled) || s != dialing && errors.Is(err, context.DeadlineExceeded)
+	if err != nil && !abandoned {
 		p.latest.Store(&brokerError{err, address, s, time.Now()})
 	}
 }

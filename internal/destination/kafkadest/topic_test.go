@@ -118,7 +118,7 @@ func TestAFailureNamesItsCause(t *testing.T) {
 		"unknown authority": {kafkatest.NewSecured(t, testenv.NewAuthority(t), "PLAIN", "x").Settings, nil, "retry tls", "not trusted"},
 		"no permission":     {failing(kmsg.Metadata, kerr.TopicAuthorizationFailed), nil, "retry authentication", "grant it Write"},
 		"lost replicas":     {failing(kmsg.Produce, kerr.NotEnoughReplicas), nil, "retry destination", "min.insync.replicas"},
-		"overload":          {failing(kmsg.Produce, kerr.RequestTimedOut), nil, "throttled destination", "REQUEST_TIMED_OUT"},
+		"slow replicas":     {failing(kmsg.Produce, kerr.RequestTimedOut), nil, "retry destination", "could not confirm"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -254,8 +254,13 @@ func TestABrokerThatHangsHoldsUpOnlyItsOwnWebhook(t *testing.T) {
 	expectOutcome(t, open(t, producers, "whk_2", kafkatest.New(t).Settings).Send(t.Context(), message("{}")), "accepted", "")
 
 	hasty := message("{}")
-	hasty.Timeouts.Response = 50*time.Millisecond - hasty.Timeouts.Connect // The sum is the deadline, and no dial times out before it.
-	expectOutcome(t, open(t, producers, "whk_3", hanging.Settings).Send(t.Context(), hasty), "throttled response_timeout", "within 50ms")
+	hasty.Timeouts = webhook.Timeouts{Connect: 100 * time.Millisecond, Response: 100 * time.Millisecond}
+	var o webhook.Outcome
+	testenv.Eventually(t, "an attempt that connects in time", func() bool {
+		o = open(t, producers, "whk_3", hanging.Settings).Send(t.Context(), hasty)
+		return o.Failure != webhook.FailureConnectTimeout
+	})
+	expectOutcome(t, o, "throttled response_timeout", "within 200ms")
 	cancel()
 	waiting.Wait()
 }

@@ -426,7 +426,7 @@ export type CreateWebhookRequest = Message<"redial.v1.CreateWebhookRequest"> & {
   oauth2?: OAuth2Settings | undefined;
 
   /**
-   * A client certificate, private authorities, or both. Only the kind `http` takes it.
+   * A client certificate, private authorities, or both. The kind `pull` does not take it.
    *
    * @generated from field: redial.v1.TlsSettings tls = 19;
    */
