@@ -82,6 +82,8 @@ func (s *scene) requestAbout(message protoreflect.MessageDescriptor, owned belon
 		req["since"] = opening
 	case "WithdrawEventsRequest":
 		req["event_ids"] = []any{owned["event_id"]}
+	case "SearchRequest":
+		req["query"] = "acme"
 	case "CreateWebhookRequest":
 		req["url"], req["events"] = s.receiver.URL, []string{"*"}
 	}

@@ -25,6 +25,7 @@ import (
 	"github.com/redial-webhooks/redial/internal/intake"
 	"github.com/redial-webhooks/redial/internal/publish"
 	"github.com/redial-webhooks/redial/internal/recovery"
+	"github.com/redial-webhooks/redial/internal/traffic"
 )
 
 var services = []string{
@@ -43,6 +44,7 @@ type Config struct {
 	Dispatcher   *dispatch.Dispatcher
 	Recovery     *recovery.Recovery
 	History      *history.History
+	Traffic      *traffic.Counter
 	Intake       *intake.Intake
 	Ready        func(context.Context) error // Says whether the node can take calls.
 	FailingTasks func() []string             // Names the background tasks that are failing.

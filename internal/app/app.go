@@ -30,6 +30,7 @@ import (
 	"github.com/redial-webhooks/redial/internal/queue"
 	"github.com/redial-webhooks/redial/internal/recovery"
 	"github.com/redial-webhooks/redial/internal/store"
+	"github.com/redial-webhooks/redial/internal/traffic"
 	"github.com/redial-webhooks/redial/internal/webhook"
 	"github.com/redial-webhooks/redial/jobs"
 	"github.com/redial-webhooks/redial/server"
@@ -55,6 +56,7 @@ type App struct {
 	Queue    *queue.Queue
 	Accounts *account.Accounts
 	History  *history.History
+	Traffic  *traffic.Counter
 
 	cfg          Config
 	publisher    *publish.Publisher
@@ -161,7 +163,11 @@ func (a *App) wire(keys *keyring.Keyring) {
 	a.Queue = queue.New(a.DB, a.cfg.now)
 	a.waiters = queue.NewWaiters(a.DB)
 	a.recovery = recovery.New(a.DB, a.Queue, a.cfg.now)
-	a.publisher = publish.New(publish.Config{DB: a.DB, Queue: a.Queue, Log: a.cfg.Log, OnPublished: a.metrics.Published})
+	a.Traffic = traffic.NewCounter(a.DB, a.cfg.now)
+	a.publisher = publish.New(publish.Config{DB: a.DB, Queue: a.Queue, Log: a.cfg.Log, OnPublished: func(events int) {
+		a.metrics.Published(events)
+		a.Traffic.Published(events)
+	}})
 	inFlight := budget.New(dispatch.MemoryBytes)
 	a.metrics.WatchBudget("attempts", inFlight)
 	a.dispatcher = dispatch.New(dispatch.Config{
@@ -176,6 +182,7 @@ func (a *App) wire(keys *keyring.Keyring) {
 		Now:          a.cfg.now,
 		OnAttempt: func(attempt webhook.Attempt, decision webhook.Decision) {
 			a.metrics.Attempted(attempt, decision)
+			a.Traffic.Attempted(attempt)
 			if a.cfg.OnAttempt != nil {
 				a.cfg.OnAttempt(attempt, decision)
 			}
@@ -199,6 +206,7 @@ func (a *App) handler() (http.Handler, error) {
 		Dispatcher:   a.dispatcher,
 		Recovery:     a.recovery,
 		History:      a.History,
+		Traffic:      a.Traffic,
 		Ready:        a.node.Ready,
 		FailingTasks: a.node.FailingTasks,
 		PublicURL:    a.publicURL(),
@@ -221,6 +229,7 @@ func (a *App) startJobs(ctx context.Context, mailer *mail.Mailer) error {
 	a.every(timing, node.Interval, "heartbeat", a.node.Beat)
 	a.every(working, node.UpkeepInterval, "database upkeep", a.node.Upkeep)
 	a.every(timing, reviewInterval, "health review", a.Queue.ReviewHealth)
+	a.every(timing, traffic.SaveInterval, "saving the totals of traffic", a.saveTraffic)
 	a.every(working, repairInterval, "repairing work without jobs", a.repair)
 	a.every(working, outboxInterval, "publishing from the outbox", a.publisher.DrainOutbox)
 	a.every(working, queue.WatchInterval, "waking pull calls", a.waiters.Watch)
@@ -257,6 +266,13 @@ func (a *App) repair(ctx context.Context) error {
 	return err
 }
 
+// saveTraffic is not cut off by a stop, since a save that had been made would be made again.
+func (a *App) saveTraffic(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	defer cancel()
+	return a.Traffic.Save(ctx)
+}
+
 // every runs a background task at an interval until ctx ends.
 func (a *App) every(ctx context.Context, interval time.Duration, name string, task func(context.Context) error) {
 	a.timers.Go(func() { a.node.Repeat(ctx, interval, name, task) })
@@ -275,6 +291,11 @@ func (a *App) Stop() {
 	}
 	a.stopTimers()
 	a.timers.Wait()
+	if a.Traffic != nil {
+		if err := a.saveTraffic(context.Background()); err != nil {
+			a.cfg.Log.Warn("the totals of traffic lack this node's last counts", "error", err)
+		}
+	}
 	if a.waiters != nil {
 		a.waiters.Close()
 	}

@@ -39,11 +39,13 @@ type commands struct {
 	Export        export        `cmd:"" group:"Set up:" help:"Write the settings, or those of a Svix account, as such a file."`
 	Audit         auditLog      `cmd:"" group:"Set up:" help:"List who changed what, newest first."`
 
-	Publish    publish    `cmd:"" group:"Send and watch:" help:"Publish an event, or a file of them."`
-	Listen     listen     `cmd:"" group:"Send and watch:" help:"Receive webhooks here, verify them and print them."`
-	Events     events     `cmd:"" group:"Send and watch:" help:"Find published events."`
-	Deliveries deliveries `cmd:"" group:"Send and watch:" help:"List a webhook's deliveries."`
-	Attempts   attempts   `cmd:"" group:"Send and watch:" help:"List or follow a webhook's attempts."`
+	Publish    publish     `cmd:"" group:"Send and watch:" help:"Publish an event, or a file of them."`
+	Listen     listen      `cmd:"" group:"Send and watch:" help:"Receive webhooks here, verify them and print them."`
+	Events     events      `cmd:"" group:"Send and watch:" help:"Find published events."`
+	Deliveries deliveries  `cmd:"" group:"Send and watch:" help:"List a webhook's deliveries."`
+	Attempts   attempts    `cmd:"" group:"Send and watch:" help:"List or follow a webhook's attempts."`
+	Traffic    showTraffic `cmd:"" group:"Send and watch:" help:"Show everyone's events, attempts and failures over time."`
+	Search     search      `cmd:"" group:"Send and watch:" help:"Find an organization, a webhook or an event by id, tag or URL."`
 
 	Status   status         `cmd:"" group:"Recover:" help:"Show which webhooks are behind, and why."`
 	Resend   resend         `cmd:"" group:"Recover:" help:"Send one delivery again, or an event to a webhook that skipped it."`

@@ -68,6 +68,9 @@ func TestScripts(t *testing.T) {
 			"received": inWorld((*world).received),
 			"resave":   inWorld((*world).resave),
 			"settle":   inWorld(func(w *world, _ *testscript.TestScript, _ []string) { w.Settle() }),
+			"awaittraffic": inWorld(func(w *world, _ *testscript.TestScript, _ []string) {
+				testenv.Eventually(t, "an attempt to be in the totals", func() bool { return w.Count(`SELECT count(*) FROM redial.traffic WHERE attempts > 0`) > 0 })
+			}),
 			"stopnode": inWorld(func(w *world, _ *testscript.TestScript, _ []string) { w.Node.Stop() }),
 		},
 	})

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/redial-webhooks/redial/internal/store"
+	"github.com/redial-webhooks/redial/internal/traffic"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -29,6 +30,9 @@ func (h *History) Sweep(ctx context.Context) error {
 	}
 	if err := h.sweepAuditEntries(ctx); err != nil {
 		return fmt.Errorf("sweep the audit log: %w", err)
+	}
+	if err := traffic.Sweep(ctx, h.db, now); err != nil {
+		return err
 	}
 	for before := int64(math.MaxInt64); ; {
 		// Read for every batch, so that a longer retention takes hold at once.

@@ -26,6 +26,7 @@ var samples = map[string]any{
 	"Policy.retry_delays":               []string{"10s", "600s"},
 	"GetPolicyRequest.name":             "standard",
 	"DeletePolicyRequest.name":          "patient",
+	"SearchRequest.query":               "order:1042",
 	"RetryDeliveriesRequest.since":      "2026-03-01T09:00:00Z",
 	"RetryDeliveriesRequest.dry_run":    true,
 	"WithdrawEventsRequest.event_ids":   []string{"evt_" + sampleID},

@@ -7,4 +7,6 @@ export * from "./gen/redial/v1/organization_pb.js";
 export * from "./gen/redial/v1/policy_pb.js";
 export * from "./gen/redial/v1/pull_pb.js";
 export * from "./gen/redial/v1/replay_pb.js";
+export * from "./gen/redial/v1/search_pb.js";
+export * from "./gen/redial/v1/traffic_pb.js";
 export * from "./gen/redial/v1/webhook_pb.js";

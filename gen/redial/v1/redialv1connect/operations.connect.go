@@ -42,6 +42,12 @@ const (
 	// OperationsServiceWithdrawEventsProcedure is the fully-qualified name of the OperationsService's
 	// WithdrawEvents RPC.
 	OperationsServiceWithdrawEventsProcedure = "/redial.v1.OperationsService/WithdrawEvents"
+	// OperationsServiceGetTrafficProcedure is the fully-qualified name of the OperationsService's
+	// GetTraffic RPC.
+	OperationsServiceGetTrafficProcedure = "/redial.v1.OperationsService/GetTraffic"
+	// OperationsServiceSearchProcedure is the fully-qualified name of the OperationsService's Search
+	// RPC.
+	OperationsServiceSearchProcedure = "/redial.v1.OperationsService/Search"
 	// OperationsServicePreviewChangeProcedure is the fully-qualified name of the OperationsService's
 	// PreviewChange RPC.
 	OperationsServicePreviewChangeProcedure = "/redial.v1.OperationsService/PreviewChange"
@@ -63,6 +69,11 @@ type OperationsServiceClient interface {
 	// Stops the events of a bad deploy for good. Their pending deliveries are cancelled,
 	// and no replay or resend sends them. Attempts in flight finish.
 	WithdrawEvents(context.Context, *v1.WithdrawEventsRequest) (*v1.WithdrawEventsResponse, error)
+	// Returns how many events were published and how their attempts ended, over time.
+	// The totals are up to a second behind, and a node that is killed loses that second.
+	GetTraffic(context.Context, *v1.GetTrafficRequest) (*v1.GetTrafficResponse, error)
+	// Finds organizations, webhooks and events by id, name, tag or URL.
+	Search(context.Context, *v1.SearchRequest) (*v1.SearchResponse, error)
 	// Says what a call that writes settings would store, and changes nothing. It fails
 	// as that call would on a value that is not valid. It does not check that a policy,
 	// or a new webhook's organization, exists, since an earlier call may be about to
@@ -104,6 +115,20 @@ func NewOperationsServiceClient(httpClient connect.HTTPClient, baseURL string, o
 			connect.WithSchema(operationsServiceMethods.ByName("WithdrawEvents")),
 			connect.WithClientOptions(opts...),
 		),
+		getTraffic: connect.NewClient[v1.GetTrafficRequest, v1.GetTrafficResponse](
+			httpClient,
+			baseURL+OperationsServiceGetTrafficProcedure,
+			connect.WithSchema(operationsServiceMethods.ByName("GetTraffic")),
+			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+			connect.WithClientOptions(opts...),
+		),
+		search: connect.NewClient[v1.SearchRequest, v1.SearchResponse](
+			httpClient,
+			baseURL+OperationsServiceSearchProcedure,
+			connect.WithSchema(operationsServiceMethods.ByName("Search")),
+			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+			connect.WithClientOptions(opts...),
+		),
 		previewChange: connect.NewClient[v1.PreviewChangeRequest, v1.PreviewChangeResponse](
 			httpClient,
 			baseURL+OperationsServicePreviewChangeProcedure,
@@ -125,6 +150,8 @@ type operationsServiceClient struct {
 	listBacklogs     *connect.Client[v1.ListBacklogsRequest, v1.ListBacklogsResponse]
 	retryDeliveries  *connect.Client[v1.RetryDeliveriesRequest, v1.RetryDeliveriesResponse]
 	withdrawEvents   *connect.Client[v1.WithdrawEventsRequest, v1.WithdrawEventsResponse]
+	getTraffic       *connect.Client[v1.GetTrafficRequest, v1.GetTrafficResponse]
+	search           *connect.Client[v1.SearchRequest, v1.SearchResponse]
 	previewChange    *connect.Client[v1.PreviewChangeRequest, v1.PreviewChangeResponse]
 	listAuditEntries *connect.Client[v1.ListAuditEntriesRequest, v1.ListAuditEntriesResponse]
 }
@@ -150,6 +177,24 @@ func (c *operationsServiceClient) RetryDeliveries(ctx context.Context, req *v1.R
 // WithdrawEvents calls redial.v1.OperationsService.WithdrawEvents.
 func (c *operationsServiceClient) WithdrawEvents(ctx context.Context, req *v1.WithdrawEventsRequest) (*v1.WithdrawEventsResponse, error) {
 	response, err := c.withdrawEvents.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// GetTraffic calls redial.v1.OperationsService.GetTraffic.
+func (c *operationsServiceClient) GetTraffic(ctx context.Context, req *v1.GetTrafficRequest) (*v1.GetTrafficResponse, error) {
+	response, err := c.getTraffic.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// Search calls redial.v1.OperationsService.Search.
+func (c *operationsServiceClient) Search(ctx context.Context, req *v1.SearchRequest) (*v1.SearchResponse, error) {
+	response, err := c.search.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -187,6 +232,11 @@ type OperationsServiceHandler interface {
 	// Stops the events of a bad deploy for good. Their pending deliveries are cancelled,
 	// and no replay or resend sends them. Attempts in flight finish.
 	WithdrawEvents(context.Context, *v1.WithdrawEventsRequest) (*v1.WithdrawEventsResponse, error)
+	// Returns how many events were published and how their attempts ended, over time.
+	// The totals are up to a second behind, and a node that is killed loses that second.
+	GetTraffic(context.Context, *v1.GetTrafficRequest) (*v1.GetTrafficResponse, error)
+	// Finds organizations, webhooks and events by id, name, tag or URL.
+	Search(context.Context, *v1.SearchRequest) (*v1.SearchResponse, error)
 	// Says what a call that writes settings would store, and changes nothing. It fails
 	// as that call would on a value that is not valid. It does not check that a policy,
 	// or a new webhook's organization, exists, since an earlier call may be about to
@@ -224,6 +274,20 @@ func NewOperationsServiceHandler(svc OperationsServiceHandler, opts ...connect.H
 		connect.WithSchema(operationsServiceMethods.ByName("WithdrawEvents")),
 		connect.WithHandlerOptions(opts...),
 	)
+	operationsServiceGetTrafficHandler := connect.NewUnaryHandlerSimple(
+		OperationsServiceGetTrafficProcedure,
+		svc.GetTraffic,
+		connect.WithSchema(operationsServiceMethods.ByName("GetTraffic")),
+		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+		connect.WithHandlerOptions(opts...),
+	)
+	operationsServiceSearchHandler := connect.NewUnaryHandlerSimple(
+		OperationsServiceSearchProcedure,
+		svc.Search,
+		connect.WithSchema(operationsServiceMethods.ByName("Search")),
+		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+		connect.WithHandlerOptions(opts...),
+	)
 	operationsServicePreviewChangeHandler := connect.NewUnaryHandlerSimple(
 		OperationsServicePreviewChangeProcedure,
 		svc.PreviewChange,
@@ -245,6 +309,10 @@ func NewOperationsServiceHandler(svc OperationsServiceHandler, opts ...connect.H
 			operationsServiceRetryDeliveriesHandler.ServeHTTP(w, r)
 		case OperationsServiceWithdrawEventsProcedure:
 			operationsServiceWithdrawEventsHandler.ServeHTTP(w, r)
+		case OperationsServiceGetTrafficProcedure:
+			operationsServiceGetTrafficHandler.ServeHTTP(w, r)
+		case OperationsServiceSearchProcedure:
+			operationsServiceSearchHandler.ServeHTTP(w, r)
 		case OperationsServicePreviewChangeProcedure:
 			operationsServicePreviewChangeHandler.ServeHTTP(w, r)
 		case OperationsServiceListAuditEntriesProcedure:
@@ -268,6 +336,14 @@ func (UnimplementedOperationsServiceHandler) RetryDeliveries(context.Context, *v
 
 func (UnimplementedOperationsServiceHandler) WithdrawEvents(context.Context, *v1.WithdrawEventsRequest) (*v1.WithdrawEventsResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("redial.v1.OperationsService.WithdrawEvents is not implemented"))
+}
+
+func (UnimplementedOperationsServiceHandler) GetTraffic(context.Context, *v1.GetTrafficRequest) (*v1.GetTrafficResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("redial.v1.OperationsService.GetTraffic is not implemented"))
+}
+
+func (UnimplementedOperationsServiceHandler) Search(context.Context, *v1.SearchRequest) (*v1.SearchResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("redial.v1.OperationsService.Search is not implemented"))
 }
 
 func (UnimplementedOperationsServiceHandler) PreviewChange(context.Context, *v1.PreviewChangeRequest) (*v1.PreviewChangeResponse, error) {
