@@ -96,8 +96,6 @@ func TestEveryRPCWithASideEffectIsAuditedOrExempt(t *testing.T) {
 func (s *scene) makeEffective(rpc protoreflect.Name, req map[protoreflect.Name]any) {
 	s.t.Helper()
 	switch rpc {
-	case "CreateOrganization":
-		req["organization_id"] = "new"
 	case "UpdateOrganization":
 		req["name"] = "Another"
 	case "UpdateWebhook":

@@ -3,6 +3,7 @@ package e2e
 import (
 	"bytes"
 	"cmp"
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -18,20 +19,71 @@ import (
 	"github.com/redial-webhooks/redial/internal/testenv"
 )
 
-// What the tokens of an organization may call. Every other RPC is the admin's alone.
-var (
-	publishing = []string{"PublishEvent", "PublishEvents"}
-	reading    = []string{
-		"GetCaller", "ListAuditEntries",
-		"GetEvent", "ListEvents", "ListEventTypes", "GetWebhook", "ListWebhooks", "GetWebhookDelivery", "GetWebhookStats",
-		"ListWebhookAttempts", "ListWebhookDeliveries", "ListWebhookReplays", "PreviewWebhookReplay", "PreviewFilter", "PreviewTransform",
-	}
-	pulling  = []string{"PullDeliveries", "SettleDeliveries"}
-	managing = slices.Concat(reading, pulling, []string{
-		"CreateWebhook", "UpdateWebhook", "DeleteWebhook", "GetWebhookSecret", "RotateWebhookSecret", "TestWebhook",
-		"ResendWebhookDelivery", "CreateWebhookReplay", "CancelWebhookReplay", "RecoverWebhook", "SendWebhookEvent",
-	})
-)
+// allowed lists every RPC, with the scopes that may call it beside the admin key.
+var allowed = map[protoreflect.Name]string{
+	"PublishEvent":  "publish",
+	"PublishEvents": "publish",
+
+	"PullDeliveries":   "pull manage provision",
+	"SettleDeliveries": "pull manage provision",
+
+	"GetCaller":             "read manage support provision",
+	"GetEvent":              "read manage support provision",
+	"ListEvents":            "read manage support provision",
+	"ListEventTypes":        "read manage support provision",
+	"GetWebhook":            "read manage support provision",
+	"ListWebhooks":          "read manage support provision",
+	"GetWebhookDelivery":    "read manage support provision",
+	"GetWebhookStats":       "read manage support provision",
+	"ListWebhookAttempts":   "read manage support provision",
+	"ListWebhookDeliveries": "read manage support provision",
+	"ListWebhookReplays":    "read manage support provision",
+	"PreviewWebhookReplay":  "read manage support provision",
+	"PreviewTransform":      "read manage support provision",
+	"PreviewFilter":         "read manage support provision",
+
+	"ListAuditEntries": "read manage support",
+
+	"CreateWebhook":       "manage provision",
+	"UpdateWebhook":       "manage provision",
+	"DeleteWebhook":       "manage provision",
+	"GetWebhookSecret":    "manage provision",
+	"RotateWebhookSecret": "manage provision",
+
+	"TestWebhook":           "manage support provision",
+	"ResendWebhookDelivery": "manage support provision",
+	"SendWebhookEvent":      "manage support provision",
+	"CreateWebhookReplay":   "manage support provision",
+	"CancelWebhookReplay":   "manage support provision",
+	"RecoverWebhook":        "manage support provision",
+
+	"ListBacklogs": "support",
+
+	"GetOrganization":   "support provision",
+	"ListOrganizations": "support provision",
+	"GetPolicy":         "support provision",
+	"ListPolicies":      "support provision",
+	"CreatePortalLink":  "support provision",
+
+	"CreateOrganization": "provision",
+	"UpdateOrganization": "provision",
+
+	"DeleteOrganization": "",
+	"CreateApiKey":       "",
+	"ListApiKeys":        "",
+	"RevokeApiKey":       "",
+	"PutPolicy":          "",
+	"DeletePolicy":       "",
+	"PutEventType":       "",
+	"DeleteEventType":    "",
+	"PreviewChange":      "",
+	"RetryDeliveries":    "",
+	"WithdrawEvents":     "",
+}
+
+func mayCall(scope string, rpc protoreflect.MethodDescriptor) bool {
+	return scope == "admin" || slices.Contains(strings.Fields(allowed[rpc.Name()]), scope)
+}
 
 func everyRPC() (rpcs []protoreflect.MethodDescriptor) {
 	protoregistry.GlobalFiles.RangeFilesByPackage("redial.v1", func(file protoreflect.FileDescriptor) bool {
@@ -78,6 +130,12 @@ func (s *scene) requestAbout(message protoreflect.MessageDescriptor, owned belon
 		req["events"] = []any{s.requestAbout(message.Fields().ByName("events").Message(), owned)}
 	case "PublishEventRequest":
 		req["type"] = "a.b"
+	case "CreateOrganizationRequest":
+		req["organization_id"] = rand.Text()
+	case "CreatePortalLinkRequest":
+		req["read_only"] = true
+	case "GetPolicyRequest":
+		req["name"] = "standard"
 	case "RetryDeliveriesRequest":
 		req["since"] = opening
 	case "WithdrawEventsRequest":
@@ -110,6 +168,23 @@ func (s *scene) outcome(rpc protoreflect.MethodDescriptor, token string, req map
 	return cmp.Or(refusal.Code, "ok"), string(answer)
 }
 
+func TestEveryRPCHasItsScopesListed(t *testing.T) {
+	t.Parallel()
+	for _, rpc := range everyRPC() {
+		if _, listed := allowed[rpc.Name()]; !listed {
+			t.Errorf("%s is not in allowed; say there who may call it", rpc.Name())
+		}
+	}
+	expect(t, "listed RPCs", len(allowed), len(everyRPC()))
+}
+
+// A bearer is a kind of token, with what becomes of its calls.
+type bearer struct {
+	name, scope, token string
+	otherwise          string // The code of the calls that it may not make.
+	onTheirs           string // The code of those that it may, on another organization's things; empty if it acts for all.
+}
+
 func TestEveryRPCWithEveryKindOfToken(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, "once")
@@ -119,57 +194,86 @@ func TestEveryRPCWithEveryKindOfToken(t *testing.T) {
 	revoked := s.createKey("acme", "manage")
 	testenv.Call(t, s.Organizations.RevokeApiKey, &redialv1.RevokeApiKeyRequest{ApiKeyId: revoked.GetApiKey().GetId()})
 
-	kinds := []struct {
-		name, token string
-		may         []string
-		otherwise   string // The code of the calls that it may not make.
-		onTheirs    string // The code of those that it may, made on another organization's things.
-	}{
-		{"no token", "", nil, "unauthenticated", ""},
-		{"a revoked key", revoked.GetToken(), nil, "unauthenticated", ""},
-		{"a publish key for all", s.createKey("", "publish").GetToken(), publishing, "permission_denied", "ok"},
-		{"a publish key", s.createKey("acme", "publish").GetToken(), publishing, "permission_denied", "permission_denied"},
-		{"a pull key", s.pullKey(pulled).GetToken(), pulling, "permission_denied", "not_found"},
-		{"a read key", s.createKey("acme", "read").GetToken(), reading, "permission_denied", "not_found"},
-		{"a read-only portal token", s.portalToken(true), reading, "permission_denied", "not_found"},
-		{"a manage key", s.createKey("acme", "manage").GetToken(), managing, "permission_denied", "not_found"},
-		{"a portal token", s.portalToken(false), managing, "permission_denied", "not_found"},
+	bearers := []bearer{
+		{"no token", "", "", "unauthenticated", "unauthenticated"},
+		{"a revoked key", "", revoked.GetToken(), "unauthenticated", "unauthenticated"},
+		{"a publish key", "publish", s.createKey("acme", "publish").GetToken(), "permission_denied", "permission_denied"},
+		{"a pull key", "pull", s.pullKey(pulled).GetToken(), "permission_denied", "not_found"},
+		{"a read key", "read", s.createKey("acme", "read").GetToken(), "permission_denied", "not_found"},
+		{"a read-only portal token", "read", s.portalToken(true), "permission_denied", "not_found"},
+		{"a manage key", "manage", s.createKey("acme", "manage").GetToken(), "permission_denied", "not_found"},
+		{"a portal token", "manage", s.portalToken(false), "permission_denied", "not_found"},
+		{"a publish key for all", "publish", s.createKey("", "publish").GetToken(), "permission_denied", ""},
+		{"a support key", "support", s.createKey("", "support").GetToken(), "permission_denied", ""},
+		{"a provision key", "provision", s.createKey("", "provision").GetToken(), "permission_denied", ""},
 	}
 	rpcs := everyRPC()
-	expect(t, "there are RPCs beyond those listed", len(rpcs) > len(managing)+len(publishing), true)
 	// The deletion comes last, as it takes away what the other calls are about.
 	slices.SortStableFunc(rpcs, func(a, b protoreflect.MethodDescriptor) int {
 		return strings.Count(string(a.Name()), "Delete") - strings.Count(string(b.Name()), "Delete")
 	})
 
-	for _, kind := range kinds {
+	for _, b := range bearers {
 		ours := s.furnish("acme")
 		for _, rpc := range rpcs {
-			what, ours := fmt.Sprint(rpc.Name(), " with ", kind.name), ours
-			if slices.Contains(pulling, string(rpc.Name())) {
+			ours, want := ours, b.otherwise
+			if mayCall("pull", rpc) {
 				ours = belongings{"webhook_id": pulled}
 			}
-			onOurs, onTheirs := "ok", kind.onTheirs
-			switch {
-			case !slices.Contains(kind.may, string(rpc.Name())):
-				onOurs, onTheirs = kind.otherwise, kind.otherwise
-			case rpc.Name() == "ListEventTypes", rpc.Name() == "GetCaller": // They name nothing of anyone's.
-				onTheirs = "ok"
+			if b.onTheirs != "" {
+				s.expectKeptOut(b, rpc, ours, theirs)
 			}
-
-			if code, body := s.outcome(rpc, kind.token, s.requestAbout(rpc.Input(), theirs)); code != onTheirs {
-				t.Errorf("%s, on another's ids: got %s, want %s", what, body, onTheirs)
+			if mayCall(b.scope, rpc) {
+				want = "ok"
 			}
-			if code, body := s.outcome(rpc, kind.token, s.requestAbout(rpc.Input(), ours)); code != onOurs {
-				t.Errorf("%s, on its own ids: got %s, want %s", what, body, onOurs)
+			code, body := s.outcome(rpc, b.token, s.requestAbout(rpc.Input(), ours))
+			if code != want {
+				t.Errorf("%s with %s: got %s, want %s", rpc.Name(), b.name, body, want)
 			}
-			// Naming nothing, or one's own webhook beside another's event, reveals nothing either.
-			mixed := belongings{"webhook_id": ours["webhook_id"], "event_id": theirs["event_id"], "delivery_id": theirs["delivery_id"]}
-			for _, named := range []belongings{nil, mixed} {
-				if code, body := s.outcome(rpc, kind.token, s.requestAbout(rpc.Input(), named)); code == "ok" && (strings.Contains(body, "globex") || strings.Contains(body, fmt.Sprint(theirs["event_id"]))) {
-					t.Errorf("%s reveals another organization's things: %s", what, body)
-				}
+			if rpc.Name() == "GetCaller" && code == "ok" {
+				s.expectDescribed(b.scope, b.token)
 			}
 		}
 	}
+	s.expectDescribed("admin", testenv.AdminKey)
+}
+
+// expectKeptOut checks that a call with one organization's token gets at nothing of another's.
+func (s *scene) expectKeptOut(b bearer, rpc protoreflect.MethodDescriptor, ours, theirs belongings) {
+	s.t.Helper()
+	req, want := s.requestAbout(rpc.Input(), theirs), b.onTheirs
+	switch {
+	case !mayCall(b.scope, rpc):
+		want = b.otherwise
+	case len(req) == 0: // It names nothing of anyone's.
+		want = "ok"
+	}
+	if code, body := s.outcome(rpc, b.token, req); code != want {
+		s.t.Errorf("%s with %s, on another's ids: got %s, want %s", rpc.Name(), b.name, body, want)
+	}
+	// Naming nothing, or one's own webhook beside another's event, reveals nothing either.
+	mixed := belongings{"webhook_id": ours["webhook_id"], "event_id": theirs["event_id"], "delivery_id": theirs["delivery_id"]}
+	if strings.HasPrefix(string(rpc.Name()), "Delete") {
+		delete(mixed, "webhook_id") // The call that deletes it is yet to be made.
+	}
+	for _, named := range []belongings{nil, mixed} {
+		code, body := s.outcome(rpc, b.token, s.requestAbout(rpc.Input(), named))
+		if code == "ok" && (strings.Contains(body, "globex") || strings.Contains(body, fmt.Sprint(theirs["event_id"]))) {
+			s.t.Errorf("%s with %s reveals another organization's things: %s", rpc.Name(), b.name, body)
+		}
+	}
+}
+
+// expectDescribed checks what GetCaller says of a token.
+func (s *scene) expectDescribed(scope, token string) {
+	s.t.Helper()
+	var want []string
+	for _, rpc := range everyRPC() {
+		if mayCall(scope, rpc) {
+			want = append(want, string(rpc.Name()))
+		}
+	}
+	caller := testenv.Call(s.t, s.As(token).Organizations.GetCaller, &redialv1.GetCallerRequest{})
+	expect(s.t, "scope", caller.GetScope(), scope)
+	expectSet(s.t, "the methods of "+scope, caller.GetMethods(), want...)
 }

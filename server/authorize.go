@@ -24,8 +24,7 @@ var actions = map[string]account.Action{
 	redialv1connect.EventServicePublishEventProcedure:  {Needs: webhook.ScopePublish},
 	redialv1connect.EventServicePublishEventsProcedure: {Needs: webhook.ScopePublish},
 
-	redialv1connect.OrganizationServiceGetCallerProcedure:      {Needs: webhook.ScopeRead},
-	redialv1connect.OperationsServiceListAuditEntriesProcedure: {Needs: webhook.ScopeRead},
+	redialv1connect.OrganizationServiceGetCallerProcedure: {Needs: webhook.ScopeRead},
 
 	redialv1connect.EventServiceGetEventProcedure:                {Needs: webhook.ScopeRead},
 	redialv1connect.EventServiceListEventsProcedure:              {Needs: webhook.ScopeRead},
@@ -49,13 +48,30 @@ var actions = map[string]account.Action{
 	redialv1connect.WebhookServiceDeleteWebhookProcedure:         {Needs: webhook.ScopeManage},
 	redialv1connect.WebhookServiceGetWebhookSecretProcedure:      {Needs: webhook.ScopeManage},
 	redialv1connect.WebhookServiceRotateWebhookSecretProcedure:   {Needs: webhook.ScopeManage},
-	redialv1connect.WebhookServiceCreateWebhookReplayProcedure:   {Needs: webhook.ScopeManage},
-	redialv1connect.WebhookServiceCancelWebhookReplayProcedure:   {Needs: webhook.ScopeManage},
-	redialv1connect.WebhookServiceRecoverWebhookProcedure:        {Needs: webhook.ScopeManage, Costly: true},
-	redialv1connect.WebhookServiceTestWebhookProcedure:           {Needs: webhook.ScopeManage, Costly: true},
-	redialv1connect.WebhookServiceResendWebhookDeliveryProcedure: {Needs: webhook.ScopeManage, Costly: true},
-	redialv1connect.WebhookServiceSendWebhookEventProcedure:      {Needs: webhook.ScopeManage, Costly: true},
+	redialv1connect.WebhookServiceCreateWebhookReplayProcedure:   {Needs: webhook.ScopeManage, Also: support},
+	redialv1connect.WebhookServiceCancelWebhookReplayProcedure:   {Needs: webhook.ScopeManage, Also: support},
+	redialv1connect.WebhookServiceRecoverWebhookProcedure:        {Needs: webhook.ScopeManage, Also: support, Costly: true},
+	redialv1connect.WebhookServiceTestWebhookProcedure:           {Needs: webhook.ScopeManage, Also: support, Costly: true},
+	redialv1connect.WebhookServiceResendWebhookDeliveryProcedure: {Needs: webhook.ScopeManage, Also: support, Costly: true},
+	redialv1connect.WebhookServiceSendWebhookEventProcedure:      {Needs: webhook.ScopeManage, Also: support, Costly: true},
+
+	redialv1connect.OperationsServiceListBacklogsProcedure:        {Needs: webhook.ScopeSupport},
+	redialv1connect.OperationsServiceListAuditEntriesProcedure:    {Needs: webhook.ScopeSupport, Also: customers},
+	redialv1connect.OrganizationServiceGetOrganizationProcedure:   {Needs: webhook.ScopeSupport, Also: provision},
+	redialv1connect.OrganizationServiceListOrganizationsProcedure: {Needs: webhook.ScopeSupport, Also: provision},
+	redialv1connect.PolicyServiceGetPolicyProcedure:               {Needs: webhook.ScopeSupport, Also: provision},
+	redialv1connect.PolicyServiceListPoliciesProcedure:            {Needs: webhook.ScopeSupport, Also: provision},
+
+	redialv1connect.OrganizationServiceCreateOrganizationProcedure: {Needs: webhook.ScopeProvision},
+	redialv1connect.OrganizationServiceUpdateOrganizationProcedure: {Needs: webhook.ScopeProvision},
+	redialv1connect.OrganizationServiceCreatePortalLinkProcedure:   {Needs: webhook.ScopeProvision, Also: support},
 }
+
+var (
+	support   = []webhook.Scope{webhook.ScopeSupport}
+	provision = []webhook.Scope{webhook.ScopeProvision}
+	customers = []webhook.Scope{webhook.ScopeRead, webhook.ScopeManage}
+)
 
 // actionOf leaves a call that nobody has thought about to the admin.
 func actionOf(spec connect.Spec) account.Action {
@@ -72,7 +88,7 @@ func methodsOpenTo(c webhook.Caller) (names []string) {
 		methods := described.(protoreflect.ServiceDescriptor).Methods()
 		for i := range methods.Len() {
 			name := string(methods.Get(i).Name())
-			if account.CheckScope(c, actionOf(connect.Spec{Procedure: "/" + service + "/" + name}).Needs) == nil {
+			if account.CheckScope(c, actionOf(connect.Spec{Procedure: "/" + service + "/" + name})) == nil {
 				names = append(names, name)
 			}
 		}
@@ -93,7 +109,7 @@ func identify(a *account.Authorizer, log *slog.Logger) connect.RequestGateFunc {
 	return func(ctx context.Context, spec connect.Spec, _ connect.Peer, header http.Header) (context.Context, error) {
 		caller, err := a.Identify(ctx, bearerToken(header))
 		if err == nil {
-			err = account.CheckScope(caller, actionOf(spec).Needs)
+			err = account.CheckScope(caller, actionOf(spec))
 		}
 		if err != nil {
 			return nil, report(ctx, log, spec, err)
@@ -166,6 +182,9 @@ func authorize(a *account.Authorizer) connect.UnaryInterceptorFunc {
 					return nil, err
 				}
 				action.SetsPolicy, action.MaxInFlight = change.Policy != nil, m.GetMaxInFlight()
+			}
+			if m, ok := req.Any().(*redialv1.CreatePortalLinkRequest); ok {
+				action.Grants = webhook.PortalScope(m.GetReadOnly())
 			}
 			if err := a.Authorize(ctx, callerOf(ctx), action); err != nil {
 				return nil, err

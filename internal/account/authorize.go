@@ -1,9 +1,11 @@
 package account
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -14,7 +16,7 @@ import (
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
-// The limit on one organization's costly calls to one node.
+// The limit on the costly calls that one organization, or one support or provision key, makes to one node.
 const (
 	costlyPerSecond = 10
 	costlyBurst     = 100
@@ -27,7 +29,7 @@ type Authorizer struct {
 	now       func() time.Time
 	adminKeys []digest
 	lookups   group.Runner[digest, *webhook.Caller]
-	limiters  *lru.Cache[string, *rate.Limiter] // By organization.
+	limiters  *lru.Cache[string, *rate.Limiter] // By organization or, for a key that has none, by its id.
 }
 
 // NewAuthorizer returns an authorizer that knows the admin keys and the stored tokens.
@@ -44,38 +46,49 @@ func NewAuthorizer(db *store.DB, adminKeys []string, now func() time.Time) *Auth
 // An Action is what a call would do, as far as that bears on who may make it.
 type Action struct {
 	Needs  webhook.Scope
-	Costly bool // It sends a request or scans a log, and no quota bounds it.
+	Also   []webhook.Scope // Further scopes that allow it, though they do not cover Needs.
+	Costly bool            // It sends a request or scans a log, and no quota bounds it.
 
 	Organizations []string // Those that it names.
 	Thing, ID     string   // What it acts on, if anything, as in "webhook" and its id.
 	SetsPolicy    bool
 	MaxInFlight   int32
+	Grants        webhook.Scope // That of the portal link that it makes.
 }
 
 // CheckScope is the part of [Authorizer.Authorize] that can come before a request is read.
-func CheckScope(c webhook.Caller, needs webhook.Scope) error {
-	if c.Scope.Covers(needs) {
+func CheckScope(c webhook.Caller, action Action) error {
+	if c.Scope.Covers(action.Needs) || slices.Contains(action.Also, c.Scope) {
 		return nil
 	}
-	return webhook.Errorf(webhook.ErrDenied, "the token has the scope %s, and this call needs the scope %s", c.Scope, needs)
+	return webhook.Errorf(webhook.ErrDenied, "the token has the scope %s, and this call needs the scope %s", c.Scope, action.Needs)
 }
 
 // Authorize returns nil if the caller may take the action. What belongs to another
 // organization is refused in the same words as what does not exist.
 func (a *Authorizer) Authorize(ctx context.Context, c webhook.Caller, action Action) error {
-	if err := CheckScope(c, action.Needs); err != nil || c.OrganizationID == "" {
-		return err
+	err := CheckScope(c, action)
+	switch {
+	case err != nil:
+	case c.OrganizationID != "":
+		err = a.checkOwner(ctx, c, action)
+	case c.Scope == webhook.ScopeProvision:
+		err = a.checkNotOperator(ctx, action)
+	case c.Scope != webhook.ScopeSupport:
+		return nil // The admin key, or one that publishes for any organization.
 	}
-	if err := a.checkOwner(ctx, c, action); err != nil {
+	if err != nil {
 		return err
 	}
 	if err := a.checkMaxInFlight(ctx, action); err != nil {
 		return err
 	}
 	switch {
-	case action.SetsPolicy:
-		return webhook.Errorf(webhook.ErrDenied, "policy: only the admin key may set it; leave it out")
-	case action.Costly && !a.limiter(c.OrganizationID).AllowN(a.now(), 1):
+	case action.Grants != "" && !c.Scope.Covers(action.Grants):
+		return webhook.Errorf(webhook.ErrDenied, "read_only: a %s key may make only read-only links; set it to true", c.Scope)
+	case action.SetsPolicy && c.Scope != webhook.ScopeProvision:
+		return webhook.Errorf(webhook.ErrDenied, "policy: only the admin key or a provision key may set it; leave it out")
+	case action.Costly && !a.limiter(cmp.Or(c.OrganizationID, c.TokenID)).AllowN(a.now(), 1):
 		refusal := webhook.Errorf(webhook.ErrOverLimit,
 			"tests, resends and previews are limited to %d a second, with a burst of %d; wait a moment", costlyPerSecond, costlyBurst)
 		refusal.RetryAfter = time.Second
@@ -128,9 +141,29 @@ func (a *Authorizer) checkOwner(ctx context.Context, c webhook.Caller, action Ac
 	return nil
 }
 
-func (a *Authorizer) limiter(organizationID string) *rate.Limiter {
+// checkNotOperator keeps a provision key from the secrets and settings of the organization
+// [webhook.Operator], whose webhooks are how the operator hears of trouble.
+func (a *Authorizer) checkNotOperator(ctx context.Context, action Action) error {
+	if action.Needs == webhook.ScopeRead || action.Needs == webhook.ScopeSupport { // It only reads.
+		return nil
+	}
+	owners := action.Organizations
+	if action.ID != "" {
+		owner, err := a.db.GetOwner(ctx, action.ID)
+		if err != nil {
+			return fmt.Errorf("find the owner of a %s: %w", action.Thing, err)
+		}
+		owners = append(owners, owner)
+	}
+	if slices.Contains(owners, webhook.Operator) {
+		return webhook.Errorf(webhook.ErrDenied, "a provision key may only read the built-in organization %q; use the admin key", webhook.Operator)
+	}
+	return nil
+}
+
+func (a *Authorizer) limiter(id string) *rate.Limiter {
 	fresh := rate.NewLimiter(costlyPerSecond, costlyBurst)
-	if known, ok, _ := a.limiters.PeekOrAdd(organizationID, fresh); ok {
+	if known, ok, _ := a.limiters.PeekOrAdd(id, fresh); ok {
 		return known
 	}
 	return fresh

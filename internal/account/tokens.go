@@ -28,8 +28,12 @@ func (a *Accounts) CreateAPIKey(ctx context.Context, key webhook.APIKey) (_ webh
 		}
 	case key.WebhookID != "":
 		return webhook.APIKey{}, "", webhook.Invalid("webhook_id", "is only for the scope pull; a %s key cannot be limited to one webhook", key.Scope)
+	case key.Scope == webhook.ScopeSupport, key.Scope == webhook.ScopeProvision:
+		if key.OrganizationID != "" {
+			return webhook.APIKey{}, "", webhook.Invalid("organization_id", "a %s key acts in every organization; leave it out", key.Scope)
+		}
 	case key.OrganizationID == "" && key.Scope != webhook.ScopePublish:
-		return webhook.APIKey{}, "", webhook.Invalid("organization_id", "is required for the scope %s; only a publish key may be for any organization", key.Scope)
+		return webhook.APIKey{}, "", webhook.Invalid("organization_id", "is required for the scope %s; for every organization, make a support or provision key", key.Scope)
 	}
 	token = tokenPrefix + string(key.Scope) + "_" + rand.Text()
 	key, err = a.insertToken(ctx, key, token, nil)
@@ -38,10 +42,7 @@ func (a *Accounts) CreateAPIKey(ctx context.Context, key webhook.APIKey) (_ webh
 
 // CreatePortalToken returns a token for an organization's portal. A ttl of zero is the default.
 func (a *Accounts) CreatePortalToken(ctx context.Context, organizationID, actor string, ttl time.Duration, readOnly bool) (token string, expiresAt time.Time, err error) {
-	key := webhook.APIKey{OrganizationID: organizationID, Name: strings.TrimSpace(actor), Scope: webhook.ScopeManage}
-	if readOnly {
-		key.Scope = webhook.ScopeRead
-	}
+	key := webhook.APIKey{OrganizationID: organizationID, Name: strings.TrimSpace(actor), Scope: webhook.PortalScope(readOnly)}
 	token, expiresAt = tokenPrefix+"portal_"+rand.Text(), a.Now().Add(cmp.Or(ttl, defaultPortalTTL)).Truncate(time.Microsecond)
 	_, err = a.insertToken(ctx, key, token, &expiresAt)
 	return token, expiresAt, err

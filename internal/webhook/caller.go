@@ -15,11 +15,34 @@ const (
 	ScopeManage  Scope = "manage"
 	ScopeRead    Scope = "read"
 	ScopePull    Scope = "pull"
+
+	// The keys of the operator's staff and tools, which act in every organization.
+	ScopeSupport   Scope = "support"
+	ScopeProvision Scope = "provision"
 )
 
 // Covers reports whether a token with this scope may do what needs the other.
 func (s Scope) Covers(needed Scope) bool {
-	return s == ScopeAdmin || s == needed || s == ScopeManage && (needed == ScopeRead || needed == ScopePull)
+	switch s {
+	case ScopeAdmin, needed:
+		return true
+	case ScopeProvision:
+		return ScopeManage.Covers(needed)
+	case ScopeManage:
+		return needed == ScopeRead || needed == ScopePull
+	case ScopeSupport:
+		return needed == ScopeRead
+	default:
+		return false
+	}
+}
+
+// PortalScope returns the scope of a portal link's token.
+func PortalScope(readOnly bool) Scope {
+	if readOnly {
+		return ScopeRead
+	}
+	return ScopeManage
 }
 
 // A Caller is the bearer of a valid token.
@@ -56,7 +79,7 @@ func DescribeToken(scope Scope, isLink bool) string {
 // An APIKey is a long-lived token, less the token itself.
 type APIKey struct {
 	ID             string
-	OrganizationID string // Empty on a key that publishes for any.
+	OrganizationID string // Empty on a key that acts for any.
 	WebhookID      string // Set only on a pull key.
 	Name           string
 	Scope          Scope

@@ -725,11 +725,11 @@ type ApiKey struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// `key_` and 26 sortable characters. It is not the token.
 	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	// The organization it acts for; empty on a key that publishes for any.
+	// The organization it acts for; empty on a key that acts for any.
 	OrganizationId string `protobuf:"bytes,2,opt,name=organization_id,json=organizationId,proto3" json:"organization_id,omitempty"`
 	// A note for people.
 	Name string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
-	// `publish`, `manage`, `read` or `pull`.
+	// `publish`, `manage`, `read`, `pull`, `support` or `provision`.
 	Scope string `protobuf:"bytes,4,opt,name=scope,proto3" json:"scope,omitempty"`
 	// When it was created.
 	CreatedAt *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
@@ -814,8 +814,8 @@ func (x *ApiKey) GetWebhookId() string {
 // Describes a new API key.
 type CreateApiKeyRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The organization it acts for. A `publish` key may have none, and a `pull` key
-	// has its webhook's.
+	// The organization it acts for. A `publish` key may have none, a `pull` key has its
+	// webhook's, and `support` and `provision` keys have none.
 	OrganizationId string `protobuf:"bytes,1,opt,name=organization_id,json=organizationId,proto3" json:"organization_id,omitempty"`
 	// A note for people.
 	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
@@ -823,6 +823,11 @@ type CreateApiKeyRequest struct {
 	// webhooks, and read, resend and replay what they were sent. `read` may do the
 	// reading part of that, without secrets. `pull` may call PullDeliveries and
 	// SettleDeliveries on one webhook, as `manage` may on any.
+	//
+	// `support` may read every organization, its backlogs and the audit log, without
+	// secrets; test, resend, replay and recover; and make read-only portal links.
+	// `provision` may do what `manage` may in every organization, create and update
+	// organizations, choose policies for them and their webhooks, and make portal links.
 	Scope string `protobuf:"bytes,3,opt,name=scope,proto3" json:"scope,omitempty"`
 	// A pull webhook. The scope `pull` requires it, and no other takes it. The key is
 	// deleted with the webhook.
@@ -1489,11 +1494,11 @@ const file_redial_v1_organization_proto_rawDesc = "" +
 	"\n" +
 	"created_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x12\x1d\n" +
 	"\n" +
-	"webhook_id\x18\x06 \x01(\tR\twebhookId\"\xb5\x01\n" +
+	"webhook_id\x18\x06 \x01(\tR\twebhookId\"\xc9\x01\n" +
 	"\x13CreateApiKeyRequest\x12'\n" +
 	"\x0forganization_id\x18\x01 \x01(\tR\x0eorganizationId\x12\x1c\n" +
-	"\x04name\x18\x02 \x01(\tB\b\xbaH\x05r\x03\x18\xff\x01R\x04name\x128\n" +
-	"\x05scope\x18\x03 \x01(\tB\"\xbaH\x1fr\x1dR\apublishR\x06manageR\x04readR\x04pullR\x05scope\x12\x1d\n" +
+	"\x04name\x18\x02 \x01(\tB\b\xbaH\x05r\x03\x18\xff\x01R\x04name\x12L\n" +
+	"\x05scope\x18\x03 \x01(\tB6\xbaH3r1R\apublishR\x06manageR\x04readR\x04pullR\asupportR\tprovisionR\x05scope\x12\x1d\n" +
 	"\n" +
 	"webhook_id\x18\x04 \x01(\tR\twebhookId\"X\n" +
 	"\x14CreateApiKeyResponse\x12*\n" +

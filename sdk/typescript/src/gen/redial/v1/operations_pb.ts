@@ -452,7 +452,8 @@ export const PreviewChangeResponseSchema: GenMessage<PreviewChangeResponse> = /*
   messageDesc(file_redial_v1_operations, 8);
 
 /**
- * Serves the engineer on call, across all organizations. It needs the admin key.
+ * Serves the engineer on call, across all organizations. A `support` key may make the
+ * calls that only read. The others need the admin key.
  *
  * RetryDeliveries and WithdrawEvents work in small batches beside live traffic and
  * answer when they are done. If a call is cut off, what it has done stands.
