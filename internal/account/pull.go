@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/redial-webhooks/redial/internal/audit"
 	"github.com/redial-webhooks/redial/internal/store"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
@@ -43,6 +44,7 @@ func (a *Accounts) DeleteIdleWebhooks(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("list idle webhooks: %w", err)
 	}
+	ctx = audit.WithCall(ctx, webhook.Caller{Name: "idle timeout"}, "DeleteWebhook", a.Now)
 	for _, id := range ids {
 		if err := webhook.UnlessNotFound(a.DeleteWebhook(ctx, id)); err != nil {
 			return fmt.Errorf("delete idle webhook %s: %w", id, err)
