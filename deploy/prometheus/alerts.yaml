@@ -44,7 +44,7 @@ groups:
 
       - alert: RedialMostAttemptsFailing
         expr: |
-          sum(rate(redial_attempts_total{status="failed", failure_reason!="http_status"}[5m]))
+          sum(rate(redial_attempts_total{status="failed", failure_reason!~"http_status|consumer|lease_expired"}[5m]))
             / sum(rate(redial_attempts_total[5m])) > 0.5
           and max(redial_webhooks{status="degraded"}) >= 5
         for: 10m

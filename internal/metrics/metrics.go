@@ -100,7 +100,7 @@ func (m *Metrics) Attempted(a webhook.Attempt, decision webhook.Decision) {
 	if a.Trigger != webhook.TriggerPublish {
 		return
 	}
-	if a.Number == 1 {
+	if a.Number == 1 && !a.Pulled() { // A pulled delivery has waited for its consumer, and not for Redial.
 		// Two nodes' copies of the database's clock may differ a little.
 		m.firstAttempts.Observe(max(a.AttemptedAt.Sub(webhook.EventID.Time(a.EventID)), 0).Seconds())
 	}

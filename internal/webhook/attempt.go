@@ -40,6 +40,9 @@ type Attempt struct {
 	Outcome
 }
 
+// Pulled reports whether the attempt is a pull webhook's.
+func (a Attempt) Pulled() bool { return a.URL == string(KindPull) }
+
 // A Class says what an outcome means, in terms that every kind of destination shares.
 type Class string
 
