@@ -17,6 +17,7 @@ import (
 
 // BenchmarkPull sends the same load by HTTP and by pull, in turns, to ten webhooks of each kind.
 func BenchmarkPull(b *testing.B) {
+	const pairs = 6
 	once(b, func(r *rig) {
 		ctx, stop := context.WithCancel(b.Context())
 		var consumers sync.WaitGroup
@@ -41,14 +42,28 @@ func BenchmarkPull(b *testing.B) {
 		r.warmUp(inBatches, pushed)
 		r.warmUp(inBatches, pulled)
 
-		events := scaled(8000)
-		var byHTTP, byPull []float64
-		for range 3 {
-			byHTTP = append(byHTTP, perSecond(events, timed(func() { r.deliver(inBatches, pushed, events) })))
-			byPull = append(byPull, perSecond(events, r.probed("pull", func() { r.deliver(inBatches, pulled, events) })))
+		events := scaled(6000)
+		type cost struct{ speed, cpu float64 }
+		measure := func(name string, organizations []string) cost {
+			before := r.cpuTimes().ofRig()
+			took := r.probed(name, func() { r.deliver(inBatches, organizations, events) })
+			return cost{perSecond(events, took), r.cpuTimes().ofRig() - before}
 		}
-		r.record(figure{throughput, "Batches of 100, pulled by up to 100, near", rate, target{}}, median(byPull))
-		r.record(figure{throughput, "The same, over the rate by HTTP", "times", atLeast(1)}, median(byPull)/median(byHTTP))
+		var speeds, speedRatios, cpuRatios []float64
+		for pair := range pairs {
+			// The tables grow from turn to turn, so the kinds alternate in going first.
+			var byHTTP, byPull cost
+			if pair%2 == 0 {
+				byHTTP, byPull = measure("beside-pull", pushed), measure("pull", pulled)
+			} else {
+				byPull, byHTTP = measure("pull", pulled), measure("beside-pull", pushed)
+			}
+			speeds = append(speeds, byPull.speed)
+			speedRatios, cpuRatios = append(speedRatios, byPull.speed/byHTTP.speed), append(cpuRatios, byPull.cpu/byHTTP.cpu)
+		}
+		r.record(figure{throughput, "Batches of 100, pulled by up to 100, near", rate, target{}}, median(speeds))
+		r.record(figure{throughput, "Pulled batches, over the rate by HTTP", "times", atLeast(1)}, median(speedRatios))
+		r.record(figure{costs, "CPU for a pulled delivery, over one by HTTP", "times", target{}}, median(cpuRatios))
 	})
 }
 

@@ -16,6 +16,9 @@ const (
 // cpuTimes are the seconds of CPU that have been used so far.
 type cpuTimes struct{ machine, redial, postgres, load float64 }
 
+// ofRig leaves out whatever else the machine was doing.
+func (c cpuTimes) ofRig() float64 { return c.redial + c.postgres + c.load }
+
 func (r *rig) cpuTimes() (used cpuTimes) {
 	fs, err := procfs.NewDefaultFS()
 	must(r.b, err)

@@ -212,7 +212,9 @@ func TestUnaskedDeliveriesWaitUpToRetentionAndRaiseNoAlarm(t *testing.T) {
 	s.application().run(`DELETE FROM redial.river_job WHERE kind = 'end_lease'`)
 	_, err := s.Node.Queue.Repair(t.Context())
 	expect(t, "repairing", err, nil)
-	s.expectPull("after the lease's job was lost", young...)
+	s.Ack(s.hook, s.expectPull("after the lease's job was lost", young...)...)
+	_, scrape := readPage(t, s.Node.MetricsURL)
+	expectMention(t, scrape, "\nredial_attempt_duration_seconds_count 2\n", "\nredial_first_attempt_delay_seconds_count 0\n")
 }
 
 func TestALeaseOutlivesItsNode(t *testing.T) {
@@ -233,6 +235,43 @@ func TestALeaseOutlivesItsNode(t *testing.T) {
 	expectSet(t, "pulled again", column(again.GetMessages(), (*redialv1.PulledMessage).GetEventId), abandoned)
 	expectSet(t, "stale", api.Ack(hook, kept...))
 	expectSet(t, "failures", column(api.Attempts(hook), (*redialv1.Attempt).GetFailureReason), "", "lease_expired")
+}
+
+// No pull webhook can be created while a released node is alive, but one may be started later.
+func TestAReleasedNodeQueuesForAPullWebhookAndSendsItNothing(t *testing.T) {
+	t.Parallel()
+	database := testenv.Database(t)
+	env := testenv.New(t, func(c *app.Config) { c.DatabaseURL = database })
+	env.CreateOrganization("acme")
+	hook, _ := env.CreatePullWebhook("acme")
+	first := env.Publish("acme", "a", "{}")
+
+	_, released := testenv.Released(t).Serve(t, database)
+	second := released.Publish("acme", "a", "{}")
+	_, err := released.Webhooks.UpdateWebhook(t.Context(), &redialv1.UpdateWebhookRequest{WebhookId: hook, MaxInFlight: new(int32(8))})
+	expect(t, "an edit that would give it a window has failed", err != nil, true)
+
+	pulled := env.Pull(hook, 10)
+	expectSet(t, "pulled", column(pulled, (*redialv1.PulledMessage).GetEventId), first, second)
+	expectSet(t, "stale", env.Ack(hook, pulled...))
+	expectSet(t, "failures", column(env.Attempts(hook), (*redialv1.Attempt).GetFailureReason), "", "")
+}
+
+func TestAPullAndItsAcksCostTheSameInALongBacklog(t *testing.T) {
+	t.Parallel()
+	const count = 20
+	expectFlatCost(t, 100, func(t *testing.T, events int) float64 {
+		s := newPullScene(t)
+		s.publish()
+		expect(t, "fixing the statistics", s.lock(neverAnalyze).Commit(t.Context()), nil)
+		s.Ack(s.hook, s.Pull(s.hook, count)...) // The plans are made for tables of one row.
+		s.enqueue(events)
+		return float64(s.Buffers(namedStatementsOn("events|deliveries|attempts"), func() {
+			pulled := s.Pull(s.hook, count)
+			expect(t, "pulled", len(pulled), count)
+			expectSet(t, "stale", s.Ack(s.hook, pulled...))
+		})) / count
+	})
 }
 
 func TestAPullsAnswerIsBounded(t *testing.T) {
@@ -337,6 +376,7 @@ func TestATemporaryWebhookMailsNobodyAndIsDeletedOnceNobodyPulls(t *testing.T) {
 	s.Sweep()
 	testenv.Refused(t, connect.CodeNotFound, s.Webhooks.GetWebhook, &redialv1.GetWebhookRequest{WebhookId: temporary})
 	s.expectStatus("active")
+	expect(t, "deletions in the audit log", s.Count(`SELECT count(*) FROM redial.audit_entries WHERE actor = 'idle timeout' AND webhook_id = $1`, temporary), 1)
 
 	pushed := &redialv1.CreateWebhookRequest{OrganizationId: "acme", Url: "http://127.0.0.1:9000", Events: []string{"*"}}
 	idle(pushed)

@@ -127,7 +127,7 @@ func TestWaitingPullsHoldNoConnectionAndDoNotDelayAStop(t *testing.T) {
 	})
 
 	// The node listens again if it loses its connection.
-	const listeners = `FROM pg_stat_activity WHERE datname = current_database() AND state = 'idle' AND query LIKE '%PeekAtLanes%'`
+	const listeners = `FROM pg_stat_activity WHERE datname = current_database() AND state = 'idle' AND query LIKE '%ListLanesWithNews%'`
 	s.await("a connection that looks at lanes", `SELECT count(pg_terminate_backend(pid)) `+listeners)
 	expectAnswers(t, answers, s.enqueue(20)...)
 

@@ -4,9 +4,11 @@ import (
 	"compress/gzip"
 	"fmt"
 	"io"
+	"math"
 
 	"connectrpc.com/connect"
 
+	"github.com/redial-webhooks/redial/gen/redial/v1/redialv1connect"
 	"github.com/redial-webhooks/redial/internal/intake"
 )
 
@@ -23,7 +25,13 @@ const (
 func limitRequests(maxBytes int) connect.HandlerOption {
 	return connect.WithHandlerOptions(
 		connect.WithReadMaxBytes(maxBytes),
-		connect.WithCompressMinBytes(minCompressedBytes),
+		connect.WithConditionalHandlerOptions(func(spec connect.Spec) []connect.HandlerOption {
+			if spec.Procedure == redialv1connect.WebhookServicePullDeliveriesProcedure {
+				// A webhook's request is not compressed either. It would be much of a delivery's cost.
+				return []connect.HandlerOption{connect.WithCompressMinBytes(math.MaxInt)}
+			}
+			return []connect.HandlerOption{connect.WithCompressMinBytes(minCompressedBytes)}
+		}),
 		connect.WithCompression("gzip",
 			func() connect.Decompressor { return &boundedGzip{limit: maxBytes} },
 			func() connect.Compressor { return gzip.NewWriter(io.Discard) },

@@ -58,7 +58,7 @@ func (m PulledMessage) size() int {
 // for some until its time is up or the node begins to stop.
 func (d *Dispatcher) Pull(ctx context.Context, p Pull) (messages []PulledMessage, paused bool, err error) {
 	wake, leave := d.cfg.Waiters.Join(p.WebhookID)
-	defer leave()
+	defer func() { leave(err != nil || len(messages) > 0) }()
 	timeUp := time.NewTimer(p.Wait)
 	defer timeUp.Stop()
 	for slept := false; ; slept = true {
@@ -82,12 +82,13 @@ func (d *Dispatcher) Pull(ctx context.Context, p Pull) (messages []PulledMessage
 		}
 		select {
 		case <-wake:
-			continue
 		case <-timeUp.C:
+			p.Wait = 0 // One more look, since nothing wakes a call for a pause or a resume.
 		case <-d.cfg.Waiters.Dismissed():
+			return nil, peek.Paused, nil
 		case <-ctx.Done():
+			return nil, false, ctx.Err()
 		}
-		return nil, peek.Paused, ctx.Err()
 	}
 }
 

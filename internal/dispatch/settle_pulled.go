@@ -107,12 +107,15 @@ func parseVerdicts(acks []string, failures []PullFailure) (verdicts []verdict, _
 // EndLease fails the attempts that are still unsettled at the end of a pull's lease. If the
 // lease has not yet ended, it returns how long its job must snooze.
 func (d *Dispatcher) EndLease(ctx context.Context, lease queue.PullLease) (snooze time.Duration, err error) {
-	claims, err := d.cfg.Queue.LoadPulled(ctx, lease, false)
-	if err != nil || len(claims) == 0 {
-		return 0, err
-	}
 	if wait := lease.End.Sub(d.cfg.Now()); wait > 0 {
+		if inUse, err := d.cfg.Queue.InUse(ctx, lease); err != nil || !inUse {
+			return 0, err
+		}
 		return min(wait, maxLeaseSnooze), nil
+	}
+	claims, err := d.cfg.Queue.LoadPulled(ctx, lease, false)
+	if err != nil {
+		return 0, fmt.Errorf("load pulled deliveries: %w", err)
 	}
 	outcome := webhook.Unanswered(webhook.FailureLeaseExpired,
 		fmt.Sprintf("the consumer did not settle it within its lease of %v; settle sooner, or ask for a longer lease", lease.End.Sub(lease.Start)))

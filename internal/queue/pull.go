@@ -66,6 +66,14 @@ func (q *Queue) LoadPulled(ctx context.Context, lease PullLease, withData bool) 
 	return list.Map(rows, newClaim), err
 }
 
+// InUse reports whether any delivery is still under a lease.
+func (q *Queue) InUse(ctx context.Context, lease PullLease) (bool, error) {
+	found, err := readPrepared(ctx, q.db.Delivery, func(sql *queuedb.Queries) ([]string, error) {
+		return sql.FindDeliveryUnderLease(ctx, lease.ID)
+	})
+	return len(found) > 0, err
+}
+
 // LoadLeased returns, by their ids, those of a webhook's deliveries that are admitted. The
 // claims hold only the delivery, and the event's id, type, time and trace.
 func (q *Queue) LoadLeased(ctx context.Context, webhookID string, deliveryIDs []string) (map[string]*Claim, error) {

@@ -15,8 +15,9 @@ import (
 )
 
 const (
-	// WatchInterval is how often [Waiters.Watch] must be called.
-	WatchInterval = 100 * time.Millisecond
+	// WatchInterval is how often [Waiters.Watch] must be called. Behind a connection pooler,
+	// it is how late a call can wake.
+	WatchInterval = 50 * time.Millisecond
 	// listenFor is how long one call of [Waiters.Watch] listens, after it has looked at the lanes.
 	listenFor = 500 * time.Millisecond
 	// keepListening is how long the connection outlasts the last waiting call.
@@ -26,8 +27,8 @@ const (
 // Waiters holds a node's pull calls that are waiting for deliveries. They use no database
 // connection: the node has one that listens for them all, while there are any.
 //
-// A webhook's calls are woken one at a time, and each wakes the next when it leaves. So
-// one delivery does not send a thousand calls to the database.
+// A webhook's calls are woken one at a time, and each that finds something wakes the next.
+// So one delivery does not send a thousand calls to the database.
 type Waiters struct {
 	db        *store.DB
 	dismissed chan struct{}
@@ -51,8 +52,9 @@ func NewWaiters(db *store.DB) *Waiters {
 	return &Waiters{db: db, dismissed: make(chan struct{}), byWebhook: make(map[string]*waitingLine)}
 }
 
-// Join adds a call, which must then look at the lane before it waits on the channel.
-func (w *Waiters) Join(webhookID string) (wake <-chan struct{}, leave func()) {
+// Join adds a call, which must then look at the lane before it waits on the channel. When
+// it leaves, it must wake the next call unless its last look found nothing.
+func (w *Waiters) Join(webhookID string) (wake <-chan struct{}, leave func(wakeNext bool)) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	line := w.byWebhook[webhookID]
@@ -61,13 +63,15 @@ func (w *Waiters) Join(webhookID string) (wake <-chan struct{}, leave func()) {
 		w.byWebhook[webhookID] = line
 	}
 	line.calls++
-	return line.wake, func() {
+	return line.wake, func(wakeNext bool) {
 		w.mu.Lock()
 		if line.calls--; line.calls == 0 {
 			delete(w.byWebhook, webhookID)
 		}
 		w.mu.Unlock()
-		w.wakeOne(webhookID)
+		if wakeNext {
+			w.wakeOne(webhookID)
+		}
 	}
 }
 
@@ -99,14 +103,14 @@ func (w *Waiters) webhookIDs() []string {
 // It looks at their lanes, and then listens for a moment. The look makes up for whatever
 // was announced while nothing listened, and is all that works behind a connection pooler.
 func (w *Waiters) Watch(ctx context.Context) (err error) {
-	if len(w.webhookIDs()) > 0 {
-		w.neededAt = time.Now()
-	}
 	switch {
-	case time.Since(w.neededAt) > keepListening:
+	case len(w.webhookIDs()) > 0:
+		w.neededAt = time.Now()
+	case w.db.Pooled || time.Since(w.neededAt) > keepListening:
 		w.Close()
 		return nil
-	case w.db.Pooled:
+	}
+	if w.db.Pooled {
 		return w.look(ctx, w.db.Delivery)
 	}
 	if err = w.listen(ctx); err != nil {
@@ -116,8 +120,14 @@ func (w *Waiters) Watch(ctx context.Context) (err error) {
 }
 
 func (w *Waiters) look(ctx context.Context, conn store.BatchSender) error {
-	webhookIDs := w.webhookIDs()
-	peeks, err := peekAt(ctx, conn, webhookIDs)
+	// Nearly all the lanes are empty, and this finds that out with a fraction of a peek's work.
+	webhookIDs, err := readPrepared(ctx, conn, func(sql *queuedb.Queries) ([]string, error) {
+		return sql.ListLanesWithNews(ctx, w.webhookIDs())
+	})
+	var peeks []Peek
+	if err == nil && len(webhookIDs) > 0 {
+		peeks, err = peekAt(ctx, conn, webhookIDs)
+	}
 	if err != nil {
 		return fmt.Errorf("look at lanes: %w", err)
 	}

@@ -21,8 +21,34 @@ func (q *Queries) AnnouncePullable(ctx context.Context, webhookIds []string) err
 	return err
 }
 
+const findDeliveryUnderLease = `-- name: FindDeliveryUnderLease :many
+SELECT d.id FROM redial.deliveries d WHERE d.ticket = $1 AND d.ticket <> 0 ORDER BY d.ticket LIMIT 1
+`
+
+func (q *Queries) FindDeliveryUnderLease(ctx context.Context, leaseID int64) ([]string, error) {
+	rows, err := q.db.Query(ctx, findDeliveryUnderLease, leaseID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var id string
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const listEventSizes = `-- name: ListEventSizes :many
-SELECT e.id, octet_length(e.data)::integer AS size FROM redial.events e WHERE e.id = ANY($1::text[])
+SELECT e.id, octet_length(e.data)::integer AS size
+FROM (SELECT unnest($1::text[]) AS id) v,
+LATERAL (SELECT ev.id, ev.data FROM redial.events ev WHERE ev.id BETWEEN v.id AND v.id ORDER BY ev.id LIMIT 1) e
 `
 
 type ListEventSizesRow struct {
@@ -50,10 +76,41 @@ func (q *Queries) ListEventSizes(ctx context.Context, ids []string) ([]ListEvent
 	return items, nil
 }
 
+const listLanesWithNews = `-- name: ListLanesWithNews :many
+SELECT v.id::text FROM (SELECT unnest($1::text[]) AS id) v
+WHERE (SELECT l.waiting FROM redial.lanes l WHERE l.webhook_id = v.id) IS DISTINCT FROM 0
+`
+
+// Those of the lanes that have waiting deliveries, or are gone.
+func (q *Queries) ListLanesWithNews(ctx context.Context, webhookIds []string) ([]string, error) {
+	rows, err := q.db.Query(ctx, listLanesWithNews, webhookIds)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var v_id string
+		if err := rows.Scan(&v_id); err != nil {
+			return nil, err
+		}
+		items = append(items, v_id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const listLeasedDeliveries = `-- name: ListLeasedDeliveries :many
 SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, d.occurred_at, e.occurred_at, e.trace_parent
-FROM redial.deliveries d, LATERAL (SELECT id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, trace_parent, withdrawn, created_at, kept_from, skips_recorded, routing_version, filter_verdicts FROM redial.events ev WHERE ev.id = d.event_id LIMIT 1) e
-WHERE d.id = ANY($1::text[]) AND (d.webhook_id, d.stage) IS NOT DISTINCT FROM ($2::text, 'admitted')
+FROM redial.deliveries d,
+LATERAL (SELECT id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, trace_parent, withdrawn, created_at, kept_from, skips_recorded, routing_version, filter_verdicts FROM redial.events ev WHERE ev.id BETWEEN d.event_id AND d.event_id ORDER BY ev.id LIMIT 1) e
+WHERE d.ctid = ANY(ARRAY(
+    SELECT (SELECT seen.ctid FROM redial.deliveries seen WHERE seen.id BETWEEN v.id AND v.id ORDER BY seen.id LIMIT 1)
+    FROM (SELECT unnest($1::text[]) AS id) v
+))
+  AND (d.webhook_id, d.stage) IS NOT DISTINCT FROM ($2::text, 'admitted')
 `
 
 type ListLeasedDeliveriesRow struct {
