@@ -28,8 +28,8 @@ type listen struct {
 
 	Org     string   `short:"o" aliases:"organization" xor:"webhook" placeholder:"ID" help:"Receive this organization's events, through a webhook that lasts as long as the command."`
 	Events  []string `short:"e" default:"*" placeholder:"TYPE" help:"With --org, what to receive. The default is all."`
-	Webhook string   `xor:"webhook,secret" placeholder:"ID" help:"Verify with this webhook's secret. With --forward-to, pull from this webhook."`
-	Secret  string   `xor:"secret" placeholder:"whsec_…" help:"Verify with this secret. With --org, the new webhook signs with it."`
+	Webhook string   `xor:"webhook" placeholder:"ID" help:"Verify with this webhook's secret. With --forward-to, pull from this webhook."`
+	Secret  string   `placeholder:"whsec_…" help:"Verify with this secret. With --org, the new webhook signs with it."`
 
 	Fail      bool     `group:"Failing on purpose:" xor:"fail" help:"Fail every request."`
 	FailFirst int      `group:"Failing on purpose:" xor:"fail" placeholder:"N" help:"Fail the first N requests of each event."`
@@ -62,6 +62,9 @@ func (c *listen) Run(ctx context.Context) (err error) {
 	signal.Ignore(syscall.SIGPIPE)
 	if c.ForwardTo != "" {
 		return c.forward(ctx)
+	}
+	if c.Webhook != "" && c.Secret != "" {
+		return fail(exitInvalid, "--webhook and --secret can't be used together, unless with --forward-to")
 	}
 	listener, err := net.Listen("tcp", net.JoinHostPort(c.Host, strconv.Itoa(int(c.Port))))
 	if err != nil {
@@ -114,8 +117,13 @@ func (c *listen) borrowWebhook(ctx context.Context, req *redialv1.CreateWebhookR
 		return borrowedWebhook{}, err
 	}
 	if c.Webhook != "" {
+		hook := borrowedWebhook{c.Webhook, strings.TrimSpace(c.Secret), func() error { return nil }}
+		if hook.secret != "" {
+			return hook, nil // A pull key could not ask for it.
+		}
 		res, err := s.Webhooks.GetWebhookSecret(ctx, &redialv1.GetWebhookSecretRequest{WebhookId: c.Webhook})
-		return borrowedWebhook{c.Webhook, standardSecret(res), func() error { return nil }}, err
+		hook.secret = standardSecret(res)
+		return hook, err
 	}
 	req.OrganizationId, req.Events, req.Secret = c.Org, tidy(c.Events), strings.TrimSpace(c.Secret)
 	req.Description = "Made by redial listen, which deletes it when it stops."

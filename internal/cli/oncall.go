@@ -36,7 +36,7 @@ type status struct {
 }
 
 func (status) Help() string {
-	return `It lists the webhooks with pending deliveries, worst first. A webhook is limited by its window (as many requests are in flight as it may have), its rate, its ordering or a pause. A webhook that is limited by nothing is waiting for answers or for the time of a retry.
+	return `It lists the webhooks with pending deliveries, worst first. A webhook is limited by its window (as many requests are in flight as it may have), its rate, its ordering, a pause, or a consumer that has not pulled. A webhook that is limited by nothing is waiting for answers or for the time of a retry.
 
 Example:
 
