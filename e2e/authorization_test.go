@@ -78,6 +78,7 @@ var allowed = map[protoreflect.Name]string{
 	"DeleteEventType":    "",
 	"PreviewChange":      "",
 	"RetryDeliveries":    "",
+	"EraseEvents":        "",
 	"WithdrawEvents":     "",
 }
 
@@ -138,7 +139,7 @@ func (s *scene) requestAbout(message protoreflect.MessageDescriptor, owned belon
 		req["name"] = "standard"
 	case "RetryDeliveriesRequest":
 		req["since"] = opening
-	case "WithdrawEventsRequest":
+	case "WithdrawEventsRequest", "EraseEventsRequest":
 		req["event_ids"] = []any{owned["event_id"]}
 	case "SearchRequest":
 		req["query"] = "acme"

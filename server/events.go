@@ -91,6 +91,7 @@ func packEvent(e webhook.Event) *redialv1.Event {
 		IdempotencyKey: e.IdempotencyKey,
 		OrderingKey:    e.OrderingKey,
 		Withdrawn:      e.Withdrawn,
+		Erased:         e.Erased,
 		CreatedAt:      timestamppb.New(e.CreatedAt),
 	}
 }

@@ -34,5 +34,8 @@ func (s webhookService) eventToPreview(ctx context.Context, req *redialv1.Previe
 		return webhook.Event{}, webhook.Invalid("event_id", "names a stored event, which has its own type and data; give either it, or event_type and data")
 	}
 	record, err := s.History.Event(ctx, req.GetEventId())
+	if record.Event.Erased {
+		return webhook.Event{}, webhook.EventErased(record.Event.ID)
+	}
 	return record.Event, err
 }

@@ -40,7 +40,7 @@ type call struct {
 	entryIDs sync.Map // By subject.
 }
 
-type subject struct{ organizationID, webhookID string }
+type subject struct{ organizationID, webhookID, detail string }
 
 // WithCall returns a context in which changes are logged as the caller's, under the name of an RPC.
 func WithCall(ctx context.Context, caller webhook.Caller, action string, now func() time.Time) context.Context {
@@ -49,14 +49,14 @@ func WithCall(ctx context.Context, caller webhook.Caller, action string, now fun
 
 // Log stores an entry through q, which must be the transaction that makes the change.
 //
-// A call has one entry for each organization or webhook. If it works in slices, it logs each
+// A call has one entry for each thing that it changes. If it works in slices, it logs each
 // slice, and their counts add up in that entry.
 func Log(ctx context.Context, q *store.Queries, change Change) error {
 	c, ok := ctx.Value(callKey{}).(*call)
 	if !ok {
 		return errors.New("write to the audit log: the context names no caller")
 	}
-	id, _ := c.entryIDs.LoadOrStore(subject{change.OrganizationID, change.WebhookID}, webhook.AuditID.New(c.now()))
+	id, _ := c.entryIDs.LoadOrStore(subject{change.OrganizationID, change.WebhookID, change.Detail}, webhook.AuditID.New(c.now()))
 	err := q.PutAuditEntry(ctx, store.PutAuditEntryParams{
 		ID:             id.(string),
 		Actor:          c.caller.Actor(),

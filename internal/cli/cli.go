@@ -54,6 +54,7 @@ type commands struct {
 	Replays  replays        `cmd:"" group:"Recover:" help:"List or cancel replays."`
 	Retry    retry          `cmd:"" group:"Recover:" help:"Retry everyone's failures after an outage of your own."`
 	Withdraw withdraw       `cmd:"" group:"Recover:" help:"Stop the events of a bad deploy."`
+	Erase    erase          `cmd:"" group:"Recover:" help:"Remove events' data for good, by id or by tag."`
 
 	Completion  kongcompletion.Completion `cmd:"" group:"Shell:" help:"Set up tab completion in bash, zsh or fish."`
 	Version     printVersion              `cmd:"" group:"Shell:" help:"Print the version."`

@@ -28,7 +28,10 @@ var eventColumns = []column[*redialv1.Event]{
 	{"PUBLISHED", func(e *redialv1.Event) string { return timeText(e.GetCreatedAt()) }},
 	{"ORGANIZATION", (*redialv1.Event).GetOrganizationId},
 	{"TYPE", func(e *redialv1.Event) string {
-		if e.GetWithdrawn() {
+		switch {
+		case e.GetErased():
+			return e.GetType() + " (erased)"
+		case e.GetWithdrawn():
 			return e.GetType() + " (withdrawn)"
 		}
 		return e.GetType()

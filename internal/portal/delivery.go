@@ -90,7 +90,7 @@ func (v *visit) downloadPayload(r *http.Request) (http.Handler, error) {
 		return nil, err
 	}
 	body, failure := p.body()
-	if failure != nil {
+	if failure != nil || p.event.GetErased() {
 		return http.RedirectHandler(v.path("deliveries", p.GetId()), http.StatusSeeOther), nil //nolint:nilerr // The delivery's page gives the cause.
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

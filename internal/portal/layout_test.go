@@ -83,6 +83,7 @@ func showcase(f *fixture) map[string]string {
 		"pending":    "deliveries/" + f.Deliveries(degraded)[1].GetId(),
 		"events":     "events",
 		"event":      "events/" + event,
+		"audit":      "audit",
 		"catalog":    "catalog",
 		"signatures": "signatures",
 		"missing":    "nowhere",

@@ -49,9 +49,10 @@ type Embedding struct {
 type site struct {
 	Config
 	*web.Site
-	routes   *http.ServeMux
-	webhooks redialv1connect.WebhookServiceClient
-	events   redialv1connect.EventServiceClient
+	routes     *http.ServeMux
+	webhooks   redialv1connect.WebhookServiceClient
+	events     redialv1connect.EventServiceClient
+	operations redialv1connect.OperationsServiceClient
 }
 
 // An action answers a signed-in visitor with a page or a redirect.
@@ -82,6 +83,7 @@ var actions = map[string]action{
 	"GET /events":                                 (*visit).showEvents,
 	"GET /events/{id}":                            (*visit).showEvent,
 	"POST /events/{id}/send":                      (*visit).sendEvent,
+	"GET /audit":                                  (*visit).showAudit,
 	"GET /catalog":                                (*visit).showCatalog,
 	"GET /signatures":                             (*visit).showSignatures,
 	"GET /":                                       (*visit).showNotFound,
@@ -90,10 +92,11 @@ var actions = map[string]action{
 // New returns the handler for the requests that the portal [Serves].
 func New(c Config) (http.Handler, error) {
 	s := &site{
-		Config:   c,
-		routes:   http.NewServeMux(),
-		webhooks: web.Client(c.API, redialv1connect.NewWebhookServiceClient),
-		events:   web.Client(c.API, redialv1connect.NewEventServiceClient),
+		Config:     c,
+		routes:     http.NewServeMux(),
+		webhooks:   web.Client(c.API, redialv1connect.NewWebhookServiceClient),
+		events:     web.Client(c.API, redialv1connect.NewEventServiceClient),
+		operations: web.Client(c.API, redialv1connect.NewOperationsServiceClient),
 	}
 	var err error
 	if s.Site, err = web.NewSite(Prefix, c.PublicURL, c.Brand, c.Intake, s.show); err != nil {

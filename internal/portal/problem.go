@@ -22,7 +22,7 @@ var (
 
 	otherOrganization = web.NewProblem(http.StatusConflict, "That form was for another organization", "Nothing was changed. This browser has since opened a link for a different organization. Open the first one's link again to go on there.")
 	webhookPaused     = web.NewProblem(http.StatusConflict, "The webhook is paused", "A paused webhook is sent nothing. Resume it first.")
-	eventWithdrawn    = web.NewProblem(http.StatusConflict, "The sender withdrew this event", "It cannot be sent again.")
+	eventWithdrawn    = web.NewProblem(http.StatusConflict, "The sender withdrew or erased this event", "It cannot be sent again.")
 	quotaSpent        = web.NewProblem(http.StatusTooManyRequests, "No replays are left today", "Today's replays are used up, and more are allowed from midnight UTC. Resending a single delivery does not count.")
 	stillPaused       = web.NewProblem(quotaSpent.Status, quotaSpent.Title, "The webhook is still paused. Recover it after midnight UTC, when more replays are allowed, or resume it now and recover its events later.")
 	formReused        = web.NewProblem(http.StatusConflict, "That form has been sent before", "Nothing was changed this time. Send it again to go ahead.")

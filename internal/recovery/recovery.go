@@ -1,5 +1,5 @@
 // Package recovery sends events again, or stops them: replays, recoveries, resends, the
-// retrying of an outage, and withdrawals. It only chooses the events. From the queue on,
+// retrying of an outage, withdrawals and erasures. It only chooses the events. From the queue on,
 // their deliveries take the same path as any other.
 //
 // Start at [Recovery.Recover].

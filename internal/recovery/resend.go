@@ -54,6 +54,9 @@ func resend(ctx context.Context, tx *queue.Tx, webhookID, eventID string) (store
 	if len(events) == 0 {
 		return store.Delivery{}, webhook.NotFound("event", eventID) // It has just been swept.
 	}
+	if events[0].Erased {
+		return store.Delivery{}, webhook.EventErased(eventID)
+	}
 	if events[0].Withdrawn {
 		return store.Delivery{}, webhook.Errorf(webhook.ErrWrongState, "event %s has been withdrawn by its sender, and cannot be sent again",
 			eventID).Because(webhook.ReasonWithdrawn)

@@ -69,14 +69,19 @@ func (r *Recovery) withdraw(ctx context.Context, eventIDs []string) error {
 		if err := r.db.Transact(ctx, func(q *store.Queries) error { return markWithdrawn(ctx, q, batch) }); err != nil {
 			return err
 		}
-		_, err := r.queue.ApplyToAll(ctx, queue.Ending(webhook.Cancelled, webhook.EndWithdrawn), func() ([]store.Delivery, error) {
-			return r.db.ListIdleDeliveries(ctx, batch, queue.BatchSize)
-		})
-		if err != nil {
+		if err := r.cancelIdle(ctx, batch); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// cancelIdle ends the pending deliveries of withdrawn events, except those in flight.
+func (r *Recovery) cancelIdle(ctx context.Context, eventIDs []string) error {
+	_, err := r.queue.ApplyToAll(ctx, queue.Ending(webhook.Cancelled, webhook.EndWithdrawn), func() ([]store.Delivery, error) {
+		return r.db.ListIdleDeliveries(ctx, eventIDs, queue.BatchSize)
+	})
+	return err
 }
 
 func markWithdrawn(ctx context.Context, q *store.Queries, eventIDs []string) error {

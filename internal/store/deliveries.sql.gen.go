@@ -11,7 +11,7 @@ import (
 
 const listUnfinishedDeliveries = `-- name: ListUnfinishedDeliveries :many
 
-SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, d.occurred_at FROM redial.deliveries d
+SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, d.occurred_at, d.erased FROM redial.deliveries d
 WHERE d.id = ANY(ARRAY(
     SELECT unnest(ARRAY(
         SELECT p.id FROM redial.deliveries p
@@ -53,6 +53,7 @@ func (q *Queries) ListUnfinishedDeliveries(ctx context.Context, webhookID string
 			&i.CreatedAt,
 			&i.FinishedAt,
 			&i.OccurredAt,
+			&i.Erased,
 		); err != nil {
 			return nil, err
 		}
@@ -65,7 +66,7 @@ func (q *Queries) ListUnfinishedDeliveries(ctx context.Context, webhookID string
 }
 
 const listWaitingInReplay = `-- name: ListWaitingInReplay :many
-SELECT id, webhook_id, event_id, event_type, trigger, replay_id, status, end_reason, stage, ticket, ordering_key, position, attempt_count, next_attempt_at, created_at, finished_at, occurred_at FROM redial.deliveries
+SELECT id, webhook_id, event_id, event_type, trigger, replay_id, status, end_reason, stage, ticket, ordering_key, position, attempt_count, next_attempt_at, created_at, finished_at, occurred_at, erased FROM redial.deliveries
 WHERE webhook_id = $1 AND stage = 'waiting' AND (trigger = 'replay') = true AND replay_id = $2
 LIMIT $3
 `
@@ -103,6 +104,7 @@ func (q *Queries) ListWaitingInReplay(ctx context.Context, arg ListWaitingInRepl
 			&i.CreatedAt,
 			&i.FinishedAt,
 			&i.OccurredAt,
+			&i.Erased,
 		); err != nil {
 			return nil, err
 		}

@@ -73,6 +73,7 @@ func (e Event) Domain() webhook.Event {
 		OrderingKey:    e.OrderingKey,
 		TraceParent:    e.TraceParent,
 		Withdrawn:      e.Withdrawn,
+		Erased:         e.Erased,
 		CreatedAt:      e.CreatedAt,
 	}
 }

@@ -73,7 +73,7 @@ func (q *Queries) FindEventsByKey(ctx context.Context, arg FindEventsByKeyParams
 }
 
 const getEvent = `-- name: GetEvent :one
-SELECT e.id, e.organization_id, e.type, e.occurred_at, e.data, e.tags, e.idempotency_key, e.ordering_key, e.trace_parent, e.withdrawn, e.created_at, e.kept_from, e.skips_recorded, e.routing_version, e.filter_verdicts, o.retention
+SELECT e.id, e.organization_id, e.type, e.occurred_at, e.data, e.tags, e.idempotency_key, e.ordering_key, e.trace_parent, e.withdrawn, e.created_at, e.kept_from, e.skips_recorded, e.routing_version, e.filter_verdicts, e.erased, o.retention
 FROM redial.events e JOIN redial.organizations o ON o.id = e.organization_id
 WHERE e.id = $1 AND NOT o.deleted
   AND (e.created_at >= $2::timestamptz - o.retention OR redial.deliveries_ended_at(e.id) >= $2::timestamptz - o.retention)
@@ -103,6 +103,7 @@ func (q *Queries) GetEvent(ctx context.Context, iD string, now time.Time) (GetEv
 		&i.Event.SkipsRecorded,
 		&i.Event.RoutingVersion,
 		&i.Event.FilterVerdicts,
+		&i.Event.Erased,
 		&i.Retention,
 	)
 	return i, err
@@ -120,13 +121,14 @@ func (q *Queries) GetEventData(ctx context.Context, id string) ([]byte, error) {
 }
 
 const holdEvents = `-- name: HoldEvents :many
-SELECT id, type, withdrawn FROM redial.events WHERE id = ANY($1::text[]) FOR KEY SHARE
+SELECT id, type, withdrawn, erased FROM redial.events WHERE id = ANY($1::text[]) FOR KEY SHARE
 `
 
 type HoldEventsRow struct {
 	ID        string
 	Type      string
 	Withdrawn bool
+	Erased    bool
 }
 
 // Keeps the sweep away from events that are about to get new deliveries.
@@ -139,7 +141,12 @@ func (q *Queries) HoldEvents(ctx context.Context, ids []string) ([]HoldEventsRow
 	var items []HoldEventsRow
 	for rows.Next() {
 		var i HoldEventsRow
-		if err := rows.Scan(&i.ID, &i.Type, &i.Withdrawn); err != nil {
+		if err := rows.Scan(
+			&i.ID,
+			&i.Type,
+			&i.Withdrawn,
+			&i.Erased,
+		); err != nil {
 			return nil, err
 		}
 		items = append(items, i)

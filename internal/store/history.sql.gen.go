@@ -11,7 +11,7 @@ import (
 )
 
 const getDelivery = `-- name: GetDelivery :one
-SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, d.occurred_at
+SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, d.occurred_at, d.erased
 FROM redial.deliveries d
 JOIN redial.webhooks w ON w.id = d.webhook_id
 JOIN redial.organizations o ON o.id = w.organization_id
@@ -40,12 +40,13 @@ func (q *Queries) GetDelivery(ctx context.Context, iD string, now time.Time) (De
 		&i.CreatedAt,
 		&i.FinishedAt,
 		&i.OccurredAt,
+		&i.Erased,
 	)
 	return i, err
 }
 
 const listEventDeliveries = `-- name: ListEventDeliveries :many
-SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, d.occurred_at FROM redial.deliveries d
+SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, d.occurred_at, d.erased FROM redial.deliveries d
 WHERE d.event_id = $1 AND (d.finished_at IS NULL OR d.finished_at >= $2::timestamptz)
   AND EXISTS (SELECT FROM redial.webhooks w WHERE w.id = d.webhook_id)
 ORDER BY d.id DESC
@@ -79,6 +80,7 @@ func (q *Queries) ListEventDeliveries(ctx context.Context, eventID string, keptS
 			&i.CreatedAt,
 			&i.FinishedAt,
 			&i.OccurredAt,
+			&i.Erased,
 		); err != nil {
 			return nil, err
 		}

@@ -85,8 +85,8 @@ func (q *Queries) FindAttemptsOfEvent(ctx context.Context, arg FindAttemptsOfEve
 }
 
 const findDeliveriesOfEvent = `-- name: FindDeliveriesOfEvent :many
-SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, d.occurred_at
-FROM (SELECT id, webhook_id, event_id, event_type, trigger, replay_id, status, end_reason, stage, ticket, ordering_key, position, attempt_count, next_attempt_at, created_at, finished_at, occurred_at FROM redial.deliveries k WHERE k.event_id = $1 OFFSET 0) d
+SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, d.occurred_at, d.erased
+FROM (SELECT id, webhook_id, event_id, event_type, trigger, replay_id, status, end_reason, stage, ticket, ordering_key, position, attempt_count, next_attempt_at, created_at, finished_at, occurred_at, erased FROM redial.deliveries k WHERE k.event_id = $1 OFFSET 0) d
 WHERE d.webhook_id = $2::text AND d.status = ANY($3::text[]) AND ($4::text = '' OR d.event_type = $4)
   AND d.id >= $5::text AND d.id < $6::text AND (d.finished_at IS NULL OR d.finished_at >= $7::timestamptz)
 ORDER BY d.id DESC
@@ -140,6 +140,7 @@ func (q *Queries) FindDeliveriesOfEvent(ctx context.Context, arg FindDeliveriesO
 			&i.CreatedAt,
 			&i.FinishedAt,
 			&i.OccurredAt,
+			&i.Erased,
 		); err != nil {
 			return nil, err
 		}
@@ -153,7 +154,7 @@ func (q *Queries) FindDeliveriesOfEvent(ctx context.Context, arg FindDeliveriesO
 
 const findEventSizesByKey = `-- name: FindEventSizesByKey :many
 SELECT e.id, octet_length(e.data) AS size
-FROM (SELECT id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, trace_parent, withdrawn, created_at, kept_from, skips_recorded, routing_version, filter_verdicts FROM redial.events k WHERE k.idempotency_key = $1 AND k.idempotency_key <> '' OFFSET 0) e,
+FROM (SELECT id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, trace_parent, withdrawn, created_at, kept_from, skips_recorded, routing_version, filter_verdicts, erased FROM redial.events k WHERE k.idempotency_key = $1 AND k.idempotency_key <> '' OFFSET 0) e,
 LATERAL (SELECT org.retention FROM redial.organizations org WHERE org.id = e.organization_id AND NOT org.deleted OFFSET 0) o
 WHERE ($2::text = '' OR e.organization_id = $2)
   AND ($3::text = '' OR e.type = $3) AND ($4::text = '' OR $4::text = ANY(e.tags))
@@ -264,7 +265,7 @@ func (q *Queries) FindEventSizesByTag(ctx context.Context, arg FindEventSizesByT
 }
 
 const getEvents = `-- name: GetEvents :many
-SELECT id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, trace_parent, withdrawn, created_at, kept_from, skips_recorded, routing_version, filter_verdicts FROM redial.events WHERE id = ANY($1::text[]) ORDER BY id DESC
+SELECT id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, trace_parent, withdrawn, created_at, kept_from, skips_recorded, routing_version, filter_verdicts, erased FROM redial.events WHERE id = ANY($1::text[]) ORDER BY id DESC
 `
 
 func (q *Queries) GetEvents(ctx context.Context, ids []string) ([]Event, error) {
@@ -292,6 +293,7 @@ func (q *Queries) GetEvents(ctx context.Context, ids []string) ([]Event, error) 
 			&i.SkipsRecorded,
 			&i.RoutingVersion,
 			&i.FilterVerdicts,
+			&i.Erased,
 		); err != nil {
 			return nil, err
 		}
@@ -442,10 +444,10 @@ func (q *Queries) ListAttemptsOfType(ctx context.Context, arg ListAttemptsOfType
 }
 
 const listDeliveries = `-- name: ListDeliveries :many
-SELECT page.id, page.webhook_id, page.event_id, page.event_type, page.trigger, page.replay_id, page.status, page.end_reason, page.stage, page.ticket, page.ordering_key, page.position, page.attempt_count, page.next_attempt_at, page.created_at, page.finished_at, page.occurred_at
+SELECT page.id, page.webhook_id, page.event_id, page.event_type, page.trigger, page.replay_id, page.status, page.end_reason, page.stage, page.ticket, page.ordering_key, page.position, page.attempt_count, page.next_attempt_at, page.created_at, page.finished_at, page.occurred_at, page.erased
 FROM (SELECT unnest($1::text[]) AS status) wanted,
 LATERAL (
-    SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, d.occurred_at FROM redial.deliveries d
+    SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, d.occurred_at, d.erased FROM redial.deliveries d
     WHERE d.webhook_id = ANY(ARRAY[$2::text]) AND d.status = wanted.status AND d.id >= $3 AND d.id < $4
       AND (d.finished_at IS NULL OR d.finished_at >= $5::timestamptz)
     ORDER BY d.webhook_id DESC, d.id DESC
@@ -499,6 +501,7 @@ func (q *Queries) ListDeliveries(ctx context.Context, arg ListDeliveriesParams) 
 			&i.CreatedAt,
 			&i.FinishedAt,
 			&i.OccurredAt,
+			&i.Erased,
 		); err != nil {
 			return nil, err
 		}
@@ -511,10 +514,10 @@ func (q *Queries) ListDeliveries(ctx context.Context, arg ListDeliveriesParams) 
 }
 
 const listDeliveriesOfType = `-- name: ListDeliveriesOfType :many
-SELECT page.id, page.webhook_id, page.event_id, page.event_type, page.trigger, page.replay_id, page.status, page.end_reason, page.stage, page.ticket, page.ordering_key, page.position, page.attempt_count, page.next_attempt_at, page.created_at, page.finished_at, page.occurred_at
+SELECT page.id, page.webhook_id, page.event_id, page.event_type, page.trigger, page.replay_id, page.status, page.end_reason, page.stage, page.ticket, page.ordering_key, page.position, page.attempt_count, page.next_attempt_at, page.created_at, page.finished_at, page.occurred_at, page.erased
 FROM (SELECT unnest($1::text[]) AS status) wanted,
 LATERAL (
-    SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, d.occurred_at FROM redial.deliveries d
+    SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, d.occurred_at, d.erased FROM redial.deliveries d
     WHERE d.webhook_id = $2 AND d.event_type = $3 AND d.event_type <> '' AND d.status = wanted.status
       AND left(d.id, 13) BETWEEN left($4::text, 13) AND left($5::text, 13) AND d.id >= $4::text AND d.id < $5::text
       AND (d.finished_at IS NULL OR d.finished_at >= $6::timestamptz)
@@ -570,6 +573,7 @@ func (q *Queries) ListDeliveriesOfType(ctx context.Context, arg ListDeliveriesOf
 			&i.CreatedAt,
 			&i.FinishedAt,
 			&i.OccurredAt,
+			&i.Erased,
 		); err != nil {
 			return nil, err
 		}

@@ -68,6 +68,7 @@ type Delivery struct {
 	CreatedAt     time.Time
 	FinishedAt    *time.Time
 	OccurredAt    *time.Time
+	Erased        bool
 }
 
 type Event struct {
@@ -86,6 +87,7 @@ type Event struct {
 	SkipsRecorded  bool
 	RoutingVersion *int64
 	FilterVerdicts []byte
+	Erased         bool
 }
 
 type EventType struct {

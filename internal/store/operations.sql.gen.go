@@ -127,7 +127,7 @@ func (q *Queries) ListEventsToWithdraw(ctx context.Context, arg ListEventsToWith
 }
 
 const listIdleDeliveries = `-- name: ListIdleDeliveries :many
-SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, d.occurred_at FROM redial.deliveries d
+SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, d.occurred_at, d.erased FROM redial.deliveries d
 WHERE d.event_id = ANY($1::text[]) AND d.stage NOT IN ('admitted', 'finished')
   AND (SELECT true FROM redial.lanes l WHERE l.webhook_id = d.webhook_id)
 LIMIT $2
@@ -161,6 +161,7 @@ func (q *Queries) ListIdleDeliveries(ctx context.Context, eventIDS []string, max
 			&i.CreatedAt,
 			&i.FinishedAt,
 			&i.OccurredAt,
+			&i.Erased,
 		); err != nil {
 			return nil, err
 		}

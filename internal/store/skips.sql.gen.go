@@ -71,7 +71,7 @@ SELECT recent.id, recent.type, recent.created_at
 FROM (SELECT p.type::text AS name FROM published p LIMIT $1) t,
 LATERAL (
     SELECT e.id, e.type, e.created_at FROM redial.events e
-    WHERE e.organization_id = $2 AND e.type = t.name AND e.type <> ''
+    WHERE e.organization_id = $2 AND e.type = t.name AND e.type <> '' AND NOT e.erased
       AND left(e.id, 13) >= left($3::text, 13) AND e.id >= $3::text
     ORDER BY left(e.id, 13) DESC, e.id DESC
     LIMIT $4

@@ -26,6 +26,7 @@ type Event struct {
 	OrderingKey    string
 	TraceParent    string // The W3C trace context of the call that published the event.
 	Withdrawn      bool
+	Erased         bool // It is then withdrawn too, and has no data, tags or keys.
 	CreatedAt      time.Time
 }
 
@@ -92,4 +93,9 @@ func (e Event) Body(format BodyFormat) []byte {
 	body = append(body, `","data":`...)
 	body = append(body, e.Data...)
 	return append(body, '}')
+}
+
+// EventErased refuses a call that needs the data of an erased event.
+func EventErased(eventID string) error {
+	return Errorf(ErrWrongState, "event %s has been erased by its sender, and its data is gone", eventID).Because(ReasonWithdrawn)
 }

@@ -51,7 +51,8 @@ type FilterPreview struct {
 
 // Verdicts holds, compactly, the verdicts on one event of the webhooks that subscribed to it,
 // in the order of their ids. Each verdict is one byte, and the distinct error texts follow,
-// each after a separator. It is empty if the event passed every filter.
+// each after a separator. It is empty if the event passed every filter. An erasure cuts
+// the texts off.
 type Verdicts []byte
 
 // The bytes of [Verdicts].
@@ -108,7 +109,10 @@ func (v Verdicts) Unpack() []Verdict {
 		case codeOtherError:
 			verdicts[i].Error = "the error was not kept, because too many other filters failed on this event"
 		default:
-			verdicts[i].Error = string(texts[code-codeFirstError])
+			verdicts[i].Error = "the error was erased with the event's data"
+			if len(texts) > 0 {
+				verdicts[i].Error = string(texts[code-codeFirstError])
+			}
 		}
 	}
 	return verdicts

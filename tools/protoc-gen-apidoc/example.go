@@ -29,6 +29,8 @@ var samples = map[string]any{
 	"SearchRequest.query":               "order:1042",
 	"RetryDeliveriesRequest.since":      "2026-03-01T09:00:00Z",
 	"RetryDeliveriesRequest.dry_run":    true,
+	"EraseEventsRequest.tag":            "user:317",
+	"EraseEventsRequest.dry_run":        true,
 	"WithdrawEventsRequest.event_ids":   []string{"evt_" + sampleID},
 	"WithdrawEventsRequest.dry_run":     true,
 }

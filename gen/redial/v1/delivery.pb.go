@@ -38,8 +38,8 @@ type Delivery struct {
 	Status string `protobuf:"bytes,5,opt,name=status,proto3" json:"status,omitempty"`
 	// Why it failed: `exhausted` (no attempts left), `rejected` (a status that the
 	// policy does not retry) or `expired` (too old). Or why it was cancelled:
-	// `superseded` (another delivery of the event succeeded), `withdrawn` (by the
-	// operator) or `replay_cancelled`.
+	// `superseded` (another delivery of the event succeeded), `withdrawn` (or erased,
+	// by the operator) or `replay_cancelled`.
 	EndReason string `protobuf:"bytes,6,opt,name=end_reason,json=endReason,proto3" json:"end_reason,omitempty"`
 	// What made it: `publish`, `replay` or `resend`. Only the first is retried.
 	Trigger string `protobuf:"bytes,7,opt,name=trigger,proto3" json:"trigger,omitempty"`

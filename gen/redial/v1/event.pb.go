@@ -45,7 +45,10 @@ type Event struct {
 	// When it was published.
 	CreatedAt *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
 	// Whether the operator has withdrawn it, so that nothing sends it again.
-	Withdrawn     bool `protobuf:"varint,10,opt,name=withdrawn,proto3" json:"withdrawn,omitempty"`
+	Withdrawn bool `protobuf:"varint,10,opt,name=withdrawn,proto3" json:"withdrawn,omitempty"`
+	// Whether the operator has erased it. It is then withdrawn too, and has no data,
+	// tags or keys.
+	Erased        bool `protobuf:"varint,11,opt,name=erased,proto3" json:"erased,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -146,6 +149,13 @@ func (x *Event) GetCreatedAt() *timestamppb.Timestamp {
 func (x *Event) GetWithdrawn() bool {
 	if x != nil {
 		return x.Withdrawn
+	}
+	return false
+}
+
+func (x *Event) GetErased() bool {
+	if x != nil {
+		return x.Erased
 	}
 	return false
 }
@@ -1124,7 +1134,7 @@ var File_redial_v1_event_proto protoreflect.FileDescriptor
 
 const file_redial_v1_event_proto_rawDesc = "" +
 	"\n" +
-	"\x15redial/v1/event.proto\x12\tredial.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18redial/v1/delivery.proto\x1a\x15redial/v1/rules.proto\"\xdb\x02\n" +
+	"\x15redial/v1/event.proto\x12\tredial.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18redial/v1/delivery.proto\x1a\x15redial/v1/rules.proto\"\xf3\x02\n" +
 	"\x05Event\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12'\n" +
 	"\x0forganization_id\x18\x02 \x01(\tR\x0eorganizationId\x12\x12\n" +
@@ -1137,7 +1147,8 @@ const file_redial_v1_event_proto_rawDesc = "" +
 	"\n" +
 	"created_at\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x12\x1c\n" +
 	"\twithdrawn\x18\n" +
-	" \x01(\bR\twithdrawn\"\xbf\x02\n" +
+	" \x01(\bR\twithdrawn\x12\x16\n" +
+	"\x06erased\x18\v \x01(\bR\x06erased\"\xbf\x02\n" +
 	"\x13PublishEventRequest\x124\n" +
 	"\x0forganization_id\x18\x01 \x01(\tB\v\xbaH\b\xc8\x01\x01r\x03\x18\x80\x01R\x0eorganizationId\x12\x1d\n" +
 	"\x04type\x18\x02 \x01(\tB\t\xbaH\x06r\x04\xf0\xe7#\x01R\x04type\x12\x12\n" +

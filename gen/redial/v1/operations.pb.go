@@ -819,7 +819,7 @@ var File_redial_v1_operations_proto protoreflect.FileDescriptor
 
 const file_redial_v1_operations_proto_rawDesc = "" +
 	"\n" +
-	"\x1aredial/v1/operations.proto\x12\tredial.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15redial/v1/audit.proto\x1a\x15redial/v1/event.proto\x1a\x1credial/v1/organization.proto\x1a\x16redial/v1/policy.proto\x1a\x15redial/v1/rules.proto\x1a\x16redial/v1/search.proto\x1a\x17redial/v1/traffic.proto\x1a\x17redial/v1/webhook.proto\"\x97\x02\n" +
+	"\x1aredial/v1/operations.proto\x12\tredial.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15redial/v1/audit.proto\x1a\x17redial/v1/erasure.proto\x1a\x15redial/v1/event.proto\x1a\x1credial/v1/organization.proto\x1a\x16redial/v1/policy.proto\x1a\x15redial/v1/rules.proto\x1a\x16redial/v1/search.proto\x1a\x17redial/v1/traffic.proto\x1a\x17redial/v1/webhook.proto\"\x97\x02\n" +
 	"\aBacklog\x12\x1d\n" +
 	"\n" +
 	"webhook_id\x18\x01 \x01(\tR\twebhookId\x12'\n" +
@@ -876,11 +876,12 @@ const file_redial_v1_operations_proto_rawDesc = "" +
 	"\forganization\x18\x03 \x01(\v2\x17.redial.v1.OrganizationH\x00R\forganization\x12.\n" +
 	"\awebhook\x18\x04 \x01(\v2\x12.redial.v1.WebhookH\x00R\awebhook\x12\x1a\n" +
 	"\breplaced\x18\x05 \x03(\tR\breplacedB\b\n" +
-	"\x06result2\xe4\x04\n" +
+	"\x06result2\xb2\x05\n" +
 	"\x11OperationsService\x12T\n" +
 	"\fListBacklogs\x12\x1e.redial.v1.ListBacklogsRequest\x1a\x1f.redial.v1.ListBacklogsResponse\"\x03\x90\x02\x01\x12X\n" +
 	"\x0fRetryDeliveries\x12!.redial.v1.RetryDeliveriesRequest\x1a\".redial.v1.RetryDeliveriesResponse\x12U\n" +
-	"\x0eWithdrawEvents\x12 .redial.v1.WithdrawEventsRequest\x1a!.redial.v1.WithdrawEventsResponse\x12N\n" +
+	"\x0eWithdrawEvents\x12 .redial.v1.WithdrawEventsRequest\x1a!.redial.v1.WithdrawEventsResponse\x12L\n" +
+	"\vEraseEvents\x12\x1d.redial.v1.EraseEventsRequest\x1a\x1e.redial.v1.EraseEventsResponse\x12N\n" +
 	"\n" +
 	"GetTraffic\x12\x1c.redial.v1.GetTrafficRequest\x1a\x1d.redial.v1.GetTrafficResponse\"\x03\x90\x02\x01\x12B\n" +
 	"\x06Search\x12\x18.redial.v1.SearchRequest\x1a\x19.redial.v1.SearchResponse\"\x03\x90\x02\x01\x12R\n" +
@@ -921,12 +922,14 @@ var file_redial_v1_operations_proto_goTypes = []any{
 	(*EventType)(nil),                 // 17: redial.v1.EventType
 	(*Organization)(nil),              // 18: redial.v1.Organization
 	(*Webhook)(nil),                   // 19: redial.v1.Webhook
-	(*GetTrafficRequest)(nil),         // 20: redial.v1.GetTrafficRequest
-	(*SearchRequest)(nil),             // 21: redial.v1.SearchRequest
-	(*ListAuditEntriesRequest)(nil),   // 22: redial.v1.ListAuditEntriesRequest
-	(*GetTrafficResponse)(nil),        // 23: redial.v1.GetTrafficResponse
-	(*SearchResponse)(nil),            // 24: redial.v1.SearchResponse
-	(*ListAuditEntriesResponse)(nil),  // 25: redial.v1.ListAuditEntriesResponse
+	(*EraseEventsRequest)(nil),        // 20: redial.v1.EraseEventsRequest
+	(*GetTrafficRequest)(nil),         // 21: redial.v1.GetTrafficRequest
+	(*SearchRequest)(nil),             // 22: redial.v1.SearchRequest
+	(*ListAuditEntriesRequest)(nil),   // 23: redial.v1.ListAuditEntriesRequest
+	(*EraseEventsResponse)(nil),       // 24: redial.v1.EraseEventsResponse
+	(*GetTrafficResponse)(nil),        // 25: redial.v1.GetTrafficResponse
+	(*SearchResponse)(nil),            // 26: redial.v1.SearchResponse
+	(*ListAuditEntriesResponse)(nil),  // 27: redial.v1.ListAuditEntriesResponse
 }
 var file_redial_v1_operations_proto_depIdxs = []int32{
 	9,  // 0: redial.v1.Backlog.oldest_due_at:type_name -> google.protobuf.Timestamp
@@ -948,19 +951,21 @@ var file_redial_v1_operations_proto_depIdxs = []int32{
 	1,  // 16: redial.v1.OperationsService.ListBacklogs:input_type -> redial.v1.ListBacklogsRequest
 	3,  // 17: redial.v1.OperationsService.RetryDeliveries:input_type -> redial.v1.RetryDeliveriesRequest
 	5,  // 18: redial.v1.OperationsService.WithdrawEvents:input_type -> redial.v1.WithdrawEventsRequest
-	20, // 19: redial.v1.OperationsService.GetTraffic:input_type -> redial.v1.GetTrafficRequest
-	21, // 20: redial.v1.OperationsService.Search:input_type -> redial.v1.SearchRequest
-	7,  // 21: redial.v1.OperationsService.PreviewChange:input_type -> redial.v1.PreviewChangeRequest
-	22, // 22: redial.v1.OperationsService.ListAuditEntries:input_type -> redial.v1.ListAuditEntriesRequest
-	2,  // 23: redial.v1.OperationsService.ListBacklogs:output_type -> redial.v1.ListBacklogsResponse
-	4,  // 24: redial.v1.OperationsService.RetryDeliveries:output_type -> redial.v1.RetryDeliveriesResponse
-	6,  // 25: redial.v1.OperationsService.WithdrawEvents:output_type -> redial.v1.WithdrawEventsResponse
-	23, // 26: redial.v1.OperationsService.GetTraffic:output_type -> redial.v1.GetTrafficResponse
-	24, // 27: redial.v1.OperationsService.Search:output_type -> redial.v1.SearchResponse
-	8,  // 28: redial.v1.OperationsService.PreviewChange:output_type -> redial.v1.PreviewChangeResponse
-	25, // 29: redial.v1.OperationsService.ListAuditEntries:output_type -> redial.v1.ListAuditEntriesResponse
-	23, // [23:30] is the sub-list for method output_type
-	16, // [16:23] is the sub-list for method input_type
+	20, // 19: redial.v1.OperationsService.EraseEvents:input_type -> redial.v1.EraseEventsRequest
+	21, // 20: redial.v1.OperationsService.GetTraffic:input_type -> redial.v1.GetTrafficRequest
+	22, // 21: redial.v1.OperationsService.Search:input_type -> redial.v1.SearchRequest
+	7,  // 22: redial.v1.OperationsService.PreviewChange:input_type -> redial.v1.PreviewChangeRequest
+	23, // 23: redial.v1.OperationsService.ListAuditEntries:input_type -> redial.v1.ListAuditEntriesRequest
+	2,  // 24: redial.v1.OperationsService.ListBacklogs:output_type -> redial.v1.ListBacklogsResponse
+	4,  // 25: redial.v1.OperationsService.RetryDeliveries:output_type -> redial.v1.RetryDeliveriesResponse
+	6,  // 26: redial.v1.OperationsService.WithdrawEvents:output_type -> redial.v1.WithdrawEventsResponse
+	24, // 27: redial.v1.OperationsService.EraseEvents:output_type -> redial.v1.EraseEventsResponse
+	25, // 28: redial.v1.OperationsService.GetTraffic:output_type -> redial.v1.GetTrafficResponse
+	26, // 29: redial.v1.OperationsService.Search:output_type -> redial.v1.SearchResponse
+	8,  // 30: redial.v1.OperationsService.PreviewChange:output_type -> redial.v1.PreviewChangeResponse
+	27, // 31: redial.v1.OperationsService.ListAuditEntries:output_type -> redial.v1.ListAuditEntriesResponse
+	24, // [24:32] is the sub-list for method output_type
+	16, // [16:24] is the sub-list for method input_type
 	16, // [16:16] is the sub-list for extension type_name
 	16, // [16:16] is the sub-list for extension extendee
 	0,  // [0:16] is the sub-list for field type_name
@@ -972,6 +977,7 @@ func file_redial_v1_operations_proto_init() {
 		return
 	}
 	file_redial_v1_audit_proto_init()
+	file_redial_v1_erasure_proto_init()
 	file_redial_v1_event_proto_init()
 	file_redial_v1_organization_proto_init()
 	file_redial_v1_policy_proto_init()

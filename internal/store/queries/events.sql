@@ -38,7 +38,7 @@ UPDATE redial.events SET idempotency_key = '' WHERE id = ANY(@ids::text[]);
 
 -- name: HoldEvents :many
 -- Keeps the sweep away from events that are about to get new deliveries.
-SELECT id, type, withdrawn FROM redial.events WHERE id = ANY(@ids::text[]) FOR KEY SHARE;
+SELECT id, type, withdrawn, erased FROM redial.events WHERE id = ANY(@ids::text[]) FOR KEY SHARE;
 
 -- name: GetEventData :one
 SELECT data FROM redial.events WHERE id = @id;

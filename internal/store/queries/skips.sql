@@ -26,7 +26,7 @@ SELECT recent.id, recent.type, recent.created_at
 FROM (SELECT p.type::text AS name FROM published p LIMIT @max_types) t,
 LATERAL (
     SELECT e.id, e.type, e.created_at FROM redial.events e
-    WHERE e.organization_id = @organization_id AND e.type = t.name AND e.type <> ''
+    WHERE e.organization_id = @organization_id AND e.type = t.name AND e.type <> '' AND NOT e.erased
       AND left(e.id, 13) >= left(@from_id::text, 13) AND e.id >= @from_id::text
     ORDER BY left(e.id, 13) DESC, e.id DESC
     LIMIT @max_rows

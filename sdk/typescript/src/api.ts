@@ -1,6 +1,7 @@
 // The generated messages and services, under one name.
 export * from "./gen/redial/v1/audit_pb.js";
 export * from "./gen/redial/v1/delivery_pb.js";
+export * from "./gen/redial/v1/erasure_pb.js";
 export * from "./gen/redial/v1/event_pb.js";
 export * from "./gen/redial/v1/operations_pb.js";
 export * from "./gen/redial/v1/organization_pb.js";

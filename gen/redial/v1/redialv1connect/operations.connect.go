@@ -42,6 +42,9 @@ const (
 	// OperationsServiceWithdrawEventsProcedure is the fully-qualified name of the OperationsService's
 	// WithdrawEvents RPC.
 	OperationsServiceWithdrawEventsProcedure = "/redial.v1.OperationsService/WithdrawEvents"
+	// OperationsServiceEraseEventsProcedure is the fully-qualified name of the OperationsService's
+	// EraseEvents RPC.
+	OperationsServiceEraseEventsProcedure = "/redial.v1.OperationsService/EraseEvents"
 	// OperationsServiceGetTrafficProcedure is the fully-qualified name of the OperationsService's
 	// GetTraffic RPC.
 	OperationsServiceGetTrafficProcedure = "/redial.v1.OperationsService/GetTraffic"
@@ -69,6 +72,10 @@ type OperationsServiceClient interface {
 	// Stops the events of a bad deploy for good. Their pending deliveries are cancelled,
 	// and no replay or resend sends them. Attempts in flight finish.
 	WithdrawEvents(context.Context, *v1.WithdrawEventsRequest) (*v1.WithdrawEventsResponse, error)
+	// Withdraws events, and removes their data, tags and keys, and receivers' answers to
+	// them. It cannot be undone. An attempt in flight finishes, and its answer is not kept.
+	// If the call is cut off, repeat it.
+	EraseEvents(context.Context, *v1.EraseEventsRequest) (*v1.EraseEventsResponse, error)
 	// Returns how many events were published and how their attempts ended, over time.
 	// The totals are up to a second behind, and a node that is killed loses that second.
 	GetTraffic(context.Context, *v1.GetTrafficRequest) (*v1.GetTrafficResponse, error)
@@ -115,6 +122,12 @@ func NewOperationsServiceClient(httpClient connect.HTTPClient, baseURL string, o
 			connect.WithSchema(operationsServiceMethods.ByName("WithdrawEvents")),
 			connect.WithClientOptions(opts...),
 		),
+		eraseEvents: connect.NewClient[v1.EraseEventsRequest, v1.EraseEventsResponse](
+			httpClient,
+			baseURL+OperationsServiceEraseEventsProcedure,
+			connect.WithSchema(operationsServiceMethods.ByName("EraseEvents")),
+			connect.WithClientOptions(opts...),
+		),
 		getTraffic: connect.NewClient[v1.GetTrafficRequest, v1.GetTrafficResponse](
 			httpClient,
 			baseURL+OperationsServiceGetTrafficProcedure,
@@ -150,6 +163,7 @@ type operationsServiceClient struct {
 	listBacklogs     *connect.Client[v1.ListBacklogsRequest, v1.ListBacklogsResponse]
 	retryDeliveries  *connect.Client[v1.RetryDeliveriesRequest, v1.RetryDeliveriesResponse]
 	withdrawEvents   *connect.Client[v1.WithdrawEventsRequest, v1.WithdrawEventsResponse]
+	eraseEvents      *connect.Client[v1.EraseEventsRequest, v1.EraseEventsResponse]
 	getTraffic       *connect.Client[v1.GetTrafficRequest, v1.GetTrafficResponse]
 	search           *connect.Client[v1.SearchRequest, v1.SearchResponse]
 	previewChange    *connect.Client[v1.PreviewChangeRequest, v1.PreviewChangeResponse]
@@ -177,6 +191,15 @@ func (c *operationsServiceClient) RetryDeliveries(ctx context.Context, req *v1.R
 // WithdrawEvents calls redial.v1.OperationsService.WithdrawEvents.
 func (c *operationsServiceClient) WithdrawEvents(ctx context.Context, req *v1.WithdrawEventsRequest) (*v1.WithdrawEventsResponse, error) {
 	response, err := c.withdrawEvents.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// EraseEvents calls redial.v1.OperationsService.EraseEvents.
+func (c *operationsServiceClient) EraseEvents(ctx context.Context, req *v1.EraseEventsRequest) (*v1.EraseEventsResponse, error) {
+	response, err := c.eraseEvents.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -232,6 +255,10 @@ type OperationsServiceHandler interface {
 	// Stops the events of a bad deploy for good. Their pending deliveries are cancelled,
 	// and no replay or resend sends them. Attempts in flight finish.
 	WithdrawEvents(context.Context, *v1.WithdrawEventsRequest) (*v1.WithdrawEventsResponse, error)
+	// Withdraws events, and removes their data, tags and keys, and receivers' answers to
+	// them. It cannot be undone. An attempt in flight finishes, and its answer is not kept.
+	// If the call is cut off, repeat it.
+	EraseEvents(context.Context, *v1.EraseEventsRequest) (*v1.EraseEventsResponse, error)
 	// Returns how many events were published and how their attempts ended, over time.
 	// The totals are up to a second behind, and a node that is killed loses that second.
 	GetTraffic(context.Context, *v1.GetTrafficRequest) (*v1.GetTrafficResponse, error)
@@ -274,6 +301,12 @@ func NewOperationsServiceHandler(svc OperationsServiceHandler, opts ...connect.H
 		connect.WithSchema(operationsServiceMethods.ByName("WithdrawEvents")),
 		connect.WithHandlerOptions(opts...),
 	)
+	operationsServiceEraseEventsHandler := connect.NewUnaryHandlerSimple(
+		OperationsServiceEraseEventsProcedure,
+		svc.EraseEvents,
+		connect.WithSchema(operationsServiceMethods.ByName("EraseEvents")),
+		connect.WithHandlerOptions(opts...),
+	)
 	operationsServiceGetTrafficHandler := connect.NewUnaryHandlerSimple(
 		OperationsServiceGetTrafficProcedure,
 		svc.GetTraffic,
@@ -309,6 +342,8 @@ func NewOperationsServiceHandler(svc OperationsServiceHandler, opts ...connect.H
 			operationsServiceRetryDeliveriesHandler.ServeHTTP(w, r)
 		case OperationsServiceWithdrawEventsProcedure:
 			operationsServiceWithdrawEventsHandler.ServeHTTP(w, r)
+		case OperationsServiceEraseEventsProcedure:
+			operationsServiceEraseEventsHandler.ServeHTTP(w, r)
 		case OperationsServiceGetTrafficProcedure:
 			operationsServiceGetTrafficHandler.ServeHTTP(w, r)
 		case OperationsServiceSearchProcedure:
@@ -336,6 +371,10 @@ func (UnimplementedOperationsServiceHandler) RetryDeliveries(context.Context, *v
 
 func (UnimplementedOperationsServiceHandler) WithdrawEvents(context.Context, *v1.WithdrawEventsRequest) (*v1.WithdrawEventsResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("redial.v1.OperationsService.WithdrawEvents is not implemented"))
+}
+
+func (UnimplementedOperationsServiceHandler) EraseEvents(context.Context, *v1.EraseEventsRequest) (*v1.EraseEventsResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("redial.v1.OperationsService.EraseEvents is not implemented"))
 }
 
 func (UnimplementedOperationsServiceHandler) GetTraffic(context.Context, *v1.GetTrafficRequest) (*v1.GetTrafficResponse, error) {

@@ -189,7 +189,7 @@ func (q *Queries) ListEventsInFlight(ctx context.Context, eventID []string, webh
 }
 
 const listNeedlesslyBlocked = `-- name: ListNeedlesslyBlocked :many
-SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, d.occurred_at FROM redial.deliveries d
+SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, d.occurred_at, d.erased FROM redial.deliveries d
 WHERE d.webhook_id = $1 AND d.stage = 'blocked' AND NOT (SELECT w.ordered FROM redial.webhooks w WHERE w.id = $1)
 ORDER BY d.position
 LIMIT $2
@@ -223,6 +223,7 @@ func (q *Queries) ListNeedlesslyBlocked(ctx context.Context, webhookID string, m
 			&i.CreatedAt,
 			&i.FinishedAt,
 			&i.OccurredAt,
+			&i.Erased,
 		); err != nil {
 			return nil, err
 		}
@@ -292,7 +293,7 @@ func (q *Queries) ListNextInOrder(ctx context.Context, endedIds []string) ([]Lis
 }
 
 const listQueuedBefore = `-- name: ListQueuedBefore :many
-SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, d.occurred_at FROM redial.deliveries d
+SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, d.occurred_at, d.erased FROM redial.deliveries d
 WHERE d.webhook_id = $1 AND d.status = 'pending' AND d.id < $2 AND d.stage IN ('waiting', 'blocked')
 ORDER BY d.id
 LIMIT $3
@@ -332,6 +333,7 @@ func (q *Queries) ListQueuedBefore(ctx context.Context, arg ListQueuedBeforePara
 			&i.CreatedAt,
 			&i.FinishedAt,
 			&i.OccurredAt,
+			&i.Erased,
 		); err != nil {
 			return nil, err
 		}
@@ -344,7 +346,7 @@ func (q *Queries) ListQueuedBefore(ctx context.Context, arg ListQueuedBeforePara
 }
 
 const listRetriesOfOldEvents = `-- name: ListRetriesOfOldEvents :many
-SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, d.occurred_at FROM redial.deliveries d
+SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, d.occurred_at, d.erased FROM redial.deliveries d
 WHERE d.webhook_id = $1 AND d.stage = 'waiting' AND d.attempt_count > 0
   AND coalesce(d.occurred_at, '-infinity') < $2::timestamptz
   AND (SELECT e.occurred_at FROM redial.events e WHERE e.id BETWEEN d.event_id AND d.event_id ORDER BY e.id LIMIT 1) < $2::timestamptz
@@ -386,6 +388,7 @@ func (q *Queries) ListRetriesOfOldEvents(ctx context.Context, arg ListRetriesOfO
 			&i.CreatedAt,
 			&i.FinishedAt,
 			&i.OccurredAt,
+			&i.Erased,
 		); err != nil {
 			return nil, err
 		}
@@ -398,7 +401,7 @@ func (q *Queries) ListRetriesOfOldEvents(ctx context.Context, arg ListRetriesOfO
 }
 
 const listSuperseded = `-- name: ListSuperseded :many
-SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, d.occurred_at
+SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, d.occurred_at, d.erased
 FROM (SELECT unnest($1::text[]) AS event_id, unnest($2::text[]) AS webhook_id) v
 JOIN redial.deliveries d ON (d.event_id, d.webhook_id) BETWEEN (v.event_id, v.webhook_id) AND (v.event_id, v.webhook_id)
 WHERE d.stage NOT IN ('admitted', 'finished') AND d.trigger <> 'resend' AND (
@@ -436,6 +439,7 @@ func (q *Queries) ListSuperseded(ctx context.Context, eventID []string, webhookI
 			&i.CreatedAt,
 			&i.FinishedAt,
 			&i.OccurredAt,
+			&i.Erased,
 		); err != nil {
 			return nil, err
 		}
@@ -582,7 +586,7 @@ func (q *Queries) ListWaiting(ctx context.Context, arg ListWaitingParams) ([]Lis
 }
 
 const loadClaims = `-- name: LoadClaims :many
-SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, d.occurred_at, e.occurred_at, e.ordering_key, e.trace_parent, e.withdrawn, octet_length(e.data)::integer AS size,
+SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, d.occurred_at, d.erased, e.occurred_at, e.ordering_key, e.trace_parent, e.withdrawn, octet_length(e.data)::integer AS size,
        (CASE WHEN d.stage = 'admitted' AND octet_length(e.data) <= $1::integer THEN e.data END)::bytea AS data,
        l.organization_id, l.status, l.epoch, l.resumed_at,
        (SELECT r.revision FROM redial.current_revisions r WHERE r.organization_id = l.organization_id) AS revision,
@@ -592,7 +596,7 @@ SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.s
        ))::boolean AS acknowledged,
        (d.replay_id <> '' AND (SELECT r.status FROM redial.replays r WHERE r.id = d.replay_id) IS DISTINCT FROM 'running')::boolean AS replay_cancelled
 FROM redial.deliveries d,
-LATERAL (SELECT id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, trace_parent, withdrawn, created_at, kept_from, skips_recorded, routing_version, filter_verdicts FROM redial.events ev WHERE ev.id BETWEEN d.event_id AND d.event_id ORDER BY ev.id LIMIT 1) e,
+LATERAL (SELECT id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, trace_parent, withdrawn, created_at, kept_from, skips_recorded, routing_version, filter_verdicts, erased FROM redial.events ev WHERE ev.id BETWEEN d.event_id AND d.event_id ORDER BY ev.id LIMIT 1) e,
 LATERAL (SELECT webhook_id, organization_id, max_in_flight, window_size, in_flight, waiting, pending, front, rate_limit, tokens, refilled_at, wake_at, hour, hour_delivered, hour_failed, hour_duration_ms, status, pause_reason, epoch, created_at, last_success_at, paused_at, resumed_at, failing_since, last_failed_at, failed_deliveries, last_failure, last_status_code, notices, front_id, replay_front, replay_front_id, pull FROM redial.lanes la WHERE la.webhook_id = d.webhook_id LIMIT 1) l
 WHERE d.ticket = ANY($2::bigint[]) AND d.ticket <> 0
 `
@@ -644,6 +648,7 @@ func (q *Queries) LoadClaims(ctx context.Context, maxBytes int32, leaseIDS []int
 			&i.Delivery.CreatedAt,
 			&i.Delivery.FinishedAt,
 			&i.Delivery.OccurredAt,
+			&i.Delivery.Erased,
 			&i.OccurredAt,
 			&i.OrderingKey,
 			&i.TraceParent,
@@ -666,4 +671,14 @@ func (q *Queries) LoadClaims(ctx context.Context, maxBytes int32, leaseIDS []int
 		return nil, err
 	}
 	return items, nil
+}
+
+const markDeliveriesErased = `-- name: MarkDeliveriesErased :exec
+UPDATE redial.deliveries SET erased = true WHERE id = ANY($1::text[])
+`
+
+// The trigger erase_delivery does the rest.
+func (q *Queries) MarkDeliveriesErased(ctx context.Context, ids []string) error {
+	_, err := q.db.Exec(ctx, markDeliveriesErased, ids)
+	return err
 }

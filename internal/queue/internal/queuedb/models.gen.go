@@ -34,6 +34,7 @@ type Delivery struct {
 	CreatedAt     time.Time
 	FinishedAt    *time.Time
 	OccurredAt    *time.Time
+	Erased        bool
 }
 
 type Lane struct {

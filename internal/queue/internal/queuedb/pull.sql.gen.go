@@ -103,9 +103,9 @@ func (q *Queries) ListLanesWithNews(ctx context.Context, webhookIds []string) ([
 }
 
 const listLeasedDeliveries = `-- name: ListLeasedDeliveries :many
-SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, d.occurred_at, e.occurred_at, e.trace_parent
+SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, d.occurred_at, d.erased, e.occurred_at, e.trace_parent
 FROM redial.deliveries d,
-LATERAL (SELECT id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, trace_parent, withdrawn, created_at, kept_from, skips_recorded, routing_version, filter_verdicts FROM redial.events ev WHERE ev.id BETWEEN d.event_id AND d.event_id ORDER BY ev.id LIMIT 1) e
+LATERAL (SELECT id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, trace_parent, withdrawn, created_at, kept_from, skips_recorded, routing_version, filter_verdicts, erased FROM redial.events ev WHERE ev.id BETWEEN d.event_id AND d.event_id ORDER BY ev.id LIMIT 1) e
 WHERE d.ctid = ANY(ARRAY(
     SELECT (SELECT seen.ctid FROM redial.deliveries seen WHERE seen.id BETWEEN v.id AND v.id ORDER BY seen.id LIMIT 1)
     FROM (SELECT unnest($1::text[]) AS id) v
@@ -147,6 +147,7 @@ func (q *Queries) ListLeasedDeliveries(ctx context.Context, iDs []string, webhoo
 			&i.Delivery.CreatedAt,
 			&i.Delivery.FinishedAt,
 			&i.Delivery.OccurredAt,
+			&i.Delivery.Erased,
 			&i.OccurredAt,
 			&i.TraceParent,
 		); err != nil {

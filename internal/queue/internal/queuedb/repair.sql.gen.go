@@ -18,7 +18,7 @@ WITH horizon AS (
         WHERE d.stage = 'snoozed' ORDER BY d.next_attempt_at OFFSET 10000 LIMIT 1
     ), '9999-01-01Z') AS at
 )
-SELECT lost.id, lost.webhook_id, lost.event_id, lost.event_type, lost.trigger, lost.replay_id, lost.status, lost.end_reason, lost.stage, lost.ticket, lost.ordering_key, lost.position, lost.attempt_count, lost.next_attempt_at, lost.created_at, lost.finished_at, lost.occurred_at FROM redial.deliveries lost
+SELECT lost.id, lost.webhook_id, lost.event_id, lost.event_type, lost.trigger, lost.replay_id, lost.status, lost.end_reason, lost.stage, lost.ticket, lost.ordering_key, lost.position, lost.attempt_count, lost.next_attempt_at, lost.created_at, lost.finished_at, lost.occurred_at, lost.erased FROM redial.deliveries lost
 WHERE lost.ticket <> 0 AND lost.ticket = ANY(ARRAY(
     SELECT d.ticket FROM redial.deliveries d WHERE d.ticket > $1::bigint AND d.ticket <> 0 AND d.stage = 'admitted'
     UNION ALL
@@ -69,6 +69,7 @@ func (q *Queries) ListDeliveriesWithoutJobs(ctx context.Context, arg ListDeliver
 			&i.CreatedAt,
 			&i.FinishedAt,
 			&i.OccurredAt,
+			&i.Erased,
 		); err != nil {
 			return nil, err
 		}

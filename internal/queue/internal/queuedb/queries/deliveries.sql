@@ -185,3 +185,7 @@ WHERE d.webhook_id = @webhook_id AND d.stage = 'waiting' AND d.attempt_count > 0
   AND (SELECT e.occurred_at FROM redial.events e WHERE e.id BETWEEN d.event_id AND d.event_id ORDER BY e.id LIMIT 1) < @occurred_before::timestamptz
 ORDER BY coalesce(d.occurred_at, '-infinity')
 LIMIT @max_rows;
+
+-- name: MarkDeliveriesErased :exec
+-- The trigger erase_delivery does the rest.
+UPDATE redial.deliveries SET erased = true WHERE id = ANY(@ids::text[]);

@@ -1,0 +1,154 @@
+package recovery
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/redial-webhooks/redial/internal/audit"
+	"github.com/redial-webhooks/redial/internal/queue"
+	"github.com/redial-webhooks/redial/internal/store"
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+// taggedPage is how many ids are read at once. Each read walks all of a tag's index entries.
+const taggedPage = 10_000
+
+// An Erasure selects an organization's events, either by their ids or by a tag.
+type Erasure struct {
+	OrganizationID string
+	EventIDs       []string
+	Tag            string
+}
+
+// Erase withdraws events and removes all that was said in them or about them, a batch at a
+// time. It returns how many had not been erased before. A dry run only counts.
+func (r *Recovery) Erase(ctx context.Context, e Erasure, dryRun bool) (count int, err error) {
+	if err := r.db.CheckOrganization(ctx, e.OrganizationID); err != nil {
+		return 0, err
+	}
+	switch {
+	case e.Tag == "":
+		count, err = r.eraseNamed(ctx, e, dryRun)
+	case dryRun:
+		var tagged int64
+		tagged, err = r.db.CountTaggedEvents(ctx, e.Tag, e.OrganizationID)
+		count = int(tagged)
+	default:
+		count, err = r.eraseTagged(ctx, e)
+	}
+	if err != nil {
+		return 0, fmt.Errorf("erase events: %w", err)
+	}
+	return count, r.logIfIdle(ctx, e.OrganizationID, count, dryRun)
+}
+
+func (r *Recovery) eraseNamed(ctx context.Context, e Erasure, dryRun bool) (int, error) {
+	rows, err := r.db.FindEventsToErase(ctx, e.EventIDs, e.OrganizationID)
+	if err != nil {
+		return 0, err
+	}
+	var left []string
+	known := make(map[string]bool, len(rows))
+	for _, row := range rows {
+		if known[row.ID] = true; !row.Erased {
+			left = append(left, row.ID)
+		}
+	}
+	for i, id := range e.EventIDs {
+		if !known[id] {
+			return 0, webhook.Errorf(webhook.ErrNotFound, "event_ids[%d]: %v; nothing was erased", i, webhook.NotFound("event", id))
+		}
+	}
+	if dryRun {
+		return len(left), nil
+	}
+	return r.erase(ctx, e.OrganizationID, left)
+}
+
+func (r *Recovery) eraseTagged(ctx context.Context, e Erasure) (count int, err error) {
+	// The outbox comes first, so that an event which leaves it meanwhile is found among the rest.
+	err = r.db.Transact(ctx, func(q *store.Queries) error {
+		deleted, err := q.DeleteTaggedFromOutbox(ctx, e.Tag, e.OrganizationID)
+		if count = int(deleted); err != nil || count == 0 {
+			return err
+		}
+		return audit.Log(ctx, q, audit.Change{OrganizationID: e.OrganizationID, Count: count})
+	})
+	if err != nil {
+		return 0, err
+	}
+	for {
+		ids, err := r.db.ListTaggedEvents(ctx, store.ListTaggedEventsParams{OrganizationID: e.OrganizationID, Tag: e.Tag, MaxRows: taggedPage})
+		if err != nil {
+			return 0, err
+		}
+		slices.Sort(ids)
+		erased, err := r.erase(ctx, e.OrganizationID, ids)
+		if count += erased; err != nil || len(ids) < taggedPage {
+			return count, err
+		}
+	}
+}
+
+// erase erases events, whose ids must be sorted. The events' own rows come last, so that the
+// same tag finds them again if the call is cut off.
+func (r *Recovery) erase(ctx context.Context, organizationID string, eventIDs []string) (count int, _ error) {
+	for batch := range slices.Chunk(eventIDs, queue.BatchSize) {
+		err := r.db.Transact(ctx, func(q *store.Queries) error {
+			if err := q.WithdrawEventsToErase(ctx, batch); err != nil {
+				return err
+			}
+			return audit.Log(ctx, q, audit.Change{OrganizationID: organizationID})
+		})
+		if err != nil {
+			return 0, err
+		}
+		if err := r.cancelIdle(ctx, batch); err != nil {
+			return 0, err
+		}
+		if err := r.eraseDeliveries(ctx, batch); err != nil {
+			return 0, err
+		}
+		err = r.db.Transact(ctx, func(q *store.Queries) error {
+			blanked, err := blankEvents(ctx, q, organizationID, batch)
+			count += blanked
+			return err
+		})
+		if err != nil {
+			return 0, err
+		}
+	}
+	return count, nil
+}
+
+func (r *Recovery) eraseDeliveries(ctx context.Context, eventIDs []string) error {
+	for {
+		deliveries, err := r.db.ListDeliveriesToErase(ctx, eventIDs, queue.BatchSize)
+		if err != nil || len(deliveries) == 0 {
+			return err
+		}
+		if err := r.queue.EraseDeliveries(ctx, deliveries); err != nil {
+			return err
+		}
+		// The events before the last one listed have no deliveries left.
+		eventIDs = eventIDs[slices.Index(eventIDs, deliveries[len(deliveries)-1].EventID):]
+	}
+}
+
+func blankEvents(ctx context.Context, q *store.Queries, organizationID string, eventIDs []string) (int, error) {
+	types, err := q.ForgetCopiedExamples(ctx, eventIDs)
+	if err != nil {
+		return 0, err
+	}
+	for _, name := range types {
+		if err := audit.Log(ctx, q, audit.Change{Detail: name, Fields: []string{"example"}}); err != nil {
+			return 0, err
+		}
+	}
+	blanked, err := q.BlankEvents(ctx, eventIDs)
+	if err != nil {
+		return 0, err
+	}
+	return int(blanked), audit.Log(ctx, q, audit.Change{OrganizationID: organizationID, Count: int(blanked)})
+}
