@@ -3,6 +3,7 @@ package e2e
 import (
 	"encoding/base64"
 	"fmt"
+	"net"
 	"net/http"
 	"slices"
 	"strings"
@@ -283,6 +284,43 @@ func TestAPullsAnswerIsBounded(t *testing.T) {
 	}
 	expect(t, "the first answer", len(s.Pull(s.hook, 10)), 3)
 	expect(t, "the second answer", len(s.Pull(s.hook, 10)), 2)
+}
+
+func TestWhatATransformMakesTooLargeForOneAnswerComesInTheNext(t *testing.T) {
+	t.Parallel()
+	s := newPullScene(t)
+	s.update(&redialv1.UpdateWebhookRequest{Transform: new(`[data, data, data, data]`)})
+	var events []string
+	for range 6 {
+		events = append(events, s.Publish("acme", "a", `"`+strings.Repeat("x", 200_000)+`"`))
+	}
+	first := s.Pull(s.hook, 10)
+	expect(t, "the first answer", len(first), 4)
+	expectSet(t, "pulled", column(append(first, s.Pull(s.hook, 10)...), (*redialv1.PulledMessage).GetEventId), events...)
+	expect(t, "attempts", len(s.Attempts(s.hook)), 0)
+}
+
+func TestAPullThatFindsNoMemorySpendsNoAttempt(t *testing.T) {
+	t.Parallel()
+	s := newPullScene(t)
+	var events []string
+	for range 3 {
+		events = append(events, s.Publish("acme", "a", `"`+strings.Repeat("x", 1_000_000)+`"`))
+	}
+	// Two large requests that never finish hold the admin key's share.
+	var stalled []net.Conn
+	for range 2 {
+		stalled = append(stalled, beginCall(t, s.URL, testenv.AdminKey, "EventService/PublishEvents", 16*mebibyte, strings.Repeat(" ", 20_000)))
+	}
+	testenv.Eventually(t, "the memory to be held", func() bool { return s.heldIn(s.Node, "transfers") >= 32*mebibyte })
+
+	testenv.Refused(t, connect.CodeUnavailable, s.Webhooks.PullDeliveries, &redialv1.PullDeliveriesRequest{WebhookId: s.hook, Lease: durationpb.New(time.Second)})
+	for _, conn := range stalled {
+		conn.Close()
+	}
+	s.advance(time.Second)
+	s.expectPull("once there is memory", events...)
+	expect(t, "attempts", len(s.Attempts(s.hook)), 0)
 }
 
 func TestBadPullsAndAckIDsChangeNothing(t *testing.T) {

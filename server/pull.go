@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"time"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
 	"github.com/redial-webhooks/redial/internal/account"
@@ -48,8 +49,8 @@ func (p puller) Wake(ctx context.Context) error {
 	return err
 }
 
-func (p puller) Reserve(ctx context.Context, bytes int) error {
-	return codeIntakeError(p.call.AwaitAnswer(ctx, bytes))
+func (p puller) Reserve(ctx context.Context, bytes int, patience time.Duration) error {
+	return codeIntakeError(p.call.AwaitAnswer(ctx, bytes, patience))
 }
 
 func packPulledMessage(m dispatch.PulledMessage) *redialv1.PulledMessage {

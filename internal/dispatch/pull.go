@@ -12,6 +12,7 @@ import (
 	"github.com/redial-webhooks/redial/internal/list"
 	"github.com/redial-webhooks/redial/internal/policy"
 	"github.com/redial-webhooks/redial/internal/queue"
+	"github.com/redial-webhooks/redial/internal/transform"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -34,8 +35,8 @@ type Puller interface {
 	Sleep() error
 	// Wake is called before a pull that has waited takes deliveries.
 	Wake(context.Context) error
-	// Reserve waits until there is memory for an answer of the given size.
-	Reserve(ctx context.Context, bytes int) error
+	// Reserve waits, for at most patience, until there is memory for an answer of the given size.
+	Reserve(ctx context.Context, bytes int, patience time.Duration) error
 }
 
 // A PulledMessage is a delivery whose attempt has begun, and is its consumer's to end.
@@ -114,7 +115,7 @@ func (d *Dispatcher) takeAny(ctx context.Context, p Pull, peek queue.Peek) ([]Pu
 		if err != nil || pulled.Count == 0 {
 			return nil, err
 		}
-		messages, err := d.handOut(ctx, p.Caller, pulled)
+		messages, err := d.handOut(ctx, p.Caller, peek, pulled)
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return nil, errors.Join(err, d.takeBack(context.WithoutCancel(ctx), pulled.Lease))
 		}
@@ -129,8 +130,9 @@ func (d *Dispatcher) takeAny(ctx context.Context, p Pull, peek queue.Peek) ([]Pu
 }
 
 // handOut makes the messages of a pull, and settles the deliveries that can have none.
-func (d *Dispatcher) handOut(ctx context.Context, caller Puller, pulled queue.Pulled) (messages []PulledMessage, _ error) {
-	if err := caller.Reserve(ctx, pulled.Bytes); err != nil {
+func (d *Dispatcher) handOut(ctx context.Context, caller Puller, peek queue.Peek, pulled queue.Pulled) (messages []PulledMessage, _ error) {
+	room, err := d.reserveAnswer(ctx, caller, peek, pulled)
+	if err != nil {
 		return nil, err
 	}
 	claims, err := d.cfg.Queue.LoadPulled(ctx, pulled.Lease, true)
@@ -150,7 +152,7 @@ func (d *Dispatcher) handOut(ctx context.Context, caller Puller, pulled queue.Pu
 			unsent = append(unsent, queue.Finish(t.Delivery, decision))
 			continue
 		}
-		if t.Paused || bytes > queue.MaxPullBytes {
+		if t.Paused || bytes > room {
 			unsent = append(unsent, queue.Requeue(t.Delivery))
 			continue
 		}
@@ -161,17 +163,30 @@ func (d *Dispatcher) handOut(ctx context.Context, caller Puller, pulled queue.Pu
 		}
 		signed := t.target.Message(destination.Request{Event: t.Event, Body: b.bytes, Now: now})
 		message := PulledMessage{pulled.Lease.AckID(t.Delivery.ID), t.Delivery.ID, t.Event.ID, signed.Headers, signed.Body}
-		// A transform or many signatures can make messages larger than the queue expected.
-		if bytes += message.size(); bytes > queue.MaxPullBytes {
+		if bytes += message.size(); bytes > room && len(messages) > 0 {
 			unsent = append(unsent, queue.Requeue(t.Delivery))
 			continue
 		}
 		messages = append(messages, message)
 	}
-	if _, err := d.settleAll(ctx, unsent); err != nil || bytes <= pulled.Bytes {
-		return messages, err
+	_, err = d.settleAll(ctx, unsent)
+	return messages, err
+}
+
+// reserveAnswer waits for the memory for a pull's messages, and returns how many bytes they may have.
+func (d *Dispatcher) reserveAnswer(ctx context.Context, caller Puller, peek queue.Peek, pulled queue.Pulled) (room int, _ error) {
+	t, err := d.targets.at(ctx, peek.WebhookID, peek.Revision)
+	if err != nil {
+		return 0, err
 	}
-	return messages, caller.Reserve(ctx, min(bytes, queue.MaxPullBytes))
+	expected := pulled.Bytes
+	if t != nil && t.Transform != "" {
+		expected = min(expected+transform.MaxBytes, queue.MaxPullBytes) // Only running it tells the size of a result.
+	}
+	// The lease is running, and a longer wait could make the consumer miss its end.
+	patience := pulled.Lease.End.Sub(pulled.Lease.Start) / 10
+	// Many signatures can make small messages somewhat larger than the queue expects.
+	return min(2*expected, queue.MaxPullBytes), caller.Reserve(ctx, expected, patience)
 }
 
 // takeBack puts in line again, with no attempt, the deliveries that never reached their caller.

@@ -114,17 +114,18 @@ func (c *Call) Answer(ctx context.Context, produce func() (size int, err error),
 		return err
 	}
 	discard()
-	if err := c.AwaitAnswer(ctx, size); err != nil {
+	if err := c.AwaitAnswer(ctx, size, patience); err != nil {
 		return err
 	}
 	_, err = produce()
 	return err
 }
 
-// AwaitAnswer waits until there is room for an answer of size bytes, and holds it until [Call.Done].
-func (c *Call) AwaitAnswer(ctx context.Context, size int) (err error) {
+// AwaitAnswer waits, for at most limit, until there is room for an answer of size bytes. It
+// holds that until [Call.Done].
+func (c *Call) AwaitAnswer(ctx context.Context, size int, limit time.Duration) (err error) {
 	if !c.TryAnswer(size) {
-		c.answer, err = wait(ctx, c.intake.transfers, c.owner(size), copies*size)
+		c.answer, err = waitUpTo(ctx, min(limit, patience), c.intake.transfers, c.owner(size), copies*size)
 	}
 	return err
 }
@@ -161,10 +162,14 @@ func (c *Call) owner(size int) string {
 }
 
 func wait(ctx context.Context, b *budget.Budget, owner string, n int) (hold, error) {
+	return waitUpTo(ctx, patience, b, owner, n)
+}
+
+func waitUpTo(ctx context.Context, limit time.Duration, b *budget.Budget, owner string, n int) (hold, error) {
 	if release, ok := b.TryAcquire(owner, int64(n)); ok {
 		return release, nil // This spares most calls the timer.
 	}
-	waiting, cancel := context.WithTimeout(ctx, patience)
+	waiting, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	release, err := b.Acquire(waiting, owner, int64(n))
 	if err != nil && ctx.Err() == nil {
