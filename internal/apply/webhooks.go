@@ -116,7 +116,7 @@ func hasHeader(hook *redialv1.Webhook, name string) bool {
 
 func (w *wanted) change(result *redialv1.Webhook) *Change {
 	url := webhook.AddressOf(result)
-	if w.UsesVariables("url") || w.UsesVariables("sqs") || w.UsesVariables("kafka") {
+	if w.UsesVariables("url") || w.UsesVariables("sqs.queue_url") || w.UsesVariables("kafka.brokers") || w.UsesVariables("kafka.topic") {
 		url = Hidden
 	}
 	return &Change{

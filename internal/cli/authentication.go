@@ -46,12 +46,11 @@ func (c authenticationChange) addTo(ctx context.Context, s *session, req *redial
 	case c.NoTLS && c.TLS.given():
 		return fail(exitInvalid, "--no-tls and the other --tls flags can't be used together")
 	case c.OAuth2.given() || c.TLS.given():
-		stored, err := s.Webhooks.GetWebhook(ctx, &redialv1.GetWebhookRequest{WebhookId: req.GetWebhookId()})
+		stored, err := readForUpdate(ctx, s, req)
 		if err != nil {
 			return err
 		}
-		req.Etag = cmp.Or(req.GetEtag(), stored.GetWebhook().GetEtag()) // An edit made meanwhile must not be undone.
-		if req.Oauth2, req.Tls, err = c.over(stored.GetWebhook()); err != nil {
+		if req.Oauth2, req.Tls, err = c.over(stored); err != nil {
 			return err
 		}
 	}
@@ -62,6 +61,14 @@ func (c authenticationChange) addTo(ctx context.Context, s *session, req *redial
 		req.Tls = new(redialv1.TlsSettings)
 	}
 	return nil
+}
+
+// readForUpdate returns the stored webhook. It gives the update that webhook's etag, so
+// that the update cannot undo an edit that is made meanwhile.
+func readForUpdate(ctx context.Context, s *session, req *redialv1.UpdateWebhookRequest) (*redialv1.Webhook, error) {
+	res, err := s.Webhooks.GetWebhook(ctx, &redialv1.GetWebhookRequest{WebhookId: req.GetWebhookId()})
+	req.Etag = cmp.Or(req.GetEtag(), res.GetWebhook().GetEtag())
+	return res.GetWebhook(), err
 }
 
 type oauth2Flags struct {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -117,7 +118,7 @@ func (c *webhooksList) Run(ctx context.Context, s *session) error {
 
 type webhooksCreate struct {
 	URL    string   `arg:"" optional:"" help:"Where to send requests. Only the kind http has one."`
-	Kind   string   `placeholder:"KIND" help:"How its events travel: http, which is the default, pull, sqs or kafka."`
+	Kind   string   `placeholder:"KIND" help:"How its events travel: http, pull, sqs or kafka. The default is http, unless there are --sqs or --kafka flags."`
 	Org    string   `short:"o" aliases:"organization" placeholder:"ID" help:"Its owner. An organization's own token needs none."`
 	Events []string `short:"e" default:"*" placeholder:"TYPE" help:"What it gets: exact types, prefixes that end in .* or :* or /*, or by default * for all."`
 	webhookSettings
@@ -125,6 +126,7 @@ type webhooksCreate struct {
 	Secret     string `placeholder:"whsec_…" help:"An existing secret to sign with. With a stripe, github or shopify signature it may be any text."`
 	RequestID  string `placeholder:"ID" help:"Makes it harmless to run this again: the same id gives the same webhook."`
 	authenticationFlags
+	brokerFlags
 }
 
 func (webhooksCreate) Help() string {
@@ -140,9 +142,13 @@ func (c *webhooksCreate) Run(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
+	queue, topic, err := c.brokerFlags.over(nil)
+	if err != nil {
+		return err
+	}
 	res, err := s.Webhooks.CreateWebhook(ctx, &redialv1.CreateWebhookRequest{
 		OrganizationId: c.Org,
-		Kind:           strings.ToLower(strings.TrimSpace(c.Kind)),
+		Kind:           cmp.Or(strings.ToLower(strings.TrimSpace(c.Kind)), string(c.kind())),
 		Url:            c.URL,
 		Events:         tidy(c.Events),
 		Description:    orZero(c.Description),
@@ -160,6 +166,8 @@ func (c *webhooksCreate) Run(ctx context.Context, s *session) error {
 		RequestId:      c.RequestID,
 		Oauth2:         oauth2,
 		Tls:            tls,
+		Sqs:            queue,
+		Kafka:          topic,
 	})
 	if err != nil {
 		return err
@@ -187,6 +195,7 @@ type webhooksUpdate struct {
 	NoMetadata   bool   `xor:"metadata" help:"Remove all its metadata."`
 	Etag         string `placeholder:"ETAG" help:"Change nothing unless this is still the webhook's etag."`
 	authenticationChange
+	brokerFlags
 }
 
 func (c *webhooksUpdate) Run(ctx context.Context, s *session) error {
@@ -208,6 +217,9 @@ func (c *webhooksUpdate) Run(ctx context.Context, s *session) error {
 		UpdateMask:  emptying(map[string]bool{"headers": c.NoHeaders, "signatures": c.NoSignatures, "metadata": c.NoMetadata}),
 	}
 	if err := c.authenticationChange.addTo(ctx, s, req); err != nil {
+		return err
+	}
+	if err := c.brokerFlags.addTo(ctx, s, req); err != nil {
 		return err
 	}
 	res, err := s.Webhooks.UpdateWebhook(ctx, req)

@@ -75,7 +75,15 @@ func (o *Opener) Open(row store.Webhook) (*Target, error) {
 	if err != nil {
 		return nil, fmt.Errorf("webhook %s: %w", row.ID, err)
 	}
-	return &Target{WebhookID: row.ID, URL: row.Kind.Address(row.URL, settings), BodyFormat: row.BodyFormat, Transform: settings.GetTransform(), signer: signer, destination: destination}, nil
+	return &Target{
+		WebhookID:   row.ID,
+		Kind:        row.Kind,
+		URL:         row.Kind.Address(row.URL, settings),
+		BodyFormat:  row.BodyFormat,
+		Transform:   settings.GetTransform(),
+		signer:      signer,
+		destination: destination,
+	}, nil
 }
 
 // destination chooses by the webhook's kind. The settings are unmasked. A pull webhook has none.
@@ -98,10 +106,23 @@ func (o *Opener) destination(row store.Webhook, settings *webhook.Settings, cred
 	return client.Receiver(httpdest.Endpoint{URL: row.URL, Password: credentials.URLPassword}, headers)
 }
 
+// Copies returns how many times its own size a body may take again while it is being sent.
+func Copies(kind webhook.Kind) int64 {
+	switch kind {
+	case webhook.KindSQS:
+		return 6 // As a string, as the SDK's JSON, whose escapes can double it, and as the request.
+	case webhook.KindKafka:
+		return 2 // In the client's write buffer, with that buffer's room to grow.
+	default:
+		return 0
+	}
+}
+
 // A Target is a webhook that is ready to be sent to. It is immutable, so it can be
 // cached and shared, and it needs no closing.
 type Target struct {
 	WebhookID  string
+	Kind       webhook.Kind
 	URL        string // With any password masked, as the attempt log shows it.
 	BodyFormat webhook.BodyFormat
 	Transform  string // If it is not empty, it makes the body, and BodyFormat does not.
@@ -134,5 +155,11 @@ func (t *Target) Message(r Request) webhook.Message {
 	if r.Test {
 		headers = append(headers, webhook.Header{Name: "webhook-test", Value: "true"})
 	}
-	return webhook.Message{Headers: headers, Body: r.Body, Timeouts: r.Timeouts, OrderingKey: r.Event.OrderingKey, DeliveryID: cmp.Or(r.DeliveryID, r.Event.ID)}
+	return webhook.Message{
+		Headers:     headers,
+		Body:        r.Body,
+		Timeouts:    r.Timeouts,
+		OrderingKey: r.Event.OrderingKey,
+		DeliveryID:  cmp.Or(r.DeliveryID, r.Event.ID),
+	}
 }

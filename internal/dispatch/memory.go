@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"github.com/redial-webhooks/redial/internal/destination"
 	"github.com/redial-webhooks/redial/internal/queue"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
@@ -32,7 +33,9 @@ func costOf(t *task) int64 {
 }
 
 // ownCostOf is the part of the cost that no other attempt can share.
-func ownCostOf(t *task) int64 { return attemptBytes + int64(t.resultBytes) }
+func ownCostOf(t *task) int64 {
+	return attemptBytes + int64(t.resultBytes) + destination.Copies(t.target.Kind)*int64(max(t.Size, t.resultBytes))
+}
 
 // reserveAtOnce returns nil if the attempt would have to wait, for memory or for its data.
 func (d *Dispatcher) reserveAtOnce(t *task) *reservation {

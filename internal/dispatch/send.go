@@ -67,9 +67,10 @@ func (d *Dispatcher) Test(ctx context.Context, webhookID, eventType string, data
 	if err != nil {
 		return webhook.Attempt{}, err
 	}
-	cost := attemptBytes + 2*int64(len(event.Data))
+	copies := destination.Copies(hook.Webhook.Kind)
+	cost := attemptBytes + (2+copies)*int64(len(event.Data))
 	if settings.GetTransform() != "" {
-		cost += transform.MaxBytes
+		cost += (1 + copies) * transform.MaxBytes
 	}
 	release, err := d.cfg.Memory.Acquire(ctx, event.OrganizationID, cost)
 	if err != nil {

@@ -66,7 +66,7 @@ type Entry struct {
 	Faulty map[protoreflect.Name]bool
 
 	lines     map[string]int                   // By path, such as "events[1]" or "headers.X-Team".
-	variables map[protoreflect.Name][]variable // Those that each field uses.
+	variables map[protoreflect.Name][]variable // Those that each field, and each nested field, uses.
 }
 
 // NewEntry returns an entry that gives the fields that are set, and also the named ones.
@@ -107,7 +107,7 @@ func keyOf(field protoreflect.FieldDescriptor) string {
 }
 
 // UsesVariables reports whether a field's value came from the environment, even in part.
-// Such a value must not be printed.
+// Such a value must not be printed. The name may be that of a nested field, as in "kafka.topic".
 func (e *Entry) UsesVariables(name protoreflect.Name) bool { return len(e.variables[name]) > 0 }
 
 // SetAside marks a field as faulty and takes it out, so that the other fields can be checked.

@@ -90,6 +90,9 @@ func (r *reader) text(path string, node *yaml.Node) string {
 	default:
 		text, used, err := expand(node.Value, r.getenv)
 		r.entry.variables[FieldOf(path)] = append(r.entry.variables[FieldOf(path)], used...)
+		if part, _, _ := strings.Cut(path, "["); strings.Contains(part, ".") {
+			r.entry.variables[protoreflect.Name(part)] = append(r.entry.variables[protoreflect.Name(part)], used...)
+		}
 		if err != nil {
 			r.refuse(path, "%v", err)
 		}

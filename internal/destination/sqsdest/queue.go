@@ -92,8 +92,8 @@ var unsent = map[string]bool{"User-Agent": true, "X-Amzn-Trace-Id": true}
 
 // Do gives the SDK only the excerpt of the answer, which holds any answer of SQS whole.
 func (x *exchange) Do(req *http.Request) (*http.Response, error) {
-	body, err := io.ReadAll(req.Body)
-	if err != nil {
+	body := make([]byte, req.ContentLength)
+	if _, err := io.ReadFull(req.Body, body); err != nil {
 		return nil, err
 	}
 	m := webhook.Message{Body: body, Timeouts: x.timeouts}
