@@ -33,6 +33,7 @@ type Config struct {
 	CORSOrigins    []string
 	Brand          web.Brand
 	Embedding      portal.Embedding
+	PortalKinds    []webhook.Kind // Empty means http alone.
 	Log            *slog.Logger
 	Tracer         trace.Tracer // Nil means no tracing.
 

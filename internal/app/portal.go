@@ -17,6 +17,7 @@ func (a *App) withPortal(api http.Handler) (http.Handler, error) {
 		Guard:     egress.Guard{Allowed: a.cfg.AllowNetworks},
 		PublicURL: a.publicURL(),
 		Embedding: a.cfg.Embedding,
+		Kinds:     a.cfg.PortalKinds,
 		Brand:     a.cfg.Brand,
 		Now:       a.cfg.now,
 		Log:       a.cfg.Log,

@@ -33,6 +33,7 @@ type Serve struct {
 	MetricsListen string `env:"REDIAL_METRICS_LISTEN" placeholder:"HOST:PORT" help:"Where to serve Prometheus /metrics. Off by default."`
 	Branding
 	Embedding
+	PortalKinds string `env:"REDIAL_PORTAL_KINDS" default:"http" placeholder:"KIND,..." help:"The kinds of webhook that customers can add in the portal: http, pull, sqs and kafka. The default is http alone."`
 	Logging
 }
 
@@ -100,6 +101,9 @@ func (s *Serve) config() (app.Config, error) {
 		return cfg, err
 	}
 	if cfg.Brand, err = s.brand(); err != nil {
+		return cfg, err
+	}
+	if cfg.PortalKinds, err = parsePortalKinds(s.PortalKinds); err != nil {
 		return cfg, err
 	}
 	if cfg.Embedding, err = s.embedding(cfg.PublicURL, cfg.Log); err != nil {

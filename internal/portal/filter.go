@@ -8,9 +8,6 @@ import (
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
 )
 
-// tryField is sent by a button that tries a setting out, and saves nothing.
-const tryField = "try"
-
 // A filterTrial is what a filter made of the latest events that its webhook subscribes to.
 type filterTrial struct{ results []*redialv1.FilterResult }
 

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/redial-webhooks/redial/internal/web"
 )
@@ -11,15 +12,18 @@ import (
 // A form is a [web.Form], with the results of the buttons that try a setting out.
 type form struct {
 	*web.Form
-	filterTrial *filterTrial // Set if the form was sent to try its filter.
+	filterTrial    *filterTrial    // Set if the form was sent to try its filter.
+	transformTrial *transformTrial // Set if it was sent to try its transform, and that gave a body.
 }
 
 func newForm(values url.Values) *form { return &form{Form: web.NewForm(values)} }
 
 // refuse notes an error on a form: beside its field, if it is about one of those named.
 func (v *visit) refuse(r *http.Request, f *form, err error, fields ...string) {
-	if about, sentence := splitRefusal(err); slices.Contains(fields, about) {
-		f.Fault(about, sentence)
+	about, sentence := splitRefusal(err)
+	// A refusal of a whole setting, such as oauth2, goes to the first of its fields.
+	if i := slices.IndexFunc(fields, func(name string) bool { return name == about || strings.HasPrefix(name, about+".") }); i >= 0 {
+		f.Fault(fields[i], sentence)
 		return
 	}
 	p := v.explain(r, err)
@@ -27,4 +31,18 @@ func (v *visit) refuse(r *http.Request, f *form, err error, fields ...string) {
 		f.Values.Set("request_id", web.NewRequestID())
 	}
 	f.Refuse(p)
+}
+
+// require notes a fault at each of the fields that is empty.
+func (f *form) require(names ...string) {
+	for _, name := range names {
+		if !f.AnyGiven(name) {
+			f.Fault(name, "This is required")
+		}
+	}
+}
+
+// inUse reports whether any of the fields has a value or a fault to show.
+func (f *form) inUse(names ...string) bool {
+	return f.AnyGiven(names...) || slices.ContainsFunc(names, func(name string) bool { return f.Faults[name] != "" })
 }

@@ -67,33 +67,50 @@ func showcase(f *fixture) map[string]string {
 		f.t.Fatal(err)
 	}
 
+	pulled, _ := f.CreatePullWebhook("acme")
+	authority := testenv.NewAuthority(f.t)
+	client := authority.Issue("client", f.Clock.Now().AddDate(0, 0, 9))
+	secured, _ := f.CreateWebhook("acme", receiver.URL, func(req *redialv1.CreateWebhookRequest) {
+		req.Events, req.Transform = []string{"user.deleted"}, `{"user": data.user}`
+		req.Tls = &redialv1.TlsSettings{ClientCertificate: client.PEM, ClientKey: client.KeyPEM, CaCertificates: authority.PEM}
+		req.Oauth2 = &redialv1.OAuth2Settings{TokenUrl: receiver.URL + "/token", ClientId: "orders", ClientSecret: "sesame"}
+	})
+	f.Publish("acme", "user.deleted", `{}`)
+	f.Settle()
+
 	return map[string]string{
-		"webhooks":   "webhooks",
-		"new":        "webhooks/new",
-		"paused":     "webhooks/" + paused,
-		"degraded":   "webhooks/" + degraded + "?hours=72&status=failed",
-		"idle":       "webhooks/" + idle,
-		"settings":   "webhooks/" + paused + "/settings",
-		"secret":     "webhooks/" + paused + "/secret?done=created",
-		"delete":     "webhooks/" + paused + "/delete",
-		"test":       "webhooks/" + paused + "/test",
-		"replays":    "webhooks/" + degraded + "/replays",
-		"preview":    "webhooks/" + degraded + "/replays?preview=on",
-		"failed":     "deliveries/" + f.Deliveries(paused)[0].GetId(),
-		"pending":    "deliveries/" + f.Deliveries(degraded)[1].GetId(),
-		"events":     "events",
-		"event":      "events/" + event,
-		"audit":      "audit",
-		"catalog":    "catalog",
-		"signatures": "signatures",
-		"missing":    "nowhere",
-		"expired":    "expired",
+		"new-sqs":       "webhooks/new?kind=sqs",
+		"new-kafka":     "webhooks/new?kind=kafka",
+		"consume":       "webhooks/" + pulled + "/consume",
+		"expiring":      "webhooks/" + secured,
+		"secured":       "webhooks/" + secured + "/settings",
+		"untransformed": "deliveries/" + f.Deliveries(secured)[0].GetId(),
+		"webhooks":      "webhooks",
+		"new":           "webhooks/new",
+		"paused":        "webhooks/" + paused,
+		"degraded":      "webhooks/" + degraded + "?hours=72&status=failed",
+		"idle":          "webhooks/" + idle,
+		"settings":      "webhooks/" + paused + "/settings",
+		"secret":        "webhooks/" + paused + "/secret?done=created",
+		"delete":        "webhooks/" + paused + "/delete",
+		"test":          "webhooks/" + paused + "/test",
+		"replays":       "webhooks/" + degraded + "/replays",
+		"preview":       "webhooks/" + degraded + "/replays?preview=on",
+		"failed":        "deliveries/" + f.Deliveries(paused)[0].GetId(),
+		"pending":       "deliveries/" + f.Deliveries(degraded)[1].GetId(),
+		"events":        "events",
+		"event":         "events/" + event,
+		"audit":         "audit",
+		"catalog":       "catalog",
+		"signatures":    "signatures",
+		"missing":       "nowhere",
+		"expired":       "expired",
 	}
 }
 
 func TestEveryPageFitsItsScreenAndNamesItsControls(t *testing.T) {
 	t.Parallel()
-	b, f := webtest.NewBrowser(t), newFixture(t)
+	b, f := webtest.NewBrowser(t), newFixture(t, offerEveryKind)
 	pages := showcase(f)
 	b.Open(f.link().GetUrl())
 
@@ -108,6 +125,9 @@ func TestEveryPageFitsItsScreenAndNamesItsControls(t *testing.T) {
 	b.Fill("headers", "no colon")
 	b.Follow("Add webhook")
 	b.Inspect("faults")
+	b.Open(f.at(pages["secured"]))
+	b.Follow("Slack")
+	b.Inspect("transformed")
 }
 
 func TestFiltersAreFoldedOnAPhoneUntilTheyAreUsed(t *testing.T) {

@@ -15,16 +15,17 @@ import (
 type notice string
 
 const (
-	noticeCreated   notice = "created"
-	noticeSaved     notice = "saved"
-	noticePaused    notice = "paused"
-	noticeResumed   notice = "resumed"
-	noticeDeleted   notice = "deleted"
-	noticeRotated   notice = "rotated"
-	noticeReplaying notice = "replaying"
-	noticeCancelled notice = "cancelled"
-	noticeResent    notice = "resent"
-	noticeSent      notice = "sent"
+	noticeCreated     notice = "created"
+	noticePullCreated notice = "pull-created"
+	noticeSaved       notice = "saved"
+	noticePaused      notice = "paused"
+	noticeResumed     notice = "resumed"
+	noticeDeleted     notice = "deleted"
+	noticeRotated     notice = "rotated"
+	noticeReplaying   notice = "replaying"
+	noticeCancelled   notice = "cancelled"
+	noticeResent      notice = "resent"
+	noticeSent        notice = "sent"
 
 	noticeNotPaused            notice = "not-paused"
 	noticeAlreadyEnded         notice = "already-ended"
@@ -36,16 +37,17 @@ const (
 )
 
 var notices = map[notice]string{
-	noticeCreated:   "Webhook added. Give this secret to your receiver, then send a test.",
-	noticeSaved:     "Changes saved.",
-	noticePaused:    "Webhook paused.",
-	noticeResumed:   "Webhook resumed.",
-	noticeDeleted:   "Webhook deleted.",
-	noticeRotated:   "Secret rotated. Give the new one to your receiver.",
-	noticeReplaying: "Replay started.",
-	noticeCancelled: "Replay stopped.",
-	noticeResent:    "The event was queued for one more attempt. This is its new delivery.",
-	noticeSent:      "The event was queued for one attempt. This is its delivery.",
+	noticeCreated:     "Webhook added. Give this secret to your receiver, then send a test.",
+	noticePullCreated: "Webhook added. Give this secret to your consumer, then go on to Consume.",
+	noticeSaved:       "Changes saved.",
+	noticePaused:      "Webhook paused.",
+	noticeResumed:     "Webhook resumed.",
+	noticeDeleted:     "Webhook deleted.",
+	noticeRotated:     "Secret rotated. Give the new one to your receiver.",
+	noticeReplaying:   "Replay started.",
+	noticeCancelled:   "Replay stopped.",
+	noticeResent:      "The event was queued for one more attempt. This is its new delivery.",
+	noticeSent:        "The event was queued for one attempt. This is its delivery.",
 
 	noticeNotPaused:            "The webhook was no longer paused, so nothing was changed.",
 	noticeAlreadyEnded:         "That replay had already ended, so there was nothing to stop.",
@@ -89,6 +91,11 @@ func (v *visit) recountLink(replay *redialv1.Replay) string {
 // failuresLink leads to a webhook's failed deliveries from a time on.
 func (v *visit) failuresLink(webhookID string, since time.Time) string {
 	return v.path("webhooks", webhookID) + "?" + url.Values{"status": {failed}, "since": {web.Stamp(since)}}.Encode() + "#deliveries"
+}
+
+// transformLink leads to a webhook's transform, ready to be previewed on an event.
+func (v *visit) transformLink(webhookID, eventID string) string {
+	return v.path("webhooks", webhookID, "settings") + "?" + url.Values{sampleField: {eventID}}.Encode() + "#field-transform"
 }
 
 // eventsLink leads to a search of the events.

@@ -100,6 +100,8 @@ func (v *visit) outlook(hook *redialv1.Webhook, d *redialv1.Delivery) string {
 	switch {
 	case hook.GetStatus() == paused:
 		return "Waits for the webhook to be resumed"
+	case !next.After(v.Now()) && isPulled(hook):
+		return waitsForConsumer
 	case !next.After(v.Now()):
 		return "Being sent, or waiting its turn"
 	case d.GetAttemptCount() == 0:

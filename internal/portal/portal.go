@@ -32,8 +32,9 @@ type Config struct {
 	API       http.Handler
 	Intake    *intake.Intake
 	Identify  func(ctx context.Context, token string) (webhook.Caller, error)
-	Guard     egress.Guard // Judges a webhook's URL as the API will.
-	PublicURL string       // Where browsers reach the server.
+	Guard     egress.Guard   // Judges a webhook's URL as the API will.
+	Kinds     []webhook.Kind // Those that a customer can add. Empty means http alone.
+	PublicURL string         // Where browsers reach the server.
 	Brand     web.Brand
 	Now       func() time.Time
 	Log       *slog.Logger
@@ -74,6 +75,7 @@ var actions = map[string]action{
 	"POST /webhooks/{id}/secret":                  (*visit).rotateSecret,
 	"GET /webhooks/{id}/test":                     (*visit).showTrial,
 	"POST /webhooks/{id}/test":                    (*visit).sendTrial,
+	"GET /webhooks/{id}/consume":                  (*visit).showConsume,
 	"GET /webhooks/{id}/replays":                  (*visit).showReplays,
 	"POST /webhooks/{id}/replays":                 (*visit).startReplay,
 	"POST /webhooks/{id}/replays/{replay}/cancel": (*visit).cancelReplay,

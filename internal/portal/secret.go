@@ -19,7 +19,7 @@ func (v *visit) showSecret(r *http.Request) (http.Handler, error) {
 
 // revealsSecret keeps the secret out of the page until it is asked for, or is new.
 func (v *visit) revealsSecret() bool {
-	return v.Query.Has("reveal") || v.confirms(noticeCreated, noticeRotated)
+	return v.Query.Has("reveal") || v.confirms(noticeCreated, noticePullCreated, noticeRotated)
 }
 
 func (v *visit) rotateSecret(r *http.Request) (http.Handler, error) {

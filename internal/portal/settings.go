@@ -8,50 +8,77 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"google.golang.org/protobuf/types/known/fieldmaskpb"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
-	"github.com/redial-webhooks/redial/internal/destination/httpdest"
 	"github.com/redial-webhooks/redial/internal/web"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
 var (
-	advancedFields = []string{"headers", "filter", "rate_limit", "max_in_flight", "ordered", "body_format"}
-	settingsFields = slices.Concat([]string{"url", "description", "events"}, advancedFields)
+	advancedFields = slices.Concat(
+		[]string{"headers", "filter", "rate_limit", "max_in_flight", "ordered", "body_format", "transform"}, oauth2Fields, tlsFields)
+	settingsFields = slices.Concat([]string{"url", "description", "events"}, sqsFields, kafkaFields, advancedFields)
 )
+
+// tryField is sent by a button that tries a setting out, and saves nothing.
+const tryField = "try"
+
+// try does what such a button asks for, and reports whether one was pressed.
+func (v *visit) try(r *http.Request, f *form, types catalog) bool {
+	switch {
+	case f.Has(tryField, "filter"):
+		v.tryFilter(r, f)
+	case f.AnyGiven(tryField):
+		v.tryTransform(r, f, types)
+	}
+	return f.AnyGiven(tryField)
+}
 
 func (v *visit) showNewWebhook(r *http.Request) (http.Handler, error) {
 	if !v.canWrite() {
 		return nil, readOnly
 	}
+	kind, err := v.offeredKind(v.Query.Get("kind"))
+	if err != nil {
+		return nil, err
+	}
 	types, err := v.catalog(r.Context())
-	f := newForm(url.Values{"request_id": {web.NewRequestID()}})
+	f := newForm(url.Values{"request_id": {web.NewRequestID()}, "kafka.tls": {"on"}})
 	if len(types) == 0 {
 		f.Values.Set("events", "*")
 	}
-	return web.Page(http.StatusOK, newWebhookPage(v, f, types)), err
+	return web.Page(http.StatusOK, newWebhookPage(v, kind, f, types)), err
 }
 
 func (v *visit) createWebhook(r *http.Request) (http.Handler, error) {
+	f := newForm(r.PostForm)
+	kind, err := v.offeredKind(f.Text("kind"))
+	if err != nil {
+		return nil, err
+	}
 	types, err := v.catalog(r.Context())
 	if err != nil {
 		return nil, err
 	}
-	f := newForm(r.PostForm)
-	if f.Has(tryField, "filter") {
-		v.tryFilter(r, f)
-		return web.Page(f.Status, newWebhookPage(v, f, types)), nil
+	if v.try(r, f, types) {
+		return web.Page(f.Status, newWebhookPage(v, kind, f, types)), nil
 	}
 	queryMisspellings(f, types)
+	d := v.destinationIn(f, kind)
 	req := &redialv1.CreateWebhookRequest{
-		Url:         v.urlIn(f),
+		Kind:        string(kind),
+		Url:         d.url,
+		Headers:     d.headers,
+		Oauth2:      d.oauth2,
+		Tls:         d.tls,
+		Sqs:         d.sqs,
+		Kafka:       d.kafka,
 		Description: f.Text("description"),
 		Events:      subscriptionsIn(f),
-		Headers:     headersIn(f),
 		Filter:      f.Text("filter"),
+		Transform:   f.Text("transform"),
 		RateLimit:   f.Number("rate_limit"),
 		MaxInFlight: maxInFlightIn(f, nil),
 		Ordered:     f.Checked("ordered"),
@@ -60,15 +87,17 @@ func (v *visit) createWebhook(r *http.Request) (http.Handler, error) {
 	}
 	if f.Valid() {
 		res, err := v.webhooks.CreateWebhook(r.Context(), req)
-		if err == nil {
+		switch {
+		case err == nil && kind == webhook.KindPull:
+			return v.done(noticePullCreated, "webhooks", res.GetWebhook().GetId(), "secret"), nil
+		case err == nil:
 			return v.done(noticeCreated, "webhooks", res.GetWebhook().GetId(), "secret"), nil
-		}
-		if lasts(err) {
+		case lasts(err):
 			err = tooManyWebhooks
 		}
 		v.refuse(r, f, err, settingsFields...)
 	}
-	return web.Page(f.Status, newWebhookPage(v, f, types)), nil
+	return web.Page(f.Status, newWebhookPage(v, kind, f, types)), nil
 }
 
 func (v *visit) showSettings(r *http.Request) (http.Handler, error) {
@@ -77,7 +106,9 @@ func (v *visit) showSettings(r *http.Request) (http.Handler, error) {
 		return nil, err
 	}
 	types, err := v.catalog(r.Context())
-	return web.Page(http.StatusOK, settingsPage(v, hook, settingsOf(hook, types), types)), err
+	f := settingsOf(hook, types)
+	f.Values.Set(sampleField, v.Query.Get(sampleField))
+	return web.Page(http.StatusOK, settingsPage(v, hook, f, types)), err
 }
 
 func (v *visit) saveSettings(r *http.Request) (http.Handler, error) {
@@ -93,8 +124,7 @@ func (v *visit) saveSettings(r *http.Request) (http.Handler, error) {
 		return nil, err
 	}
 	f := newForm(r.PostForm)
-	if f.Has(tryField, "filter") {
-		v.tryFilter(r, f)
+	if v.try(r, f, types) {
 		return web.Page(f.Status, settingsPage(v, hook, f, types)), nil
 	}
 	if etag := f.Text("etag"); etag != "" && etag != hook.GetEtag() {
@@ -102,41 +132,36 @@ func (v *visit) saveSettings(r *http.Request) (http.Handler, error) {
 		return web.Page(f.Status, settingsPage(v, hook, f, types)), nil
 	}
 	queryMisspellings(f, types)
+	d := v.destinationIn(f, webhook.KindOf(hook))
 	req := &redialv1.UpdateWebhookRequest{
 		WebhookId:   hook.GetId(),
-		Url:         new(v.urlIn(f)),
+		Url:         &d.url,
+		Headers:     d.headers,
+		Oauth2:      d.oauth2,
+		Tls:         d.tls,
+		Sqs:         d.sqs,
+		Kafka:       d.kafka,
 		Description: new(f.Text("description")),
 		Events:      subscriptionsIn(f),
-		Headers:     headersIn(f),
 		Filter:      new(f.Text("filter")),
+		Transform:   new(f.Text("transform")),
 		RateLimit:   new(f.Number("rate_limit")),
 		MaxInFlight: new(maxInFlightIn(f, hook)),
 		Ordered:     new(f.Checked("ordered")),
 		Etag:        f.Text("etag"),
-		UpdateMask:  &fieldmaskpb.FieldMask{Paths: []string{"headers"}},
+		UpdateMask:  &fieldmaskpb.FieldMask{Paths: []string{"headers", "oauth2", "tls"}},
 	}
-	if v.checkMove(f, hook, req); f.Valid() {
+	// A form from a node of an older release lacks these settings, and must not remove them.
+	if !f.Values.Has("transform") {
+		req.Transform, req.UpdateMask.Paths = nil, []string{"headers"}
+	}
+	if v.checkMove(f, hook, d); f.Valid() {
 		if _, err = v.webhooks.UpdateWebhook(r.Context(), req); err == nil {
 			return v.done(noticeSaved, "webhooks", hook.GetId(), "settings"), nil
 		}
 		v.refuse(r, f, err, settingsFields...)
 	}
 	return web.Page(f.Status, settingsPage(v, hook, f, types)), nil
-}
-
-// checkMove asks for the hidden values that the API would drop, since it sends no stored
-// credential to a new host.
-func (v *visit) checkMove(f *form, hook *redialv1.Webhook, req *redialv1.UpdateWebhookRequest) {
-	to, err := httpdest.ParseURL(v.Guard, req.GetUrl())
-	if err != nil || strings.EqualFold(httpdest.Endpoint{URL: hook.GetUrl()}.Host(), to.Host()) {
-		return
-	}
-	if strings.Contains(req.GetUrl(), ":"+webhook.Mask+"@") {
-		f.Fault("url", "The saved password is not sent to a new host or port. Type it in place of the stars, or remove the user name and the stars")
-	}
-	if slices.Contains(slices.Collect(maps.Values(req.GetHeaders())), webhook.Mask) {
-		f.Fault("headers", "Saved values are not sent to a new host or port. Type each in place of its stars, or remove its line")
-	}
 }
 
 func (v *visit) confirmDelete(r *http.Request) (http.Handler, error) {
@@ -154,20 +179,16 @@ func (v *visit) deleteWebhook(r *http.Request) (http.Handler, error) {
 
 // settingsOf fills in the form with a webhook as it stands.
 func settingsOf(hook *redialv1.Webhook, types catalog) *form {
-	var headers []string
-	for _, name := range slices.Sorted(maps.Keys(hook.GetHeaders())) {
-		headers = append(headers, name+": "+hook.GetHeaders()[name])
-	}
 	values := url.Values{
 		"etag":          {hook.GetEtag()},
-		"url":           {hook.GetUrl()},
 		"description":   {hook.GetDescription()},
 		"events":        hook.GetEvents(),
 		"other_events":  {strings.Join(slices.DeleteFunc(slices.Clone(hook.GetEvents()), types.offers), ", ")},
-		"headers":       {strings.Join(headers, "\n")},
+		"transform":     {hook.GetTransform()},
 		"filter":        {hook.GetFilter()},
 		"max_in_flight": {strconv.Itoa(int(hook.GetMaxInFlight()))},
 	}
+	maps.Copy(values, destinationOf(hook))
 	if hook.GetRateLimit() > 0 {
 		values.Set("rate_limit", strconv.FormatFloat(hook.GetRateLimit(), 'f', -1, 64))
 	}
@@ -192,50 +213,24 @@ func maxInFlightIn(f *form, hook *redialv1.Webhook) int32 {
 	return n
 }
 
-// urlIn notes a missing or bad URL, so that it is reported together with the form's other faults.
-func (v *visit) urlIn(f *form) string {
-	if f.Text("url") == "" {
-		f.Fault("url", "A URL is required")
-	} else if _, err := httpdest.ParseURL(v.Guard, f.Text("url")); err != nil {
-		f.Fault("url", web.Capitalize(reword(strings.TrimPrefix(err.Error(), "url: "))))
-	}
-	return f.Text("url")
-}
-
 // subscriptionsIn joins the ticked types and the typed ones.
 func subscriptionsIn(f *form) []string {
 	if f.Has("events", "*") {
 		return []string{"*"}
 	}
 	all := strings.ToValidUTF8(strings.Join(f.Values["events"], ",")+","+f.Text("other_events"), "\uFFFD")
-	events := strings.FieldsFunc(all, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+	events := splitList(all)
 	if len(events) == 0 {
 		f.Fault("events", "Choose at least one event type, or all events")
 	}
 	return events
 }
 
-// headersIn reads one "Name: value" from each line.
-func headersIn(f *form) map[string]string {
-	headers := make(map[string]string)
-	for i, line := range strings.Split(f.Text("headers"), "\n") {
-		name, value, ok := strings.Cut(line, ":")
-		name = strings.TrimSpace(name)
-		switch _, twice := headers[name]; {
-		case !ok && name == "":
-		case !ok:
-			f.Fault("headers", fmt.Sprintf("Line %d has no colon; write each header as Name: value", i+1))
-		case twice:
-			f.Fault("headers", fmt.Sprintf("%.64q is given twice; keep one", name))
-		default:
-			headers[name] = strings.TrimSpace(value)
-		}
-	}
-	return headers
-}
-
 // advancedOpen reports whether there is something to see among the advanced settings.
 func advancedOpen(f *form) bool {
-	return f.AnyGiven("headers", "filter", "rate_limit", "ordered", tryField) ||
-		slices.ContainsFunc(advancedFields, func(name string) bool { return f.Faults[name] != "" })
+	// These two always have a value.
+	always := []string{"max_in_flight", "body_format"}
+	return f.AnyGiven(tryField) || slices.ContainsFunc(advancedFields, func(name string) bool {
+		return f.Faults[name] != "" || f.AnyGiven(name) && !slices.Contains(always, name)
+	})
 }

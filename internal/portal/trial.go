@@ -35,6 +35,9 @@ func (v *visit) trialPage(r *http.Request, f *form, result *redialv1.Attempt) (h
 	if err != nil {
 		return nil, err
 	}
+	if isPulled(hook) {
+		return web.Redirect(v.path("webhooks", hook.GetId(), "consume")), nil
+	}
 	types, err := v.catalog(r.Context())
 	return web.Page(f.Status, trialPage(v, hook, f, types, result)), err
 }

@@ -43,9 +43,14 @@ func (v *visit) showWebhooks(r *http.Request) (http.Handler, error) {
 }
 
 // webhookTabs names the pages of a webhook, beyond its overview, that the visitor can open.
-func (v *visit) webhookTabs() []string {
-	if !v.canWrite() {
-		return []string{"Replays", "Settings"}
+func (v *visit) webhookTabs(hook *redialv1.Webhook) []string {
+	switch {
+	case isPulled(hook) && v.canWrite():
+		return []string{"Replays", "Consume", "Secret", "Settings"}
+	case isPulled(hook):
+		return []string{"Replays", "Consume", "Settings"}
+	case v.canWrite():
+		return []string{"Replays", "Test", "Secret", "Settings"}
 	}
-	return []string{"Replays", "Test", "Secret", "Settings"}
+	return []string{"Replays", "Settings"}
 }

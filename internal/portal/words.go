@@ -8,6 +8,7 @@ import (
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
 	"github.com/redial-webhooks/redial/internal/web"
+	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
 // The API's statuses. It may gain more, which pages show as they come.
@@ -26,6 +27,11 @@ const (
 	skipped = "skipped"
 )
 
+// transformFailed is the failure reason of an attempt that sent nothing.
+const transformFailed = string(webhook.FailureTransform)
+
+const waitsForConsumer = "Waiting for your consumer to pull and settle it"
+
 var triggers = map[string]string{"publish": "Automatic", "replay": "Replay", "resend": "Resend"}
 
 func triggerOf(d *redialv1.Delivery) string { return cmp.Or(triggers[d.GetTrigger()], d.GetTrigger()) }
@@ -39,10 +45,13 @@ var endReasons = map[string]string{
 	"replay_cancelled": "Its replay was stopped before it was sent.",
 }
 
-// endOf says why a delivery ended without arriving.
-func endOf(d *redialv1.Delivery) string {
-	if d.GetEndReason() == "exhausted" && d.GetTrigger() != "publish" {
+// endOf says why a delivery ended without arriving, given its attempts with the newest first.
+func endOf(d *redialv1.Delivery, attempts []*redialv1.Attempt) string {
+	switch reason := d.GetEndReason(); {
+	case reason == "exhausted" && d.GetTrigger() != "publish":
 		return "A " + d.GetTrigger() + " is attempted only once."
+	case reason == "rejected" && len(attempts) > 0 && attempts[0].GetResponseStatusCode() == 0:
+		return "It is not retried, since it would fail in the same way. Mend the cause, then resend or recover it."
 	}
 	return cmp.Or(endReasons[d.GetEndReason()], "It will not be attempted again.")
 }
@@ -67,8 +76,22 @@ var diagnoses = map[string]diagnosis{
 	"lease_expired":    {"your consumer did not settle the message in time", "Check that it is running, or ask for a longer lease."},
 }
 
-func diagnose(a *redialv1.Attempt) diagnosis {
+// brokerDiagnoses replace those that speak of an endpoint and its URL.
+var brokerDiagnoses = map[string]diagnosis{
+	"response_timeout": {"the broker did not acknowledge the message in time", "Check the broker's health and load."},
+	"dns":              {"a host name could not be looked up", "Check its spelling in the webhook's settings, and its DNS records."},
+	"connection":       {"the connection was refused or cut off", "Check the address and the port, and that the broker is running."},
+	"blocked_address":  {"the broker is at a private address", "It must be reachable from the public internet, and so must any broker that it names."},
+}
+
+func diagnose(hook *redialv1.Webhook, a *redialv1.Attempt) diagnosis {
+	if d, ok := brokerDiagnoses[a.GetFailureReason()]; ok && webhook.KindOf(hook) != webhook.KindHTTP {
+		return d
+	}
 	code := int(a.GetResponseStatusCode())
+	if code == http.StatusUnauthorized && hook.GetOauth2() != nil {
+		return diagnosis{"your endpoint answered " + web.Answer(a), "Check that it accepts the OAuth2 token's scopes and audience, and verifies with the current signing secret."}
+	}
 	if code == 0 {
 		return cmp.Or(diagnoses[a.GetFailureReason()], diagnosis{"there was no answer", "Check that the server is running."})
 	}
@@ -90,7 +113,7 @@ func remedyFor(code int) string {
 }
 
 // nameOf returns what a webhook is called in headings and links.
-func nameOf(hook *redialv1.Webhook) string { return cmp.Or(hook.GetDescription(), hook.GetUrl()) }
+func nameOf(hook *redialv1.Webhook) string { return cmp.Or(hook.GetDescription(), addressOf(hook)) }
 
 func subscriptionsOf(hook *redialv1.Webhook) string {
 	all, filtered := slices.Contains(hook.GetEvents(), "*"), hook.GetFilter() != ""

@@ -42,5 +42,8 @@ func Answer(o Outcome) string {
 	if code := int(o.GetResponseStatusCode()); code != 0 {
 		return strings.TrimSpace(fmt.Sprint(code, " ", http.StatusText(code)))
 	}
+	if o.GetFailureReason() == "" { // A consumer or a broker took the message.
+		return "Acknowledged"
+	}
 	return cmp.Or(failureReasons[o.GetFailureReason()], "No answer")
 }

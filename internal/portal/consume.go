@@ -1,0 +1,30 @@
+package portal
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/redial-webhooks/redial/internal/web"
+)
+
+// showConsume stands in for the Test page of a pull webhook, to which no test can be sent.
+func (v *visit) showConsume(r *http.Request) (http.Handler, error) {
+	hook, err := v.getWebhook(r.Context(), r.PathValue("id"))
+	if err != nil || !isPulled(hook) {
+		return web.Redirect(v.path("webhooks", r.PathValue("id"))), err
+	}
+	return web.Page(http.StatusOK, consumePage(v, hook)), nil
+}
+
+// fillIn puts the server's address and a webhook's id into a sample.
+func (v *visit) fillIn(sample, webhookID string) string {
+	return strings.NewReplacer("SERVER", strings.TrimSuffix(v.PublicURL, "/"), "WEBHOOK", webhookID).Replace(sample)
+}
+
+const pullSample = `curl SERVER/redial.v1.WebhookService/PullDeliveries \
+  -H "Authorization: Bearer $KEY" \
+  --json '{"webhook_id": "WEBHOOK", "wait": "30s"}'`
+
+const settleSample = `curl SERVER/redial.v1.WebhookService/SettleDeliveries \
+  -H "Authorization: Bearer $KEY" \
+  --json '{"webhook_id": "WEBHOOK", "acks": ["ACK_ID"]}'`

@@ -1,0 +1,201 @@
+package portal
+
+import (
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+	"unicode"
+
+	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/destination/httpdest"
+	"github.com/redial-webhooks/redial/internal/web"
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+// Each list begins with the fields that must be filled in if any is.
+var (
+	oauth2Fields = []string{"oauth2.token_url", "oauth2.client_id", clientSecretField, "oauth2.scopes", "oauth2.audience"}
+	tlsFields    = []string{certificateField, clientKeyField, authoritiesField}
+	sqsFields    = []string{"sqs.queue_url", "sqs.access_key_id", accessKeyField, "sqs.region"}
+	kafkaFields  = []string{"kafka.brokers", "kafka.topic", "kafka.tls", "kafka.sasl_mechanism", "kafka.username", passwordField}
+)
+
+const (
+	certificateField = "tls.client_certificate"
+	authoritiesField = "tls.ca_certificates"
+)
+
+// A destination is the part of a form that says where events go. What its kind lacks is zero.
+type destination struct {
+	url     string
+	headers map[string]string
+	oauth2  *redialv1.OAuth2Settings
+	tls     *redialv1.TlsSettings
+	sqs     *redialv1.SqsSettings
+	kafka   *redialv1.KafkaSettings
+}
+
+// destinationIn notes every missing field at once. The API would name one at a time, and
+// each time the secrets would have to be entered again.
+func (v *visit) destinationIn(f *form, kind webhook.Kind) destination {
+	switch kind {
+	case webhook.KindHTTP:
+		return destination{url: v.urlIn(f), headers: headersIn(f), oauth2: oauth2In(f), tls: tlsIn(f)}
+	case webhook.KindSQS:
+		return destination{sqs: sqsIn(f)}
+	case webhook.KindKafka:
+		return destination{kafka: kafkaIn(f)}
+	default:
+		return destination{}
+	}
+}
+
+// urlIn notes a missing or bad URL, so that it is reported together with the form's other faults.
+func (v *visit) urlIn(f *form) string {
+	if f.Text("url") == "" {
+		f.Fault("url", "A URL is required")
+	} else if _, err := httpdest.ParseURL(v.Guard, f.Text("url")); err != nil {
+		f.Fault("url", web.Capitalize(reword(strings.TrimPrefix(err.Error(), "url: "))))
+	}
+	return f.Text("url")
+}
+
+// headersIn reads one "Name: value" from each line.
+func headersIn(f *form) map[string]string {
+	headers := make(map[string]string)
+	for i, line := range strings.Split(f.Text("headers"), "\n") {
+		name, value, ok := strings.Cut(line, ":")
+		name = strings.TrimSpace(name)
+		switch _, twice := headers[name]; {
+		case !ok && name == "":
+		case !ok:
+			f.Fault("headers", fmt.Sprintf("Line %d has no colon; write each header as Name: value", i+1))
+		case twice:
+			f.Fault("headers", fmt.Sprintf("%.64q is given twice; keep one", name))
+		default:
+			headers[name] = strings.TrimSpace(value)
+		}
+	}
+	return headers
+}
+
+// oauth2In returns nil once the fields have been emptied, even if the secret's stars remain.
+func oauth2In(f *form) *redialv1.OAuth2Settings {
+	if !slices.ContainsFunc(oauth2Fields, f.typed) {
+		return nil
+	}
+	f.require(oauth2Fields[:3]...)
+	return &redialv1.OAuth2Settings{
+		TokenUrl:     f.Text("oauth2.token_url"),
+		ClientId:     f.Text("oauth2.client_id"),
+		ClientSecret: f.Text(clientSecretField),
+		Scopes:       strings.Fields(f.Text("oauth2.scopes")),
+		Audience:     f.Text("oauth2.audience"),
+	}
+}
+
+// tlsIn requires no key, since the certificate's own text may hold it.
+func tlsIn(f *form) *redialv1.TlsSettings {
+	if !slices.ContainsFunc(tlsFields, f.typed) {
+		return nil
+	}
+	return &redialv1.TlsSettings{
+		ClientCertificate: f.Text(certificateField),
+		ClientKey:         f.secretFor(clientKeyField, certificateField),
+		CaCertificates:    f.Text(authoritiesField),
+	}
+}
+
+func sqsIn(f *form) *redialv1.SqsSettings {
+	f.require(sqsFields[:3]...)
+	return &redialv1.SqsSettings{
+		QueueUrl:        f.Text("sqs.queue_url"),
+		Region:          f.Text("sqs.region"),
+		AccessKeyId:     f.Text("sqs.access_key_id"),
+		SecretAccessKey: f.Text(accessKeyField),
+	}
+}
+
+func kafkaIn(f *form) *redialv1.KafkaSettings {
+	if f.require(kafkaFields[:2]...); f.AnyGiven("kafka.sasl_mechanism") {
+		f.require("kafka.username", passwordField)
+	}
+	return &redialv1.KafkaSettings{
+		Brokers:       splitList(f.Text("kafka.brokers")),
+		Topic:         f.Text("kafka.topic"),
+		Tls:           f.Checked("kafka.tls"),
+		SaslMechanism: f.Text("kafka.sasl_mechanism"),
+		Username:      f.Text("kafka.username"),
+		Password:      f.secretFor(passwordField, "kafka.sasl_mechanism"),
+	}
+}
+
+func splitList(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+}
+
+// destinationOf fills in the fields with a webhook as it stands, in which secrets are masked.
+func destinationOf(hook *redialv1.Webhook) url.Values {
+	var headers []string
+	for _, name := range slices.Sorted(maps.Keys(hook.GetHeaders())) {
+		headers = append(headers, name+": "+hook.GetHeaders()[name])
+	}
+	o, t, q, k := hook.GetOauth2(), hook.GetTls(), hook.GetSqs(), hook.GetKafka()
+	values := url.Values{
+		"url":                  {hook.GetUrl()},
+		"headers":              {strings.Join(headers, "\n")},
+		"oauth2.token_url":     {o.GetTokenUrl()},
+		"oauth2.client_id":     {o.GetClientId()},
+		clientSecretField:      {o.GetClientSecret()},
+		"oauth2.scopes":        {strings.Join(o.GetScopes(), " ")},
+		"oauth2.audience":      {o.GetAudience()},
+		certificateField:       {t.GetClientCertificate()},
+		clientKeyField:         {t.GetClientKey()},
+		authoritiesField:       {t.GetCaCertificates()},
+		"sqs.queue_url":        {q.GetQueueUrl()},
+		"sqs.region":           {q.GetRegion()},
+		"sqs.access_key_id":    {q.GetAccessKeyId()},
+		accessKeyField:         {q.GetSecretAccessKey()},
+		"kafka.brokers":        {strings.Join(k.GetBrokers(), ", ")},
+		"kafka.topic":          {k.GetTopic()},
+		"kafka.sasl_mechanism": {k.GetSaslMechanism()},
+		"kafka.username":       {k.GetUsername()},
+		passwordField:          {k.GetPassword()},
+	}
+	if k.GetTls() {
+		values.Set("kafka.tls", "on")
+	}
+	return values
+}
+
+// checkMove asks for the hidden values that the API would drop, since it sends no stored
+// credential to a new host.
+func (v *visit) checkMove(f *form, hook *redialv1.Webhook, d destination) {
+	moved := func(from, to string) bool {
+		next, err := httpdest.ParseURL(v.Guard, to)
+		return err == nil && !strings.EqualFold(httpdest.Endpoint{URL: from}.Host(), next.Host())
+	}
+	urlMoved := moved(hook.GetUrl(), d.url)
+	if urlMoved && strings.Contains(d.url, ":"+webhook.Mask+"@") {
+		f.Fault("url", "The saved password is not sent to a new host or port. Type it in place of the stars, or remove the user name and the stars")
+	}
+	if urlMoved && slices.Contains(slices.Collect(maps.Values(d.headers)), webhook.Mask) {
+		f.Fault("headers", "Saved values are not sent to a new host or port. Type each in place of its stars, or remove its line")
+	}
+
+	newBroker := slices.ContainsFunc(d.kafka.GetBrokers(), func(broker string) bool {
+		return !slices.ContainsFunc(hook.GetKafka().GetBrokers(), func(known string) bool { return strings.EqualFold(known, broker) })
+	})
+	for field, dropped := range map[string]bool{
+		clientKeyField:    d.tls.GetClientKey() == webhook.Mask && urlMoved && !privateKey.MatchString(d.tls.GetClientCertificate()),
+		clientSecretField: d.oauth2.GetClientSecret() == webhook.Mask && moved(hook.GetOauth2().GetTokenUrl(), d.oauth2.GetTokenUrl()),
+		accessKeyField:    d.sqs.GetSecretAccessKey() == webhook.Mask && moved(hook.GetSqs().GetQueueUrl(), d.sqs.GetQueueUrl()),
+		passwordField:     d.kafka.GetPassword() == webhook.Mask && newBroker,
+	} {
+		if dropped {
+			f.Fault(field, "What is saved is not used with a new host or port. Enter it in place of the stars")
+		}
+	}
+}
