@@ -22,13 +22,14 @@ func TestEveryKindKeepsTheSameRules(t *testing.T) {
 		"http": httpEnd, "oauth2 and mtls": enterpriseEnd, "pull": pullEnd, "sqs": sqsEnd, "kafka": kafkaEnd,
 	}
 	scenarios := map[string]func(*trial){
-		"order":   (*trial).keepsOrder,
-		"retry":   (*trial).retries,
-		"pause":   (*trial).pauses,
-		"recover": (*trial).recovers,
-		"kill -9": (*trial).survivesAKill,
-		"guard":   (*trial).obeysTheGuard,
-		"secrets": (*trial).keepsSecrets,
+		"order":     (*trial).keepsOrder,
+		"retry":     (*trial).retries,
+		"pause":     (*trial).pauses,
+		"recover":   (*trial).recovers,
+		"kill -9":   (*trial).survivesAKill,
+		"guard":     (*trial).obeysTheGuard,
+		"secrets":   (*trial).keepsSecrets,
+		"transform": (*trial).transforms,
 	}
 	for kind, start := range kinds {
 		for scenario, run := range scenarios {
@@ -159,6 +160,22 @@ func (tr *trial) retries() {
 	tr.await("publish delivered after 2")
 	s.expectStatus("active")
 	expectSet(tr.t, "arrivals", tr.arrivals(), event)
+}
+
+func (tr *trial) transforms() {
+	s := tr.newScene("hourly")
+	s.update(&redialv1.UpdateWebhookRequest{Transform: new(`[data.sum]`)})
+	event := tr.publish("")
+	tr.await("publish failed rejected after 1")
+	expect(tr.t, "the reason", s.Attempts(tr.hook)[0].GetFailureReason(), "transform")
+
+	s.update(&redialv1.UpdateWebhookRequest{Transform: new(`[id, data.total]`)})
+	s.startReplay(&redialv1.CreateWebhookReplayRequest{})
+	tr.await("publish failed rejected after 1", "replay delivered after 1")
+	expectSet(tr.t, "bodies", column(tr.taken(), func(r testenv.Request) string {
+		expect(tr.t, "the signature", r.Verify(tr.secret), nil)
+		return string(r.Body)
+	}), `["`+event+`",1.1]`)
 }
 
 func (tr *trial) pauses() {

@@ -71,18 +71,6 @@ func TestALargeEventIsTransformedForOneWebhookAndNotForAnother(t *testing.T) {
 	expectMention(t, failed.GetAttempts()[0].GetError(), "transform", "1 MiB")
 }
 
-func TestAPulledMessageIsTransformedAndAFailedOneIsLogged(t *testing.T) {
-	t.Parallel()
-	s := newPullScene(t)
-	s.update(&redialv1.UpdateWebhookRequest{Transform: new(`[data.n]`)})
-	s.Publish("acme", "a.b", `{}`)
-	event := s.Publish("acme", "a.b", `{"n": 1}`)
-
-	expect(t, "the body", s.expectPull("pulled", event)[0].GetBody(), `[1]`)
-	logged := testenv.Call(t, s.Webhooks.ListWebhookAttempts, &redialv1.ListWebhookAttemptsRequest{WebhookId: s.hook}).GetAttempts()
-	expectSet(t, "the reasons", column(logged, (*redialv1.Attempt).GetFailureReason), "transform")
-}
-
 func TestAPreviewTakesAnExampleOrSaysWhatIsWrong(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, "once")

@@ -27,8 +27,11 @@ const (
 	skipped = "skipped"
 )
 
-// transformFailed is the failure reason of an attempt that sent nothing.
-const transformFailed = string(webhook.FailureTransform)
+// The failure reasons that the pages treat apart from the rest.
+const (
+	badStatus       = string(webhook.FailureHTTPStatus)
+	transformFailed = string(webhook.FailureTransform)
+)
 
 const waitsForConsumer = "Waiting for your consumer to pull and settle it"
 
@@ -50,7 +53,7 @@ func endOf(d *redialv1.Delivery, attempts []*redialv1.Attempt) string {
 	switch reason := d.GetEndReason(); {
 	case reason == "exhausted" && d.GetTrigger() != "publish":
 		return "A " + d.GetTrigger() + " is attempted only once."
-	case reason == "rejected" && len(attempts) > 0 && attempts[0].GetResponseStatusCode() == 0:
+	case reason == "rejected" && len(attempts) > 0 && attempts[0].GetFailureReason() != badStatus:
 		return "It is not retried, since it would fail in the same way. Mend the cause, then resend or recover it."
 	}
 	return cmp.Or(endReasons[d.GetEndReason()], "It will not be attempted again.")
@@ -88,12 +91,12 @@ func diagnose(hook *redialv1.Webhook, a *redialv1.Attempt) diagnosis {
 	if d, ok := brokerDiagnoses[a.GetFailureReason()]; ok && webhook.KindOf(hook) != webhook.KindHTTP {
 		return d
 	}
+	if a.GetFailureReason() != badStatus {
+		return cmp.Or(diagnoses[a.GetFailureReason()], diagnosis{"there was no answer", "Check that the server is running."})
+	}
 	code := int(a.GetResponseStatusCode())
 	if code == http.StatusUnauthorized && hook.GetOauth2() != nil {
 		return diagnosis{"your endpoint answered " + web.Answer(a), "Check that it accepts the OAuth2 token's scopes and audience, and verifies with the current signing secret."}
-	}
-	if code == 0 {
-		return cmp.Or(diagnoses[a.GetFailureReason()], diagnosis{"there was no answer", "Check that the server is running."})
 	}
 	return diagnosis{"your endpoint answered " + web.Answer(a), remedyFor(code)}
 }

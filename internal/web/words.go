@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"fmt"
 	"net/http"
 	"strings"
@@ -39,11 +38,13 @@ type Outcome interface {
 
 // Answer names an outcome in a few words, as in "503 Service Unavailable" and "Host not found".
 func Answer(o Outcome) string {
-	if code := int(o.GetResponseStatusCode()); code != 0 {
+	switch reason, code := o.GetFailureReason(), int(o.GetResponseStatusCode()); {
+	case failureReasons[reason] != "": // It says more than the status with which SQS refuses a message.
+		return failureReasons[reason]
+	case code != 0:
 		return strings.TrimSpace(fmt.Sprint(code, " ", http.StatusText(code)))
-	}
-	if o.GetFailureReason() == "" { // A consumer or a broker took the message.
+	case reason == "": // A consumer or a broker took the message.
 		return "Acknowledged"
 	}
-	return cmp.Or(failureReasons[o.GetFailureReason()], "No answer")
+	return "No answer"
 }
