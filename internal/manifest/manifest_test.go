@@ -135,9 +135,9 @@ func TestAFaultIsNamedByItsLine(t *testing.T) {
 // Customers write these texts, so none may turn into syntax, a comment or a variable.
 func TestWhatIsWrittenIsReadBackExactly(t *testing.T) {
 	piece := rapid.OneOf(rapid.String(), rapid.SampledFrom([]string{
-		"${TOKEN}", "$", "${", "}", " ", "\n", "\t", "\r", "\u0085", "\u2028", "\ufeff", "<<", "#", ": ", "- ", "null", "~", "1e3", "no", "!", "&a", "*", "'", `"`, "---",
+		"${TOKEN}", "$", "${", "}", " ", "\n", "\t", "\r", "\u0085", "\u2028", "\ufeff", "<<", "#", ": ", "- ", "null", "~", "1e3", "no", "!", "&a", "*", "'", `"`, "---", "a\nb", "\n  c",
 	}))
-	text := rapid.Map(rapid.SliceOfN(piece, 0, 3), func(pieces []string) string { return strings.Join(pieces, "") })
+	text := rapid.Map(rapid.SliceOfN(piece, 0, 5), func(pieces []string) string { return strings.Join(pieces, "") })
 	rapid.Check(t, func(t *rapid.T) {
 		want := manifest.NewEntry(&redialv1.CreateWebhookRequest{
 			Description: text.Draw(t, "description"),

@@ -108,9 +108,16 @@ func valueNode(value protoreflect.Value) *yaml.Node {
 // needsEscapes matches text that is kept exactly, by every reader of YAML, only in double quotes.
 var needsEscapes = regexp.MustCompile(`[\pC\p{Zl}\p{Zp}]|^(?i:<<|y|n|yes|no|on|off)$`)
 
+// fitsBlock matches text of several lines, such as a transform or a certificate, that a
+// literal block keeps exactly: it is printable ASCII, with no blank at either end
+// but for one last line break.
+var fitsBlock = regexp.MustCompile(`^[!-~][ -~]*(\n[ -~]*)*\n[ -~]*[!-~]\n?$`)
+
 func textNode(text string) *yaml.Node {
 	node := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}
-	if needsEscapes.MatchString(text) {
+	if fitsBlock.MatchString(text) {
+		node.Style = yaml.LiteralStyle
+	} else if needsEscapes.MatchString(text) {
 		node.Style = yaml.DoubleQuotedStyle
 	}
 	return node
