@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"net/http"
 	"strings"
 	"testing"
 
@@ -69,6 +70,24 @@ func TestALargeEventIsTransformedForOneWebhookAndNotForAnother(t *testing.T) {
 	expect(t, "requests", len(s.arrivals()), 1)
 	failed := testenv.Call(t, s.Webhooks.ListWebhookAttempts, &redialv1.ListWebhookAttemptsRequest{WebhookId: s.hook, Status: "failed"})
 	expectMention(t, failed.GetAttempts()[0].GetError(), "transform", "1 MiB")
+}
+
+func TestTheBudgetForAttemptsCountsATransformsResult(t *testing.T) {
+	t.Parallel()
+	env := testenv.New(t, withMetrics)
+	env.CreateOrganization("acme")
+	s := (&scene{Env: env, t: t}).another("acme", "standard")
+	s.update(&redialv1.UpdateWebhookRequest{Transform: new(`data.replace("a", data)`)})
+	release := s.hold()
+
+	s.Publish("acme", "a.b", `"`+strings.Repeat("a", 900)+`"`)
+	s.awaitArrivals(1)
+	held, result := s.heldIn(s.Node, "attempts"), 900*900
+	expect(t, "the bytes held cover the result, once", held > result && held < 2*result, true)
+
+	release(http.StatusOK)
+	s.Settle()
+	expect(t, "the bytes held afterwards", s.heldIn(s.Node, "attempts"), 0)
 }
 
 func TestAPreviewTakesAnExampleOrSaysWhatIsWrong(t *testing.T) {

@@ -72,7 +72,7 @@ func (v *visit) sampleFor(ctx context.Context, f *form, types catalog) (string, 
 		return "", err
 	}
 	for _, event := range recent.GetEvents() {
-		if chosen(event.GetType()) {
+		if chosen(event.GetType()) && !event.GetErased() {
 			return event.GetId(), nil
 		}
 	}
