@@ -46,6 +46,7 @@ overrides:
       redial_delivery: Delivery
       redial_event: Event
       redial_event_type: EventType
+      redial_holds_in_place: Hold
       redial_lane: Lane
       redial_outbox: Outbox
       redial_token: Token

@@ -114,6 +114,11 @@ func (s *scene) makeEffective(rpc protoreflect.Name, req map[protoreflect.Name]a
 	case "DeleteEventType":
 		testenv.Call(s.t, s.Events.PutEventType, &redialv1.PutEventTypeRequest{EventType: &redialv1.EventType{Name: "unused"}})
 		req["name"] = "unused"
+	case "ReleaseSending":
+		s.holdSending(string(rpc))
+	case "RecoverWebhooks":
+		s.pausedByRule("ruled")
+		req["organization_id"] = "ruled"
 	case "CancelWebhookReplay":
 		expect(s.t, "replays set running again", s.Count(`
 			WITH running AS (UPDATE redial.replays SET status = 'running' WHERE id = $1 RETURNING id) SELECT count(*) FROM running`, req["replay_id"]), 1)
@@ -248,6 +253,7 @@ func TestTheLogSaysWhoAndACustomerSeesNoOperatorsName(t *testing.T) {
 		"CreateApiKey acme [] manage key "+key.GetApiKey().GetId()+" (a key)",
 		"CreatePortalLink acme [] portal link "+ofWebhook[3].GetTokenId()+" (ada@acme.example)")
 
+	expect(t, "who paused, as a customer sees it", s.As(link.GetToken()).Webhook(s.hook).GetPausedBy(), "operator")
 	own := testenv.Call(t, s.As(link.GetToken()).Operations.ListAuditEntries, &redialv1.ListAuditEntriesRequest{}).GetEntries()
 	expect(t, "the actors that a customer sees", actors(own), "operator, operator, portal link, ada@acme.example, a key"+strings.Repeat(", operator", 5))
 	expectSet(t, "the details that a customer sees", slices.DeleteFunc(column(own, (*redialv1.AuditEntry).GetDetail), func(d string) bool { return d == "" }), "paused")

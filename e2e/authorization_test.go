@@ -57,7 +57,9 @@ var allowed = map[protoreflect.Name]string{
 	"CancelWebhookReplay":   "manage support provision",
 	"RecoverWebhook":        "manage support provision",
 
-	"ListBacklogs": "support",
+	"ListBacklogs":        "support",
+	"GetRecoveryProgress": "support",
+	"ListHolds":           "support",
 
 	"GetOrganization":   "support provision",
 	"ListOrganizations": "support provision",
@@ -79,6 +81,9 @@ var allowed = map[protoreflect.Name]string{
 	"PreviewChange":      "",
 	"RetryDeliveries":    "",
 	"EraseEvents":        "",
+	"HoldSending":        "",
+	"ReleaseSending":     "",
+	"RecoverWebhooks":    "",
 	"WithdrawEvents":     "",
 }
 
@@ -137,7 +142,10 @@ func (s *scene) requestAbout(message protoreflect.MessageDescriptor, owned belon
 		req["read_only"] = true
 	case "GetPolicyRequest":
 		req["name"] = "standard"
-	case "RetryDeliveriesRequest":
+	case "GetRecoveryProgressRequest":
+		req["recovery_id"] = "rcv_1"
+		s.Count(`WITH part AS (UPDATE redial.replays SET mass_recovery_id = 'rcv_1' WHERE id = $1) SELECT 0`, owned["replay_id"])
+	case "RetryDeliveriesRequest", "RecoverWebhooksRequest":
 		req["since"] = opening
 	case "WithdrawEventsRequest", "EraseEventsRequest":
 		req["event_ids"] = []any{owned["event_id"]}

@@ -144,6 +144,9 @@ func TestEveryOpenAPIExampleWorksAndIsAnsweredAsDocumented(t *testing.T) {
 			pulled, _ := c.CreatePullWebhook("acme")
 			c.Publish("acme", "a", "{}")
 			c.call(http.StatusOK, method, strings.ReplaceAll(body, c.hook, pulled))
+		case "GetRecoveryProgress":
+			c.pausedByRule("ruled")
+			c.call(http.StatusOK, method, fmt.Sprintf(`{"recoveryId":%q}`, c.recoverAll(&redialv1.RecoverWebhooksRequest{}).GetRecoveryId()))
 		case "CreateWebhookReplay":
 			c.call(http.StatusAccepted, method, body)
 			c.call(http.StatusOK, method, body, "Connect-Protocol-Version: 1")

@@ -148,3 +148,31 @@ func TestAnEventWithdrawnInFlightIsNotRetried(t *testing.T) {
 
 	s.expectDeliveries("publish cancelled withdrawn after 1")
 }
+
+func TestAWithdrawalByPatternSaysWhomItsEventsHadReached(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, "once")
+	s.another("acme", "hourly", http.StatusBadGateway)
+	s.CreateOrganization("globex")
+	globex := s.another("globex", "once")
+	s.publishMany(300) // More than a batch.
+	s.resend(s.latest().GetId())
+	for _, eventType := range []string{"order.line.added", "order", "orders.paid"} {
+		s.Publish("globex", eventType, "{}")
+	}
+	s.Settle()
+	req := &redialv1.WithdrawEventsRequest{Type: " order.* ", Since: timestamppb.New(opening), Until: timestamppb.New(opening)}
+
+	for _, req.DryRun = range []bool{true, false} {
+		res := testenv.Call(t, s.Operations.WithdrawEvents, req)
+		expect(t, "counts", fmt.Sprint(res.GetCount(), res.GetAlreadyDelivered(), res.GetReachedCount()), "301 301 2")
+		expectSequence(t, "reached", column(res.GetReached(), func(r *redialv1.WebhookCount) string {
+			return fmt.Sprint(r.GetOrganizationId(), " ", r.GetWebhookId(), " ", r.GetCount())
+		}), "acme "+s.hook+" 300", "globex "+globex.hook+" 1")
+	}
+
+	req.Type, req.OrganizationId, req.DryRun = "*", "globex", true
+	expect(t, "of every type", testenv.Call(t, s.Operations.WithdrawEvents, req).GetCount(), 3)
+	req.Type = "order*"
+	expectMention(t, testenv.Refused(t, connect.CodeInvalidArgument, s.Operations.WithdrawEvents, req).Error(), `type: "order*"`)
+}

@@ -64,6 +64,15 @@ func (w *unblockWorker) Work(ctx context.Context, job *river.Job[jobargs.Unblock
 	return w.queue.Unblock(ctx, job.Args.WebhookID)
 }
 
+type reopenWorker struct {
+	river.WorkerDefaults[jobargs.Reopen]
+	queue *queue.Queue
+}
+
+func (w *reopenWorker) Work(ctx context.Context, job *river.Job[jobargs.Reopen]) error {
+	return w.queue.Reopen(ctx, job.Args.OrganizationID)
+}
+
 type replayWorker struct {
 	river.WorkerDefaults[jobargs.Replay]
 	recovery *recovery.Recovery

@@ -63,6 +63,7 @@ func NewClient(stopping context.Context, c Config) (*river.Client[pgx.Tx], error
 	river.AddWorker(workers, &endLeaseWorker{dispatcher: c.Dispatcher})
 	river.AddWorker(workers, &wakeWorker{queue: c.Queue})
 	river.AddWorker(workers, &unblockWorker{queue: c.Queue})
+	river.AddWorker(workers, &reopenWorker{queue: c.Queue})
 	river.AddWorker(workers, &replayWorker{recovery: c.Recovery})
 	river.AddWorker(workers, &announceWorker{publisher: c.Publisher})
 	river.AddWorker(workers, &mailWorker{Config: c})

@@ -13,6 +13,7 @@ var (
 	ErrEventWithdrawn             = errors.New("EventWithdrawn")
 	ErrIdempotencyKeyReused       = errors.New("IdempotencyKeyReused")
 	ErrRequestIDReused            = errors.New("RequestIdReused")
+	ErrSendingHeld                = errors.New("SendingHeld")
 	ErrWebhookChanged             = errors.New("WebhookChanged")
 	ErrWebhookPaused              = errors.New("WebhookPaused")
 	ErrWebhookReplayQuotaExceeded = errors.New("WebhookReplayQuotaExceeded")
@@ -20,7 +21,7 @@ var (
 )
 
 var reasons = []error{
-	ErrEventWithdrawn, ErrIdempotencyKeyReused, ErrRequestIDReused,
+	ErrEventWithdrawn, ErrIdempotencyKeyReused, ErrRequestIDReused, ErrSendingHeld,
 	ErrWebhookChanged, ErrWebhookPaused, ErrWebhookReplayQuotaExceeded, ErrWebhookTooManySecrets,
 }
 

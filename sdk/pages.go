@@ -65,6 +65,11 @@ func (c *Client) AllAuditEntries(ctx context.Context, req *redialv1.ListAuditEnt
 	return all(ctx, c.Operations.ListAuditEntries, req, (*redialv1.ListAuditEntriesResponse).GetEntries)
 }
 
+// AllHolds iterates over every page of ListHolds.
+func (c *Client) AllHolds(ctx context.Context, req *redialv1.ListHoldsRequest) iter.Seq2[*redialv1.Hold, error] {
+	return all(ctx, c.Operations.ListHolds, req, (*redialv1.ListHoldsResponse).GetHolds)
+}
+
 // all fetches each page when the one before has been used up, and ends after an error.
 // It leaves the caller's request as it is, and takes nil for an empty one.
 func all[Req proto.Message, Res interface{ GetNextPageToken() string }, Row any](

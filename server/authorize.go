@@ -55,6 +55,8 @@ var actions = map[string]account.Action{
 	redialv1connect.WebhookServiceResendWebhookDeliveryProcedure: {Needs: webhook.ScopeManage, Also: support, Costly: true},
 	redialv1connect.WebhookServiceSendWebhookEventProcedure:      {Needs: webhook.ScopeManage, Also: support, Costly: true},
 
+	redialv1connect.OperationsServiceGetRecoveryProgressProcedure: {Needs: webhook.ScopeSupport},
+	redialv1connect.OperationsServiceListHoldsProcedure:           {Needs: webhook.ScopeSupport},
 	redialv1connect.OperationsServiceListBacklogsProcedure:        {Needs: webhook.ScopeSupport},
 	redialv1connect.OperationsServiceListAuditEntriesProcedure:    {Needs: webhook.ScopeSupport, Also: customers},
 	redialv1connect.OrganizationServiceGetOrganizationProcedure:   {Needs: webhook.ScopeSupport, Also: provision},

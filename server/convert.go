@@ -19,6 +19,13 @@ func packTime(t *time.Time) *timestamppb.Timestamp {
 	return timestamppb.New(*t)
 }
 
+func packTimeUnlessZero(t time.Time) *timestamppb.Timestamp {
+	if t.IsZero() {
+		return nil
+	}
+	return timestamppb.New(t)
+}
+
 func unpackTime(t *timestamppb.Timestamp) *time.Time {
 	if t == nil {
 		return nil

@@ -3,6 +3,8 @@ package server
 import (
 	"cmp"
 	"encoding/base64"
+	"strings"
+	"unicode/utf8"
 
 	"google.golang.org/protobuf/proto"
 
@@ -30,13 +32,13 @@ func paginate[Row any, Message proto.Message](
 	key func(Row) string,
 	pack func(Row) Message,
 ) (messages []Message, nextPageToken string, err error) {
-	after, err := base64.RawURLEncoding.DecodeString(req.GetPageToken())
+	after, err := unpackPageToken(req)
 	if err != nil {
-		return nil, "", webhook.BadPageToken()
+		return nil, "", err
 	}
 	size := cmp.Or(req.GetPageSize(), defaultPageSize)
 	// One row more tells whether there is another page.
-	rows, err := fetch(webhook.Page{Limit: size + 1, After: string(after)})
+	rows, err := fetch(webhook.Page{Limit: size + 1, After: after})
 	if err != nil {
 		return nil, "", err
 	}
@@ -45,9 +47,19 @@ func paginate[Row any, Message proto.Message](
 	for i, row := range rows {
 		message := pack(row)
 		if room -= proto.Size(message) + rowOverhead; i == int(size) || (room < 0 && i > 0) {
-			return messages, base64.RawURLEncoding.EncodeToString([]byte(key(rows[i-1]))), nil
+			return messages, packPageToken(key(rows[i-1])), nil
 		}
 		messages = append(messages, message)
 	}
 	return messages, "", nil
+}
+
+func packPageToken(key string) string { return base64.RawURLEncoding.EncodeToString([]byte(key)) }
+
+func unpackPageToken(req pageRequest) (key string, _ error) {
+	decoded, err := base64.RawURLEncoding.DecodeString(req.GetPageToken())
+	if key = string(decoded); err != nil || !utf8.ValidString(key) || strings.ContainsRune(key, 0) {
+		return "", webhook.BadPageToken()
+	}
+	return key, nil
 }

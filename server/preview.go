@@ -57,5 +57,5 @@ func packOrganizationPreview(org webhook.Organization) *redialv1.PreviewChangeRe
 }
 
 func packWebhookPreview(hook webhook.Webhook, replaced []string) *redialv1.PreviewChangeResponse {
-	return &redialv1.PreviewChangeResponse{Result: &redialv1.PreviewChangeResponse_Webhook{Webhook: packWebhook(hook)}, Replaced: replaced}
+	return &redialv1.PreviewChangeResponse{Result: &redialv1.PreviewChangeResponse_Webhook{Webhook: packWebhook(hook, webhook.Caller{})}, Replaced: replaced}
 }

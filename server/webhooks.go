@@ -30,7 +30,7 @@ func (s webhookService) CreateWebhook(ctx context.Context, req *redialv1.CreateW
 	if err != nil {
 		return nil, err
 	}
-	return &redialv1.CreateWebhookResponse{Webhook: packWebhook(hook), Secret: secret.Reveal()}, nil
+	return &redialv1.CreateWebhookResponse{Webhook: packWebhook(hook, callerOf(ctx)), Secret: secret.Reveal()}, nil
 }
 
 func (s webhookService) GetWebhook(ctx context.Context, req *redialv1.GetWebhookRequest) (*redialv1.GetWebhookResponse, error) {
@@ -38,14 +38,15 @@ func (s webhookService) GetWebhook(ctx context.Context, req *redialv1.GetWebhook
 	if err != nil {
 		return nil, err
 	}
-	return &redialv1.GetWebhookResponse{Webhook: packWebhook(hook)}, nil
+	return &redialv1.GetWebhookResponse{Webhook: packWebhook(hook, callerOf(ctx))}, nil
 }
 
 func (s webhookService) ListWebhooks(ctx context.Context, req *redialv1.ListWebhooksRequest) (*redialv1.ListWebhooksResponse, error) {
 	fetch := func(page webhook.Page) ([]webhook.Webhook, error) {
 		return s.Accounts.Webhooks(ctx, req.GetOrganizationId(), webhook.Status(req.GetStatus()), page)
 	}
-	webhooks, next, err := paginate(req, fetch, func(w webhook.Webhook) string { return w.ID }, packWebhook)
+	pack := func(w webhook.Webhook) *redialv1.Webhook { return packWebhook(w, callerOf(ctx)) }
+	webhooks, next, err := paginate(req, fetch, func(w webhook.Webhook) string { return w.ID }, pack)
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +62,7 @@ func (s webhookService) UpdateWebhook(ctx context.Context, req *redialv1.UpdateW
 	if err != nil {
 		return nil, err
 	}
-	return &redialv1.UpdateWebhookResponse{Webhook: packWebhook(hook)}, nil
+	return &redialv1.UpdateWebhookResponse{Webhook: packWebhook(hook, callerOf(ctx))}, nil
 }
 
 func (s webhookService) DeleteWebhook(ctx context.Context, req *redialv1.DeleteWebhookRequest) (*redialv1.DeleteWebhookResponse, error) {
@@ -134,7 +135,7 @@ func unpackWebhookChange(req webhookRequest) (account.WebhookChange, error) {
 	}, err
 }
 
-func packWebhook(w webhook.Webhook) *redialv1.Webhook {
+func packWebhook(w webhook.Webhook, reader webhook.Caller) *redialv1.Webhook {
 	headers := make(map[string]string, len(w.HeaderNames))
 	for _, name := range w.HeaderNames {
 		headers[name] = webhook.Mask
@@ -158,6 +159,10 @@ func packWebhook(w webhook.Webhook) *redialv1.Webhook {
 		PausedAt:       packTime(w.PausedAt),
 		FailingSince:   packTime(w.FailingSince),
 		LastSuccessAt:  packTime(w.LastSuccessAt),
+		LastFailure:    string(w.LastFailure),
+		LastStatusCode: w.LastStatusCode,
+		PausedBy:       w.Pause.SeenBy(reader).Actor,
+		HeldSince:      packTime(w.HeldSince),
 		CreatedAt:      timestamppb.New(w.CreatedAt),
 		UpdatedAt:      timestamppb.New(w.UpdatedAt),
 		Etag:           w.Etag,

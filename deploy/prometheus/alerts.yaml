@@ -52,7 +52,7 @@ groups:
           severity: critical
         annotations:
           summary: Most attempts get no answer, and many webhooks are degraded.
-          description: Check your own DNS and egress. When they are mended, run redial retry.
+          description: Check your own DNS and egress. When they are mended, run redial recover and redial retry.
 
       - alert: RedialEgressProxyDown
         expr: rate(redial_egress_proxy_failures_total[2m]) > 0
@@ -71,6 +71,14 @@ groups:
         annotations:
           summary: A delivery has been due for more than five minutes.
           description: Run redial status to see who is behind, and why.
+
+      - alert: RedialHoldForgotten
+        expr: max by (scope) (redial_oldest_hold_age_seconds) > 3600
+        labels:
+          severity: warning
+        annotations:
+          summary: Sending has been held for more than an hour.
+          description: Run redial holds to see why, and redial release to go on.
 
       - alert: RedialOutboxNotDraining
         expr: max(redial_oldest_outbox_event_age_seconds) > 60

@@ -91,7 +91,7 @@ tests:
           - exp_labels: {severity: critical}
             exp_annotations:
               summary: Most attempts get no answer, and many webhooks are degraded.
-              description: Check your own DNS and egress. When they are mended, run redial retry.
+              description: Check your own DNS and egress. When they are mended, run redial recover and redial retry.
 
   - name: a backlog ages
     interval: 1m
@@ -106,6 +106,21 @@ tests:
             exp_annotations:
               summary: A delivery has been due for more than five minutes.
               description: Run redial status to see who is behind, and why.
+
+  - name: a hold is forgotten
+    interval: 1m
+    input_series:
+      - {series: 'redial_oldest_hold_age_seconds{scope="all"}', values: 0+60x70}
+      - {series: 'redial_oldest_hold_age_seconds{scope="organization"}', values: 0x70}
+    alert_rule_test:
+      - {alertname: RedialHoldForgotten, eval_time: 55m}
+      - alertname: RedialHoldForgotten
+        eval_time: 65m
+        exp_alerts:
+          - exp_labels: {severity: warning, scope: all}
+            exp_annotations:
+              summary: Sending has been held for more than an hour.
+              description: Run redial holds to see why, and redial release to go on.
 
   - name: a busy outbox is no fault, but one stuck event is
     interval: 1m

@@ -62,6 +62,7 @@ func (a *Authorizer) lookUpAll(ctx context.Context, tokens []digest) ([]*webhook
 			OrganizationName: store.Value(row.OrganizationName),
 			Retention:        row.Retention,
 			DailyReplayQuota: row.DailyReplayQuota,
+			Held:             row.Held,
 		}
 	}
 	return list.Map(tokens, func(token digest) *webhook.Caller { return callers[token] }), nil

@@ -8,6 +8,7 @@ import (
 	"github.com/redial-webhooks/redial/internal/audit"
 	"github.com/redial-webhooks/redial/internal/filter"
 	"github.com/redial-webhooks/redial/internal/jobargs"
+	"github.com/redial-webhooks/redial/internal/list"
 	"github.com/redial-webhooks/redial/internal/policy"
 	"github.com/redial-webhooks/redial/internal/queue"
 	"github.com/redial-webhooks/redial/internal/store"
@@ -52,7 +53,9 @@ func (a *Accounts) CreateWebhook(ctx context.Context, n NewWebhook) (webhook.Web
 	if err != nil {
 		return webhook.Webhook{}, webhook.Secret{}, err
 	}
-	return stored.Webhook, stored.Secrets[0], nil
+	stoppages, err := a.DB.Stoppages(ctx, []string{id})
+	stored.Stoppage = stoppages[id]
+	return stored.Webhook, stored.Secrets[0], err
 }
 
 func (a *Accounts) newDraft(n NewWebhook) (*draft, error) {
@@ -140,7 +143,11 @@ func (a *Accounts) Webhook(ctx context.Context, id string) (webhook.Webhook, err
 	if err != nil {
 		return webhook.Webhook{}, store.OrNotFound(err, "webhook", id)
 	}
-	return row.Webhook.Domain(row.Lane)
+	hooks, err := a.describe(ctx, []store.ListWebhooksRow{store.ListWebhooksRow(row)})
+	if err != nil {
+		return webhook.Webhook{}, err
+	}
+	return hooks[0], nil
 }
 
 // Webhooks lists webhooks, newest first. An empty organization or status means any.
@@ -158,13 +165,26 @@ func (a *Accounts) Webhooks(ctx context.Context, organizationID string, status w
 		Before:         ids.Before,
 		MaxRows:        page.Limit,
 	})
+	if err != nil {
+		return nil, err
+	}
+	return a.describe(ctx, rows)
+}
+
+// describe returns webhooks as the API shows them.
+func (a *Accounts) describe(ctx context.Context, rows []store.ListWebhooksRow) ([]webhook.Webhook, error) {
+	stoppages, err := a.DB.Stoppages(ctx, list.Map(rows, func(row store.ListWebhooksRow) string { return row.Webhook.ID }))
+	if err != nil {
+		return nil, err
+	}
 	webhooks := make([]webhook.Webhook, len(rows))
 	for i, row := range rows {
 		if webhooks[i], err = row.Webhook.Domain(row.Lane); err != nil {
 			return nil, err
 		}
+		webhooks[i].Stoppage = stoppages[row.Webhook.ID]
 	}
-	return webhooks, err
+	return webhooks, nil
 }
 
 // UpdateWebhook changes a webhook and returns it. Given an etag, it changes the webhook

@@ -134,6 +134,9 @@ func (a *App) start(ctx context.Context) error {
 	if err := a.Accounts.CheckKeys(ctx); err != nil {
 		return err
 	}
+	if err := a.holdAtStart(ctx); err != nil {
+		return err
+	}
 	handler, err := a.handler()
 	if err != nil {
 		return err

@@ -31,6 +31,7 @@ type Config struct {
 	MailFrom       string
 	PublicURL      string // Empty means the address that the node listens on.
 	CORSOrigins    []string
+	Hold           bool // Hold all sending before this node makes an attempt.
 	Brand          web.Brand
 	Embedding      portal.Embedding
 	PortalKinds    []webhook.Kind // Empty means http alone.

@@ -47,9 +47,12 @@ type commands struct {
 	Traffic    showTraffic `cmd:"" group:"Send and watch:" help:"Show everyone's events, attempts and failures over time."`
 	Search     search      `cmd:"" group:"Send and watch:" help:"Find an organization, a webhook or an event by id, tag or URL."`
 
-	Status   status         `cmd:"" group:"Recover:" help:"Show which webhooks are behind, and why."`
+	Status   status         `cmd:"" group:"Recover:" help:"Show the holds, and which webhooks are failing, paused or behind."`
+	Hold     hold           `cmd:"" group:"Recover:" help:"Stop all sending, or one organization's."`
+	Release  release        `cmd:"" group:"Recover:" help:"Release a hold."`
+	Holds    holds          `cmd:"" group:"Recover:" help:"List the holds."`
 	Resend   resend         `cmd:"" group:"Recover:" help:"Send one delivery again, or an event to a webhook that skipped it."`
-	Recover  recoverWebhook `cmd:"" group:"Recover:" help:"Resume a webhook, and send it all that failed or was missed."`
+	Recover  recoverWebhook `cmd:"" group:"Recover:" help:"Resume a webhook, or all that an outage paused, and send what is owed."`
 	Replay   replay         `cmd:"" group:"Recover:" help:"Send a webhook what failed in a window of time."`
 	Replays  replays        `cmd:"" group:"Recover:" help:"List or cancel replays."`
 	Retry    retry          `cmd:"" group:"Recover:" help:"Retry everyone's failures after an outage of your own."`

@@ -21,55 +21,56 @@ var backlogColumns = []column[*redialv1.Backlog]{
 		return durationText(durationpb.New(max(time.Since(b.GetOldestDueAt().AsTime()), 0).Round(time.Second)))
 	}},
 	{"LIMITED BY", (*redialv1.Backlog).GetLimitedBy},
-	{"LAST FAILURE", func(b *redialv1.Backlog) string {
-		if code := b.GetLastStatusCode(); code != 0 {
-			return fmt.Sprint(b.GetLastFailure(), " ", code)
-		}
-		return b.GetLastFailure()
-	}},
+	{"LAST FAILURE", lastFailureText[*redialv1.Backlog]},
+	{"STATUS", (*redialv1.Backlog).GetStatus},
+	{"SINCE", troubleSinceText[*redialv1.Backlog]},
+	{"PAUSED BY", pausedByText[*redialv1.Backlog]},
 }
 
 type status struct {
 	organizationFilter
+	State string `enum:"any,failing,paused,behind" default:"any" help:"Only the webhooks that are failing, paused or behind."`
 	paging
 	remote
 }
 
 func (status) Help() string {
-	return `It lists the webhooks with pending deliveries, worst first. A webhook is limited by its window (as many requests are in flight as it may have), its rate, its ordering, a pause, or a consumer that has not pulled. A webhook that is limited by nothing is waiting for answers or for the time of a retry.
+	return `It shows the holds. It then lists the webhooks that are failing or paused, or have pending deliveries, worst first. A webhook is limited by its window (as many requests are in flight as it may have), its rate, its ordering, a pause, a hold, or a consumer that has not pulled. A webhook that is limited by nothing is waiting for answers or for the time of a retry.
 
-Example:
+Examples:
 
-	redial status --limit 10`
+	redial status
+	redial status --state failing --limit 10`
 }
 
 func (c *status) Run(ctx context.Context, s *session) error {
-	rows := s.AllBacklogs(ctx, &redialv1.ListBacklogsRequest{OrganizationId: c.Org, PageSize: c.pageSize()})
-	if err := list(s.output, c.paging, backlogColumns, rows, "No webhook is behind."); err != nil {
+	if err := c.tellOfHolds(ctx, s); err != nil {
+		return err
+	}
+	ifNone := "No webhook is behind, failing or paused."
+	if c.State != "any" {
+		ifNone = "No webhook is " + c.State + "."
+	}
+	rows := s.AllBacklogs(ctx, &redialv1.ListBacklogsRequest{OrganizationId: c.Org, State: c.State, PageSize: c.pageSize()})
+	if err := list(s.output, c.paging, backlogColumns, rows, ifNone); err != nil {
 		return err
 	}
 	return c.notePaused(ctx, s)
 }
 
-// notePaused points out the webhooks that miss events with no backlog to show for it.
+// notePaused points out that paused webhooks miss events, and says how to send those.
 func (f organizationFilter) notePaused(ctx context.Context, s *session) error {
-	var paused int
-	for _, err := range s.AllWebhooks(ctx, &redialv1.ListWebhooksRequest{OrganizationId: f.Org, Status: "paused", PageSize: maxPageSize}) {
-		if err != nil {
-			return fmt.Errorf("count the paused webhooks: %w", err)
-		}
-		paused++
+	paused, err := s.Operations.ListBacklogs(ctx, &redialv1.ListBacklogsRequest{OrganizationId: f.Org, State: "paused", PageSize: 1})
+	if err != nil {
+		return fmt.Errorf("count the paused webhooks: %w", err)
 	}
-	if paused == 0 {
+	if paused.GetTotal() == 0 {
 		return nil
 	}
-	listing := "redial webhooks list --status paused"
-	if f.Org != "" {
-		listing += " " + shellFlag("org", f.Org)
-	}
-	note("%s paused. Events published during a pause are not queued, and \"redial retry\" does not send them. To recover them:", count(paused, "webhook is", "webhooks are"))
-	note("  %s", listing)
+	note("%s paused. Events published during a pause are not queued, and \"redial retry\" does not send them. To list them, to recover one, or to recover all that a rule paused:", count(paused.GetTotal(), "webhook is", "webhooks are"))
+	note("  %s", inOrganization("redial webhooks list --status paused", f.Org))
 	note("  redial recover whk_…")
+	note("  %s", inOrganization("redial recover --since TIME", f.Org))
 	return nil
 }
 
@@ -124,7 +125,7 @@ func (c *retry) send(ctx context.Context, s *session) error {
 
 type withdraw struct {
 	Events []string `arg:"" optional:"" help:"The events' ids, evt_…."`
-	Type   string   `placeholder:"TYPE" help:"Instead, the events of exactly this type that were published in the window."`
+	Type   string   `placeholder:"TYPE" help:"Instead, the events published in the window whose type is this, or matches a pattern such as 'invoice.*' or '*'."`
 	window
 	organizationFilter
 	DryRun bool `help:"Only count."`
@@ -133,11 +134,11 @@ type withdraw struct {
 }
 
 func (withdraw) Help() string {
-	return `It counts the events, and asks. Their pending deliveries are then cancelled, and no replay or resend ever sends them.
+	return `It counts the events, and asks. Their pending deliveries are then cancelled, and no replay or resend ever sends them. It lists the webhooks that they had already reached.
 
 Examples:
 
-	redial withdraw --type invoice.paid --since 14:05 --until 14:20
+	redial withdraw --type 'invoice.*' --since 14:05 --until 14:20
 	redial withdraw evt_… evt_…`
 }
 
@@ -158,7 +159,7 @@ func (c *withdraw) Run(ctx context.Context, s *session) error {
 	}
 	found := eventCount(res.GetCount()) + " to withdraw." + reachedText(res)
 	if c.DryRun || res.GetCount() == 0 {
-		return s.tell(res, "%s", found)
+		return tellReached(s, res, found)
 	}
 	note("%s", found)
 	if err := c.confirm(ctx, "Withdraw for good?"); err != nil {
@@ -168,7 +169,18 @@ func (c *withdraw) Run(ctx context.Context, s *session) error {
 	if res, err = s.Operations.WithdrawEvents(ctx, req); err != nil {
 		return err
 	}
-	return s.tell(res, "Withdrew %s.%s", eventCount(res.GetCount()), reachedText(res))
+	return tellReached(s, res, "Withdrew "+eventCount(res.GetCount())+"."+reachedText(res))
+}
+
+// tellReached prints the gist of a withdrawal, and under it the webhooks that it comes too late for.
+func tellReached(s *session, res *redialv1.WithdrawEventsResponse, gist string) error {
+	if unlisted := int(res.GetReachedCount()) - len(res.GetReached()); unlisted > 0 {
+		defer note("%d more were reached; to see them, add --dry-run and --org.", unlisted)
+	}
+	if err := s.tell(res, "%s", gist); err != nil || s.json {
+		return err
+	}
+	return newTable(s.output, webhookCountColumns).print(res.GetReached())
 }
 
 // reachedText tells of the events that a withdrawal comes too late for, at some webhooks.

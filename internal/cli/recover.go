@@ -8,9 +8,11 @@ import (
 )
 
 type recoverWebhook struct {
-	webhookArg
+	Webhook string `arg:"" optional:"" help:"The webhook's id, whk_…. In its place, --since selects all that a rule paused in a window."`
+	window
+	organizationFilter
 	DryRun bool `help:"Only count."`
-	NoWait bool `help:"Start one replay, and do not watch it."`
+	NoWait bool `help:"Do not watch the sending. For one webhook, start only one replay."`
 	consent
 	remote
 }
@@ -18,13 +20,22 @@ type recoverWebhook struct {
 func (recoverWebhook) Help() string {
 	return `It counts the unacknowledged events that failed or that a pause missed, and asks. It then resumes the webhook if it is paused, and gives each event one attempt. One replay covers the oldest 10,000; past that it offers another.
 
+After an outage of your own, give a window in place of a webhook. That recovers every webhook that a rule paused in it, with no quota and no limit of 10,000, and needs the admin key. Webhooks that someone paused stay paused.
+
 Examples:
 
 	redial recover whk_… --dry-run
-	redial recover whk_… --yes`
+	redial recover whk_… --yes
+	redial recover --since 02:10 --until 02:45`
 }
 
 func (c *recoverWebhook) Run(ctx context.Context, s *session) error {
+	switch {
+	case c.Webhook == "" && c.Since != nil:
+		return c.recoverMany(ctx, s)
+	case c.Webhook == "" || c.Since != nil || c.Until != nil || c.Org != "":
+		return fail(exitInvalid, "give either a webhook's id alone, or --since for all that a rule has paused since then")
+	}
 	for {
 		r, err := c.recoverOnce(ctx, s)
 		if err != nil || r == nil || c.NoWait {

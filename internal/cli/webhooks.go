@@ -101,6 +101,7 @@ var webhookColumns = []column[*redialv1.Webhook]{
 		return strings.Join(w.GetEvents(), ", ")
 	}},
 	{"URL", func(w *redialv1.Webhook) string { return webhook.AddressOf(w) }},
+	{"TROUBLE", troubleText},
 }
 
 type webhooksList struct {

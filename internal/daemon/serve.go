@@ -31,6 +31,7 @@ type Serve struct {
 	PublicURL     string `env:"REDIAL_PUBLIC_URL" placeholder:"URL" help:"The base of portal links and of links in email."`
 	CORSOrigins   string `env:"REDIAL_CORS_ORIGINS" name:"cors-origins" placeholder:"ORIGIN,..." help:"The origins whose pages may call the API from a browser."`
 	MetricsListen string `env:"REDIAL_METRICS_LISTEN" placeholder:"HOST:PORT" help:"Where to serve Prometheus /metrics. Off by default."`
+	Hold          bool   `env:"REDIAL_HOLD" help:"Hold all sending before this node makes an attempt. The hold covers every node, and stays until redial release."`
 	Branding
 	Embedding
 	PortalKinds string `env:"REDIAL_PORTAL_KINDS" default:"http" placeholder:"KIND,..." help:"The kinds of webhook that customers can add in the portal: http, pull, sqs and kafka. The default is http alone."`
@@ -88,6 +89,7 @@ func (s *Serve) config() (app.Config, error) {
 		SMTPURL:       strings.TrimSpace(s.SMTPURL),
 		MailFrom:      s.MailFrom,
 		PublicURL:     strings.TrimSpace(s.PublicURL),
+		Hold:          s.Hold,
 		Log:           s.logger(),
 	}
 	if u, err := url.Parse(cfg.PublicURL); cfg.PublicURL != "" && (err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https")) {

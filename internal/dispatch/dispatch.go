@@ -131,7 +131,7 @@ func (d *Dispatcher) decide(ctx context.Context, t *task) (_ queue.Transition, w
 		return queue.Finish(delivery, decision), 0
 	case delivery.Stage == store.Snoozed && now.Before(t.dueAt()):
 		return queue.Transition{}, t.dueAt().Sub(now)
-	case delivery.Stage == store.Snoozed, t.Paused:
+	case delivery.Stage == store.Snoozed, t.stopped():
 		return queue.Requeue(delivery), 0
 	}
 

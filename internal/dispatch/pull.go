@@ -152,7 +152,7 @@ func (d *Dispatcher) handOut(ctx context.Context, caller Puller, peek queue.Peek
 			unsent = append(unsent, queue.Finish(t.Delivery, decision))
 			continue
 		}
-		if t.Paused || bytes > room {
+		if t.stopped() || bytes > room {
 			unsent = append(unsent, queue.Requeue(t.Delivery))
 			continue
 		}

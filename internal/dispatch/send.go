@@ -84,6 +84,10 @@ func (d *Dispatcher) Test(ctx context.Context, webhookID, eventType string, data
 	if t == nil {
 		return webhook.Attempt{}, webhook.NotFound("webhook", webhookID)
 	}
+	if t.held {
+		return webhook.Attempt{}, webhook.Errorf(webhook.ErrWrongState,
+			"sending to webhook %s is held by the operator; test it again once the hold is released", webhookID).Because(webhook.ReasonHeld)
+	}
 
 	attempt := d.send(ctx, t, event, t.bodyOf(event), webhook.TriggerTest, "")
 	attempt.Number = 1

@@ -23,6 +23,9 @@ type target struct {
 	revision  int64
 	policy    webhook.Policy
 	retention time.Duration
+
+	held       bool      // By the operator.
+	releasedAt time.Time // When the latest hold on it ended.
 }
 
 // targets remembers targets. Each claim says which revision is current, so an edit holds
@@ -59,7 +62,7 @@ func (t *targets) loadAll(ctx context.Context, webhookIDs []string) ([]*target, 
 		if err != nil {
 			return nil, err
 		}
-		loaded[row.Webhook.ID] = &target{opened, row.Revision, policy.Resolve(row.Policy.Name, row.Policy.Definition), row.Retention}
+		loaded[row.Webhook.ID] = &target{opened, row.Revision, policy.Resolve(row.Policy.Name, row.Policy.Definition), row.Retention, row.Held, row.ReleasedAt}
 		t.remembered.Put(row.Webhook.ID, loaded[row.Webhook.ID], 1024+2*int(row.Size))
 	}
 	return list.Map(webhookIDs, func(id string) *target { return loaded[id] }), nil

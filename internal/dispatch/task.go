@@ -86,6 +86,9 @@ func (t *task) releaseMemory() {
 	}
 }
 
+// stopped reports whether a pause or a hold has come since the delivery was admitted.
+func (t *task) stopped() bool { return t.Paused || t.target.held }
+
 func (t *task) dueAt() time.Time { return store.Value(t.Delivery.NextAttemptAt) }
 
 func (t *task) standing() policy.Standing {
@@ -96,6 +99,8 @@ func (t *task) standing() policy.Standing {
 		QueuedAt:        t.Delivery.CreatedAt,
 		DueAt:           t.dueAt(),
 		ResumedAt:       t.ResumedAt,
+		Held:            t.target.held,
+		ReleasedAt:      t.target.releasedAt,
 		Retention:       t.target.retention,
 		Acknowledged:    t.Acknowledged,
 		ReplayCancelled: t.ReplayCancelled,

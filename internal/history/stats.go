@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/redial-webhooks/redial/internal/list"
 	"github.com/redial-webhooks/redial/internal/store"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
@@ -36,9 +37,9 @@ func (h *History) Stats(ctx context.Context, webhookID string, period webhook.Pe
 	return hook.Lane.Pending, store.Domains(rows), err
 }
 
-// Backlogs lists the webhooks that have pending deliveries, worst first. An empty
-// organization means any. A page's key is the rank of its last row.
-func (h *History) Backlogs(ctx context.Context, organizationID string, page webhook.Page) ([]webhook.Backlog, error) {
+// Backlogs lists the webhooks in a state, worst first. An empty organization means any.
+// A page's key is the rank of its last row.
+func (h *History) Backlogs(ctx context.Context, organizationID string, state webhook.BacklogState, page webhook.Page) ([]webhook.Backlog, error) {
 	skipped, err := strconv.ParseUint("0"+page.After, 10, 31)
 	if err != nil {
 		return nil, webhook.BadPageToken()
@@ -46,31 +47,51 @@ func (h *History) Backlogs(ctx context.Context, organizationID string, page webh
 	if err := h.db.CheckOrganization(ctx, organizationID); err != nil {
 		return nil, err
 	}
-	rows, err := h.db.ListBacklogs(ctx, store.ListBacklogsParams{OrganizationID: organizationID, Skipped: int64(skipped), MaxRows: page.Limit})
+	rows, err := h.db.ListBacklogs(ctx, store.ListBacklogsParams{OrganizationID: organizationID, State: string(state), Skipped: int64(skipped), MaxRows: page.Limit})
+	if err != nil {
+		return nil, err
+	}
+	ids := list.Map(rows, func(row store.ListBacklogsRow) string { return row.Lane.WebhookID })
+	stoppages, err := h.db.Stoppages(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	found, err := h.db.ListWebhookLabels(ctx, ids)
+	labels := make(map[string]store.ListWebhookLabelsRow, len(found))
+	for _, label := range found {
+		labels[label.ID] = label
+	}
+
 	backlogs := make([]webhook.Backlog, len(rows))
 	for i, row := range rows {
+		label, stoppage := labels[ids[i]], stoppages[ids[i]]
 		backlogs[i] = webhook.Backlog{
-			Rank:           int64(skipped) + int64(i) + 1,
-			WebhookID:      row.Lane.WebhookID,
-			OrganizationID: row.Lane.OrganizationID,
-			Pending:        row.Lane.Pending,
-			LastFailure:    row.Lane.LastFailure,
-			LastStatusCode: row.Lane.LastStatusCode,
+			Rank:             int64(skipped) + int64(i) + 1,
+			Total:            row.Total,
+			WebhookID:        ids[i],
+			OrganizationID:   row.Lane.OrganizationID,
+			OrganizationName: label.OrganizationName,
+			Kind:             label.Kind,
+			URL:              label.URL,
+			Description:      label.Description,
+			Health:           row.Lane.Health(),
+			PausedBy:         stoppage.Pause.Actor,
+			Pending:          row.Lane.Pending,
+			OldestDueAt:      row.OldestDueAt,
+			LimitedBy:        limitOn(row.Lane, !row.OldestDueAt.IsZero(), stoppage.HeldSince != nil),
 		}
-		if !row.OldestDueAt.IsZero() {
-			backlogs[i].OldestDueAt = &row.OldestDueAt
-		}
-		backlogs[i].LimitedBy = limitOn(row.Lane, !row.OldestDueAt.IsZero())
 	}
 	return backlogs, err
 }
 
-func limitOn(lane store.Lane, anyDue bool) webhook.Limit {
+func limitOn(lane store.Lane, anyDue, held bool) webhook.Limit {
 	switch {
 	case lane.Status == webhook.Paused:
 		return webhook.LimitPause
 	case !anyDue:
 		return ""
+	case held:
+		return webhook.LimitHold
 	case lane.Waiting == 0:
 		return webhook.LimitOrdering
 	case lane.WakeAt != nil:
@@ -84,12 +105,24 @@ func limitOn(lane store.Lane, anyDue bool) webhook.Limit {
 // Load returns the work that is waiting, over all organizations.
 func (h *History) Load(ctx context.Context) (webhook.Load, error) {
 	row, err := h.db.GetLoad(ctx)
-	return webhook.Load{
+	if err != nil {
+		return webhook.Load{}, err
+	}
+	load := webhook.Load{
 		Pending:     row.Pending,
 		InFlight:    row.InFlight,
 		Outbox:      row.Outbox,
 		OutboxAge:   row.OutboxAge,
 		OldestDueAt: row.OldestDueAt,
 		Webhooks:    map[webhook.Status]int64{webhook.Active: row.Active, webhook.Degraded: row.Degraded, webhook.Paused: row.Paused},
-	}, err
+	}
+	scopes, err := h.db.ListHoldScopes(ctx)
+	for _, scope := range scopes {
+		if holds := (webhook.Holds{Count: scope.Holds, Oldest: scope.Oldest}); scope.OnAll {
+			load.HoldOnAll = holds
+		} else {
+			load.HoldsOnOrganizations = holds
+		}
+	}
+	return load, err
 }

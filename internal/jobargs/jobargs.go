@@ -85,6 +85,17 @@ func (Unblock) Kind() string { return "release" }
 // InsertOpts implements [river.JobArgsWithInsertOpts].
 func (Unblock) InsertOpts() river.InsertOpts { return in(QueueReplay) }
 
+// Reopen admits the deliveries that a released hold has kept waiting.
+type Reopen struct {
+	OrganizationID string `json:"organization_id"` // Empty means all.
+}
+
+// Kind implements [river.JobArgs].
+func (Reopen) Kind() string { return "reopen" }
+
+// InsertOpts implements [river.JobArgsWithInsertOpts].
+func (Reopen) InsertOpts() river.InsertOpts { return in(QueueDeliver) }
+
 // Replay queues a new replay's deliveries, or clears away a cancelled one's.
 type Replay struct {
 	ReplayID string `json:"replay_id"`

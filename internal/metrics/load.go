@@ -21,7 +21,9 @@ var (
 	outboxAge  = prometheus.NewDesc("redial_oldest_outbox_event_age_seconds", "How long the first event in the outbox has waited.", nil, nil)
 	webhooks   = prometheus.NewDesc("redial_webhooks", "Webhooks, by status.", []string{"status"}, nil)
 	oldestDue  = prometheus.NewDesc("redial_oldest_due_delivery_age_seconds",
-		"How long the longest-waiting delivery has been due, paused webhooks aside.", nil, nil)
+		"How long the longest-waiting delivery has been due, paused and held webhooks aside.", nil, nil)
+	holds   = prometheus.NewDesc("redial_holds", "Holds on sending that are in place, by scope: all or organization.", []string{"scope"}, nil)
+	holdAge = prometheus.NewDesc("redial_oldest_hold_age_seconds", "How long the oldest hold of a scope has been in place.", []string{"scope"}, nil)
 )
 
 // Sources are what a scrape reads.
@@ -39,7 +41,7 @@ func (m *Metrics) Watch(sources Sources) { m.registry.MustRegister(loadCollector
 type loadCollector struct{ Sources }
 
 func (loadCollector) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{databaseUp, clockSkew, pending, inFlight, outbox, outboxAge, webhooks, oldestDue} {
+	for _, desc := range []*prometheus.Desc{databaseUp, clockSkew, pending, inFlight, outbox, outboxAge, webhooks, oldestDue, holds, holdAge} {
 		out <- desc
 	}
 }
@@ -68,9 +70,17 @@ func (c loadCollector) Collect(out chan<- prometheus.Metric) {
 	for status, count := range load.Webhooks {
 		gauge(webhooks, float64(count), string(status))
 	}
-	var age time.Duration
-	if !load.OldestDueAt.IsZero() {
-		age = max(c.Now().Sub(load.OldestDueAt), 0)
+	gauge(oldestDue, c.secondsSince(load.OldestDueAt))
+	for scope, inPlace := range map[string]webhook.Holds{"all": load.HoldOnAll, "organization": load.HoldsOnOrganizations} {
+		gauge(holds, float64(inPlace.Count), scope)
+		gauge(holdAge, c.secondsSince(inPlace.Oldest), scope)
 	}
-	gauge(oldestDue, age.Seconds())
+}
+
+// secondsSince returns 0 for the zero time.
+func (c loadCollector) secondsSince(t time.Time) float64 {
+	if t.IsZero() {
+		return 0
+	}
+	return max(c.Now().Sub(t), 0).Seconds()
 }

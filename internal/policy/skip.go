@@ -18,8 +18,10 @@ type Standing struct {
 	QueuedAt     time.Time
 	DueAt        time.Time
 	ResumedAt    time.Time     // When the webhook's latest pause ended.
+	ReleasedAt   time.Time     // When the operator's latest hold on the webhook ended.
 	Retention    time.Duration // The organization's retention period.
 
+	Held            bool // The operator holds the webhook now.
 	Acknowledged    bool // Another delivery of the event to this webhook has succeeded.
 	ReplayCancelled bool
 	Withdrawn       bool
@@ -31,8 +33,12 @@ func ShouldSkip(p webhook.Policy, t Standing, now time.Time) (webhook.Decision, 
 	isRetry := t.AttemptCount > 0
 	heldByPause := !t.DueAt.After(t.ResumedAt)
 	early := isRetry && now.Before(t.DueAt)
-	if now.Sub(t.DueAt) <= startAllowance {
+	switch {
+	case now.Sub(t.DueAt) <= startAllowance:
 		now = t.DueAt
+	case t.Held || !t.DueAt.After(t.ReleasedAt):
+		// The wait for the operator is not held against a retry, but the wait for a resume is.
+		now = latest(t.DueAt, t.ResumedAt)
 	}
 	switch {
 	case t.Withdrawn:

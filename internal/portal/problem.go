@@ -22,6 +22,7 @@ var (
 
 	otherOrganization = web.NewProblem(http.StatusConflict, "That form was for another organization", "Nothing was changed. This browser has since opened a link for a different organization. Open the first one's link again to go on there.")
 	webhookPaused     = web.NewProblem(http.StatusConflict, "The webhook is paused", "A paused webhook is sent nothing. Resume it first.")
+	sendingHeld       = web.NewProblem(http.StatusConflict, "Nothing can be sent just now", "Sending is on hold on our side, for tests too. Try again when the hold has ended.")
 	eventWithdrawn    = web.NewProblem(http.StatusConflict, "The sender withdrew or erased this event", "It cannot be sent again.")
 	quotaSpent        = web.NewProblem(http.StatusTooManyRequests, "No replays are left today", "Today's replays are used up, and more are allowed from midnight UTC. Resending a single delivery does not count.")
 	stillPaused       = web.NewProblem(quotaSpent.Status, quotaSpent.Title, "The webhook is still paused. Recover it after midnight UTC, when more replays are allowed, or resume it now and recover its events later.")
@@ -31,6 +32,7 @@ var (
 // byReason puts the refusals whose text is written for programmers into the portal's terms.
 var byReason = map[webhook.Reason]web.Problem{
 	webhook.ReasonPaused:              webhookPaused,
+	webhook.ReasonHeld:                sendingHeld,
 	webhook.ReasonReplayQuotaExceeded: quotaSpent,
 	webhook.ReasonWebhookChanged:      staleForm,
 	webhook.ReasonWithdrawn:           eventWithdrawn,

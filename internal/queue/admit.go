@@ -49,7 +49,7 @@ func (p *planner) admit(inFlightBefore map[string]int32) {
 
 // room returns how many of the lane's waiting deliveries its window has room for.
 func (l *lane) room() int32 {
-	if l.paused() {
+	if l.paused() || l.held {
 		return 0
 	}
 	window := l.window

@@ -21,6 +21,7 @@ type lane struct {
 	health   webhook.Health
 	window   int32 // How many slots it has now. It is at most maxInFlight. A pull webhook's lane has 0.
 	inFlight int32
+	held     bool // By the operator. It is no part of the row.
 	waiting  int64
 	pending  int64
 	// No waiting delivery of a class is ahead of its front. Admission reads from there, and

@@ -11,6 +11,7 @@ import (
 type snapshot struct {
 	now   time.Time
 	lanes []store.Lane // As they were before the transitions. A deleted webhook has none.
+	held  []string     // The lanes that the operator holds.
 
 	transitions    []Transition // Those that were made, in order.
 	waiting        []candidate  // The first of each lane's waiting deliveries, in order.
@@ -78,6 +79,11 @@ func makePlan(s snapshot, edits []edit, additions []Addition) plan {
 	}
 	for _, t := range s.transitions {
 		p.follow(t)
+	}
+	for _, id := range s.held {
+		if l := p.byID[id]; l != nil {
+			l.hold()
+		}
 	}
 	for _, c := range s.waiting {
 		p.candidates[c.webhookID] = append(p.candidates[c.webhookID], c)

@@ -208,6 +208,9 @@ func peekAt(ctx context.Context, conn store.BatchSender, webhookIDs []string) ([
 	})
 	peeks := make(map[string]Peek, len(rows))
 	for _, row := range rows {
+		if row.Held {
+			row.Waiting = 0 // None of them can be pulled.
+		}
 		peeks[row.WebhookID] = Peek{
 			WebhookID: row.WebhookID,
 			Found:     true,

@@ -30,6 +30,7 @@ func (c *commit) read(ctx context.Context, ch changes) error {
 		c.snapshot.lanes = list.Map(rows, func(row queuedb.Lane) store.Lane { return store.Lane(row) })
 		return err
 	})
+	c.readHeld(ctx, webhookIDs)
 	c.readRevisions(ctx, ch.additions)
 
 	// An acknowledgement can make other deliveries needless, and ending those takes a trip more.

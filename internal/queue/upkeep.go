@@ -61,11 +61,11 @@ func (q *Queue) ReviewHealth(ctx context.Context) error {
 // ExpireHeld fails the deliveries that have waited too long for a resume or for a pull. Any
 // that it has not reached when a webhook resumes are caught by [policy.ShouldSkip].
 func (q *Queue) ExpireHeld(ctx context.Context) error {
-	rows, err := q.db.ListHoldingLanes(ctx)
+	now := q.now()
+	rows, err := q.db.ListHoldingLanes(ctx, now)
 	if err != nil {
 		return fmt.Errorf("list the webhooks that hold deliveries: %w", err)
 	}
-	now := q.now()
 	for _, row := range rows {
 		webhookID, expire := row.WebhookID, Ending(webhook.Failed, webhook.EndExpired)
 		_, err := q.ApplyToAll(ctx, expire, q.finder(ctx, func(sql *queuedb.Queries) ([]queuedb.Delivery, error) {

@@ -21,24 +21,40 @@ type Owed struct {
 	QuotaRemaining int32
 }
 
+// A resumption is the recovery of one webhook.
+type resumption struct {
+	webhookID, requestID string
+
+	// The rest is for a mass recovery, which may start several replays.
+	massID   string
+	pausedAt *time.Time // The pause that it is to end; nil once it has.
+	began    time.Time  // When it selected its first replay. Later failures are not its business.
+	// The keys that its searches have come to.
+	failed, unrecorded, skipped string
+}
+
 // Recover resumes a webhook, and starts one replay of all that it is owed within retention:
 // the events that have failed there, and the events that its pauses skipped. It does both
 // or neither. A dry run only says what is owed.
-func (r *Recovery) Recover(ctx context.Context, webhookID, requestID string, dryRun bool) (owed Owed, err error) {
-	leave, err := r.enterSearch(ctx, webhookID)
+func (r *Recovery) Recover(ctx context.Context, webhookID, requestID string, dryRun bool) (Owed, error) {
+	return r.recoverOnce(ctx, &resumption{webhookID: webhookID, requestID: requestID}, dryRun)
+}
+
+func (r *Recovery) recoverOnce(ctx context.Context, res *resumption, dryRun bool) (owed Owed, err error) {
+	leave, err := r.enterSearch(ctx, res.webhookID)
 	if err != nil {
 		return Owed{}, err
 	}
 	defer leave()
 	err = r.queue.Transact(ctx, func(tx *queue.Tx) error {
-		org, err := holdOrganization(ctx, tx, webhookID)
+		org, err := holdOrganization(ctx, tx, res.webhookID)
 		if err != nil {
 			return err
 		}
 		if dryRun {
-			owed, err = countOwed(ctx, tx, webhookID)
+			owed, err = res.countOwed(ctx, tx)
 		} else {
-			owed, err = resumeAndReplay(ctx, tx, org, webhookID, requestID)
+			owed, err = res.resumeAndReplay(ctx, tx, org)
 		}
 		if err != nil {
 			return err
@@ -49,30 +65,39 @@ func (r *Recovery) Recover(ctx context.Context, webhookID, requestID string, dry
 	return owed, err
 }
 
-// selectOwed selects what a webhook is owed. It calls beforeSkips once the slow part is done.
-func selectOwed(ctx context.Context, tx *queue.Tx, webhookID string, beforeSkips func() error) (selection, error) {
-	s, err := newSearch(ctx, tx.Queries, webhookID, tx.Now)
+// selectOwed selects what the webhook is owed, beyond what earlier calls have selected. No two
+// of its searches find the same event. It calls beforeSkips once the slow part is done.
+func (res *resumption) selectOwed(ctx context.Context, tx *queue.Tx, beforeSkips func() error) (selection, error) {
+	s, err := newSearch(ctx, tx.Queries, res.webhookID, tx.Now)
 	if err != nil {
 		return selection{}, err
 	}
-	// The period has no real end, since another node's clock may be a little ahead.
-	failed, err := s.failed(ctx, s.keptSince, tx.Now.Add(day))
+	until := res.began
+	if until.IsZero() {
+		// The period has no real end, since another node's clock may be a little ahead.
+		res.began, until = tx.Now, tx.Now.Add(day)
+	}
+	failed, err := s.failed(ctx, s.keptSince, until, res.failed, webhook.EventID.Floor(s.keptSince))
 	if err != nil {
 		return selection{}, err
 	}
-	unrecorded, err := s.skippedUnrecorded(ctx)
+	unrecorded, err := s.skippedUnrecorded(ctx, res.unrecorded)
 	if err != nil {
 		return selection{}, err
 	}
 	if err := beforeSkips(); err != nil {
 		return selection{}, err
 	}
-	skipped, err := s.skipped(ctx)
-	return selectOldest(failed, unrecorded, skipped), err
+	skipped, err := s.skipped(ctx, res.skipped)
+	selected := selectOldest(failed, unrecorded, skipped)
+	for i, key := range []*string{&res.failed, &res.unrecorded, &res.skipped} {
+		*key = max(*key, selected.lastKeys[i])
+	}
+	return selected, err
 }
 
-func countOwed(ctx context.Context, tx *queue.Tx, webhookID string) (Owed, error) {
-	selected, err := selectOwed(ctx, tx, webhookID, func() error { return nil })
+func (res *resumption) countOwed(ctx context.Context, tx *queue.Tx) (Owed, error) {
+	selected, err := res.selectOwed(ctx, tx, func() error { return nil })
 	if err != nil || len(selected.eventIDs) == 0 {
 		return Owed{}, err
 	}
@@ -82,16 +107,19 @@ func countOwed(ctx context.Context, tx *queue.Tx, webhookID string) (Owed, error
 // oldest returns when the first of the events was published. There must be one.
 func (s selection) oldest() time.Time { return webhook.EventID.Time(slices.Min(s.eventIDs)) }
 
-func resumeAndReplay(ctx context.Context, tx *queue.Tx, org store.Organization, webhookID, requestID string) (Owed, error) {
+func (res *resumption) resumeAndReplay(ctx context.Context, tx *queue.Tx, org store.Organization) (Owed, error) {
+	webhookID, requestID := res.webhookID, res.requestID
 	if err := tx.LockReplaySelection(ctx, webhookID); err != nil {
 		return Owed{}, err
 	}
 	// Skips are written under the lane's lock and read under it, so the last ones before the
 	// resume are included.
 	var lane *queue.Lane
-	selected, err := selectOwed(ctx, tx, webhookID, func() (err error) {
-		lane, err = tx.LockOne(ctx, webhookID)
-		return err
+	selected, err := res.selectOwed(ctx, tx, func() (err error) {
+		if lane, err = tx.LockOne(ctx, webhookID); err != nil || res.massID == "" {
+			return err
+		}
+		return continueMass(ctx, tx, webhookID, res.pausedAt)
 	})
 	if err != nil {
 		return Owed{}, err
@@ -105,15 +133,16 @@ func resumeAndReplay(ctx context.Context, tx *queue.Tx, org store.Organization, 
 
 	lane.Signal(policy.StatusWritten{Status: webhook.Active})
 	row := store.InsertReplayParams{
-		ID:            webhook.ReplayID.New(tx.Now),
-		WebhookID:     webhookID,
-		RequestID:     requestID,
-		Since:         tx.Now,
-		Until:         tx.Now,
-		IncludeMissed: true,
-		Recovery:      true,
-		Status:        webhook.ReplayDone,
-		CreatedAt:     tx.Now,
+		ID:             webhook.ReplayID.New(tx.Now),
+		WebhookID:      webhookID,
+		RequestID:      requestID,
+		Since:          tx.Now,
+		Until:          tx.Now,
+		IncludeMissed:  true,
+		Recovery:       true,
+		MassRecoveryID: res.massID,
+		Status:         webhook.ReplayDone,
+		CreatedAt:      tx.Now,
 	}
 	additions, err := redeliveries(ctx, tx, webhookID, row.ID, selected.eventIDs)
 	if err != nil {
@@ -127,8 +156,10 @@ func resumeAndReplay(ctx context.Context, tx *queue.Tx, org store.Organization, 
 	case err != nil:
 		return Owed{}, err
 	case len(additions) > 0:
-		if err := spendQuota(ctx, tx, org); err != nil {
-			return Owed{}, err
+		if res.massID == "" {
+			if err := spendQuota(ctx, tx, org); err != nil {
+				return Owed{}, err
+			}
 		}
 		tx.Add(additions...)
 		row.Status, row.Selected = webhook.ReplayRunning, int32(len(additions))

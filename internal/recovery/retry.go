@@ -57,16 +57,25 @@ func (r *Recovery) logIfIdle(ctx context.Context, organizationID string, count i
 	return audit.Log(ctx, r.db.Queries, audit.Change{OrganizationID: organizationID})
 }
 
-// scope checks the organization that an operation is confined to, if any, and returns the
-// ids of its period. The period ends by now, so that the operation cannot chase live traffic.
+// scope is [Recovery.confine] for an operation that goes by the ids of its period.
 func (r *Recovery) scope(ctx context.Context, organizationID string, kind webhook.IDKind, period webhook.Period, now time.Time) (webhook.IDRange, error) {
-	if err := r.db.CheckOrganization(ctx, organizationID); err != nil {
+	period, err := r.confine(ctx, organizationID, period, now)
+	if err != nil {
 		return webhook.IDRange{}, err
 	}
+	return webhook.Page{}.IDs(kind, period)
+}
+
+// confine checks the organization that an operation is confined to, if any, and its period.
+// The period that it returns ends by now, so that the operation cannot chase live traffic.
+func (r *Recovery) confine(ctx context.Context, organizationID string, period webhook.Period, now time.Time) (webhook.Period, error) {
 	if period.Until == nil || period.Until.After(now) {
 		period.Until = &now
 	}
-	return webhook.Page{}.IDs(kind, period)
+	if err := r.db.CheckOrganization(ctx, organizationID); err != nil {
+		return period, err
+	}
+	return period, period.Check()
 }
 
 func (r *Recovery) retryWebhook(ctx context.Context, dryRun bool, p store.ListEventsToRetryParams) (count int, err error) {

@@ -1,65 +1,105 @@
 package recovery
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/redial-webhooks/redial/internal/audit"
-	"github.com/redial-webhooks/redial/internal/list"
 	"github.com/redial-webhooks/redial/internal/queue"
 	"github.com/redial-webhooks/redial/internal/store"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
+// maxListedReached is how many webhooks the result of a withdrawal names. They fit in a page.
+const maxListedReached = 20_000
+
 // A Withdrawal selects events, either by their ids or by their type and time of publishing.
 type Withdrawal struct {
 	EventIDs       []string
-	Type           string
+	Type           string // As in a subscription.
 	Published      webhook.Period
 	OrganizationID string // Empty means any.
 }
 
-// Withdraw stops events for good, a batch at a time. It returns how many it selected, and
-// how many of those some webhook had already acknowledged. A dry run only counts.
-func (r *Recovery) Withdraw(ctx context.Context, w Withdrawal, dryRun bool) (count, delivered int, err error) {
-	now := r.now()
-	ids, err := r.scope(ctx, w.OrganizationID, webhook.EventID, w.Published, now)
+// Withdrawn says what a withdrawal selected, and whom that had already reached.
+type Withdrawn struct {
+	Count     int
+	Delivered int // Of the events, those that some webhook has acknowledged.
+	reached   map[string]WebhookCount
+}
+
+// Reached returns the first of the webhooks that have acknowledged some of the events, and
+// how many such webhooks there are.
+func (w *Withdrawn) Reached() (first []WebhookCount, total int) {
+	all := slices.SortedFunc(maps.Values(w.reached), func(a, b WebhookCount) int {
+		return cmp.Or(cmp.Compare(a.OrganizationID, b.OrganizationID), cmp.Compare(a.WebhookID, b.WebhookID))
+	})
+	return all[:min(len(all), maxListedReached)], len(all)
+}
+
+func (w *Withdrawn) add(events int, reached []store.ListReachedRow) {
+	if w.Count += events; len(reached) > 0 {
+		w.Delivered += int(reached[0].Events)
+	}
+	for _, row := range reached {
+		w.reached[row.WebhookID] = WebhookCount{row.OrganizationID, row.WebhookID, w.reached[row.WebhookID].Count + int(row.Count)}
+	}
+}
+
+// Withdraw stops events for good, a batch at a time. A dry run only counts.
+func (r *Recovery) Withdraw(ctx context.Context, w Withdrawal, dryRun bool) (*Withdrawn, error) {
+	p, err := r.selectWithdrawal(ctx, w)
 	if err != nil {
-		return 0, 0, err
+		return nil, err
 	}
-	p := store.ListEventsToWithdrawParams{
-		IDs:            w.EventIDs,
-		Type:           w.Type,
-		OrganizationID: w.OrganizationID,
-		After:          ids.From,
-		Before:         ids.Before,
-		Now:            now,
-		MaxRows:        int32(max(queue.BatchSize, len(w.EventIDs))),
-	}
+	done := &Withdrawn{reached: make(map[string]WebhookCount)}
 	for {
-		events, err := store.ReadPage(ctx, r.db, (*store.Queries).ListEventsToWithdraw, p)
+		found, err := store.ReadPage(ctx, r.db, (*store.Queries).ListEventsToWithdraw, p)
 		if err != nil {
-			return count, delivered, fmt.Errorf("select events: %w", err)
+			return nil, fmt.Errorf("select events: %w", err)
 		}
-		found := list.Map(events, func(event store.ListEventsToWithdrawRow) string { return event.ID })
 		for i, id := range w.EventIDs {
 			if _, ok := slices.BinarySearch(found, id); !ok {
-				return 0, 0, webhook.Errorf(webhook.ErrNotFound, "event_ids[%d]: %v; nothing was withdrawn", i, webhook.NotFound("event", id))
+				return nil, webhook.Errorf(webhook.ErrNotFound, "event_ids[%d]: %v; nothing was withdrawn", i, webhook.NotFound("event", id))
 			}
 		}
 		if !dryRun {
 			if err := r.withdraw(ctx, found); err != nil {
-				return count, delivered, fmt.Errorf("withdraw events: %w", err)
+				return nil, fmt.Errorf("withdraw events: %w", err)
 			}
 		}
-		count += len(events)
-		delivered += len(slices.DeleteFunc(events, func(event store.ListEventsToWithdrawRow) bool { return !event.Delivered }))
-		if len(w.EventIDs) > 0 || len(found) < queue.BatchSize {
-			return count, delivered, r.logIfIdle(ctx, w.OrganizationID, count, dryRun)
+		// Read after the withdrawal, this misses only the attempts that are still in flight.
+		reached, err := r.db.ListReached(ctx, found)
+		if err != nil {
+			return nil, fmt.Errorf("find whom events have reached: %w", err)
+		}
+		if done.add(len(found), reached); len(w.EventIDs) > 0 || len(found) < queue.BatchSize {
+			return done, r.logIfIdle(ctx, w.OrganizationID, done.Count, dryRun)
 		}
 		p.After = found[len(found)-1]
 	}
+}
+
+func (r *Recovery) selectWithdrawal(ctx context.Context, w Withdrawal) (store.ListEventsToWithdrawParams, error) {
+	p := store.ListEventsToWithdrawParams{
+		IDs:            w.EventIDs,
+		OrganizationID: w.OrganizationID,
+		Now:            r.now(),
+		MaxRows:        int32(max(queue.BatchSize, len(w.EventIDs))),
+	}
+	if len(w.EventIDs) == 0 {
+		subscription, err := webhook.ParseSubscription("type", w.Type)
+		if err != nil {
+			return p, err
+		}
+		p.Types, p.Prefixes = webhook.SplitSubscriptions([]string{subscription})
+	}
+	ids, err := r.scope(ctx, w.OrganizationID, webhook.EventID, w.Published, p.Now)
+	p.After, p.Before = ids.From, ids.Before
+	return p, err
 }
 
 // withdraw marks events, which alone keeps them from being sent, and then ends their

@@ -19,6 +19,7 @@ JOIN redial.webhooks w ON w.id = l.webhook_id
 JOIN redial.organizations o ON o.id = l.organization_id
 JOIN redial.policies p ON p.name = coalesce(w.policy, o.policy, 'standard')
 WHERE l.status = $1 AND l.status <> 'active'
+  AND NOT EXISTS (SELECT FROM redial.holds_in_place h WHERE h.organization_id IN ('', l.organization_id))
 `
 
 type ListLanesInTroubleRow struct {
@@ -27,6 +28,7 @@ type ListLanesInTroubleRow struct {
 	Retention time.Duration
 }
 
+// A held webhook has no chance to succeed, so it is left out.
 func (q *Queries) ListLanesInTrouble(ctx context.Context, status webhook.Status) ([]ListLanesInTroubleRow, error) {
 	rows, err := q.db.Query(ctx, listLanesInTrouble, status)
 	if err != nil {

@@ -97,6 +97,12 @@ type EventType struct {
 	Example     []byte
 }
 
+type Hold struct {
+	OrganizationID string
+	Reason         string
+	CreatedAt      time.Time
+}
+
 type Lane struct {
 	WebhookID        string
 	OrganizationID   string
@@ -180,6 +186,7 @@ type Replay struct {
 	CreatedAt        time.Time
 	AlreadyDelivered int32
 	Recovery         bool
+	MassRecoveryID   string
 }
 
 type Token struct {

@@ -72,38 +72,35 @@ func (q *Queries) ListEventsToRetry(ctx context.Context, arg ListEventsToRetryPa
 }
 
 const listEventsToWithdraw = `-- name: ListEventsToWithdraw :many
-SELECT e.id, coalesce((SELECT bool_or(d.status = 'delivered') FROM redial.deliveries d WHERE d.event_id = e.id), false)::boolean AS delivered
+SELECT e.id
 FROM redial.events e JOIN redial.organizations o ON o.id = e.organization_id
 WHERE e.id > $1 AND e.id < $2
-  AND ($3::text = '' OR e.type = $3) AND ($3::text <> '' OR e.id = ANY($4::text[]))
-  AND ($5::text = '' OR e.organization_id = $5)
-  AND (e.created_at >= $6::timestamptz - o.retention OR redial.deliveries_ended_at(e.id) >= $6::timestamptz - o.retention)
+  AND CASE WHEN cardinality($3::text[]) > 0 THEN e.id = ANY($3::text[]) ELSE e.type = ANY($4::text[]) OR e.type ^@ ANY($5::text[]) END
+  AND ($6::text = '' OR e.organization_id = $6)
+  AND (e.created_at >= $7::timestamptz - o.retention OR redial.deliveries_ended_at(e.id) >= $7::timestamptz - o.retention)
 ORDER BY e.id
-LIMIT $7
+LIMIT $8
 `
 
 type ListEventsToWithdrawParams struct {
 	After          string
 	Before         string
-	Type           string
 	IDs            []string
+	Types          []string
+	Prefixes       []string
 	OrganizationID string
 	Now            time.Time
 	MaxRows        int32
 }
 
-type ListEventsToWithdrawRow struct {
-	ID        string
-	Delivered bool
-}
-
-// A page of the kept events that have one of the ids or, given none, the type.
-func (q *Queries) ListEventsToWithdraw(ctx context.Context, arg ListEventsToWithdrawParams) ([]ListEventsToWithdrawRow, error) {
+// A page of the kept events that have one of the ids or, given none, one of the types or prefixes.
+func (q *Queries) ListEventsToWithdraw(ctx context.Context, arg ListEventsToWithdrawParams) ([]string, error) {
 	rows, err := q.db.Query(ctx, listEventsToWithdraw,
 		arg.After,
 		arg.Before,
-		arg.Type,
 		arg.IDs,
+		arg.Types,
+		arg.Prefixes,
 		arg.OrganizationID,
 		arg.Now,
 		arg.MaxRows,
@@ -112,13 +109,13 @@ func (q *Queries) ListEventsToWithdraw(ctx context.Context, arg ListEventsToWith
 		return nil, err
 	}
 	defer rows.Close()
-	var items []ListEventsToWithdrawRow
+	var items []string
 	for rows.Next() {
-		var i ListEventsToWithdrawRow
-		if err := rows.Scan(&i.ID, &i.Delivered); err != nil {
+		var id string
+		if err := rows.Scan(&id); err != nil {
 			return nil, err
 		}
-		items = append(items, i)
+		items = append(items, id)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -162,6 +159,52 @@ func (q *Queries) ListIdleDeliveries(ctx context.Context, eventIDS []string, max
 			&i.FinishedAt,
 			&i.OccurredAt,
 			&i.Erased,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const listReached = `-- name: ListReached :many
+WITH acknowledged AS (
+    SELECT e.organization_id, e.id, d.webhook_id
+    FROM redial.events e,
+    LATERAL (SELECT DISTINCT de.webhook_id FROM redial.deliveries de WHERE de.event_id = e.id AND de.status = 'delivered') d
+    WHERE e.id = ANY($1::text[])
+)
+SELECT a.organization_id, a.webhook_id, count(*) AS count, (SELECT count(DISTINCT x.id) FROM acknowledged x) AS events
+FROM acknowledged a
+GROUP BY a.organization_id, a.webhook_id
+`
+
+type ListReachedRow struct {
+	OrganizationID string
+	WebhookID      string
+	Count          int64
+	Events         int64
+}
+
+// For each webhook that has acknowledged some of the events, how many. Every row also
+// says how many of the events were acknowledged anywhere.
+func (q *Queries) ListReached(ctx context.Context, eventIds []string) ([]ListReachedRow, error) {
+	rows, err := q.db.Query(ctx, listReached, eventIds)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ListReachedRow
+	for rows.Next() {
+		var i ListReachedRow
+		if err := rows.Scan(
+			&i.OrganizationID,
+			&i.WebhookID,
+			&i.Count,
+			&i.Events,
 		); err != nil {
 			return nil, err
 		}

@@ -31,7 +31,10 @@ FROM redial.lanes l
 JOIN redial.webhooks w ON w.id = l.webhook_id
 JOIN redial.organizations o ON o.id = l.organization_id
 JOIN redial.policies p ON p.name = coalesce(w.policy, o.policy, 'standard')
-WHERE l.pending > 0 AND (l.status = 'paused' OR l.pull)
+WHERE l.pending > 0 AND (l.status = 'paused' OR l.pull AND NOT EXISTS (
+    SELECT FROM redial.holds h
+    WHERE h.organization_id IN ('', l.organization_id) AND (h.released_at IS NULL OR h.released_at + (h.released_at - h.created_at) > $1::timestamptz)
+))
 `
 
 type ListHoldingLanesRow struct {
@@ -40,9 +43,10 @@ type ListHoldingLanesRow struct {
 	Retention time.Duration
 }
 
-// The lanes whose deliveries may wait without end: for a resume, or for a consumer.
-func (q *Queries) ListHoldingLanes(ctx context.Context) ([]ListHoldingLanesRow, error) {
-	rows, err := q.db.Query(ctx, listHoldingLanes)
+// The lanes whose deliveries may wait without end: for a resume, or for a consumer. A consumer
+// cannot pull during the operator's hold, and after it has as long again to catch up.
+func (q *Queries) ListHoldingLanes(ctx context.Context, now time.Time) ([]ListHoldingLanesRow, error) {
+	rows, err := q.db.Query(ctx, listHoldingLanes, now)
 	if err != nil {
 		return nil, err
 	}

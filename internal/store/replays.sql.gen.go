@@ -36,7 +36,7 @@ func (q *Queries) CountReplaysOnDay(ctx context.Context, organizationID string, 
 }
 
 const getReplay = `-- name: GetReplay :one
-SELECT id, webhook_id, request_id, since, until, include_missed, status, selected, delivered, failed, cancelled, next_since, created_at, already_delivered, recovery FROM redial.replays WHERE id = $1
+SELECT id, webhook_id, request_id, since, until, include_missed, status, selected, delivered, failed, cancelled, next_since, created_at, already_delivered, recovery, mass_recovery_id FROM redial.replays WHERE id = $1
 `
 
 func (q *Queries) GetReplay(ctx context.Context, id string) (Replay, error) {
@@ -58,12 +58,13 @@ func (q *Queries) GetReplay(ctx context.Context, id string) (Replay, error) {
 		&i.CreatedAt,
 		&i.AlreadyDelivered,
 		&i.Recovery,
+		&i.MassRecoveryID,
 	)
 	return i, err
 }
 
 const getReplayByRequest = `-- name: GetReplayByRequest :one
-SELECT id, webhook_id, request_id, since, until, include_missed, status, selected, delivered, failed, cancelled, next_since, created_at, already_delivered, recovery FROM redial.replays WHERE webhook_id = $1 AND request_id = $2 AND request_id <> ''
+SELECT id, webhook_id, request_id, since, until, include_missed, status, selected, delivered, failed, cancelled, next_since, created_at, already_delivered, recovery, mass_recovery_id FROM redial.replays WHERE webhook_id = $1 AND request_id = $2 AND request_id <> ''
 `
 
 func (q *Queries) GetReplayByRequest(ctx context.Context, webhookID string, requestID string) (Replay, error) {
@@ -85,28 +86,30 @@ func (q *Queries) GetReplayByRequest(ctx context.Context, webhookID string, requ
 		&i.CreatedAt,
 		&i.AlreadyDelivered,
 		&i.Recovery,
+		&i.MassRecoveryID,
 	)
 	return i, err
 }
 
 const insertReplay = `-- name: InsertReplay :one
-INSERT INTO redial.replays (id, webhook_id, request_id, since, until, include_missed, recovery, status, selected, next_since, created_at)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
-RETURNING id, webhook_id, request_id, since, until, include_missed, status, selected, delivered, failed, cancelled, next_since, created_at, already_delivered, recovery
+INSERT INTO redial.replays (id, webhook_id, request_id, since, until, include_missed, recovery, mass_recovery_id, status, selected, next_since, created_at)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
+RETURNING id, webhook_id, request_id, since, until, include_missed, status, selected, delivered, failed, cancelled, next_since, created_at, already_delivered, recovery, mass_recovery_id
 `
 
 type InsertReplayParams struct {
-	ID            string
-	WebhookID     string
-	RequestID     string
-	Since         time.Time
-	Until         time.Time
-	IncludeMissed bool
-	Recovery      bool
-	Status        webhook.ReplayStatus
-	Selected      int32
-	NextSince     *time.Time
-	CreatedAt     time.Time
+	ID             string
+	WebhookID      string
+	RequestID      string
+	Since          time.Time
+	Until          time.Time
+	IncludeMissed  bool
+	Recovery       bool
+	MassRecoveryID string
+	Status         webhook.ReplayStatus
+	Selected       int32
+	NextSince      *time.Time
+	CreatedAt      time.Time
 }
 
 func (q *Queries) InsertReplay(ctx context.Context, arg InsertReplayParams) (Replay, error) {
@@ -118,6 +121,7 @@ func (q *Queries) InsertReplay(ctx context.Context, arg InsertReplayParams) (Rep
 		arg.Until,
 		arg.IncludeMissed,
 		arg.Recovery,
+		arg.MassRecoveryID,
 		arg.Status,
 		arg.Selected,
 		arg.NextSince,
@@ -140,52 +144,62 @@ func (q *Queries) InsertReplay(ctx context.Context, arg InsertReplayParams) (Rep
 		&i.CreatedAt,
 		&i.AlreadyDelivered,
 		&i.Recovery,
+		&i.MassRecoveryID,
 	)
 	return i, err
 }
 
 const listFailedEvents = `-- name: ListFailedEvents :many
-SELECT a.event_id, a.attempted_at AS at
+SELECT a.id, a.event_id, a.attempted_at
 FROM redial.attempts a
-WHERE a.webhook_id = $1 AND a.outstanding AND a.id >= $2 AND a.id < $3
+WHERE a.webhook_id = $1 AND a.outstanding AND a.id >= $2 AND a.id > $3 AND a.id < $4
   AND (
       SELECT bool_and(other.id >= a.id OR other.id < $2) FROM redial.attempts other
       WHERE (other.event_id, other.webhook_id) BETWEEN (a.event_id, a.webhook_id) AND (a.event_id, a.webhook_id)
   )
   AND NOT (
       SELECT bool_or(d.status = 'delivered' OR (
-          d.status = 'pending' AND d.trigger = 'replay' AND (d.replay_id = '' OR d.replay_id = ANY($4::text[]))
+          d.status = 'pending' AND d.trigger = 'replay' AND (d.replay_id = '' OR d.replay_id = ANY($5::text[]))
       ))
       FROM redial.deliveries d
       WHERE (d.event_id, d.webhook_id) BETWEEN (a.event_id, a.webhook_id) AND (a.event_id, a.webhook_id)
   )
   AND NOT (SELECT e.withdrawn FROM redial.events e WHERE e.id BETWEEN a.event_id AND a.event_id ORDER BY e.id LIMIT 1)
+  AND (a.event_id < $6::text OR (
+      SELECT s.outstanding FROM redial.skips s WHERE (s.event_id, s.webhook_id) BETWEEN (a.event_id, a.webhook_id) AND (a.event_id, a.webhook_id)
+  ) IS NOT TRUE)
 ORDER BY a.id
-LIMIT $5
+LIMIT $7
 `
 
 type ListFailedEventsParams struct {
 	WebhookID      string
 	FromID         string
+	After          string
 	Before         string
 	RunningReplays []string
+	SkippedFrom    string
 	MaxRows        int32
 }
 
 type ListFailedEventsRow struct {
-	EventID string
-	At      time.Time
+	ID          string
+	EventID     string
+	AttemptedAt time.Time
 }
 
 // The events with a failed attempt in a range that the webhook has not acknowledged
 // and that no replay is about to send, by their earliest such attempt. It reads in
-// that order and stops at the limit.
+// that order and stops at the limit. It leaves to ListSkippedEvents those that a pause
+// skipped, from the event id skipped_from on.
 func (q *Queries) ListFailedEvents(ctx context.Context, arg ListFailedEventsParams) ([]ListFailedEventsRow, error) {
 	rows, err := q.db.Query(ctx, listFailedEvents,
 		arg.WebhookID,
 		arg.FromID,
+		arg.After,
 		arg.Before,
 		arg.RunningReplays,
+		arg.SkippedFrom,
 		arg.MaxRows,
 	)
 	if err != nil {
@@ -195,7 +209,7 @@ func (q *Queries) ListFailedEvents(ctx context.Context, arg ListFailedEventsPara
 	var items []ListFailedEventsRow
 	for rows.Next() {
 		var i ListFailedEventsRow
-		if err := rows.Scan(&i.EventID, &i.At); err != nil {
+		if err := rows.Scan(&i.ID, &i.EventID, &i.AttemptedAt); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -308,7 +322,7 @@ func (q *Queries) ListPauses(ctx context.Context, webhookID string, keptSince ti
 }
 
 const listReplays = `-- name: ListReplays :many
-SELECT id, webhook_id, request_id, since, until, include_missed, status, selected, delivered, failed, cancelled, next_since, created_at, already_delivered, recovery FROM redial.replays WHERE webhook_id = $1 AND id < $2 AND NOT (recovery AND selected = 0) ORDER BY id DESC LIMIT $3
+SELECT id, webhook_id, request_id, since, until, include_missed, status, selected, delivered, failed, cancelled, next_since, created_at, already_delivered, recovery, mass_recovery_id FROM redial.replays WHERE webhook_id = $1 AND id < $2 AND NOT (recovery AND selected = 0) ORDER BY id DESC LIMIT $3
 `
 
 type ListReplaysParams struct {
@@ -343,6 +357,7 @@ func (q *Queries) ListReplays(ctx context.Context, arg ListReplaysParams) ([]Rep
 			&i.CreatedAt,
 			&i.AlreadyDelivered,
 			&i.Recovery,
+			&i.MassRecoveryID,
 		); err != nil {
 			return nil, err
 		}
@@ -369,7 +384,7 @@ const listSkippedEvents = `-- name: ListSkippedEvents :many
 SELECT s.event_id, e.created_at AS at
 FROM redial.skips s,
 LATERAL (SELECT ev.created_at, ev.withdrawn FROM redial.events ev WHERE ev.id BETWEEN s.event_id AND s.event_id ORDER BY ev.id LIMIT 1) e
-WHERE s.webhook_id = $1 AND s.outstanding AND s.event_id >= $2 AND NOT e.withdrawn
+WHERE s.webhook_id = $1 AND s.outstanding AND s.event_id > $2 AND NOT e.withdrawn
   AND (
       SELECT bool_or(d.status = 'delivered' OR (
           d.status = 'pending' AND d.trigger = 'replay' AND (d.replay_id = '' OR d.replay_id = ANY($3::text[]))
@@ -383,7 +398,7 @@ LIMIT $4
 
 type ListSkippedEventsParams struct {
 	WebhookID      string
-	FromID         string
+	After          string
 	RunningReplays []string
 	MaxRows        int32
 }
@@ -398,7 +413,7 @@ type ListSkippedEventsRow struct {
 func (q *Queries) ListSkippedEvents(ctx context.Context, arg ListSkippedEventsParams) ([]ListSkippedEventsRow, error) {
 	rows, err := q.db.Query(ctx, listSkippedEvents,
 		arg.WebhookID,
-		arg.FromID,
+		arg.After,
 		arg.RunningReplays,
 		arg.MaxRows,
 	)

@@ -8,6 +8,8 @@ package store
 import (
 	"context"
 	"time"
+
+	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
 const getLoad = `-- name: GetLoad :one
@@ -16,7 +18,9 @@ SELECT coalesce(sum(pending), 0)::bigint AS pending,
        count(*) FILTER (WHERE status = 'active') AS active,
        count(*) FILTER (WHERE status = 'degraded') AS degraded,
        count(*) FILTER (WHERE status = 'paused') AS paused,
-       coalesce(min(redial.oldest_due_at(webhook_id)) FILTER (WHERE waiting > 0 AND status <> 'paused' AND NOT pull), '0001-01-01Z')::timestamptz AS oldest_due_at,
+       coalesce(min(redial.oldest_due_at(webhook_id)) FILTER (WHERE waiting > 0 AND status <> 'paused' AND NOT pull AND NOT EXISTS (
+           SELECT FROM redial.holds_in_place h WHERE h.organization_id IN ('', lanes.organization_id)
+       )), '0001-01-01Z')::timestamptz AS oldest_due_at,
        (SELECT count(*) FROM redial.outbox) AS outbox,
        coalesce((SELECT now() - x.queued_at FROM redial.outbox x ORDER BY x.id LIMIT 1), '0')::interval AS outbox_age
 FROM redial.lanes
@@ -33,7 +37,7 @@ type GetLoadRow struct {
 	OutboxAge   time.Duration
 }
 
-// What waits for a resume or for a pull is not late, so it has no age here. What a
+// What waits for a resume, a release or a pull is not late, so it has no age here. What a
 // consumer holds is no request in flight.
 func (q *Queries) GetLoad(ctx context.Context) (GetLoadRow, error) {
 	row := q.db.QueryRow(ctx, getLoad)
@@ -52,15 +56,35 @@ func (q *Queries) GetLoad(ctx context.Context) (GetLoadRow, error) {
 }
 
 const listBacklogs = `-- name: ListBacklogs :many
-SELECT l.webhook_id, l.organization_id, l.max_in_flight, l.window_size, l.in_flight, l.waiting, l.pending, l.front, l.rate_limit, l.tokens, l.refilled_at, l.wake_at, l.hour, l.hour_delivered, l.hour_failed, l.hour_duration_ms, l.status, l.pause_reason, l.epoch, l.created_at, l.last_success_at, l.paused_at, l.resumed_at, l.failing_since, l.last_failed_at, l.failed_deliveries, l.last_failure, l.last_status_code, l.notices, l.front_id, l.replay_front, l.replay_front_id, l.pull, coalesce(due.at, '0001-01-01Z')::timestamptz AS oldest_due_at
-FROM redial.lanes l, LATERAL (SELECT redial.oldest_due_at(l.webhook_id) AS at OFFSET 0) due
-WHERE l.pending > 0 AND ($1::text = '' OR l.organization_id = $1)
-ORDER BY due.at NULLS LAST, l.pending DESC, l.webhook_id
-LIMIT $3 OFFSET $2::bigint
+WITH RECURSIVE waiting (id) AS (
+    SELECT min(d.webhook_id) FROM redial.deliveries d WHERE d.stage = 'waiting'
+    UNION ALL
+    SELECT (SELECT min(d.webhook_id) FROM redial.deliveries d WHERE d.stage = 'waiting' AND d.webhook_id > w.id) FROM waiting w WHERE w.id IS NOT NULL
+), blocked (id) AS (
+    SELECT min(d.webhook_id) FROM redial.deliveries d WHERE d.stage = 'blocked'
+    UNION ALL
+    SELECT (SELECT min(d.webhook_id) FROM redial.deliveries d WHERE d.stage = 'blocked' AND d.webhook_id > b.id) FROM blocked b WHERE b.id IS NOT NULL
+)
+SELECT l.webhook_id, l.organization_id, l.max_in_flight, l.window_size, l.in_flight, l.waiting, l.pending, l.front, l.rate_limit, l.tokens, l.refilled_at, l.wake_at, l.hour, l.hour_delivered, l.hour_failed, l.hour_duration_ms, l.status, l.pause_reason, l.epoch, l.created_at, l.last_success_at, l.paused_at, l.resumed_at, l.failing_since, l.last_failed_at, l.failed_deliveries, l.last_failure, l.last_status_code, l.notices, l.front_id, l.replay_front, l.replay_front_id, l.pull, coalesce(due.at, '0001-01-01Z')::timestamptz AS oldest_due_at, count(*) OVER () AS total
+FROM redial.lanes l, LATERAL (SELECT CASE WHEN l.pending > 0 THEN redial.oldest_due_at(l.webhook_id) END AS at OFFSET 0) due
+WHERE ($1::text = '' OR l.organization_id = $1) AND CASE $2::text
+    WHEN 'failing' THEN l.status = 'degraded'
+    WHEN 'paused' THEN l.status = 'paused'
+    WHEN 'behind' THEN l.status <> 'paused' AND due.at IS NOT NULL AND (
+        $1::text <> '' OR l.webhook_id = ANY(ARRAY(SELECT w.id FROM waiting w UNION SELECT b.id FROM blocked b))
+    )
+    WHEN 'any' THEN l.pending > 0 OR l.status <> 'active'
+    ELSE l.pending > 0
+END
+ORDER BY CASE WHEN $2::text NOT IN ('failing', 'paused') THEN due.at END NULLS LAST,
+         CASE WHEN $2::text NOT IN ('failing', 'paused') THEN l.pending END DESC,
+         coalesce(l.paused_at, l.failing_since) DESC NULLS LAST, l.webhook_id
+LIMIT $4 OFFSET $3::bigint
 `
 
 type ListBacklogsParams struct {
 	OrganizationID string
+	State          string
 	Skipped        int64
 	MaxRows        int32
 }
@@ -68,10 +92,18 @@ type ListBacklogsParams struct {
 type ListBacklogsRow struct {
 	Lane        Lane
 	OldestDueAt time.Time
+	Total       int64
 }
 
+// A lane's counts are in no index. So for the state 'behind' it steps from webhook to webhook
+// through the indexes of waiting and blocked deliveries, and never meets an idle lane.
 func (q *Queries) ListBacklogs(ctx context.Context, arg ListBacklogsParams) ([]ListBacklogsRow, error) {
-	rows, err := q.db.Query(ctx, listBacklogs, arg.OrganizationID, arg.Skipped, arg.MaxRows)
+	rows, err := q.db.Query(ctx, listBacklogs,
+		arg.OrganizationID,
+		arg.State,
+		arg.Skipped,
+		arg.MaxRows,
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -114,6 +146,7 @@ func (q *Queries) ListBacklogs(ctx context.Context, arg ListBacklogsParams) ([]L
 			&i.Lane.ReplayFrontID,
 			&i.Lane.Pull,
 			&i.OldestDueAt,
+			&i.Total,
 		); err != nil {
 			return nil, err
 		}
@@ -164,6 +197,46 @@ func (q *Queries) ListHours(ctx context.Context, arg ListHoursParams) ([]ListHou
 			&i.Delivered,
 			&i.Failed,
 			&i.DurationMs,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const listWebhookLabels = `-- name: ListWebhookLabels :many
+SELECT w.id, w.kind, w.url, w.description, (SELECT o.name FROM redial.organizations o WHERE o.id = w.organization_id) AS organization_name
+FROM redial.webhooks w
+WHERE w.id = ANY($1::text[])
+`
+
+type ListWebhookLabelsRow struct {
+	ID               string
+	Kind             webhook.Kind
+	URL              string
+	Description      string
+	OrganizationName string
+}
+
+func (q *Queries) ListWebhookLabels(ctx context.Context, ids []string) ([]ListWebhookLabelsRow, error) {
+	rows, err := q.db.Query(ctx, listWebhookLabels, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ListWebhookLabelsRow
+	for rows.Next() {
+		var i ListWebhookLabelsRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.Kind,
+			&i.URL,
+			&i.Description,
+			&i.OrganizationName,
 		); err != nil {
 			return nil, err
 		}

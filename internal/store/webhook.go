@@ -38,6 +38,8 @@ func (w Webhook) Domain(l Lane) (webhook.Webhook, error) {
 		PauseReason:    l.PauseReason,
 		FailingSince:   l.FailingSince,
 		LastSuccessAt:  l.LastSuccessAt,
+		LastFailure:    l.LastFailure,
+		LastStatusCode: l.LastStatusCode,
 	}, err
 }
 

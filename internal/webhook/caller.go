@@ -58,6 +58,7 @@ type Caller struct {
 	OrganizationName string
 	Retention        time.Duration
 	DailyReplayQuota int32
+	Held             bool // A [Hold] covers the organization. It is looked up only for a portal token.
 }
 
 // Actor returns what the audit log calls the caller.

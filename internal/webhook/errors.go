@@ -25,6 +25,7 @@ type Reason string
 const (
 	ReasonReplayQuotaExceeded  Reason = "WebhookReplayQuotaExceeded"
 	ReasonPaused               Reason = "WebhookPaused"
+	ReasonHeld                 Reason = "SendingHeld"
 	ReasonWithdrawn            Reason = "EventWithdrawn"
 	ReasonTooManySecrets       Reason = "WebhookTooManySecrets"
 	ReasonIdempotencyKeyReused Reason = "IdempotencyKeyReused"

@@ -25,6 +25,7 @@ const (
 	DeliveryID IDKind = "dlv_"
 	AttemptID  IDKind = "att_"
 	ReplayID   IDKind = "rpl_"
+	RecoveryID IDKind = "rcv_"
 	KeyID      IDKind = "key_"
 	AuditID    IDKind = "aud_"
 )

@@ -33,6 +33,7 @@ type Replay struct {
 	NextSince     *time.Time // Set if the window held more than one replay covers.
 	CreatedAt     time.Time
 
-	AlreadyDelivered int32 // The part of Cancelled that another delivery got through first.
-	Recovery         bool  // It sends all that the webhook is owed, and not a window.
+	AlreadyDelivered int32  // The part of Cancelled that another delivery got through first.
+	Recovery         bool   // It sends all that the webhook is owed, and not a window.
+	MassRecoveryID   string // Set if it is part of the recovery of many webhooks.
 }

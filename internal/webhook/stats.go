@@ -25,6 +25,7 @@ type Limit string
 
 // The limits.
 const (
+	LimitHold     Limit = "hold"
 	LimitWindow   Limit = "window"
 	LimitRate     Limit = "rate"
 	LimitOrdering Limit = "ordering"
@@ -32,16 +33,25 @@ const (
 	LimitConsumer Limit = "consumer" // Of a pull webhook: it has not asked for them.
 )
 
-// A Backlog describes a webhook that has pending deliveries.
+// A BacklogState chooses the webhooks in a list of backlogs. The API names the states.
+type BacklogState string
+
+// A Backlog describes a webhook that has pending deliveries, or is failing or paused.
 type Backlog struct {
-	Rank           int64 // From 1, for the worst.
-	WebhookID      string
-	OrganizationID string
-	Pending        int64
-	OldestDueAt    *time.Time // Nil if none is kept waiting.
-	LimitedBy      Limit
-	LastFailure    FailureReason
-	LastStatusCode int32
+	Rank, Total int64 // Its place in the list, from 1, and the list's length.
+
+	WebhookID        string
+	OrganizationID   string
+	OrganizationName string
+	Kind             Kind
+	URL              string
+	Description      string
+	Health           Health
+	PausedBy         string
+
+	Pending     int64
+	OldestDueAt time.Time // Zero if none is kept waiting.
+	LimitedBy   Limit
 }
 
 // A Load is the work that all nodes together have before them.
@@ -50,6 +60,8 @@ type Load struct {
 	InFlight    int64
 	Outbox      int64
 	OutboxAge   time.Duration // How long the outbox's first event has waited.
-	OldestDueAt time.Time     // Among webhooks that are not paused; zero if none is kept waiting.
+	OldestDueAt time.Time     // Among webhooks that are neither paused nor held; zero if none is kept waiting.
 	Webhooks    map[Status]int64
+
+	HoldOnAll, HoldsOnOrganizations Holds
 }

@@ -24,17 +24,26 @@ func ParseSubscriptions(typed []string) ([]string, error) {
 	}
 	var subscriptions []string
 	for i, s := range typed {
-		s = strings.TrimSpace(s)
-		if len(s) > maxSubscriptionLength || !subscriptionForm.MatchString(s) {
-			return nil, Invalid(fmt.Sprintf("events[%d]", i),
-				"%.64q must be a type such as invoice.paid, a prefix that ends in .* or :* or /*, or * alone, in at most %d characters",
-				s, maxSubscriptionLength)
+		s, err := ParseSubscription(fmt.Sprintf("events[%d]", i), s)
+		if err != nil {
+			return nil, err
 		}
 		if !slices.Contains(subscriptions, s) {
 			subscriptions = append(subscriptions, s)
 		}
 	}
 	return subscriptions, nil
+}
+
+// ParseSubscription checks and trims the one subscription that a field holds.
+func ParseSubscription(field, typed string) (string, error) {
+	s := strings.TrimSpace(typed)
+	if len(s) > maxSubscriptionLength || !subscriptionForm.MatchString(s) {
+		return "", Invalid(field,
+			"%.64q must be a type such as invoice.paid, a prefix that ends in .* or :* or /*, or * alone, in at most %d characters",
+			s, maxSubscriptionLength)
+	}
+	return s, nil
 }
 
 // SubscriptionsTo returns every subscription that matches an event type, from the

@@ -49,6 +49,9 @@ type Webhook struct {
 	PausedAt       *time.Time
 	FailingSince   *time.Time
 	LastSuccessAt  *time.Time
+	LastFailure    FailureReason // Of the latest attempt in its failure streak.
+	LastStatusCode int32
+	Stoppage
 }
 
 // Settings are those settings of a webhook that have no field in [Webhook] and no column

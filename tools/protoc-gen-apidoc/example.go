@@ -33,6 +33,10 @@ var samples = map[string]any{
 	"EraseEventsRequest.dry_run":        true,
 	"WithdrawEventsRequest.event_ids":   []string{"evt_" + sampleID},
 	"WithdrawEventsRequest.dry_run":     true,
+	"RecoverWebhooksRequest.since":      "2026-03-01T09:00:00Z",
+	"RecoverWebhooksRequest.dry_run":    true,
+	"HoldSendingRequest.reason":         "a bad deploy",
+	"HoldSendingRequest.dry_run":        true,
 }
 
 // exampleOf returns a short request that is valid as it stands, but for its made-up ids.

@@ -23,7 +23,7 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// A webhook that is behind.
+// A webhook that has pending deliveries, or is failing or paused.
 type Backlog struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The webhook's id.
@@ -35,15 +35,33 @@ type Backlog struct {
 	// When the delivery that has waited longest for its turn fell due. Unset if all
 	// are in flight or waiting for a retry's time.
 	OldestDueAt *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=oldest_due_at,json=oldestDueAt,proto3" json:"oldest_due_at,omitempty"`
-	// What keeps due deliveries waiting: `window`, `rate`, `ordering`, `pause` or
+	// What keeps due deliveries waiting: `window`, `rate`, `ordering`, `pause`, `hold` or
 	// `consumer`. Empty if none is waiting.
 	LimitedBy string `protobuf:"bytes,5,opt,name=limited_by,json=limitedBy,proto3" json:"limited_by,omitempty"`
 	// The `failure_reason` of the latest attempt in its failure streak, if it has one.
 	LastFailure string `protobuf:"bytes,6,opt,name=last_failure,json=lastFailure,proto3" json:"last_failure,omitempty"`
 	// That attempt's HTTP status, or 0 if there was no answer.
 	LastStatusCode int32 `protobuf:"varint,7,opt,name=last_status_code,json=lastStatusCode,proto3" json:"last_status_code,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// The webhook's status: `active`, `degraded` or `paused`.
+	Status string `protobuf:"bytes,8,opt,name=status,proto3" json:"status,omitempty"`
+	// When its failure streak began; unset if it has none.
+	FailingSince *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=failing_since,json=failingSince,proto3" json:"failing_since,omitempty"`
+	// When it was paused; unset unless it is.
+	PausedAt *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=paused_at,json=pausedAt,proto3" json:"paused_at,omitempty"`
+	// Why it is paused: `manual`, or `failing` if a pause rule was met.
+	PauseReason string `protobuf:"bytes,11,opt,name=pause_reason,json=pauseReason,proto3" json:"pause_reason,omitempty"`
+	// Who made a `manual` pause, as the audit log names them. Empty if the log does not say.
+	PausedBy string `protobuf:"bytes,12,opt,name=paused_by,json=pausedBy,proto3" json:"paused_by,omitempty"`
+	// The name of its organization.
+	OrganizationName string `protobuf:"bytes,13,opt,name=organization_name,json=organizationName,proto3" json:"organization_name,omitempty"`
+	// Its kind: `http`, `pull`, `sqs` or `kafka`.
+	Kind string `protobuf:"bytes,14,opt,name=kind,proto3" json:"kind,omitempty"`
+	// Its URL, if its kind is `http`. A password in it reads `********`.
+	Url string `protobuf:"bytes,15,opt,name=url,proto3" json:"url,omitempty"`
+	// Its description.
+	Description   string `protobuf:"bytes,16,opt,name=description,proto3" json:"description,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Backlog) Reset() {
@@ -125,6 +143,69 @@ func (x *Backlog) GetLastStatusCode() int32 {
 	return 0
 }
 
+func (x *Backlog) GetStatus() string {
+	if x != nil {
+		return x.Status
+	}
+	return ""
+}
+
+func (x *Backlog) GetFailingSince() *timestamppb.Timestamp {
+	if x != nil {
+		return x.FailingSince
+	}
+	return nil
+}
+
+func (x *Backlog) GetPausedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.PausedAt
+	}
+	return nil
+}
+
+func (x *Backlog) GetPauseReason() string {
+	if x != nil {
+		return x.PauseReason
+	}
+	return ""
+}
+
+func (x *Backlog) GetPausedBy() string {
+	if x != nil {
+		return x.PausedBy
+	}
+	return ""
+}
+
+func (x *Backlog) GetOrganizationName() string {
+	if x != nil {
+		return x.OrganizationName
+	}
+	return ""
+}
+
+func (x *Backlog) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *Backlog) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
+func (x *Backlog) GetDescription() string {
+	if x != nil {
+		return x.Description
+	}
+	return ""
+}
+
 // Asks for a page of backlogs.
 type ListBacklogsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -133,7 +214,12 @@ type ListBacklogsRequest struct {
 	// The most rows to return; 0 means 50. A page also stops at 4 MiB.
 	PageSize int32 `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	// The previous page's `next_page_token`; empty for the first page.
-	PageToken     string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	PageToken string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Which webhooks to list. Empty means those with pending deliveries. `failing` means
+	// the degraded ones; `paused` the paused ones; `behind` those that are not paused and
+	// keep a due delivery waiting; and `any` all of these. The cost of `failing`, `paused`
+	// and `behind` does not grow with the number of other webhooks.
+	State         string `protobuf:"bytes,4,opt,name=state,proto3" json:"state,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -189,13 +275,23 @@ func (x *ListBacklogsRequest) GetPageToken() string {
 	return ""
 }
 
+func (x *ListBacklogsRequest) GetState() string {
+	if x != nil {
+		return x.State
+	}
+	return ""
+}
+
 // Holds a page of backlogs.
 type ListBacklogsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Worst first.
+	// For `failing` and `paused`, the latest to become so is first. Otherwise the first
+	// is the one that has kept a due delivery waiting longest.
 	Backlogs []*Backlog `protobuf:"bytes,1,rep,name=backlogs,proto3" json:"backlogs,omitempty"`
 	// Asks for the next page; empty on the last one.
 	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// How many there are on all pages together.
+	Total         int32 `protobuf:"varint,3,opt,name=total,proto3" json:"total,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -242,6 +338,13 @@ func (x *ListBacklogsResponse) GetNextPageToken() string {
 		return x.NextPageToken
 	}
 	return ""
+}
+
+func (x *ListBacklogsResponse) GetTotal() int32 {
+	if x != nil {
+		return x.Total
+	}
+	return 0
 }
 
 // Describes an outage. The window is compared with the time of the failed attempt,
@@ -373,12 +476,398 @@ func (x *RetryDeliveriesResponse) GetCount() int32 {
 	return 0
 }
 
+// Describes an outage that paused webhooks. The window is compared with the time of the
+// pause, and includes both its ends.
+type RecoverWebhooksRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// When the outage began.
+	Since *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=since,proto3" json:"since,omitempty"`
+	// When it ended. The default is now, and a later time counts as now.
+	Until *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=until,proto3" json:"until,omitempty"`
+	// Only this organization's. Empty means all.
+	OrganizationId string `protobuf:"bytes,3,opt,name=organization_id,json=organizationId,proto3" json:"organization_id,omitempty"`
+	// Only counts, and changes nothing.
+	DryRun bool `protobuf:"varint,4,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	// The most webhooks to handle in this call, for a caller that shows progress; 0 means all.
+	PageSize int32 `protobuf:"varint,5,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// The previous call's `next_page_token`; empty for the first call.
+	PageToken     string `protobuf:"bytes,6,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RecoverWebhooksRequest) Reset() {
+	*x = RecoverWebhooksRequest{}
+	mi := &file_redial_v1_operations_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RecoverWebhooksRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RecoverWebhooksRequest) ProtoMessage() {}
+
+func (x *RecoverWebhooksRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_redial_v1_operations_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RecoverWebhooksRequest.ProtoReflect.Descriptor instead.
+func (*RecoverWebhooksRequest) Descriptor() ([]byte, []int) {
+	return file_redial_v1_operations_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *RecoverWebhooksRequest) GetSince() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Since
+	}
+	return nil
+}
+
+func (x *RecoverWebhooksRequest) GetUntil() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Until
+	}
+	return nil
+}
+
+func (x *RecoverWebhooksRequest) GetOrganizationId() string {
+	if x != nil {
+		return x.OrganizationId
+	}
+	return ""
+}
+
+func (x *RecoverWebhooksRequest) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
+	}
+	return false
+}
+
+func (x *RecoverWebhooksRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *RecoverWebhooksRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+// Says what this call recovered.
+type RecoverWebhooksResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The webhooks that were resumed.
+	WebhookCount int32 `protobuf:"varint,1,opt,name=webhook_count,json=webhookCount,proto3" json:"webhook_count,omitempty"`
+	// The deliveries that were queued for them.
+	Count int32 `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
+	// The first 1,000 of those webhooks, each with its part of `count`.
+	Webhooks []*WebhookCount `protobuf:"bytes,3,rep,name=webhooks,proto3" json:"webhooks,omitempty"`
+	// Names the recovery, with all its pages, for GetRecoveryProgress. Empty on a dry
+	// run, and until something has been queued.
+	RecoveryId string `protobuf:"bytes,4,opt,name=recovery_id,json=recoveryId,proto3" json:"recovery_id,omitempty"`
+	// Asks for the next webhooks to be recovered; empty if none is left.
+	NextPageToken string `protobuf:"bytes,5,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RecoverWebhooksResponse) Reset() {
+	*x = RecoverWebhooksResponse{}
+	mi := &file_redial_v1_operations_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RecoverWebhooksResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RecoverWebhooksResponse) ProtoMessage() {}
+
+func (x *RecoverWebhooksResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_redial_v1_operations_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RecoverWebhooksResponse.ProtoReflect.Descriptor instead.
+func (*RecoverWebhooksResponse) Descriptor() ([]byte, []int) {
+	return file_redial_v1_operations_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *RecoverWebhooksResponse) GetWebhookCount() int32 {
+	if x != nil {
+		return x.WebhookCount
+	}
+	return 0
+}
+
+func (x *RecoverWebhooksResponse) GetCount() int32 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *RecoverWebhooksResponse) GetWebhooks() []*WebhookCount {
+	if x != nil {
+		return x.Webhooks
+	}
+	return nil
+}
+
+func (x *RecoverWebhooksResponse) GetRecoveryId() string {
+	if x != nil {
+		return x.RecoveryId
+	}
+	return ""
+}
+
+func (x *RecoverWebhooksResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+// A number of events at one webhook.
+type WebhookCount struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The organization that owns the webhook.
+	OrganizationId string `protobuf:"bytes,1,opt,name=organization_id,json=organizationId,proto3" json:"organization_id,omitempty"`
+	// The webhook's id.
+	WebhookId string `protobuf:"bytes,2,opt,name=webhook_id,json=webhookId,proto3" json:"webhook_id,omitempty"`
+	// How many events.
+	Count         int32 `protobuf:"varint,3,opt,name=count,proto3" json:"count,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WebhookCount) Reset() {
+	*x = WebhookCount{}
+	mi := &file_redial_v1_operations_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WebhookCount) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WebhookCount) ProtoMessage() {}
+
+func (x *WebhookCount) ProtoReflect() protoreflect.Message {
+	mi := &file_redial_v1_operations_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WebhookCount.ProtoReflect.Descriptor instead.
+func (*WebhookCount) Descriptor() ([]byte, []int) {
+	return file_redial_v1_operations_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *WebhookCount) GetOrganizationId() string {
+	if x != nil {
+		return x.OrganizationId
+	}
+	return ""
+}
+
+func (x *WebhookCount) GetWebhookId() string {
+	if x != nil {
+		return x.WebhookId
+	}
+	return ""
+}
+
+func (x *WebhookCount) GetCount() int32 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+// Names a recovery of many webhooks.
+type GetRecoveryProgressRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The id that RecoverWebhooks gave.
+	RecoveryId    string `protobuf:"bytes,1,opt,name=recovery_id,json=recoveryId,proto3" json:"recovery_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetRecoveryProgressRequest) Reset() {
+	*x = GetRecoveryProgressRequest{}
+	mi := &file_redial_v1_operations_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetRecoveryProgressRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetRecoveryProgressRequest) ProtoMessage() {}
+
+func (x *GetRecoveryProgressRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_redial_v1_operations_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetRecoveryProgressRequest.ProtoReflect.Descriptor instead.
+func (*GetRecoveryProgressRequest) Descriptor() ([]byte, []int) {
+	return file_redial_v1_operations_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *GetRecoveryProgressRequest) GetRecoveryId() string {
+	if x != nil {
+		return x.RecoveryId
+	}
+	return ""
+}
+
+// Sums up a recovery's replays.
+type GetRecoveryProgressResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The webhooks for which it queued something.
+	WebhookCount int32 `protobuf:"varint,1,opt,name=webhook_count,json=webhookCount,proto3" json:"webhook_count,omitempty"`
+	// The deliveries that it queued.
+	Selected int32 `protobuf:"varint,2,opt,name=selected,proto3" json:"selected,omitempty"`
+	// How many of them the receivers accepted.
+	Delivered int32 `protobuf:"varint,3,opt,name=delivered,proto3" json:"delivered,omitempty"`
+	// How many of them failed again.
+	Failed int32 `protobuf:"varint,4,opt,name=failed,proto3" json:"failed,omitempty"`
+	// How many of them it did not send: they are `already_delivered`, or were withdrawn,
+	// or their replay was cancelled.
+	Cancelled int32 `protobuf:"varint,5,opt,name=cancelled,proto3" json:"cancelled,omitempty"`
+	// How many of the `cancelled` another delivery got through first.
+	AlreadyDelivered int32 `protobuf:"varint,6,opt,name=already_delivered,json=alreadyDelivered,proto3" json:"already_delivered,omitempty"`
+	// Whether none of its replays is still running.
+	Done          bool `protobuf:"varint,7,opt,name=done,proto3" json:"done,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetRecoveryProgressResponse) Reset() {
+	*x = GetRecoveryProgressResponse{}
+	mi := &file_redial_v1_operations_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetRecoveryProgressResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetRecoveryProgressResponse) ProtoMessage() {}
+
+func (x *GetRecoveryProgressResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_redial_v1_operations_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetRecoveryProgressResponse.ProtoReflect.Descriptor instead.
+func (*GetRecoveryProgressResponse) Descriptor() ([]byte, []int) {
+	return file_redial_v1_operations_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *GetRecoveryProgressResponse) GetWebhookCount() int32 {
+	if x != nil {
+		return x.WebhookCount
+	}
+	return 0
+}
+
+func (x *GetRecoveryProgressResponse) GetSelected() int32 {
+	if x != nil {
+		return x.Selected
+	}
+	return 0
+}
+
+func (x *GetRecoveryProgressResponse) GetDelivered() int32 {
+	if x != nil {
+		return x.Delivered
+	}
+	return 0
+}
+
+func (x *GetRecoveryProgressResponse) GetFailed() int32 {
+	if x != nil {
+		return x.Failed
+	}
+	return 0
+}
+
+func (x *GetRecoveryProgressResponse) GetCancelled() int32 {
+	if x != nil {
+		return x.Cancelled
+	}
+	return 0
+}
+
+func (x *GetRecoveryProgressResponse) GetAlreadyDelivered() int32 {
+	if x != nil {
+		return x.AlreadyDelivered
+	}
+	return 0
+}
+
+func (x *GetRecoveryProgressResponse) GetDone() bool {
+	if x != nil {
+		return x.Done
+	}
+	return false
+}
+
 // Names events to withdraw, either by id or by type and time of publishing.
 type WithdrawEventsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The events. An id that is not known fails the call before anything is changed.
 	EventIds []string `protobuf:"bytes,1,rep,name=event_ids,json=eventIds,proto3" json:"event_ids,omitempty"`
-	// Exactly this type.
+	// A type, or a pattern as in a subscription: `invoice.*`, or `*` for every type.
 	Type string `protobuf:"bytes,2,opt,name=type,proto3" json:"type,omitempty"`
 	// Published at or after this time.
 	Since *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=since,proto3" json:"since,omitempty"`
@@ -394,7 +883,7 @@ type WithdrawEventsRequest struct {
 
 func (x *WithdrawEventsRequest) Reset() {
 	*x = WithdrawEventsRequest{}
-	mi := &file_redial_v1_operations_proto_msgTypes[5]
+	mi := &file_redial_v1_operations_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -406,7 +895,7 @@ func (x *WithdrawEventsRequest) String() string {
 func (*WithdrawEventsRequest) ProtoMessage() {}
 
 func (x *WithdrawEventsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_operations_proto_msgTypes[5]
+	mi := &file_redial_v1_operations_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -419,7 +908,7 @@ func (x *WithdrawEventsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WithdrawEventsRequest.ProtoReflect.Descriptor instead.
 func (*WithdrawEventsRequest) Descriptor() ([]byte, []int) {
-	return file_redial_v1_operations_proto_rawDescGZIP(), []int{5}
+	return file_redial_v1_operations_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *WithdrawEventsRequest) GetEventIds() []string {
@@ -471,13 +960,18 @@ type WithdrawEventsResponse struct {
 	Count int32 `protobuf:"varint,1,opt,name=count,proto3" json:"count,omitempty"`
 	// How many of them some webhook had already acknowledged.
 	AlreadyDelivered int32 `protobuf:"varint,2,opt,name=already_delivered,json=alreadyDelivered,proto3" json:"already_delivered,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// The webhooks that have acknowledged some of them, by organization. It stops at
+	// 20,000; to see the others, ask about one organization at a time.
+	Reached []*WebhookCount `protobuf:"bytes,3,rep,name=reached,proto3" json:"reached,omitempty"`
+	// How many such webhooks there are.
+	ReachedCount  int32 `protobuf:"varint,4,opt,name=reached_count,json=reachedCount,proto3" json:"reached_count,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *WithdrawEventsResponse) Reset() {
 	*x = WithdrawEventsResponse{}
-	mi := &file_redial_v1_operations_proto_msgTypes[6]
+	mi := &file_redial_v1_operations_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -489,7 +983,7 @@ func (x *WithdrawEventsResponse) String() string {
 func (*WithdrawEventsResponse) ProtoMessage() {}
 
 func (x *WithdrawEventsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_operations_proto_msgTypes[6]
+	mi := &file_redial_v1_operations_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -502,7 +996,7 @@ func (x *WithdrawEventsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WithdrawEventsResponse.ProtoReflect.Descriptor instead.
 func (*WithdrawEventsResponse) Descriptor() ([]byte, []int) {
-	return file_redial_v1_operations_proto_rawDescGZIP(), []int{6}
+	return file_redial_v1_operations_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *WithdrawEventsResponse) GetCount() int32 {
@@ -515,6 +1009,20 @@ func (x *WithdrawEventsResponse) GetCount() int32 {
 func (x *WithdrawEventsResponse) GetAlreadyDelivered() int32 {
 	if x != nil {
 		return x.AlreadyDelivered
+	}
+	return 0
+}
+
+func (x *WithdrawEventsResponse) GetReached() []*WebhookCount {
+	if x != nil {
+		return x.Reached
+	}
+	return nil
+}
+
+func (x *WithdrawEventsResponse) GetReachedCount() int32 {
+	if x != nil {
+		return x.ReachedCount
 	}
 	return 0
 }
@@ -542,7 +1050,7 @@ type PreviewChangeRequest struct {
 
 func (x *PreviewChangeRequest) Reset() {
 	*x = PreviewChangeRequest{}
-	mi := &file_redial_v1_operations_proto_msgTypes[7]
+	mi := &file_redial_v1_operations_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -554,7 +1062,7 @@ func (x *PreviewChangeRequest) String() string {
 func (*PreviewChangeRequest) ProtoMessage() {}
 
 func (x *PreviewChangeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_operations_proto_msgTypes[7]
+	mi := &file_redial_v1_operations_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -567,7 +1075,7 @@ func (x *PreviewChangeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PreviewChangeRequest.ProtoReflect.Descriptor instead.
 func (*PreviewChangeRequest) Descriptor() ([]byte, []int) {
-	return file_redial_v1_operations_proto_rawDescGZIP(), []int{7}
+	return file_redial_v1_operations_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *PreviewChangeRequest) GetChange() isPreviewChangeRequest_Change {
@@ -705,7 +1213,7 @@ type PreviewChangeResponse struct {
 
 func (x *PreviewChangeResponse) Reset() {
 	*x = PreviewChangeResponse{}
-	mi := &file_redial_v1_operations_proto_msgTypes[8]
+	mi := &file_redial_v1_operations_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -717,7 +1225,7 @@ func (x *PreviewChangeResponse) String() string {
 func (*PreviewChangeResponse) ProtoMessage() {}
 
 func (x *PreviewChangeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_redial_v1_operations_proto_msgTypes[8]
+	mi := &file_redial_v1_operations_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -730,7 +1238,7 @@ func (x *PreviewChangeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PreviewChangeResponse.ProtoReflect.Descriptor instead.
 func (*PreviewChangeResponse) Descriptor() ([]byte, []int) {
-	return file_redial_v1_operations_proto_rawDescGZIP(), []int{8}
+	return file_redial_v1_operations_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *PreviewChangeResponse) GetResult() isPreviewChangeResponse_Result {
@@ -819,7 +1327,7 @@ var File_redial_v1_operations_proto protoreflect.FileDescriptor
 
 const file_redial_v1_operations_proto_rawDesc = "" +
 	"\n" +
-	"\x1aredial/v1/operations.proto\x12\tredial.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15redial/v1/audit.proto\x1a\x17redial/v1/erasure.proto\x1a\x15redial/v1/event.proto\x1a\x1credial/v1/organization.proto\x1a\x16redial/v1/policy.proto\x1a\x15redial/v1/rules.proto\x1a\x16redial/v1/search.proto\x1a\x17redial/v1/traffic.proto\x1a\x17redial/v1/webhook.proto\"\x97\x02\n" +
+	"\x1aredial/v1/operations.proto\x12\tredial.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15redial/v1/audit.proto\x1a\x17redial/v1/erasure.proto\x1a\x15redial/v1/event.proto\x1a\x14redial/v1/hold.proto\x1a\x1credial/v1/organization.proto\x1a\x16redial/v1/policy.proto\x1a\x16redial/v1/search.proto\x1a\x17redial/v1/traffic.proto\x1a\x17redial/v1/webhook.proto\"\xde\x04\n" +
 	"\aBacklog\x12\x1d\n" +
 	"\n" +
 	"webhook_id\x18\x01 \x01(\tR\twebhookId\x12'\n" +
@@ -829,16 +1337,28 @@ const file_redial_v1_operations_proto_rawDesc = "" +
 	"\n" +
 	"limited_by\x18\x05 \x01(\tR\tlimitedBy\x12!\n" +
 	"\flast_failure\x18\x06 \x01(\tR\vlastFailure\x12(\n" +
-	"\x10last_status_code\x18\a \x01(\x05R\x0elastStatusCode\"\x86\x01\n" +
+	"\x10last_status_code\x18\a \x01(\x05R\x0elastStatusCode\x12\x16\n" +
+	"\x06status\x18\b \x01(\tR\x06status\x12?\n" +
+	"\rfailing_since\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\ffailingSince\x127\n" +
+	"\tpaused_at\x18\n" +
+	" \x01(\v2\x1a.google.protobuf.TimestampR\bpausedAt\x12!\n" +
+	"\fpause_reason\x18\v \x01(\tR\vpauseReason\x12\x1b\n" +
+	"\tpaused_by\x18\f \x01(\tR\bpausedBy\x12+\n" +
+	"\x11organization_name\x18\r \x01(\tR\x10organizationName\x12\x12\n" +
+	"\x04kind\x18\x0e \x01(\tR\x04kind\x12\x10\n" +
+	"\x03url\x18\x0f \x01(\tR\x03url\x12 \n" +
+	"\vdescription\x18\x10 \x01(\tR\vdescription\"\xc4\x01\n" +
 	"\x13ListBacklogsRequest\x12'\n" +
 	"\x0forganization_id\x18\x01 \x01(\tR\x0eorganizationId\x12'\n" +
 	"\tpage_size\x18\x02 \x01(\x05B\n" +
 	"\xbaH\a\x1a\x05\x18\xe8\a(\x00R\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x03 \x01(\tR\tpageToken\"n\n" +
+	"page_token\x18\x03 \x01(\tR\tpageToken\x12<\n" +
+	"\x05state\x18\x04 \x01(\tB&\xbaH#\xd8\x01\x01r\x1eR\afailingR\x06pausedR\x06behindR\x03anyR\x05state\"\x84\x01\n" +
 	"\x14ListBacklogsResponse\x12.\n" +
 	"\bbacklogs\x18\x01 \x03(\v2\x12.redial.v1.BacklogR\bbacklogs\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x93\x03\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x14\n" +
+	"\x05total\x18\x03 \x01(\x05R\x05total\"\x93\x03\n" +
 	"\x16RetryDeliveriesRequest\x128\n" +
 	"\x05since\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampB\x06\xbaH\x03\xc8\x01\x01R\x05since\x120\n" +
 	"\x05until\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05until\x12'\n" +
@@ -847,18 +1367,52 @@ const file_redial_v1_operations_proto_rawDesc = "" +
 	"connectionR\x03tlsR\x0fblocked_addressR\x0eauthenticationR\ttransformR\vdestinationR\bconsumerR\rlease_expiredR\rfailureReason\x12\x17\n" +
 	"\adry_run\x18\x05 \x01(\bR\x06dryRun\"/\n" +
 	"\x17RetryDeliveriesResponse\x12\x14\n" +
-	"\x05count\x18\x01 \x01(\x05R\x05count\"\xb2\x04\n" +
+	"\x05count\x18\x01 \x01(\x05R\x05count\"\x8e\x02\n" +
+	"\x16RecoverWebhooksRequest\x128\n" +
+	"\x05since\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampB\x06\xbaH\x03\xc8\x01\x01R\x05since\x120\n" +
+	"\x05until\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05until\x12'\n" +
+	"\x0forganization_id\x18\x03 \x01(\tR\x0eorganizationId\x12\x17\n" +
+	"\adry_run\x18\x04 \x01(\bR\x06dryRun\x12'\n" +
+	"\tpage_size\x18\x05 \x01(\x05B\n" +
+	"\xbaH\a\x1a\x05\x18\xe8\a(\x00R\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x06 \x01(\tR\tpageToken\"\xd2\x01\n" +
+	"\x17RecoverWebhooksResponse\x12#\n" +
+	"\rwebhook_count\x18\x01 \x01(\x05R\fwebhookCount\x12\x14\n" +
+	"\x05count\x18\x02 \x01(\x05R\x05count\x123\n" +
+	"\bwebhooks\x18\x03 \x03(\v2\x17.redial.v1.WebhookCountR\bwebhooks\x12\x1f\n" +
+	"\vrecovery_id\x18\x04 \x01(\tR\n" +
+	"recoveryId\x12&\n" +
+	"\x0fnext_page_token\x18\x05 \x01(\tR\rnextPageToken\"l\n" +
+	"\fWebhookCount\x12'\n" +
+	"\x0forganization_id\x18\x01 \x01(\tR\x0eorganizationId\x12\x1d\n" +
+	"\n" +
+	"webhook_id\x18\x02 \x01(\tR\twebhookId\x12\x14\n" +
+	"\x05count\x18\x03 \x01(\x05R\x05count\"J\n" +
+	"\x1aGetRecoveryProgressRequest\x12,\n" +
+	"\vrecovery_id\x18\x01 \x01(\tB\v\xbaH\br\x06:\x04rcv_R\n" +
+	"recoveryId\"\xf3\x01\n" +
+	"\x1bGetRecoveryProgressResponse\x12#\n" +
+	"\rwebhook_count\x18\x01 \x01(\x05R\fwebhookCount\x12\x1a\n" +
+	"\bselected\x18\x02 \x01(\x05R\bselected\x12\x1c\n" +
+	"\tdelivered\x18\x03 \x01(\x05R\tdelivered\x12\x16\n" +
+	"\x06failed\x18\x04 \x01(\x05R\x06failed\x12\x1c\n" +
+	"\tcancelled\x18\x05 \x01(\x05R\tcancelled\x12+\n" +
+	"\x11already_delivered\x18\x06 \x01(\x05R\x10alreadyDelivered\x12\x12\n" +
+	"\x04done\x18\a \x01(\bR\x04done\"\xa4\x04\n" +
 	"\x15WithdrawEventsRequest\x120\n" +
-	"\tevent_ids\x18\x01 \x03(\tB\x13\xbaH\x10\x92\x01\r\x10\x90N\"\br\x06:\x04evt_R\beventIds\x12 \n" +
-	"\x04type\x18\x02 \x01(\tB\f\xbaH\t\xd8\x01\x01r\x04\xf0\xe7#\x01R\x04type\x120\n" +
+	"\tevent_ids\x18\x01 \x03(\tB\x13\xbaH\x10\x92\x01\r\x10\x90N\"\br\x06:\x04evt_R\beventIds\x12\x12\n" +
+	"\x04type\x18\x02 \x01(\tR\x04type\x120\n" +
 	"\x05since\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x120\n" +
 	"\x05until\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x05until\x12'\n" +
 	"\x0forganization_id\x18\x05 \x01(\tR\x0eorganizationId\x12\x17\n" +
 	"\adry_run\x18\x06 \x01(\bR\x06dryRun:\x9e\x02\xbaH\x9a\x02\x1a\x97\x02\n" +
-	"\tselection\x1a\x89\x02size(this.event_ids) > 0 ? (this.type != '' || has(this.since) || has(this.until) ? 'give either event_ids, or type with since and until, not both' : '') : this.type == '' || !has(this.since) || !has(this.until) ? 'give event_ids, or type with since and until' : ''\"[\n" +
+	"\tselection\x1a\x89\x02size(this.event_ids) > 0 ? (this.type != '' || has(this.since) || has(this.until) ? 'give either event_ids, or type with since and until, not both' : '') : this.type == '' || !has(this.since) || !has(this.until) ? 'give event_ids, or type with since and until' : ''\"\xb3\x01\n" +
 	"\x16WithdrawEventsResponse\x12\x14\n" +
 	"\x05count\x18\x01 \x01(\x05R\x05count\x12+\n" +
-	"\x11already_delivered\x18\x02 \x01(\x05R\x10alreadyDelivered\"\x8b\x04\n" +
+	"\x11already_delivered\x18\x02 \x01(\x05R\x10alreadyDelivered\x121\n" +
+	"\areached\x18\x03 \x03(\v2\x17.redial.v1.WebhookCountR\areached\x12#\n" +
+	"\rreached_count\x18\x04 \x01(\x05R\freachedCount\"\x8b\x04\n" +
 	"\x14PreviewChangeRequest\x12<\n" +
 	"\n" +
 	"put_policy\x18\x01 \x01(\v2\x1b.redial.v1.PutPolicyRequestH\x00R\tputPolicy\x12F\n" +
@@ -876,10 +1430,15 @@ const file_redial_v1_operations_proto_rawDesc = "" +
 	"\forganization\x18\x03 \x01(\v2\x17.redial.v1.OrganizationH\x00R\forganization\x12.\n" +
 	"\awebhook\x18\x04 \x01(\v2\x12.redial.v1.WebhookH\x00R\awebhook\x12\x1a\n" +
 	"\breplaced\x18\x05 \x03(\tR\breplacedB\b\n" +
-	"\x06result2\xb2\x05\n" +
+	"\x06result2\xe9\b\n" +
 	"\x11OperationsService\x12T\n" +
-	"\fListBacklogs\x12\x1e.redial.v1.ListBacklogsRequest\x1a\x1f.redial.v1.ListBacklogsResponse\"\x03\x90\x02\x01\x12X\n" +
-	"\x0fRetryDeliveries\x12!.redial.v1.RetryDeliveriesRequest\x1a\".redial.v1.RetryDeliveriesResponse\x12U\n" +
+	"\fListBacklogs\x12\x1e.redial.v1.ListBacklogsRequest\x1a\x1f.redial.v1.ListBacklogsResponse\"\x03\x90\x02\x01\x12L\n" +
+	"\vHoldSending\x12\x1d.redial.v1.HoldSendingRequest\x1a\x1e.redial.v1.HoldSendingResponse\x12U\n" +
+	"\x0eReleaseSending\x12 .redial.v1.ReleaseSendingRequest\x1a!.redial.v1.ReleaseSendingResponse\x12K\n" +
+	"\tListHolds\x12\x1b.redial.v1.ListHoldsRequest\x1a\x1c.redial.v1.ListHoldsResponse\"\x03\x90\x02\x01\x12X\n" +
+	"\x0fRetryDeliveries\x12!.redial.v1.RetryDeliveriesRequest\x1a\".redial.v1.RetryDeliveriesResponse\x12X\n" +
+	"\x0fRecoverWebhooks\x12!.redial.v1.RecoverWebhooksRequest\x1a\".redial.v1.RecoverWebhooksResponse\x12i\n" +
+	"\x13GetRecoveryProgress\x12%.redial.v1.GetRecoveryProgressRequest\x1a&.redial.v1.GetRecoveryProgressResponse\"\x03\x90\x02\x01\x12U\n" +
 	"\x0eWithdrawEvents\x12 .redial.v1.WithdrawEventsRequest\x1a!.redial.v1.WithdrawEventsResponse\x12L\n" +
 	"\vEraseEvents\x12\x1d.redial.v1.EraseEventsRequest\x1a\x1e.redial.v1.EraseEventsResponse\x12N\n" +
 	"\n" +
@@ -900,75 +1459,102 @@ func file_redial_v1_operations_proto_rawDescGZIP() []byte {
 	return file_redial_v1_operations_proto_rawDescData
 }
 
-var file_redial_v1_operations_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_redial_v1_operations_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_redial_v1_operations_proto_goTypes = []any{
-	(*Backlog)(nil),                   // 0: redial.v1.Backlog
-	(*ListBacklogsRequest)(nil),       // 1: redial.v1.ListBacklogsRequest
-	(*ListBacklogsResponse)(nil),      // 2: redial.v1.ListBacklogsResponse
-	(*RetryDeliveriesRequest)(nil),    // 3: redial.v1.RetryDeliveriesRequest
-	(*RetryDeliveriesResponse)(nil),   // 4: redial.v1.RetryDeliveriesResponse
-	(*WithdrawEventsRequest)(nil),     // 5: redial.v1.WithdrawEventsRequest
-	(*WithdrawEventsResponse)(nil),    // 6: redial.v1.WithdrawEventsResponse
-	(*PreviewChangeRequest)(nil),      // 7: redial.v1.PreviewChangeRequest
-	(*PreviewChangeResponse)(nil),     // 8: redial.v1.PreviewChangeResponse
-	(*timestamppb.Timestamp)(nil),     // 9: google.protobuf.Timestamp
-	(*PutPolicyRequest)(nil),          // 10: redial.v1.PutPolicyRequest
-	(*PutEventTypeRequest)(nil),       // 11: redial.v1.PutEventTypeRequest
-	(*CreateOrganizationRequest)(nil), // 12: redial.v1.CreateOrganizationRequest
-	(*UpdateOrganizationRequest)(nil), // 13: redial.v1.UpdateOrganizationRequest
-	(*CreateWebhookRequest)(nil),      // 14: redial.v1.CreateWebhookRequest
-	(*UpdateWebhookRequest)(nil),      // 15: redial.v1.UpdateWebhookRequest
-	(*Policy)(nil),                    // 16: redial.v1.Policy
-	(*EventType)(nil),                 // 17: redial.v1.EventType
-	(*Organization)(nil),              // 18: redial.v1.Organization
-	(*Webhook)(nil),                   // 19: redial.v1.Webhook
-	(*EraseEventsRequest)(nil),        // 20: redial.v1.EraseEventsRequest
-	(*GetTrafficRequest)(nil),         // 21: redial.v1.GetTrafficRequest
-	(*SearchRequest)(nil),             // 22: redial.v1.SearchRequest
-	(*ListAuditEntriesRequest)(nil),   // 23: redial.v1.ListAuditEntriesRequest
-	(*EraseEventsResponse)(nil),       // 24: redial.v1.EraseEventsResponse
-	(*GetTrafficResponse)(nil),        // 25: redial.v1.GetTrafficResponse
-	(*SearchResponse)(nil),            // 26: redial.v1.SearchResponse
-	(*ListAuditEntriesResponse)(nil),  // 27: redial.v1.ListAuditEntriesResponse
+	(*Backlog)(nil),                     // 0: redial.v1.Backlog
+	(*ListBacklogsRequest)(nil),         // 1: redial.v1.ListBacklogsRequest
+	(*ListBacklogsResponse)(nil),        // 2: redial.v1.ListBacklogsResponse
+	(*RetryDeliveriesRequest)(nil),      // 3: redial.v1.RetryDeliveriesRequest
+	(*RetryDeliveriesResponse)(nil),     // 4: redial.v1.RetryDeliveriesResponse
+	(*RecoverWebhooksRequest)(nil),      // 5: redial.v1.RecoverWebhooksRequest
+	(*RecoverWebhooksResponse)(nil),     // 6: redial.v1.RecoverWebhooksResponse
+	(*WebhookCount)(nil),                // 7: redial.v1.WebhookCount
+	(*GetRecoveryProgressRequest)(nil),  // 8: redial.v1.GetRecoveryProgressRequest
+	(*GetRecoveryProgressResponse)(nil), // 9: redial.v1.GetRecoveryProgressResponse
+	(*WithdrawEventsRequest)(nil),       // 10: redial.v1.WithdrawEventsRequest
+	(*WithdrawEventsResponse)(nil),      // 11: redial.v1.WithdrawEventsResponse
+	(*PreviewChangeRequest)(nil),        // 12: redial.v1.PreviewChangeRequest
+	(*PreviewChangeResponse)(nil),       // 13: redial.v1.PreviewChangeResponse
+	(*timestamppb.Timestamp)(nil),       // 14: google.protobuf.Timestamp
+	(*PutPolicyRequest)(nil),            // 15: redial.v1.PutPolicyRequest
+	(*PutEventTypeRequest)(nil),         // 16: redial.v1.PutEventTypeRequest
+	(*CreateOrganizationRequest)(nil),   // 17: redial.v1.CreateOrganizationRequest
+	(*UpdateOrganizationRequest)(nil),   // 18: redial.v1.UpdateOrganizationRequest
+	(*CreateWebhookRequest)(nil),        // 19: redial.v1.CreateWebhookRequest
+	(*UpdateWebhookRequest)(nil),        // 20: redial.v1.UpdateWebhookRequest
+	(*Policy)(nil),                      // 21: redial.v1.Policy
+	(*EventType)(nil),                   // 22: redial.v1.EventType
+	(*Organization)(nil),                // 23: redial.v1.Organization
+	(*Webhook)(nil),                     // 24: redial.v1.Webhook
+	(*HoldSendingRequest)(nil),          // 25: redial.v1.HoldSendingRequest
+	(*ReleaseSendingRequest)(nil),       // 26: redial.v1.ReleaseSendingRequest
+	(*ListHoldsRequest)(nil),            // 27: redial.v1.ListHoldsRequest
+	(*EraseEventsRequest)(nil),          // 28: redial.v1.EraseEventsRequest
+	(*GetTrafficRequest)(nil),           // 29: redial.v1.GetTrafficRequest
+	(*SearchRequest)(nil),               // 30: redial.v1.SearchRequest
+	(*ListAuditEntriesRequest)(nil),     // 31: redial.v1.ListAuditEntriesRequest
+	(*HoldSendingResponse)(nil),         // 32: redial.v1.HoldSendingResponse
+	(*ReleaseSendingResponse)(nil),      // 33: redial.v1.ReleaseSendingResponse
+	(*ListHoldsResponse)(nil),           // 34: redial.v1.ListHoldsResponse
+	(*EraseEventsResponse)(nil),         // 35: redial.v1.EraseEventsResponse
+	(*GetTrafficResponse)(nil),          // 36: redial.v1.GetTrafficResponse
+	(*SearchResponse)(nil),              // 37: redial.v1.SearchResponse
+	(*ListAuditEntriesResponse)(nil),    // 38: redial.v1.ListAuditEntriesResponse
 }
 var file_redial_v1_operations_proto_depIdxs = []int32{
-	9,  // 0: redial.v1.Backlog.oldest_due_at:type_name -> google.protobuf.Timestamp
-	0,  // 1: redial.v1.ListBacklogsResponse.backlogs:type_name -> redial.v1.Backlog
-	9,  // 2: redial.v1.RetryDeliveriesRequest.since:type_name -> google.protobuf.Timestamp
-	9,  // 3: redial.v1.RetryDeliveriesRequest.until:type_name -> google.protobuf.Timestamp
-	9,  // 4: redial.v1.WithdrawEventsRequest.since:type_name -> google.protobuf.Timestamp
-	9,  // 5: redial.v1.WithdrawEventsRequest.until:type_name -> google.protobuf.Timestamp
-	10, // 6: redial.v1.PreviewChangeRequest.put_policy:type_name -> redial.v1.PutPolicyRequest
-	11, // 7: redial.v1.PreviewChangeRequest.put_event_type:type_name -> redial.v1.PutEventTypeRequest
-	12, // 8: redial.v1.PreviewChangeRequest.create_organization:type_name -> redial.v1.CreateOrganizationRequest
-	13, // 9: redial.v1.PreviewChangeRequest.update_organization:type_name -> redial.v1.UpdateOrganizationRequest
-	14, // 10: redial.v1.PreviewChangeRequest.create_webhook:type_name -> redial.v1.CreateWebhookRequest
-	15, // 11: redial.v1.PreviewChangeRequest.update_webhook:type_name -> redial.v1.UpdateWebhookRequest
-	16, // 12: redial.v1.PreviewChangeResponse.policy:type_name -> redial.v1.Policy
-	17, // 13: redial.v1.PreviewChangeResponse.event_type:type_name -> redial.v1.EventType
-	18, // 14: redial.v1.PreviewChangeResponse.organization:type_name -> redial.v1.Organization
-	19, // 15: redial.v1.PreviewChangeResponse.webhook:type_name -> redial.v1.Webhook
-	1,  // 16: redial.v1.OperationsService.ListBacklogs:input_type -> redial.v1.ListBacklogsRequest
-	3,  // 17: redial.v1.OperationsService.RetryDeliveries:input_type -> redial.v1.RetryDeliveriesRequest
-	5,  // 18: redial.v1.OperationsService.WithdrawEvents:input_type -> redial.v1.WithdrawEventsRequest
-	20, // 19: redial.v1.OperationsService.EraseEvents:input_type -> redial.v1.EraseEventsRequest
-	21, // 20: redial.v1.OperationsService.GetTraffic:input_type -> redial.v1.GetTrafficRequest
-	22, // 21: redial.v1.OperationsService.Search:input_type -> redial.v1.SearchRequest
-	7,  // 22: redial.v1.OperationsService.PreviewChange:input_type -> redial.v1.PreviewChangeRequest
-	23, // 23: redial.v1.OperationsService.ListAuditEntries:input_type -> redial.v1.ListAuditEntriesRequest
-	2,  // 24: redial.v1.OperationsService.ListBacklogs:output_type -> redial.v1.ListBacklogsResponse
-	4,  // 25: redial.v1.OperationsService.RetryDeliveries:output_type -> redial.v1.RetryDeliveriesResponse
-	6,  // 26: redial.v1.OperationsService.WithdrawEvents:output_type -> redial.v1.WithdrawEventsResponse
-	24, // 27: redial.v1.OperationsService.EraseEvents:output_type -> redial.v1.EraseEventsResponse
-	25, // 28: redial.v1.OperationsService.GetTraffic:output_type -> redial.v1.GetTrafficResponse
-	26, // 29: redial.v1.OperationsService.Search:output_type -> redial.v1.SearchResponse
-	8,  // 30: redial.v1.OperationsService.PreviewChange:output_type -> redial.v1.PreviewChangeResponse
-	27, // 31: redial.v1.OperationsService.ListAuditEntries:output_type -> redial.v1.ListAuditEntriesResponse
-	24, // [24:32] is the sub-list for method output_type
-	16, // [16:24] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	14, // 0: redial.v1.Backlog.oldest_due_at:type_name -> google.protobuf.Timestamp
+	14, // 1: redial.v1.Backlog.failing_since:type_name -> google.protobuf.Timestamp
+	14, // 2: redial.v1.Backlog.paused_at:type_name -> google.protobuf.Timestamp
+	0,  // 3: redial.v1.ListBacklogsResponse.backlogs:type_name -> redial.v1.Backlog
+	14, // 4: redial.v1.RetryDeliveriesRequest.since:type_name -> google.protobuf.Timestamp
+	14, // 5: redial.v1.RetryDeliveriesRequest.until:type_name -> google.protobuf.Timestamp
+	14, // 6: redial.v1.RecoverWebhooksRequest.since:type_name -> google.protobuf.Timestamp
+	14, // 7: redial.v1.RecoverWebhooksRequest.until:type_name -> google.protobuf.Timestamp
+	7,  // 8: redial.v1.RecoverWebhooksResponse.webhooks:type_name -> redial.v1.WebhookCount
+	14, // 9: redial.v1.WithdrawEventsRequest.since:type_name -> google.protobuf.Timestamp
+	14, // 10: redial.v1.WithdrawEventsRequest.until:type_name -> google.protobuf.Timestamp
+	7,  // 11: redial.v1.WithdrawEventsResponse.reached:type_name -> redial.v1.WebhookCount
+	15, // 12: redial.v1.PreviewChangeRequest.put_policy:type_name -> redial.v1.PutPolicyRequest
+	16, // 13: redial.v1.PreviewChangeRequest.put_event_type:type_name -> redial.v1.PutEventTypeRequest
+	17, // 14: redial.v1.PreviewChangeRequest.create_organization:type_name -> redial.v1.CreateOrganizationRequest
+	18, // 15: redial.v1.PreviewChangeRequest.update_organization:type_name -> redial.v1.UpdateOrganizationRequest
+	19, // 16: redial.v1.PreviewChangeRequest.create_webhook:type_name -> redial.v1.CreateWebhookRequest
+	20, // 17: redial.v1.PreviewChangeRequest.update_webhook:type_name -> redial.v1.UpdateWebhookRequest
+	21, // 18: redial.v1.PreviewChangeResponse.policy:type_name -> redial.v1.Policy
+	22, // 19: redial.v1.PreviewChangeResponse.event_type:type_name -> redial.v1.EventType
+	23, // 20: redial.v1.PreviewChangeResponse.organization:type_name -> redial.v1.Organization
+	24, // 21: redial.v1.PreviewChangeResponse.webhook:type_name -> redial.v1.Webhook
+	1,  // 22: redial.v1.OperationsService.ListBacklogs:input_type -> redial.v1.ListBacklogsRequest
+	25, // 23: redial.v1.OperationsService.HoldSending:input_type -> redial.v1.HoldSendingRequest
+	26, // 24: redial.v1.OperationsService.ReleaseSending:input_type -> redial.v1.ReleaseSendingRequest
+	27, // 25: redial.v1.OperationsService.ListHolds:input_type -> redial.v1.ListHoldsRequest
+	3,  // 26: redial.v1.OperationsService.RetryDeliveries:input_type -> redial.v1.RetryDeliveriesRequest
+	5,  // 27: redial.v1.OperationsService.RecoverWebhooks:input_type -> redial.v1.RecoverWebhooksRequest
+	8,  // 28: redial.v1.OperationsService.GetRecoveryProgress:input_type -> redial.v1.GetRecoveryProgressRequest
+	10, // 29: redial.v1.OperationsService.WithdrawEvents:input_type -> redial.v1.WithdrawEventsRequest
+	28, // 30: redial.v1.OperationsService.EraseEvents:input_type -> redial.v1.EraseEventsRequest
+	29, // 31: redial.v1.OperationsService.GetTraffic:input_type -> redial.v1.GetTrafficRequest
+	30, // 32: redial.v1.OperationsService.Search:input_type -> redial.v1.SearchRequest
+	12, // 33: redial.v1.OperationsService.PreviewChange:input_type -> redial.v1.PreviewChangeRequest
+	31, // 34: redial.v1.OperationsService.ListAuditEntries:input_type -> redial.v1.ListAuditEntriesRequest
+	2,  // 35: redial.v1.OperationsService.ListBacklogs:output_type -> redial.v1.ListBacklogsResponse
+	32, // 36: redial.v1.OperationsService.HoldSending:output_type -> redial.v1.HoldSendingResponse
+	33, // 37: redial.v1.OperationsService.ReleaseSending:output_type -> redial.v1.ReleaseSendingResponse
+	34, // 38: redial.v1.OperationsService.ListHolds:output_type -> redial.v1.ListHoldsResponse
+	4,  // 39: redial.v1.OperationsService.RetryDeliveries:output_type -> redial.v1.RetryDeliveriesResponse
+	6,  // 40: redial.v1.OperationsService.RecoverWebhooks:output_type -> redial.v1.RecoverWebhooksResponse
+	9,  // 41: redial.v1.OperationsService.GetRecoveryProgress:output_type -> redial.v1.GetRecoveryProgressResponse
+	11, // 42: redial.v1.OperationsService.WithdrawEvents:output_type -> redial.v1.WithdrawEventsResponse
+	35, // 43: redial.v1.OperationsService.EraseEvents:output_type -> redial.v1.EraseEventsResponse
+	36, // 44: redial.v1.OperationsService.GetTraffic:output_type -> redial.v1.GetTrafficResponse
+	37, // 45: redial.v1.OperationsService.Search:output_type -> redial.v1.SearchResponse
+	13, // 46: redial.v1.OperationsService.PreviewChange:output_type -> redial.v1.PreviewChangeResponse
+	38, // 47: redial.v1.OperationsService.ListAuditEntries:output_type -> redial.v1.ListAuditEntriesResponse
+	35, // [35:48] is the sub-list for method output_type
+	22, // [22:35] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_redial_v1_operations_proto_init() }
@@ -979,13 +1565,13 @@ func file_redial_v1_operations_proto_init() {
 	file_redial_v1_audit_proto_init()
 	file_redial_v1_erasure_proto_init()
 	file_redial_v1_event_proto_init()
+	file_redial_v1_hold_proto_init()
 	file_redial_v1_organization_proto_init()
 	file_redial_v1_policy_proto_init()
-	file_redial_v1_rules_proto_init()
 	file_redial_v1_search_proto_init()
 	file_redial_v1_traffic_proto_init()
 	file_redial_v1_webhook_proto_init()
-	file_redial_v1_operations_proto_msgTypes[7].OneofWrappers = []any{
+	file_redial_v1_operations_proto_msgTypes[12].OneofWrappers = []any{
 		(*PreviewChangeRequest_PutPolicy)(nil),
 		(*PreviewChangeRequest_PutEventType)(nil),
 		(*PreviewChangeRequest_CreateOrganization)(nil),
@@ -993,7 +1579,7 @@ func file_redial_v1_operations_proto_init() {
 		(*PreviewChangeRequest_CreateWebhook)(nil),
 		(*PreviewChangeRequest_UpdateWebhook)(nil),
 	}
-	file_redial_v1_operations_proto_msgTypes[8].OneofWrappers = []any{
+	file_redial_v1_operations_proto_msgTypes[13].OneofWrappers = []any{
 		(*PreviewChangeResponse_Policy)(nil),
 		(*PreviewChangeResponse_EventType)(nil),
 		(*PreviewChangeResponse_Organization)(nil),
@@ -1005,7 +1591,7 @@ func file_redial_v1_operations_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_redial_v1_operations_proto_rawDesc), len(file_redial_v1_operations_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   9,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

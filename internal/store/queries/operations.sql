@@ -24,15 +24,28 @@ ORDER BY a.id
 LIMIT @max_rows;
 
 -- name: ListEventsToWithdraw :many
--- A page of the kept events that have one of the ids or, given none, the type.
-SELECT e.id, coalesce((SELECT bool_or(d.status = 'delivered') FROM redial.deliveries d WHERE d.event_id = e.id), false)::boolean AS delivered
+-- A page of the kept events that have one of the ids or, given none, one of the types or prefixes.
+SELECT e.id
 FROM redial.events e JOIN redial.organizations o ON o.id = e.organization_id
 WHERE e.id > @after AND e.id < @before
-  AND (@type::text = '' OR e.type = @type) AND (@type::text <> '' OR e.id = ANY(@ids::text[]))
+  AND CASE WHEN cardinality(@ids::text[]) > 0 THEN e.id = ANY(@ids::text[]) ELSE e.type = ANY(@types::text[]) OR e.type ^@ ANY(@prefixes::text[]) END
   AND (@organization_id::text = '' OR e.organization_id = @organization_id)
   AND (e.created_at >= sqlc.arg(now)::timestamptz - o.retention OR redial.deliveries_ended_at(e.id) >= sqlc.arg(now)::timestamptz - o.retention)
 ORDER BY e.id
 LIMIT @max_rows;
+
+-- name: ListReached :many
+-- For each webhook that has acknowledged some of the events, how many. Every row also
+-- says how many of the events were acknowledged anywhere.
+WITH acknowledged AS (
+    SELECT e.organization_id, e.id, d.webhook_id
+    FROM redial.events e,
+    LATERAL (SELECT DISTINCT de.webhook_id FROM redial.deliveries de WHERE de.event_id = e.id AND de.status = 'delivered') d
+    WHERE e.id = ANY(@event_ids::text[])
+)
+SELECT a.organization_id, a.webhook_id, count(*) AS count, (SELECT count(DISTINCT x.id) FROM acknowledged x) AS events
+FROM acknowledged a
+GROUP BY a.organization_id, a.webhook_id;
 
 -- name: MarkEventsWithdrawn :many
 -- Returns how many of the events each organization has.

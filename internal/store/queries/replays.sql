@@ -1,6 +1,6 @@
 -- name: InsertReplay :one
-INSERT INTO redial.replays (id, webhook_id, request_id, since, until, include_missed, recovery, status, selected, next_since, created_at)
-VALUES (@id, @webhook_id, @request_id, @since, @until, @include_missed, @recovery, @status, @selected, @next_since, @created_at)
+INSERT INTO redial.replays (id, webhook_id, request_id, since, until, include_missed, recovery, mass_recovery_id, status, selected, next_since, created_at)
+VALUES (@id, @webhook_id, @request_id, @since, @until, @include_missed, @recovery, @mass_recovery_id, @status, @selected, @next_since, @created_at)
 RETURNING *;
 
 -- name: GetReplayByRequest :one
@@ -32,10 +32,11 @@ SELECT pg_advisory_xact_lock(hashtext('redial.replay'), hashtext(@webhook_id::te
 -- name: ListFailedEvents :many
 -- The events with a failed attempt in a range that the webhook has not acknowledged
 -- and that no replay is about to send, by their earliest such attempt. It reads in
--- that order and stops at the limit.
-SELECT a.event_id, a.attempted_at AS at
+-- that order and stops at the limit. It leaves to ListSkippedEvents those that a pause
+-- skipped, from the event id skipped_from on.
+SELECT a.id, a.event_id, a.attempted_at
 FROM redial.attempts a
-WHERE a.webhook_id = @webhook_id AND a.outstanding AND a.id >= @from_id AND a.id < @before
+WHERE a.webhook_id = @webhook_id AND a.outstanding AND a.id >= @from_id AND a.id > @after AND a.id < @before
   AND (
       SELECT bool_and(other.id >= a.id OR other.id < @from_id) FROM redial.attempts other
       WHERE (other.event_id, other.webhook_id) BETWEEN (a.event_id, a.webhook_id) AND (a.event_id, a.webhook_id)
@@ -48,6 +49,9 @@ WHERE a.webhook_id = @webhook_id AND a.outstanding AND a.id >= @from_id AND a.id
       WHERE (d.event_id, d.webhook_id) BETWEEN (a.event_id, a.webhook_id) AND (a.event_id, a.webhook_id)
   )
   AND NOT (SELECT e.withdrawn FROM redial.events e WHERE e.id BETWEEN a.event_id AND a.event_id ORDER BY e.id LIMIT 1)
+  AND (a.event_id < @skipped_from::text OR (
+      SELECT s.outstanding FROM redial.skips s WHERE (s.event_id, s.webhook_id) BETWEEN (a.event_id, a.webhook_id) AND (a.event_id, a.webhook_id)
+  ) IS NOT TRUE)
 ORDER BY a.id
 LIMIT @max_rows;
 
@@ -72,7 +76,7 @@ LIMIT @max_rows;
 SELECT s.event_id, e.created_at AS at
 FROM redial.skips s,
 LATERAL (SELECT ev.created_at, ev.withdrawn FROM redial.events ev WHERE ev.id BETWEEN s.event_id AND s.event_id ORDER BY ev.id LIMIT 1) e
-WHERE s.webhook_id = @webhook_id AND s.outstanding AND s.event_id >= @from_id AND NOT e.withdrawn
+WHERE s.webhook_id = @webhook_id AND s.outstanding AND s.event_id > @after AND NOT e.withdrawn
   AND (
       SELECT bool_or(d.status = 'delivered' OR (
           d.status = 'pending' AND d.trigger = 'replay' AND (d.replay_id = '' OR d.replay_id = ANY(@running_replays::text[]))

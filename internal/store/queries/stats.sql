@@ -10,21 +10,49 @@ GROUP BY hours.start
 ORDER BY hours.start;
 
 -- name: ListBacklogs :many
-SELECT sqlc.embed(l), coalesce(due.at, '0001-01-01Z')::timestamptz AS oldest_due_at
-FROM redial.lanes l, LATERAL (SELECT redial.oldest_due_at(l.webhook_id) AS at OFFSET 0) due
-WHERE l.pending > 0 AND (@organization_id::text = '' OR l.organization_id = @organization_id)
-ORDER BY due.at NULLS LAST, l.pending DESC, l.webhook_id
+-- A lane's counts are in no index. So for the state 'behind' it steps from webhook to webhook
+-- through the indexes of waiting and blocked deliveries, and never meets an idle lane.
+WITH RECURSIVE waiting (id) AS (
+    SELECT min(d.webhook_id) FROM redial.deliveries d WHERE d.stage = 'waiting'
+    UNION ALL
+    SELECT (SELECT min(d.webhook_id) FROM redial.deliveries d WHERE d.stage = 'waiting' AND d.webhook_id > w.id) FROM waiting w WHERE w.id IS NOT NULL
+), blocked (id) AS (
+    SELECT min(d.webhook_id) FROM redial.deliveries d WHERE d.stage = 'blocked'
+    UNION ALL
+    SELECT (SELECT min(d.webhook_id) FROM redial.deliveries d WHERE d.stage = 'blocked' AND d.webhook_id > b.id) FROM blocked b WHERE b.id IS NOT NULL
+)
+SELECT sqlc.embed(l), coalesce(due.at, '0001-01-01Z')::timestamptz AS oldest_due_at, count(*) OVER () AS total
+FROM redial.lanes l, LATERAL (SELECT CASE WHEN l.pending > 0 THEN redial.oldest_due_at(l.webhook_id) END AS at OFFSET 0) due
+WHERE (@organization_id::text = '' OR l.organization_id = @organization_id) AND CASE @state::text
+    WHEN 'failing' THEN l.status = 'degraded'
+    WHEN 'paused' THEN l.status = 'paused'
+    WHEN 'behind' THEN l.status <> 'paused' AND due.at IS NOT NULL AND (
+        @organization_id::text <> '' OR l.webhook_id = ANY(ARRAY(SELECT w.id FROM waiting w UNION SELECT b.id FROM blocked b))
+    )
+    WHEN 'any' THEN l.pending > 0 OR l.status <> 'active'
+    ELSE l.pending > 0
+END
+ORDER BY CASE WHEN @state::text NOT IN ('failing', 'paused') THEN due.at END NULLS LAST,
+         CASE WHEN @state::text NOT IN ('failing', 'paused') THEN l.pending END DESC,
+         coalesce(l.paused_at, l.failing_since) DESC NULLS LAST, l.webhook_id
 LIMIT @max_rows OFFSET sqlc.arg(skipped)::bigint;
 
+-- name: ListWebhookLabels :many
+SELECT w.id, w.kind, w.url, w.description, (SELECT o.name FROM redial.organizations o WHERE o.id = w.organization_id) AS organization_name
+FROM redial.webhooks w
+WHERE w.id = ANY(@ids::text[]);
+
 -- name: GetLoad :one
--- What waits for a resume or for a pull is not late, so it has no age here. What a
+-- What waits for a resume, a release or a pull is not late, so it has no age here. What a
 -- consumer holds is no request in flight.
 SELECT coalesce(sum(pending), 0)::bigint AS pending,
        coalesce(sum(in_flight) FILTER (WHERE NOT pull), 0)::bigint AS in_flight,
        count(*) FILTER (WHERE status = 'active') AS active,
        count(*) FILTER (WHERE status = 'degraded') AS degraded,
        count(*) FILTER (WHERE status = 'paused') AS paused,
-       coalesce(min(redial.oldest_due_at(webhook_id)) FILTER (WHERE waiting > 0 AND status <> 'paused' AND NOT pull), '0001-01-01Z')::timestamptz AS oldest_due_at,
+       coalesce(min(redial.oldest_due_at(webhook_id)) FILTER (WHERE waiting > 0 AND status <> 'paused' AND NOT pull AND NOT EXISTS (
+           SELECT FROM redial.holds_in_place h WHERE h.organization_id IN ('', lanes.organization_id)
+       )), '0001-01-01Z')::timestamptz AS oldest_due_at,
        (SELECT count(*) FROM redial.outbox) AS outbox,
        coalesce((SELECT now() - x.queued_at FROM redial.outbox x ORDER BY x.id LIMIT 1), '0')::interval AS outbox_age
 FROM redial.lanes;

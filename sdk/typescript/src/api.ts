@@ -3,6 +3,7 @@ export * from "./gen/redial/v1/audit_pb.js";
 export * from "./gen/redial/v1/delivery_pb.js";
 export * from "./gen/redial/v1/erasure_pb.js";
 export * from "./gen/redial/v1/event_pb.js";
+export * from "./gen/redial/v1/hold_pb.js";
 export * from "./gen/redial/v1/operations_pb.js";
 export * from "./gen/redial/v1/organization_pb.js";
 export * from "./gen/redial/v1/policy_pb.js";

@@ -52,6 +52,8 @@ export class Redial {
   readonly allBacklogs: All<MessageInitShape<typeof api.ListBacklogsRequestSchema>, api.Backlog>;
   /** Iterates over every page of `listAuditEntries`. */
   readonly allAuditEntries: All<MessageInitShape<typeof api.ListAuditEntriesRequestSchema>, api.AuditEntry>;
+  /** Iterates over every page of `listHolds`. */
+  readonly allHolds: All<MessageInitShape<typeof api.ListHoldsRequestSchema>, api.Hold>;
 
   readonly #retryForMs: number;
 
@@ -92,6 +94,7 @@ export class Redial {
     this.allEventTypes = all(this.events.listEventTypes, (page) => page.eventTypes);
     this.allBacklogs = all(this.operations.listBacklogs, (page) => page.backlogs);
     this.allAuditEntries = all(this.operations.listAuditEntries, (page) => page.entries);
+    this.allHolds = all(this.operations.listHolds, (page) => page.holds);
   }
 
   /**

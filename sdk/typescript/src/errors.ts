@@ -37,6 +37,11 @@ export class RequestIdReusedError extends RedialError {
   override readonly name = "RequestIdReusedError";
 }
 
+/** The operator holds the webhook's sending, so it cannot be tested. */
+export class SendingHeldError extends RedialError {
+  override readonly name = "SendingHeldError";
+}
+
 /** The webhook was edited after the update's `etag` was read. */
 export class WebhookChangedError extends RedialError {
   override readonly name = "WebhookChangedError";
@@ -61,6 +66,7 @@ const classByReason = new Map<string | undefined, typeof RedialError>([
   ["EventWithdrawn", EventWithdrawnError],
   ["IdempotencyKeyReused", IdempotencyKeyReusedError],
   ["RequestIdReused", RequestIdReusedError],
+  ["SendingHeld", SendingHeldError],
   ["WebhookChanged", WebhookChangedError],
   ["WebhookPaused", WebhookPausedError],
   ["WebhookReplayQuotaExceeded", WebhookReplayQuotaExceededError],

@@ -16,6 +16,7 @@ export {
   IdempotencyKeyReusedError,
   RedialError,
   RequestIdReusedError,
+  SendingHeldError,
   WebhookChangedError,
   WebhookPausedError,
   WebhookReplayQuotaExceededError,

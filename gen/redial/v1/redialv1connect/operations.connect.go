@@ -36,9 +36,24 @@ const (
 	// OperationsServiceListBacklogsProcedure is the fully-qualified name of the OperationsService's
 	// ListBacklogs RPC.
 	OperationsServiceListBacklogsProcedure = "/redial.v1.OperationsService/ListBacklogs"
+	// OperationsServiceHoldSendingProcedure is the fully-qualified name of the OperationsService's
+	// HoldSending RPC.
+	OperationsServiceHoldSendingProcedure = "/redial.v1.OperationsService/HoldSending"
+	// OperationsServiceReleaseSendingProcedure is the fully-qualified name of the OperationsService's
+	// ReleaseSending RPC.
+	OperationsServiceReleaseSendingProcedure = "/redial.v1.OperationsService/ReleaseSending"
+	// OperationsServiceListHoldsProcedure is the fully-qualified name of the OperationsService's
+	// ListHolds RPC.
+	OperationsServiceListHoldsProcedure = "/redial.v1.OperationsService/ListHolds"
 	// OperationsServiceRetryDeliveriesProcedure is the fully-qualified name of the OperationsService's
 	// RetryDeliveries RPC.
 	OperationsServiceRetryDeliveriesProcedure = "/redial.v1.OperationsService/RetryDeliveries"
+	// OperationsServiceRecoverWebhooksProcedure is the fully-qualified name of the OperationsService's
+	// RecoverWebhooks RPC.
+	OperationsServiceRecoverWebhooksProcedure = "/redial.v1.OperationsService/RecoverWebhooks"
+	// OperationsServiceGetRecoveryProgressProcedure is the fully-qualified name of the
+	// OperationsService's GetRecoveryProgress RPC.
+	OperationsServiceGetRecoveryProgressProcedure = "/redial.v1.OperationsService/GetRecoveryProgress"
 	// OperationsServiceWithdrawEventsProcedure is the fully-qualified name of the OperationsService's
 	// WithdrawEvents RPC.
 	OperationsServiceWithdrawEventsProcedure = "/redial.v1.OperationsService/WithdrawEvents"
@@ -61,14 +76,30 @@ const (
 
 // OperationsServiceClient is a client for the redial.v1.OperationsService service.
 type OperationsServiceClient interface {
-	// Lists the webhooks that have pending deliveries, the one that has kept a due
-	// delivery waiting longest first. The order can change between pages.
+	// Lists the webhooks that have pending deliveries, or those that are failing, paused
+	// or behind. The order can change between pages.
 	ListBacklogs(context.Context, *v1.ListBacklogsRequest) (*v1.ListBacklogsResponse, error)
+	// Stops all sending, or one organization's, on every node within a second. Events
+	// are still accepted and queued, but no attempt starts, a pull gets nothing, and a
+	// test fails with FAILED_PRECONDITION (`SendingHeld`). A repeat is harmless. It fails
+	// with FAILED_PRECONDITION while a node runs a release that knows no holds.
+	HoldSending(context.Context, *v1.HoldSendingRequest) (*v1.HoldSendingResponse, error)
+	// Releases one hold, and leaves any other in place. Each webhook with a backlog starts
+	// again with a few requests at once, within its rate limit. A repeat is harmless.
+	ReleaseSending(context.Context, *v1.ReleaseSendingRequest) (*v1.ReleaseSendingResponse, error)
+	// Lists the holds that are in place.
+	ListHolds(context.Context, *v1.ListHoldsRequest) (*v1.ListHoldsResponse, error)
 	// Recovers from the operator's own outage. Of the unacknowledged deliveries with a
 	// failed attempt in the window, those that wait for a retry become due now, and
 	// those that have failed get one more attempt, as a new delivery with the trigger
 	// `replay`. It spends no quota, and passes over paused webhooks.
 	RetryDeliveries(context.Context, *v1.RetryDeliveriesRequest) (*v1.RetryDeliveriesResponse, error)
+	// Does what RecoverWebhook does for each webhook that a rule paused in a window, and
+	// that is still paused. It spends no quota, and has no cap of 10,000 events. Webhooks
+	// that someone paused stay paused. A repeat finishes a call that was cut off.
+	RecoverWebhooks(context.Context, *v1.RecoverWebhooksRequest) (*v1.RecoverWebhooksResponse, error)
+	// Says how far the sending of what RecoverWebhooks queued has come.
+	GetRecoveryProgress(context.Context, *v1.GetRecoveryProgressRequest) (*v1.GetRecoveryProgressResponse, error)
 	// Stops the events of a bad deploy for good. Their pending deliveries are cancelled,
 	// and no replay or resend sends them. Attempts in flight finish.
 	WithdrawEvents(context.Context, *v1.WithdrawEventsRequest) (*v1.WithdrawEventsResponse, error)
@@ -110,10 +141,42 @@ func NewOperationsServiceClient(httpClient connect.HTTPClient, baseURL string, o
 			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
 			connect.WithClientOptions(opts...),
 		),
+		holdSending: connect.NewClient[v1.HoldSendingRequest, v1.HoldSendingResponse](
+			httpClient,
+			baseURL+OperationsServiceHoldSendingProcedure,
+			connect.WithSchema(operationsServiceMethods.ByName("HoldSending")),
+			connect.WithClientOptions(opts...),
+		),
+		releaseSending: connect.NewClient[v1.ReleaseSendingRequest, v1.ReleaseSendingResponse](
+			httpClient,
+			baseURL+OperationsServiceReleaseSendingProcedure,
+			connect.WithSchema(operationsServiceMethods.ByName("ReleaseSending")),
+			connect.WithClientOptions(opts...),
+		),
+		listHolds: connect.NewClient[v1.ListHoldsRequest, v1.ListHoldsResponse](
+			httpClient,
+			baseURL+OperationsServiceListHoldsProcedure,
+			connect.WithSchema(operationsServiceMethods.ByName("ListHolds")),
+			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+			connect.WithClientOptions(opts...),
+		),
 		retryDeliveries: connect.NewClient[v1.RetryDeliveriesRequest, v1.RetryDeliveriesResponse](
 			httpClient,
 			baseURL+OperationsServiceRetryDeliveriesProcedure,
 			connect.WithSchema(operationsServiceMethods.ByName("RetryDeliveries")),
+			connect.WithClientOptions(opts...),
+		),
+		recoverWebhooks: connect.NewClient[v1.RecoverWebhooksRequest, v1.RecoverWebhooksResponse](
+			httpClient,
+			baseURL+OperationsServiceRecoverWebhooksProcedure,
+			connect.WithSchema(operationsServiceMethods.ByName("RecoverWebhooks")),
+			connect.WithClientOptions(opts...),
+		),
+		getRecoveryProgress: connect.NewClient[v1.GetRecoveryProgressRequest, v1.GetRecoveryProgressResponse](
+			httpClient,
+			baseURL+OperationsServiceGetRecoveryProgressProcedure,
+			connect.WithSchema(operationsServiceMethods.ByName("GetRecoveryProgress")),
+			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
 			connect.WithClientOptions(opts...),
 		),
 		withdrawEvents: connect.NewClient[v1.WithdrawEventsRequest, v1.WithdrawEventsResponse](
@@ -160,14 +223,19 @@ func NewOperationsServiceClient(httpClient connect.HTTPClient, baseURL string, o
 
 // operationsServiceClient implements OperationsServiceClient.
 type operationsServiceClient struct {
-	listBacklogs     *connect.Client[v1.ListBacklogsRequest, v1.ListBacklogsResponse]
-	retryDeliveries  *connect.Client[v1.RetryDeliveriesRequest, v1.RetryDeliveriesResponse]
-	withdrawEvents   *connect.Client[v1.WithdrawEventsRequest, v1.WithdrawEventsResponse]
-	eraseEvents      *connect.Client[v1.EraseEventsRequest, v1.EraseEventsResponse]
-	getTraffic       *connect.Client[v1.GetTrafficRequest, v1.GetTrafficResponse]
-	search           *connect.Client[v1.SearchRequest, v1.SearchResponse]
-	previewChange    *connect.Client[v1.PreviewChangeRequest, v1.PreviewChangeResponse]
-	listAuditEntries *connect.Client[v1.ListAuditEntriesRequest, v1.ListAuditEntriesResponse]
+	listBacklogs        *connect.Client[v1.ListBacklogsRequest, v1.ListBacklogsResponse]
+	holdSending         *connect.Client[v1.HoldSendingRequest, v1.HoldSendingResponse]
+	releaseSending      *connect.Client[v1.ReleaseSendingRequest, v1.ReleaseSendingResponse]
+	listHolds           *connect.Client[v1.ListHoldsRequest, v1.ListHoldsResponse]
+	retryDeliveries     *connect.Client[v1.RetryDeliveriesRequest, v1.RetryDeliveriesResponse]
+	recoverWebhooks     *connect.Client[v1.RecoverWebhooksRequest, v1.RecoverWebhooksResponse]
+	getRecoveryProgress *connect.Client[v1.GetRecoveryProgressRequest, v1.GetRecoveryProgressResponse]
+	withdrawEvents      *connect.Client[v1.WithdrawEventsRequest, v1.WithdrawEventsResponse]
+	eraseEvents         *connect.Client[v1.EraseEventsRequest, v1.EraseEventsResponse]
+	getTraffic          *connect.Client[v1.GetTrafficRequest, v1.GetTrafficResponse]
+	search              *connect.Client[v1.SearchRequest, v1.SearchResponse]
+	previewChange       *connect.Client[v1.PreviewChangeRequest, v1.PreviewChangeResponse]
+	listAuditEntries    *connect.Client[v1.ListAuditEntriesRequest, v1.ListAuditEntriesResponse]
 }
 
 // ListBacklogs calls redial.v1.OperationsService.ListBacklogs.
@@ -179,9 +247,54 @@ func (c *operationsServiceClient) ListBacklogs(ctx context.Context, req *v1.List
 	return nil, err
 }
 
+// HoldSending calls redial.v1.OperationsService.HoldSending.
+func (c *operationsServiceClient) HoldSending(ctx context.Context, req *v1.HoldSendingRequest) (*v1.HoldSendingResponse, error) {
+	response, err := c.holdSending.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// ReleaseSending calls redial.v1.OperationsService.ReleaseSending.
+func (c *operationsServiceClient) ReleaseSending(ctx context.Context, req *v1.ReleaseSendingRequest) (*v1.ReleaseSendingResponse, error) {
+	response, err := c.releaseSending.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// ListHolds calls redial.v1.OperationsService.ListHolds.
+func (c *operationsServiceClient) ListHolds(ctx context.Context, req *v1.ListHoldsRequest) (*v1.ListHoldsResponse, error) {
+	response, err := c.listHolds.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // RetryDeliveries calls redial.v1.OperationsService.RetryDeliveries.
 func (c *operationsServiceClient) RetryDeliveries(ctx context.Context, req *v1.RetryDeliveriesRequest) (*v1.RetryDeliveriesResponse, error) {
 	response, err := c.retryDeliveries.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// RecoverWebhooks calls redial.v1.OperationsService.RecoverWebhooks.
+func (c *operationsServiceClient) RecoverWebhooks(ctx context.Context, req *v1.RecoverWebhooksRequest) (*v1.RecoverWebhooksResponse, error) {
+	response, err := c.recoverWebhooks.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// GetRecoveryProgress calls redial.v1.OperationsService.GetRecoveryProgress.
+func (c *operationsServiceClient) GetRecoveryProgress(ctx context.Context, req *v1.GetRecoveryProgressRequest) (*v1.GetRecoveryProgressResponse, error) {
+	response, err := c.getRecoveryProgress.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -244,14 +357,30 @@ func (c *operationsServiceClient) ListAuditEntries(ctx context.Context, req *v1.
 
 // OperationsServiceHandler is an implementation of the redial.v1.OperationsService service.
 type OperationsServiceHandler interface {
-	// Lists the webhooks that have pending deliveries, the one that has kept a due
-	// delivery waiting longest first. The order can change between pages.
+	// Lists the webhooks that have pending deliveries, or those that are failing, paused
+	// or behind. The order can change between pages.
 	ListBacklogs(context.Context, *v1.ListBacklogsRequest) (*v1.ListBacklogsResponse, error)
+	// Stops all sending, or one organization's, on every node within a second. Events
+	// are still accepted and queued, but no attempt starts, a pull gets nothing, and a
+	// test fails with FAILED_PRECONDITION (`SendingHeld`). A repeat is harmless. It fails
+	// with FAILED_PRECONDITION while a node runs a release that knows no holds.
+	HoldSending(context.Context, *v1.HoldSendingRequest) (*v1.HoldSendingResponse, error)
+	// Releases one hold, and leaves any other in place. Each webhook with a backlog starts
+	// again with a few requests at once, within its rate limit. A repeat is harmless.
+	ReleaseSending(context.Context, *v1.ReleaseSendingRequest) (*v1.ReleaseSendingResponse, error)
+	// Lists the holds that are in place.
+	ListHolds(context.Context, *v1.ListHoldsRequest) (*v1.ListHoldsResponse, error)
 	// Recovers from the operator's own outage. Of the unacknowledged deliveries with a
 	// failed attempt in the window, those that wait for a retry become due now, and
 	// those that have failed get one more attempt, as a new delivery with the trigger
 	// `replay`. It spends no quota, and passes over paused webhooks.
 	RetryDeliveries(context.Context, *v1.RetryDeliveriesRequest) (*v1.RetryDeliveriesResponse, error)
+	// Does what RecoverWebhook does for each webhook that a rule paused in a window, and
+	// that is still paused. It spends no quota, and has no cap of 10,000 events. Webhooks
+	// that someone paused stay paused. A repeat finishes a call that was cut off.
+	RecoverWebhooks(context.Context, *v1.RecoverWebhooksRequest) (*v1.RecoverWebhooksResponse, error)
+	// Says how far the sending of what RecoverWebhooks queued has come.
+	GetRecoveryProgress(context.Context, *v1.GetRecoveryProgressRequest) (*v1.GetRecoveryProgressResponse, error)
 	// Stops the events of a bad deploy for good. Their pending deliveries are cancelled,
 	// and no replay or resend sends them. Attempts in flight finish.
 	WithdrawEvents(context.Context, *v1.WithdrawEventsRequest) (*v1.WithdrawEventsResponse, error)
@@ -289,10 +418,42 @@ func NewOperationsServiceHandler(svc OperationsServiceHandler, opts ...connect.H
 		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
 		connect.WithHandlerOptions(opts...),
 	)
+	operationsServiceHoldSendingHandler := connect.NewUnaryHandlerSimple(
+		OperationsServiceHoldSendingProcedure,
+		svc.HoldSending,
+		connect.WithSchema(operationsServiceMethods.ByName("HoldSending")),
+		connect.WithHandlerOptions(opts...),
+	)
+	operationsServiceReleaseSendingHandler := connect.NewUnaryHandlerSimple(
+		OperationsServiceReleaseSendingProcedure,
+		svc.ReleaseSending,
+		connect.WithSchema(operationsServiceMethods.ByName("ReleaseSending")),
+		connect.WithHandlerOptions(opts...),
+	)
+	operationsServiceListHoldsHandler := connect.NewUnaryHandlerSimple(
+		OperationsServiceListHoldsProcedure,
+		svc.ListHolds,
+		connect.WithSchema(operationsServiceMethods.ByName("ListHolds")),
+		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+		connect.WithHandlerOptions(opts...),
+	)
 	operationsServiceRetryDeliveriesHandler := connect.NewUnaryHandlerSimple(
 		OperationsServiceRetryDeliveriesProcedure,
 		svc.RetryDeliveries,
 		connect.WithSchema(operationsServiceMethods.ByName("RetryDeliveries")),
+		connect.WithHandlerOptions(opts...),
+	)
+	operationsServiceRecoverWebhooksHandler := connect.NewUnaryHandlerSimple(
+		OperationsServiceRecoverWebhooksProcedure,
+		svc.RecoverWebhooks,
+		connect.WithSchema(operationsServiceMethods.ByName("RecoverWebhooks")),
+		connect.WithHandlerOptions(opts...),
+	)
+	operationsServiceGetRecoveryProgressHandler := connect.NewUnaryHandlerSimple(
+		OperationsServiceGetRecoveryProgressProcedure,
+		svc.GetRecoveryProgress,
+		connect.WithSchema(operationsServiceMethods.ByName("GetRecoveryProgress")),
+		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
 		connect.WithHandlerOptions(opts...),
 	)
 	operationsServiceWithdrawEventsHandler := connect.NewUnaryHandlerSimple(
@@ -338,8 +499,18 @@ func NewOperationsServiceHandler(svc OperationsServiceHandler, opts ...connect.H
 		switch r.URL.Path {
 		case OperationsServiceListBacklogsProcedure:
 			operationsServiceListBacklogsHandler.ServeHTTP(w, r)
+		case OperationsServiceHoldSendingProcedure:
+			operationsServiceHoldSendingHandler.ServeHTTP(w, r)
+		case OperationsServiceReleaseSendingProcedure:
+			operationsServiceReleaseSendingHandler.ServeHTTP(w, r)
+		case OperationsServiceListHoldsProcedure:
+			operationsServiceListHoldsHandler.ServeHTTP(w, r)
 		case OperationsServiceRetryDeliveriesProcedure:
 			operationsServiceRetryDeliveriesHandler.ServeHTTP(w, r)
+		case OperationsServiceRecoverWebhooksProcedure:
+			operationsServiceRecoverWebhooksHandler.ServeHTTP(w, r)
+		case OperationsServiceGetRecoveryProgressProcedure:
+			operationsServiceGetRecoveryProgressHandler.ServeHTTP(w, r)
 		case OperationsServiceWithdrawEventsProcedure:
 			operationsServiceWithdrawEventsHandler.ServeHTTP(w, r)
 		case OperationsServiceEraseEventsProcedure:
@@ -365,8 +536,28 @@ func (UnimplementedOperationsServiceHandler) ListBacklogs(context.Context, *v1.L
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("redial.v1.OperationsService.ListBacklogs is not implemented"))
 }
 
+func (UnimplementedOperationsServiceHandler) HoldSending(context.Context, *v1.HoldSendingRequest) (*v1.HoldSendingResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("redial.v1.OperationsService.HoldSending is not implemented"))
+}
+
+func (UnimplementedOperationsServiceHandler) ReleaseSending(context.Context, *v1.ReleaseSendingRequest) (*v1.ReleaseSendingResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("redial.v1.OperationsService.ReleaseSending is not implemented"))
+}
+
+func (UnimplementedOperationsServiceHandler) ListHolds(context.Context, *v1.ListHoldsRequest) (*v1.ListHoldsResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("redial.v1.OperationsService.ListHolds is not implemented"))
+}
+
 func (UnimplementedOperationsServiceHandler) RetryDeliveries(context.Context, *v1.RetryDeliveriesRequest) (*v1.RetryDeliveriesResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("redial.v1.OperationsService.RetryDeliveries is not implemented"))
+}
+
+func (UnimplementedOperationsServiceHandler) RecoverWebhooks(context.Context, *v1.RecoverWebhooksRequest) (*v1.RecoverWebhooksResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("redial.v1.OperationsService.RecoverWebhooks is not implemented"))
+}
+
+func (UnimplementedOperationsServiceHandler) GetRecoveryProgress(context.Context, *v1.GetRecoveryProgressRequest) (*v1.GetRecoveryProgressResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("redial.v1.OperationsService.GetRecoveryProgress is not implemented"))
 }
 
 func (UnimplementedOperationsServiceHandler) WithdrawEvents(context.Context, *v1.WithdrawEventsRequest) (*v1.WithdrawEventsResponse, error) {

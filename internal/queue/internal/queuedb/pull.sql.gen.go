@@ -173,6 +173,7 @@ func (q *Queries) ListenForPullable(ctx context.Context) error {
 const peekAtLanes = `-- name: PeekAtLanes :many
 SELECT l.webhook_id, l.pull, l.status, l.waiting, l.in_flight, l.max_in_flight, l.wake_at,
        (SELECT r.revision FROM redial.current_revisions r WHERE r.organization_id = l.organization_id) AS revision,
+       ((SELECT true FROM redial.holds_in_place h WHERE h.organization_id IN ('', l.organization_id) LIMIT 1) IS NOT NULL)::boolean AS held,
        ((SELECT true FROM redial.temporary_webhooks t WHERE t.webhook_id = l.webhook_id) IS NOT NULL)::boolean AS temporary
 FROM redial.lanes l
 WHERE l.webhook_id = ANY($1::text[])
@@ -187,6 +188,7 @@ type PeekAtLanesRow struct {
 	MaxInFlight int32
 	WakeAt      *time.Time
 	Revision    int64
+	Held        bool
 	Temporary   bool
 }
 
@@ -209,6 +211,7 @@ func (q *Queries) PeekAtLanes(ctx context.Context, webhookIds []string) ([]PeekA
 			&i.MaxInFlight,
 			&i.WakeAt,
 			&i.Revision,
+			&i.Held,
 			&i.Temporary,
 		); err != nil {
 			return nil, err

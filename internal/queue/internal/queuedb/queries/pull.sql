@@ -2,6 +2,7 @@
 -- What a pull would find in each lane. It takes no lock.
 SELECT l.webhook_id, l.pull, l.status, l.waiting, l.in_flight, l.max_in_flight, l.wake_at,
        (SELECT r.revision FROM redial.current_revisions r WHERE r.organization_id = l.organization_id) AS revision,
+       ((SELECT true FROM redial.holds_in_place h WHERE h.organization_id IN ('', l.organization_id) LIMIT 1) IS NOT NULL)::boolean AS held,
        ((SELECT true FROM redial.temporary_webhooks t WHERE t.webhook_id = l.webhook_id) IS NOT NULL)::boolean AS temporary
 FROM redial.lanes l
 WHERE l.webhook_id = ANY(@webhook_ids::text[]);

@@ -36,10 +36,13 @@ HAVING sum(counts.slots) <> 0 AND (SELECT true FROM redial.lanes l WHERE l.webho
 
 -- name: ListStalledLanes :many
 -- The lanes that have waiting deliveries, and neither an attempt nor a job that would admit them.
--- A pull webhook's lane needs a job only to end the wait for its rate limit.
+-- A pull webhook's lane needs a job only to end the wait for its rate limit. A held lane
+-- needs none, and the job that follows a release is every lane's.
 SELECT l.webhook_id FROM redial.lanes l
 WHERE l.waiting > 0 AND l.in_flight = 0 AND l.status <> 'paused' AND (NOT l.pull OR l.wake_at IS NOT NULL)
-  AND l.webhook_id NOT IN (SELECT j.args->>'webhook_id' FROM redial.river_job j WHERE j.kind = 'wake' AND j.finalized_at IS NULL);
+  AND l.webhook_id NOT IN (SELECT j.args->>'webhook_id' FROM redial.river_job j WHERE j.kind = 'wake' AND j.finalized_at IS NULL)
+  AND NOT EXISTS (SELECT FROM redial.holds_in_place h WHERE h.organization_id IN ('', l.organization_id))
+  AND NOT EXISTS (SELECT FROM redial.river_job j WHERE j.kind = 'reopen' AND j.finalized_at IS NULL);
 
 -- name: ListLanesToUnblock :many
 -- The lanes that are no longer ordered and have blocked deliveries, but no job to unblock them.

@@ -13,11 +13,12 @@ import type { EraseEventsRequestSchema, EraseEventsResponseSchema } from "./eras
 import { file_redial_v1_erasure } from "./erasure_pb.js";
 import type { EventType, PutEventTypeRequest } from "./event_pb.js";
 import { file_redial_v1_event } from "./event_pb.js";
+import type { HoldSendingRequestSchema, HoldSendingResponseSchema, ListHoldsRequestSchema, ListHoldsResponseSchema, ReleaseSendingRequestSchema, ReleaseSendingResponseSchema } from "./hold_pb.js";
+import { file_redial_v1_hold } from "./hold_pb.js";
 import type { CreateOrganizationRequest, Organization, UpdateOrganizationRequest } from "./organization_pb.js";
 import { file_redial_v1_organization } from "./organization_pb.js";
 import type { Policy, PutPolicyRequest } from "./policy_pb.js";
 import { file_redial_v1_policy } from "./policy_pb.js";
-import { file_redial_v1_rules } from "./rules_pb.js";
 import type { SearchRequestSchema, SearchResponseSchema } from "./search_pb.js";
 import { file_redial_v1_search } from "./search_pb.js";
 import type { GetTrafficRequestSchema, GetTrafficResponseSchema } from "./traffic_pb.js";
@@ -30,10 +31,10 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file redial/v1/operations.proto.
  */
 export const file_redial_v1_operations: GenFile = /*@__PURE__*/
-  fileDesc("ChpyZWRpYWwvdjEvb3BlcmF0aW9ucy5wcm90bxIJcmVkaWFsLnYxIr4BCgdCYWNrbG9nEhIKCndlYmhvb2tfaWQYASABKAkSFwoPb3JnYW5pemF0aW9uX2lkGAIgASgJEg8KB3BlbmRpbmcYAyABKAUSMQoNb2xkZXN0X2R1ZV9hdBgEIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASEgoKbGltaXRlZF9ieRgFIAEoCRIUCgxsYXN0X2ZhaWx1cmUYBiABKAkSGAoQbGFzdF9zdGF0dXNfY29kZRgHIAEoBSJhChNMaXN0QmFja2xvZ3NSZXF1ZXN0EhcKD29yZ2FuaXphdGlvbl9pZBgBIAEoCRIdCglwYWdlX3NpemUYAiABKAVCCrpIBxoFGOgHKAASEgoKcGFnZV90b2tlbhgDIAEoCSJVChRMaXN0QmFja2xvZ3NSZXNwb25zZRIkCghiYWNrbG9ncxgBIAMoCzISLnJlZGlhbC52MS5CYWNrbG9nEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSLeAgoWUmV0cnlEZWxpdmVyaWVzUmVxdWVzdBIxCgVzaW5jZRgBIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXBCBrpIA8gBARIpCgV1bnRpbBgCIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASFwoPb3JnYW5pemF0aW9uX2lkGAMgASgJErsBCg5mYWlsdXJlX3JlYXNvbhgEIAEoCUKiAbpIngHYAQFymAFSC2h0dHBfc3RhdHVzUg9jb25uZWN0X3RpbWVvdXRSEHJlc3BvbnNlX3RpbWVvdXRSA2Ruc1IKY29ubmVjdGlvblIDdGxzUg9ibG9ja2VkX2FkZHJlc3NSDmF1dGhlbnRpY2F0aW9uUgl0cmFuc2Zvcm1SC2Rlc3RpbmF0aW9uUghjb25zdW1lclINbGVhc2VfZXhwaXJlZBIPCgdkcnlfcnVuGAUgASgIIigKF1JldHJ5RGVsaXZlcmllc1Jlc3BvbnNlEg0KBWNvdW50GAEgASgFIvwDChVXaXRoZHJhd0V2ZW50c1JlcXVlc3QSJgoJZXZlbnRfaWRzGAEgAygJQhO6SBCSAQ0QkE4iCHIGOgRldnRfEhoKBHR5cGUYAiABKAlCDLpICdgBAXIE8OcjARIpCgVzaW5jZRgDIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASKQoFdW50aWwYBCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhcKD29yZ2FuaXphdGlvbl9pZBgFIAEoCRIPCgdkcnlfcnVuGAYgASgIOp4CukiaAhqXAgoJc2VsZWN0aW9uGokCc2l6ZSh0aGlzLmV2ZW50X2lkcykgPiAwID8gKHRoaXMudHlwZSAhPSAnJyB8fCBoYXModGhpcy5zaW5jZSkgfHwgaGFzKHRoaXMudW50aWwpID8gJ2dpdmUgZWl0aGVyIGV2ZW50X2lkcywgb3IgdHlwZSB3aXRoIHNpbmNlIGFuZCB1bnRpbCwgbm90IGJvdGgnIDogJycpIDogdGhpcy50eXBlID09ICcnIHx8ICFoYXModGhpcy5zaW5jZSkgfHwgIWhhcyh0aGlzLnVudGlsKSA/ICdnaXZlIGV2ZW50X2lkcywgb3IgdHlwZSB3aXRoIHNpbmNlIGFuZCB1bnRpbCcgOiAnJyJCChZXaXRoZHJhd0V2ZW50c1Jlc3BvbnNlEg0KBWNvdW50GAEgASgFEhkKEWFscmVhZHlfZGVsaXZlcmVkGAIgASgFIqQDChRQcmV2aWV3Q2hhbmdlUmVxdWVzdBIxCgpwdXRfcG9saWN5GAEgASgLMhsucmVkaWFsLnYxLlB1dFBvbGljeVJlcXVlc3RIABI4Cg5wdXRfZXZlbnRfdHlwZRgCIAEoCzIeLnJlZGlhbC52MS5QdXRFdmVudFR5cGVSZXF1ZXN0SAASQwoTY3JlYXRlX29yZ2FuaXphdGlvbhgDIAEoCzIkLnJlZGlhbC52MS5DcmVhdGVPcmdhbml6YXRpb25SZXF1ZXN0SAASQwoTdXBkYXRlX29yZ2FuaXphdGlvbhgEIAEoCzIkLnJlZGlhbC52MS5VcGRhdGVPcmdhbml6YXRpb25SZXF1ZXN0SAASOQoOY3JlYXRlX3dlYmhvb2sYBSABKAsyHy5yZWRpYWwudjEuQ3JlYXRlV2ViaG9va1JlcXVlc3RIABI5Cg51cGRhdGVfd2ViaG9vaxgGIAEoCzIfLnJlZGlhbC52MS5VcGRhdGVXZWJob29rUmVxdWVzdEgAEg4KBnNlY3JldBgHIAEoCUIPCgZjaGFuZ2USBbpIAggBItwBChVQcmV2aWV3Q2hhbmdlUmVzcG9uc2USIwoGcG9saWN5GAEgASgLMhEucmVkaWFsLnYxLlBvbGljeUgAEioKCmV2ZW50X3R5cGUYAiABKAsyFC5yZWRpYWwudjEuRXZlbnRUeXBlSAASLwoMb3JnYW5pemF0aW9uGAMgASgLMhcucmVkaWFsLnYxLk9yZ2FuaXphdGlvbkgAEiUKB3dlYmhvb2sYBCABKAsyEi5yZWRpYWwudjEuV2ViaG9va0gAEhAKCHJlcGxhY2VkGAUgAygJQggKBnJlc3VsdDKyBQoRT3BlcmF0aW9uc1NlcnZpY2USVAoMTGlzdEJhY2tsb2dzEh4ucmVkaWFsLnYxLkxpc3RCYWNrbG9nc1JlcXVlc3QaHy5yZWRpYWwudjEuTGlzdEJhY2tsb2dzUmVzcG9uc2UiA5ACARJYCg9SZXRyeURlbGl2ZXJpZXMSIS5yZWRpYWwudjEuUmV0cnlEZWxpdmVyaWVzUmVxdWVzdBoiLnJlZGlhbC52MS5SZXRyeURlbGl2ZXJpZXNSZXNwb25zZRJVCg5XaXRoZHJhd0V2ZW50cxIgLnJlZGlhbC52MS5XaXRoZHJhd0V2ZW50c1JlcXVlc3QaIS5yZWRpYWwudjEuV2l0aGRyYXdFdmVudHNSZXNwb25zZRJMCgtFcmFzZUV2ZW50cxIdLnJlZGlhbC52MS5FcmFzZUV2ZW50c1JlcXVlc3QaHi5yZWRpYWwudjEuRXJhc2VFdmVudHNSZXNwb25zZRJOCgpHZXRUcmFmZmljEhwucmVkaWFsLnYxLkdldFRyYWZmaWNSZXF1ZXN0Gh0ucmVkaWFsLnYxLkdldFRyYWZmaWNSZXNwb25zZSIDkAIBEkIKBlNlYXJjaBIYLnJlZGlhbC52MS5TZWFyY2hSZXF1ZXN0GhkucmVkaWFsLnYxLlNlYXJjaFJlc3BvbnNlIgOQAgESUgoNUHJldmlld0NoYW5nZRIfLnJlZGlhbC52MS5QcmV2aWV3Q2hhbmdlUmVxdWVzdBogLnJlZGlhbC52MS5QcmV2aWV3Q2hhbmdlUmVzcG9uc2USYAoQTGlzdEF1ZGl0RW50cmllcxIiLnJlZGlhbC52MS5MaXN0QXVkaXRFbnRyaWVzUmVxdWVzdBojLnJlZGlhbC52MS5MaXN0QXVkaXRFbnRyaWVzUmVzcG9uc2UiA5ACAUI6WjhnaXRodWIuY29tL3JlZGlhbC13ZWJob29rcy9yZWRpYWwvZ2VuL3JlZGlhbC92MTtyZWRpYWx2MWIGcHJvdG8z", [file_buf_validate_validate, file_google_protobuf_timestamp, file_redial_v1_audit, file_redial_v1_erasure, file_redial_v1_event, file_redial_v1_organization, file_redial_v1_policy, file_redial_v1_rules, file_redial_v1_search, file_redial_v1_traffic, file_redial_v1_webhook]);
+  fileDesc("ChpyZWRpYWwvdjEvb3BlcmF0aW9ucy5wcm90bxIJcmVkaWFsLnYxIqQDCgdCYWNrbG9nEhIKCndlYmhvb2tfaWQYASABKAkSFwoPb3JnYW5pemF0aW9uX2lkGAIgASgJEg8KB3BlbmRpbmcYAyABKAUSMQoNb2xkZXN0X2R1ZV9hdBgEIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASEgoKbGltaXRlZF9ieRgFIAEoCRIUCgxsYXN0X2ZhaWx1cmUYBiABKAkSGAoQbGFzdF9zdGF0dXNfY29kZRgHIAEoBRIOCgZzdGF0dXMYCCABKAkSMQoNZmFpbGluZ19zaW5jZRgJIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASLQoJcGF1c2VkX2F0GAogASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIUCgxwYXVzZV9yZWFzb24YCyABKAkSEQoJcGF1c2VkX2J5GAwgASgJEhkKEW9yZ2FuaXphdGlvbl9uYW1lGA0gASgJEgwKBGtpbmQYDiABKAkSCwoDdXJsGA8gASgJEhMKC2Rlc2NyaXB0aW9uGBAgASgJIpgBChNMaXN0QmFja2xvZ3NSZXF1ZXN0EhcKD29yZ2FuaXphdGlvbl9pZBgBIAEoCRIdCglwYWdlX3NpemUYAiABKAVCCrpIBxoFGOgHKAASEgoKcGFnZV90b2tlbhgDIAEoCRI1CgVzdGF0ZRgEIAEoCUImukgj2AEBch5SB2ZhaWxpbmdSBnBhdXNlZFIGYmVoaW5kUgNhbnkiZAoUTGlzdEJhY2tsb2dzUmVzcG9uc2USJAoIYmFja2xvZ3MYASADKAsyEi5yZWRpYWwudjEuQmFja2xvZxIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkSDQoFdG90YWwYAyABKAUi3gIKFlJldHJ5RGVsaXZlcmllc1JlcXVlc3QSMQoFc2luY2UYASABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wQga6SAPIAQESKQoFdW50aWwYAiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhcKD29yZ2FuaXphdGlvbl9pZBgDIAEoCRK7AQoOZmFpbHVyZV9yZWFzb24YBCABKAlCogG6SJ4B2AEBcpgBUgtodHRwX3N0YXR1c1IPY29ubmVjdF90aW1lb3V0UhByZXNwb25zZV90aW1lb3V0UgNkbnNSCmNvbm5lY3Rpb25SA3Rsc1IPYmxvY2tlZF9hZGRyZXNzUg5hdXRoZW50aWNhdGlvblIJdHJhbnNmb3JtUgtkZXN0aW5hdGlvblIIY29uc3VtZXJSDWxlYXNlX2V4cGlyZWQSDwoHZHJ5X3J1bhgFIAEoCCIoChdSZXRyeURlbGl2ZXJpZXNSZXNwb25zZRINCgVjb3VudBgBIAEoBSLTAQoWUmVjb3ZlcldlYmhvb2tzUmVxdWVzdBIxCgVzaW5jZRgBIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXBCBrpIA8gBARIpCgV1bnRpbBgCIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASFwoPb3JnYW5pemF0aW9uX2lkGAMgASgJEg8KB2RyeV9ydW4YBCABKAgSHQoJcGFnZV9zaXplGAUgASgFQgq6SAcaBRjoBygAEhIKCnBhZ2VfdG9rZW4YBiABKAkimAEKF1JlY292ZXJXZWJob29rc1Jlc3BvbnNlEhUKDXdlYmhvb2tfY291bnQYASABKAUSDQoFY291bnQYAiABKAUSKQoId2ViaG9va3MYAyADKAsyFy5yZWRpYWwudjEuV2ViaG9va0NvdW50EhMKC3JlY292ZXJ5X2lkGAQgASgJEhcKD25leHRfcGFnZV90b2tlbhgFIAEoCSJKCgxXZWJob29rQ291bnQSFwoPb3JnYW5pemF0aW9uX2lkGAEgASgJEhIKCndlYmhvb2tfaWQYAiABKAkSDQoFY291bnQYAyABKAUiPgoaR2V0UmVjb3ZlcnlQcm9ncmVzc1JlcXVlc3QSIAoLcmVjb3ZlcnlfaWQYASABKAlCC7pICHIGOgRyY3ZfIqUBChtHZXRSZWNvdmVyeVByb2dyZXNzUmVzcG9uc2USFQoNd2ViaG9va19jb3VudBgBIAEoBRIQCghzZWxlY3RlZBgCIAEoBRIRCglkZWxpdmVyZWQYAyABKAUSDgoGZmFpbGVkGAQgASgFEhEKCWNhbmNlbGxlZBgFIAEoBRIZChFhbHJlYWR5X2RlbGl2ZXJlZBgGIAEoBRIMCgRkb25lGAcgASgIIu4DChVXaXRoZHJhd0V2ZW50c1JlcXVlc3QSJgoJZXZlbnRfaWRzGAEgAygJQhO6SBCSAQ0QkE4iCHIGOgRldnRfEgwKBHR5cGUYAiABKAkSKQoFc2luY2UYAyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEikKBXVudGlsGAQgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIXCg9vcmdhbml6YXRpb25faWQYBSABKAkSDwoHZHJ5X3J1bhgGIAEoCDqeArpImgIalwIKCXNlbGVjdGlvbhqJAnNpemUodGhpcy5ldmVudF9pZHMpID4gMCA/ICh0aGlzLnR5cGUgIT0gJycgfHwgaGFzKHRoaXMuc2luY2UpIHx8IGhhcyh0aGlzLnVudGlsKSA/ICdnaXZlIGVpdGhlciBldmVudF9pZHMsIG9yIHR5cGUgd2l0aCBzaW5jZSBhbmQgdW50aWwsIG5vdCBib3RoJyA6ICcnKSA6IHRoaXMudHlwZSA9PSAnJyB8fCAhaGFzKHRoaXMuc2luY2UpIHx8ICFoYXModGhpcy51bnRpbCkgPyAnZ2l2ZSBldmVudF9pZHMsIG9yIHR5cGUgd2l0aCBzaW5jZSBhbmQgdW50aWwnIDogJycigwEKFldpdGhkcmF3RXZlbnRzUmVzcG9uc2USDQoFY291bnQYASABKAUSGQoRYWxyZWFkeV9kZWxpdmVyZWQYAiABKAUSKAoHcmVhY2hlZBgDIAMoCzIXLnJlZGlhbC52MS5XZWJob29rQ291bnQSFQoNcmVhY2hlZF9jb3VudBgEIAEoBSKkAwoUUHJldmlld0NoYW5nZVJlcXVlc3QSMQoKcHV0X3BvbGljeRgBIAEoCzIbLnJlZGlhbC52MS5QdXRQb2xpY3lSZXF1ZXN0SAASOAoOcHV0X2V2ZW50X3R5cGUYAiABKAsyHi5yZWRpYWwudjEuUHV0RXZlbnRUeXBlUmVxdWVzdEgAEkMKE2NyZWF0ZV9vcmdhbml6YXRpb24YAyABKAsyJC5yZWRpYWwudjEuQ3JlYXRlT3JnYW5pemF0aW9uUmVxdWVzdEgAEkMKE3VwZGF0ZV9vcmdhbml6YXRpb24YBCABKAsyJC5yZWRpYWwudjEuVXBkYXRlT3JnYW5pemF0aW9uUmVxdWVzdEgAEjkKDmNyZWF0ZV93ZWJob29rGAUgASgLMh8ucmVkaWFsLnYxLkNyZWF0ZVdlYmhvb2tSZXF1ZXN0SAASOQoOdXBkYXRlX3dlYmhvb2sYBiABKAsyHy5yZWRpYWwudjEuVXBkYXRlV2ViaG9va1JlcXVlc3RIABIOCgZzZWNyZXQYByABKAlCDwoGY2hhbmdlEgW6SAIIASLcAQoVUHJldmlld0NoYW5nZVJlc3BvbnNlEiMKBnBvbGljeRgBIAEoCzIRLnJlZGlhbC52MS5Qb2xpY3lIABIqCgpldmVudF90eXBlGAIgASgLMhQucmVkaWFsLnYxLkV2ZW50VHlwZUgAEi8KDG9yZ2FuaXphdGlvbhgDIAEoCzIXLnJlZGlhbC52MS5Pcmdhbml6YXRpb25IABIlCgd3ZWJob29rGAQgASgLMhIucmVkaWFsLnYxLldlYmhvb2tIABIQCghyZXBsYWNlZBgFIAMoCUIICgZyZXN1bHQy6QgKEU9wZXJhdGlvbnNTZXJ2aWNlElQKDExpc3RCYWNrbG9ncxIeLnJlZGlhbC52MS5MaXN0QmFja2xvZ3NSZXF1ZXN0Gh8ucmVkaWFsLnYxLkxpc3RCYWNrbG9nc1Jlc3BvbnNlIgOQAgESTAoLSG9sZFNlbmRpbmcSHS5yZWRpYWwudjEuSG9sZFNlbmRpbmdSZXF1ZXN0Gh4ucmVkaWFsLnYxLkhvbGRTZW5kaW5nUmVzcG9uc2USVQoOUmVsZWFzZVNlbmRpbmcSIC5yZWRpYWwudjEuUmVsZWFzZVNlbmRpbmdSZXF1ZXN0GiEucmVkaWFsLnYxLlJlbGVhc2VTZW5kaW5nUmVzcG9uc2USSwoJTGlzdEhvbGRzEhsucmVkaWFsLnYxLkxpc3RIb2xkc1JlcXVlc3QaHC5yZWRpYWwudjEuTGlzdEhvbGRzUmVzcG9uc2UiA5ACARJYCg9SZXRyeURlbGl2ZXJpZXMSIS5yZWRpYWwudjEuUmV0cnlEZWxpdmVyaWVzUmVxdWVzdBoiLnJlZGlhbC52MS5SZXRyeURlbGl2ZXJpZXNSZXNwb25zZRJYCg9SZWNvdmVyV2ViaG9va3MSIS5yZWRpYWwudjEuUmVjb3ZlcldlYmhvb2tzUmVxdWVzdBoiLnJlZGlhbC52MS5SZWNvdmVyV2ViaG9va3NSZXNwb25zZRJpChNHZXRSZWNvdmVyeVByb2dyZXNzEiUucmVkaWFsLnYxLkdldFJlY292ZXJ5UHJvZ3Jlc3NSZXF1ZXN0GiYucmVkaWFsLnYxLkdldFJlY292ZXJ5UHJvZ3Jlc3NSZXNwb25zZSIDkAIBElUKDldpdGhkcmF3RXZlbnRzEiAucmVkaWFsLnYxLldpdGhkcmF3RXZlbnRzUmVxdWVzdBohLnJlZGlhbC52MS5XaXRoZHJhd0V2ZW50c1Jlc3BvbnNlEkwKC0VyYXNlRXZlbnRzEh0ucmVkaWFsLnYxLkVyYXNlRXZlbnRzUmVxdWVzdBoeLnJlZGlhbC52MS5FcmFzZUV2ZW50c1Jlc3BvbnNlEk4KCkdldFRyYWZmaWMSHC5yZWRpYWwudjEuR2V0VHJhZmZpY1JlcXVlc3QaHS5yZWRpYWwudjEuR2V0VHJhZmZpY1Jlc3BvbnNlIgOQAgESQgoGU2VhcmNoEhgucmVkaWFsLnYxLlNlYXJjaFJlcXVlc3QaGS5yZWRpYWwudjEuU2VhcmNoUmVzcG9uc2UiA5ACARJSCg1QcmV2aWV3Q2hhbmdlEh8ucmVkaWFsLnYxLlByZXZpZXdDaGFuZ2VSZXF1ZXN0GiAucmVkaWFsLnYxLlByZXZpZXdDaGFuZ2VSZXNwb25zZRJgChBMaXN0QXVkaXRFbnRyaWVzEiIucmVkaWFsLnYxLkxpc3RBdWRpdEVudHJpZXNSZXF1ZXN0GiMucmVkaWFsLnYxLkxpc3RBdWRpdEVudHJpZXNSZXNwb25zZSIDkAIBQjpaOGdpdGh1Yi5jb20vcmVkaWFsLXdlYmhvb2tzL3JlZGlhbC9nZW4vcmVkaWFsL3YxO3JlZGlhbHYxYgZwcm90bzM", [file_buf_validate_validate, file_google_protobuf_timestamp, file_redial_v1_audit, file_redial_v1_erasure, file_redial_v1_event, file_redial_v1_hold, file_redial_v1_organization, file_redial_v1_policy, file_redial_v1_search, file_redial_v1_traffic, file_redial_v1_webhook]);
 
 /**
- * A webhook that is behind.
+ * A webhook that has pending deliveries, or is failing or paused.
  *
  * @generated from message redial.v1.Backlog
  */
@@ -68,7 +69,7 @@ export type Backlog = Message<"redial.v1.Backlog"> & {
   oldestDueAt?: Timestamp | undefined;
 
   /**
-   * What keeps due deliveries waiting: `window`, `rate`, `ordering`, `pause` or
+   * What keeps due deliveries waiting: `window`, `rate`, `ordering`, `pause`, `hold` or
    * `consumer`. Empty if none is waiting.
    *
    * @generated from field: string limited_by = 5;
@@ -88,6 +89,69 @@ export type Backlog = Message<"redial.v1.Backlog"> & {
    * @generated from field: int32 last_status_code = 7;
    */
   lastStatusCode: number;
+
+  /**
+   * The webhook's status: `active`, `degraded` or `paused`.
+   *
+   * @generated from field: string status = 8;
+   */
+  status: string;
+
+  /**
+   * When its failure streak began; unset if it has none.
+   *
+   * @generated from field: google.protobuf.Timestamp failing_since = 9;
+   */
+  failingSince?: Timestamp | undefined;
+
+  /**
+   * When it was paused; unset unless it is.
+   *
+   * @generated from field: google.protobuf.Timestamp paused_at = 10;
+   */
+  pausedAt?: Timestamp | undefined;
+
+  /**
+   * Why it is paused: `manual`, or `failing` if a pause rule was met.
+   *
+   * @generated from field: string pause_reason = 11;
+   */
+  pauseReason: string;
+
+  /**
+   * Who made a `manual` pause, as the audit log names them. Empty if the log does not say.
+   *
+   * @generated from field: string paused_by = 12;
+   */
+  pausedBy: string;
+
+  /**
+   * The name of its organization.
+   *
+   * @generated from field: string organization_name = 13;
+   */
+  organizationName: string;
+
+  /**
+   * Its kind: `http`, `pull`, `sqs` or `kafka`.
+   *
+   * @generated from field: string kind = 14;
+   */
+  kind: string;
+
+  /**
+   * Its URL, if its kind is `http`. A password in it reads `********`.
+   *
+   * @generated from field: string url = 15;
+   */
+  url: string;
+
+  /**
+   * Its description.
+   *
+   * @generated from field: string description = 16;
+   */
+  description: string;
 };
 
 /**
@@ -123,6 +187,16 @@ export type ListBacklogsRequest = Message<"redial.v1.ListBacklogsRequest"> & {
    * @generated from field: string page_token = 3;
    */
   pageToken: string;
+
+  /**
+   * Which webhooks to list. Empty means those with pending deliveries. `failing` means
+   * the degraded ones; `paused` the paused ones; `behind` those that are not paused and
+   * keep a due delivery waiting; and `any` all of these. The cost of `failing`, `paused`
+   * and `behind` does not grow with the number of other webhooks.
+   *
+   * @generated from field: string state = 4;
+   */
+  state: string;
 };
 
 /**
@@ -139,7 +213,8 @@ export const ListBacklogsRequestSchema: GenMessage<ListBacklogsRequest> = /*@__P
  */
 export type ListBacklogsResponse = Message<"redial.v1.ListBacklogsResponse"> & {
   /**
-   * Worst first.
+   * For `failing` and `paused`, the latest to become so is first. Otherwise the first
+   * is the one that has kept a due delivery waiting longest.
    *
    * @generated from field: repeated redial.v1.Backlog backlogs = 1;
    */
@@ -151,6 +226,13 @@ export type ListBacklogsResponse = Message<"redial.v1.ListBacklogsResponse"> & {
    * @generated from field: string next_page_token = 2;
    */
   nextPageToken: string;
+
+  /**
+   * How many there are on all pages together.
+   *
+   * @generated from field: int32 total = 3;
+   */
+  total: number;
 };
 
 /**
@@ -232,6 +314,233 @@ export const RetryDeliveriesResponseSchema: GenMessage<RetryDeliveriesResponse> 
   messageDesc(file_redial_v1_operations, 4);
 
 /**
+ * Describes an outage that paused webhooks. The window is compared with the time of the
+ * pause, and includes both its ends.
+ *
+ * @generated from message redial.v1.RecoverWebhooksRequest
+ */
+export type RecoverWebhooksRequest = Message<"redial.v1.RecoverWebhooksRequest"> & {
+  /**
+   * When the outage began.
+   *
+   * @generated from field: google.protobuf.Timestamp since = 1;
+   */
+  since?: Timestamp | undefined;
+
+  /**
+   * When it ended. The default is now, and a later time counts as now.
+   *
+   * @generated from field: google.protobuf.Timestamp until = 2;
+   */
+  until?: Timestamp | undefined;
+
+  /**
+   * Only this organization's. Empty means all.
+   *
+   * @generated from field: string organization_id = 3;
+   */
+  organizationId: string;
+
+  /**
+   * Only counts, and changes nothing.
+   *
+   * @generated from field: bool dry_run = 4;
+   */
+  dryRun: boolean;
+
+  /**
+   * The most webhooks to handle in this call, for a caller that shows progress; 0 means all.
+   *
+   * @generated from field: int32 page_size = 5;
+   */
+  pageSize: number;
+
+  /**
+   * The previous call's `next_page_token`; empty for the first call.
+   *
+   * @generated from field: string page_token = 6;
+   */
+  pageToken: string;
+};
+
+/**
+ * Describes the message redial.v1.RecoverWebhooksRequest.
+ * Use `create(RecoverWebhooksRequestSchema)` to create a new message.
+ */
+export const RecoverWebhooksRequestSchema: GenMessage<RecoverWebhooksRequest> = /*@__PURE__*/
+  messageDesc(file_redial_v1_operations, 5);
+
+/**
+ * Says what this call recovered.
+ *
+ * @generated from message redial.v1.RecoverWebhooksResponse
+ */
+export type RecoverWebhooksResponse = Message<"redial.v1.RecoverWebhooksResponse"> & {
+  /**
+   * The webhooks that were resumed.
+   *
+   * @generated from field: int32 webhook_count = 1;
+   */
+  webhookCount: number;
+
+  /**
+   * The deliveries that were queued for them.
+   *
+   * @generated from field: int32 count = 2;
+   */
+  count: number;
+
+  /**
+   * The first 1,000 of those webhooks, each with its part of `count`.
+   *
+   * @generated from field: repeated redial.v1.WebhookCount webhooks = 3;
+   */
+  webhooks: WebhookCount[];
+
+  /**
+   * Names the recovery, with all its pages, for GetRecoveryProgress. Empty on a dry
+   * run, and until something has been queued.
+   *
+   * @generated from field: string recovery_id = 4;
+   */
+  recoveryId: string;
+
+  /**
+   * Asks for the next webhooks to be recovered; empty if none is left.
+   *
+   * @generated from field: string next_page_token = 5;
+   */
+  nextPageToken: string;
+};
+
+/**
+ * Describes the message redial.v1.RecoverWebhooksResponse.
+ * Use `create(RecoverWebhooksResponseSchema)` to create a new message.
+ */
+export const RecoverWebhooksResponseSchema: GenMessage<RecoverWebhooksResponse> = /*@__PURE__*/
+  messageDesc(file_redial_v1_operations, 6);
+
+/**
+ * A number of events at one webhook.
+ *
+ * @generated from message redial.v1.WebhookCount
+ */
+export type WebhookCount = Message<"redial.v1.WebhookCount"> & {
+  /**
+   * The organization that owns the webhook.
+   *
+   * @generated from field: string organization_id = 1;
+   */
+  organizationId: string;
+
+  /**
+   * The webhook's id.
+   *
+   * @generated from field: string webhook_id = 2;
+   */
+  webhookId: string;
+
+  /**
+   * How many events.
+   *
+   * @generated from field: int32 count = 3;
+   */
+  count: number;
+};
+
+/**
+ * Describes the message redial.v1.WebhookCount.
+ * Use `create(WebhookCountSchema)` to create a new message.
+ */
+export const WebhookCountSchema: GenMessage<WebhookCount> = /*@__PURE__*/
+  messageDesc(file_redial_v1_operations, 7);
+
+/**
+ * Names a recovery of many webhooks.
+ *
+ * @generated from message redial.v1.GetRecoveryProgressRequest
+ */
+export type GetRecoveryProgressRequest = Message<"redial.v1.GetRecoveryProgressRequest"> & {
+  /**
+   * The id that RecoverWebhooks gave.
+   *
+   * @generated from field: string recovery_id = 1;
+   */
+  recoveryId: string;
+};
+
+/**
+ * Describes the message redial.v1.GetRecoveryProgressRequest.
+ * Use `create(GetRecoveryProgressRequestSchema)` to create a new message.
+ */
+export const GetRecoveryProgressRequestSchema: GenMessage<GetRecoveryProgressRequest> = /*@__PURE__*/
+  messageDesc(file_redial_v1_operations, 8);
+
+/**
+ * Sums up a recovery's replays.
+ *
+ * @generated from message redial.v1.GetRecoveryProgressResponse
+ */
+export type GetRecoveryProgressResponse = Message<"redial.v1.GetRecoveryProgressResponse"> & {
+  /**
+   * The webhooks for which it queued something.
+   *
+   * @generated from field: int32 webhook_count = 1;
+   */
+  webhookCount: number;
+
+  /**
+   * The deliveries that it queued.
+   *
+   * @generated from field: int32 selected = 2;
+   */
+  selected: number;
+
+  /**
+   * How many of them the receivers accepted.
+   *
+   * @generated from field: int32 delivered = 3;
+   */
+  delivered: number;
+
+  /**
+   * How many of them failed again.
+   *
+   * @generated from field: int32 failed = 4;
+   */
+  failed: number;
+
+  /**
+   * How many of them it did not send: they are `already_delivered`, or were withdrawn,
+   * or their replay was cancelled.
+   *
+   * @generated from field: int32 cancelled = 5;
+   */
+  cancelled: number;
+
+  /**
+   * How many of the `cancelled` another delivery got through first.
+   *
+   * @generated from field: int32 already_delivered = 6;
+   */
+  alreadyDelivered: number;
+
+  /**
+   * Whether none of its replays is still running.
+   *
+   * @generated from field: bool done = 7;
+   */
+  done: boolean;
+};
+
+/**
+ * Describes the message redial.v1.GetRecoveryProgressResponse.
+ * Use `create(GetRecoveryProgressResponseSchema)` to create a new message.
+ */
+export const GetRecoveryProgressResponseSchema: GenMessage<GetRecoveryProgressResponse> = /*@__PURE__*/
+  messageDesc(file_redial_v1_operations, 9);
+
+/**
  * Names events to withdraw, either by id or by type and time of publishing.
  *
  * @generated from message redial.v1.WithdrawEventsRequest
@@ -245,7 +554,7 @@ export type WithdrawEventsRequest = Message<"redial.v1.WithdrawEventsRequest"> &
   eventIds: string[];
 
   /**
-   * Exactly this type.
+   * A type, or a pattern as in a subscription: `invoice.*`, or `*` for every type.
    *
    * @generated from field: string type = 2;
    */
@@ -285,7 +594,7 @@ export type WithdrawEventsRequest = Message<"redial.v1.WithdrawEventsRequest"> &
  * Use `create(WithdrawEventsRequestSchema)` to create a new message.
  */
 export const WithdrawEventsRequestSchema: GenMessage<WithdrawEventsRequest> = /*@__PURE__*/
-  messageDesc(file_redial_v1_operations, 5);
+  messageDesc(file_redial_v1_operations, 10);
 
 /**
  * Says how much was withdrawn.
@@ -306,6 +615,21 @@ export type WithdrawEventsResponse = Message<"redial.v1.WithdrawEventsResponse">
    * @generated from field: int32 already_delivered = 2;
    */
   alreadyDelivered: number;
+
+  /**
+   * The webhooks that have acknowledged some of them, by organization. It stops at
+   * 20,000; to see the others, ask about one organization at a time.
+   *
+   * @generated from field: repeated redial.v1.WebhookCount reached = 3;
+   */
+  reached: WebhookCount[];
+
+  /**
+   * How many such webhooks there are.
+   *
+   * @generated from field: int32 reached_count = 4;
+   */
+  reachedCount: number;
 };
 
 /**
@@ -313,7 +637,7 @@ export type WithdrawEventsResponse = Message<"redial.v1.WithdrawEventsResponse">
  * Use `create(WithdrawEventsResponseSchema)` to create a new message.
  */
 export const WithdrawEventsResponseSchema: GenMessage<WithdrawEventsResponse> = /*@__PURE__*/
-  messageDesc(file_redial_v1_operations, 6);
+  messageDesc(file_redial_v1_operations, 11);
 
 /**
  * Holds a call to try out.
@@ -390,7 +714,7 @@ export type PreviewChangeRequest = Message<"redial.v1.PreviewChangeRequest"> & {
  * Use `create(PreviewChangeRequestSchema)` to create a new message.
  */
 export const PreviewChangeRequestSchema: GenMessage<PreviewChangeRequest> = /*@__PURE__*/
-  messageDesc(file_redial_v1_operations, 7);
+  messageDesc(file_redial_v1_operations, 12);
 
 /**
  * Says what a call would store.
@@ -451,21 +775,21 @@ export type PreviewChangeResponse = Message<"redial.v1.PreviewChangeResponse"> &
  * Use `create(PreviewChangeResponseSchema)` to create a new message.
  */
 export const PreviewChangeResponseSchema: GenMessage<PreviewChangeResponse> = /*@__PURE__*/
-  messageDesc(file_redial_v1_operations, 8);
+  messageDesc(file_redial_v1_operations, 13);
 
 /**
  * Serves the engineer on call, across all organizations. A `support` key may make the
  * calls that only read. The others need the admin key.
  *
- * RetryDeliveries and WithdrawEvents work in small batches beside live traffic and
- * answer when they are done. If a call is cut off, what it has done stands.
+ * RetryDeliveries, RecoverWebhooks and WithdrawEvents work in batches beside live traffic
+ * and answer when they are done. If a call is cut off, what it has done stands.
  *
  * @generated from service redial.v1.OperationsService
  */
 export const OperationsService: GenService<{
   /**
-   * Lists the webhooks that have pending deliveries, the one that has kept a due
-   * delivery waiting longest first. The order can change between pages.
+   * Lists the webhooks that have pending deliveries, or those that are failing, paused
+   * or behind. The order can change between pages.
    *
    * @generated from rpc redial.v1.OperationsService.ListBacklogs
    */
@@ -473,6 +797,40 @@ export const OperationsService: GenService<{
     methodKind: "unary";
     input: typeof ListBacklogsRequestSchema;
     output: typeof ListBacklogsResponseSchema;
+  },
+  /**
+   * Stops all sending, or one organization's, on every node within a second. Events
+   * are still accepted and queued, but no attempt starts, a pull gets nothing, and a
+   * test fails with FAILED_PRECONDITION (`SendingHeld`). A repeat is harmless. It fails
+   * with FAILED_PRECONDITION while a node runs a release that knows no holds.
+   *
+   * @generated from rpc redial.v1.OperationsService.HoldSending
+   */
+  holdSending: {
+    methodKind: "unary";
+    input: typeof HoldSendingRequestSchema;
+    output: typeof HoldSendingResponseSchema;
+  },
+  /**
+   * Releases one hold, and leaves any other in place. Each webhook with a backlog starts
+   * again with a few requests at once, within its rate limit. A repeat is harmless.
+   *
+   * @generated from rpc redial.v1.OperationsService.ReleaseSending
+   */
+  releaseSending: {
+    methodKind: "unary";
+    input: typeof ReleaseSendingRequestSchema;
+    output: typeof ReleaseSendingResponseSchema;
+  },
+  /**
+   * Lists the holds that are in place.
+   *
+   * @generated from rpc redial.v1.OperationsService.ListHolds
+   */
+  listHolds: {
+    methodKind: "unary";
+    input: typeof ListHoldsRequestSchema;
+    output: typeof ListHoldsResponseSchema;
   },
   /**
    * Recovers from the operator's own outage. Of the unacknowledged deliveries with a
@@ -486,6 +844,28 @@ export const OperationsService: GenService<{
     methodKind: "unary";
     input: typeof RetryDeliveriesRequestSchema;
     output: typeof RetryDeliveriesResponseSchema;
+  },
+  /**
+   * Does what RecoverWebhook does for each webhook that a rule paused in a window, and
+   * that is still paused. It spends no quota, and has no cap of 10,000 events. Webhooks
+   * that someone paused stay paused. A repeat finishes a call that was cut off.
+   *
+   * @generated from rpc redial.v1.OperationsService.RecoverWebhooks
+   */
+  recoverWebhooks: {
+    methodKind: "unary";
+    input: typeof RecoverWebhooksRequestSchema;
+    output: typeof RecoverWebhooksResponseSchema;
+  },
+  /**
+   * Says how far the sending of what RecoverWebhooks queued has come.
+   *
+   * @generated from rpc redial.v1.OperationsService.GetRecoveryProgress
+   */
+  getRecoveryProgress: {
+    methodKind: "unary";
+    input: typeof GetRecoveryProgressRequestSchema;
+    output: typeof GetRecoveryProgressResponseSchema;
   },
   /**
    * Stops the events of a bad deploy for good. Their pending deliveries are cancelled,

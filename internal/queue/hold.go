@@ -1,0 +1,50 @@
+package queue
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/redial-webhooks/redial/internal/queue/internal/queuedb"
+)
+
+// readHeld reads which of the lanes the operator holds. It must follow the locking of the
+// lanes: [Queue.Reopen] then finds whatever a commit has left waiting because of a hold.
+func (c *commit) readHeld(ctx context.Context, webhookIDs []string) {
+	c.trip.Add(func() (err error) {
+		c.snapshot.held, err = c.sql.ListHeldLanes(ctx, webhookIDs)
+		return err
+	})
+}
+
+// hold keeps the lane from admitting anything. Its receiver will get the backlog through
+// the window that a new webhook has.
+func (l *lane) hold() {
+	l.held, l.window = true, min(l.window, initialWindow)
+}
+
+// Reopen runs admission for an organization's lanes after the release of a hold, or for all
+// lanes if the organization is empty. It locks even those that seem to have no backlog,
+// since a commit that saw the hold may be about to give them one.
+func (q *Queue) Reopen(ctx context.Context, organizationID string) error {
+	p := queuedb.ListLanesToReopenParams{OrganizationID: organizationID, MaxRows: BatchSize}
+	for {
+		webhookIDs, err := queuedb.New(q.db.General).ListLanesToReopen(ctx, p)
+		if err != nil || len(webhookIDs) == 0 {
+			return err
+		}
+		err = q.Transact(ctx, func(tx *Tx) error {
+			lanes, err := tx.sql.LockLanes(ctx, webhookIDs)
+			for _, row := range lanes {
+				if row.Waiting > 0 {
+					tx.edit(row.WebhookID, func(*lane, time.Time) {})
+				}
+			}
+			return err
+		})
+		if err != nil {
+			return fmt.Errorf("reopen lanes: %w", err)
+		}
+		p.After = webhookIDs[len(webhookIDs)-1]
+	}
+}

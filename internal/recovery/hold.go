@@ -1,0 +1,131 @@
+package recovery
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/redial-webhooks/redial/internal/audit"
+	"github.com/redial-webhooks/redial/internal/jobargs"
+	"github.com/redial-webhooks/redial/internal/list"
+	"github.com/redial-webhooks/redial/internal/queue"
+	"github.com/redial-webhooks/redial/internal/store"
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+// A HoldEffect says what a hold stops, or what its release lets go on.
+type HoldEffect struct {
+	Hold                        *webhook.Hold // Nil if there is none.
+	Webhooks, Pending, InFlight int64
+	OtherHolds                  int64 // Those that overlap a released hold, and stay.
+}
+
+// Hold stops an organization's sending, or all sending if the organization is empty. It
+// refuses while a node runs that would go on sending. A dry run only counts.
+func (r *Recovery) Hold(ctx context.Context, organizationID, reason string, dryRun bool) (effect HoldEffect, err error) {
+	older, err := r.OlderNodes(ctx)
+	if err != nil {
+		return effect, err
+	}
+	if older > 0 {
+		return effect, webhook.Errorf(webhook.ErrWrongState,
+			"an older release of Redial, which would go on sending, still runs on %d of the nodes; stop those nodes, and hold again", older)
+	}
+	if !dryRun {
+		if err := r.PlaceHold(ctx, organizationID, reason); err != nil {
+			return effect, err
+		}
+	}
+	return r.holdEffect(ctx, organizationID, false)
+}
+
+// PlaceHold is [Recovery.Hold], whatever the other nodes are. The hold is in force once it
+// is committed: admission reads it, and a delivery that already has a slot meets it in the
+// settings of its webhook, whose revision it changes.
+func (r *Recovery) PlaceHold(ctx context.Context, organizationID, reason string) error {
+	return r.queue.Transact(ctx, func(tx *queue.Tx) error {
+		if err := keepOrganization(ctx, tx, organizationID); err != nil {
+			return err
+		}
+		// The reason is left out, since an organization can read its own entries.
+		if err := audit.Log(ctx, tx.Queries, audit.Change{OrganizationID: organizationID}); err != nil {
+			return err
+		}
+		return tx.PlaceHold(ctx, store.PlaceHoldParams{OrganizationID: organizationID, Reason: strings.TrimSpace(reason), Now: tx.Now})
+	})
+}
+
+// Release ends an organization's own hold, or the hold on all. A dry run only counts.
+func (r *Recovery) Release(ctx context.Context, organizationID string, dryRun bool) (HoldEffect, error) {
+	effect, err := r.holdEffect(ctx, organizationID, true)
+	if err != nil {
+		return effect, err
+	}
+	if effect.Hold == nil {
+		effect = HoldEffect{}
+	}
+	if effect.OtherHolds, err = r.db.CountOtherHolds(ctx, organizationID); err != nil || dryRun || effect.Hold == nil {
+		return effect, err
+	}
+	return effect, r.queue.Transact(ctx, func(tx *queue.Tx) error {
+		if err := keepOrganization(ctx, tx, organizationID); err != nil {
+			return err
+		}
+		if released, err := tx.ReleaseHold(ctx, tx.Now, organizationID); err != nil || released == 0 {
+			return err
+		}
+		tx.Enqueue(jobargs.Reopen{OrganizationID: organizationID})
+		return audit.Log(ctx, tx.Queries, audit.Change{OrganizationID: organizationID})
+	})
+}
+
+// keepOrganization keeps an organization, if one is named, from being deleted during a transaction.
+func keepOrganization(ctx context.Context, tx *queue.Tx, id string) error {
+	if id == "" {
+		return nil
+	}
+	_, err := tx.LockOrganization(ctx, id)
+	return store.OrNotFound(err, "organization", id)
+}
+
+// holdEffect counts what a hold covers or, with onlyByIt, what no other hold covers too.
+func (r *Recovery) holdEffect(ctx context.Context, organizationID string, onlyByIt bool) (effect HoldEffect, err error) {
+	if err := r.db.CheckOrganization(ctx, organizationID); err != nil {
+		return effect, err
+	}
+	switch hold, err := r.db.GetHold(ctx, organizationID); {
+	case err == nil:
+		effect.Hold = new(webhook.Hold(hold))
+	case !store.NoRows(err):
+		return effect, fmt.Errorf("look for a hold: %w", err)
+	}
+	counts, err := r.db.GetHoldEffect(ctx, organizationID, onlyByIt)
+	effect.Webhooks, effect.Pending, effect.InFlight = counts.Webhooks, counts.Pending, counts.InFlight
+	return effect, err
+}
+
+// Holds lists the holds that are in place, or those over one organization. A page's key
+// is that of [HoldKey].
+func (r *Recovery) Holds(ctx context.Context, organizationID string, page webhook.Page) ([]webhook.Hold, error) {
+	if page.After != "" && !strings.HasSuffix(page.After, " ") {
+		return nil, webhook.BadPageToken()
+	}
+	if err := r.db.CheckOrganization(ctx, organizationID); err != nil {
+		return nil, err
+	}
+	rows, err := r.db.ListHolds(ctx, store.ListHoldsParams{OrganizationID: organizationID, FromID: page.After, MaxRows: page.Limit})
+	return list.Map(rows, func(row store.Hold) webhook.Hold { return webhook.Hold(row) }), err
+}
+
+// HoldKey returns a key that sorts between a hold's organization and the next, since a space
+// is below every character of an id. The id itself would be empty for the hold on all.
+func HoldKey(h webhook.Hold) string { return h.OrganizationID + " " }
+
+// OlderNodes counts the running nodes that know no holds.
+func (r *Recovery) OlderNodes(ctx context.Context) (int64, error) {
+	older, err := r.db.CountOlderNodes(ctx)
+	if err != nil {
+		return 0, fmt.Errorf("count the older nodes: %w", err)
+	}
+	return older, nil
+}

@@ -1,0 +1,29 @@
+package store
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+// Stoppages returns the stoppage of each of the webhooks, by its id.
+func (q *Queries) Stoppages(ctx context.Context, webhookIDs []string) (map[string]webhook.Stoppage, error) {
+	rows, err := q.ListStoppages(ctx, webhookIDs)
+	if err != nil {
+		return nil, fmt.Errorf("look for holds and pauses: %w", err)
+	}
+	stoppages := make(map[string]webhook.Stoppage, len(rows))
+	for _, row := range rows {
+		var s webhook.Stoppage
+		if !row.HeldSince.IsZero() {
+			s.HeldSince = &row.HeldSince
+		}
+		// An older node logs nothing, so the entry may be of an earlier pause.
+		if !webhook.AuditID.Time(row.EntryID).Before(Value(row.PausedAt)) {
+			s.Pause = webhook.AuditEntry{ID: row.EntryID, Actor: row.Actor, ByOperator: row.ByOperator}
+		}
+		stoppages[row.WebhookID] = s
+	}
+	return stoppages, nil
+}
