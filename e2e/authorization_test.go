@@ -58,6 +58,8 @@ var allowed = map[protoreflect.Name]string{
 	"RecoverWebhook":        "manage support provision",
 
 	"ListBacklogs":        "support",
+	"GetTraffic":          "support",
+	"Search":              "support",
 	"GetRecoveryProgress": "support",
 	"ListHolds":           "support",
 

@@ -58,6 +58,8 @@ var actions = map[string]account.Action{
 	redialv1connect.OperationsServiceGetRecoveryProgressProcedure: {Needs: webhook.ScopeSupport},
 	redialv1connect.OperationsServiceListHoldsProcedure:           {Needs: webhook.ScopeSupport},
 	redialv1connect.OperationsServiceListBacklogsProcedure:        {Needs: webhook.ScopeSupport},
+	redialv1connect.OperationsServiceGetTrafficProcedure:          {Needs: webhook.ScopeSupport},
+	redialv1connect.OperationsServiceSearchProcedure:              {Needs: webhook.ScopeSupport},
 	redialv1connect.OperationsServiceListAuditEntriesProcedure:    {Needs: webhook.ScopeSupport, Also: customers},
 	redialv1connect.OrganizationServiceGetOrganizationProcedure:   {Needs: webhook.ScopeSupport, Also: provision},
 	redialv1connect.OrganizationServiceListOrganizationsProcedure: {Needs: webhook.ScopeSupport, Also: provision},

@@ -17,6 +17,7 @@ import (
 
 	"github.com/redial-webhooks/redial/internal/account"
 	"github.com/redial-webhooks/redial/internal/budget"
+	"github.com/redial-webhooks/redial/internal/console"
 	"github.com/redial-webhooks/redial/internal/destination"
 	"github.com/redial-webhooks/redial/internal/dispatch"
 	"github.com/redial-webhooks/redial/internal/egress"
@@ -57,6 +58,7 @@ type App struct {
 	Accounts *account.Accounts
 	History  *history.History
 	Traffic  *traffic.Counter
+	Console  *console.Console
 
 	cfg          Config
 	publisher    *publish.Publisher
@@ -141,7 +143,7 @@ func (a *App) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if handler, err = a.withPortal(handler); err != nil {
+	if handler, err = a.withPages(handler, keys); err != nil {
 		return err
 	}
 	if err := a.startJobs(ctx, mailer); err != nil {

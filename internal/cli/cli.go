@@ -25,7 +25,7 @@ var version string
 
 type commands struct {
 	Demo    demo.Command   `cmd:"" group:"Run:" help:"See Redial at work, on a throwaway database."`
-	Serve   daemon.Serve   `cmd:"" group:"Run:" help:"Run a node: the API, the portal and the workers."`
+	Serve   daemon.Serve   `cmd:"" group:"Run:" help:"Run a node: the API, the portal, the console and the workers."`
 	Migrate daemon.Migrate `cmd:"" group:"Run:" help:"Bring the database's schema up to date, as a starting node does."`
 	Keys    daemon.Keys    `cmd:"" group:"Run:" help:"Make a node's keys, or roll the encryption key."`
 

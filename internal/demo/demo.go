@@ -21,7 +21,7 @@ import (
 
 // Command is the command that runs the demo.
 type Command struct {
-	Listen         string `default:"127.0.0.1:8080" placeholder:"HOST:PORT" help:"Where to serve the API and the portal. If the port is taken, a free one is used."`
+	Listen         string `default:"127.0.0.1:8080" placeholder:"HOST:PORT" help:"Where to serve the API, the portal and the console. If the port is taken, a free one is used."`
 	PostgresMirror string `env:"REDIAL_POSTGRES_MIRROR" placeholder:"URL" help:"Where to download PostgreSQL from, on a machine that has none."`
 }
 
@@ -71,7 +71,7 @@ func (c *Command) Run(ctx context.Context) (err error) {
 		return err
 	}
 	defer node.Stop()
-	t.url = node.URL
+	t.url, t.consoleLink = node.URL, node.Console.Link(t.key)
 	if t.api, err = sdk.New(t.url, t.key); err != nil {
 		return err
 	}

@@ -28,7 +28,7 @@ func TestDemoRecoversFromAnOutageAndHandsOver(t *testing.T) {
 	demo.WaitForOutput(`(?s)try 1 +503 failed, retry in .*try 2 +204 delivered` +
 		`.*goes down.*is degraded.*is paused.*Organization: Acme.*active again, and sends the 5 events.*replay 204 delivered` +
 		`.*10 events published, 10 verified and stored by the receiver, 0 missing`)
-	pasted := demo.WaitForOutput(`(?s)\n(export REDIAL_URL=.*?)\n\n.*\n(http://\S+/portal/\S*)\n.*Ctrl-C`)
+	pasted := demo.WaitForOutput(`(?s)\n(export REDIAL_URL=.*?)\n\n.*\n(http://\S+/portal/\S*)\n.*\n(http://\S+/console/\S*)\n.*Ctrl-C`)
 
 	answer, err := exec.Command("sh", "-c", pasted[1]).Output()
 	eventID := regexp.MustCompile(`evt_\w+`).Find(answer)
@@ -38,13 +38,15 @@ func TestDemoRecoversFromAnOutageAndHandsOver(t *testing.T) {
 	demo.WaitForOutput(string(eventID) + `.* 204 delivered`)
 
 	jar, _ := cookiejar.New(nil) // It has no way to fail.
-	page, err := (&http.Client{Jar: jar}).Get(pasted[2])
-	if err != nil {
-		t.Fatal(err)
-	}
-	page.Body.Close()
-	if page.StatusCode != http.StatusOK {
-		t.Errorf("the portal link gave %s, want 200", page.Status)
+	for _, link := range pasted[2:] {
+		page, err := (&http.Client{Jar: jar}).Get(link)
+		if err != nil {
+			t.Fatal(err)
+		}
+		page.Body.Close()
+		if page.StatusCode != http.StatusOK || page.Request.URL.RawQuery != "" {
+			t.Errorf("%s led to %s with %s, want a signed-in page", link, page.Request.URL, page.Status)
+		}
 	}
 
 	if files, _ := os.ReadDir(scratch); len(files) == 0 {

@@ -42,10 +42,11 @@ var catalog = []*redialv1.EventType{
 
 // A tour drives the server through its public API, as an operator's application would.
 type tour struct {
-	screen   *screen
-	customer *customer
-	api      *sdk.Client
-	url, key string
+	screen      *screen
+	customer    *customer
+	api         *sdk.Client
+	url, key    string
+	consoleLink string
 
 	webhookID string
 	published []string // Event ids.
@@ -153,7 +154,11 @@ curl $REDIAL_URL/redial.v1.EventService/PublishEvent \
   See what your customer sees, in the portal:
 
 %s
-`, t.url, t.key, organization, link.GetUrl())
+
+  See what your team sees, in the console:
+
+%s
+`, t.url, t.key, organization, link.GetUrl(), t.consoleLink)
 	t.screen.say("Attempts appear below. Ctrl-C stops the demo and removes its data.")
 	return nil
 }

@@ -2,6 +2,7 @@ package portal
 
 import (
 	"context"
+	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -17,7 +18,7 @@ type activity struct {
 
 // activityOf reads a number of hours, of which the current one is the last.
 func (v *visit) activityOf(ctx context.Context, webhookID string, hours int) (activity, error) {
-	first := web.FirstHour(v.Now(), hours)
-	stats, err := v.webhooks.GetWebhookStats(ctx, &redialv1.GetWebhookStatsRequest{WebhookId: webhookID, Since: timestamppb.New(first)})
-	return activity{web.NewActivity(stats.GetHours(), first, hours), stats.GetPending()}, err
+	periods := web.LastPeriods(v.Now(), hours, time.Hour)
+	stats, err := v.webhooks.GetWebhookStats(ctx, &redialv1.GetWebhookStatsRequest{WebhookId: webhookID, Since: timestamppb.New(periods.First)})
+	return activity{web.NewActivity(stats.GetHours(), periods), stats.GetPending()}, err
 }

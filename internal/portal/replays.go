@@ -171,13 +171,3 @@ func needsSequel(replay *redialv1.Replay, later []*redialv1.Replay) bool {
 	}
 	return replay.GetTruncated() && replay.GetStatus() != cancelled && !slices.ContainsFunc(later, goesOn)
 }
-
-// arrived counts the events of a replay that the webhook has acknowledged, whichever delivery brought them.
-func arrived(replay *redialv1.Replay) int32 {
-	return replay.GetDelivered() + replay.GetAlreadyDelivered()
-}
-
-// share returns how much of a replay's progress bar a number of its events fill.
-func share(replay *redialv1.Replay, n int32) string {
-	return web.Extent(float64(n) / float64(max(replay.GetSelected(), 1)))
-}

@@ -146,15 +146,5 @@ func tally(replay *redialv1.Replay) string {
 	case replay.GetSelected() == 0:
 		return "There was nothing to send"
 	}
-	text := web.Grouped(arrived(replay)) + " of " + web.Grouped(replay.GetSelected()) + " delivered"
-	if n := replay.GetAlreadyDelivered(); n > 0 {
-		text += " (" + web.Grouped(n) + " by a retry or a resend)"
-	}
-	if n := replay.GetFailed(); n > 0 {
-		text += ", " + web.Grouped(n) + " failed again"
-	}
-	if n := replay.GetCancelled() - replay.GetAlreadyDelivered(); n > 0 {
-		text += ", " + web.Grouped(n) + " not sent"
-	}
-	return text
+	return web.Tally(replay)
 }

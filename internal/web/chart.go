@@ -4,52 +4,67 @@ import (
 	"fmt"
 	"time"
 
-	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"google.golang.org/protobuf/types/known/timestamppb"
 )
 
-// An Activity is recent attempts, with a column for every hour.
+// An Activity is recent attempts, with a column for every period.
 type Activity struct {
-	hours             []hour // Oldest first.
+	columns           []column // Oldest first.
 	Delivered, Failed int64
 	totalMS           int64
 	busiest, slowest  int64 // The tops of the two scales.
 }
 
-type hour struct {
+type column struct {
 	start                     time.Time
 	delivered, failed, meanMS int64
 }
 
-func (h hour) attempts() int64 { return h.delivered + h.failed }
+func (c column) attempts() int64 { return c.delivered + c.failed }
 
-func (h hour) summary() string {
-	if h.attempts() == 0 {
+func (c column) summary() string {
+	if c.attempts() == 0 {
 		return "no attempts"
 	}
-	return fmt.Sprintf("%s delivered, %s failed, %s on average", Grouped(h.delivered), Grouped(h.failed), Milliseconds(h.meanMS))
+	return fmt.Sprintf("%s delivered, %s failed, %s on average", Grouped(c.delivered), Grouped(c.failed), Milliseconds(c.meanMS))
 }
 
-// FirstHour returns the start of a number of hours, of which the current one is the last.
-func FirstHour(now time.Time, hours int) time.Time {
-	return now.Truncate(time.Hour).Add(-time.Duration(hours-1) * time.Hour)
+// Periods are minutes or hours in a row.
+type Periods struct {
+	First time.Time // The start of the first.
+	count int
+	step  time.Duration
 }
 
-// NewActivity lays the API's totals out over a number of hours.
-func NewActivity(stats []*redialv1.HourlyStats, first time.Time, hours int) Activity {
-	byStart := make(map[int64]*redialv1.HourlyStats)
+// LastPeriods returns a number of periods, of which the current one is the last.
+func LastPeriods(now time.Time, count int, step time.Duration) Periods {
+	return Periods{now.Truncate(step).Add(-time.Duration(count-1) * step), count, step}
+}
+
+// PeriodTotals are the attempts of one period, as the API gives them. They may be nil.
+type PeriodTotals interface {
+	GetStart() *timestamppb.Timestamp
+	GetDelivered() int32
+	GetFailed() int32
+	GetMeanDurationMs() int32
+}
+
+// NewActivity lays the API's totals out over some periods.
+func NewActivity[T PeriodTotals](stats []T, periods Periods) Activity {
+	byStart := make(map[int64]T)
 	for _, totals := range stats {
 		byStart[totals.GetStart().GetSeconds()] = totals
 	}
 	var a Activity
-	for i := range hours {
-		start := first.Add(time.Duration(i) * time.Hour)
+	for i := range periods.count {
+		start := periods.First.Add(time.Duration(i) * periods.step)
 		totals := byStart[start.Unix()]
-		h := hour{start, int64(totals.GetDelivered()), int64(totals.GetFailed()), int64(totals.GetMeanDurationMs())}
-		a.hours = append(a.hours, h)
-		a.Delivered += h.delivered
-		a.Failed += h.failed
-		a.totalMS += h.meanMS * h.attempts()
-		a.busiest, a.slowest = max(a.busiest, h.attempts()), max(a.slowest, h.meanMS)
+		c := column{start, int64(totals.GetDelivered()), int64(totals.GetFailed()), int64(totals.GetMeanDurationMs())}
+		a.columns = append(a.columns, c)
+		a.Delivered += c.delivered
+		a.Failed += c.failed
+		a.totalMS += c.meanMS * c.attempts()
+		a.busiest, a.slowest = max(a.busiest, c.attempts()), max(a.slowest, c.meanMS)
 	}
 	a.busiest, a.slowest = roundUp(a.busiest), roundUp(a.slowest)
 	return a
@@ -66,7 +81,7 @@ func roundUp(n int64) int64 {
 	}
 }
 
-// Attempts counts the attempts of all the hours.
+// Attempts counts the attempts of all the periods.
 func (a Activity) Attempts() int64 { return a.Delivered + a.Failed }
 
 // none stands for a figure that there is nothing to work out from.
@@ -80,8 +95,8 @@ func (a Activity) SuccessRate() string {
 	return Percentage(a.Delivered, a.Attempts())
 }
 
-// MeanDuration is how long an attempt took on average.
-func (a Activity) MeanDuration() string {
+// meanDuration is how long an attempt took on average.
+func (a Activity) meanDuration() string {
 	if a.Attempts() == 0 {
 		return none
 	}
@@ -90,19 +105,18 @@ func (a Activity) MeanDuration() string {
 
 // The chart is drawn in percentages, so that it fills any width while its text keeps its size.
 
-// Extent writes a fraction of a drawing's width or height.
-func Extent(fraction float64) string { return fmt.Sprintf("%.2f%%", 100*fraction) }
+func extent(fraction float64) string { return fmt.Sprintf("%.2f%%", 100*fraction) }
 
 // x returns the place that lies a fraction of the way across column i.
 func (a Activity) x(i int, across float64) string {
-	return Extent((float64(i) + across) / float64(len(a.hours)))
+	return extent((float64(i) + across) / float64(len(a.columns)))
 }
 
 // A bar is one part of a column.
 type bar struct{ class, y, height string }
 
-// bars stacks an hour's failures on its successes. Neither is ever too thin to see.
-func (a Activity) bars(h hour) []bar {
+// bars stacks a column's failures on its successes. Neither is ever too thin to see.
+func (a Activity) bars(c column) []bar {
 	const thinnest = 0.02
 	var bars []bar
 	top := 1.0
@@ -110,26 +124,26 @@ func (a Activity) bars(h hour) []bar {
 		if n > 0 {
 			height := max(float64(n)/float64(a.busiest), thinnest)
 			top -= height
-			bars = append(bars, bar{class, Extent(top), Extent(height)})
+			bars = append(bars, bar{class, extent(top), extent(height)})
 		}
 	}
-	stack("delivered", h.delivered)
-	stack("failed", h.failed)
+	stack("delivered", c.delivered)
+	stack("failed", c.failed)
 	return bars
 }
 
-func (a Activity) latencyY(h hour) string {
-	return Extent(1 - float64(h.meanMS)/float64(a.slowest))
+func (a Activity) latencyY(c column) string {
+	return extent(1 - float64(c.meanMS)/float64(a.slowest))
 }
 
 // labelled reports whether column i is one of the six that have their time under them.
 func (a Activity) labelled(i int) bool {
-	every := len(a.hours) / 6
+	every := len(a.columns) / 6
 	return i%every == every/2
 }
 
 func (a Activity) labelStyle() TimeStyle {
-	if len(a.hours) > 24 {
+	if a.columns[len(a.columns)-1].start.Sub(a.columns[0].start) >= Day {
 		return TimeOfWeek
 	}
 	return TimeOfDay

@@ -2,7 +2,10 @@ package web
 
 import (
 	"fmt"
+	"iter"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 )
 
@@ -17,6 +20,7 @@ var tones = map[string]string{
 func Tone(status string) string { return tones[status] }
 
 var failureReasons = map[string]string{
+	"http_status":      "An error status",
 	"connect_timeout":  "Connection timed out",
 	"response_timeout": "No answer in time",
 	"dns":              "Host not found",
@@ -28,6 +32,17 @@ var failureReasons = map[string]string{
 	"destination":      "Message not taken",
 	"consumer":         "Consumer failed",
 	"lease_expired":    "Lease expired",
+}
+
+// FailureReasons yields each reason for which an attempt can fail, with its name in a few words.
+func FailureReasons() iter.Seq2[string, string] {
+	return func(yield func(reason, label string) bool) {
+		for _, reason := range slices.Sorted(maps.Keys(failureReasons)) {
+			if !yield(reason, failureReasons[reason]) {
+				return
+			}
+		}
+	}
 }
 
 // An Outcome is how an attempt ended, or how many did.

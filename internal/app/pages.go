@@ -1,0 +1,53 @@
+package app
+
+import (
+	"fmt"
+	"net/http"
+
+	"github.com/redial-webhooks/redial/internal/console"
+	"github.com/redial-webhooks/redial/internal/egress"
+	"github.com/redial-webhooks/redial/internal/keyring"
+	"github.com/redial-webhooks/redial/internal/portal"
+	"github.com/redial-webhooks/redial/internal/web"
+)
+
+// withPages serves the portal and the console beside the API.
+func (a *App) withPages(api http.Handler, keys *keyring.Keyring) (http.Handler, error) {
+	customers, err := portal.New(portal.Config{
+		API:       api,
+		Intake:    a.intake,
+		Identify:  a.authorizer.Identify,
+		Guard:     egress.Guard{Allowed: a.cfg.AllowNetworks},
+		PublicURL: a.publicURL(),
+		Embedding: a.cfg.Embedding,
+		Kinds:     a.cfg.PortalKinds,
+		Brand:     a.cfg.Brand,
+		Now:       a.cfg.now,
+		Log:       a.cfg.Log,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("set up the portal: %w", err)
+	}
+	a.Console, err = console.New(console.Config{
+		API:       api,
+		Intake:    a.intake,
+		Keys:      keys,
+		PublicURL: a.publicURL(),
+		Brand:     a.cfg.Brand,
+		Now:       a.cfg.now,
+		Log:       a.cfg.Log,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("set up the console: %w", err)
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case portal.Serves(r):
+			customers.ServeHTTP(w, r)
+		case web.Under(console.Prefix, r):
+			a.Console.ServeHTTP(w, r)
+		default:
+			api.ServeHTTP(w, r)
+		}
+	}), nil
+}

@@ -1,0 +1,148 @@
+package console
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"google.golang.org/protobuf/types/known/fieldmaskpb"
+
+	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/web"
+)
+
+// builtInOrganization receives Redial's own events, and has no portal.
+const builtInOrganization = "operator"
+
+var organizationFields = []string{"organization_id", "name", "owner_emails", "policy", "retention", "daily_replay_quota"}
+
+type webhookRow struct {
+	*redialv1.Webhook
+	activity web.Activity
+	pending  int32
+}
+
+func (v *visit) getOrganization(ctx context.Context, id string) (*redialv1.Organization, error) {
+	res, err := v.organizations.GetOrganization(ctx, &redialv1.GetOrganizationRequest{OrganizationId: id})
+	return res.GetOrganization(), err
+}
+
+func (v *visit) showOrganizations(r *http.Request) (http.Handler, error) {
+	list, err := v.organizations.ListOrganizations(r.Context(), &redialv1.ListOrganizationsRequest{PageSize: rowsPerPage, PageToken: v.form.Text("page")})
+	return web.Page(http.StatusOK, organizationsPage(v, list)), err
+}
+
+func (v *visit) showOrganization(r *http.Request) (http.Handler, error) {
+	org, err := v.getOrganization(r.Context(), v.form.Text("id"))
+	if err != nil {
+		return nil, err
+	}
+	list, err := v.webhooks.ListWebhooks(r.Context(), &redialv1.ListWebhooksRequest{OrganizationId: org.GetId(), PageSize: rowsPerPage, PageToken: v.form.Text("page")})
+	if err != nil {
+		return nil, err
+	}
+	var rows []webhookRow
+	for _, hook := range list.GetWebhooks() {
+		activity, pending, err := v.lastDay(r.Context(), hook.GetId())
+		if web.IsGone(err) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		rows = append(rows, webhookRow{hook, activity, pending})
+	}
+	return web.Page(http.StatusOK, organizationPage(v, org, rows, list.GetNextPageToken())), nil
+}
+
+// enterPortal opens an organization's portal, to look only unless the key may change webhooks.
+func (v *visit) enterPortal(r *http.Request) (http.Handler, error) {
+	res, err := v.organizations.CreatePortalLink(r.Context(), &redialv1.CreatePortalLinkRequest{
+		OrganizationId: v.form.Text("organization_id"),
+		ReadOnly:       !v.can("UpdateWebhook"),
+		Actor:          "operator", // Customers see a link's actor, and are not told the names of the operator's keys.
+	})
+	if err != nil {
+		return nil, err
+	}
+	link, err := url.Parse(res.GetUrl())
+	if err != nil {
+		return nil, fmt.Errorf("read a portal link: %w", err)
+	}
+	// The team may reach the server by another name than the public one, and a form may not lead elsewhere.
+	return web.Redirect(link.RequestURI() + "&" + url.Values{"next": {v.form.Text("next")}}.Encode()), nil
+}
+
+func (v *visit) showNewOrganization(r *http.Request) (http.Handler, error) {
+	return v.organizationForm(r, true)
+}
+
+func (v *visit) editOrganization(r *http.Request) (http.Handler, error) {
+	org, err := v.getOrganization(r.Context(), v.form.Text("id"))
+	if err != nil {
+		return nil, err
+	}
+	v.form = web.NewForm(url.Values{
+		"organization_id":    {org.GetId()},
+		"name":               {org.GetName()},
+		"owner_emails":       {strings.Join(org.GetOwnerEmails(), ", ")},
+		"policy":             {org.GetPolicy()},
+		"retention":          {durationText(org.GetRetention())},
+		"daily_replay_quota": {fmt.Sprint(org.GetDailyReplayQuota())},
+	})
+	return v.organizationForm(r, false)
+}
+
+func (v *visit) organizationForm(r *http.Request, isNew bool) (http.Handler, error) {
+	policies, err := web.AllPages(func(token string) ([]*redialv1.Policy, string, error) {
+		list, err := v.policies.ListPolicies(r.Context(), &redialv1.ListPoliciesRequest{PageSize: web.LargestPage, PageToken: token})
+		return list.GetPolicies(), list.GetNextPageToken(), err
+	})
+	return web.Page(v.form.Status, organizationFormPage(v, v.form, policies, isNew)), err
+}
+
+func organizationIn(f *web.Form) *redialv1.CreateOrganizationRequest {
+	req := &redialv1.CreateOrganizationRequest{
+		OrganizationId: f.Text("organization_id"),
+		Name:           f.Text("name"),
+		OwnerEmails:    items(f.Text("owner_emails")),
+		Policy:         f.Text("policy"),
+		Retention:      durationIn(f, "retention", f.Text("retention")),
+	}
+	if f.AnyGiven("daily_replay_quota") {
+		req.DailyReplayQuota = new(f.WholeNumber("daily_replay_quota"))
+	}
+	return req
+}
+
+func (v *visit) createOrganization(r *http.Request) (http.Handler, error) {
+	if req := organizationIn(v.form); v.form.Valid() {
+		_, err := v.organizations.CreateOrganization(r.Context(), req)
+		if err == nil {
+			return v.done(noticeSaved, "organization", "id", req.GetOrganizationId()), nil
+		}
+		v.refuse(r, err, organizationFields...)
+	}
+	return v.organizationForm(r, true)
+}
+
+func (v *visit) saveOrganization(r *http.Request) (http.Handler, error) {
+	if typed := organizationIn(v.form); v.form.Valid() {
+		_, err := v.organizations.UpdateOrganization(r.Context(), &redialv1.UpdateOrganizationRequest{
+			OrganizationId:   typed.GetOrganizationId(),
+			Name:             &typed.Name,
+			OwnerEmails:      typed.GetOwnerEmails(),
+			Policy:           &typed.Policy,
+			Retention:        typed.GetRetention(),
+			DailyReplayQuota: typed.DailyReplayQuota,
+			// An empty retention keeps its value. The default might be shorter, and erase history.
+			UpdateMask: &fieldmaskpb.FieldMask{Paths: []string{"owner_emails"}},
+		})
+		if err == nil {
+			return v.done(noticeSaved, "organization", "id", typed.GetOrganizationId()), nil
+		}
+		v.refuse(r, err, organizationFields[1:]...)
+	}
+	return v.organizationForm(r, false)
+}

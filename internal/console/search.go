@@ -1,0 +1,28 @@
+package console
+
+import (
+	"net/http"
+
+	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/web"
+)
+
+func (v *visit) showSearch(r *http.Request) (_ http.Handler, err error) {
+	var found *redialv1.SearchResponse
+	if query := v.form.Text("query"); query != "" {
+		found, err = v.operations.Search(r.Context(), &redialv1.SearchRequest{Query: query})
+	}
+	return web.Page(http.StatusOK, searchPage(v, found)), err
+}
+
+func (v *visit) matchLink(m *redialv1.Match) string {
+	if m.GetKind() == "organization" {
+		return v.organizationLink(m.GetId())
+	}
+	return v.Path(m.GetKind()+"s", m.GetId())
+}
+
+func (v *visit) showEvent(r *http.Request) (http.Handler, error) {
+	record, err := v.events.GetEvent(r.Context(), &redialv1.GetEventRequest{EventId: r.PathValue("id")})
+	return web.Page(http.StatusOK, eventPage(v, record)), err
+}
