@@ -43,7 +43,7 @@ func TestDeletingAWebhookStopsItsSendingAndErasesItsHistory(t *testing.T) {
 	// The events that were queued for the webhook name it for as long as they are kept.
 	s.advance(7 * oneDay)
 	s.Sweep()
-	expectSet(t, "tables that name the webhook", slices.DeleteFunc(s.TablesHolding(s.hook), func(table string) bool { return table == "river_job" }), "audit_entries")
+	expect(t, "the webhook is stored", s.isStored(s.hook), false)
 }
 
 func TestDeletingAnOrganizationErasesAllOfItAndThenFreesItsID(t *testing.T) {
@@ -82,6 +82,7 @@ func TestDeletingAnOrganizationErasesAllOfItAndThenFreesItsID(t *testing.T) {
 	expectSet(t, "requests since", s.arrivals())
 	for _, trace := range traces {
 		expect(t, trace+" is stored at last", s.isStored(trace), false)
+		expect(t, trace+" is in the audit log at last", slices.Contains(s.TablesHolding(trace), "audit_entries"), false)
 	}
 	stranger.expectDeliveries("publish delivered after 1")
 	s.expectReadable(kept, true)

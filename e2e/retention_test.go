@@ -16,10 +16,11 @@ import (
 )
 
 // isStored says whether an id or a text is anywhere in Redial's own tables. Finished
-// jobs name ids too, until River clears them away by the real clock.
+// jobs name ids too, until River clears them away by the real clock, and so
+// does the audit log, which is kept for longer.
 func (s *scene) isStored(text string) bool {
 	s.t.Helper()
-	return slices.ContainsFunc(s.TablesHolding(text), func(table string) bool { return table != "river_job" })
+	return slices.ContainsFunc(s.TablesHolding(text), func(table string) bool { return table != "river_job" && table != "audit_entries" })
 }
 
 // expectReadable checks that reading and listing agree on whether an event is kept.
