@@ -52,7 +52,7 @@ func TestTwoOrganizationsWorkInFramesOfAnotherSite(t *testing.T) {
 	}
 	f.pass(time.Minute)
 	until(t, first, shows, "Attempt 2")
-	second.Script(`document.querySelector("[data-copy]").Click()`)
+	second.Script(`document.querySelector("[data-copy]").click()`)
 	until(t, second, shows, "Copied")
 }
 
