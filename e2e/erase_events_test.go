@@ -31,7 +31,7 @@ func (s *scene) publishEvent(req *redialv1.PublishEventRequest) string {
 // text or as bytes. PostgreSQL decompresses values for a dump, and writes bytes in hexadecimal.
 func (s *scene) dumped(markers ...string) (found []string) {
 	s.t.Helper()
-	for _, section := range strings.Split(testenv.Dump(s.t, s.Config.DatabaseURL), "\nCOPY redial.") {
+	for section := range strings.SplitSeq(testenv.Dump(s.t, s.Config.DatabaseURL), "\nCOPY redial.") {
 		table, _, _ := strings.Cut(section, " ")
 		for _, marker := range markers {
 			if strings.Contains(section, marker) || strings.Contains(section, hex.EncodeToString([]byte(marker))) {

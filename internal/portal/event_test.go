@@ -45,7 +45,7 @@ func TestAnEventSaysWhyEachWebhookDidNotGetItAndCanBeSentNow(t *testing.T) {
 		"A deleted webhook "+elsewhere+" Not subscribed It did not subscribe to this type of event. Newer "+newer+" Added later")
 	b.Picture("why-not")
 
-	b.Script(`document.querySelector("[aria-label='Send now to Misspelt']").Click()`)
+	b.Script(`document.querySelector("[aria-label='Send now to Misspelt']").click()`)
 	until(t, b, `document.body.innerText.includes("queued for one attempt") && document.body.innerText.includes("DELIVERED")`)
 	if got := receiver.Requests(); len(got) != 1 || got[0].URI != "/misspelt" || got[0].Header.Get("webhook-id") != event {
 		t.Errorf("got the requests %v, want the event at /misspelt alone", got)
