@@ -90,6 +90,19 @@ func TestAWaitingPullWakesForWhateverGivesItADelivery(t *testing.T) {
 	}
 }
 
+func TestAHoldLetsALeaseBeSettledAndItsReleaseWakesAWaitingPull(t *testing.T) {
+	t.Parallel()
+	s := newPullScene(t)
+	leased := s.expectPull("before the hold", s.publish())
+	s.holdSending("acme")
+	event := s.publish()
+	answers := s.startWaiting(s.Node, testenv.AdminKey, 1) // It waits only if it has found nothing.
+
+	expectSet(t, "stale", s.Ack(s.hook, leased...))
+	s.startRelease("acme")
+	expectAnswers(t, answers, event)
+}
+
 // The look at the lanes would wake the calls too, only later, so this listens as a node does.
 func TestOnlyAChangeFromNothingToSomethingIsAnnounced(t *testing.T) {
 	t.Parallel()
