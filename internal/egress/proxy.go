@@ -93,6 +93,7 @@ func (p *Proxy) tunnel(ctx context.Context, to netip.AddrPort) (net.Conn, error)
 	// The proxy is probed during the wait, since it may have recovered by the end.
 	slow := time.AfterFunc(slowTunnel, func() { p.alive(true) })
 	defer slow.Stop()
+	wasDown := p.down.Load()
 	conn, err := p.connect(ctx)
 	if err == nil {
 		if err = exchange(ctx, conn, func() error { return p.protocol.open(conn, p.url.User, to) }); err != nil {
@@ -113,10 +114,14 @@ func (p *Proxy) tunnel(ctx context.Context, to netip.AddrPort) (net.Conn, error)
 	case conn == nil || unusable:
 		p.failed(err)
 		return nil, ErrProxyDown
-	case p.alive(true):
-		return nil, refusal("it closed the connection") // As some proxies do instead of answering.
+	case !p.alive(true):
+		return nil, ErrProxyDown
+	case wasDown: // The restart that mended the proxy has cut this connection.
+		p.failures.Add(1)
+		p.answered()
+		return nil, ErrProxyDown
 	}
-	return nil, ErrProxyDown
+	return nil, refusal("it closed the connection") // As some proxies do instead of answering.
 }
 
 // connect does not ask the guard, since the operator chose the address.
