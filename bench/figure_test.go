@@ -47,12 +47,15 @@ func resultOf(f figure) result {
 
 // record keeps a figure's value for the rig's turn, and prints how the figure stands.
 func (r *rig) record(f figure, value float64) {
+	if *againstFlag != "" {
+		f.target = f.targetAgainstACommit()
+	}
 	res := resultOf(f)
 	res.turns[r.turn] = value
 	fmt.Printf("    %s: %s %s", f.label, number(value), f.unit)
 	if len(res.ratios()) > r.pair || *aloneFlag {
 		row := res.comparison()
-		fmt.Printf("  [so far: released %s, current %s, ratio %s; %s %s]", row[1], row[2], row[3], row[4], row[5])
+		fmt.Printf("  [so far: baseline %s, current %s, ratio %s; %s %s]", row[1], row[2], row[3], row[4], row[5])
 	}
 	fmt.Println()
 }
@@ -66,10 +69,10 @@ func (r result) values(v version) (values []float64) {
 	return values
 }
 
-// ratios returns the working tree's value over the release's, for each whole pair.
+// ratios returns the working tree's value over the baseline's, for each whole pair.
 func (r result) ratios() (ratios []float64) {
 	for t, value := range r.turns {
-		if before, ok := r.turns[turn{released, t.pair}]; ok && t.version == current {
+		if before, ok := r.turns[turn{baseline, t.pair}]; ok && t.version == current {
 			ratios = append(ratios, value/before)
 		}
 	}
@@ -82,6 +85,18 @@ type target struct {
 	text     string
 	ofRatios bool // The target judges the pairs' ratios, and not the working tree's values.
 	met      func(values []float64) bool
+}
+
+// targetAgainstACommit replaces the gains that are expected over the release: against
+// another commit, a rate must only hold.
+func (f figure) targetAgainstACommit() target {
+	switch {
+	case !f.target.ofRatios:
+		return f.target
+	case f.unit == rate:
+		return ratioAtLeast(0.97)
+	}
+	return target{}
 }
 
 func ratioAtLeast(x float64) target {

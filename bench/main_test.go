@@ -17,6 +17,7 @@ import (
 var (
 	outFlag        = flag.String("out", "../bin", "the folder for the tables, the chart and the profiles")
 	pairsFlag      = flag.Int("pairs", 5, "how many turns each build gets for a figure")
+	againstFlag    = flag.String("against", "", "a commit to compare with, instead of the release")
 	aloneFlag      = flag.Bool("alone", false, "measure the working tree without the release")
 	scaleFlag      = flag.Float64("scale", 1, "multiplies the numbers of events, and the time for which latency is watched")
 	fullFlag       = flag.Bool("full", false, "use a million rows for bulk operations and histories, and measure retention; takes hours")
@@ -35,7 +36,7 @@ func TestMain(m *testing.M) {
 	os.Exit(code)
 }
 
-// compare measures the release and the working tree in turns, and alternates which goes first.
+// compare measures the baseline and the working tree in turns, and alternates which goes first.
 func compare(b *testing.B, d distance, measure func(*rig)) {
 	b.Helper()
 	for pair := range *pairsFlag {
@@ -47,7 +48,7 @@ func compare(b *testing.B, d distance, measure func(*rig)) {
 	}
 }
 
-// once measures the working tree, for a figure that is not compared with the release.
+// once measures the working tree, for a figure that is not compared with the baseline.
 func once(b *testing.B, measure func(*rig)) {
 	b.Helper()
 	takeTurn(b, turn{current, 0}, near, measure)

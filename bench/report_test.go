@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	_ "embed"
 	"errors"
 	"fmt"
@@ -42,14 +43,14 @@ func resultsIn(t table) []result {
 
 func (r result) comparison() []string {
 	return []string{
-		r.label + " (" + r.unit + ")", medianText(r.values(released)), medianText(r.values(current)), medianText(r.ratios()),
+		r.label + " (" + r.unit + ")", medianText(r.values(baseline)), medianText(r.values(current)), medianText(r.ratios()),
 		r.target.text, r.verdict(),
 	}
 }
 
 // comparisons returns a heading and a row for each figure.
 func comparisons() [][]string {
-	rows := [][]string{{"Measure", "Released", "Current", "Median ratio", "Target", "Verdict"}}
+	rows := [][]string{{"Measure", cmp.Or(*againstFlag, "Released"), "Current", "Median ratio", "Target", "Verdict"}}
 	for _, t := range tables {
 		for _, r := range resultsIn(t) {
 			rows = append(rows, r.comparison())

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -19,11 +20,11 @@ import (
 type version int
 
 const (
-	released version = iota
+	baseline version = iota // The release, or the commit that -against names.
 	current
 )
 
-func (v version) String() string { return [...]string{"released", "current"}[v] }
+func (v version) String() string { return [...]string{"baseline", "current"}[v] }
 
 // A turn is one build's half of a pair of measurements.
 type turn struct {
@@ -65,8 +66,8 @@ type rig struct {
 func newRig(b *testing.B, t turn, d distance) *rig {
 	b.Helper()
 	r := &rig{turn: t, b: b, build: testenv.Current(b), receiver: newReceiver(b), payloads: payloads(b)}
-	if t.version == released {
-		r.build = testenv.Released(b)
+	if t.version == baseline {
+		r.build = testenv.AtCommit(b, cmp.Or(*againstFlag, testenv.ReleasedCommit))
 	}
 	r.databaseURL = newDatabase(b)
 	r.db = connect(b, r.databaseURL)

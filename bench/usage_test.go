@@ -82,10 +82,20 @@ func (r *rig) databaseSize() float64 {
 }
 
 func BenchmarkIdle(b *testing.B) {
-	once(b, func(r *rig) {
+	var before float64
+	measure := func(r *rig) {
 		r.deliver(oneByOne, r.customers(), 10)
 		lasting(30 * time.Second)() // Polling makes garbage, so the heap takes a while to settle.
 		idle, _ := r.memory()
 		r.record(figure{costs, "Memory of an idle node", "MiB", atMost(60)}, idle)
-	})
+		if r.version == baseline {
+			before = idle
+		} else if before > 0 {
+			r.record(figure{costs, "Memory that an idle node has gained", "MiB", atMost(10)}, idle-before)
+		}
+	}
+	if *againstFlag != "" && !*aloneFlag {
+		takeTurn(b, turn{baseline, 0}, near, measure)
+	}
+	once(b, measure)
 }

@@ -43,7 +43,14 @@ func Current(tb testing.TB) Build {
 // kept in .cache. Without the history, the test is skipped, or fails in CI.
 func Released(tb testing.TB) Build {
 	tb.Helper()
-	build, err := released()
+	return AtCommit(tb, ReleasedCommit)
+}
+
+// AtCommit is [Released] for any commit, tag or branch.
+func AtCommit(tb testing.TB, revision string) Build {
+	tb.Helper()
+	once, _ := pastBuilds.LoadOrStore(revision, sync.OnceValues(func() (Build, error) { return buildFromHistory(revision) }))
+	build, err := once.(func() (Build, error))()
 	if errors.Is(err, errNoHistory) && os.Getenv("CI") == "" {
 		tb.Skip(err)
 	}
@@ -53,7 +60,10 @@ func Released(tb testing.TB) Build {
 	return build
 }
 
-var errNoHistory = errors.New("the released binary is built from a full Git clone, and Git cannot read its commit here")
+var errNoHistory = errors.New("an earlier binary is built from a full Git clone, and Git cannot read its commit here")
+
+// pastBuilds holds, for each revision, a function that builds it once.
+var pastBuilds sync.Map
 
 var current = sync.OnceValues(func() (Build, error) {
 	root, path, err := prepareBuild()
@@ -63,14 +73,18 @@ var current = sync.OnceValues(func() (Build, error) {
 	return Build(path), compile(root, path)
 })
 
-var released = sync.OnceValues(func() (Build, error) {
+func buildFromHistory(revision string) (Build, error) {
 	root, path, err := prepareBuild()
 	if err != nil {
 		return "", err
 	}
-	cached := filepath.Join(root, ".cache", "redial-"+ReleasedCommit)
+	commit, err := runIn(root, "git", "rev-parse", "--verify", "--end-of-options", revision+"^{commit}")
+	if err != nil {
+		return "", fmt.Errorf("%w: %w", errNoHistory, err)
+	}
+	cached := filepath.Join(root, ".cache", "redial-"+commit)
 	if _, err = os.Stat(cached); errors.Is(err, fs.ErrNotExist) {
-		err = compileRelease(root, cached)
+		err = compileCommit(root, commit, cached)
 	}
 	if err != nil {
 		return "", err
@@ -80,7 +94,7 @@ var released = sync.OnceValues(func() (Build, error) {
 		return "", err
 	}
 	return Build(path), os.WriteFile(path, program, 0o755)
-})
+}
 
 // prepareBuild returns the repository's root, and a temporary path for a binary. Every
 // user can reach the path, because some tests run the binary as another user.
@@ -97,7 +111,7 @@ func prepareBuild() (root, path string, err error) {
 	return filepath.Dir(module), filepath.Join(dir, "redial"), os.Chmod(dir, 0o755)
 }
 
-func compileRelease(root, path string) error {
+func compileCommit(root, commit, path string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
@@ -106,8 +120,8 @@ func compileRelease(root, path string) error {
 		return err
 	}
 	defer os.RemoveAll(source)
-	if _, err := runIn(root, "git", "archive", "--output", filepath.Join(source, "source.tar"), ReleasedCommit); err != nil {
-		return fmt.Errorf("%w: %w", errNoHistory, err)
+	if _, err := runIn(root, "git", "archive", "--output", filepath.Join(source, "source.tar"), commit); err != nil {
+		return err
 	}
 	if _, err := runIn(source, "tar", "-xf", "source.tar", "--no-same-owner"); err != nil {
 		return err
