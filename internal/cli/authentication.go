@@ -26,7 +26,7 @@ type authenticationFlags struct {
 	TLS    tlsFlags    `embed:""`
 }
 
-func (f authenticationFlags) over(stored *redialv1.Webhook) (*redialv1.OAuth2Settings, *redialv1.TlsSettings, error) {
+func (f authenticationFlags) authentication(stored *redialv1.Webhook) (*redialv1.OAuth2Settings, *redialv1.TlsSettings, error) {
 	oauth2, oauth2Err := f.OAuth2.over(stored.GetOauth2())
 	tls, tlsErr := f.TLS.over(stored.GetTls())
 	return oauth2, tls, cmp.Or(oauth2Err, tlsErr)
@@ -39,7 +39,7 @@ type authenticationChange struct {
 	NoTLS    bool `group:"TLS:" name:"no-tls" help:"Remove the client certificate and the private authorities."`
 }
 
-func (c authenticationChange) addTo(ctx context.Context, s *session, req *redialv1.UpdateWebhookRequest) error {
+func (c authenticationChange) addAuthentication(ctx context.Context, s *session, req *redialv1.UpdateWebhookRequest) error {
 	switch {
 	case c.NoOAuth2 && c.OAuth2.given():
 		return fail(exitInvalid, "--no-oauth2 and the other --oauth2 flags can't be used together")
@@ -50,7 +50,7 @@ func (c authenticationChange) addTo(ctx context.Context, s *session, req *redial
 		if err != nil {
 			return err
 		}
-		if req.Oauth2, req.Tls, err = c.over(stored); err != nil {
+		if req.Oauth2, req.Tls, err = c.authentication(stored); err != nil {
 			return err
 		}
 	}

@@ -139,7 +139,7 @@ func (webhooksCreate) Help() string {
 }
 
 func (c *webhooksCreate) Run(ctx context.Context, s *session) error {
-	oauth2, tls, err := c.authenticationFlags.over(nil)
+	oauth2, tls, err := c.authentication(nil)
 	if err != nil {
 		return err
 	}
@@ -217,7 +217,7 @@ func (c *webhooksUpdate) Run(ctx context.Context, s *session) error {
 		Etag:        c.Etag,
 		UpdateMask:  emptying(map[string]bool{"headers": c.NoHeaders, "signatures": c.NoSignatures, "metadata": c.NoMetadata}),
 	}
-	if err := c.authenticationChange.addTo(ctx, s, req); err != nil {
+	if err := c.addAuthentication(ctx, s, req); err != nil {
 		return err
 	}
 	if err := c.brokerFlags.addTo(ctx, s, req); err != nil {

@@ -8,12 +8,12 @@ import (
 
 func TestAProxyURLIsReadAsPeopleTypeIt(t *testing.T) {
 	for text, want := range map[string]string{
-		" HTTP://proxy.internal/\n":    "http://proxy.internal:80",
+		"HTTP://proxy.internal/":       "http://proxy.internal:80",
 		"https://ann:p%2Fw@proxy":      "https://ann:p%2Fw@proxy:443",
 		"socks5://[2001:db8::1]":       "socks5://[2001:db8::1]:1080",
 		"http://ann:p@w@10.0.0.1:3128": "http://ann:p%40w@10.0.0.1:3128",
 	} {
-		if got, err := parseEgressProxy(text, slog.New(slog.DiscardHandler)); err != nil || got.String() != want {
+		if got, err := parseEgressProxy(" "+text+"\r\n", slog.New(slog.DiscardHandler)); err != nil || got.String() != want {
 			t.Errorf("%q: got %v and error %v, want %s", text, got, err, want)
 		}
 	}

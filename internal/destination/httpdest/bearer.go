@@ -25,12 +25,12 @@ func (r *Receiver) postWithToken(ctx context.Context, m webhook.Message) (o webh
 	ctx, cancel := withinAttempt(ctx, m.Timeouts)
 	defer cancel()
 	var refused *grant
-	for signed := slices.Clip(m.Headers); ; {
+	for signed := m.Headers; ; {
 		g, err := r.client.tokens.get(ctx, m.Timeouts, refused)
 		if err != nil {
 			return r.client.tokens.noToken(err, m.Timeouts)
 		}
-		m.Headers = append(signed, webhook.Header{Name: "Authorization", Value: "Bearer " + g.token})
+		m.Headers = slices.Concat(signed, []webhook.Header{{Name: "Authorization", Value: "Bearer " + g.token}})
 		o = r.post(ctx, m)
 		if o.StatusCode == 0 && errors.Is(context.Cause(ctx), errOutOfTime) {
 			return webhook.Unanswered(webhook.FailureResponseTimeout,
