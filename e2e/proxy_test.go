@@ -10,11 +10,13 @@ import (
 	"testing"
 	"time"
 
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
 	"github.com/redial-webhooks/redial/internal/app"
 	"github.com/redial-webhooks/redial/internal/testenv"
+	"github.com/redial-webhooks/redial/internal/testenv/kafkatest"
 )
 
 // newProxiedScene is a scene on the real clock whose webhook gets no retries.
@@ -151,6 +153,25 @@ func TestAnAddressThatAWorkingProxyCannotReachIsTheCustomersFailure(t *testing.T
 			s.publish()
 			expect(t, "the failure of an address that hangs", s.Attempts(s.hook)[0].GetFailureReason(), "connect_timeout")
 			s.expectDeliveries("publish failed exhausted after 1", "publish failed exhausted after 1")
+		})
+	}
+}
+
+func TestAProxyThatFailsCostsABrokersWebhookNoAttempt(t *testing.T) {
+	t.Parallel()
+	for _, settings := range []*redialv1.CreateWebhookRequest{toQueue(testenv.NewQueue(t, nil)), toTopic(kafkatest.New(t))} {
+		t.Run(settings.GetKind(), func(t *testing.T) {
+			t.Parallel()
+			proxy := testenv.NewProxy(t, "http")
+			s := newProxiedScene(t, proxy.URL)
+			s.SetStatus(s.hook, "paused") // Only the broker's webhook is to find the proxy down.
+			s.hook, _ = s.CreateWebhook("acme", "", testenv.WithPolicy("once"), func(r *redialv1.CreateWebhookRequest) { proto.Merge(r, settings) })
+			proxy.Set(testenv.ProxyRefusing)
+			s.enqueue(1)
+			s.awaitProxyFailure()
+			proxy.Set(testenv.ProxyWorking)
+			s.Settle()
+			s.expectDeliveries("publish delivered after 1")
 		})
 	}
 }
