@@ -277,7 +277,7 @@ func (tr *trial) keepsSecrets() {
 	expectMention(tr.t, metrics, `failure_reason="`+tr.failure+`"`)
 	expectMention(tr.t, dump, tr.hook)
 
-	secrets := append(tr.secrets, strings.TrimPrefix(tr.secret, "whsec_"))
+	secrets := append([]string{strings.TrimPrefix(tr.secret, "whsec_")}, tr.secrets...)
 	expectNoMarkers(tr.t, "the dump", dump, secrets)
 	for place, text := range map[string]string{"the log": node.Output.String(), "a trace": traces, "a metric": metrics, "an answer": answers} {
 		expectNoMarkers(tr.t, place, text, append(secrets, payloadMarker))
