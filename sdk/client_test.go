@@ -96,6 +96,8 @@ func TestErrorsCanBeToldApart(t *testing.T) {
 	got := make(map[error]error)
 	_, got[sdk.ErrIdempotencyKeyReused] = client.Publish(ctx, sdk.Event{OrganizationID: "acme", Type: "c.d", IdempotencyKey: "k"})
 	_, got[sdk.ErrWebhookChanged] = client.Webhooks.UpdateWebhook(ctx, &redialv1.UpdateWebhookRequest{WebhookId: f.hook, Etag: "stale"})
+	testenv.Call(t, client.Operations.HoldSending, &redialv1.HoldSendingRequest{})
+	_, got[sdk.ErrSendingHeld] = client.Webhooks.TestWebhook(ctx, &redialv1.TestWebhookRequest{WebhookId: f.hook})
 	f.SetStatus(f.hook, "paused")
 	_, got[sdk.ErrWebhookPaused] = client.Webhooks.ResendWebhookDelivery(ctx, resend)
 	f.SetStatus(f.hook, "active")

@@ -100,10 +100,7 @@ func (c *resend) Run(ctx context.Context, s *session) error {
 	if c.NoWait {
 		return s.show(delivery)
 	}
-	// The lookup is only for the note, so its failure changes nothing.
-	if res, _ := s.Webhooks.GetWebhook(ctx, &redialv1.GetWebhookRequest{WebhookId: delivery.GetWebhookId()}); res.GetWebhook().GetKind() == "pull" {
-		note("Waiting for a consumer to pull %s. Ctrl-C leaves it queued.", delivery.GetId())
-	}
+	noteWait(ctx, s, delivery.GetWebhookId(), delivery.GetId())
 	for delivery.GetStatus() == "pending" {
 		if err := tick(ctx); err != nil {
 			return err

@@ -144,6 +144,17 @@ func (f organizationFilter) tellOfHolds(ctx context.Context, s *session) error {
 	return nil
 }
 
+// noteWait says why a delivery or a replay, which id names, may keep its command waiting for long.
+func noteWait(ctx context.Context, s *session, webhookID, id string) {
+	res, _ := s.Webhooks.GetWebhook(ctx, &redialv1.GetWebhookRequest{WebhookId: webhookID}) // Its failure costs only the note.
+	switch hook := res.GetWebhook(); {
+	case hook.GetHeldSince() != nil:
+		note("Sending has been held since %s, so %s waits for a release. Ctrl-C leaves it queued.", timeText(hook.GetHeldSince()), id)
+	case hook.GetKind() == "pull":
+		note("Waiting for a consumer to pull %s. Ctrl-C leaves it queued.", id)
+	}
+}
+
 func holdText(h *redialv1.Hold) string {
 	text := fmt.Sprintf("A hold is on %s since %s", sendingOf(h.GetOrganizationId()), timeText(h.GetCreatedAt()))
 	if h.GetReason() != "" {

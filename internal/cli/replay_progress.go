@@ -29,6 +29,7 @@ func followReplay(ctx context.Context, s *session, started *redialv1.Replay, exp
 }
 
 func watchReplay(ctx context.Context, s *session, started *redialv1.Replay, expected int32) (*redialv1.Replay, error) {
+	noteWait(ctx, s, started.GetWebhookId(), started.GetId())
 	bar := progress(int64(expected), "Replaying")
 	defer bar.Close()
 	for {

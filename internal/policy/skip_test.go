@@ -15,18 +15,21 @@ func TestWhatEndsADeliveryWhileItWaits(t *testing.T) {
 		change func(*policy.Standing)
 		want   webhook.EndReason
 	}{
-		"nothing":                           {func(*policy.Standing) {}, ""},
-		"a withdrawal":                      {func(t *policy.Standing) { t.Withdrawn = true }, webhook.EndWithdrawn},
-		"a cancelled replay":                {func(t *policy.Standing) { t.ReplayCancelled = true }, webhook.EndReplayCancelled},
-		"an acknowledgement":                {func(t *policy.Standing) { t.Acknowledged = true }, webhook.EndSuperseded},
-		"an acknowledgement, for a resend":  {func(t *policy.Standing) { t.Acknowledged, t.Trigger = true, webhook.TriggerResend }, ""},
-		"age, for a first attempt":          {func(t *policy.Standing) { t.OccurredAt, t.AttemptCount = epoch, 0 }, ""},
-		"a retry held up to the age limit":  {func(t *policy.Standing) { t.OccurredAt, t.DueAt = dayOld, dayOld }, ""},
-		"a retry held past the age limit":   {func(t *policy.Standing) { t.OccurredAt, t.DueAt = older, dayOld }, webhook.EndExpired},
-		"a prompt retry due at the limit":   {func(t *policy.Standing) { t.OccurredAt, t.DueAt = older, older.Add(day) }, ""},
-		"a retry due after a lowered limit": {func(t *policy.Standing) { t.OccurredAt = epoch }, webhook.EndExpired},
-		"a pause that outlasted retention":  {func(t *policy.Standing) { t.QueuedAt, t.ResumedAt = longAgo, now }, webhook.EndExpired},
-		"a pause that ended before its due": {func(t *policy.Standing) { t.QueuedAt, t.ResumedAt = longAgo, now.Add(-time.Second) }, ""},
+		"nothing":                            {func(*policy.Standing) {}, ""},
+		"a withdrawal":                       {func(t *policy.Standing) { t.Withdrawn = true }, webhook.EndWithdrawn},
+		"a cancelled replay":                 {func(t *policy.Standing) { t.ReplayCancelled = true }, webhook.EndReplayCancelled},
+		"an acknowledgement":                 {func(t *policy.Standing) { t.Acknowledged = true }, webhook.EndSuperseded},
+		"an acknowledgement, for a resend":   {func(t *policy.Standing) { t.Acknowledged, t.Trigger = true, webhook.TriggerResend }, ""},
+		"age, for a first attempt":           {func(t *policy.Standing) { t.OccurredAt, t.AttemptCount = epoch, 0 }, ""},
+		"a retry held up to the age limit":   {func(t *policy.Standing) { t.OccurredAt, t.DueAt = dayOld, dayOld }, ""},
+		"a retry held past the age limit":    {func(t *policy.Standing) { t.OccurredAt, t.DueAt = older, dayOld }, webhook.EndExpired},
+		"a prompt retry due at the limit":    {func(t *policy.Standing) { t.OccurredAt, t.DueAt = older, older.Add(day) }, ""},
+		"a retry due after a lowered limit":  {func(t *policy.Standing) { t.OccurredAt = epoch }, webhook.EndExpired},
+		"a retry under the operator's hold":  {func(t *policy.Standing) { t.OccurredAt, t.DueAt, t.Held = older, dayOld, true }, ""},
+		"a retry after that hold":            {func(t *policy.Standing) { t.OccurredAt, t.DueAt, t.ReleasedAt = older, dayOld, now }, ""},
+		"a hold, and a pause past the limit": {func(t *policy.Standing) { t.OccurredAt, t.DueAt, t.ReleasedAt, t.ResumedAt = older, dayOld, now, now }, webhook.EndExpired},
+		"a pause that outlasted retention":   {func(t *policy.Standing) { t.QueuedAt, t.ResumedAt = longAgo, now }, webhook.EndExpired},
+		"a pause that ended before its due":  {func(t *policy.Standing) { t.QueuedAt, t.ResumedAt = longAgo, now.Add(-time.Second) }, ""},
 	} {
 		standing := policy.Standing{Trigger: webhook.TriggerPublish, AttemptCount: 1, OccurredAt: now, QueuedAt: now, DueAt: now, Retention: 3 * day}
 		tc.change(&standing)

@@ -7,6 +7,7 @@ import {
   IdempotencyKeyReusedError,
   Redial,
   RedialError,
+  SendingHeldError,
   WebhookChangedError,
   WebhookPausedError,
   WebhookReplayQuotaExceededError,
@@ -61,6 +62,11 @@ test("each reason has a class", async (t) => {
   const edit = (description: string) => redial.webhooks.updateWebhook({ webhookId, description, etag: webhook?.etag });
   await edit("first");
   await assert.rejects(edit("second"), WebhookChangedError);
+
+  await redial.operations.holdSending({ organizationId, reason: "a test" });
+  await assert.rejects(redial.webhooks.testWebhook({ webhookId }), SendingHeldError);
+  assert.equal((await collect(redial.allHolds({ organizationId })))[0]?.reason, "a test");
+  await redial.operations.releaseSending({ organizationId });
 
   await redial.webhooks.updateWebhook({ webhookId, status: "paused" });
   await assert.rejects(redial.webhooks.resendWebhookDelivery({ deliveryId }), WebhookPausedError);
