@@ -77,16 +77,13 @@ func (c *release) Run(ctx context.Context, s *session) error {
 	if n := res.GetRemainingHolds(); n > 0 {
 		defer note("%s in place; see: %s", count(n, "other hold stays", "other holds stay"), inOrganization("redial holds", c.Org))
 	}
-	waiting := func() string {
-		return fmt.Sprintf("%s to %s", deliveryCount(res.GetPending()), webhookCount(res.GetWebhookCount()))
-	}
 	switch {
 	case res.GetHold() == nil:
 		return s.tell(res, "There is no hold on %s to release.", sendingOf(c.Org))
 	case c.DryRun:
-		return s.tell(res, "A release would let %s go on.", waiting())
+		return s.tell(res, "A release would free %s.", effectText(res))
 	}
-	note("%s A release lets %s go on.", holdText(res.GetHold()), waiting())
+	note("%s A release frees %s.", holdText(res.GetHold()), effectText(res))
 	if err := c.confirm(ctx, "Release it?"); err != nil {
 		return err
 	}
@@ -94,7 +91,11 @@ func (c *release) Run(ctx context.Context, s *session) error {
 	if res, err = s.Operations.ReleaseSending(ctx, req); err != nil {
 		return err
 	}
-	return s.tell(res, "Released the hold on %s, and with it %s.", sendingOf(c.Org), waiting())
+	return s.tell(res, "Released the hold on %s. That frees %s.", sendingOf(c.Org), effectText(res))
+}
+
+func effectText(res *redialv1.ReleaseSendingResponse) string {
+	return fmt.Sprintf("%s, with %s pending", webhookCount(res.GetWebhookCount()), deliveryCount(res.GetPending()))
 }
 
 var holdColumns = []column[*redialv1.Hold]{
