@@ -180,7 +180,7 @@ func masthead(v *visit, section string) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 12, "\" placeholder=\"Search by id, name, tag or URL\" autocomplete=\"off\" autocapitalize=\"off\" spellcheck=\"false\"> <button class=\"button\">Search</button></form>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 12, "\" placeholder=\"Id, name, tag or URL\" autocomplete=\"off\" autocapitalize=\"off\" spellcheck=\"false\"> <button class=\"button\">Search</button></form>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

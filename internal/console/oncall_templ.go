@@ -282,7 +282,7 @@ func windowFields(f *web.Form, label string) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = f.TimeField("until", "To", "Leave it empty for now.").Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = f.TimeField("until", "To", "If it is empty, the window ends now.").Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

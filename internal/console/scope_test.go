@@ -101,3 +101,14 @@ func TestWhatUsersAndReceiversWriteStaysText(t *testing.T) {
 		expect(t, "some page shows the "+field, strings.Contains(text.String(), "<x-"+field+">"), true)
 	}
 }
+
+func TestAWebhookWithNoURLIsNamedByItsKind(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	id, _ := f.CreateWebhook("acme", "", func(req *redialv1.CreateWebhookRequest) { req.Kind = "pull" })
+	f.publish(1, "acme", "order.paid")
+	v := f.visitor(testenv.AdminKey)
+	for _, page := range []string{"organization?id=acme", "search?query=" + id} {
+		v.Get(f.at(page)).Follow("A consumer that pulls").Is(http.StatusOK, id, "Backlog1")
+	}
+}

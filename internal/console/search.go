@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"net/http"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
@@ -13,6 +14,14 @@ func (v *visit) showSearch(r *http.Request) (_ http.Handler, err error) {
 		found, err = v.operations.Search(r.Context(), &redialv1.SearchRequest{Query: query})
 	}
 	return web.Page(http.StatusOK, searchPage(v, found)), err
+}
+
+// summaryOf puts the kind of a webhook that has no URL into words.
+func summaryOf(m *redialv1.Match) string {
+	if m.GetKind() == "webhook" {
+		return cmp.Or(destinations[m.GetSummary()], m.GetSummary())
+	}
+	return m.GetSummary()
 }
 
 func (v *visit) matchLink(m *redialv1.Match) string {

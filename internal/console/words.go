@@ -29,8 +29,10 @@ type hook interface {
 	GetPausedBy() string
 }
 
-// destinationOf returns a webhook's URL, or says why it has none.
-func destinationOf(h hook) string { return cmp.Or(h.GetUrl(), "A webhook of the kind "+h.GetKind()) }
+// destinations says where the kinds of webhook that have no URL send.
+var destinations = map[string]string{"pull": "A consumer that pulls", "sqs": "An Amazon SQS queue", "kafka": "A Kafka topic"}
+
+func destinationOf(h hook) string { return cmp.Or(h.GetUrl(), destinations[h.GetKind()], h.GetKind()) }
 
 func nameOf(h hook) string { return cmp.Or(h.GetDescription(), destinationOf(h)) }
 
