@@ -20,7 +20,6 @@ var tones = map[string]string{
 func Tone(status string) string { return tones[status] }
 
 var failureReasons = map[string]string{
-	"http_status":      "An error status",
 	"connect_timeout":  "Connection timed out",
 	"response_timeout": "No answer in time",
 	"dns":              "Host not found",
@@ -34,7 +33,7 @@ var failureReasons = map[string]string{
 	"lease_expired":    "Lease expired",
 }
 
-// FailureReasons yields each reason for which an attempt can fail, with its name in a few words.
+// FailureReasons yields each reason for a failure other than an HTTP status, with its name in a few words.
 func FailureReasons() iter.Seq2[string, string] {
 	return func(yield func(reason, label string) bool) {
 		for _, reason := range slices.Sorted(maps.Keys(failureReasons)) {
