@@ -257,6 +257,9 @@ func TestTheLogSaysWhoAndACustomerSeesNoOperatorsName(t *testing.T) {
 	own := testenv.Call(t, s.As(link.GetToken()).Operations.ListAuditEntries, &redialv1.ListAuditEntriesRequest{}).GetEntries()
 	expect(t, "the actors that a customer sees", actors(own), "operator, operator, portal link, ada@acme.example, a key"+strings.Repeat(", operator", 5))
 	expectSet(t, "the details that a customer sees", slices.DeleteFunc(column(own, (*redialv1.AuditEntry).GetDetail), func(d string) bool { return d == "" }), "paused")
+
+	testenv.Call(t, s.Organizations.RevokeApiKey, &redialv1.RevokeApiKeyRequest{ApiKeyId: ofWebhook[3].GetTokenId()})
+	expectDead(t, s.As(link.GetToken()))
 }
 
 func TestEntriesAreKept400DaysOrUntilTheirOrganizationIsErased(t *testing.T) {

@@ -137,4 +137,5 @@ test("each list has an iterator", async (t) => {
   assert.equal((await collect(redial.allWebhooks({ organizationId })))[0]?.id, webhookId);
   assert.equal((await collect(redial.allReplays({ webhookId })))[0]?.webhookId, webhookId);
   assert.equal((await collect(redial.allBacklogs({ organizationId })))[0]?.webhookId, webhookId);
+  assert.equal((await collect(redial.allAuditEntries({ organizationId })))[0]?.action, "CreateWebhookReplay");
 });
