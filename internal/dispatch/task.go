@@ -46,7 +46,7 @@ func (d *Dispatcher) loadWithMemory(ctx context.Context, lease *queue.Lease, cla
 		return t, err
 	}
 	if t.target.Transform != "" {
-		t.resultBytes = max(resultBytes, int(t.Size)+usualGrowthBytes)
+		t.resultBytes = max(resultBytes, t.Size+usualGrowthBytes)
 	}
 	if t.memory = d.reserveAtOnce(t); t.memory != nil {
 		return t, nil

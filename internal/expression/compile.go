@@ -22,7 +22,8 @@ type source struct {
 
 type program struct {
 	cel.Program
-	bytes int // About how much memory the program keeps.
+	places *ast.SourceInfo
+	bytes  int // About how much memory the program keeps.
 }
 
 func (l *Language) compile(expression string, limit int) (program, error) {
@@ -60,7 +61,7 @@ func (l *Language) build(env *cel.Env, expression string, limit int) (_ program,
 	if result := tree.OutputType(); !l.Builds && !result.IsAssignableType(cel.BoolType) {
 		return program{}, fmt.Errorf("it gives a %s, not true or false", result)
 	}
-	p := program{bytes: 4*len(expression) + programBytes(tree.NativeRep().Expr())}
+	p := program{places: tree.NativeRep().SourceInfo(), bytes: 4*len(expression) + programBytes(tree.NativeRep().Expr())}
 	p.Program, err = env.Program(tree,
 		cel.CostTracking(newMeter(tree.NativeRep(), limit, l.Builds)), cel.CostLimit(uint64(limit)), cel.EvalOptions(cel.OptOptimize))
 	if err != nil {

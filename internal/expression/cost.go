@@ -60,13 +60,14 @@ func newMeter(checked *ast.AST, limit int, builds bool) *meter {
 // CallCost is called by CEL after each call.
 func (m *meter) CallCost(function, _ string, args []ref.Val, result ref.Val) *uint64 {
 	steps := 1
-	if function == payFunction {
+	switch {
+	case function == payFunction:
 		if i, ok := args[1].(types.Int); ok {
 			steps = m.prices[i](args[0])
 		}
-	} else if len(args) == 2 && strings.HasPrefix(function, "get") {
+	case len(args) == 2 && strings.HasPrefix(function, "get"):
 		steps = zoneCost
-	} else if slices.Contains(writing, function) {
+	case slices.Contains(writing, function):
 		steps += textPrice(result) // These stop at [MaxTextBytes], so they may pay afterwards.
 	}
 	return new(uint64(max(steps, 0)))
@@ -98,6 +99,13 @@ func (m *meter) chargeCall(e ast.Expr) {
 	if call.IsMemberFunction() {
 		args = slices.Insert(args, 0, call.Target())
 	}
+	// CEL lets a macro add to its list in place only if the call still reads @result + [item].
+	// Otherwise each item would nest the list one level deeper.
+	if call.FunctionName() == operators.Add && isResult(args[0]) && args[1].Kind() == ast.ListKind {
+		item := m.charge(args[1].AsList().Elements()[0], m.wholePrice)
+		args[1].SetKindCase(factory.NewList(args[1].ID(), []ast.Expr{item}, nil))
+		return
+	}
 	for i := range args {
 		if p := m.priceOf(call, args, i); p != nil {
 			args[i] = m.charge(args[i], p)
@@ -105,6 +113,9 @@ func (m *meter) chargeCall(e ast.Expr) {
 	}
 	if call.FunctionName() == "format" {
 		args[1] = m.through(flattenFunction, args[1])
+	}
+	if call.FunctionName() == operators.Add && m.builds {
+		args[0], args[1] = m.through(copyFunction, args[0]), m.through(copyFunction, args[1])
 	}
 	if call.IsMemberFunction() {
 		e.SetKindCase(factory.NewMemberCall(e.ID(), call.FunctionName(), args[0], args[1:]...))
@@ -121,8 +132,11 @@ func (m *meter) chargeLoop(e ast.Expr) {
 			constants += 1 + 4*textPrice(part.AsLiteral())
 		}
 	}
-	condition := loop.LoopCondition()
-	if steps := constants / 4; steps > 0 {
+	condition, steps := loop.LoopCondition(), constants/4
+	if isLiteral(condition) {
+		steps = max(steps, 1) // A whole turn of filter(x, false) would be free.
+	}
+	if steps > 0 {
 		condition = m.charge(condition, func(ref.Val) int { return steps })
 	}
 	var items ast.Expr
@@ -142,8 +156,7 @@ func (m *meter) priceOf(call ast.CallExpr, args []ast.Expr, i int) price {
 		size, _ := patternSize(call) // It has been vetted.
 		return func(text ref.Val) int { return 2 * size * (1 + textPrice(text)) }
 	}
-	// A macro's result so far, named @result, is added to in place.
-	if isConstant(args[i]) || strings.HasPrefix(args[i].AsIdent(), "@") {
+	if isConstant(args[i]) || isResult(args[i]) {
 		return nil
 	}
 	switch function {
@@ -176,6 +189,9 @@ func (m *meter) priceOf(call ast.CallExpr, args []ast.Expr, i int) price {
 	}
 	return m.wholePrice
 }
+
+// isResult reports whether an expression is a macro's result so far, which is added to in place.
+func isResult(e ast.Expr) bool { return strings.HasPrefix(e.AsIdent(), "@") }
 
 func isConstant(e ast.Expr) bool {
 	return isLiteral(e) || e.Kind() == ast.ListKind && !slices.ContainsFunc(e.AsList().Elements(), func(item ast.Expr) bool { return !isLiteral(item) })

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/ext"
 	"cel.dev/cel-go/interpreter"
@@ -86,8 +87,23 @@ func (l *Language) Run(expression string, limit int, variables map[string]any) (
 		return nil, steps, ErrOverLimit
 	}
 	if err != nil {
-		text := strings.ToValidUTF8(fmt.Sprintf("%.200s", err), "\uFFFD")
-		return nil, steps, errors.New(strings.ReplaceAll(text, "\x00", "\uFFFD"))
+		return nil, steps, l.explain(p, err)
 	}
 	return result, steps, nil
+}
+
+// explain words the error of a run. An expression that builds may be long, so it says where.
+func (l *Language) explain(p program, err error) error {
+	text := strings.ReplaceAll(strings.ToValidUTF8(fmt.Sprintf("%.200s", err), "\uFFFD"), "\x00", "\uFFFD")
+	failure, ok := errors.AsType[*types.Err](err)
+	if !ok || !l.Builds {
+		return errors.New(text)
+	}
+	if at := p.places.GetStartLocation(failure.NodeID()); at.Line() > 0 {
+		text += fmt.Sprintf(" at line %d, column %d", at.Line(), at.Column()+1)
+	}
+	if strings.HasPrefix(text, "no such overload") {
+		text += "; a value there has the wrong type, so convert it with string(), int() or double()"
+	}
+	return errors.New(text)
 }

@@ -19,6 +19,7 @@ const (
 	truncateFunction = "truncate"
 
 	// The meter puts in the calls of these. No expression can spell their names.
+	copyFunction    = "@copy"
 	keyFunction     = "@key"
 	sortFunction    = "@sort"
 	flattenFunction = "@flatten"
@@ -34,7 +35,10 @@ func building() []cel.EnvOption {
 	of := func(arguments ...*cel.Type) []*cel.Type { return arguments }
 	return []cel.EnvOption{
 		ext.Bindings(),
-		ext.TwoVarComprehensions(),
+		twoVariableMacros,
+		cel.Function(insertFunction,
+			cel.Overload("insert_entry", of(anything, anything, anything), anything, cel.FunctionBinding(insertEntry)),
+			cel.Overload("insert_entries", of(anything, anything), anything, cel.BinaryBinding(insertEntries))),
 		longNumberTo(cel.StringType),
 		longNumberTo(cel.DoubleType),
 		cel.Function("replace",
@@ -44,6 +48,7 @@ func building() []cel.EnvOption {
 		cel.Function(truncateFunction, cel.MemberOverload(truncateFunction, of(text, number), text, cel.BinaryBinding(truncate))),
 		cel.Function(encodeFunction, cel.Overload(encodeFunction, of(anything), text, cel.UnaryBinding(encode))),
 		cel.Function(excerptFunction, cel.Overload(excerptFunction, of(anything, number), text, cel.BinaryBinding(excerpt))),
+		cel.Function(copyFunction, cel.Overload(copyFunction, of(anything), anything), cel.SingletonUnaryBinding(copyList)),
 		cel.Function(keyFunction, cel.Overload(keyFunction, of(anything), anything), cel.SingletonUnaryBinding(checkKey)),
 		cel.Function(sortFunction, cel.Overload(sortFunction, of(anything), anything), cel.SingletonUnaryBinding(sortMap)),
 		cel.Function(flattenFunction, cel.Overload(flattenFunction, of(anything), anything), cel.SingletonUnaryBinding(flatten)),

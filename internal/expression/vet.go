@@ -18,8 +18,6 @@ const (
 	maxPatternSize = 2000
 	// maxContainers bounds the depth of types. Checking one that is 300 deep takes many seconds.
 	maxContainers = 16
-
-	mapInsertFunction = "cel.@mapInsert" // The macro transformMap builds its result with this.
 )
 
 var (
@@ -88,9 +86,6 @@ func eraseItemTypes(parsed *ast.AST) {
 			e.SetKindCase(factory.NewList(e.ID(), list.Map(e.AsList().Elements(), erase), e.AsList().OptionalIndices()))
 		case e.Kind() == ast.MapKind:
 			rewriteMap(e, erase, erase)
-		case e.AsCall().FunctionName() == mapInsertFunction:
-			args := e.AsCall().Args()
-			e.SetKindCase(factory.NewCall(e.ID(), mapInsertFunction, append(args[:1:1], list.Map(args[1:], erase)...)...))
 		}
 	}
 }

@@ -50,6 +50,7 @@ func TestPasses(t *testing.T) {
 		{`data.items`, `{"items": [1]}`, false},
 		{`data.all(a, a == 1)`, thousand, true},
 		{`data.all(a, data.all(b, a == b))`, thousand, false},
+		{`data.all(a, !data.exists_one(b, false))`, thousand, false},
 	} {
 		if err := filter.Check(c.expression); err != nil {
 			t.Errorf("%s: %v", c.expression, err)

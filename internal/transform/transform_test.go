@@ -3,6 +3,7 @@ package transform_test
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -90,21 +91,25 @@ func TestAFailureNamesItsCause(t *testing.T) {
 	t.Parallel()
 	e := event(`{"long": 123456789012345678901234567890, "nul": "\u0000", "text": "` + strings.Repeat("a", 600_000) + `", "few": [` + strings.Repeat("1,", 1999) + `1]}`)
 	for expression, want := range map[string]string{
-		`data.amount`:             "no such key: amount",
-		`data[data.nul]`:          "no such key: \uFFFD",
-		`data.long + 1`:           "no such overload",
-		`9223372036854775807 + 1`: "overflow",
-		`1.0 / 0.0`:               "no form for the number +Inf",
-		`[int]`:                   "no form for a type",
-		`{1: 2}`:                  "keys are strings",
-		`["a", 1].join(",")`:      "item 1 is not a string",
-		`type.truncate(0)`:        "at least 1",
+		`data.amount`:                                "no such key: amount at line 1, column 5",
+		`"Total: " + data.few[0]`:                    "at line 1, column 11; a value there has the wrong type",
+		`data.few.transformMapEntry(i, n, {"a": n})`: "already exists",
+		`data.few.transformMapEntry(i, n, n)`:        "must give a map",
+		`data[data.nul]`:                             "no such key: \uFFFD",
+		`data.long + 1`:                              "no such overload",
+		`9223372036854775807 + 1`:                    "overflow",
+		`1.0 / 0.0`:                                  "no form for the number +Inf",
+		`[int]`:                                      "no form for a type",
+		`{1: 2}`:                                     "keys are strings",
+		`["a", 1].join(",")`:                         "item 1 is not a string",
+		`type.truncate(0)`:                           "at least 1",
 
 		`[data.text, data.text]`:                            "over the limit of 1 MiB",
 		`data.text.replace("a", data.text)`:                 "replace: the result is over",
 		`data.few.map(n, "").join(data.text)`:               "join: the result is over",
 		`"%s%s".format([data.text, data.text])`:             "format: the result is over",
 		`type.format(data.few)`:                             "at most 1000 values",
+		`data.few.map(a, data.few.filter(b, false))`:        "more steps",
 		`data.few.map(a, data.few.map(b, a))`:               "more steps",
 		`data.few.map(n, {data.text: 1}.size())`:            "more steps",
 		`data.few.map(n, data.text.truncate(500000) == "")`: "more steps",
@@ -143,6 +148,26 @@ func TestThousandsOfItemsCanBeReshaped(t *testing.T) {
 	got, err := apply(t, `data.map(i, {"sku": i.id, "count": i.n})`, event("["+strings.Repeat(`{"id": "a", "n": 1},`, items-1)+`{"id": "a", "n": 1}]`))
 	if err != nil || strings.Count(got, `{"count":1,"sku":"a"}`) != items {
 		t.Errorf("got %.80s and %v", got, err)
+	}
+}
+
+// CEL has two ways to build a list or a map in a loop, and the slow one allocates for every
+// earlier item at each turn.
+func TestALoopsWorkGrowsNoFasterThanItsList(t *testing.T) {
+	for _, expression := range []string{`data.map(n, n)`, `data.transformMap(i, n, n).size()`} {
+		allocated := func(items int) uint64 {
+			var before, after runtime.MemStats
+			runtime.ReadMemStats(&before)
+			if _, err := apply(t, expression, event("["+strings.Repeat("1,", items)+"1]")); err != nil {
+				t.Fatal(err)
+			}
+			runtime.ReadMemStats(&after)
+			return after.TotalAlloc - before.TotalAlloc
+		}
+		allocated(1) // It compiles the expression.
+		if few, many := allocated(500), allocated(5000); many > 25*few {
+			t.Errorf("%s: 500 items allocate %d bytes, and 5,000 allocate %d", expression, few, many)
+		}
 	}
 }
 
