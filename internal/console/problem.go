@@ -25,7 +25,10 @@ func (s *site) explain(r *http.Request, err error) web.Problem {
 	}
 	var message string
 	if refusal, ok := errors.AsType[*connect.Error](err); ok {
-		message = web.Capitalize(strings.TrimPrefix(refusal.Message(), "validation error: "))
+		message = strings.TrimPrefix(refusal.Message(), "validation error: ")
+	}
+	if about, _ := web.SplitRefusal(err); about == "" { // A field's name keeps its case.
+		message = web.Capitalize(message)
 	}
 	switch connect.CodeOf(err) {
 	case connect.CodeUnauthenticated:
