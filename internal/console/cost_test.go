@@ -1,7 +1,7 @@
 package console_test
 
 import (
-	"math"
+	"fmt"
 	"net/http"
 	"testing"
 	"time"
@@ -11,7 +11,7 @@ import (
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
-// pageReads matches the statements that pages cause, and none of a node's background work.
+// pageReads matches the statements that pages cause, and little of a node's background work.
 const pageReads = `name: (Search|Describe|Find|Get(Webhook|Event|Organization|Policy|Delivery)|List(Traffic|Backlogs|WebhookLabels|Hours|Holds|Organizations|Webhooks|Attempts|Replays|Audit|APIKeys|Policies|EventTypes|EventDeliveries))`
 
 // grow writes the organizations numbered from first to last straight into the tables. Each has
@@ -95,29 +95,25 @@ func TestAPageCostsTheSameWithTenTimesTheOrganizationsAndAttempts(t *testing.T) 
 		"policies":                   "brief",
 		"keys":                       "Dana",
 	}
-	measure := func() map[string]int {
-		costs := make(map[string]int)
-		for page, phrase := range pages {
-			visitor := v
-			if page == "keys" {
-				visitor = admin
-			}
-			costs[page] = math.MaxInt
-			for range 2 { // The node's sweep may fall into one of the counts.
-				costs[page] = min(costs[page], f.Buffers(pageReads, func() { visitor.Get(f.at(page)).Is(http.StatusOK, phrase) }))
-			}
+	cost := func(page string) int {
+		visitor := v
+		if page == "keys" {
+			visitor = admin
 		}
-		return costs
+		return f.Buffers(pageReads, func() { visitor.Get(f.at(page)).Is(http.StatusOK, pages[page]) })
 	}
 
 	const organizations = 2000
 	f.grow(1, organizations/10)
-	small := measure()
+	small := make(map[string]int)
+	for page := range pages {
+		small[page] = min(cost(page), cost(page))
+	}
 	f.grow(organizations/10+1, organizations)
-	for page, large := range measure() {
-		t.Logf("/%s: %d buffers, and %d at ten times the rows", page, small[page], large)
-		if large > 2*small[page]+20 { // An index may have gained a level.
-			t.Errorf("/%s costs more with more rows", page)
-		}
+	for page := range pages {
+		// The node's sweep lists the organizations too. It can add to a count, but never take from one.
+		testenv.Eventually(t, fmt.Sprintf("/%s to cost about the %d buffers that it did", page, small[page]), func() bool {
+			return cost(page) <= 2*small[page]+20 // An index may have gained a level.
+		})
 	}
 }
