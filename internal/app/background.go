@@ -1,0 +1,84 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/redial-webhooks/redial/internal/mail"
+	"github.com/redial-webhooks/redial/internal/node"
+	"github.com/redial-webhooks/redial/internal/queue"
+	"github.com/redial-webhooks/redial/internal/traffic"
+	"github.com/redial-webhooks/redial/jobs"
+)
+
+// reviewInterval is how often each node looks for changes of health that time alone
+// brings. A job would depend on River's leader, which can be away for longer.
+const reviewInterval = 2 * time.Second
+
+// repairInterval is how often each node looks for work whose job is gone.
+const repairInterval = 10 * time.Second
+
+// outboxInterval is how often each node looks for events that were published in SQL. With
+// NOTIFY instead, all of the application's publishing commits would have to take turns.
+const outboxInterval = 100 * time.Millisecond
+
+func (a *App) startJobs(ctx context.Context, mailer *mail.Mailer) error {
+	// The first heartbeat comes before the first job, or other nodes would rescue it.
+	if err := a.node.Beat(ctx); err != nil {
+		return err
+	}
+	var working, timing context.Context
+	working, a.stopWork = context.WithCancel(context.WithoutCancel(ctx))
+	timing, a.stopTimers = context.WithCancel(context.WithoutCancel(ctx))
+	a.every(timing, node.Interval, "heartbeat", a.node.Beat)
+	a.every(working, node.UpkeepInterval, "database upkeep", a.node.Upkeep)
+	a.every(timing, reviewInterval, "health review", a.Queue.ReviewHealth)
+	a.every(timing, traffic.SaveInterval, "saving the totals of traffic", a.saveTraffic)
+	a.every(working, repairInterval, "repairing work without jobs", a.repair)
+	a.every(working, outboxInterval, "publishing from the outbox", a.publisher.DrainOutbox)
+	a.every(working, queue.WatchInterval, "waking pull calls", a.waiters.Watch)
+	context.AfterFunc(working, a.waiters.Dismiss)
+
+	client, err := jobs.NewClient(working, jobs.Config{
+		DB:         a.DB,
+		Node:       a.node,
+		Queue:      a.Queue,
+		Publisher:  a.publisher,
+		Dispatcher: a.dispatcher,
+		Recovery:   a.recovery,
+		Accounts:   a.Accounts,
+		History:    a.History,
+		Mailer:     mailer,
+		Log:        warningsOf(a.cfg.Log),
+	})
+	if err != nil {
+		return fmt.Errorf("set up River: %w", err)
+	}
+	if err := client.Start(working); err != nil {
+		return fmt.Errorf("start River: %w", err)
+	}
+	a.jobs = client
+	return nil
+}
+
+func (a *App) repair(ctx context.Context) error {
+	repaired, err := a.Queue.Repair(ctx)
+	if repaired > 0 {
+		a.cfg.Log.WarnContext(ctx, "repaired work whose job was gone", "count", repaired)
+		a.metrics.Repaired(repaired)
+	}
+	return err
+}
+
+// saveTraffic is not cut off by a stop, since a save that had been made would be made again.
+func (a *App) saveTraffic(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	defer cancel()
+	return a.Traffic.Save(ctx)
+}
+
+// every runs a background task at an interval until ctx ends.
+func (a *App) every(ctx context.Context, interval time.Duration, name string, task func(context.Context) error) {
+	a.timers.Go(func() { a.node.Repeat(ctx, interval, name, task) })
+}

@@ -1,0 +1,92 @@
+package app
+
+import (
+	"cmp"
+	"net/http"
+
+	"go.opentelemetry.io/otel/trace"
+	"go.opentelemetry.io/otel/trace/noop"
+
+	"github.com/redial-webhooks/redial/internal/account"
+	"github.com/redial-webhooks/redial/internal/budget"
+	"github.com/redial-webhooks/redial/internal/destination"
+	"github.com/redial-webhooks/redial/internal/dispatch"
+	"github.com/redial-webhooks/redial/internal/egress"
+	"github.com/redial-webhooks/redial/internal/history"
+	"github.com/redial-webhooks/redial/internal/keyring"
+	"github.com/redial-webhooks/redial/internal/metrics"
+	"github.com/redial-webhooks/redial/internal/node"
+	"github.com/redial-webhooks/redial/internal/publish"
+	"github.com/redial-webhooks/redial/internal/queue"
+	"github.com/redial-webhooks/redial/internal/recovery"
+	"github.com/redial-webhooks/redial/internal/traffic"
+	"github.com/redial-webhooks/redial/internal/webhook"
+	"github.com/redial-webhooks/redial/server"
+)
+
+func (a *App) wire(keys *keyring.Keyring) {
+	guard := egress.Guard{Allowed: a.cfg.AllowNetworks}
+	proxy := egress.NewProxy(a.cfg.EgressProxy, a.cfg.RootCAs, a.cfg.Log)
+	a.metrics.WatchProxy(proxy.Failures)
+	a.destinations = destination.NewOpener(destination.Config{
+		Keys:      keys,
+		Dialer:    egress.Dialer{Guard: guard, RootCAs: a.cfg.RootCAs, Resolver: a.cfg.Resolver, Proxy: proxy},
+		UserAgent: a.cfg.UserAgent,
+	})
+	a.Queue = queue.New(a.DB, a.cfg.now)
+	a.waiters = queue.NewWaiters(a.DB)
+	a.recovery = recovery.New(a.DB, a.Queue, a.cfg.now)
+	a.Traffic = traffic.NewCounter(a.DB, a.cfg.now)
+	a.publisher = publish.New(publish.Config{DB: a.DB, Queue: a.Queue, Log: a.cfg.Log, OnPublished: func(events int) {
+		a.metrics.Published(events)
+		a.Traffic.Published(events)
+	}})
+	inFlight := budget.New(dispatch.MemoryBytes)
+	a.metrics.WatchBudget("attempts", inFlight)
+	a.dispatcher = dispatch.New(dispatch.Config{
+		DB:           a.DB,
+		Queue:        a.Queue,
+		Settler:      a.publisher.Settler(),
+		Waiters:      a.waiters,
+		Destinations: a.destinations,
+		Proxy:        proxy,
+		Memory:       inFlight,
+		Tracer:       cmp.Or[trace.Tracer](a.cfg.Tracer, noop.Tracer{}),
+		Now:          a.cfg.now,
+		OnAttempt: func(attempt webhook.Attempt, decision webhook.Decision) {
+			a.metrics.Attempted(attempt, decision)
+			a.Traffic.Attempted(attempt)
+			if a.cfg.OnAttempt != nil {
+				a.cfg.OnAttempt(attempt, decision)
+			}
+		},
+	})
+	a.Accounts = &account.Accounts{DB: a.DB, Queue: a.Queue, Keys: keys, Guard: guard, Now: a.cfg.now}
+	a.authorizer = account.NewAuthorizer(a.DB, a.cfg.AdminKeys, a.cfg.now)
+	a.History = history.New(a.DB, a.cfg.now)
+	a.node = node.New(a.DB, a.cfg.Log)
+	for name, b := range a.intake.Budgets() {
+		a.metrics.WatchBudget(name, b)
+	}
+	a.metrics.Watch(metrics.Sources{Load: a.History.Load, Ready: a.node.Ready, Now: a.cfg.now, ClockOffset: a.DB.Clock.Offset})
+}
+
+func (a *App) handler() (http.Handler, error) {
+	return server.New(server.Config{
+		Authorizer:   a.authorizer,
+		Accounts:     a.Accounts,
+		Publisher:    a.publisher,
+		Dispatcher:   a.dispatcher,
+		Recovery:     a.recovery,
+		History:      a.History,
+		Traffic:      a.Traffic,
+		Ready:        a.node.Ready,
+		FailingTasks: a.node.FailingTasks,
+		PublicURL:    a.publicURL(),
+		CORSOrigins:  a.cfg.CORSOrigins,
+		Log:          a.cfg.Log,
+		Tracer:       a.cfg.Tracer,
+		Intake:       a.intake,
+		OnCall:       a.metrics.Called,
+	})
+}
