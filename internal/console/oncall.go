@@ -95,7 +95,7 @@ func (v *visit) release(ctx context.Context, dryRun bool) (outcome, error) {
 
 func (v *visit) withdraw(ctx context.Context, dryRun bool) (outcome, error) {
 	f := v.form
-	req := &redialv1.WithdrawEventsRequest{EventIds: words(f.Text("event_ids")), Type: f.Text("type"), OrganizationId: f.Text("organization_id"), DryRun: dryRun}
+	req := &redialv1.WithdrawEventsRequest{EventIds: web.Words(f.Text("event_ids")), Type: f.Text("type"), OrganizationId: f.Text("organization_id"), DryRun: dryRun}
 	switch byID := len(req.GetEventIds()) > 0; {
 	case byID && f.AnyGiven("type", "since", "until"):
 		f.Fault("event_ids", "Give either ids, or a type and a window")
@@ -159,7 +159,7 @@ func (v *visit) showRecovery(r *http.Request) (http.Handler, error) {
 func (v *visit) erase(ctx context.Context, dryRun bool) (outcome, error) {
 	f := v.form
 	res, err := v.operations.EraseEvents(ctx, &redialv1.EraseEventsRequest{
-		OrganizationId: f.Text("organization_id"), Tag: f.Text("tag"), EventIds: words(f.Text("event_ids")), DryRun: dryRun,
+		OrganizationId: f.Text("organization_id"), Tag: f.Text("tag"), EventIds: web.Words(f.Text("event_ids")), DryRun: dryRun,
 	})
 	events := web.Counted(res.GetCount(), "event")
 	if dryRun {

@@ -484,7 +484,7 @@ func summary(f *web.Form, o outcome) templ.Component {
 				}
 			}
 		}
-		if ids := words(f.Text("event_ids")); len(ids) > 0 {
+		if ids := web.Words(f.Text("event_ids")); len(ids) > 0 {
 			templ_7745c5c3_Var25 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 				templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 				templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)

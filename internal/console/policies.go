@@ -123,7 +123,7 @@ func policyIn(f *web.Form) *redialv1.Policy {
 		NoRetries:       f.Checked("no_retries"),
 		Jitter:          f.Number("jitter"),
 		MaxEventAge:     duration("max_event_age"),
-		RetryStatuses:   words(f.Text("retry_statuses")),
+		RetryStatuses:   web.Words(f.Text("retry_statuses")),
 		ConnectTimeout:  duration("connect_timeout"),
 		ResponseTimeout: duration("response_timeout"),
 		ThrottleDelay:   duration("throttle_delay"),

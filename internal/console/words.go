@@ -3,7 +3,6 @@ package console
 import (
 	"cmp"
 	"strings"
-	"unicode"
 
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -72,11 +71,6 @@ func deliveries(n int32) string {
 }
 
 func (v *visit) ago(t *timestamppb.Timestamp) string { return web.Relative(t.AsTime(), v.Now()) }
-
-// words splits a field that lists things, with commas or white space between them.
-func words(text string) []string {
-	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
-}
 
 // items splits a field that lists things which may have spaces in them.
 func items(text string) (found []string) {

@@ -6,7 +6,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"unicode"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
 	"github.com/redial-webhooks/redial/internal/destination/httpdest"
@@ -123,17 +122,13 @@ func kafkaIn(f *form) *redialv1.KafkaSettings {
 		f.require("kafka.username", passwordField)
 	}
 	return &redialv1.KafkaSettings{
-		Brokers:       splitList(f.Text("kafka.brokers")),
+		Brokers:       web.Words(f.Text("kafka.brokers")),
 		Topic:         f.Text("kafka.topic"),
 		Tls:           f.Checked("kafka.tls"),
 		SaslMechanism: f.Text("kafka.sasl_mechanism"),
 		Username:      f.Text("kafka.username"),
 		Password:      f.secretFor(passwordField, "kafka.sasl_mechanism"),
 	}
-}
-
-func splitList(text string) []string {
-	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
 }
 
 // destinationOf fills in the fields with a webhook as it stands, in which secrets are masked.

@@ -219,7 +219,7 @@ func subscriptionsIn(f *form) []string {
 		return []string{"*"}
 	}
 	all := strings.ToValidUTF8(strings.Join(f.Values["events"], ",")+","+f.Text("other_events"), "\uFFFD")
-	events := splitList(all)
+	events := web.Words(all)
 	if len(events) == 0 {
 		f.Fault("events", "Choose at least one event type, or all events")
 	}

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/a-h/templ"
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -60,6 +61,11 @@ func (f *Form) Refuse(p Problem) { f.Status, f.Trouble = p.Status, p.Title+". "+
 // Text returns a field without the white space around it, or the CRs that browsers add.
 func (f *Form) Text(name string) string {
 	return strings.TrimSpace(strings.ReplaceAll(strings.ToValidUTF8(f.Values.Get(name), "\uFFFD"), "\r\n", "\n"))
+}
+
+// Words splits text that lists things, with commas or white space between them.
+func Words(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
 }
 
 // Has reports whether a value is among those of a field.
