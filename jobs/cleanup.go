@@ -21,7 +21,7 @@ type sweepWorker struct {
 }
 
 func (w *sweepWorker) Work(ctx context.Context, _ *river.Job[jobargs.Sweep]) error {
-	return errors.Join(w.accounts.DeleteIdleWebhooks(ctx), w.queue.ExpireHeld(ctx), w.history.Sweep(ctx))
+	return errors.Join(w.accounts.DeleteIdleWebhooks(ctx), w.queue.ExpireWaiting(ctx), w.history.Sweep(ctx))
 }
 
 type eraseWorker struct {

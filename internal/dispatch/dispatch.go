@@ -80,7 +80,7 @@ func (d *Dispatcher) Work(ctx, stopping context.Context, leaseIDs []int64) (snoo
 	for _, id := range leaseIDs {
 		leases.Go(func() (err error) {
 			defer group.Recover(&err)
-			return d.hold(ctx, queue.NewLease(id), open.Done())
+			return d.serve(ctx, queue.NewLease(id), open.Done())
 		})
 	}
 	if err = leases.Wait(); errors.Is(err, errProxyDown) {
@@ -89,8 +89,8 @@ func (d *Dispatcher) Work(ctx, stopping context.Context, leaseIDs []int64) (snoo
 	return 0, err
 }
 
-// hold delivers whatever comes under a lease until stop is closed.
-func (d *Dispatcher) hold(ctx context.Context, lease *queue.Lease, stop <-chan struct{}) error {
+// serve delivers whatever comes under a lease until stop is closed.
+func (d *Dispatcher) serve(ctx context.Context, lease *queue.Lease, stop <-chan struct{}) error {
 	var claim *queue.Claim
 	for more := true; more; claim, more = d.cfg.Queue.Await(lease, stop) {
 		// Only the proxy makes a delivery wait here, since a retry gets a job to itself.

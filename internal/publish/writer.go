@@ -65,7 +65,7 @@ func (w *eventWriter) Propose(ctx context.Context, trip *store.Trip, now time.Ti
 	organizationIDs = list.Distinct(organizationIDs)
 	w.revisions = make(map[string]int64, len(organizationIDs))
 	trip.Add(func() error {
-		rows, err := store.New(trip).HoldOrganizations(ctx, organizationIDs)
+		rows, err := store.New(trip).PinOrganizations(ctx, organizationIDs)
 		for _, row := range rows {
 			w.revisions[row.ID] = row.Revision
 		}

@@ -58,11 +58,11 @@ func (q *Queue) ReviewHealth(ctx context.Context) error {
 	return nil
 }
 
-// ExpireHeld fails the deliveries that have waited too long for a resume or for a pull. Any
+// ExpireWaiting fails the deliveries that have waited too long for a resume or for a pull. Any
 // that it has not reached when a webhook resumes are caught by [policy.ShouldSkip].
-func (q *Queue) ExpireHeld(ctx context.Context) error {
+func (q *Queue) ExpireWaiting(ctx context.Context) error {
 	now := q.now()
-	rows, err := q.db.ListHoldingLanes(ctx, now)
+	rows, err := q.db.ListLanesToExpire(ctx, now)
 	if err != nil {
 		return fmt.Errorf("list the webhooks that hold deliveries: %w", err)
 	}

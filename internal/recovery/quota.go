@@ -19,7 +19,7 @@ func holdOrganization(ctx context.Context, tx *queue.Tx, webhookID string) (stor
 	if err != nil {
 		return org, store.OrNotFound(err, "webhook", webhookID)
 	}
-	_, err = tx.HoldOrganizations(ctx, []string{org.ID}) // If it is gone by now, so is the lane.
+	_, err = tx.PinOrganizations(ctx, []string{org.ID}) // If it is gone by now, so is the lane.
 	return org, err
 }
 

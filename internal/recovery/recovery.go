@@ -31,12 +31,12 @@ func New(db *store.DB, q *queue.Queue, now func() time.Time) *Recovery {
 // redeliveries returns new deliveries of stored events, in the order given, and keeps the
 // sweep away from those events. It leaves out any that have been swept.
 func redeliveries(ctx context.Context, tx *queue.Tx, webhookID, replayID string, eventIDs []string) ([]queue.Addition, error) {
-	held, err := tx.HoldEvents(ctx, eventIDs)
+	pinned, err := tx.PinEvents(ctx, eventIDs)
 	if err != nil {
 		return nil, fmt.Errorf("hold events: %w", err)
 	}
-	events := make(map[string]*webhook.Event, len(held))
-	for _, row := range held {
+	events := make(map[string]*webhook.Event, len(pinned))
+	for _, row := range pinned {
 		events[row.ID] = &webhook.Event{ID: row.ID, Type: row.Type}
 	}
 	var additions []queue.Addition

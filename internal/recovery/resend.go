@@ -47,7 +47,7 @@ func (r *Recovery) Send(ctx context.Context, webhookID, eventID string) (webhook
 
 // resend queues an event for one attempt, or returns the resend that is already pending.
 func resend(ctx context.Context, tx *queue.Tx, webhookID, eventID string) (store.Delivery, error) {
-	events, err := tx.HoldEvents(ctx, []string{eventID})
+	events, err := tx.PinEvents(ctx, []string{eventID})
 	if err != nil {
 		return store.Delivery{}, err
 	}

@@ -103,7 +103,7 @@ type LockEventsToSweepParams struct {
 	MaxRows        int32
 }
 
-// Passes over the events that HoldEvents holds.
+// Passes over the events that PinEvents has locked.
 func (q *Queries) LockEventsToSweep(ctx context.Context, arg LockEventsToSweepParams) ([]string, error) {
 	rows, err := q.db.Query(ctx, lockEventsToSweep, arg.OrganizationID, arg.KeptSince, arg.MaxRows)
 	if err != nil {

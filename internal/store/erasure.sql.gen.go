@@ -194,7 +194,7 @@ UPDATE redial.events SET withdrawn = true
 WHERE id = ANY(ARRAY(SELECT e.id FROM redial.events e WHERE e.id = ANY($1::text[]) ORDER BY e.id FOR UPDATE))
 `
 
-// FOR UPDATE waits for HoldEvents. So any delivery that is added later finds its event withdrawn.
+// FOR UPDATE waits for PinEvents. So any delivery that is added later finds its event withdrawn.
 func (q *Queries) WithdrawEventsToErase(ctx context.Context, ids []string) error {
 	_, err := q.db.Exec(ctx, withdrawEventsToErase, ids)
 	return err

@@ -120,43 +120,6 @@ func (q *Queries) GetEventData(ctx context.Context, id string) ([]byte, error) {
 	return data, err
 }
 
-const holdEvents = `-- name: HoldEvents :many
-SELECT id, type, withdrawn, erased FROM redial.events WHERE id = ANY($1::text[]) FOR KEY SHARE
-`
-
-type HoldEventsRow struct {
-	ID        string
-	Type      string
-	Withdrawn bool
-	Erased    bool
-}
-
-// Keeps the sweep away from events that are about to get new deliveries.
-func (q *Queries) HoldEvents(ctx context.Context, ids []string) ([]HoldEventsRow, error) {
-	rows, err := q.db.Query(ctx, holdEvents, ids)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []HoldEventsRow
-	for rows.Next() {
-		var i HoldEventsRow
-		if err := rows.Scan(
-			&i.ID,
-			&i.Type,
-			&i.Withdrawn,
-			&i.Erased,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const insertEvents = `-- name: InsertEvents :exec
 INSERT INTO redial.events (id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, trace_parent, created_at, kept_from,
                            skips_recorded, routing_version, filter_verdicts)
@@ -209,6 +172,43 @@ func (q *Queries) InsertEvents(ctx context.Context, arg InsertEventsParams) erro
 		arg.FilterVerdicts,
 	)
 	return err
+}
+
+const pinEvents = `-- name: PinEvents :many
+SELECT id, type, withdrawn, erased FROM redial.events WHERE id = ANY($1::text[]) FOR KEY SHARE
+`
+
+type PinEventsRow struct {
+	ID        string
+	Type      string
+	Withdrawn bool
+	Erased    bool
+}
+
+// Keeps the sweep away from events that are about to get new deliveries.
+func (q *Queries) PinEvents(ctx context.Context, ids []string) ([]PinEventsRow, error) {
+	rows, err := q.db.Query(ctx, pinEvents, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []PinEventsRow
+	for rows.Next() {
+		var i PinEventsRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.Type,
+			&i.Withdrawn,
+			&i.Erased,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const releaseKeys = `-- name: ReleaseKeys :exec

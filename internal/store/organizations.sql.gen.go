@@ -54,40 +54,6 @@ func (q *Queries) GetWebhookOrganization(ctx context.Context, webhookID string) 
 	return i, err
 }
 
-const holdOrganizations = `-- name: HoldOrganizations :many
-SELECT o.id, (SELECT r.revision FROM redial.current_revisions r WHERE r.organization_id = o.id) AS revision
-FROM redial.organizations o
-WHERE o.id = ANY($1::text[]) AND NOT o.deleted
-FOR KEY SHARE
-`
-
-type HoldOrganizationsRow struct {
-	ID       string
-	Revision int64
-}
-
-// Keeps organizations from being deleted until the transaction ends, so that an
-// erasure misses nothing that the transaction writes.
-func (q *Queries) HoldOrganizations(ctx context.Context, ids []string) ([]HoldOrganizationsRow, error) {
-	rows, err := q.db.Query(ctx, holdOrganizations, ids)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []HoldOrganizationsRow
-	for rows.Next() {
-		var i HoldOrganizationsRow
-		if err := rows.Scan(&i.ID, &i.Revision); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const insertOrganization = `-- name: InsertOrganization :one
 INSERT INTO redial.organizations (id, name, owner_emails, policy, retention, daily_replay_quota, metadata, created_at)
 VALUES ($1, $2, coalesce($3::text[], '{}'), nullif($4::text, ''), $5, $6, $7, $8)
@@ -202,13 +168,47 @@ SET deleted = true, name = '', owner_emails = '{}', policy = NULL, metadata = '{
 WHERE id = (SELECT o.id FROM redial.organizations o WHERE o.id = $1 AND NOT o.deleted FOR UPDATE)
 `
 
-// FOR UPDATE is the lock that waits for HoldOrganizations; a plain UPDATE's does not.
+// FOR UPDATE is the lock that waits for PinOrganizations; a plain UPDATE's does not.
 func (q *Queries) MarkOrganizationDeleted(ctx context.Context, id string) (int64, error) {
 	result, err := q.db.Exec(ctx, markOrganizationDeleted, id)
 	if err != nil {
 		return 0, err
 	}
 	return result.RowsAffected(), nil
+}
+
+const pinOrganizations = `-- name: PinOrganizations :many
+SELECT o.id, (SELECT r.revision FROM redial.current_revisions r WHERE r.organization_id = o.id) AS revision
+FROM redial.organizations o
+WHERE o.id = ANY($1::text[]) AND NOT o.deleted
+FOR KEY SHARE
+`
+
+type PinOrganizationsRow struct {
+	ID       string
+	Revision int64
+}
+
+// Keeps organizations from being deleted until the transaction ends, so that an
+// erasure misses nothing that the transaction writes.
+func (q *Queries) PinOrganizations(ctx context.Context, ids []string) ([]PinOrganizationsRow, error) {
+	rows, err := q.db.Query(ctx, pinOrganizations, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []PinOrganizationsRow
+	for rows.Next() {
+		var i PinOrganizationsRow
+		if err := rows.Scan(&i.ID, &i.Revision); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const updateOrganization = `-- name: UpdateOrganization :exec

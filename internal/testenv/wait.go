@@ -90,7 +90,7 @@ func (e *Env) SettleMail() []Message {
 func (e *Env) Sweep() {
 	e.tb.Helper()
 	e.must(e.Node.Accounts.DeleteIdleWebhooks(e.tb.Context()))
-	e.must(e.Node.Queue.ExpireHeld(e.tb.Context()))
+	e.must(e.Node.Queue.ExpireWaiting(e.tb.Context()))
 	e.must(e.Node.History.Sweep(e.tb.Context()))
 }
 

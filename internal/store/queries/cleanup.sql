@@ -17,7 +17,7 @@ WHERE ctid = ANY(ARRAY(
 ));
 
 -- name: LockEventsToSweep :many
--- Passes over the events that HoldEvents holds.
+-- Passes over the events that PinEvents has locked.
 SELECT old.id
 FROM (SELECT unnest(@organization_id::text[]) AS id, unnest(@kept_since::timestamptz[]) AS kept_since) o,
 LATERAL (

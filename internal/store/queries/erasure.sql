@@ -17,7 +17,7 @@ DELETE FROM redial.outbox
 WHERE id = ANY(ARRAY(SELECT x.id FROM redial.outbox x WHERE x.tags @> ARRAY[@tag::text] AND x.organization_id = @organization_id ORDER BY x.id FOR UPDATE));
 
 -- name: WithdrawEventsToErase :exec
--- FOR UPDATE waits for HoldEvents. So any delivery that is added later finds its event withdrawn.
+-- FOR UPDATE waits for PinEvents. So any delivery that is added later finds its event withdrawn.
 UPDATE redial.events SET withdrawn = true
 WHERE id = ANY(ARRAY(SELECT e.id FROM redial.events e WHERE e.id = ANY(@ids::text[]) ORDER BY e.id FOR UPDATE));
 

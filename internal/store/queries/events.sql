@@ -36,7 +36,7 @@ WHERE e.id = ANY(ARRAY(
 -- name: ReleaseKeys :exec
 UPDATE redial.events SET idempotency_key = '' WHERE id = ANY(@ids::text[]);
 
--- name: HoldEvents :many
+-- name: PinEvents :many
 -- Keeps the sweep away from events that are about to get new deliveries.
 SELECT id, type, withdrawn, erased FROM redial.events WHERE id = ANY(@ids::text[]) FOR KEY SHARE;
 

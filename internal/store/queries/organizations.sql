@@ -22,7 +22,7 @@ LIMIT @max_rows;
 -- Publishing does not wait for this lock.
 SELECT * FROM redial.organizations WHERE id = @id AND NOT deleted FOR NO KEY UPDATE;
 
--- name: HoldOrganizations :many
+-- name: PinOrganizations :many
 -- Keeps organizations from being deleted until the transaction ends, so that an
 -- erasure misses nothing that the transaction writes.
 SELECT o.id, (SELECT r.revision FROM redial.current_revisions r WHERE r.organization_id = o.id) AS revision
@@ -37,7 +37,7 @@ SET name = @name, owner_emails = coalesce(@owner_emails::text[], '{}'), policy =
 WHERE id = @id;
 
 -- name: MarkOrganizationDeleted :execrows
--- FOR UPDATE is the lock that waits for HoldOrganizations; a plain UPDATE's does not.
+-- FOR UPDATE is the lock that waits for PinOrganizations; a plain UPDATE's does not.
 UPDATE redial.organizations
 SET deleted = true, name = '', owner_emails = '{}', policy = NULL, metadata = '{}'
 WHERE id = (SELECT o.id FROM redial.organizations o WHERE o.id = @id AND NOT o.deleted FOR UPDATE);

@@ -7,7 +7,7 @@ UPDATE redial.temporary_webhooks SET pulled_at = @now WHERE webhook_id = @webhoo
 -- name: ListIdleWebhooks :many
 SELECT webhook_id FROM redial.temporary_webhooks WHERE pulled_at + idle_timeout < @now::timestamptz;
 
--- name: ListHoldingLanes :many
+-- name: ListLanesToExpire :many
 -- The lanes whose deliveries may wait without end: for a resume, or for a consumer. A consumer
 -- cannot pull during the operator's hold, and after it has as long again to catch up.
 SELECT l.webhook_id, sqlc.embed(p), o.retention

@@ -674,7 +674,9 @@ func (q *Queries) LoadClaims(ctx context.Context, maxBytes int32, leaseIDS []int
 }
 
 const markDeliveriesErased = `-- name: MarkDeliveriesErased :exec
-UPDATE redial.deliveries SET erased = true WHERE id = ANY($1::text[])
+UPDATE redial.deliveries d SET erased = true
+FROM (SELECT unnest($1::text[]) AS id) v
+WHERE d.ctid = (SELECT seen.ctid FROM redial.deliveries seen WHERE seen.id BETWEEN v.id AND v.id ORDER BY seen.id LIMIT 1)
 `
 
 // The trigger erase_delivery does the rest.

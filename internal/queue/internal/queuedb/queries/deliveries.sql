@@ -188,4 +188,6 @@ LIMIT @max_rows;
 
 -- name: MarkDeliveriesErased :exec
 -- The trigger erase_delivery does the rest.
-UPDATE redial.deliveries SET erased = true WHERE id = ANY(@ids::text[]);
+UPDATE redial.deliveries d SET erased = true
+FROM (SELECT unnest(@ids::text[]) AS id) v
+WHERE d.ctid = (SELECT seen.ctid FROM redial.deliveries seen WHERE seen.id BETWEEN v.id AND v.id ORDER BY seen.id LIMIT 1);
