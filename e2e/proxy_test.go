@@ -157,6 +157,18 @@ func TestAnAddressThatAWorkingProxyCannotReachIsTheCustomersFailure(t *testing.T
 	}
 }
 
+func TestAReceiverThatHangsIsNotBlamedOnAProxyThatOnlyTunnels(t *testing.T) {
+	t.Parallel()
+	proxy := testenv.NewProxy(t, "http")
+	proxy.Set(testenv.ProxyCurt)
+	s := newProxiedScene(t, proxy.URL)
+	s.receiver.Handle(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+	s.usePolicy(&redialv1.Policy{Name: "hasty", NoRetries: true, ResponseTimeout: durationpb.New(100 * time.Millisecond)})
+	s.enqueue(1)
+	testenv.Eventually(t, "the attempt to be logged", func() bool { return len(s.Attempts(s.hook)) > 0 })
+	expect(t, "its failure", s.Attempts(s.hook)[0].GetFailureReason(), "response_timeout")
+}
+
 func TestAProxyThatFailsCostsABrokersWebhookNoAttempt(t *testing.T) {
 	t.Parallel()
 	for _, settings := range []*redialv1.CreateWebhookRequest{toQueue(testenv.NewQueue(t, nil)), toTopic(kafkatest.New(t))} {

@@ -85,13 +85,17 @@ func (p *Proxy) Failures() uint64 {
 // A tunnel that breaks or falls silent does not say which end failed, so AtFault may probe
 // the proxy, which takes up to 2 s.
 func (p *Proxy) AtFault(failuresBefore uint64, timedOut bool) bool {
-	return p != nil && (p.Failures() != failuresBefore || !p.alive(timedOut))
+	wanted := connects
+	if timedOut {
+		wanted = reacts
+	}
+	return p != nil && (p.Failures() != failuresBefore || !p.alive(wanted))
 }
 
 // tunnel opens a connection to an address that the guard has allowed.
 func (p *Proxy) tunnel(ctx context.Context, to netip.AddrPort) (net.Conn, error) {
 	// The proxy is probed during the wait, since it may have recovered by the end.
-	slow := time.AfterFunc(slowTunnel, func() { p.alive(true) })
+	slow := time.AfterFunc(slowTunnel, func() { p.alive(reacts) })
 	defer slow.Stop()
 	wasDown := p.down.Load()
 	conn, err := p.connect(ctx)
@@ -114,7 +118,7 @@ func (p *Proxy) tunnel(ctx context.Context, to netip.AddrPort) (net.Conn, error)
 	case conn == nil || unusable:
 		p.failed(err)
 		return nil, ErrProxyDown
-	case !p.alive(true):
+	case !p.alive(answers):
 		return nil, ErrProxyDown
 	case wasDown: // The restart that mended the proxy has cut this connection.
 		p.failures.Add(1)
@@ -132,11 +136,20 @@ func (p *Proxy) connect(ctx context.Context) (net.Conn, error) {
 	return new(net.Dialer).DialContext(ctx, "tcp", p.url.Host)
 }
 
-// alive reports whether the proxy takes a connection and, if mustAnswer is set, whether it
-// answers a question that involves no other server. Callers share a probe that is under way.
-func (p *Proxy) alive(mustAnswer bool) bool {
-	_, err, _ := p.probes.Do(strconv.FormatBool(mustAnswer), func() (any, error) {
-		err := p.probe(mustAnswer)
+// A signOfLife is what a probe wants of the proxy. A caller asks for the least that clears the
+// proxy of its symptom, since some proxies hang up on any request other than for a tunnel.
+type signOfLife string
+
+const (
+	connects signOfLife = "connects" // It takes a connection.
+	reacts   signOfLife = "reacts"   // It answers its protocol's greeting, or hangs up on it.
+	answers  signOfLife = "answers"  // It answers the greeting.
+)
+
+// alive reports whether the proxy gives a sign of life. Callers share a probe that is under way.
+func (p *Proxy) alive(wanted signOfLife) bool {
+	_, err, _ := p.probes.Do(string(wanted), func() (any, error) {
+		err := p.probe(wanted)
 		if err != nil {
 			p.failed(err)
 		}
@@ -145,7 +158,7 @@ func (p *Proxy) alive(mustAnswer bool) bool {
 	return err == nil
 }
 
-func (p *Proxy) probe(mustAnswer bool) error {
+func (p *Proxy) probe(wanted signOfLife) error {
 	ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
 	defer cancel()
 	conn, err := p.connect(ctx)
@@ -153,13 +166,13 @@ func (p *Proxy) probe(mustAnswer bool) error {
 		return err
 	}
 	defer conn.Close()
-	if !mustAnswer {
+	if wanted == connects {
 		return nil
 	}
 	return exchange(ctx, conn, func() error {
 		_, writeErr := conn.Write([]byte(p.protocol.greeting))
 		_, readErr := conn.Read(make([]byte, 1))
-		if err := cmp.Or(writeErr, readErr); err != nil {
+		if err := cmp.Or(writeErr, readErr); err != nil && wanted == answers {
 			return fmt.Errorf("it takes connections, but does not answer: %w", err)
 		}
 		return nil

@@ -26,6 +26,7 @@ const (
 	ProxyFrozen               // It takes connections, and says nothing.
 	ProxyRefusing             // It refuses the right password.
 	ProxyUnreached            // It works, but no address ever answers it.
+	ProxyCurt                 // It works, but hangs up on any request other than for a tunnel.
 )
 
 // ProxyPassword is the password in a [Proxy]'s URL.
@@ -100,7 +101,7 @@ func (p *Proxy) serve(conn net.Conn) {
 	if p.URL.Scheme == "socks5" {
 		read, opened, unreachable = readSOCKS5, "\x05\x00\x00\x01\x00\x00\x00\x00\x00\x00", "\x05\x05\x00\x01\x00\x00\x00\x00\x00\x00"
 	}
-	address := read(conn, func(user, password string) bool {
+	address := read(conn, state, func(user, password string) bool {
 		return state != ProxyRefusing && user == "redial" && password == ProxyPassword
 	})
 	if address == "" {
@@ -133,10 +134,12 @@ func (p *Proxy) serve(conn net.Conn) {
 func say(conn net.Conn, text string) { _, _ = io.WriteString(conn, text) }
 
 // readConnect returns the address that an HTTP client asks for, or nothing if it has refused.
-func readConnect(conn net.Conn, admits func(user, password string) bool) string {
+func readConnect(conn net.Conn, state ProxyState, admits func(user, password string) bool) string {
 	req, err := http.ReadRequest(bufio.NewReader(conn))
 	if err != nil || req.Method != http.MethodConnect {
-		say(conn, "HTTP/1.1 405 Method Not Allowed\r\n\r\n")
+		if state != ProxyCurt {
+			say(conn, "HTTP/1.1 405 Method Not Allowed\r\n\r\n")
+		}
 		return ""
 	}
 	req.Header["Authorization"] = req.Header["Proxy-Authorization"]
@@ -148,7 +151,7 @@ func readConnect(conn net.Conn, admits func(user, password string) bool) string 
 }
 
 // readSOCKS5 is [readConnect] for SOCKS5, with IPv4 addresses.
-func readSOCKS5(conn net.Conn, admits func(user, password string) bool) string {
+func readSOCKS5(conn net.Conn, _ ProxyState, admits func(user, password string) bool) string {
 	next := func(n int) []byte {
 		bytes := make([]byte, n)
 		_, _ = io.ReadFull(conn, bytes) // Zeros fail the checks below.
