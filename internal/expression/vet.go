@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"cel.dev/cel-go/common/ast"
+	"cel.dev/cel-go/common/operators"
 	"cel.dev/cel-go/common/overloads"
 	"cel.dev/cel-go/common/types"
 
@@ -70,22 +71,28 @@ func isWrapper(e ast.Expr) bool {
 }
 
 // eraseItemTypes passes the items of every list and map through dyn. Their types then
-// do not nest, so an expression may build any number of them.
+// do not nest, so an expression may build any number of them. It does the same for the two
+// results of a condition, which can then differ as JSON's values do: paid ? "yes" : null.
 func eraseItemTypes(parsed *ast.AST) {
 	id := ast.MaxID(parsed)
+	dyn := func(value ast.Expr) ast.Expr {
+		id++
+		return factory.NewCall(id, overloads.TypeConvertDyn, value)
+	}
 	erase := func(item ast.Expr) ast.Expr {
 		if isLiteral(item) {
 			return item
 		}
-		id++
-		return factory.NewCall(id, overloads.TypeConvertDyn, item)
+		return dyn(item)
 	}
 	for _, e := range nodes(parsed.Expr()) {
-		switch {
+		switch call := e.AsCall(); {
 		case e.Kind() == ast.ListKind:
 			e.SetKindCase(factory.NewList(e.ID(), list.Map(e.AsList().Elements(), erase), e.AsList().OptionalIndices()))
 		case e.Kind() == ast.MapKind:
 			rewriteMap(e, erase, erase)
+		case call.FunctionName() == operators.Conditional && !isResult(call.Args()[2]):
+			e.SetKindCase(factory.NewCall(e.ID(), operators.Conditional, call.Args()[0], dyn(call.Args()[1]), dyn(call.Args()[2])))
 		}
 	}
 }

@@ -50,6 +50,9 @@ func TestApply(t *testing.T) {
 		{`[data.price, data.price * 2.0, 1e21]`, `{"price": 1.10}`, `[1.1,2.2,1e+21]`},
 
 		{`{?"a": data.?a, ?"b": data.?b, "c": data.?c, "d": [?data.?a, ?data.?b]}`, `{"a": 1}`, `{"a":1,"c":null,"d":[1]}`},
+		{`data.map(n, n > 1 ? "many" : null)`, `[1, 2]`, `[null,"many"]`},
+		{`data.map(n, n > 1 ? {"count": 2} : {"text": "one"})`, `[1, 2]`, `[{"text":"one"},{"count":2}]`},
+		{`{?"a": data.?a.optMap(n, n + 1), "b": (data.a > 0 ? "x" : "y") + "!"}`, `{"a": 1}`, `{"a":2,"b":"x!"}`},
 		{`{data.key: 1}`, `{"key": "k"}`, `{"k":1}`},
 		{`data.transformMap(k, v, k != "email", v)`, `{"email": "a@example.com", "n": 1}`, `{"n":1}`},
 		{`data.transformMapEntry(k, v, {k.upperAscii(): v})`, `{"n": 1}`, `{"N":1}`},
