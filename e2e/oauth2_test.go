@@ -61,6 +61,18 @@ func TestOneTokenServesManyAttemptsAndOutlivesOtherEdits(t *testing.T) {
 	expect(t, "another webhook's token", other.lastToken(), "Bearer token-2")
 }
 
+func TestATokenIsReadFromJSONThatIsLabelledAsText(t *testing.T) {
+	t.Parallel()
+	s, tokens := newScene(t, "once"), testenv.NewReceiver(t)
+	tokens.Handle(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+		fmt.Fprint(w, `{"access_token": "plain"}`)
+	})
+	s.update(&redialv1.UpdateWebhookRequest{Oauth2: oauth2At(tokens.URL)})
+	expect(t, "the error", s.sendTest().GetError(), "")
+	expect(t, "the token", s.lastToken(), "Bearer plain")
+}
+
 func TestATokenIsRenewedBeforeItExpires(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, "once")

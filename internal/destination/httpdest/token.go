@@ -147,6 +147,10 @@ func (t tokenTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 		resp.Body.Close()
 		resp.Body = http.NoBody
 	}
+	// Some servers label their JSON as plain text, which the library would read as a form.
+	if strings.HasPrefix(strings.ToLower(resp.Header.Get("Content-Type")), "text/plain") {
+		resp.Header.Set("Content-Type", "application/json")
+	}
 	resp.Body = http.MaxBytesReader(nil, resp.Body, maxTokenAnswerBytes)
 	return resp, nil
 }
