@@ -2,6 +2,8 @@ package kafkadest_test
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"fmt"
 	"net"
 	"net/netip"
@@ -81,6 +83,30 @@ func TestAMessageIsWrittenWithEachMechanism(t *testing.T) {
 			t.Errorf("%s: got %d writes with acks from all, and the receipt %s", mechanism, fromAll.Hits(), o.Body)
 		}
 	}
+}
+
+func TestABrokerGetsTheClientCertificateOfItsOwnWebhookAlone(t *testing.T) {
+	t.Parallel()
+	authority, producers := testenv.NewAuthority(t), newProducers(t)
+	server := &tls.Config{
+		Certificates: []tls.Certificate{authority.Issue("broker", authority.Leaf.NotAfter).Certificate},
+		ClientAuth:   tls.RequireAndVerifyClientCert,
+		ClientCAs:    x509.NewCertPool(),
+	}
+	server.ClientCAs.AddCert(authority.Leaf)
+	kafka := kafkatest.New(t, kfake.TLS(server)).Settings
+	kafka.Tls = true
+	client := authority.Issue("redial", authority.Leaf.NotAfter)
+	known, err := producers.Topic("whk_1", &webhook.Settings{
+		Kafka: kafka,
+		Tls:   &redialv1.TlsSettings{ClientCertificate: client.PEM, ClientKey: client.KeyPEM, CaCertificates: authority.PEM},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+
+	expectOutcome(t, known.Send(t.Context(), message("{}")), "accepted", "")
+	expectOutcome(t, open(t, producers, "whk_2", kafka, authority.PEM).Send(t.Context(), message("{}")), "retry tls", "client certificate")
 }
 
 func TestAFailureNamesItsCause(t *testing.T) {
