@@ -7,7 +7,7 @@ import "github.com/redial-webhooks/redial/internal/webhook"
 func (d *draft) checkKind(c WebhookChange) error {
 	switch {
 	case d.Kind == webhook.KindHTTP && d.URL == "" && c.URL == nil:
-		return webhook.Invalid("url", "value is required")
+		return webhook.Invalid("url", "value is required, unless kind is pull, sqs or kafka")
 	case d.Kind == webhook.KindHTTP:
 		return nil
 	case c.URL != nil && *c.URL != "":
