@@ -392,6 +392,22 @@ func TestAPullKeyIsForOneWebhookAndGoesWithIt(t *testing.T) {
 	expect(t, "keys", len(testenv.Call(t, s.Organizations.ListApiKeys, &redialv1.ListApiKeysRequest{}).GetApiKeys()), 0)
 }
 
+func TestAnOrganizationMayRaiseMaxInFlightOnlyToPullLargeBatches(t *testing.T) {
+	t.Parallel()
+	s := newPullScene(t)
+	key := testenv.Call(t, s.Organizations.CreateApiKey, &redialv1.CreateApiKeyRequest{Scope: "manage", OrganizationId: "acme"})
+	customer := s.As(key.GetToken())
+	testenv.Call(t, customer.Webhooks.UpdateWebhook, &redialv1.UpdateWebhookRequest{WebhookId: s.hook, MaxInFlight: new(int32(100))})
+	s.enqueue(101)
+	expect(t, "the first batch", len(customer.Pull(s.hook, 1000)), 100)
+
+	testenv.Call(t, customer.Webhooks.CreateWebhook, &redialv1.CreateWebhookRequest{Kind: "pull", Events: []string{"*"}, MaxInFlight: 1000})
+	testenv.Refused(t, connect.CodePermissionDenied, customer.Webhooks.CreateWebhook,
+		&redialv1.CreateWebhookRequest{Url: "https://acme.example/", Events: []string{"*"}, MaxInFlight: 33})
+	testenv.Refused(t, connect.CodePermissionDenied, customer.Webhooks.UpdateWebhook,
+		&redialv1.UpdateWebhookRequest{WebhookId: s.another("acme", "once").hook, MaxInFlight: new(int32(33))})
+}
+
 func (s *scene) pullKey(webhookID string) *redialv1.CreateApiKeyResponse {
 	s.t.Helper()
 	return testenv.Call(s.t, s.Organizations.CreateApiKey, &redialv1.CreateApiKeyRequest{Scope: "pull", WebhookId: webhookID})

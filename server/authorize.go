@@ -187,6 +187,9 @@ func authorize(a *account.Authorizer) connect.UnaryInterceptorFunc {
 				}
 				action.SetsPolicy, action.MaxInFlight = change.Policy != nil, m.GetMaxInFlight()
 			}
+			if m, ok := req.Any().(*redialv1.CreateWebhookRequest); ok {
+				action.Creates = webhook.KindOf(m)
+			}
 			if m, ok := req.Any().(*redialv1.CreatePortalLinkRequest); ok {
 				action.Grants = webhook.PortalScope(m.GetReadOnly())
 			}

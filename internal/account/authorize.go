@@ -53,6 +53,7 @@ type Action struct {
 	Thing, ID     string   // What it acts on, if anything, as in "webhook" and its id.
 	SetsPolicy    bool
 	MaxInFlight   int32
+	Creates       webhook.Kind  // That of the webhook that it makes.
 	Grants        webhook.Scope // That of the portal link that it makes.
 }
 
@@ -97,15 +98,14 @@ func (a *Authorizer) Authorize(ctx context.Context, c webhook.Caller, action Act
 	return nil
 }
 
-// checkMaxInFlight lets an organization keep or lower a value that the operator has raised.
 func (a *Authorizer) checkMaxInFlight(ctx context.Context, action Action) error {
-	ceiling := int32(webhook.DefaultMaxInFlight)
+	ceiling := webhook.InFlightCeiling(action.Creates, 0)
 	if action.MaxInFlight > ceiling && action.Thing == "webhook" {
 		row, err := a.db.GetWebhook(ctx, action.ID)
 		if err != nil {
 			return store.OrNotFound(err, "webhook", action.ID)
 		}
-		ceiling = max(ceiling, row.Lane.MaxInFlight)
+		ceiling = webhook.InFlightCeiling(row.Webhook.Kind, row.Lane.MaxInFlight)
 	}
 	if action.MaxInFlight > ceiling {
 		return webhook.Errorf(webhook.ErrDenied, "max_in_flight: only the admin key may set it above %d", ceiling)

@@ -55,7 +55,7 @@ func TestOnlyTheOfferedKindsCanBeAddedAndAnyCanBeEdited(t *testing.T) {
 
 	hook, _ := f.CreatePullWebhook("acme")
 	v.Get(f.at("webhooks")).Follow("Pull webhook …"+hook[len(hook)-6:]).Follow("Settings").Lacks("Endpoint URL").Lacks("OAuth2").
-		Press("Save changes", url.Values{"description": {"Warehouse"}}).Is(http.StatusOK, "Changes saved", "Warehouse")
+		Press("Save changes", url.Values{"description": {"Warehouse"}, "max_in_flight": {"100"}}).Is(http.StatusOK, "Changes saved", "Warehouse")
 	v.Get(f.at("webhooks/"+hook+"/test")).Is(http.StatusOK, f.URL+"/redial.v1.WebhookService/PullDeliveries")
 }
 

@@ -80,7 +80,7 @@ func (v *visit) createWebhook(r *http.Request) (http.Handler, error) {
 		Filter:      f.Text("filter"),
 		Transform:   f.Text("transform"),
 		RateLimit:   f.Number("rate_limit"),
-		MaxInFlight: maxInFlightIn(f, nil),
+		MaxInFlight: maxInFlightIn(f, kind, nil),
 		Ordered:     f.Checked("ordered"),
 		BodyFormat:  f.Text("body_format"),
 		RequestId:   f.RequestID(),
@@ -146,7 +146,7 @@ func (v *visit) saveSettings(r *http.Request) (http.Handler, error) {
 		Filter:      new(f.Text("filter")),
 		Transform:   new(f.Text("transform")),
 		RateLimit:   new(f.Number("rate_limit")),
-		MaxInFlight: new(maxInFlightIn(f, hook)),
+		MaxInFlight: new(maxInFlightIn(f, webhook.KindOf(hook), hook)),
 		Ordered:     new(f.Checked("ordered")),
 		Etag:        f.Text("etag"),
 		UpdateMask:  &fieldmaskpb.FieldMask{Paths: []string{"headers", "oauth2", "tls"}},
@@ -200,14 +200,10 @@ func settingsOf(hook *redialv1.Webhook, types catalog) *form {
 	return newForm(values)
 }
 
-// inFlightCeiling returns the most requests at once that a customer may ask for. The hook is nil for a new webhook.
-func inFlightCeiling(hook *redialv1.Webhook) int32 {
-	return max(webhook.DefaultMaxInFlight, hook.GetMaxInFlight())
-}
-
-func maxInFlightIn(f *form, hook *redialv1.Webhook) int32 {
+// maxInFlightIn takes a nil hook for a new webhook.
+func maxInFlightIn(f *form, kind webhook.Kind, hook *redialv1.Webhook) int32 {
 	n := f.WholeNumber("max_in_flight")
-	if ceiling := inFlightCeiling(hook); n > ceiling || n < 1 && f.AnyGiven("max_in_flight") {
+	if ceiling := webhook.InFlightCeiling(kind, hook.GetMaxInFlight()); n > ceiling || n < 1 && f.AnyGiven("max_in_flight") {
 		f.Fault("max_in_flight", fmt.Sprintf("Must be a whole number from 1 to %d. For more, ask the support team", ceiling))
 	}
 	return n

@@ -580,7 +580,7 @@ func settingsInputs(kind webhook.Kind, hook *redialv1.Webhook, f *form, types ca
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = f.TextField("max_in_flight", kinds[kind].units+" at once", "32", fmt.Sprintf("At most %d. Lower it if your %s is easily swamped.", inFlightCeiling(hook), kinds[kind].receiver)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = f.TextField("max_in_flight", kinds[kind].units+" at once", "32", fmt.Sprintf("At most %d. Lower it if your %s is easily swamped.", webhook.InFlightCeiling(kind, hook.GetMaxInFlight()), kinds[kind].receiver)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

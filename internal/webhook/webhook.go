@@ -12,6 +12,16 @@ import (
 // unless it says otherwise.
 const DefaultMaxInFlight = 32
 
+// InFlightCeiling returns the highest max_in_flight that anyone but the admin may give a webhook
+// that now has the given one. They may keep what the admin has raised. A pull webhook has only
+// the API's limit, since a delivery that a consumer holds costs a node nothing.
+func InFlightCeiling(kind Kind, current int32) int32 {
+	if kind == KindPull {
+		return 1000
+	}
+	return max(DefaultMaxInFlight, current)
+}
+
 // Mask stands for a header's value or a URL's password wherever one is read.
 const Mask = "********"
 

@@ -2012,7 +2012,8 @@ export const CancelWebhookReplayResponseSchema: GenMessage<CancelWebhookReplayRe
  * A call that names an unknown webhook, delivery or replay, or one of an
  * organization that is not the token's, fails with NOT_FOUND.
  *
- * An organization's own tokens may not set `policy`, nor `max_in_flight` above 32.
+ * An organization's own tokens may not set `policy`, nor `max_in_flight` above 32
+ * unless the kind is `pull`.
  * Their tests, resends and previews are limited to 10 a second on each node, with
  * a burst of 100.
  *
