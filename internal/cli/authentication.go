@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"iter"
 	"strings"
 	"time"
@@ -147,17 +146,12 @@ func readCredential(path string) (string, error) {
 	if strings.Contains(path, "-----BEGIN") { // The error of opening it would print a key.
 		return "", fail(exitInvalid, "give the name of a PEM file, and not its content")
 	}
-	file, err := open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(decode(file), maxCredentialBytes))
+	text, name, err := readText(path, maxCredentialBytes)
 	switch {
 	case err != nil:
-		return "", failure{exitInvalid, err}
+		return "", err
 	case len(text) == 0: // More likely a failed step of a script than a wish to clear the value.
-		return "", fail(exitInvalid, "%s is empty", file.Name())
+		return "", fail(exitInvalid, "%s is empty", name)
 	}
 	return strings.ToValidUTF8(string(text), "\uFFFD"), nil // The API then says that a binary file is not PEM.
 }

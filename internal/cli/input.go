@@ -28,6 +28,19 @@ func decode(r io.Reader) io.Reader {
 	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 }
 
+// readText returns at most limit bytes of a file's decoded text, and the file's name for messages.
+func readText(path string, limit int64) (text []byte, name string, err error) {
+	file, err := open(path)
+	if err != nil {
+		return nil, "", err
+	}
+	defer file.Close()
+	if text, err = io.ReadAll(io.LimitReader(decode(file), limit)); err != nil {
+		return nil, "", failure{exitInvalid, err}
+	}
+	return text, file.Name(), nil
+}
+
 // readData returns the JSON that an argument holds, or names as @FILE or, for standard
 // input, as -.
 func readData(arg string) (string, error) {
@@ -35,22 +48,17 @@ func readData(arg string) (string, error) {
 	if !named && arg != "-" {
 		return arg, nil
 	}
-	file, err := open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(decode(file), webhook.MaxDataBytes+1))
+	data, name, err := readText(path, webhook.MaxDataBytes+1)
 	switch {
 	case err != nil:
-		return "", failure{exitInvalid, err}
+		return "", err
 	case len(data) == 0: // More likely a failed step of a pipeline than a wish for {}.
-		return "", fail(exitInvalid, "data: %s is empty; give JSON, such as {}", file.Name())
+		return "", fail(exitInvalid, "data: %s is empty; give JSON, such as {}", name)
 	case len(data) > webhook.MaxDataBytes:
-		return "", fail(exitInvalid, "data: %s is over the limit of 1 MiB; send a reference to large content instead", file.Name())
+		return "", fail(exitInvalid, "data: %s is over the limit of 1 MiB; send a reference to large content instead", name)
 	}
 	if _, err := webhook.ParseData(data); err != nil {
-		return "", fail(exitInvalid, "%s: %w", file.Name(), err)
+		return "", fail(exitInvalid, "%s: %w", name, err)
 	}
 	return string(data), nil
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"io"
 	"strings"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
@@ -18,15 +17,10 @@ func (t *transformArg) UnmarshalText(arg []byte) error {
 		*t = transformArg(arg)
 		return nil
 	}
-	file, err := open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
 	const enoughToRefuse = 64 << 10 // The server knows the limit.
-	text, err := io.ReadAll(io.LimitReader(decode(file), enoughToRefuse))
+	text, name, err := readText(path, enoughToRefuse)
 	if err == nil && strings.TrimSpace(string(text)) == "" { // It would remove the transform.
-		return fmt.Errorf("%s is empty; give a CEL expression", file.Name())
+		return fmt.Errorf("%s is empty; give a CEL expression", name)
 	}
 	*t = transformArg(text)
 	return err
