@@ -93,6 +93,7 @@ func fieldsOf(m protoreflect.Message) []field {
 		name, value := string(fd.Name()), m.Get(fd)
 		switch {
 		case !m.Has(fd) && fd.Kind() != protoreflect.Int32Kind: // A count of 0 is news.
+		case !m.Has(fd) && strings.HasSuffix(name, "status_code"): // But 0 is no status.
 		case fd.IsMap():
 			var pairs []string
 			for key, value := range value.Map().Range {
