@@ -26,19 +26,19 @@ func (f brokerFlags) kind() webhook.Kind {
 	return ""
 }
 
-func (f brokerFlags) over(stored *redialv1.Webhook) (*redialv1.SqsSettings, *redialv1.KafkaSettings, error) {
+func (f brokerFlags) brokers(stored *redialv1.Webhook) (*redialv1.SqsSettings, *redialv1.KafkaSettings, error) {
 	queue, queueErr := f.SQS.over(stored.GetSqs())
 	topic, topicErr := f.Kafka.over(stored.GetKafka())
 	return queue, topic, cmp.Or(queueErr, topicErr)
 }
 
-func (f brokerFlags) addTo(ctx context.Context, s *session, req *redialv1.UpdateWebhookRequest) error {
+func (f brokerFlags) addBrokers(ctx context.Context, s *session, req *redialv1.UpdateWebhookRequest) error {
 	if f.kind() == "" {
 		return nil
 	}
 	stored, err := readForUpdate(ctx, s, req)
 	if err == nil {
-		req.Sqs, req.Kafka, err = f.over(stored)
+		req.Sqs, req.Kafka, err = f.brokers(stored)
 	}
 	return err
 }

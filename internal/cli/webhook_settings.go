@@ -87,7 +87,7 @@ func (c *webhooksCreate) Run(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
-	queue, topic, err := c.brokerFlags.over(nil)
+	queue, topic, err := c.brokers(nil)
 	if err != nil {
 		return err
 	}
@@ -154,7 +154,7 @@ func (c *webhooksUpdate) Run(ctx context.Context, s *session) error {
 	if err := c.addAuthentication(ctx, s, req); err != nil {
 		return err
 	}
-	if err := c.brokerFlags.addTo(ctx, s, req); err != nil {
+	if err := c.addBrokers(ctx, s, req); err != nil {
 		return err
 	}
 	res, err := s.Webhooks.UpdateWebhook(ctx, req)
