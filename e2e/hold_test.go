@@ -178,10 +178,41 @@ func TestALongHoldExpiresNothingAndPausesNobody(t *testing.T) {
 	s.advance(10 * oneDay) // Past the event age, the pause rule and retention.
 	s.Sweep()
 	s.expectStatus("degraded")
-	s.usePolicy(&redialv1.Policy{Name: "aging", RetryDelays: []*durationpb.Duration{durationpb.New(time.Hour)}, MaxEventAge: durationpb.New(2 * time.Hour)})
 	s.releaseSending("acme")
 
 	s.expectDeliveries("publish delivered after 2", "publish delivered after 1")
+}
+
+func TestTheTimeOfAHoldCountsTowardNoPauseRule(t *testing.T) {
+	t.Parallel()
+	for name, rule := range map[string]*redialv1.PauseRule{
+		"failing_for":   {FailingFor: durationpb.New(oneDay)},
+		"since_success": {FailedDeliveries: 1, SinceSuccess: durationpb.New(oneDay)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newScene(t, "once", http.StatusBadGateway)
+			s.usePolicy(&redialv1.Policy{Name: "impatient", NoRetries: true, PauseRules: []*redialv1.PauseRule{rule}})
+			s.publish()
+			s.advance(time.Hour)
+
+			// The two holds overlap for a day, and last three days together.
+			s.holdSending("")
+			s.advance(oneDay)
+			s.holdSending("acme")
+			s.advance(oneDay)
+			s.releaseSending("")
+			s.advance(oneDay)
+			s.releaseSending("acme")
+
+			s.advance(23*time.Hour - instant)
+			s.publish()
+			s.expectStatus("degraded")
+			s.advance(instant)
+			s.publish()
+			s.expectStatus("paused")
+		})
+	}
 }
 
 func TestAPullGetsNothingDuringAHoldAndLosesNothingByIt(t *testing.T) {

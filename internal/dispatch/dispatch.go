@@ -142,7 +142,7 @@ func (d *Dispatcher) decide(ctx context.Context, t *task) (_ queue.Transition, w
 	}
 	attempt.DeliveryID, attempt.Number = delivery.ID, delivery.AttemptCount+1
 	decision := policy.Decide(t.target.policy, attempt, t.Event.OccurredAt, d.cfg.Now(), rand.Float64)
-	return queue.AfterAttempt(delivery, policy.Attempted{Policy: t.target.policy, Attempt: attempt, Epoch: t.Epoch}, decision), 0
+	return queue.AfterAttempt(delivery, t.target.attempted(attempt, t.Epoch), decision), 0
 }
 
 // settle commits a transition. It outwaits a database outage, because giving up would throw

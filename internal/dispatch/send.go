@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/redial-webhooks/redial/internal/destination"
-	"github.com/redial-webhooks/redial/internal/policy"
 	"github.com/redial-webhooks/redial/internal/store"
 	"github.com/redial-webhooks/redial/internal/transform"
 	"github.com/redial-webhooks/redial/internal/webhook"
@@ -91,7 +90,7 @@ func (d *Dispatcher) Test(ctx context.Context, webhookID, eventType string, data
 
 	attempt := d.send(ctx, t, event, t.bodyOf(event), webhook.TriggerTest, "")
 	attempt.Number = 1
-	return attempt, d.cfg.Queue.Signal(ctx, webhookID, policy.Attempted{Policy: t.policy, Attempt: attempt, Epoch: hook.Lane.Epoch})
+	return attempt, d.cfg.Queue.Signal(ctx, webhookID, t.attempted(attempt, hook.Lane.Epoch))
 }
 
 // Example makes up an event for a test or a preview. Given no data, it takes the type's

@@ -139,7 +139,7 @@ func (d *Dispatcher) endAttempt(ctx context.Context, t *task, lease queue.PullLe
 	attempt.Duration = min(max(now.Sub(lease.Start), 0), lease.End.Sub(lease.Start))
 	endSpan(d.startSpan(ctx, t.Event), attempt)
 	decision := policy.Decide(t.target.policy, attempt, t.Event.OccurredAt, now, rand.Float64)
-	return queue.AfterAttempt(t.Delivery, policy.Attempted{Policy: t.target.policy, Attempt: attempt, Epoch: lease.Epoch}, decision)
+	return queue.AfterAttempt(t.Delivery, t.target.attempted(attempt, lease.Epoch), decision)
 }
 
 // settleAll commits transitions together. It need not outwait an outage: a consumer asks

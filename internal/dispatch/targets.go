@@ -24,8 +24,13 @@ type target struct {
 	policy    webhook.Policy
 	retention time.Duration
 
-	held       bool      // By the operator.
-	releasedAt time.Time // When the latest hold on it ended.
+	held      bool // By the operator.
+	pastHolds webhook.PastHolds
+}
+
+// attempted returns the signal to the webhook's health for an attempt that began in an epoch.
+func (t *target) attempted(a webhook.Attempt, epoch int32) policy.Attempted {
+	return policy.Attempted{Policy: t.policy, Holds: t.pastHolds, Attempt: a, Epoch: epoch}
 }
 
 // targets remembers targets. Each claim says which revision is current, so an edit holds
@@ -62,7 +67,7 @@ func (t *targets) loadAll(ctx context.Context, webhookIDs []string) ([]*target, 
 		if err != nil {
 			return nil, err
 		}
-		loaded[row.Webhook.ID] = &target{opened, row.Revision, policy.Resolve(row.Policy.Name, row.Policy.Definition), row.Retention, row.Held, row.ReleasedAt}
+		loaded[row.Webhook.ID] = &target{opened, row.Revision, policy.Resolve(row.Policy.Name, row.Policy.Definition), row.Retention, row.Held, store.PastHolds(row.PastHolds)}
 		t.remembered.Put(row.Webhook.ID, loaded[row.Webhook.ID], 1024+2*int(row.Size))
 	}
 	return list.Map(webhookIDs, func(id string) *target { return loaded[id] }), nil

@@ -100,7 +100,7 @@ func (t *task) standing() policy.Standing {
 		DueAt:           t.dueAt(),
 		ResumedAt:       t.ResumedAt,
 		Held:            t.target.held,
-		ReleasedAt:      t.target.releasedAt,
+		ReleasedAt:      t.target.pastHolds.ReleasedAt(),
 		Retention:       t.target.retention,
 		Acknowledged:    t.Acknowledged,
 		ReplayCancelled: t.ReplayCancelled,

@@ -29,6 +29,7 @@ func Step(h webhook.Health, s Signal, now time.Time) (webhook.Health, []webhook.
 // Attempted signals that an attempt or a test has ended.
 type Attempted struct {
 	Policy  webhook.Policy
+	Holds   webhook.PastHolds
 	Attempt webhook.Attempt
 	Epoch   int32 // The webhook's epoch when the attempt began.
 	Final   bool  // The attempt ended its delivery.
@@ -43,7 +44,7 @@ func (s Attempted) applyTo(m *machine) {
 		m.endStreak(webhook.RecoveredBySuccess)
 	case a.Trigger == webhook.TriggerPublish && m.Status != webhook.Paused:
 		m.extendStreak(a, s.Final)
-		m.review(s.Policy)
+		m.review(s.Policy, s.Holds)
 	}
 }
 
@@ -51,11 +52,12 @@ func (s Attempted) applyTo(m *machine) {
 // release a notice that notify_after or the hourly limit has held back.
 type Tick struct {
 	Policy webhook.Policy
+	Holds  webhook.PastHolds
 }
 
 func (s Tick) applyTo(m *machine) {
 	if m.Status == webhook.Degraded {
-		m.review(s.Policy)
+		m.review(s.Policy, s.Holds)
 	}
 }
 
@@ -122,7 +124,7 @@ func (m *machine) endStreak(reason string) {
 }
 
 // review applies the policy to a degraded webhook.
-func (m *machine) review(p webhook.Policy) {
+func (m *machine) review(p webhook.Policy, holds webhook.PastHolds) {
 	m.Notices.Owed = m.Notices.Owed && p.NotifyDegraded
 	recent := m.Notices.Recent
 	if len(recent) == maxDegradedNotices && m.now.Sub(recent[0]) >= noticePeriod {
@@ -135,17 +137,18 @@ func (m *machine) review(p webhook.Policy) {
 		m.Notices = webhook.NoticeLog{Recent: append(slices.Clip(recent), m.now), Announced: true}
 		m.raise(webhook.NoticeDegraded, string(m.Streak.Failure))
 	}
-	if slices.ContainsFunc(p.PauseRules, m.meets) {
+	if slices.ContainsFunc(p.PauseRules, func(r webhook.PauseRule) bool { return m.meets(r, holds) }) {
 		m.pause(webhook.PausedFailing)
 		m.Notices.Announced = true
 		m.raise(webhook.NoticePaused, string(webhook.PausedFailing))
 	}
 }
 
-func (m *machine) meets(r webhook.PauseRule) bool {
-	return m.Streak.Latest.Sub(m.Streak.Since) >= r.FailingFor &&
+// meets does not count the time of a hold, in which the webhook had no chance to succeed.
+func (m *machine) meets(r webhook.PauseRule, holds webhook.PastHolds) bool {
+	return holds.Unheld(m.Streak.Since, m.Streak.Latest) >= r.FailingFor &&
 		m.Streak.FailedDeliveries >= r.FailedDeliveries &&
-		(r.SinceSuccess == 0 || m.now.Sub(latest(m.LastSuccessAt, m.CreatedAt)) >= r.SinceSuccess)
+		(r.SinceSuccess == 0 || holds.Unheld(latest(m.LastSuccessAt, m.CreatedAt), m.now) >= r.SinceSuccess)
 }
 
 func (m *machine) pause(reason webhook.PauseReason) {

@@ -47,7 +47,7 @@ func (q *Queue) ReviewHealth(ctx context.Context) error {
 	}
 	for _, row := range rows {
 		// A dry run spares the lock of each webhook for which nothing is due.
-		tick := policy.Tick{Policy: policy.Resolve(row.Policy.Name, row.Policy.Definition)}
+		tick := policy.Tick{Policy: policy.Resolve(row.Policy.Name, row.Policy.Definition), Holds: store.PastHolds(row.PastHolds)}
 		if _, notices := policy.Step(row.Lane.Health(), tick, q.now()); len(notices) == 0 {
 			continue
 		}

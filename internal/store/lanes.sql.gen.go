@@ -8,12 +8,14 @@ package store
 import (
 	"context"
 
+	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/redial-webhooks/redial/internal/webhook"
-	"time"
 )
 
 const listLanesInTrouble = `-- name: ListLanesInTrouble :many
-SELECT l.webhook_id, l.organization_id, l.max_in_flight, l.window_size, l.in_flight, l.waiting, l.pending, l.front, l.rate_limit, l.tokens, l.refilled_at, l.wake_at, l.hour, l.hour_delivered, l.hour_failed, l.hour_duration_ms, l.status, l.pause_reason, l.epoch, l.created_at, l.last_success_at, l.paused_at, l.resumed_at, l.failing_since, l.last_failed_at, l.failed_deliveries, l.last_failure, l.last_status_code, l.notices, l.front_id, l.replay_front, l.replay_front_id, l.pull, p.name, p.position, p.definition, o.retention
+SELECT l.webhook_id, l.organization_id, l.max_in_flight, l.window_size, l.in_flight, l.waiting, l.pending, l.front, l.rate_limit, l.tokens, l.refilled_at, l.wake_at, l.hour, l.hour_delivered, l.hour_failed, l.hour_duration_ms, l.status, l.pause_reason, l.epoch, l.created_at, l.last_success_at, l.paused_at, l.resumed_at, l.failing_since, l.last_failed_at, l.failed_deliveries, l.last_failure, l.last_status_code, l.notices, l.front_id, l.replay_front, l.replay_front_id, l.pull, p.name, p.position, p.definition,
+       (SELECT coalesce(range_agg(tstzrange(h.created_at, h.released_at)), '{}') FROM redial.holds h
+        WHERE h.organization_id IN ('', l.organization_id) AND h.released_at > h.created_at)::tstzmultirange AS past_holds
 FROM redial.lanes l
 JOIN redial.webhooks w ON w.id = l.webhook_id
 JOIN redial.organizations o ON o.id = l.organization_id
@@ -25,7 +27,7 @@ WHERE l.status = $1 AND l.status <> 'active'
 type ListLanesInTroubleRow struct {
 	Lane      Lane
 	Policy    Policy
-	Retention time.Duration
+	PastHolds pgtype.Multirange[pgtype.Range[pgtype.Timestamptz]]
 }
 
 // A held webhook has no chance to succeed, so it is left out.
@@ -75,7 +77,7 @@ func (q *Queries) ListLanesInTrouble(ctx context.Context, status webhook.Status)
 			&i.Policy.Name,
 			&i.Policy.Position,
 			&i.Policy.Definition,
-			&i.Retention,
+			&i.PastHolds,
 		); err != nil {
 			return nil, err
 		}

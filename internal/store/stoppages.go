@@ -4,6 +4,9 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/redial-webhooks/redial/internal/list"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -26,4 +29,11 @@ func (q *Queries) Stoppages(ctx context.Context, webhookIDs []string) (map[strin
 		stoppages[row.WebhookID] = s
 	}
 	return stoppages, nil
+}
+
+// PastHolds returns a column of that name as the rest of Redial knows it.
+func PastHolds(column pgtype.Multirange[pgtype.Range[pgtype.Timestamptz]]) webhook.PastHolds {
+	return list.Map(column, func(r pgtype.Range[pgtype.Timestamptz]) webhook.PastHold {
+		return webhook.PastHold{From: r.Lower.Time, Until: r.Upper.Time}
+	})
 }

@@ -9,6 +9,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -328,7 +329,8 @@ const listTargets = `-- name: ListTargets :many
 SELECT w.id, w.organization_id, w.request_id, w.url, w.description, w.events, w.filter, w.ordered, w.header_names, w.body_format, w.policy, w.key_id, w.credentials, w.created_at, w.updated_at, w.settings, w.extra_key_id, w.extra_credentials, w.kind, octet_length(w::text)::integer AS size, o.retention, p.name, p.position, p.definition,
        (SELECT r.revision FROM redial.current_revisions r WHERE r.organization_id = w.organization_id) AS revision,
        (SELECT count(*) > 0 FROM redial.holds_in_place h WHERE h.organization_id IN ('', w.organization_id))::boolean AS held,
-       (SELECT coalesce(max(h.released_at), '0001-01-01Z') FROM redial.holds h WHERE h.organization_id IN ('', w.organization_id))::timestamptz AS released_at
+       (SELECT coalesce(range_agg(tstzrange(h.created_at, h.released_at)), '{}') FROM redial.holds h
+        WHERE h.organization_id IN ('', w.organization_id) AND h.released_at > h.created_at)::tstzmultirange AS past_holds
 FROM redial.webhooks w
 CROSS JOIN LATERAL (SELECT org.retention, org.policy FROM redial.organizations org WHERE org.id = w.organization_id LIMIT 1) o
 JOIN redial.policies p ON p.name = coalesce(w.policy, o.policy, 'standard')
@@ -336,13 +338,13 @@ WHERE w.id = ANY($1::text[])
 `
 
 type ListTargetsRow struct {
-	Webhook    Webhook
-	Size       int32
-	Retention  time.Duration
-	Policy     Policy
-	Revision   int64
-	Held       bool
-	ReleasedAt time.Time
+	Webhook   Webhook
+	Size      int32
+	Retention time.Duration
+	Policy    Policy
+	Revision  int64
+	Held      bool
+	PastHolds pgtype.Multirange[pgtype.Range[pgtype.Timestamptz]]
 }
 
 // What an attempt needs to know of its webhook.
@@ -382,7 +384,7 @@ func (q *Queries) ListTargets(ctx context.Context, ids []string) ([]ListTargetsR
 			&i.Policy.Definition,
 			&i.Revision,
 			&i.Held,
-			&i.ReleasedAt,
+			&i.PastHolds,
 		); err != nil {
 			return nil, err
 		}

@@ -10,6 +10,31 @@ type Hold struct {
 	CreatedAt      time.Time
 }
 
+// PastHolds are the times for which a webhook was held, in order and with no overlap. Only
+// the latest hold on all and the latest on its organization are remembered.
+type PastHolds []PastHold
+
+// A PastHold is the time from a hold to its release.
+type PastHold struct{ From, Until time.Time }
+
+// ReleasedAt returns when the last of them ended, or the zero time.
+func (holds PastHolds) ReleasedAt() time.Time {
+	if len(holds) == 0 {
+		return time.Time{}
+	}
+	return holds[len(holds)-1].Until
+}
+
+// Unheld returns how much of the time between two moments was under none of them.
+func (holds PastHolds) Unheld(from, until time.Time) time.Duration {
+	length := until.Sub(from)
+	unheld := length
+	for _, h := range holds {
+		unheld -= max(min(h.Until.Sub(from), length)-max(h.From.Sub(from), 0), 0)
+	}
+	return unheld
+}
+
 // A Stoppage holds what a webhook's own health does not say about why it is sent nothing.
 type Stoppage struct {
 	HeldSince *time.Time // Nil unless a [Hold] covers the webhook.

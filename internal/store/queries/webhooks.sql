@@ -61,7 +61,8 @@ LATERAL (
 SELECT sqlc.embed(w), octet_length(w::text)::integer AS size, o.retention, sqlc.embed(p),
        (SELECT r.revision FROM redial.current_revisions r WHERE r.organization_id = w.organization_id) AS revision,
        (SELECT count(*) > 0 FROM redial.holds_in_place h WHERE h.organization_id IN ('', w.organization_id))::boolean AS held,
-       (SELECT coalesce(max(h.released_at), '0001-01-01Z') FROM redial.holds h WHERE h.organization_id IN ('', w.organization_id))::timestamptz AS released_at
+       (SELECT coalesce(range_agg(tstzrange(h.created_at, h.released_at)), '{}') FROM redial.holds h
+        WHERE h.organization_id IN ('', w.organization_id) AND h.released_at > h.created_at)::tstzmultirange AS past_holds
 FROM redial.webhooks w
 CROSS JOIN LATERAL (SELECT org.retention, org.policy FROM redial.organizations org WHERE org.id = w.organization_id LIMIT 1) o
 JOIN redial.policies p ON p.name = coalesce(w.policy, o.policy, 'standard')
