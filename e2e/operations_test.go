@@ -149,6 +149,22 @@ func TestAnEventWithdrawnInFlightIsNotRetried(t *testing.T) {
 	s.expectDeliveries("publish cancelled withdrawn after 1")
 }
 
+func TestAWithdrawalOfEveryTypeSparesTheOperatorsNotices(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, "once", http.StatusBadGateway)
+	s.usePolicy(&redialv1.Policy{Name: "watchful", NoRetries: true, NotifyDegraded: true})
+	s.publish()
+	count := func(pattern, organizationID string) int32 {
+		return testenv.Call(t, s.Operations.WithdrawEvents, &redialv1.WithdrawEventsRequest{
+			Type: pattern, OrganizationId: organizationID, Since: timestamppb.New(opening), Until: timestamppb.New(opening), DryRun: true,
+		}).GetCount()
+	}
+
+	expect(t, "notices, asked for by their type", count("redial.*", ""), 1)
+	expect(t, "notices, asked for by their organization", count("*", "operator"), 1)
+	expect(t, "events of every type", count("*", ""), 1)
+}
+
 func TestAWithdrawalByPatternSaysWhomItsEventsHadReached(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, "once")

@@ -96,6 +96,10 @@ func (r *Recovery) selectWithdrawal(ctx context.Context, w Withdrawal) (store.Li
 			return p, err
 		}
 		p.Types, p.Prefixes = webhook.SplitSubscriptions([]string{subscription})
+		// Redial's own events tell the operator who is failing, and no bad deploy has published them.
+		if subscription == "*" && w.OrganizationID == "" {
+			p.SparedPrefix = webhook.ReservedTypePrefix
+		}
 	}
 	ids, err := r.scope(ctx, w.OrganizationID, webhook.EventID, w.Published, p.Now)
 	p.After, p.Before = ids.From, ids.Before

@@ -77,9 +77,10 @@ FROM redial.events e JOIN redial.organizations o ON o.id = e.organization_id
 WHERE e.id > $1 AND e.id < $2
   AND CASE WHEN cardinality($3::text[]) > 0 THEN e.id = ANY($3::text[]) ELSE e.type = ANY($4::text[]) OR e.type ^@ ANY($5::text[]) END
   AND ($6::text = '' OR e.organization_id = $6)
-  AND (e.created_at >= $7::timestamptz - o.retention OR redial.deliveries_ended_at(e.id) >= $7::timestamptz - o.retention)
+  AND ($7::text = '' OR NOT starts_with(e.type, $7::text))
+  AND (e.created_at >= $8::timestamptz - o.retention OR redial.deliveries_ended_at(e.id) >= $8::timestamptz - o.retention)
 ORDER BY e.id
-LIMIT $8
+LIMIT $9
 `
 
 type ListEventsToWithdrawParams struct {
@@ -89,6 +90,7 @@ type ListEventsToWithdrawParams struct {
 	Types          []string
 	Prefixes       []string
 	OrganizationID string
+	SparedPrefix   string
 	Now            time.Time
 	MaxRows        int32
 }
@@ -102,6 +104,7 @@ func (q *Queries) ListEventsToWithdraw(ctx context.Context, arg ListEventsToWith
 		arg.Types,
 		arg.Prefixes,
 		arg.OrganizationID,
+		arg.SparedPrefix,
 		arg.Now,
 		arg.MaxRows,
 	)

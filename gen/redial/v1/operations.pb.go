@@ -868,6 +868,7 @@ type WithdrawEventsRequest struct {
 	// The events. An id that is not known fails the call before anything is changed.
 	EventIds []string `protobuf:"bytes,1,rep,name=event_ids,json=eventIds,proto3" json:"event_ids,omitempty"`
 	// A type, or a pattern as in a subscription: `invoice.*`, or `*` for every type.
+	// With no `organization_id`, `*` spares Redial's own events about webhooks' health.
 	Type string `protobuf:"bytes,2,opt,name=type,proto3" json:"type,omitempty"`
 	// Published at or after this time.
 	Since *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=since,proto3" json:"since,omitempty"`

@@ -30,6 +30,7 @@ FROM redial.events e JOIN redial.organizations o ON o.id = e.organization_id
 WHERE e.id > @after AND e.id < @before
   AND CASE WHEN cardinality(@ids::text[]) > 0 THEN e.id = ANY(@ids::text[]) ELSE e.type = ANY(@types::text[]) OR e.type ^@ ANY(@prefixes::text[]) END
   AND (@organization_id::text = '' OR e.organization_id = @organization_id)
+  AND (@spared_prefix::text = '' OR NOT starts_with(e.type, @spared_prefix::text))
   AND (e.created_at >= sqlc.arg(now)::timestamptz - o.retention OR redial.deliveries_ended_at(e.id) >= sqlc.arg(now)::timestamptz - o.retention)
 ORDER BY e.id
 LIMIT @max_rows;

@@ -555,6 +555,7 @@ export type WithdrawEventsRequest = Message<"redial.v1.WithdrawEventsRequest"> &
 
   /**
    * A type, or a pattern as in a subscription: `invoice.*`, or `*` for every type.
+   * With no `organization_id`, `*` spares Redial's own events about webhooks' health.
    *
    * @generated from field: string type = 2;
    */
