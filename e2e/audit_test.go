@@ -202,6 +202,22 @@ func TestRefusalsAndRepeatsAreNotLogged(t *testing.T) {
 		"CreateWebhook acme [body_format events kind max_in_flight secret url]")
 }
 
+func TestARepeatedCreationThatMayRevealANewerSecretIsLogged(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, "once")
+	create := func() (id, secret string) {
+		return s.CreateWebhook("acme", s.receiver.URL, func(req *redialv1.CreateWebhookRequest) { req.RequestId = "a" })
+	}
+	id, _ := create()
+	s.advance(instant)
+	rotated := testenv.Call(t, s.Webhooks.RotateWebhookSecret, &redialv1.RotateWebhookSecretRequest{WebhookId: id})
+
+	s.expectLogged(func() {
+		_, secret := create()
+		expect(t, "the secret", secret, rotated.GetSecret())
+	}, "CreateWebhook acme [] a repeat, which revealed the secret")
+}
+
 func TestAChangeThatCannotBeLoggedIsNotMade(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, "once")

@@ -2,9 +2,11 @@ package account
 
 import (
 	"bytes"
+	"context"
 	"crypto/sha256"
 	"fmt"
 
+	"github.com/redial-webhooks/redial/internal/audit"
 	"github.com/redial-webhooks/redial/internal/store"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
@@ -34,6 +36,15 @@ func (d *draft) rememberRequest(n NewWebhook) (err error) {
 	}
 	d.Extra.RequestDigest, err = d.digest(secret, store.Value(n.Status))
 	return err
+}
+
+// answerRepeat decides whether a repeat of a request is given the webhook and its secret. After
+// an edit, that may be a newer secret than the first request got, so the reveal is logged.
+func (a *Accounts) answerRepeat(ctx context.Context, existing, wanted *draft, n NewWebhook) error {
+	if err := checkRepeat(existing, wanted, n); err != nil || existing.UpdatedAt.Equal(existing.CreatedAt) {
+		return err
+	}
+	return audit.Log(ctx, a.DB.Queries, audit.Change{OrganizationID: existing.OrganizationID, WebhookID: existing.ID, Detail: "a repeat, which revealed the secret"})
 }
 
 // checkRepeat refuses a request that has the request id of an existing webhook, but

@@ -48,7 +48,7 @@ func (a *Accounts) CreateWebhook(ctx context.Context, n NewWebhook) (webhook.Web
 	}
 	stored, err := a.loadDraft(ctx, a.DB.Queries, id)
 	if err == nil && id != wanted.ID {
-		err = checkRepeat(stored, wanted, n)
+		err = a.answerRepeat(ctx, stored, wanted, n)
 	}
 	if err != nil {
 		return webhook.Webhook{}, webhook.Secret{}, err
