@@ -6,6 +6,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/account"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -41,7 +42,13 @@ func (s organizationService) RevokeApiKey(ctx context.Context, req *redialv1.Rev
 }
 
 func (s organizationService) CreatePortalLink(ctx context.Context, req *redialv1.CreatePortalLinkRequest) (*redialv1.CreatePortalLinkResponse, error) {
-	token, expiresAt, err := s.Accounts.CreatePortalToken(ctx, req.GetOrganizationId(), req.GetActor(), req.GetTtl().AsDuration(), req.GetReadOnly())
+	token, expiresAt, err := s.Accounts.CreatePortalToken(ctx, account.PortalLink{
+		OrganizationID: req.GetOrganizationId(),
+		Actor:          req.GetActor(),
+		ByOperator:     req.GetByOperator(),
+		TTL:            req.GetTtl().AsDuration(),
+		ReadOnly:       req.GetReadOnly(),
+	})
 	if err != nil {
 		return nil, err
 	}

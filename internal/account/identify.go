@@ -62,6 +62,7 @@ func (a *Authorizer) lookUpAll(ctx context.Context, tokens []digest) ([]*webhook
 			OrganizationName: store.Value(row.OrganizationName),
 			Retention:        row.Retention,
 			DailyReplayQuota: row.DailyReplayQuota,
+			ByOperator:       row.ByOperator,
 			Held:             row.Held,
 		}
 	}

@@ -36,19 +36,28 @@ func (a *Accounts) CreateAPIKey(ctx context.Context, key webhook.APIKey) (_ webh
 		return webhook.APIKey{}, "", webhook.Invalid("organization_id", "is required for the scope %s; for every organization, make a support or provision key", key.Scope)
 	}
 	token = tokenPrefix + string(key.Scope) + "_" + rand.Text()
-	key, err = a.insertToken(ctx, key, token, nil)
+	key, err = a.insertToken(ctx, key, token, nil, false)
 	return key, token, err
 }
 
-// CreatePortalToken returns a token for an organization's portal. A ttl of zero is the default.
-func (a *Accounts) CreatePortalToken(ctx context.Context, organizationID, actor string, ttl time.Duration, readOnly bool) (token string, expiresAt time.Time, err error) {
-	key := webhook.APIKey{OrganizationID: organizationID, Name: strings.TrimSpace(actor), Scope: webhook.PortalScope(readOnly)}
-	token, expiresAt = tokenPrefix+"portal_"+rand.Text(), a.Now().Add(cmp.Or(ttl, defaultPortalTTL)).Truncate(time.Microsecond)
-	_, err = a.insertToken(ctx, key, token, &expiresAt)
+// A PortalLink says who is let into an organization's portal, and how far.
+type PortalLink struct {
+	OrganizationID string
+	Actor          string
+	ByOperator     bool          // The actor is one of the operator's own people.
+	TTL            time.Duration // Zero means the default.
+	ReadOnly       bool
+}
+
+// CreatePortalToken returns the token of a portal link.
+func (a *Accounts) CreatePortalToken(ctx context.Context, link PortalLink) (token string, expiresAt time.Time, err error) {
+	key := webhook.APIKey{OrganizationID: link.OrganizationID, Name: strings.TrimSpace(link.Actor), Scope: webhook.PortalScope(link.ReadOnly)}
+	token, expiresAt = tokenPrefix+"portal_"+rand.Text(), a.Now().Add(cmp.Or(link.TTL, defaultPortalTTL)).Truncate(time.Microsecond)
+	_, err = a.insertToken(ctx, key, token, &expiresAt, link.ByOperator)
 	return token, expiresAt, err
 }
 
-func (a *Accounts) insertToken(ctx context.Context, key webhook.APIKey, token string, expiresAt *time.Time) (webhook.APIKey, error) {
+func (a *Accounts) insertToken(ctx context.Context, key webhook.APIKey, token string, expiresAt *time.Time, byOperator bool) (webhook.APIKey, error) {
 	if key.OrganizationID == webhook.Operator {
 		return key, webhook.Invalid("organization_id", "%q is told of every organization's trouble, so it can have no tokens; use the admin key", webhook.Operator)
 	}
@@ -65,6 +74,7 @@ func (a *Accounts) insertToken(ctx context.Context, key webhook.APIKey, token st
 			Scope:          key.Scope,
 			CreatedAt:      key.CreatedAt,
 			ExpiresAt:      expiresAt,
+			ByOperator:     byOperator,
 		})
 		switch {
 		case err != nil:

@@ -61,7 +61,7 @@ func Log(ctx context.Context, q *store.Queries, change Change) error {
 		ID:             id.(string),
 		Actor:          c.caller.Actor(),
 		TokenID:        c.caller.TokenID,
-		ByOperator:     c.caller.OrganizationID == "",
+		ByOperator:     c.caller.OrganizationID == "" || c.caller.ByOperator,
 		Action:         c.action,
 		OrganizationID: change.OrganizationID,
 		WebhookID:      change.WebhookID,

@@ -74,9 +74,10 @@ func (c *apiKeysRevoke) Run(ctx context.Context, s *session) error {
 
 type portalLink struct {
 	organizationArg
-	TTL      *duration `placeholder:"DURATION" help:"How long the link works, up to 7d. The default is 1h."`
-	ReadOnly bool      `help:"Let it only look, and not at secrets."`
-	Actor    string    `placeholder:"TEXT" help:"Who is being let in, for the audit log."`
+	TTL        *duration `placeholder:"DURATION" help:"How long the link works, up to 7d. The default is 1h."`
+	ReadOnly   bool      `help:"Let it only look, and not at secrets."`
+	Actor      string    `placeholder:"TEXT" help:"Who is being let in, for the audit log."`
+	ByOperator bool      `help:"The actor is one of your own people. The customer's audit log calls them operator."`
 	remote
 }
 
@@ -87,7 +88,9 @@ func (portalLink) Help() string {
 }
 
 func (c *portalLink) Run(ctx context.Context, s *session) error {
-	res, err := s.Organizations.CreatePortalLink(ctx, &redialv1.CreatePortalLinkRequest{OrganizationId: c.Organization, Ttl: c.TTL.proto(), ReadOnly: c.ReadOnly, Actor: c.Actor})
+	res, err := s.Organizations.CreatePortalLink(ctx, &redialv1.CreatePortalLinkRequest{
+		OrganizationId: c.Organization, Ttl: c.TTL.proto(), ReadOnly: c.ReadOnly, Actor: c.Actor, ByOperator: c.ByOperator,
+	})
 	if err != nil {
 		return err
 	}

@@ -61,7 +61,8 @@ func (v *visit) enterPortal(r *http.Request) (http.Handler, error) {
 	res, err := v.organizations.CreatePortalLink(r.Context(), &redialv1.CreatePortalLinkRequest{
 		OrganizationId: v.form.Text("organization_id"),
 		ReadOnly:       !v.can("UpdateWebhook"),
-		Actor:          "operator", // Customers see a link's actor, and are not told the names of the operator's keys.
+		Actor:          v.caller.GetActor(),
+		ByOperator:     true,
 	})
 	if err != nil {
 		return nil, err

@@ -71,6 +71,20 @@ func TestAKeyIsOfferedWhatItMayDoAndNothingElse(t *testing.T) {
 		Press("Open the portal", nil).Is(http.StatusOK, "Add webhook")
 }
 
+func TestWhatIsDoneInAPortalFromTheConsoleIsLoggedUnderTheKeysName(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	hook, _ := f.failing("acme", 0)
+
+	dana := f.visitor(f.key("Dana", "provision").GetToken())
+	dana.Get(f.at("webhooks/"+hook)).Press("Open in the portal", nil).Is(http.StatusOK)
+	dana.Get(f.URL+"/portal/webhooks/"+hook+"/settings").Press("Pause webhook", nil).Is(http.StatusOK)
+
+	expect(t, "who paused, as the operator sees it", f.Webhook(hook).GetPausedBy(), "Dana")
+	customer := testenv.Call(t, f.Organizations.CreatePortalLink, &redialv1.CreatePortalLinkRequest{OrganizationId: "acme"})
+	expect(t, "who paused, as the customer sees it", f.As(customer.GetToken()).Webhook(hook).GetPausedBy(), "operator")
+}
+
 // markup would leave an element behind from within text, an attribute or a raw-text element.
 func markup(field string) string { return `'"></textarea></title><x-` + field + `>` }
 

@@ -198,6 +198,7 @@ type Token struct {
 	CreatedAt      time.Time
 	ExpiresAt      *time.Time
 	WebhookID      *string
+	ByOperator     bool
 }
 
 type Webhook struct {

@@ -13,7 +13,7 @@ import (
 )
 
 const deleteToken = `-- name: DeleteToken :one
-DELETE FROM redial.tokens WHERE id = $1 RETURNING id, digest, organization_id, name, scope, created_at, expires_at, webhook_id
+DELETE FROM redial.tokens WHERE id = $1 RETURNING id, digest, organization_id, name, scope, created_at, expires_at, webhook_id, by_operator
 `
 
 func (q *Queries) DeleteToken(ctx context.Context, id string) (Token, error) {
@@ -28,12 +28,13 @@ func (q *Queries) DeleteToken(ctx context.Context, id string) (Token, error) {
 		&i.CreatedAt,
 		&i.ExpiresAt,
 		&i.WebhookID,
+		&i.ByOperator,
 	)
 	return i, err
 }
 
 const findTokens = `-- name: FindTokens :many
-SELECT t.id, t.name, t.digest, t.scope, t.expires_at, t.webhook_id, t.organization_id, o.name AS organization_name, coalesce(o.retention, '0')::interval AS retention,
+SELECT t.id, t.name, t.digest, t.scope, t.expires_at, t.by_operator, t.webhook_id, t.organization_id, o.name AS organization_name, coalesce(o.retention, '0')::interval AS retention,
     coalesce(o.daily_replay_quota, 0)::integer AS daily_replay_quota,
     (t.expires_at IS NOT NULL AND (SELECT count(*) > 0 FROM redial.holds_in_place h WHERE h.organization_id IN ('', t.organization_id)))::boolean AS held
 FROM redial.tokens t LEFT JOIN redial.organizations o ON o.id = t.organization_id
@@ -46,6 +47,7 @@ type FindTokensRow struct {
 	Digest           []byte
 	Scope            webhook.Scope
 	ExpiresAt        *time.Time
+	ByOperator       bool
 	WebhookID        *string
 	OrganizationID   *string
 	OrganizationName *string
@@ -69,6 +71,7 @@ func (q *Queries) FindTokens(ctx context.Context, digests [][]byte) ([]FindToken
 			&i.Digest,
 			&i.Scope,
 			&i.ExpiresAt,
+			&i.ByOperator,
 			&i.WebhookID,
 			&i.OrganizationID,
 			&i.OrganizationName,
@@ -107,8 +110,8 @@ func (q *Queries) GetOwner(ctx context.Context, id string) (string, error) {
 }
 
 const insertToken = `-- name: InsertToken :execrows
-INSERT INTO redial.tokens (id, digest, organization_id, webhook_id, name, scope, created_at, expires_at)
-SELECT $1, $2, nullif($3::text, ''), nullif($4::text, ''), $5, $6, $7, $8
+INSERT INTO redial.tokens (id, digest, organization_id, webhook_id, name, scope, created_at, expires_at, by_operator)
+SELECT $1, $2, nullif($3::text, ''), nullif($4::text, ''), $5, $6, $7, $8, $9
 WHERE ($3::text = '' OR EXISTS (SELECT FROM redial.organizations o WHERE o.id = $3 AND NOT o.deleted FOR KEY SHARE))
   AND ($4::text = '' OR EXISTS (SELECT FROM redial.webhooks w WHERE w.id = $4 FOR KEY SHARE))
 `
@@ -122,6 +125,7 @@ type InsertTokenParams struct {
 	Scope          webhook.Scope
 	CreatedAt      time.Time
 	ExpiresAt      *time.Time
+	ByOperator     bool
 }
 
 // Inserts no row if the organization or the webhook does not exist.
@@ -135,6 +139,7 @@ func (q *Queries) InsertToken(ctx context.Context, arg InsertTokenParams) (int64
 		arg.Scope,
 		arg.CreatedAt,
 		arg.ExpiresAt,
+		arg.ByOperator,
 	)
 	if err != nil {
 		return 0, err
@@ -143,7 +148,7 @@ func (q *Queries) InsertToken(ctx context.Context, arg InsertTokenParams) (int64
 }
 
 const listAPIKeys = `-- name: ListAPIKeys :many
-SELECT t.id, t.digest, t.organization_id, t.name, t.scope, t.created_at, t.expires_at, t.webhook_id FROM redial.tokens t
+SELECT t.id, t.digest, t.organization_id, t.name, t.scope, t.created_at, t.expires_at, t.webhook_id, t.by_operator FROM redial.tokens t
 WHERE t.expires_at IS NULL AND t.id < $1 AND ($2::text = '' OR t.organization_id = $2)
   AND NOT EXISTS (SELECT FROM redial.organizations o WHERE o.id = t.organization_id AND o.deleted)
 ORDER BY t.id DESC
@@ -174,6 +179,7 @@ func (q *Queries) ListAPIKeys(ctx context.Context, arg ListAPIKeysParams) ([]Tok
 			&i.CreatedAt,
 			&i.ExpiresAt,
 			&i.WebhookID,
+			&i.ByOperator,
 		); err != nil {
 			return nil, err
 		}

@@ -10,7 +10,7 @@ type AuditEntry struct {
 	ID             string
 	Actor          string
 	TokenID        string
-	ByOperator     bool   // The token belongs to no organization.
+	ByOperator     bool   // The token belongs to no organization, or to one of the operator's own people.
 	Action         string // The name of the RPC.
 	OrganizationID string
 	WebhookID      string

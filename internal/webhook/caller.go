@@ -58,6 +58,7 @@ type Caller struct {
 	OrganizationName string
 	Retention        time.Duration
 	DailyReplayQuota int32
+	ByOperator       bool // It is a portal token of one of the operator's own people.
 	Held             bool // A [Hold] covers the organization. It is looked up only for a portal token.
 }
 

@@ -49,7 +49,8 @@ type AuditEntry struct {
 	Detail string `protobuf:"bytes,9,opt,name=detail,proto3" json:"detail,omitempty"`
 	// How many events or deliveries it was done to, if the call counts them.
 	Count int32 `protobuf:"varint,10,opt,name=count,proto3" json:"count,omitempty"`
-	// Whether the token was one of the operator's, which belong to no organization.
+	// Whether the token was one of the operator's: a key that belongs to no organization,
+	// or a portal link that was made with `by_operator`.
 	ByOperator    bool `protobuf:"varint,11,opt,name=by_operator,json=byOperator,proto3" json:"by_operator,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

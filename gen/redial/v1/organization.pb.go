@@ -1162,7 +1162,10 @@ type CreatePortalLinkRequest struct {
 	ReadOnly bool `protobuf:"varint,3,opt,name=read_only,json=readOnly,proto3" json:"read_only,omitempty"`
 	// Who is being let in, such as their email address. The audit log gives it as the
 	// actor of whatever is done through the link.
-	Actor         string `protobuf:"bytes,4,opt,name=actor,proto3" json:"actor,omitempty"`
+	Actor string `protobuf:"bytes,4,opt,name=actor,proto3" json:"actor,omitempty"`
+	// Whether the actor is one of the operator's own people. In the audit log, the
+	// organization then sees `operator` in place of their name.
+	ByOperator    bool `protobuf:"varint,5,opt,name=by_operator,json=byOperator,proto3" json:"by_operator,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1223,6 +1226,13 @@ func (x *CreatePortalLinkRequest) GetActor() string {
 		return x.Actor
 	}
 	return ""
+}
+
+func (x *CreatePortalLinkRequest) GetByOperator() bool {
+	if x != nil {
+		return x.ByOperator
+	}
+	return false
 }
 
 // Holds the link.
@@ -1516,13 +1526,15 @@ const file_redial_v1_organization_proto_rawDesc = "" +
 	"\x13RevokeApiKeyRequest\x12)\n" +
 	"\n" +
 	"api_key_id\x18\x01 \x01(\tB\v\xbaH\br\x06:\x04key_R\bapiKeyId\"\x16\n" +
-	"\x14RevokeApiKeyResponse\"\x9b\x02\n" +
+	"\x14RevokeApiKeyResponse\"\xbc\x02\n" +
 	"\x17CreatePortalLinkRequest\x12/\n" +
 	"\x0forganization_id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x0eorganizationId\x12\x91\x01\n" +
 	"\x03ttl\x18\x02 \x01(\v2\x19.google.protobuf.DurationBd\xbaHa\xba\x01^\n" +
 	"\x03ttl\x12#must be from 1s to 604800s (7 days)\x1a2this >= duration('1s') && this <= duration('168h')R\x03ttl\x12\x1b\n" +
 	"\tread_only\x18\x03 \x01(\bR\breadOnly\x12\x1e\n" +
-	"\x05actor\x18\x04 \x01(\tB\b\xbaH\x05r\x03\x18\xff\x01R\x05actor\"}\n" +
+	"\x05actor\x18\x04 \x01(\tB\b\xbaH\x05r\x03\x18\xff\x01R\x05actor\x12\x1f\n" +
+	"\vby_operator\x18\x05 \x01(\bR\n" +
+	"byOperator\"}\n" +
 	"\x18CreatePortalLinkResponse\x12\x10\n" +
 	"\x03url\x18\x01 \x01(\tR\x03url\x12\x14\n" +
 	"\x05token\x18\x02 \x01(\tR\x05token\x129\n" +

@@ -95,7 +95,8 @@ export type AuditEntry = Message<"redial.v1.AuditEntry"> & {
   count: number;
 
   /**
-   * Whether the token was one of the operator's, which belong to no organization.
+   * Whether the token was one of the operator's: a key that belongs to no organization,
+   * or a portal link that was made with `by_operator`.
    *
    * @generated from field: bool by_operator = 11;
    */
