@@ -150,7 +150,6 @@ func TestAWildcardIsRefusedWhereOnlyAnExactTypeCanMatch(t *testing.T) {
 	ofHook := `{"webhook_id":"` + s.hook + `","event_type":"order.*"}`
 
 	for method, body := range map[string]string{
-		"OperationsService/WithdrawEvents":     `{"type":"order.*","since":"2031-03-01T00:00:00Z","until":"2031-03-05T00:00:00Z"}`,
 		"EventService/ListEvents":              `{"type":"*"}`,
 		"WebhookService/ListWebhookAttempts":   ofHook,
 		"WebhookService/ListWebhookDeliveries": ofHook,

@@ -1,18 +1,20 @@
 package webhook
 
 import (
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
-	"google.golang.org/protobuf/types/descriptorpb"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
 )
 
+// maskedPaths lists the credentials inside a webhook's settings.
+var maskedPaths = []string{"oauth2.client_secret", "tls.client_key", "sqs.secret_access_key", "kafka.password"}
+
 // A MaskedField is a credential inside one of a webhook's settings, such as OAuth2's client
-// secret. The API's definition marks each with debug_redact. In [Settings] the field holds
-// [Mask], and its value is in [Extra].
+// secret. In [Settings] the field holds [Mask], and its value is in [Extra].
 type MaskedField struct {
 	setting protoreflect.Message
 	field   protoreflect.FieldDescriptor
@@ -37,8 +39,8 @@ func MaskedFields(m proto.Message) map[string]MaskedField {
 		}
 		fields := message.Descriptor().Fields()
 		for i := range fields.Len() {
-			if field := fields.Get(i); field.Options().(*descriptorpb.FieldOptions).GetDebugRedact() {
-				path := setting.TextName() + "." + field.TextName()
+			field := fields.Get(i)
+			if path := setting.TextName() + "." + field.TextName(); slices.Contains(maskedPaths, path) {
 				found[path] = MaskedField{message, field}
 			}
 		}

@@ -175,17 +175,17 @@ var File_redial_v1_authentication_proto protoreflect.FileDescriptor
 
 const file_redial_v1_authentication_proto_rawDesc = "" +
 	"\n" +
-	"\x1eredial/v1/authentication.proto\x12\tredial.v1\x1a\x1bbuf/validate/validate.proto\"\xd5\x01\n" +
+	"\x1eredial/v1/authentication.proto\x12\tredial.v1\x1a\x1bbuf/validate/validate.proto\"\xd2\x01\n" +
 	"\x0eOAuth2Settings\x12\x1b\n" +
 	"\ttoken_url\x18\x01 \x01(\tR\btokenUrl\x12%\n" +
-	"\tclient_id\x18\x02 \x01(\tB\b\xbaH\x05r\x03\x18\x80\bR\bclientId\x120\n" +
-	"\rclient_secret\x18\x03 \x01(\tB\v\xbaH\x05r\x03\x18\x80 \x80\x01\x01R\fclientSecret\x12'\n" +
+	"\tclient_id\x18\x02 \x01(\tB\b\xbaH\x05r\x03\x18\x80\bR\bclientId\x12-\n" +
+	"\rclient_secret\x18\x03 \x01(\tB\b\xbaH\x05r\x03\x18\x80 R\fclientSecret\x12'\n" +
 	"\x06scopes\x18\x04 \x03(\tB\x0f\xbaH\f\x92\x01\t\x102\"\x05r\x03\x18\x80\bR\x06scopes\x12$\n" +
-	"\baudience\x18\x05 \x01(\tB\b\xbaH\x05r\x03\x18\x80\bR\baudience\"\xa8\x01\n" +
+	"\baudience\x18\x05 \x01(\tB\b\xbaH\x05r\x03\x18\x80\bR\baudience\"\xa5\x01\n" +
 	"\vTlsSettings\x128\n" +
-	"\x12client_certificate\x18\x01 \x01(\tB\t\xbaH\x06r\x04(\x80\x80\x02R\x11clientCertificate\x12+\n" +
+	"\x12client_certificate\x18\x01 \x01(\tB\t\xbaH\x06r\x04(\x80\x80\x02R\x11clientCertificate\x12(\n" +
 	"\n" +
-	"client_key\x18\x02 \x01(\tB\f\xbaH\x06r\x04(\x80\x80\x02\x80\x01\x01R\tclientKey\x122\n" +
+	"client_key\x18\x02 \x01(\tB\t\xbaH\x06r\x04(\x80\x80\x02R\tclientKey\x122\n" +
 	"\x0fca_certificates\x18\x03 \x01(\tB\t\xbaH\x06r\x04(\x80\x80\x04R\x0ecaCertificatesB:Z8github.com/redial-webhooks/redial/gen/redial/v1;redialv1b\x06proto3"
 
 var (

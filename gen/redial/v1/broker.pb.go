@@ -194,19 +194,19 @@ var File_redial_v1_broker_proto protoreflect.FileDescriptor
 
 const file_redial_v1_broker_proto_rawDesc = "" +
 	"\n" +
-	"\x16redial/v1/broker.proto\x12\tredial.v1\x1a\x1bbuf/validate/validate.proto\"\xb2\x01\n" +
+	"\x16redial/v1/broker.proto\x12\tredial.v1\x1a\x1bbuf/validate/validate.proto\"\xaf\x01\n" +
 	"\vSqsSettings\x12\x1b\n" +
 	"\tqueue_url\x18\x01 \x01(\tR\bqueueUrl\x12\x1f\n" +
 	"\x06region\x18\x02 \x01(\tB\a\xbaH\x04r\x02\x18@R\x06region\x12,\n" +
-	"\raccess_key_id\x18\x03 \x01(\tB\b\xbaH\x05r\x03\x18\x80\x01R\vaccessKeyId\x127\n" +
-	"\x11secret_access_key\x18\x04 \x01(\tB\v\xbaH\x05r\x03\x18\x80\b\x80\x01\x01R\x0fsecretAccessKey\"\xd1\x01\n" +
+	"\raccess_key_id\x18\x03 \x01(\tB\b\xbaH\x05r\x03\x18\x80\x01R\vaccessKeyId\x124\n" +
+	"\x11secret_access_key\x18\x04 \x01(\tB\b\xbaH\x05r\x03\x18\x80\bR\x0fsecretAccessKey\"\xce\x01\n" +
 	"\rKafkaSettings\x12\"\n" +
 	"\abrokers\x18\x01 \x03(\tB\b\xbaH\x05\x92\x01\x02\x10\x14R\abrokers\x12\x14\n" +
 	"\x05topic\x18\x02 \x01(\tR\x05topic\x12\x10\n" +
 	"\x03tls\x18\x03 \x01(\bR\x03tls\x12%\n" +
 	"\x0esasl_mechanism\x18\x04 \x01(\tR\rsaslMechanism\x12$\n" +
-	"\busername\x18\x05 \x01(\tB\b\xbaH\x05r\x03\x18\x80\bR\busername\x12'\n" +
-	"\bpassword\x18\x06 \x01(\tB\v\xbaH\x05r\x03\x18\x80 \x80\x01\x01R\bpasswordB:Z8github.com/redial-webhooks/redial/gen/redial/v1;redialv1b\x06proto3"
+	"\busername\x18\x05 \x01(\tB\b\xbaH\x05r\x03\x18\x80\bR\busername\x12$\n" +
+	"\bpassword\x18\x06 \x01(\tB\b\xbaH\x05r\x03\x18\x80 R\bpasswordB:Z8github.com/redial-webhooks/redial/gen/redial/v1;redialv1b\x06proto3"
 
 var (
 	file_redial_v1_broker_proto_rawDescOnce sync.Once
