@@ -186,6 +186,7 @@ func TestImportingItCompilesInNoneOfTheServer(t *testing.T) {
 	allowed := []string{
 		"github.com/redial-webhooks/redial/sdk", "github.com/redial-webhooks/redial/gen/", "connectrpc.com/connect",
 		"google.golang.org/protobuf/", "google.golang.org/genproto/googleapis/rpc/", "buf.build/gen/go/bufbuild/protovalidate/",
+		"github.com/standard-webhooks/", "github.com/shopspring/decimal", // Through sdk/receiver, which verifies what is pulled.
 	}
 	for _, name := range packages {
 		if !slices.ContainsFunc(allowed, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {

@@ -77,7 +77,7 @@ func TestAWithdrawnEventIsMarkedAndCannotBeSent(t *testing.T) {
 	earlier := f.visitor().Get(f.at("events/" + event))
 	testenv.Call(t, f.Operations.WithdrawEvents, &redialv1.WithdrawEventsRequest{EventIds: []string{event}})
 
-	earlier.Press("Send now", nil).Is(http.StatusConflict, "The sender withdrew this event")
+	earlier.Press("Send now", nil).Is(http.StatusConflict, "The sender withdrew or erased this event")
 	earlier.Get(f.at("events/"+event)).Is(http.StatusOK, "nothing sends it again").Lacks("Send now").Lacks("replay")
 	earlier.Get(f.at("events")).Is(http.StatusOK, "withdrawn")
 }
