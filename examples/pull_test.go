@@ -27,7 +27,8 @@ func TestThePullExamplesPrintAndAcknowledgeAnEvent(t *testing.T) {
 			cmd, env := prepare(t, example(t, "docs/pull.md", name)), testenv.New(t)
 			env.CreateOrganization("acme")
 			hook, secret := env.CreatePullWebhook("acme")
-			cmd.Env = append(withServer(cmd, env.URL).Env, "WEBHOOK_ID="+hook, "WEBHOOK_SECRET="+secret)
+			cmd = withServer(cmd, env.URL)
+			cmd.Env = append(cmd.Env, "WEBHOOK_ID="+hook, "WEBHOOK_SECRET="+secret)
 			consumer := testenv.Start(t, cmd)
 			defer env.Node.Stop() // That ends the curl that is waiting.
 
