@@ -18,17 +18,20 @@ import (
 // library allows the same.
 const tolerance = 5 * time.Minute
 
-// A VerifierConfig says how a webhook's events are signed and shaped. Its fields mean what
-// they do in [HandlerConfig].
+// A VerifierConfig says how a webhook's events are signed and shaped. Its first three fields
+// mean what they do in [HandlerConfig].
 type VerifierConfig struct {
 	Secret, PublicKey string
 	DataOnly          bool
+	// AnyAge accepts a signature however old it is. Set it for messages that wait in a queue
+	// or a topic, and never for requests, which anyone who has seen one could send again.
+	AnyAge bool
 }
 
 // A Verifier turns signed messages into events, however they came: in a request, by a
 // pull, or through a broker. It is safe for concurrent use.
 type Verifier struct {
-	key      key
+	verify   func(body []byte, header http.Header) error
 	dataOnly bool
 }
 
@@ -38,15 +41,20 @@ func NewVerifier(cfg VerifierConfig) (*Verifier, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Verifier{key: key, dataOnly: cfg.DataOnly}, nil
+	v := &Verifier{verify: key.Verify, dataOnly: cfg.DataOnly}
+	if cfg.AnyAge {
+		v.verify = key.VerifyIgnoringTimestamp
+	}
+	return v, nil
 }
 
 // A signatureError says that the headers do not sign the body.
 type signatureError struct{ error }
 
-// Verify returns the event in a body, if the headers have signed it within five minutes of now.
+// Verify returns the event in a body, if the headers have signed it within five minutes of
+// now, or at any time with AnyAge.
 func (v *Verifier) Verify(header http.Header, body []byte) (Event, error) {
-	if err := v.key.Verify(body, header); err != nil {
+	if err := v.verify(body, header); err != nil {
 		return Event{}, signatureError{fmt.Errorf("%w; check the receiver's secret or public key, and its clock", err)}
 	}
 	event := Event{ID: header.Get(standardwebhooks.HeaderWebhookID), Body: body, Test: header.Get("Webhook-Test") == "true"}
@@ -59,6 +67,7 @@ func (v *Verifier) Verify(header http.Header, body []byte) (Event, error) {
 // A key says whether headers sign a body.
 type key interface {
 	Verify(body []byte, header http.Header) error
+	VerifyIgnoringTimestamp(body []byte, header http.Header) error
 }
 
 func parseKey(secret, publicKey string) (key, error) {
@@ -85,13 +94,20 @@ func parseKey(secret, publicKey string) (key, error) {
 type ed25519Verifier []byte
 
 func (key ed25519Verifier) Verify(body []byte, header http.Header) error {
-	id, timestamp := header.Get(standardwebhooks.HeaderWebhookID), header.Get(standardwebhooks.HeaderWebhookTimestamp)
-	seconds, err := strconv.ParseInt(timestamp, 10, 64)
-	if id == "" || err != nil {
+	seconds, err := strconv.ParseInt(header.Get(standardwebhooks.HeaderWebhookTimestamp), 10, 64)
+	if err != nil {
 		return standardwebhooks.ErrRequiredHeaders
 	}
 	if time.Since(time.Unix(seconds, 0)).Abs() > tolerance {
 		return errors.New("the signature's time is more than five minutes from now")
+	}
+	return key.VerifyIgnoringTimestamp(body, header)
+}
+
+func (key ed25519Verifier) VerifyIgnoringTimestamp(body []byte, header http.Header) error {
+	id, timestamp := header.Get(standardwebhooks.HeaderWebhookID), header.Get(standardwebhooks.HeaderWebhookTimestamp)
+	if id == "" || timestamp == "" {
+		return standardwebhooks.ErrRequiredHeaders
 	}
 	// A webhook has one key pair. Trying every entry would let a stranger make the receiver
 	// hash a large body thousands of times.
