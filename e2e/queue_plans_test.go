@@ -16,17 +16,10 @@ import (
 // the wanted column last. Such a plan reads the whole index, and stays as the table grows.
 func TestTheQueueSearchesEachIndexByItsFirstColumnEvenInATableOfOneRow(t *testing.T) {
 	t.Parallel()
-	s := newScene(t, "once", http.StatusServiceUnavailable)
-	s.publish()
-	expect(t, "fixing the statistics", s.lock(neverAnalyze).Commit(t.Context()), nil)
-	tx := s.lock(`SET LOCAL idle_in_transaction_session_timeout = 0`)
-	statements := queueStatements(t)
-	_, err := tx.Exec(t.Context(), statements["Prepare"], "1s")
-	expect(t, "taking the queue's settings", err, nil)
-
+	tx := planningForOneRow(t)
 	searches := regexp.MustCompile(`using (\w+) on (?:events|deliveries|attempts|skips)\b.*\n *Index Cond: (.*)`)
 	checked := 0
-	for name, sql := range statements {
+	for name, sql := range statementsIn(t, queueSQL) {
 		if !strings.Contains(sql, "redial.") {
 			continue
 		}
@@ -46,11 +39,36 @@ func TestTheQueueSearchesEachIndexByItsFirstColumnEvenInATableOfOneRow(t *testin
 	}
 }
 
-// queueStatements returns the SQL of the queue's statements by name.
-func queueStatements(t *testing.T) map[string]string {
+// Reached through their organization, all of its events would be read in every commit.
+func TestIdempotencyKeysAreFoundOnlyByTheirOwnIndex(t *testing.T) {
+	t.Parallel()
+	const name = "FindEventsByKey"
+	plan := genericPlan(t, planningForOneRow(t), name, statementsIn(t, "../internal/store")[name])
+	expectSequence(t, "scans of events", regexp.MustCompile(`\w+ on events`).FindAllString(plan, -1), "events_by_key on events")
+}
+
+// planningForOneRow returns a transaction with the queue's settings, on tables of one row each.
+func planningForOneRow(t *testing.T) pgx.Tx {
 	t.Helper()
-	files, err := filepath.Glob("../internal/queue/internal/queuedb/*.sql.gen.go")
-	expect(t, "listing the queue's files", err, nil)
+	s := newScene(t, "once", http.StatusServiceUnavailable)
+	s.publish()
+	expect(t, "fixing the statistics", s.lock(neverAnalyze).Commit(t.Context()), nil)
+	tx := s.lock(`SELECT`)
+	_, err := tx.Exec(t.Context(), statementsIn(t, queueSQL)["Prepare"], "1s")
+	if err == nil {
+		_, err = tx.Exec(t.Context(), `SET LOCAL idle_in_transaction_session_timeout = 0`)
+	}
+	expect(t, "taking the queue's settings", err, nil)
+	return tx
+}
+
+const queueSQL = "../internal/queue/internal/queuedb"
+
+// statementsIn returns the SQL of a package's generated statements by name.
+func statementsIn(t *testing.T, dir string) map[string]string {
+	t.Helper()
+	files, err := filepath.Glob(dir + "/*.sql.gen.go")
+	expect(t, "listing "+dir, err, nil)
 	statements, constants := map[string]string{}, regexp.MustCompile("`(-- name: (\\w+)[^`]*)`")
 	for _, file := range files {
 		source, err := os.ReadFile(file)

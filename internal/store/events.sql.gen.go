@@ -15,15 +15,13 @@ SELECT e.id, e.organization_id, e.idempotency_key, e.type, e.withdrawn, sha256(e
        (SELECT count(*) FILTER (WHERE d.trigger = 'publish') FROM redial.deliveries d WHERE d.event_id = e.id)::integer AS delivery_count,
        (e.created_at >= $1::timestamptz - o.retention
             OR redial.deliveries_ended_at(e.id) >= $1::timestamptz - o.retention)::boolean AS kept
-FROM redial.events e
-JOIN redial.organizations o ON o.id = e.organization_id
-WHERE e.id = ANY(ARRAY(
-    SELECT (
-        SELECT k.id FROM redial.events k
-        WHERE k.idempotency_key <> '' AND k.idempotency_key = v.idempotency_key AND k.organization_id = v.organization_id
-    )
-    FROM (SELECT unnest($2::text[]) AS organization_id, unnest($3::text[]) AS idempotency_key) v
-))
+FROM (SELECT DISTINCT unnest($2::text[]) AS organization_id, unnest($3::text[]) AS idempotency_key) v,
+LATERAL (
+    SELECT id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, trace_parent, withdrawn, created_at, kept_from, skips_recorded, routing_version, filter_verdicts, erased FROM redial.events k
+    WHERE k.idempotency_key <> '' AND k.idempotency_key = v.idempotency_key AND k.organization_id = v.organization_id
+    LIMIT 1
+) e,
+LATERAL (SELECT org.retention FROM redial.organizations org WHERE org.id = e.organization_id LIMIT 1) o
 `
 
 type FindEventsByKeyParams struct {
@@ -43,6 +41,7 @@ type FindEventsByKeyRow struct {
 	Kept           bool
 }
 
+// LIMIT keeps these lookups for each key, however small the tables were when planned.
 func (q *Queries) FindEventsByKey(ctx context.Context, arg FindEventsByKeyParams) ([]FindEventsByKeyRow, error) {
 	rows, err := q.db.Query(ctx, findEventsByKey, arg.Now, arg.OrganizationID, arg.IdempotencyKey)
 	if err != nil {

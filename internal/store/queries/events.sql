@@ -23,15 +23,14 @@ SELECT e.id, e.organization_id, e.idempotency_key, e.type, e.withdrawn, sha256(e
        (SELECT count(*) FILTER (WHERE d.trigger = 'publish') FROM redial.deliveries d WHERE d.event_id = e.id)::integer AS delivery_count,
        (e.created_at >= sqlc.arg(now)::timestamptz - o.retention
             OR redial.deliveries_ended_at(e.id) >= sqlc.arg(now)::timestamptz - o.retention)::boolean AS kept
-FROM redial.events e
-JOIN redial.organizations o ON o.id = e.organization_id
-WHERE e.id = ANY(ARRAY(
-    SELECT (
-        SELECT k.id FROM redial.events k
-        WHERE k.idempotency_key <> '' AND k.idempotency_key = v.idempotency_key AND k.organization_id = v.organization_id
-    )
-    FROM (SELECT unnest(@organization_id::text[]) AS organization_id, unnest(@idempotency_key::text[]) AS idempotency_key) v
-));
+FROM (SELECT DISTINCT unnest(@organization_id::text[]) AS organization_id, unnest(@idempotency_key::text[]) AS idempotency_key) v,
+-- LIMIT keeps these lookups for each key, however small the tables were when planned.
+LATERAL (
+    SELECT * FROM redial.events k
+    WHERE k.idempotency_key <> '' AND k.idempotency_key = v.idempotency_key AND k.organization_id = v.organization_id
+    LIMIT 1
+) e,
+LATERAL (SELECT org.retention FROM redial.organizations org WHERE org.id = e.organization_id LIMIT 1) o;
 
 -- name: ReleaseKeys :exec
 UPDATE redial.events SET idempotency_key = '' WHERE id = ANY(@ids::text[]);
