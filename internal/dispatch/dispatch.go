@@ -140,9 +140,14 @@ func (d *Dispatcher) decide(ctx context.Context, t *task) (_ queue.Transition, w
 	if d.proxyAtFault(attempt.Outcome, proxyFailures) {
 		return queue.Transition{}, proxyPause()
 	}
-	attempt.DeliveryID, attempt.Number = delivery.ID, delivery.AttemptCount+1
-	decision := policy.Decide(t.target.policy, attempt, t.Event.OccurredAt, d.cfg.Now(), rand.Float64)
-	return queue.AfterAttempt(delivery, t.target.attempted(attempt, t.Epoch), decision), 0
+	return t.after(attempt, t.Epoch, d.cfg.Now()), 0
+}
+
+// after returns what the policy makes of an attempt, sent or pulled, that began in an epoch.
+func (t *task) after(attempt webhook.Attempt, epoch int32, now time.Time) queue.Transition {
+	attempt.DeliveryID, attempt.Number = t.Delivery.ID, t.Delivery.AttemptCount+1
+	decision := policy.Decide(t.target.policy, attempt, t.Event.OccurredAt, now, rand.Float64)
+	return queue.AfterAttempt(t.Delivery, t.target.attempted(attempt, epoch), decision)
 }
 
 // settle commits a transition. It outwaits a database outage, because giving up would throw

@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"strings"
 	"time"
 
 	"github.com/redial-webhooks/redial/internal/list"
-	"github.com/redial-webhooks/redial/internal/policy"
 	"github.com/redial-webhooks/redial/internal/queue"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
@@ -135,11 +133,10 @@ func (d *Dispatcher) EndLease(ctx context.Context, lease queue.PullLease) (snooz
 func (d *Dispatcher) endAttempt(ctx context.Context, t *task, lease queue.PullLease, outcome webhook.Outcome) queue.Transition {
 	now := d.cfg.Now()
 	attempt := newAttempt(t.target, t.Event, t.Delivery.Trigger, lease.Start)
-	attempt.DeliveryID, attempt.Number, attempt.Outcome = t.Delivery.ID, t.Delivery.AttemptCount+1, outcome
+	attempt.Outcome = outcome
 	attempt.Duration = min(max(now.Sub(lease.Start), 0), lease.End.Sub(lease.Start))
 	endSpan(d.startSpan(ctx, t.Event), attempt)
-	decision := policy.Decide(t.target.policy, attempt, t.Event.OccurredAt, now, rand.Float64)
-	return queue.AfterAttempt(t.Delivery, t.target.attempted(attempt, lease.Epoch), decision)
+	return t.after(attempt, lease.Epoch, now)
 }
 
 // settleAll commits transitions together. It need not outwait an outage: a consumer asks
