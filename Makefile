@@ -65,8 +65,6 @@ generate: $(GENERATORS) $(APIDOC) $(NODE_MODULES) $(VALIDATE_PROTO) ## Regenerat
 	$(BUF) generate
 	rm -f internal/store/*.gen.go internal/queue/internal/queuedb/*.gen.go
 	$(BIN)/sqlc generate
-	$(BIN)/templ generate -path internal/console
-	$(BIN)/templ generate -path internal/portal
 	$(BIN)/templ generate -path internal/web
 
 check-generated: generate ## Fail if the generated code or go.mod in Git is stale

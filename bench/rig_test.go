@@ -12,7 +12,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
-	"github.com/redial-webhooks/redial/internal/localdb"
+	"github.com/redial-webhooks/redial/internal/app/localdb"
 	"github.com/redial-webhooks/redial/internal/testenv"
 )
 

@@ -8,7 +8,7 @@ import (
 	"connectrpc.com/connect"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
-	"github.com/redial-webhooks/redial/internal/keyring"
+	"github.com/redial-webhooks/redial/internal/store/keyring"
 	"github.com/redial-webhooks/redial/internal/testenv"
 )
 

@@ -9,8 +9,8 @@ import (
 
 	"github.com/redial-webhooks/redial/internal/account"
 	"github.com/redial-webhooks/redial/internal/history"
-	"github.com/redial-webhooks/redial/internal/jobargs"
 	"github.com/redial-webhooks/redial/internal/queue"
+	"github.com/redial-webhooks/redial/internal/queue/jobargs"
 )
 
 type sweepWorker struct {

@@ -7,8 +7,8 @@ import (
 	"github.com/riverqueue/river"
 
 	"github.com/redial-webhooks/redial/internal/dispatch"
-	"github.com/redial-webhooks/redial/internal/jobargs"
 	"github.com/redial-webhooks/redial/internal/queue"
+	"github.com/redial-webhooks/redial/internal/queue/jobargs"
 	"github.com/redial-webhooks/redial/internal/recovery"
 )
 

@@ -17,13 +17,13 @@ import (
 	"github.com/riverqueue/river/rivertype"
 
 	"github.com/redial-webhooks/redial/internal/account"
+	"github.com/redial-webhooks/redial/internal/app/node"
 	"github.com/redial-webhooks/redial/internal/dispatch"
 	"github.com/redial-webhooks/redial/internal/history"
-	"github.com/redial-webhooks/redial/internal/jobargs"
 	"github.com/redial-webhooks/redial/internal/mail"
-	"github.com/redial-webhooks/redial/internal/node"
 	"github.com/redial-webhooks/redial/internal/publish"
 	"github.com/redial-webhooks/redial/internal/queue"
+	"github.com/redial-webhooks/redial/internal/queue/jobargs"
 	"github.com/redial-webhooks/redial/internal/recovery"
 	"github.com/redial-webhooks/redial/internal/store"
 )

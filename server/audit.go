@@ -9,8 +9,8 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
-	"github.com/redial-webhooks/redial/internal/audit"
 	"github.com/redial-webhooks/redial/internal/history"
+	"github.com/redial-webhooks/redial/internal/store/audit"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 

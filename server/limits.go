@@ -9,7 +9,7 @@ import (
 	"connectrpc.com/connect"
 
 	"github.com/redial-webhooks/redial/gen/redial/v1/redialv1connect"
-	"github.com/redial-webhooks/redial/internal/intake"
+	"github.com/redial-webhooks/redial/internal/memory/intake"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	"connectrpc.com/connect"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/redial-webhooks/redial/internal/intake"
+	"github.com/redial-webhooks/redial/internal/memory/intake"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 

@@ -22,10 +22,10 @@ import (
 	"github.com/redial-webhooks/redial/internal/account"
 	"github.com/redial-webhooks/redial/internal/dispatch"
 	"github.com/redial-webhooks/redial/internal/history"
-	"github.com/redial-webhooks/redial/internal/intake"
+	"github.com/redial-webhooks/redial/internal/history/traffic"
+	"github.com/redial-webhooks/redial/internal/memory/intake"
 	"github.com/redial-webhooks/redial/internal/publish"
 	"github.com/redial-webhooks/redial/internal/recovery"
-	"github.com/redial-webhooks/redial/internal/traffic"
 )
 
 var services = []string{

@@ -8,7 +8,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
-	"github.com/redial-webhooks/redial/internal/traffic"
+	"github.com/redial-webhooks/redial/internal/history/traffic"
 )
 
 func (s operationsService) GetTraffic(ctx context.Context, req *redialv1.GetTrafficRequest) (*redialv1.GetTrafficResponse, error) {

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
-	"github.com/redial-webhooks/redial/internal/transform"
+	"github.com/redial-webhooks/redial/internal/expression/transform"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/redial-webhooks/redial/internal/audit"
+	"github.com/redial-webhooks/redial/internal/store/audit"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 

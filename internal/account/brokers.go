@@ -5,10 +5,10 @@ import (
 	"strings"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/destination/egress"
 	"github.com/redial-webhooks/redial/internal/destination/httpdest"
 	"github.com/redial-webhooks/redial/internal/destination/kafkadest"
 	"github.com/redial-webhooks/redial/internal/destination/sqsdest"
-	"github.com/redial-webhooks/redial/internal/egress"
 	"github.com/redial-webhooks/redial/internal/signature"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )

@@ -8,12 +8,12 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/redial-webhooks/redial/internal/destination/egress"
 	"github.com/redial-webhooks/redial/internal/destination/httpdest"
-	"github.com/redial-webhooks/redial/internal/egress"
-	"github.com/redial-webhooks/redial/internal/filter"
-	"github.com/redial-webhooks/redial/internal/keyring"
+	"github.com/redial-webhooks/redial/internal/expression/filter"
+	"github.com/redial-webhooks/redial/internal/expression/transform"
 	"github.com/redial-webhooks/redial/internal/signature"
-	"github.com/redial-webhooks/redial/internal/transform"
+	"github.com/redial-webhooks/redial/internal/store/keyring"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 

@@ -8,7 +8,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/redial-webhooks/redial/internal/pemtext"
+	"github.com/redial-webhooks/redial/internal/certificate/pemtext"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 

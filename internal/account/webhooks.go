@@ -5,13 +5,13 @@ import (
 	"context"
 	"strings"
 
-	"github.com/redial-webhooks/redial/internal/audit"
-	"github.com/redial-webhooks/redial/internal/filter"
-	"github.com/redial-webhooks/redial/internal/jobargs"
+	"github.com/redial-webhooks/redial/internal/expression/filter"
 	"github.com/redial-webhooks/redial/internal/list"
 	"github.com/redial-webhooks/redial/internal/policy"
 	"github.com/redial-webhooks/redial/internal/queue"
+	"github.com/redial-webhooks/redial/internal/queue/jobargs"
 	"github.com/redial-webhooks/redial/internal/store"
+	"github.com/redial-webhooks/redial/internal/store/audit"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/redial-webhooks/redial/internal/app/node"
+	"github.com/redial-webhooks/redial/internal/history/traffic"
 	"github.com/redial-webhooks/redial/internal/mail"
-	"github.com/redial-webhooks/redial/internal/node"
 	"github.com/redial-webhooks/redial/internal/queue"
-	"github.com/redial-webhooks/redial/internal/traffic"
 	"github.com/redial-webhooks/redial/jobs"
 )
 

@@ -10,8 +10,8 @@ import (
 
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/redial-webhooks/redial/internal/portal"
 	"github.com/redial-webhooks/redial/internal/web"
+	"github.com/redial-webhooks/redial/internal/web/portal"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 

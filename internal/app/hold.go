@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/redial-webhooks/redial/internal/audit"
+	"github.com/redial-webhooks/redial/internal/store/audit"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 

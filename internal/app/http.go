@@ -12,7 +12,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/redial-webhooks/redial/internal/intake"
+	"github.com/redial-webhooks/redial/internal/memory/intake"
 )
 
 const (

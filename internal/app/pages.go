@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/redial-webhooks/redial/internal/console"
-	"github.com/redial-webhooks/redial/internal/egress"
-	"github.com/redial-webhooks/redial/internal/keyring"
-	"github.com/redial-webhooks/redial/internal/portal"
+	"github.com/redial-webhooks/redial/internal/destination/egress"
+	"github.com/redial-webhooks/redial/internal/store/keyring"
 	"github.com/redial-webhooks/redial/internal/web"
+	"github.com/redial-webhooks/redial/internal/web/console"
+	"github.com/redial-webhooks/redial/internal/web/portal"
 )
 
 // withPages serves the portal and the console beside the API.

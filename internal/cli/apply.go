@@ -10,9 +10,9 @@ import (
 
 	"connectrpc.com/connect"
 
-	"github.com/redial-webhooks/redial/internal/apply"
-	"github.com/redial-webhooks/redial/internal/manifest"
-	"github.com/redial-webhooks/redial/internal/terminal"
+	"github.com/redial-webhooks/redial/internal/cli/apply"
+	"github.com/redial-webhooks/redial/internal/cli/manifest"
+	"github.com/redial-webhooks/redial/internal/cli/terminal"
 )
 
 type applyFile struct {

@@ -11,7 +11,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
-	"github.com/redial-webhooks/redial/internal/pemtext"
+	"github.com/redial-webhooks/redial/internal/certificate/pemtext"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 

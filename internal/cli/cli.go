@@ -15,9 +15,9 @@ import (
 	"github.com/alecthomas/kong"
 	kongcompletion "github.com/jotaen/kong-completion"
 
-	"github.com/redial-webhooks/redial/internal/daemon"
-	"github.com/redial-webhooks/redial/internal/demo"
-	"github.com/redial-webhooks/redial/internal/terminal"
+	"github.com/redial-webhooks/redial/internal/cli/daemon"
+	"github.com/redial-webhooks/redial/internal/cli/demo"
+	"github.com/redial-webhooks/redial/internal/cli/terminal"
 )
 
 // version is set by the linker in a release: -X <this package>.version=v1.2.3.

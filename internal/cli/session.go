@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/redial-webhooks/redial/internal/daemon"
+	"github.com/redial-webhooks/redial/internal/cli/daemon"
 	"github.com/redial-webhooks/redial/sdk"
 )
 

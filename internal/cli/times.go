@@ -8,7 +8,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/redial-webhooks/redial/internal/durations"
+	"github.com/redial-webhooks/redial/internal/webhook/durations"
 )
 
 const timeLayout = "2006-01-02 15:04:05 MST"

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/redial-webhooks/redial/internal/destination"
-	"github.com/redial-webhooks/redial/internal/egress"
-	"github.com/redial-webhooks/redial/internal/keyring"
+	"github.com/redial-webhooks/redial/internal/destination/egress"
 	"github.com/redial-webhooks/redial/internal/store"
+	"github.com/redial-webhooks/redial/internal/store/keyring"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 

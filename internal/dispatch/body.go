@@ -1,7 +1,7 @@
 package dispatch
 
 import (
-	"github.com/redial-webhooks/redial/internal/transform"
+	"github.com/redial-webhooks/redial/internal/expression/transform"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 

@@ -17,13 +17,13 @@ import (
 	"go.opentelemetry.io/otel/trace"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/redial-webhooks/redial/internal/budget"
 	"github.com/redial-webhooks/redial/internal/destination"
-	"github.com/redial-webhooks/redial/internal/egress"
-	"github.com/redial-webhooks/redial/internal/group"
+	"github.com/redial-webhooks/redial/internal/destination/egress"
+	"github.com/redial-webhooks/redial/internal/memory/budget"
 	"github.com/redial-webhooks/redial/internal/policy"
 	"github.com/redial-webhooks/redial/internal/queue"
 	"github.com/redial-webhooks/redial/internal/store"
+	"github.com/redial-webhooks/redial/internal/store/group"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 

@@ -4,8 +4,8 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/redial-webhooks/redial/internal/budget"
 	"github.com/redial-webhooks/redial/internal/destination"
+	"github.com/redial-webhooks/redial/internal/memory/budget"
 	"github.com/redial-webhooks/redial/internal/queue"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )

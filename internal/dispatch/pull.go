@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"github.com/redial-webhooks/redial/internal/destination"
+	"github.com/redial-webhooks/redial/internal/expression/transform"
 	"github.com/redial-webhooks/redial/internal/list"
 	"github.com/redial-webhooks/redial/internal/policy"
 	"github.com/redial-webhooks/redial/internal/queue"
-	"github.com/redial-webhooks/redial/internal/transform"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 

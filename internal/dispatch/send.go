@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/redial-webhooks/redial/internal/destination"
+	"github.com/redial-webhooks/redial/internal/expression/transform"
 	"github.com/redial-webhooks/redial/internal/store"
-	"github.com/redial-webhooks/redial/internal/transform"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 

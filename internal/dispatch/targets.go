@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/redial-webhooks/redial/internal/cache"
 	"github.com/redial-webhooks/redial/internal/destination"
-	"github.com/redial-webhooks/redial/internal/group"
 	"github.com/redial-webhooks/redial/internal/list"
+	"github.com/redial-webhooks/redial/internal/memory/cache"
 	"github.com/redial-webhooks/redial/internal/policy"
 	"github.com/redial-webhooks/redial/internal/store"
+	"github.com/redial-webhooks/redial/internal/store/group"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 

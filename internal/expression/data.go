@@ -5,7 +5,7 @@ import (
 	"context"
 	"encoding/json"
 
-	"github.com/redial-webhooks/redial/internal/budget"
+	"github.com/redial-webhooks/redial/internal/memory/budget"
 )
 
 // Data that takes no more than this once parsed is not worth counting.

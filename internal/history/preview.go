@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/redial-webhooks/redial/internal/filter"
+	"github.com/redial-webhooks/redial/internal/expression/filter"
 	"github.com/redial-webhooks/redial/internal/store"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )

@@ -6,8 +6,8 @@ import (
 	"math"
 	"time"
 
+	"github.com/redial-webhooks/redial/internal/history/traffic"
 	"github.com/redial-webhooks/redial/internal/store"
-	"github.com/redial-webhooks/redial/internal/traffic"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/redial-webhooks/redial/internal/mail"
-	"github.com/redial-webhooks/redial/internal/mailsink"
+	"github.com/redial-webhooks/redial/internal/mail/mailsink"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 

@@ -20,7 +20,7 @@ import (
 	gomail "github.com/wneessen/go-mail"
 	"github.com/wneessen/go-mail/smtp"
 
-	"github.com/redial-webhooks/redial/internal/trust"
+	"github.com/redial-webhooks/redial/internal/certificate/trust"
 )
 
 // A relay is the mail server that REDIAL_SMTP_URL describes.

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/redial-webhooks/redial/internal/cache"
-	"github.com/redial-webhooks/redial/internal/group"
 	"github.com/redial-webhooks/redial/internal/list"
+	"github.com/redial-webhooks/redial/internal/memory/cache"
 	"github.com/redial-webhooks/redial/internal/store"
+	"github.com/redial-webhooks/redial/internal/store/group"
 )
 
 const directoryCacheBytes = 16 << 20

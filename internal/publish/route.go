@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/redial-webhooks/redial/internal/filter"
+	"github.com/redial-webhooks/redial/internal/expression/filter"
 	"github.com/redial-webhooks/redial/internal/list"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )

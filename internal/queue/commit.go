@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/redial-webhooks/redial/internal/jobargs"
 	"github.com/redial-webhooks/redial/internal/queue/internal/queuedb"
+	"github.com/redial-webhooks/redial/internal/queue/jobargs"
 	"github.com/redial-webhooks/redial/internal/store"
 )
 

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/redial-webhooks/redial/internal/group"
 	"github.com/redial-webhooks/redial/internal/list"
 	"github.com/redial-webhooks/redial/internal/queue/internal/queuedb"
 	"github.com/redial-webhooks/redial/internal/store"
+	"github.com/redial-webhooks/redial/internal/store/group"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/redial-webhooks/redial/internal/jobargs"
+	"github.com/redial-webhooks/redial/internal/queue/jobargs"
 )
 
 // A PullLease is the lease that all the deliveries of one pull are under. Their attempts

@@ -17,8 +17,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/redial-webhooks/redial/internal/group"
 	"github.com/redial-webhooks/redial/internal/store"
+	"github.com/redial-webhooks/redial/internal/store/group"
 )
 
 // BatchSize is how many deliveries background work changes in one transaction. It keeps

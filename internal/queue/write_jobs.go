@@ -5,9 +5,9 @@ import (
 	"crypto/rand"
 	"encoding/json"
 
-	"github.com/redial-webhooks/redial/internal/jobargs"
 	"github.com/redial-webhooks/redial/internal/list"
 	"github.com/redial-webhooks/redial/internal/queue/internal/queuedb"
+	"github.com/redial-webhooks/redial/internal/queue/jobargs"
 )
 
 // writeJobs inserts the commit's jobs. Notices are among them, so each change of health

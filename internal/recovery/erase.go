@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/redial-webhooks/redial/internal/audit"
 	"github.com/redial-webhooks/redial/internal/queue"
 	"github.com/redial-webhooks/redial/internal/store"
+	"github.com/redial-webhooks/redial/internal/store/audit"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 

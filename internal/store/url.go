@@ -19,7 +19,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/redial-webhooks/redial/internal/trust"
+	"github.com/redial-webhooks/redial/internal/certificate/trust"
 )
 
 const defaultConnectTimeout = 5 * time.Second

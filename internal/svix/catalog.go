@@ -10,7 +10,7 @@ import (
 	"buf.build/go/protovalidate"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
-	"github.com/redial-webhooks/redial/internal/manifest"
+	"github.com/redial-webhooks/redial/internal/cli/manifest"
 )
 
 const maxTypeDescription = 4096

@@ -11,7 +11,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/redial-webhooks/redial/internal/localdb"
+	"github.com/redial-webhooks/redial/internal/app/localdb"
 	"github.com/redial-webhooks/redial/internal/store"
 )
 

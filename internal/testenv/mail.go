@@ -5,7 +5,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/redial-webhooks/redial/internal/mailsink"
+	"github.com/redial-webhooks/redial/internal/mail/mailsink"
 )
 
 // A Message is a mail that arrived.

@@ -14,7 +14,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/redial-webhooks/redial/internal/localdb"
+	"github.com/redial-webhooks/redial/internal/app/localdb"
 )
 
 // A Postgres is a server of one test's own, with the durability of a real one. It may be

@@ -6,7 +6,7 @@ import (
 	"io"
 	"net/http"
 
-	"github.com/redial-webhooks/redial/internal/intake"
+	"github.com/redial-webhooks/redial/internal/memory/intake"
 )
 
 // WithinMemory serves a visitor's request with memory from their organization's share: for

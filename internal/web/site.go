@@ -10,7 +10,7 @@ import (
 
 	"github.com/a-h/templ"
 
-	"github.com/redial-webhooks/redial/internal/intake"
+	"github.com/redial-webhooks/redial/internal/memory/intake"
 )
 
 const contentSecurityPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; " +

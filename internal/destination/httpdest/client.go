@@ -12,7 +12,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/redial-webhooks/redial/internal/egress"
+	"github.com/redial-webhooks/redial/internal/destination/egress"
 )
 
 // DefaultUserAgent has the name/version form that some firewalls insist on. It stays the

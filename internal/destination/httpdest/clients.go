@@ -5,8 +5,8 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/redial-webhooks/redial/internal/cache"
-	"github.com/redial-webhooks/redial/internal/egress"
+	"github.com/redial-webhooks/redial/internal/destination/egress"
+	"github.com/redial-webhooks/redial/internal/memory/cache"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 

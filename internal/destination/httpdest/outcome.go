@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/redial-webhooks/redial/internal/egress"
+	"github.com/redial-webhooks/redial/internal/destination/egress"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 

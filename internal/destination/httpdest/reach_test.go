@@ -15,8 +15,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/redial-webhooks/redial/internal/destination/egress"
 	"github.com/redial-webhooks/redial/internal/destination/httpdest"
-	"github.com/redial-webhooks/redial/internal/egress"
 	"github.com/redial-webhooks/redial/internal/testenv"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )

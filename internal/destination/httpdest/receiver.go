@@ -13,7 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/redial-webhooks/redial/internal/egress"
+	"github.com/redial-webhooks/redial/internal/destination/egress"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 

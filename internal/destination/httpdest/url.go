@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/net/idna"
 
-	"github.com/redial-webhooks/redial/internal/egress"
+	"github.com/redial-webhooks/redial/internal/destination/egress"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/redial-webhooks/redial/internal/destination/egress"
 	"github.com/redial-webhooks/redial/internal/destination/httpdest"
-	"github.com/redial-webhooks/redial/internal/egress"
 )
 
 func TestURLsWorkAsPeoplePasteThem(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
-	"github.com/redial-webhooks/redial/internal/egress"
+	"github.com/redial-webhooks/redial/internal/destination/egress"
 )
 
 func TestSettingsWorkAsPeoplePasteThem(t *testing.T) {

@@ -19,8 +19,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/destination/egress"
 	"github.com/redial-webhooks/redial/internal/destination/kafkadest"
-	"github.com/redial-webhooks/redial/internal/egress"
 	"github.com/redial-webhooks/redial/internal/testenv"
 	"github.com/redial-webhooks/redial/internal/testenv/kafkatest"
 	"github.com/redial-webhooks/redial/internal/webhook"

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/destination/egress"
 	"github.com/redial-webhooks/redial/internal/destination/httpdest"
 	"github.com/redial-webhooks/redial/internal/destination/sqsdest"
-	"github.com/redial-webhooks/redial/internal/egress"
 	"github.com/redial-webhooks/redial/internal/testenv"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )

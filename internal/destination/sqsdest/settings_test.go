@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
-	"github.com/redial-webhooks/redial/internal/egress"
+	"github.com/redial-webhooks/redial/internal/destination/egress"
 )
 
 func TestTheRegionIsReadFromEachHostOfSQS(t *testing.T) {

@@ -1,0 +1,166 @@
+// Package node is what each process does to keep the installation healthy. It writes a
+// heartbeat, and gives back the running jobs of any node that has fallen silent. (River's
+// own rescuer takes 20 seconds at best, and spends a try.) It also runs the process's
+// background tasks, and says whether the process is ready for calls.
+//
+// Start at [Node.Beat].
+package node
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/rivertype"
+
+	"github.com/redial-webhooks/redial/internal/queue/jobargs"
+	"github.com/redial-webhooks/redial/internal/store"
+)
+
+const (
+	// Interval is how often [Node.Beat] must be called.
+	Interval = 500 * time.Millisecond
+	// silence is how long a node may go without a heartbeat before it counts as dead.
+	silence = 3 * time.Second
+)
+
+// A Node is this process, as the other processes see it. It is also a River
+// middleware, which is how it knows the jobs that are being worked here.
+type Node struct {
+	river.MiddlewareDefaults
+
+	id  string
+	db  *store.DB
+	q   *store.Queries // On the heartbeat's connection.
+	log *slog.Logger
+
+	mu      sync.Mutex
+	working map[int64]int   // Runs of each job; a job that was wrongly rescued can have two.
+	failing map[string]bool // The names of the background tasks that are failing.
+
+	unready atomic.Bool
+
+	leftoversSoughtAt time.Time // Used only by Upkeep.
+
+	// These are used only by Beat.
+	lastBeat    time.Time
+	steadySince time.Time
+	strays      map[int64]time.Time
+	skewed      bool
+}
+
+// New returns a node with a fresh id. A restarted process must not reuse its old id,
+// or its heartbeat would vouch for the jobs that it lost.
+func New(db *store.DB, log *slog.Logger) *Node {
+	return &Node{
+		id: "node_" + rand.Text(), db: db, q: store.New(db.Heartbeat), log: log,
+		working: make(map[int64]int), failing: make(map[string]bool),
+	}
+}
+
+// ID returns the id that the node's River client must have.
+func (n *Node) ID() string { return n.id }
+
+// Work implements [rivertype.WorkerMiddleware].
+func (n *Node) Work(ctx context.Context, job *rivertype.JobRow, next func(context.Context) error) error {
+	n.track(job.ID, 1)
+	defer n.track(job.ID, -1)
+	return next(ctx)
+}
+
+func (n *Node) track(jobID int64, delta int) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.working[jobID] += delta; n.working[jobID] == 0 {
+		delete(n.working, jobID)
+	}
+}
+
+// Ready returns an error unless the node can take calls, which needs a database that
+// takes writes. It logs each change of the answer.
+func (n *Node) Ready(ctx context.Context) error {
+	err := n.db.CheckWrites(ctx)
+	switch wasUnready := n.unready.Swap(err != nil); {
+	case err != nil && !wasUnready:
+		n.log.ErrorContext(ctx, "this node is not ready", "error", err)
+	case err == nil && wasUnready:
+		n.log.InfoContext(ctx, "this node is ready again")
+	}
+	return err
+}
+
+// Beat says that the node is alive, corrects its clock, and rescues stranded jobs. It is
+// not safe for concurrent use.
+func (n *Node) Beat(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, silence)
+	defer cancel()
+	if err := n.q.Heartbeat(ctx, n.id); err != nil {
+		return fmt.Errorf("write heartbeat: %w", err)
+	}
+	now := time.Now()
+	if now.Sub(n.lastBeat) > silence-2*Interval {
+		n.steadySince = now
+	}
+	n.lastBeat = now
+
+	if err := n.syncClock(ctx); err != nil {
+		return err
+	}
+	if err := n.q.ReleaseDueJobs(ctx, jobargs.QueueDeliver); err != nil {
+		return fmt.Errorf("release due jobs: %w", err)
+	}
+	// After the database has been away, every node looks dead until it has had the
+	// time to beat again.
+	if now.Sub(n.steadySince) < silence {
+		return nil
+	}
+	return n.rescue(ctx, now)
+}
+
+func (n *Node) rescue(ctx context.Context, now time.Time) error {
+	strays, err := n.findStrays(ctx, now)
+	if err != nil {
+		return fmt.Errorf("list own jobs: %w", err)
+	}
+	rescued, err := n.q.RescueJobs(ctx, silence, strays)
+	if err != nil {
+		return fmt.Errorf("rescue jobs: %w", err)
+	}
+	if rescued > 0 {
+		n.log.WarnContext(ctx, "rescued jobs that no node was working", "jobs", rescued)
+	}
+	return n.q.ForgetSilentNodes(ctx)
+}
+
+// findStrays returns the jobs that are marked as running here but are not, which
+// happens when the reply to a fetch is lost. A job that has just ended looks the
+// same until River records its end, so a job counts only after it has looked so for a while.
+func (n *Node) findStrays(ctx context.Context, now time.Time) ([]int64, error) {
+	ids, err := n.q.ListOwnRunningJobs(ctx, silence, n.id)
+	if err != nil {
+		return nil, err
+	}
+	n.mu.Lock()
+	ids = slices.DeleteFunc(ids, func(id int64) bool { return n.working[id] > 0 })
+	n.mu.Unlock()
+
+	var strays []int64
+	firstSeen := make(map[int64]time.Time, len(ids))
+	for _, id := range ids {
+		since, seen := n.strays[id]
+		if !seen {
+			since = now
+		}
+		if firstSeen[id] = since; now.Sub(since) >= silence {
+			strays = append(strays, id)
+		}
+	}
+	n.strays = firstSeen
+	return strays, nil
+}

@@ -1,0 +1,80 @@
+package apply
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	"google.golang.org/protobuf/proto"
+
+	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/cli/manifest"
+	"github.com/redial-webhooks/redial/internal/policy"
+	"github.com/redial-webhooks/redial/internal/webhook"
+	"github.com/redial-webhooks/redial/sdk"
+)
+
+// Export returns a server's settings as a file, with or without the signing secrets.
+// All other credentials are masked, since the API never reveals them.
+// If only names any organizations, the others are left out, with their webhooks.
+func Export(ctx context.Context, client *sdk.Client, only []string, withSecrets bool) (*manifest.File, error) {
+	stored, err := load(ctx, client)
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range only {
+		if stored.organizations[id] == nil {
+			return nil, webhook.NotFound("organization", id)
+		}
+	}
+	if len(only) > 0 {
+		maps.DeleteFunc(stored.organizations, func(id string, _ *redialv1.Organization) bool { return !slices.Contains(only, id) })
+	}
+	file := new(manifest.File)
+	for _, p := range sortedValues(stored.policies) {
+		if _, builtIn := policy.BuiltIn(p.GetName()); !builtIn {
+			file.Policies = append(file.Policies, manifest.NewEntry(p))
+		}
+	}
+	for _, t := range sortedValues(stored.eventTypes) {
+		file.EventTypes = append(file.EventTypes, manifest.NewEntry(t))
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(concurrentCalls)
+	for _, org := range sortedValues(stored.organizations) {
+		file.Organizations = append(file.Organizations, entryOf(&redialv1.CreateOrganizationRequest{OrganizationId: org.GetId()}, org))
+		hooks := stored.webhooksOf[org.GetId()]
+		ids := fileIDs(hooks)
+		for _, hook := range hooks {
+			if hook.GetPauseReason() != string(webhook.PausedManually) {
+				hook.Status = "" // Health is not a setting, and the file must not undo a later change of it.
+			}
+			if webhook.KindOf(hook) == webhook.KindHTTP {
+				hook.Kind = "" // It is the default.
+			}
+			delete(hook.GetMetadata(), idKey)
+			e := entryOf(new(redialv1.CreateWebhookRequest), hook)
+			e.ID = ids[hook]
+			file.Webhooks = append(file.Webhooks, e)
+			if withSecrets {
+				group.Go(func() error { return addSecret(ctx, client, e, hook.GetId()) })
+			}
+		}
+	}
+	return file, group.Wait()
+}
+
+func addSecret(ctx context.Context, client *sdk.Client, e *manifest.Entry, webhookID string) error {
+	res, err := call(ctx, client.Webhooks.GetWebhookSecret, &redialv1.GetWebhookSecretRequest{WebhookId: webhookID})
+	e.Settings.(*redialv1.CreateWebhookRequest).Secret, e.Given["secret"] = res.GetSecret(), true
+	return err
+}
+
+// entryOf fills a request with the settings of a stored thing, and returns the request as an entry.
+func entryOf(request, stored proto.Message) *manifest.Entry {
+	for _, field := range manifest.NewEntry(request).Fields() {
+		copyField(request, stored, field.Name())
+	}
+	return manifest.NewEntry(request)
+}

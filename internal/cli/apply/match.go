@@ -1,0 +1,173 @@
+package apply
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"connectrpc.com/connect"
+
+	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/cli/manifest"
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+// idKey is the key of a webhook's metadata that holds its id in configuration files.
+const idKey = "redial.id"
+
+// A wanted is a webhook's entry on its way to being matched with a stored webhook.
+type wanted struct {
+	*manifest.Entry
+	given *redialv1.CreateWebhookRequest // The entry's settings.
+
+	url    string            // Its address as the server would store it, less any password.
+	stored *redialv1.Webhook // The match. Nil means that the webhook is new.
+	faulty bool              // The entry could not be matched, and the fault has been recorded.
+}
+
+// A matcher pairs the entries of one organization with its stored webhooks.
+type matcher struct {
+	*planner
+	siblings []*redialv1.Webhook
+	claimed  map[*redialv1.Webhook]*wanted
+}
+
+// match finds the stored webhook of each entry: first by id, then by URL and events, and last,
+// for an entry with no id, by URL alone.
+func (m *matcher) match(ctx context.Context, entries []*wanted) error {
+	m.matchByID(entries)
+	byURL := groupBy(m.siblings, func(hook *redialv1.Webhook) string { return withoutPassword(webhook.AddressOf(hook)) })
+	anyUnclaimed := len(m.claimed) < len(m.siblings)
+	var named, unnamed []*wanted
+	for _, w := range entries {
+		if w.stored != nil || w.faulty {
+			continue
+		}
+		w.url = withoutPassword(webhook.AddressOf(w.given))
+		// The server's spelling costs a call, and matters only if there is a URL to compare it with.
+		if byURL[w.url] == nil && (anyUnclaimed || w.ID == "" && len(entries) > 1) {
+			if err := m.respell(ctx, w); err != nil {
+				return err
+			}
+		}
+		if w.ID == "" {
+			unnamed = append(unnamed, w)
+		} else {
+			named = append(named, w)
+		}
+	}
+	m.refuseTwins(unnamed)
+
+	for _, w := range slices.Concat(unnamed, named) {
+		m.claimOne(w, byURL[w.url], func(hook *redialv1.Webhook) bool {
+			sameEvents := !w.Given["events"] || slices.Equal(eventSet(w.given.GetEvents()), eventSet(hook.GetEvents()))
+			return sameEvents && (w.ID == "" || hook.GetMetadata()[idKey] == "")
+		})
+	}
+	for _, w := range unnamed {
+		m.claimOne(w, byURL[w.url], func(*redialv1.Webhook) bool { return true })
+	}
+	return nil
+}
+
+// respell asks the server how it would store an entry's URL. A URL that the server refuses
+// is left as it is, and reported with the entry's other faults.
+func (m *matcher) respell(ctx context.Context, w *wanted) error {
+	create, _ := w.createRequest()
+	bare := &redialv1.CreateWebhookRequest{
+		OrganizationId: create.GetOrganizationId(), Events: []string{"*"},
+		Kind: create.GetKind(), Url: withoutPassword(w.given.GetUrl()), Sqs: create.GetSqs(), Kafka: create.GetKafka(),
+	}
+	res, err := call(ctx, m.client.Operations.PreviewChange, &redialv1.PreviewChangeRequest{Change: &redialv1.PreviewChangeRequest_CreateWebhook{CreateWebhook: bare}})
+	if err == nil {
+		w.url = withoutPassword(webhook.AddressOf(res.GetWebhook()))
+	} else if connect.CodeOf(err) != connect.CodeInvalidArgument {
+		return err
+	}
+	return nil
+}
+
+func (m *matcher) matchByID(entries []*wanted) {
+	byID := make(map[string]*redialv1.Webhook)
+	for hook, id := range fileIDs(m.siblings) {
+		byID[id], byID[hook.GetId()] = hook, hook
+	}
+	firstLines := make(map[string]int)
+	for _, w := range entries {
+		hook, elsewhere := byID[w.ID], m.stored.webhooks[w.ID]
+		switch line, twice := firstLines[w.ID]; {
+		case w.ID == "":
+		case twice:
+			m.reject(w, "id", "%q is also on line %d, in the same organization; give each webhook an id of its own", w.ID, line)
+		case m.claimed[hook] != nil:
+			m.reject(w, "id", "%q is the webhook that line %d describes; keep one of the two entries", w.ID, m.claimed[hook].Line)
+		case hook == nil && elsewhere != nil:
+			m.reject(w, "id", "%s belongs to the organization %q, and a webhook cannot move; give this entry another id", w.ID, elsewhere.GetOrganizationId())
+		case hook != nil:
+			w.stored, m.claimed[hook] = hook, w
+			fallthrough
+		default:
+			firstLines[w.ID] = w.Line
+		}
+	}
+}
+
+// fileIDs returns the id that each of an organization's webhooks has in a file: the id in its
+// metadata, or else the server's. Customers can edit metadata, so an id that an older webhook
+// has, or that is the server's id of any, does not count.
+func fileIDs(oldestFirst []*redialv1.Webhook) map[*redialv1.Webhook]string {
+	taken := map[string]bool{"": true}
+	for _, hook := range oldestFirst {
+		taken[hook.GetId()] = true
+	}
+	ids := make(map[*redialv1.Webhook]string)
+	for _, hook := range oldestFirst {
+		id := strings.TrimSpace(hook.GetMetadata()[idKey])
+		if taken[id] {
+			id = hook.GetId()
+		}
+		ids[hook], taken[id] = id, true
+	}
+	return ids
+}
+
+// refuseTwins refuses entries with no id that a later run could not tell apart.
+func (m *matcher) refuseTwins(unnamed []*wanted) {
+	firstLines := make(map[string]int)
+	for _, w := range unnamed {
+		key := fmt.Sprint(w.url, eventSet(w.given.GetEvents()))
+		if line, twice := firstLines[key]; twice && w.url != "" {
+			m.reject(w, "url", "line %d has the same organization, URL and events; keep one of the two entries, or give each an id", line)
+		} else {
+			firstLines[key] = w.Line
+		}
+	}
+}
+
+// claimOne matches an entry with the one unclaimed webhook that fits it. It does not guess among several.
+func (m *matcher) claimOne(w *wanted, candidates []*redialv1.Webhook, fits func(*redialv1.Webhook) bool) {
+	if w.stored != nil || w.faulty {
+		return
+	}
+	candidates = slices.DeleteFunc(slices.Clone(candidates), func(hook *redialv1.Webhook) bool { return m.claimed[hook] != nil || !fits(hook) })
+	if len(candidates) == 1 {
+		w.stored, m.claimed[candidates[0]] = candidates[0], w
+	} else if len(candidates) > 1 {
+		m.reject(w, "url", "%d stored webhooks have this URL, such as %s and %s; say which is meant with id", len(candidates), candidates[0].GetId(), candidates[1].GetId())
+	}
+}
+
+func (m *matcher) reject(w *wanted, path, format string, args ...any) {
+	w.faulty = true
+	m.refuse(w.Entry, path, format, args...)
+}
+
+func eventSet(events []string) []string {
+	set := make([]string, len(events))
+	for i, event := range events {
+		set[i] = strings.TrimSpace(event)
+	}
+	slices.Sort(set)
+	return slices.Compact(set)
+}

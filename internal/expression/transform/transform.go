@@ -1,0 +1,83 @@
+// Package transform makes a body from an event with a webhook's transform, which is a CEL
+// expression over type, timestamp, id and data. The same expression and event always give
+// the same bytes. The package does no I/O. Start at [Apply].
+package transform
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/redial-webhooks/redial/internal/expression"
+	"github.com/redial-webhooks/redial/internal/memory/budget"
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+// MaxBytes is the limit on a result.
+const MaxBytes = expression.MaxTextBytes
+
+const (
+	maxSteps = 500_000
+	// runBytes is about what a run that uses all its steps on text builds along the way.
+	runBytes = 8 << 20
+)
+
+// running makes organizations take turns, so that costly transforms can take neither all
+// of a node's memory nor all of its processors.
+var running = budget.New(4 * runBytes)
+
+var language = expression.NewLanguage(expression.Dialect{
+	Field:  "transform",
+	Advice: `write a CEL expression over type, timestamp, id and data, such as {"text": type}, or one of slack, teams and discord`,
+	Texts:  []string{"type", "timestamp", "id"},
+	Builds: true,
+})
+
+// Parse checks a transform as it was typed, and returns it as it is stored. The name of
+// a [ReadyMade] transform stands for its expression. An empty text means no transform.
+func Parse(typed string) (string, error) {
+	text := strings.TrimSpace(strings.ReplaceAll(strings.TrimPrefix(typed, "\uFEFF"), "\r\n", "\n"))
+	for _, r := range AllReadyMade() {
+		if strings.EqualFold(text, r.Service) {
+			text = r.Expression
+		}
+	}
+	if text == "" {
+		return "", nil
+	}
+	return text, language.Check(text, maxSteps)
+}
+
+// Body returns what a webhook is sent for an event: the result of its transform if it has
+// one, and otherwise the event in its format.
+func Body(transform string, format webhook.BodyFormat, event webhook.Event) ([]byte, error) {
+	if transform == "" {
+		return event.Body(format), nil
+	}
+	return Apply(transform, event)
+}
+
+// Apply returns the value of a transform as JSON. An error is the fault of the expression,
+// and its text may quote the event's data.
+func Apply(transform string, event webhook.Event) ([]byte, error) {
+	// Only a context's end makes Acquire fail, and no run takes long.
+	done, _ := running.Acquire(context.Background(), event.OrganizationID, runBytes)
+	defer done()
+	data, release, err := expression.ParseData(event.OrganizationID, event.Data)
+	if release != nil {
+		defer release()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the event's data cannot be read: %w", err)
+	}
+	value, _, err := language.Run(transform, maxSteps, map[string]any{
+		"type":      event.Type,
+		"timestamp": event.OccurredAt.UTC().Format(webhook.TimestampLayout),
+		"id":        event.ID,
+		"data":      expression.KeepNumbersExact(data),
+	})
+	if err != nil {
+		return nil, err
+	}
+	return expression.JSON(value)
+}

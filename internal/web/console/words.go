@@ -1,0 +1,97 @@
+package console
+
+import (
+	"cmp"
+	"strings"
+
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/web"
+	"github.com/redial-webhooks/redial/internal/webhook/durations"
+)
+
+const paused = "paused"
+
+// A hook is a webhook, as a Webhook or a Backlog describes it.
+type hook interface {
+	GetDescription() string
+	GetUrl() string
+	GetKind() string
+	GetStatus() string
+	GetFailingSince() *timestamppb.Timestamp
+	GetLastFailure() string
+	GetLastStatusCode() int32
+	GetPausedAt() *timestamppb.Timestamp
+	GetPauseReason() string
+	GetPausedBy() string
+}
+
+// destinations says where the kinds of webhook that have no URL send.
+var destinations = map[string]string{"pull": "A consumer that pulls", "sqs": "An Amazon SQS queue", "kafka": "A Kafka topic"}
+
+func destinationOf(h hook) string { return cmp.Or(h.GetUrl(), destinations[h.GetKind()], h.GetKind()) }
+
+func nameOf(h hook) string { return cmp.Or(h.GetDescription(), destinationOf(h)) }
+
+// causeOf names a webhook's latest failure, and is empty if the webhook is not failing.
+func causeOf(h hook) string {
+	if h.GetLastFailure() == "" {
+		return ""
+	}
+	return web.Answer(&redialv1.FailureCause{FailureReason: h.GetLastFailure(), ResponseStatusCode: h.GetLastStatusCode()})
+}
+
+// pauserOf says who paused a webhook. It completes "Paused by".
+func pauserOf(h hook) string {
+	if h.GetPauseReason() == "failing" {
+		return "a pause rule"
+	}
+	return cmp.Or(h.GetPausedBy(), "someone")
+}
+
+var limits = map[string]string{
+	"window":   "Its limit on requests in flight",
+	"rate":     "Its rate limit",
+	"ordering": "An earlier event of the same key",
+	"hold":     "A hold",
+	"consumer": "Its consumer",
+}
+
+// limitOf says what keeps a webhook's due deliveries waiting.
+func limitOf(b *redialv1.Backlog) string { return cmp.Or(limits[b.GetLimitedBy()], b.GetLimitedBy()) }
+
+// deliveries writes a number of deliveries, whose plural [web.Counted] does not know.
+func deliveries(n int32) string {
+	if n == 1 {
+		return "1 delivery"
+	}
+	return web.Grouped(n) + " deliveries"
+}
+
+func (v *visit) ago(t *timestamppb.Timestamp) string { return web.Relative(t.AsTime(), v.Now()) }
+
+// items splits a field that lists things which may have spaces in them.
+func items(text string) (found []string) {
+	for item := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == '\n' }) {
+		if item = strings.TrimSpace(item); item != "" {
+			found = append(found, item)
+		}
+	}
+	return found
+}
+
+func durationText(d *durationpb.Duration) string { return durations.Format(d.AsDuration()) }
+
+// durationIn reads a length of time that was typed in a field. It returns nil for no text.
+func durationIn(f *web.Form, field, text string) *durationpb.Duration {
+	if text == "" {
+		return nil
+	}
+	d, err := durations.Parse(text)
+	if err != nil {
+		f.Fault(field, err.Error())
+	}
+	return durationpb.New(d)
+}

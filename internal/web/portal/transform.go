@@ -1,0 +1,87 @@
+package portal
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"strings"
+
+	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/expression/transform"
+	"github.com/redial-webhooks/redial/internal/web"
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+// sampleField names the event on which a transform is previewed: by its id, or by a type
+// whose example is to be used. It is not a setting.
+const sampleField = "sample"
+
+// A transformTrial is the body that a transform made of one event.
+type transformTrial struct{ sample, body string }
+
+// tryTransform previews the transform that is typed in a form. The button of a ready-made
+// transform first puts that in the field.
+func (v *visit) tryTransform(r *http.Request, f *form, types catalog) {
+	for _, ready := range transform.AllReadyMade() {
+		if f.Has(tryField, ready.Service) {
+			f.Values.Set("transform", ready.Expression)
+		}
+	}
+	if !f.AnyGiven("transform") {
+		f.Fault("transform", "Write a transform to preview, or choose a ready-made one")
+		return
+	}
+	sample, err := v.sampleFor(r.Context(), f, types)
+	if err != nil {
+		v.refuse(r, f, err)
+		return
+	}
+	f.Values.Set(sampleField, sample) // It says which event an error is about, and keeps the next preview on it.
+	req := &redialv1.PreviewTransformRequest{Transform: f.Text("transform"), EventType: sample}
+	if isEventID(sample) {
+		req.EventType, req.EventId = "", sample
+	}
+	res, err := v.webhooks.PreviewTransform(r.Context(), req)
+	switch about, sentence := splitRefusal(err); {
+	case err == nil:
+		f.transformTrial = &transformTrial{sample, res.GetBody()}
+	case web.IsGone(err):
+		f.Fault(sampleField, "There is no such event, or it is no longer kept")
+	case about == "event_type":
+		f.Fault(sampleField, sentence)
+	default:
+		v.refuse(r, f, err, "transform")
+	}
+}
+
+func isEventID(sample string) bool { return strings.HasPrefix(sample, "evt_") }
+
+// sampleFor returns the event that the visitor has named, or else a recent one of the types
+// that are chosen in the form, or else the first of those types in the catalog.
+func (v *visit) sampleFor(ctx context.Context, f *form, types catalog) (string, error) {
+	if f.AnyGiven(sampleField) {
+		return f.Text(sampleField), nil
+	}
+	subscriptions := subscriptionsIn(newForm(f.Values)) // Choosing none is no fault yet, and means all.
+	chosen := func(eventType string) bool {
+		return len(subscriptions) == 0 ||
+			slices.ContainsFunc(webhook.SubscriptionsTo(eventType), func(s string) bool { return slices.Contains(subscriptions, s) })
+	}
+	recent, err := v.events.ListEvents(ctx, &redialv1.ListEventsRequest{})
+	if err != nil {
+		return "", err
+	}
+	for _, event := range recent.GetEvents() {
+		if chosen(event.GetType()) && !event.GetErased() {
+			return event.GetId(), nil
+		}
+	}
+	for _, family := range types {
+		for _, t := range family.types {
+			if chosen(t.GetName()) {
+				return t.GetName(), nil
+			}
+		}
+	}
+	return "", nil
+}
