@@ -26,6 +26,7 @@ import (
 	"github.com/redial-webhooks/redial/internal/queue/jobargs"
 	"github.com/redial-webhooks/redial/internal/recovery"
 	"github.com/redial-webhooks/redial/internal/store"
+	"github.com/redial-webhooks/redial/internal/store/pg"
 )
 
 const (
@@ -105,7 +106,7 @@ func NewClient(stopping context.Context, c Config) (*river.Client[pgx.Tx], error
 
 // soon retries Redial's own failures within a minute. River's default would wait
 // for days, and a job that has failed may hold one of a webhook's slots.
-type soon struct{ clock *store.Clock }
+type soon struct{ clock *pg.Clock }
 
 func (s soon) NextRetry(job *rivertype.JobRow) time.Time {
 	return s.clock.Now().Add(min(time.Duration(job.Attempt)*time.Second, time.Minute))

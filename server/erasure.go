@@ -4,12 +4,12 @@ import (
 	"context"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
-	"github.com/redial-webhooks/redial/internal/recovery"
+	"github.com/redial-webhooks/redial/internal/operate"
 )
 
 func (s operationsService) EraseEvents(ctx context.Context, req *redialv1.EraseEventsRequest) (*redialv1.EraseEventsResponse, error) {
-	erasure := recovery.Erasure{OrganizationID: req.GetOrganizationId(), EventIDs: req.GetEventIds(), Tag: req.GetTag()}
-	count, err := s.Recovery.Erase(ctx, erasure, req.GetDryRun())
+	erasure := operate.Erasure{OrganizationID: req.GetOrganizationId(), EventIDs: req.GetEventIds(), Tag: req.GetTag()}
+	count, err := s.Operations.Erase(ctx, erasure, req.GetDryRun())
 	if err != nil {
 		return nil, err
 	}

@@ -16,7 +16,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"github.com/redial-webhooks/redial/internal/store"
+	"github.com/redial-webhooks/redial/internal/store/pg"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -64,7 +64,7 @@ func coded(err error) *connect.Error {
 	if refusal, ok := errors.AsType[*webhook.Error](err); ok {
 		return codedRefusal(refusal)
 	}
-	if store.Unavailable(err) {
+	if pg.Unavailable(err) {
 		return connect.NewError(connect.CodeUnavailable, errors.New("the database is unavailable; try again shortly"))
 	}
 	return connect.NewError(connect.CodeInternal, errors.New("internal error; the server's log has the cause"))

@@ -6,12 +6,12 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
-	"github.com/redial-webhooks/redial/internal/recovery"
+	"github.com/redial-webhooks/redial/internal/operate"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
 func (s operationsService) HoldSending(ctx context.Context, req *redialv1.HoldSendingRequest) (*redialv1.HoldSendingResponse, error) {
-	effect, err := s.Recovery.Hold(ctx, req.GetOrganizationId(), req.GetReason(), req.GetDryRun())
+	effect, err := s.Operations.Hold(ctx, req.GetOrganizationId(), req.GetReason(), req.GetDryRun())
 	if err != nil {
 		return nil, err
 	}
@@ -27,7 +27,7 @@ func (s operationsService) HoldSending(ctx context.Context, req *redialv1.HoldSe
 }
 
 func (s operationsService) ReleaseSending(ctx context.Context, req *redialv1.ReleaseSendingRequest) (*redialv1.ReleaseSendingResponse, error) {
-	effect, err := s.Recovery.Release(ctx, req.GetOrganizationId(), req.GetDryRun())
+	effect, err := s.Operations.Release(ctx, req.GetOrganizationId(), req.GetDryRun())
 	if err != nil {
 		return nil, err
 	}
@@ -44,13 +44,13 @@ func (s operationsService) ReleaseSending(ctx context.Context, req *redialv1.Rel
 
 func (s operationsService) ListHolds(ctx context.Context, req *redialv1.ListHoldsRequest) (*redialv1.ListHoldsResponse, error) {
 	fetch := func(page webhook.Page) ([]webhook.Hold, error) {
-		return s.Recovery.Holds(ctx, req.GetOrganizationId(), page)
+		return s.Operations.Holds(ctx, req.GetOrganizationId(), page)
 	}
-	holds, next, err := paginate(req, fetch, recovery.HoldKey, func(h webhook.Hold) *redialv1.Hold { return packHold(&h) })
+	holds, next, err := paginate(req, fetch, operate.HoldKey, func(h webhook.Hold) *redialv1.Hold { return packHold(&h) })
 	if err != nil {
 		return nil, err
 	}
-	older, err := s.Recovery.OlderNodes(ctx)
+	older, err := s.Operations.OlderNodes(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
 	"github.com/redial-webhooks/redial/internal/list"
+	"github.com/redial-webhooks/redial/internal/operate"
 	"github.com/redial-webhooks/redial/internal/recovery"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
@@ -79,7 +80,7 @@ func (s operationsService) GetRecoveryProgress(ctx context.Context, req *redialv
 }
 
 func (s operationsService) WithdrawEvents(ctx context.Context, req *redialv1.WithdrawEventsRequest) (*redialv1.WithdrawEventsResponse, error) {
-	done, err := s.Recovery.Withdraw(ctx, recovery.Withdrawal{
+	done, err := s.Operations.Withdraw(ctx, operate.Withdrawal{
 		EventIDs:       req.GetEventIds(),
 		Type:           req.GetType(),
 		Published:      unpackPeriod(req),
@@ -97,8 +98,8 @@ func (s operationsService) WithdrawEvents(ctx context.Context, req *redialv1.Wit
 	}, nil
 }
 
-func packWebhookCount(c recovery.WebhookCount) *redialv1.WebhookCount {
-	return &redialv1.WebhookCount{OrganizationId: c.OrganizationID, WebhookId: c.WebhookID, Count: packCount(c.Count)}
+func packWebhookCount(c webhook.Count) *redialv1.WebhookCount {
+	return &redialv1.WebhookCount{OrganizationId: c.OrganizationID, WebhookId: c.WebhookID, Count: packCount(c.Events)}
 }
 
 func packBacklog(b webhook.Backlog) *redialv1.Backlog {

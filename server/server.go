@@ -24,6 +24,7 @@ import (
 	"github.com/redial-webhooks/redial/internal/history"
 	"github.com/redial-webhooks/redial/internal/history/traffic"
 	"github.com/redial-webhooks/redial/internal/memory/intake"
+	"github.com/redial-webhooks/redial/internal/operate"
 	"github.com/redial-webhooks/redial/internal/publish"
 	"github.com/redial-webhooks/redial/internal/recovery"
 )
@@ -42,6 +43,7 @@ type Config struct {
 	Accounts     *account.Accounts
 	Publisher    *publish.Publisher
 	Dispatcher   *dispatch.Dispatcher
+	Operations   *operate.Operations
 	Recovery     *recovery.Recovery
 	History      *history.History
 	Traffic      *traffic.Counter

@@ -13,6 +13,7 @@ import (
 
 	"github.com/redial-webhooks/redial/internal/store"
 	"github.com/redial-webhooks/redial/internal/store/group"
+	"github.com/redial-webhooks/redial/internal/store/pg"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -35,7 +36,7 @@ type Authorizer struct {
 // NewAuthorizer returns an authorizer that knows the admin keys and the stored tokens.
 func NewAuthorizer(db *store.DB, adminKeys []string, now func() time.Time) *Authorizer {
 	a := &Authorizer{db: db, now: now}
-	a.lookups = group.Runner[digest, *webhook.Caller]{Run: a.lookUpAll, Blameless: store.Unavailable, Limit: 512}
+	a.lookups = group.Runner[digest, *webhook.Caller]{Run: a.lookUpAll, Blameless: pg.Unavailable, Limit: 512}
 	a.limiters, _ = lru.New[string, *rate.Limiter](10_000) // It fails only on a size below 1.
 	for _, key := range adminKeys {
 		a.adminKeys = append(a.adminKeys, sha256.Sum256([]byte(key)))

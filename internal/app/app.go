@@ -19,6 +19,7 @@ import (
 	"github.com/redial-webhooks/redial/internal/history/traffic"
 	"github.com/redial-webhooks/redial/internal/mail"
 	"github.com/redial-webhooks/redial/internal/memory/intake"
+	"github.com/redial-webhooks/redial/internal/operate"
 	"github.com/redial-webhooks/redial/internal/publish"
 	"github.com/redial-webhooks/redial/internal/queue"
 	"github.com/redial-webhooks/redial/internal/recovery"
@@ -43,6 +44,7 @@ type App struct {
 	publisher    *publish.Publisher
 	dispatcher   *dispatch.Dispatcher
 	recovery     *recovery.Recovery
+	operations   *operate.Operations
 	waiters      *queue.Waiters
 	authorizer   *account.Authorizer
 	intake       *intake.Intake

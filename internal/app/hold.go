@@ -15,11 +15,11 @@ func (a *App) holdAtStart(ctx context.Context) error {
 		return nil
 	}
 	call := audit.WithCall(ctx, webhook.Caller{Name: "redial serve --hold"}, "HoldSending", a.cfg.now)
-	if err := a.recovery.PlaceHold(call, "", "a node was started with --hold"); err != nil {
+	if err := a.operations.PlaceHold(call, "", "a node was started with --hold"); err != nil {
 		return fmt.Errorf("hold all sending: %w", err)
 	}
 	a.cfg.Log.WarnContext(ctx, "all sending is held; run redial release to go on")
-	older, err := a.recovery.OlderNodes(ctx)
+	older, err := a.operations.OlderNodes(ctx)
 	if older > 0 {
 		a.cfg.Log.WarnContext(ctx, "nodes of an older release know no holds, and send until they are stopped", "nodes", older)
 	}

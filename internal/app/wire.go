@@ -16,6 +16,7 @@ import (
 	"github.com/redial-webhooks/redial/internal/history"
 	"github.com/redial-webhooks/redial/internal/history/traffic"
 	"github.com/redial-webhooks/redial/internal/memory/budget"
+	"github.com/redial-webhooks/redial/internal/operate"
 	"github.com/redial-webhooks/redial/internal/publish"
 	"github.com/redial-webhooks/redial/internal/queue"
 	"github.com/redial-webhooks/redial/internal/recovery"
@@ -36,6 +37,7 @@ func (a *App) wire(keys *keyring.Keyring) {
 	a.Queue = queue.New(a.DB, a.cfg.now)
 	a.waiters = queue.NewWaiters(a.DB)
 	a.recovery = recovery.New(a.DB, a.Queue, a.cfg.now)
+	a.operations = operate.New(a.DB, a.Queue, a.cfg.now)
 	a.Traffic = traffic.NewCounter(a.DB, a.cfg.now)
 	a.publisher = publish.New(publish.Config{DB: a.DB, Queue: a.Queue, Log: a.cfg.Log, OnPublished: func(events int) {
 		a.metrics.Published(events)
@@ -77,6 +79,7 @@ func (a *App) handler() (http.Handler, error) {
 		Accounts:     a.Accounts,
 		Publisher:    a.publisher,
 		Dispatcher:   a.dispatcher,
+		Operations:   a.operations,
 		Recovery:     a.recovery,
 		History:      a.History,
 		Traffic:      a.Traffic,

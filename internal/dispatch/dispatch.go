@@ -24,6 +24,7 @@ import (
 	"github.com/redial-webhooks/redial/internal/queue"
 	"github.com/redial-webhooks/redial/internal/store"
 	"github.com/redial-webhooks/redial/internal/store/group"
+	"github.com/redial-webhooks/redial/internal/store/pg"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -155,7 +156,7 @@ func (t *task) after(attempt webhook.Attempt, epoch int32, now time.Time) queue.
 func (d *Dispatcher) settle(ctx context.Context, t queue.Transition) (made bool, err error) {
 	// An attempt that was cut short by a shutdown says nothing about the receiver.
 	for ctx.Err() == nil {
-		if made, err = d.cfg.Settler.Settle(ctx, t); !store.Unavailable(err) {
+		if made, err = d.cfg.Settler.Settle(ctx, t); !pg.Unavailable(err) {
 			if attempt, decision, ok := t.Attempt(); ok && made {
 				d.cfg.OnAttempt(attempt, decision)
 			}

@@ -11,6 +11,7 @@ import (
 	"github.com/redial-webhooks/redial/internal/policy"
 	"github.com/redial-webhooks/redial/internal/store"
 	"github.com/redial-webhooks/redial/internal/store/group"
+	"github.com/redial-webhooks/redial/internal/store/pg"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -44,7 +45,7 @@ type targets struct {
 
 func newTargets(db *store.DB, destinations *destination.Opener) *targets {
 	t := &targets{db: db, destinations: destinations, remembered: cache.New[*target](targetCacheBytes)}
-	t.loads = group.Runner[string, *target]{Run: t.loadAll, Blameless: store.Unavailable, Limit: 512}
+	t.loads = group.Runner[string, *target]{Run: t.loadAll, Blameless: pg.Unavailable, Limit: 512}
 	return t
 }
 

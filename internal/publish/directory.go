@@ -9,6 +9,7 @@ import (
 	"github.com/redial-webhooks/redial/internal/memory/cache"
 	"github.com/redial-webhooks/redial/internal/store"
 	"github.com/redial-webhooks/redial/internal/store/group"
+	"github.com/redial-webhooks/redial/internal/store/pg"
 )
 
 const directoryCacheBytes = 16 << 20
@@ -35,7 +36,7 @@ func newRouter(db *store.DB) *router {
 	r := &router{db: db, remembered: cache.New[*directory](directoryCacheBytes)}
 	r.lookups = group.Runner[[]string, map[string]*directory]{
 		Run:       r.lookUpAll,
-		Blameless: store.Unavailable,
+		Blameless: pg.Unavailable,
 		Limit:     512,
 		Weigh:     func(organizationIDs []string) int { return len(organizationIDs) },
 	}
@@ -80,7 +81,7 @@ func (r *router) lookUpAll(ctx context.Context, lookups [][]string) ([]map[strin
 		revisions []store.CurrentRevision
 		rows      []subscriber
 	)
-	trip := store.NewTrip(r.db.Delivery)
+	trip := pg.NewTrip(r.db.Delivery)
 	q := store.New(trip)
 	trip.Add(func() (err error) { revisions, err = q.ListRevisions(ctx, ids); return err })
 	trip.Add(func() (err error) { rows, err = q.ListSubscribers(ctx, ids, known); return err })

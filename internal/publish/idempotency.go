@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/redial-webhooks/redial/internal/store"
+	"github.com/redial-webhooks/redial/internal/store/pg"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -38,7 +39,7 @@ type keyOwners struct {
 }
 
 // read adds the lookup of the keys to a trip.
-func (k *keyOwners) read(ctx context.Context, trip *store.Trip, group []*publication, now time.Time) {
+func (k *keyOwners) read(ctx context.Context, trip *pg.Trip, group []*publication, now time.Time) {
 	wanted := store.FindEventsByKeyParams{Now: now}
 	for _, p := range group {
 		for _, event := range p.events {
@@ -67,7 +68,7 @@ func (k *keyOwners) read(ctx context.Context, trip *store.Trip, group []*publica
 	})
 }
 
-func (k *keyOwners) releaseExpired(ctx context.Context, trip *store.Trip) {
+func (k *keyOwners) releaseExpired(ctx context.Context, trip *pg.Trip) {
 	if len(k.expiredEventIDs) > 0 {
 		trip.Add(func() error { return store.New(trip).ReleaseKeys(ctx, k.expiredEventIDs) })
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/redial-webhooks/redial/internal/list"
 	"github.com/redial-webhooks/redial/internal/store"
+	"github.com/redial-webhooks/redial/internal/store/pg"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -57,7 +58,7 @@ func (p *Publisher) commitOutbox(ctx context.Context, publications []*publicatio
 
 // claimOutbox deletes the rows of the outbox that the publications come from, and notes
 // which were still there.
-func (w *eventWriter) claimOutbox(ctx context.Context, trip *store.Trip) {
+func (w *eventWriter) claimOutbox(ctx context.Context, trip *pg.Trip) {
 	var ids []int64
 	for _, p := range w.publications {
 		if p.outboxID != 0 {

@@ -10,6 +10,7 @@ import (
 	"github.com/redial-webhooks/redial/internal/list"
 	"github.com/redial-webhooks/redial/internal/queue"
 	"github.com/redial-webhooks/redial/internal/store"
+	"github.com/redial-webhooks/redial/internal/store/pg"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -38,7 +39,7 @@ type eventWriter struct {
 	stored  int
 }
 
-func (w *eventWriter) Propose(ctx context.Context, trip *store.Trip, now time.Time) []queue.Addition {
+func (w *eventWriter) Propose(ctx context.Context, trip *pg.Trip, now time.Time) []queue.Addition {
 	if len(w.publications) == 0 {
 		return nil
 	}
@@ -75,7 +76,7 @@ func (w *eventWriter) Propose(ctx context.Context, trip *store.Trip, now time.Ti
 	return w.additions
 }
 
-func (w *eventWriter) Accept(ctx context.Context, trip *store.Trip) []queue.Addition {
+func (w *eventWriter) Accept(ctx context.Context, trip *pg.Trip) []queue.Addition {
 	var fresh []routedEvent
 	accepted := make(map[*webhook.Event]bool)
 	w.answers = make([]answer, len(w.publications))
@@ -126,7 +127,7 @@ type routedEvent struct {
 	*route
 }
 
-func insertEvents(ctx context.Context, trip *store.Trip, events []routedEvent, now time.Time) {
+func insertEvents(ctx context.Context, trip *pg.Trip, events []routedEvent, now time.Time) {
 	if len(events) == 0 {
 		return
 	}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/redial-webhooks/redial/internal/queue/internal/queuedb"
 	"github.com/redial-webhooks/redial/internal/queue/jobargs"
-	"github.com/redial-webhooks/redial/internal/store"
+	"github.com/redial-webhooks/redial/internal/store/pg"
 )
 
 // A commit makes changes to the queue within a transaction. Its user calls read, write and
@@ -15,7 +15,7 @@ import (
 type commit struct {
 	queue *Queue
 	now   time.Time
-	trip  *store.Trip
+	trip  *pg.Trip
 	sql   *queuedb.Queries // Its queries go on the trip.
 
 	snapshot  snapshot
@@ -26,8 +26,8 @@ type commit struct {
 	handovers []handover
 }
 
-func (q *Queue) newCommit(tx store.BatchSender, now time.Time) *commit {
-	trip := store.NewTrip(tx)
+func (q *Queue) newCommit(tx pg.BatchSender, now time.Time) *commit {
+	trip := pg.NewTrip(tx)
 	return &commit{queue: q, now: now, trip: trip, sql: queuedb.New(trip)}
 }
 
@@ -66,8 +66,8 @@ func (c *commit) end(committed bool) {
 }
 
 // readPrepared runs one of the queue's queries outside a commit, in one round trip.
-func readPrepared[Row any](ctx context.Context, pool store.BatchSender, query func(*queuedb.Queries) ([]Row, error)) (rows []Row, err error) {
-	trip := store.NewTrip(pool)
+func readPrepared[Row any](ctx context.Context, pool pg.BatchSender, query func(*queuedb.Queries) ([]Row, error)) (rows []Row, err error) {
+	trip := pg.NewTrip(pool)
 	sql := queuedb.New(trip)
 	trip.Add(func() error { return sql.Prepare(ctx, "0") })
 	trip.Add(func() (err error) {

@@ -9,6 +9,7 @@ import (
 	"github.com/redial-webhooks/redial/internal/queue/internal/queuedb"
 	"github.com/redial-webhooks/redial/internal/store"
 	"github.com/redial-webhooks/redial/internal/store/group"
+	"github.com/redial-webhooks/redial/internal/store/pg"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -23,9 +24,9 @@ type Publication interface {
 type EventWriter[Answer any] interface {
 	// Propose adds queries to the first trip, ahead of the lanes' locks, and returns the
 	// deliveries that the publications ask for.
-	Propose(ctx context.Context, trip *store.Trip, now time.Time) []Addition
+	Propose(ctx context.Context, trip *pg.Trip, now time.Time) []Addition
 	// Accept adds the events to the second trip, and returns the deliveries that still stand.
-	Accept(ctx context.Context, trip *store.Trip) []Addition
+	Accept(ctx context.Context, trip *pg.Trip) []Addition
 	// Committed returns an answer for each publication, given how many deliveries were
 	// queued for each event's id.
 	Committed(queued map[string]int32) []Answer
@@ -68,7 +69,7 @@ func NewLine[P Publication, Answer any](q *Queue, newWriter func([]P) EventWrite
 			Run: func(ctx context.Context, requests []request[P]) ([]reply[Answer], error) {
 				return l.commitGroup(ctx, t, requests)
 			},
-			Blameless: func(err error) bool { return store.Unavailable(err) || store.LockTimedOut(err) },
+			Blameless: func(err error) bool { return pg.Unavailable(err) || pg.LockTimedOut(err) },
 			Limit:     trackLimits[t].group,
 			Weigh:     func(r request[P]) int { return r.weight },
 		}
@@ -111,7 +112,7 @@ func (l *Line[P, Answer]) submit(ctx context.Context, own track, r request[P]) (
 	for timeouts := 0; ; timeouts++ {
 		// After one timeout a request tries again, since another's lock may have been the cause.
 		t := max(min(own+track(timeouts/2), patient), l.queue.busy.trackOf(r.webhookIDs))
-		if reply, err := l.tracks[t].Do(ctx, r); !store.LockTimedOut(err) {
+		if reply, err := l.tracks[t].Do(ctx, r); !pg.LockTimedOut(err) {
 			return reply, err
 		}
 	}
@@ -121,9 +122,9 @@ func (l *Line[P, Answer]) commitGroup(ctx context.Context, t track, requests []r
 	for {
 		replies, err := l.tryCommit(ctx, t, requests)
 		switch {
-		case store.Violates(err, store.UniqueKey), store.Deadlocked(err):
+		case store.Violates(err, store.UniqueKey), pg.Deadlocked(err):
 			continue // Another transaction was storing the same idempotency key. The next try finds it.
-		case store.LockTimedOut(err) && t < patient:
+		case pg.LockTimedOut(err) && t < patient:
 			l.divertLocked(ctx, t+1, requests)
 		}
 		return replies, err

@@ -8,7 +8,7 @@ import (
 
 	"github.com/redial-webhooks/redial/internal/list"
 	"github.com/redial-webhooks/redial/internal/queue/internal/queuedb"
-	"github.com/redial-webhooks/redial/internal/store"
+	"github.com/redial-webhooks/redial/internal/store/pg"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -202,7 +202,7 @@ func (q *Queue) Peek(ctx context.Context, webhookID string) (Peek, error) {
 	return q.peeks.Do(ctx, webhookID)
 }
 
-func peekAt(ctx context.Context, conn store.BatchSender, webhookIDs []string) ([]Peek, error) {
+func peekAt(ctx context.Context, conn pg.BatchSender, webhookIDs []string) ([]Peek, error) {
 	rows, err := readPrepared(ctx, conn, func(sql *queuedb.Queries) ([]queuedb.PeekAtLanesRow, error) {
 		return sql.PeekAtLanes(ctx, webhookIDs)
 	})

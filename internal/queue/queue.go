@@ -19,6 +19,7 @@ import (
 
 	"github.com/redial-webhooks/redial/internal/store"
 	"github.com/redial-webhooks/redial/internal/store/group"
+	"github.com/redial-webhooks/redial/internal/store/pg"
 )
 
 // BatchSize is how many deliveries background work changes in one transaction. It keeps
@@ -42,10 +43,10 @@ type Queue struct {
 // microseconds that are stored.
 func New(db *store.DB, now func() time.Time) *Queue {
 	q := &Queue{db: db, now: now, leases: newLeasePool(), inFlight: newInFlightCounts()}
-	q.claims = group.Runner[int64, *Claim]{Run: q.loadClaims, Blameless: store.Unavailable, Limit: 512}
+	q.claims = group.Runner[int64, *Claim]{Run: q.loadClaims, Blameless: pg.Unavailable, Limit: 512}
 	peekAll := func(ctx context.Context, webhookIDs []string) ([]Peek, error) {
 		return peekAt(ctx, db.Delivery, webhookIDs)
 	}
-	q.peeks = group.Runner[string, Peek]{Run: peekAll, Blameless: store.Unavailable, Limit: 512}
+	q.peeks = group.Runner[string, Peek]{Run: peekAll, Blameless: pg.Unavailable, Limit: 512}
 	return q
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/redial-webhooks/redial/internal/queue/internal/queuedb"
 	"github.com/redial-webhooks/redial/internal/store"
+	"github.com/redial-webhooks/redial/internal/store/pg"
 )
 
 const (
@@ -119,7 +120,7 @@ func (w *Waiters) Watch(ctx context.Context) (err error) {
 	return err
 }
 
-func (w *Waiters) look(ctx context.Context, conn store.BatchSender) error {
+func (w *Waiters) look(ctx context.Context, conn pg.BatchSender) error {
 	// Nearly all the lanes are empty, and this finds that out with a fraction of a peek's work.
 	webhookIDs, err := readPrepared(ctx, conn, func(sql *queuedb.Queries) ([]string, error) {
 		return sql.ListLanesWithNews(ctx, w.webhookIDs())

@@ -1,6 +1,7 @@
 package recovery
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,21 +31,15 @@ type MassRecovery struct {
 type Recovered struct {
 	ID               string // Empty until the recovery has queued something.
 	Webhooks, Events int
-	First            []WebhookCount
+	First            []webhook.Count
 	Next             string // Empty if no webhook is left.
-}
-
-// A WebhookCount is a number of events at one webhook.
-type WebhookCount struct {
-	OrganizationID, WebhookID string
-	Count                     int
 }
 
 // RecoverAll is [Recovery.Recover] for one webhook after another, with no quota, and with
 // as many replays as each needs. A dry run only counts.
 func (r *Recovery) RecoverAll(ctx context.Context, m MassRecovery, dryRun bool) (done Recovered, err error) {
-	period, err := r.confine(ctx, m.OrganizationID, m.Paused, r.now())
-	if err != nil {
+	period := m.Paused.EndingBy(r.now())
+	if err := cmp.Or(r.db.CheckOrganization(ctx, m.OrganizationID), period.Check()); err != nil {
 		return done, err
 	}
 	p := store.ListWebhooksToRecoverParams{OrganizationID: m.OrganizationID, Since: *period.Since, Until: *period.Until, MaxRows: queue.BatchSize}
@@ -71,7 +66,7 @@ func (r *Recovery) RecoverAll(ctx context.Context, m MassRecovery, dryRun bool) 
 				return done, fmt.Errorf("recover webhook %s: %w", hook.WebhookID, err)
 			}
 			if recovered {
-				done.add(WebhookCount{hook.OrganizationID, hook.WebhookID, count})
+				done.add(webhook.Count{OrganizationID: hook.OrganizationID, WebhookID: hook.WebhookID, Events: count})
 			}
 			if count > 0 && !dryRun {
 				done.ID = id
@@ -81,8 +76,8 @@ func (r *Recovery) RecoverAll(ctx context.Context, m MassRecovery, dryRun bool) 
 	}
 }
 
-func (d *Recovered) add(c WebhookCount) {
-	if d.Webhooks, d.Events = d.Webhooks+1, d.Events+c.Count; len(d.First) < maxListedRecoveries {
+func (d *Recovered) add(c webhook.Count) {
+	if d.Webhooks, d.Events = d.Webhooks+1, d.Events+c.Events; len(d.First) < maxListedRecoveries {
 		d.First = append(d.First, c)
 	}
 }

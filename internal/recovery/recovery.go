@@ -1,6 +1,6 @@
-// Package recovery sends events again, or stops them: replays, recoveries, resends, the
-// retrying of an outage, holds, withdrawals and erasures. It only chooses the events. From
-// the queue on, their deliveries take the same path as any other.
+// Package recovery sends events again: replays, recoveries, resends and the retrying of an
+// outage. It only chooses the events. From the queue on, their deliveries take the same path
+// as any other.
 //
 // Start at [Recovery.Recover].
 package recovery

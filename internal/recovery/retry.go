@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/redial-webhooks/redial/internal/list"
 	"github.com/redial-webhooks/redial/internal/queue"
@@ -24,7 +23,10 @@ type Outage struct {
 // a batch at a time, and returns how many there were. A dry run only counts.
 func (r *Recovery) RetryAll(ctx context.Context, o Outage, dryRun bool) (count int, err error) {
 	now := r.now()
-	ids, err := r.scope(ctx, o.OrganizationID, webhook.AttemptID, o.Period, now)
+	if err := r.db.CheckOrganization(ctx, o.OrganizationID); err != nil {
+		return 0, err
+	}
+	ids, err := webhook.Page{}.IDs(webhook.AttemptID, o.Period.EndingBy(now))
 	if err != nil {
 		return 0, err
 	}
@@ -46,36 +48,7 @@ func (r *Recovery) RetryAll(ctx context.Context, o Outage, dryRun bool) (count i
 			return count, fmt.Errorf("retry the deliveries of webhook %s: %w", hook.WebhookID, err)
 		}
 	}
-	return count, r.logIfIdle(ctx, o.OrganizationID, count, dryRun)
-}
-
-// logIfIdle logs an operation that found nothing to do, and so has had no slice to log.
-func (r *Recovery) logIfIdle(ctx context.Context, organizationID string, count int, dryRun bool) error {
-	if count > 0 || dryRun {
-		return nil
-	}
-	return audit.Log(ctx, r.db.Queries, audit.Change{OrganizationID: organizationID})
-}
-
-// scope is [Recovery.confine] for an operation that goes by the ids of its period.
-func (r *Recovery) scope(ctx context.Context, organizationID string, kind webhook.IDKind, period webhook.Period, now time.Time) (webhook.IDRange, error) {
-	period, err := r.confine(ctx, organizationID, period, now)
-	if err != nil {
-		return webhook.IDRange{}, err
-	}
-	return webhook.Page{}.IDs(kind, period)
-}
-
-// confine checks the organization that an operation is confined to, if any, and its period.
-// The period that it returns ends by now, so that the operation cannot chase live traffic.
-func (r *Recovery) confine(ctx context.Context, organizationID string, period webhook.Period, now time.Time) (webhook.Period, error) {
-	if period.Until == nil || period.Until.After(now) {
-		period.Until = &now
-	}
-	if err := r.db.CheckOrganization(ctx, organizationID); err != nil {
-		return period, err
-	}
-	return period, period.Check()
+	return count, audit.LogIfIdle(ctx, r.db.Queries, o.OrganizationID, count, dryRun)
 }
 
 func (r *Recovery) retryWebhook(ctx context.Context, dryRun bool, p store.ListEventsToRetryParams) (count int, err error) {

@@ -1,176 +1,32 @@
-// Package store is Redial's SQL: the migrations, the named queries that sqlc turns
-// into Go, and the connections that they run on.
+// Package store is Redial's SQL: the migrations, and the named queries that sqlc turns into Go.
 //
 // Start at migrations/0001_initial.sql, which explains the tables.
 package store
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"sync/atomic"
-	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/redial-webhooks/redial/internal/store/pg"
 )
 
 // Schema holds all of Redial's tables, and River's.
 const Schema = "redial"
 
-// MinVersion is the oldest major version of PostgreSQL that Redial runs on.
-const MinVersion = 15
-
-const (
-	// Queue tables swing between empty and huge, and a plan made for an empty one
-	// must not be ruinous for a huge one. A frozen node must not keep its locks.
-	// A statement must end, with a clear error, before it reaches callLimit. PostgreSQL
-	// must notice a client that has vanished, which by default takes two hours.
-	commonSettings = `
-		SET jit = off;
-		SET enable_seqscan = off;
-		SET default_transaction_isolation = 'read committed';
-		SET idle_in_transaction_session_timeout = '5s';
-		SET statement_timeout = '25s';
-		SET tcp_keepalives_idle = 15;
-		SET tcp_keepalives_interval = 5;
-		SET tcp_keepalives_count = 3;`
-	// Only plain index scans mark dead entries, so that the next scan can skip them.
-	// Planning the queue's queries would take longer than running them.
-	queueSettings = `SET enable_bitmapscan = off; SET plan_cache_mode = force_generic_plan;`
-	// Lists have optional filters, and the best index depends on which are given.
-	listSettings = `SET plan_cache_mode = force_custom_plan;`
-	// If PostgreSQL crashes and forgets that a job was fetched or finished, the job
-	// runs again and finds nothing to do. Jobs are inserted on other connections.
-	riverSettings = `SET synchronous_commit = off;`
-
-	// A pooler lends a session for one transaction at a time, and whatever is set on it
-	// would stay for its next client. So only transactions have settings there.
-	pooledBegin = `
-		BEGIN ISOLATION LEVEL READ COMMITTED;
-		SET LOCAL jit = off;
-		SET LOCAL enable_seqscan = off;
-		SET LOCAL idle_in_transaction_session_timeout = '5s';
-		SET LOCAL statement_timeout = '25s';`
-)
-
-// A DB is a node's connections to PostgreSQL. They are divided by use, so that
-// no kind of work can starve another of connections. They lead only to a writable
-// primary, and every call on them has a deadline, whether or not its context does.
+// A DB is a node's database: its connections, and the named queries on the general pool.
 type DB struct {
-	*Queries // On General.
-
-	General   *pgxpool.Pool // API calls and background work.
-	Delivery  *pgxpool.Pool // The grouped reads and commits of publishing and delivering.
-	River     *pgxpool.Pool // Fetching and completing jobs.
-	Heartbeat *pgxpool.Pool
-
-	// Pooled says that a pooler such as PgBouncer stands in front of PostgreSQL. Nothing
-	// may then outlast a transaction: no setting, lock, prepared statement or LISTEN.
-	Pooled bool
-
-	Clock Clock
-
-	watchdog   *watchdog
-	writeCheck writeCheck
-	diskFullAt atomic.Pointer[time.Time] // When a write was last refused for lack of space; nil once there is room.
+	*pg.Pools
+	*Queries
 }
 
 // Open connects to PostgreSQL and brings the schema up to date.
 func Open(ctx context.Context, url string) (*DB, error) {
-	config, err := parseURL(url)
+	pools, err := pg.Open(ctx, url, migrate)
 	if err != nil {
 		return nil, err
 	}
-	db := &DB{watchdog: startWatchdog()}
-	if err := db.open(ctx, config); err != nil {
-		db.Close()
-		return nil, err
-	}
-	return db, nil
-}
-
-func (db *DB) open(ctx context.Context, config *pgxpool.Config) (err error) {
-	config.ConnConfig.ValidateConnect = acceptOnlyPrimary
-	config.ConnConfig.OnPgError = db.onServerError
-	config.ConnConfig.Tracer = acquireDeadline{}
-	watched := func(limit time.Duration) *pgxpool.Config {
-		c := config.Copy()
-		c.ConnConfig.DialFunc = db.watchdog.watch(c.ConnConfig.DialFunc, limit)
-		return c
-	}
-
-	if db.Pooled, err = inspect(ctx, watched(callLimit).ConnConfig); err != nil {
-		return err
-	}
-	if db.Pooled {
-		config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
-	}
-	if err := migrate(ctx, watched(callLimit).ConnConfig, watched(noLimit)); err != nil {
-		return err
-	}
-
-	var errs []error
-	pool := func(size int32, limit time.Duration, settings string) *pgxpool.Pool {
-		c := watched(limit)
-		c.MaxConns = size
-		if !db.Pooled {
-			c.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
-				_, err := conn.Exec(ctx, commonSettings+settings)
-				return err
-			}
-		}
-		p, err := pgxpool.NewWithConfig(context.WithoutCancel(ctx), c)
-		errs = append(errs, err)
-		return p
-	}
-	db.General = pool(8, callLimit, listSettings)
-	db.Delivery = pool(8, callLimit, queueSettings)
-	db.River = pool(4, callLimit, queueSettings+riverSettings)
-	db.Heartbeat = pool(1, heartbeatLimit, queueSettings)
-	if err := errors.Join(errs...); err != nil {
-		return fmt.Errorf("set up connection pools: %w", err)
-	}
-	db.Queries = New(db.General)
-	return db.SyncClock(ctx)
-}
-
-// inspect refuses a server that Redial cannot run on, and reports whether it is behind a
-// pooler. No setting says so, since an operator who forgot it would let River's
-// synchronous_commit reach the commits that acknowledge events.
-func inspect(ctx context.Context, config *pgx.ConnConfig) (pooled bool, err error) {
-	conn, err := pgx.ConnectConfig(ctx, config)
-	if err != nil {
-		return false, fmt.Errorf("connect to PostgreSQL: %w", err)
-	}
-	defer conn.Close(ctx)
-	var (
-		version  int
-		encoding string
-		pid      uint32
-	)
-	err = conn.QueryRow(ctx, `SELECT current_setting('server_version_num')::integer / 10000, current_setting('server_encoding'), pg_backend_pid()`,
-		pgx.QueryExecModeExec).Scan(&version, &encoding, &pid)
-	switch {
-	case err != nil:
-		return false, fmt.Errorf("inspect PostgreSQL: %w", err)
-	case version < MinVersion:
-		return false, fmt.Errorf("the server runs PostgreSQL %d; Redial needs %d or later", version, MinVersion)
-	case encoding != "UTF8" && encoding != "SQL_ASCII":
-		return false, fmt.Errorf("the database's encoding, %s, cannot hold all text; create one with ENCODING 'UTF8'", encoding)
-	}
-	// A pooler greets its client with a process id of its own invention.
-	return pid != conn.PgConn().PID(), nil
-}
-
-// Close waits for the connections to be released, and closes them.
-func (db *DB) Close() {
-	for _, pool := range []*pgxpool.Pool{db.General, db.Delivery, db.River, db.Heartbeat} {
-		if pool != nil { // Open may have failed.
-			pool.Close()
-		}
-	}
-	db.watchdog.stop()
+	return &DB{Pools: pools, Queries: New(pools.General)}, nil
 }
 
 // Transact runs fn in a transaction, and commits if it returns nil.
@@ -188,13 +44,4 @@ func ReadPage[Params, Row any](ctx context.Context, db *DB, query func(*Queries,
 		return err
 	})
 	return rows, err
-}
-
-// TransactOn is [DB.Transact] on any of the pools, for callers that need the transaction itself.
-func (db *DB) TransactOn(ctx context.Context, pool *pgxpool.Pool, fn func(pgx.Tx) error) error {
-	var options pgx.TxOptions
-	if db.Pooled {
-		options.BeginQuery = pooledBegin
-	}
-	return pgx.BeginTxFunc(ctx, pool, options, fn)
 }

@@ -3,8 +3,6 @@ package store
 import (
 	"context"
 	"errors"
-	"io"
-	"net"
 
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
@@ -25,17 +23,6 @@ func Violates(err error, constraint string) bool {
 	return ok && pgErr.ConstraintName == constraint && pgerrcode.IsIntegrityConstraintViolation(pgErr.Code)
 }
 
-func hasCode(err error, code string) bool {
-	pgErr, ok := errors.AsType[*pgconn.PgError](err)
-	return ok && pgErr.Code == code
-}
-
-// LockTimedOut reports whether a statement gave up waiting for a lock.
-func LockTimedOut(err error) bool { return hasCode(err, pgerrcode.LockNotAvailable) }
-
-// Deadlocked reports whether PostgreSQL ended the transaction to let another go on.
-func Deadlocked(err error) bool { return hasCode(err, pgerrcode.DeadlockDetected) }
-
 // NoRows reports whether a query for one row found none.
 func NoRows(err error) bool { return errors.Is(err, pgx.ErrNoRows) }
 
@@ -55,22 +42,4 @@ func (q *Queries) CheckOrganization(ctx context.Context, id string) error {
 	}
 	_, err := q.GetOrganization(ctx, id)
 	return OrNotFound(err, "organization", id)
-}
-
-// Unavailable reports whether err means that the database is away, as opposed to
-// refusing what it was asked. The same work may succeed later.
-func Unavailable(err error) bool {
-	if _, ok := errors.AsType[*pgconn.ConnectError](err); ok {
-		return true
-	}
-	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok {
-		return pgerrcode.IsConnectionException(pgErr.Code) ||
-			pgerrcode.IsOperatorIntervention(pgErr.Code) ||
-			pgerrcode.IsInsufficientResources(pgErr.Code) ||
-			pgErr.Code == pgerrcode.IdleInTransactionSessionTimeout ||
-			pgErr.Code == pgerrcode.ReadOnlySQLTransaction // A primary that has been demoted.
-	}
-	_, isNet := errors.AsType[net.Error](err)
-	return isNet || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, pgconn.ErrConnClosed) ||
-		errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
 }

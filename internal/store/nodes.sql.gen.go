@@ -7,6 +7,7 @@ package store
 
 import (
 	"context"
+
 	"time"
 )
 
@@ -29,21 +30,6 @@ WHERE id = ANY(ARRAY(SELECT n.id FROM redial.nodes n WHERE n.seen_at < now() - i
 
 func (q *Queries) ForgetSilentNodes(ctx context.Context) error {
 	_, err := q.db.Exec(ctx, forgetSilentNodes)
-	return err
-}
-
-const heartbeat = `-- name: Heartbeat :exec
-
-INSERT INTO redial.nodes (id, seen_at, revision) VALUES ($1, now(), 1)
-ON CONFLICT (id) DO UPDATE SET seen_at = now()
-`
-
-// These queries use the database's clock, which all nodes share. The two that write
-// River's table skip locked rows, so they never wait for River.
-// A release that stores something which earlier releases cannot act on raises the
-// revision, here and in CountOlderNodes.
-func (q *Queries) Heartbeat(ctx context.Context, id string) error {
-	_, err := q.db.Exec(ctx, heartbeat, id)
 	return err
 }
 
@@ -71,27 +57,6 @@ func (q *Queries) ListOwnRunningJobs(ctx context.Context, silence time.Duration,
 		return nil, err
 	}
 	return items, nil
-}
-
-const readClock = `-- name: ReadClock :one
-SELECT clock_timestamp()::timestamptz
-`
-
-func (q *Queries) ReadClock(ctx context.Context) (time.Time, error) {
-	row := q.db.QueryRow(ctx, readClock)
-	var column_1 time.Time
-	err := row.Scan(&column_1)
-	return column_1, err
-}
-
-const recordWriteCheck = `-- name: RecordWriteCheck :exec
-INSERT INTO redial.write_check (checked_at) VALUES (now())
-ON CONFLICT (id) DO UPDATE SET checked_at = now()
-`
-
-func (q *Queries) RecordWriteCheck(ctx context.Context) error {
-	_, err := q.db.Exec(ctx, recordWriteCheck)
-	return err
 }
 
 const releaseDueJobs = `-- name: ReleaseDueJobs :exec
@@ -132,4 +97,19 @@ func (q *Queries) RescueJobs(ctx context.Context, silence time.Duration, strayID
 		return 0, err
 	}
 	return result.RowsAffected(), nil
+}
+
+const writeHeartbeat = `-- name: WriteHeartbeat :exec
+
+INSERT INTO redial.nodes (id, seen_at, revision) VALUES ($1, now(), 1)
+ON CONFLICT (id) DO UPDATE SET seen_at = now()
+`
+
+// These queries use the database's clock, which all nodes share. The two that write
+// River's table skip locked rows, so they never wait for River.
+// A release that stores something which earlier releases cannot act on raises the
+// revision, here and in CountOlderNodes.
+func (q *Queries) WriteHeartbeat(ctx context.Context, id string) error {
+	_, err := q.db.Exec(ctx, writeHeartbeat, id)
+	return err
 }

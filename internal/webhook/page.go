@@ -31,6 +31,15 @@ func (p Period) Check() error {
 	return nil
 }
 
+// EndingBy returns the part of the period that is not after a time. An operation that is
+// confined to it cannot chase live traffic.
+func (p Period) EndingBy(t time.Time) Period {
+	if p.Until == nil || p.Until.After(t) {
+		p.Until = &t
+	}
+	return p
+}
+
 // An IDRange holds the ids from From up to, but not including, Before.
 type IDRange struct {
 	From, Before string

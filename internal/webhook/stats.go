@@ -65,3 +65,9 @@ type Load struct {
 
 	HoldOnAll, HoldsOnOrganizations Holds
 }
+
+// A Count is a number of events at one webhook.
+type Count struct {
+	OrganizationID, WebhookID string
+	Events                    int
+}

@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/redial-webhooks/redial/internal/store"
+	"github.com/redial-webhooks/redial/internal/store/pg"
 )
 
 // packageDirs are where packages put PostgreSQL's programs without adding them to PATH.
@@ -35,7 +35,7 @@ func findPrograms(ctx context.Context, cfg Config, version int) (bin string, rel
 		}
 		dir = filepath.Dir(server)
 		switch found := versionIn(ctx, dir); {
-		case found >= store.MinVersion && (version == 0 || found == version):
+		case found >= pg.MinVersion && (version == 0 || found == version):
 			return dir, func() error { return nil }, nil
 		case found != 0 && !slices.Contains(unsuitable, strconv.Itoa(found)):
 			unsuitable = append(unsuitable, strconv.Itoa(found))
@@ -46,9 +46,9 @@ func findPrograms(ctx context.Context, cfg Config, version int) (bin string, rel
 		installed = "this machine has only " + strings.Join(unsuitable, " and ")
 	}
 
-	problem := fmt.Sprintf("Redial needs PostgreSQL %d or later, and %s", store.MinVersion, installed)
+	problem := fmt.Sprintf("Redial needs PostgreSQL %d or later, and %s", pg.MinVersion, installed)
 	advice := fmt.Sprintf("Install PostgreSQL %d or later (https://www.postgresql.org/download/) and put its programs on PATH, "+
-		"or give \"redial serve\" a database elsewhere with REDIAL_DATABASE_URL.", store.MinVersion)
+		"or give \"redial serve\" a database elsewhere with REDIAL_DATABASE_URL.", pg.MinVersion)
 	if version != 0 {
 		// Neither a newer version nor another database would bring the data back.
 		problem = fmt.Sprintf("the data in %s was written by PostgreSQL %d and needs that major version, but %s", cfg.Dir, version, installed)

@@ -100,7 +100,7 @@ func (n *Node) Ready(ctx context.Context) error {
 func (n *Node) Beat(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, silence)
 	defer cancel()
-	if err := n.q.Heartbeat(ctx, n.id); err != nil {
+	if err := n.q.WriteHeartbeat(ctx, n.id); err != nil {
 		return fmt.Errorf("write heartbeat: %w", err)
 	}
 	now := time.Now()

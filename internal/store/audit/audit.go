@@ -82,3 +82,11 @@ func LogEdit(ctx context.Context, q *store.Queries, change Change) error {
 	}
 	return Log(ctx, q, change)
 }
+
+// LogIfIdle logs an operation that found nothing to do, and so has had no slice to log.
+func LogIfIdle(ctx context.Context, q *store.Queries, organizationID string, count int, dryRun bool) error {
+	if count > 0 || dryRun {
+		return nil
+	}
+	return Log(ctx, q, Change{OrganizationID: organizationID})
+}

@@ -1,7 +1,7 @@
 -- These queries use the database's clock, which all nodes share. The two that write
 -- River's table skip locked rows, so they never wait for River.
 
--- name: Heartbeat :exec
+-- name: WriteHeartbeat :exec
 -- A release that stores something which earlier releases cannot act on raises the
 -- revision, here and in CountOlderNodes.
 INSERT INTO redial.nodes (id, seen_at, revision) VALUES (@id, now(), 1)
@@ -44,10 +44,3 @@ WHERE id = ANY(ARRAY(
     LIMIT 10000
     FOR UPDATE SKIP LOCKED
 ));
-
--- name: ReadClock :one
-SELECT clock_timestamp()::timestamptz;
-
--- name: RecordWriteCheck :exec
-INSERT INTO redial.write_check (checked_at) VALUES (now())
-ON CONFLICT (id) DO UPDATE SET checked_at = now();

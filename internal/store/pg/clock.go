@@ -1,4 +1,4 @@
-package store
+package pg
 
 import (
 	"context"
@@ -23,18 +23,18 @@ func (c *Clock) observe(asked, read, answered time.Time) {
 	c.offset.Store(int64(min(max(c.Offset(), read.Sub(answered)), read.Sub(asked))))
 }
 
-// SyncClock corrects [DB.Clock] by one reading of the database's clock.
-func (db *DB) SyncClock(ctx context.Context) error {
-	conn, err := db.Heartbeat.Acquire(ctx) // Connecting is no part of the measurement.
+// SyncClock corrects [Pools.Clock] by one reading of the database's clock.
+func (p *Pools) SyncClock(ctx context.Context) error {
+	conn, err := p.Heartbeat.Acquire(ctx) // Connecting is no part of the measurement.
 	if err != nil {
 		return fmt.Errorf("connect to PostgreSQL: %w", err)
 	}
 	defer conn.Release()
 	asked := time.Now()
-	read, err := New(conn).ReadClock(ctx)
-	if err != nil {
+	var read time.Time
+	if err := conn.QueryRow(ctx, `SELECT clock_timestamp()`).Scan(&read); err != nil {
 		return fmt.Errorf("read the database's clock: %w", err)
 	}
-	db.Clock.observe(asked, read, time.Now())
+	p.Clock.observe(asked, read, time.Now())
 	return nil
 }

@@ -1,4 +1,4 @@
-package store
+package pg
 
 import (
 	"context"
@@ -24,6 +24,8 @@ const requireWritable = `
 	END $$;
 	COMMIT`
 
+const recordWriteCheck = `INSERT INTO redial.write_check (checked_at) VALUES (now()) ON CONFLICT (id) DO UPDATE SET checked_at = now()`
+
 const (
 	writeCheckTimeout = 2 * time.Second
 	// Anyone may call /readyz, so the result of a check serves for this long.
@@ -40,19 +42,19 @@ func acceptOnlyPrimary(ctx context.Context, conn *pgconn.PgConn) error {
 }
 
 // onServerError sees each error that PostgreSQL sends, and says whether the connection stays open.
-func (db *DB) onServerError(_ *pgconn.PgConn, err *pgconn.PgError) bool {
+func (p *Pools) onServerError(_ *pgconn.PgConn, err *pgconn.PgError) bool {
 	switch err.Code {
 	case pgerrcode.ReadOnlySQLTransaction:
 		// The other connections lead to the same server, and could read stale rows from it.
-		db.watchdog.cutAll(errors.New("the server has become read-only"))
+		p.watchdog.cutAll(errors.New("the server has become read-only"))
 		return false
 	case pgerrcode.DiskFull:
-		db.diskFullAt.Store(new(time.Now()))
+		p.diskFullAt.Store(new(time.Now()))
 	}
 	return err.Severity != "FATAL" && err.SeverityUnlocalized != "FATAL"
 }
 
-// writeCheck shares the work of [DB.CheckWrites] among its callers.
+// writeCheck shares the work of [Pools.CheckWrites] among its callers.
 type writeCheck struct {
 	running singleflight.Group // Also guards the last check's time and result.
 	at      time.Time
@@ -61,13 +63,13 @@ type writeCheck struct {
 
 // CheckWrites returns an error unless the database is taking writes. It answers within
 // two seconds, and does not wait for the pools that may be busy with ordinary work.
-func (db *DB) CheckWrites(ctx context.Context) error {
-	last := &db.writeCheck
+func (p *Pools) CheckWrites(ctx context.Context) error {
+	last := &p.writeCheck
 	_, err, _ := last.running.Do("", func() (any, error) {
 		if time.Since(last.at) > writeCheckReuse {
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), writeCheckTimeout)
 			defer cancel()
-			last.err = db.tryWrite(ctx)
+			last.err = p.tryWrite(ctx)
 			last.at = time.Now()
 		}
 		return nil, last.err
@@ -75,20 +77,20 @@ func (db *DB) CheckWrites(ctx context.Context) error {
 	return err
 }
 
-func (db *DB) tryWrite(ctx context.Context) error {
-	if err := New(db.Heartbeat).RecordWriteCheck(ctx); err != nil {
+func (p *Pools) tryWrite(ctx context.Context) error {
+	if _, err := p.Heartbeat.Exec(ctx, recordWriteCheck); err != nil {
 		return fmt.Errorf("write to the database: %w", err)
 	}
 	// A row that is updated in place needs no new space, so a full disk shows only in
 	// other writes. Those stop once the node is unready, and a file must then tell.
-	fullAt := db.diskFullAt.Load()
+	fullAt := p.diskFullAt.Load()
 	if fullAt == nil {
 		return nil
 	}
 	if time.Since(*fullAt) < fullDiskMemory {
 		return errors.New("the database's disk is full")
 	}
-	err := db.TransactOn(ctx, db.Heartbeat, func(tx pgx.Tx) error {
+	err := p.TransactOn(ctx, p.Heartbeat, func(tx pgx.Tx) error {
 		// Rows that exceed work_mem go to a temporary file, here of about 1.4 MB.
 		_, err := tx.Exec(ctx, `SET LOCAL work_mem = '64kB'; SELECT count(*) FROM generate_series(1, 100000)`)
 		return err
@@ -96,6 +98,6 @@ func (db *DB) tryWrite(ctx context.Context) error {
 	if err != nil && !hasCode(err, pgerrcode.ConfigurationLimitExceeded) { // temp_file_limit says nothing of the disk.
 		return fmt.Errorf("look for room on the database's disk: %w", err)
 	}
-	db.diskFullAt.CompareAndSwap(fullAt, nil)
+	p.diskFullAt.CompareAndSwap(fullAt, nil)
 	return nil
 }

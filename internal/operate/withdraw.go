@@ -1,4 +1,4 @@
-package recovery
+package operate
 
 import (
 	"cmp"
@@ -28,13 +28,13 @@ type Withdrawal struct {
 type Withdrawn struct {
 	Count     int
 	Delivered int // Of the events, those that some webhook has acknowledged.
-	reached   map[string]WebhookCount
+	reached   map[string]webhook.Count
 }
 
 // Reached returns the first of the webhooks that have acknowledged some of the events, and
 // how many such webhooks there are.
-func (w *Withdrawn) Reached() (first []WebhookCount, total int) {
-	all := slices.SortedFunc(maps.Values(w.reached), func(a, b WebhookCount) int {
+func (w *Withdrawn) Reached() (first []webhook.Count, total int) {
+	all := slices.SortedFunc(maps.Values(w.reached), func(a, b webhook.Count) int {
 		return cmp.Or(cmp.Compare(a.OrganizationID, b.OrganizationID), cmp.Compare(a.WebhookID, b.WebhookID))
 	})
 	return all[:min(len(all), maxListedReached)], len(all)
@@ -45,19 +45,19 @@ func (w *Withdrawn) add(events int, reached []store.ListReachedRow) {
 		w.Delivered += int(reached[0].Events)
 	}
 	for _, row := range reached {
-		w.reached[row.WebhookID] = WebhookCount{row.OrganizationID, row.WebhookID, w.reached[row.WebhookID].Count + int(row.Count)}
+		w.reached[row.WebhookID] = webhook.Count{OrganizationID: row.OrganizationID, WebhookID: row.WebhookID, Events: w.reached[row.WebhookID].Events + int(row.Count)}
 	}
 }
 
 // Withdraw stops events for good, a batch at a time. A dry run only counts.
-func (r *Recovery) Withdraw(ctx context.Context, w Withdrawal, dryRun bool) (*Withdrawn, error) {
-	p, err := r.selectWithdrawal(ctx, w)
+func (o *Operations) Withdraw(ctx context.Context, w Withdrawal, dryRun bool) (*Withdrawn, error) {
+	p, err := o.selectWithdrawal(ctx, w)
 	if err != nil {
 		return nil, err
 	}
-	done := &Withdrawn{reached: make(map[string]WebhookCount)}
+	done := &Withdrawn{reached: make(map[string]webhook.Count)}
 	for {
-		found, err := store.ReadPage(ctx, r.db, (*store.Queries).ListEventsToWithdraw, p)
+		found, err := store.ReadPage(ctx, o.db, (*store.Queries).ListEventsToWithdraw, p)
 		if err != nil {
 			return nil, fmt.Errorf("select events: %w", err)
 		}
@@ -67,27 +67,27 @@ func (r *Recovery) Withdraw(ctx context.Context, w Withdrawal, dryRun bool) (*Wi
 			}
 		}
 		if !dryRun {
-			if err := r.withdraw(ctx, found); err != nil {
+			if err := o.withdraw(ctx, found); err != nil {
 				return nil, fmt.Errorf("withdraw events: %w", err)
 			}
 		}
 		// Read after the withdrawal, this misses only the attempts that are still in flight.
-		reached, err := r.db.ListReached(ctx, found)
+		reached, err := o.db.ListReached(ctx, found)
 		if err != nil {
 			return nil, fmt.Errorf("find whom events have reached: %w", err)
 		}
 		if done.add(len(found), reached); len(w.EventIDs) > 0 || len(found) < queue.BatchSize {
-			return done, r.logIfIdle(ctx, w.OrganizationID, done.Count, dryRun)
+			return done, audit.LogIfIdle(ctx, o.db.Queries, w.OrganizationID, done.Count, dryRun)
 		}
 		p.After = found[len(found)-1]
 	}
 }
 
-func (r *Recovery) selectWithdrawal(ctx context.Context, w Withdrawal) (store.ListEventsToWithdrawParams, error) {
+func (o *Operations) selectWithdrawal(ctx context.Context, w Withdrawal) (store.ListEventsToWithdrawParams, error) {
 	p := store.ListEventsToWithdrawParams{
 		IDs:            w.EventIDs,
 		OrganizationID: w.OrganizationID,
-		Now:            r.now(),
+		Now:            o.now(),
 		MaxRows:        int32(max(queue.BatchSize, len(w.EventIDs))),
 	}
 	if len(w.EventIDs) == 0 {
@@ -101,19 +101,22 @@ func (r *Recovery) selectWithdrawal(ctx context.Context, w Withdrawal) (store.Li
 			p.SparedPrefix = webhook.ReservedTypePrefix
 		}
 	}
-	ids, err := r.scope(ctx, w.OrganizationID, webhook.EventID, w.Published, p.Now)
+	if err := o.db.CheckOrganization(ctx, w.OrganizationID); err != nil {
+		return p, err
+	}
+	ids, err := webhook.Page{}.IDs(webhook.EventID, w.Published.EndingBy(p.Now))
 	p.After, p.Before = ids.From, ids.Before
 	return p, err
 }
 
 // withdraw marks events, which alone keeps them from being sent, and then ends their
 // deliveries. If one that is in flight fails, the job of its retry cancels it at once.
-func (r *Recovery) withdraw(ctx context.Context, eventIDs []string) error {
+func (o *Operations) withdraw(ctx context.Context, eventIDs []string) error {
 	for batch := range slices.Chunk(eventIDs, queue.BatchSize) {
-		if err := r.db.Transact(ctx, func(q *store.Queries) error { return markWithdrawn(ctx, q, batch) }); err != nil {
+		if err := o.db.Transact(ctx, func(q *store.Queries) error { return markWithdrawn(ctx, q, batch) }); err != nil {
 			return err
 		}
-		if err := r.cancelIdle(ctx, batch); err != nil {
+		if err := o.cancelIdle(ctx, batch); err != nil {
 			return err
 		}
 	}
@@ -121,9 +124,9 @@ func (r *Recovery) withdraw(ctx context.Context, eventIDs []string) error {
 }
 
 // cancelIdle ends the pending deliveries of withdrawn events, except those in flight.
-func (r *Recovery) cancelIdle(ctx context.Context, eventIDs []string) error {
-	_, err := r.queue.ApplyToAll(ctx, queue.Ending(webhook.Cancelled, webhook.EndWithdrawn), func() ([]store.Delivery, error) {
-		return r.db.ListIdleDeliveries(ctx, eventIDs, queue.BatchSize)
+func (o *Operations) cancelIdle(ctx context.Context, eventIDs []string) error {
+	_, err := o.queue.ApplyToAll(ctx, queue.Ending(webhook.Cancelled, webhook.EndWithdrawn), func() ([]store.Delivery, error) {
+		return o.db.ListIdleDeliveries(ctx, eventIDs, queue.BatchSize)
 	})
 	return err
 }

@@ -1,4 +1,4 @@
-package store
+package pg
 
 import (
 	"context"
@@ -34,9 +34,9 @@ const (
 // EndSilentSessions ends the sessions of any node that hold locks and have waited for their
 // client for longer than silence, and returns how many. PostgreSQL has no timeout for a
 // session whose client went silent halfway through a batch of statements.
-func (db *DB) EndSilentSessions(ctx context.Context, silence time.Duration) (ended int, err error) {
+func (p *Pools) EndSilentSessions(ctx context.Context, silence time.Duration) (ended int, err error) {
 	// Every connection of the other pools may be waiting for those locks.
-	err = db.Heartbeat.QueryRow(ctx, endSilentSessions, silence).Scan(&ended)
+	err = p.Heartbeat.QueryRow(ctx, endSilentSessions, silence).Scan(&ended)
 	return ended, err
 }
 
@@ -44,13 +44,13 @@ func (db *DB) EndSilentSessions(ctx context.Context, silence time.Duration) (end
 // a long transaction, such as a dump, outlasts it. Every write would keep them up to date,
 // and River would never reindex again. While the job table is in use by such a transaction,
 // nothing is dropped. It returns the names of the indexes that were.
-func (db *DB) DropReindexLeftovers(ctx context.Context) ([]string, error) {
-	rows, _ := db.General.Query(ctx, listReindexLeftovers) // CollectRows returns the error.
+func (p *Pools) DropReindexLeftovers(ctx context.Context) ([]string, error) {
+	rows, _ := p.General.Query(ctx, listReindexLeftovers) // CollectRows returns the error.
 	names, err := pgx.CollectRows(rows, pgx.RowTo[string])
 	if err != nil || len(names) == 0 {
 		return nil, err
 	}
-	err = db.TransactOn(ctx, db.General, func(tx pgx.Tx) error {
+	err = p.TransactOn(ctx, p.General, func(tx pgx.Tx) error {
 		// All jobs wait while this statement waits for its lock.
 		_, err := tx.Exec(ctx, `SET LOCAL lock_timeout = '100ms'; DROP INDEX IF EXISTS `+strings.Join(names, ", "))
 		return err

@@ -1,4 +1,4 @@
-package recovery
+package operate
 
 import (
 	"context"
@@ -23,28 +23,28 @@ type Erasure struct {
 
 // Erase withdraws events and removes all that was said in them or about them, a batch at a
 // time. It returns how many had not been erased before. A dry run only counts.
-func (r *Recovery) Erase(ctx context.Context, e Erasure, dryRun bool) (count int, err error) {
-	if err := r.db.CheckOrganization(ctx, e.OrganizationID); err != nil {
+func (o *Operations) Erase(ctx context.Context, e Erasure, dryRun bool) (count int, err error) {
+	if err := o.db.CheckOrganization(ctx, e.OrganizationID); err != nil {
 		return 0, err
 	}
 	switch {
 	case e.Tag == "":
-		count, err = r.eraseNamed(ctx, e, dryRun)
+		count, err = o.eraseNamed(ctx, e, dryRun)
 	case dryRun:
 		var tagged int64
-		tagged, err = r.db.CountTaggedEvents(ctx, e.Tag, e.OrganizationID)
+		tagged, err = o.db.CountTaggedEvents(ctx, e.Tag, e.OrganizationID)
 		count = int(tagged)
 	default:
-		count, err = r.eraseTagged(ctx, e)
+		count, err = o.eraseTagged(ctx, e)
 	}
 	if err != nil {
 		return 0, fmt.Errorf("erase events: %w", err)
 	}
-	return count, r.logIfIdle(ctx, e.OrganizationID, count, dryRun)
+	return count, audit.LogIfIdle(ctx, o.db.Queries, e.OrganizationID, count, dryRun)
 }
 
-func (r *Recovery) eraseNamed(ctx context.Context, e Erasure, dryRun bool) (int, error) {
-	rows, err := r.db.FindEventsToErase(ctx, e.EventIDs, e.OrganizationID)
+func (o *Operations) eraseNamed(ctx context.Context, e Erasure, dryRun bool) (int, error) {
+	rows, err := o.db.FindEventsToErase(ctx, e.EventIDs, e.OrganizationID)
 	if err != nil {
 		return 0, err
 	}
@@ -63,12 +63,12 @@ func (r *Recovery) eraseNamed(ctx context.Context, e Erasure, dryRun bool) (int,
 	if dryRun {
 		return len(left), nil
 	}
-	return r.erase(ctx, e.OrganizationID, left)
+	return o.erase(ctx, e.OrganizationID, left)
 }
 
-func (r *Recovery) eraseTagged(ctx context.Context, e Erasure) (count int, err error) {
+func (o *Operations) eraseTagged(ctx context.Context, e Erasure) (count int, err error) {
 	// The outbox comes first, so that an event which leaves it meanwhile is found among the rest.
-	err = r.db.Transact(ctx, func(q *store.Queries) error {
+	err = o.db.Transact(ctx, func(q *store.Queries) error {
 		deleted, err := q.DeleteTaggedFromOutbox(ctx, e.Tag, e.OrganizationID)
 		if count = int(deleted); err != nil || count == 0 {
 			return err
@@ -79,12 +79,12 @@ func (r *Recovery) eraseTagged(ctx context.Context, e Erasure) (count int, err e
 		return 0, err
 	}
 	for {
-		ids, err := r.db.ListTaggedEvents(ctx, store.ListTaggedEventsParams{OrganizationID: e.OrganizationID, Tag: e.Tag, MaxRows: taggedPage})
+		ids, err := o.db.ListTaggedEvents(ctx, store.ListTaggedEventsParams{OrganizationID: e.OrganizationID, Tag: e.Tag, MaxRows: taggedPage})
 		if err != nil {
 			return 0, err
 		}
 		slices.Sort(ids)
-		erased, err := r.erase(ctx, e.OrganizationID, ids)
+		erased, err := o.erase(ctx, e.OrganizationID, ids)
 		if count += erased; err != nil || len(ids) < taggedPage {
 			return count, err
 		}
@@ -93,9 +93,9 @@ func (r *Recovery) eraseTagged(ctx context.Context, e Erasure) (count int, err e
 
 // erase erases events, whose ids must be sorted. The events' own rows come last, so that the
 // same tag finds them again if the call is cut off.
-func (r *Recovery) erase(ctx context.Context, organizationID string, eventIDs []string) (count int, _ error) {
+func (o *Operations) erase(ctx context.Context, organizationID string, eventIDs []string) (count int, _ error) {
 	for batch := range slices.Chunk(eventIDs, queue.BatchSize) {
-		err := r.db.Transact(ctx, func(q *store.Queries) error {
+		err := o.db.Transact(ctx, func(q *store.Queries) error {
 			if err := q.WithdrawEventsToErase(ctx, batch); err != nil {
 				return err
 			}
@@ -104,13 +104,13 @@ func (r *Recovery) erase(ctx context.Context, organizationID string, eventIDs []
 		if err != nil {
 			return 0, err
 		}
-		if err := r.cancelIdle(ctx, batch); err != nil {
+		if err := o.cancelIdle(ctx, batch); err != nil {
 			return 0, err
 		}
-		if err := r.eraseDeliveries(ctx, batch); err != nil {
+		if err := o.eraseDeliveries(ctx, batch); err != nil {
 			return 0, err
 		}
-		err = r.db.Transact(ctx, func(q *store.Queries) error {
+		err = o.db.Transact(ctx, func(q *store.Queries) error {
 			blanked, err := blankEvents(ctx, q, organizationID, batch)
 			count += blanked
 			return err
@@ -122,13 +122,13 @@ func (r *Recovery) erase(ctx context.Context, organizationID string, eventIDs []
 	return count, nil
 }
 
-func (r *Recovery) eraseDeliveries(ctx context.Context, eventIDs []string) error {
+func (o *Operations) eraseDeliveries(ctx context.Context, eventIDs []string) error {
 	for {
-		deliveries, err := r.db.ListDeliveriesToErase(ctx, eventIDs, queue.BatchSize)
+		deliveries, err := o.db.ListDeliveriesToErase(ctx, eventIDs, queue.BatchSize)
 		if err != nil || len(deliveries) == 0 {
 			return err
 		}
-		if err := r.queue.EraseDeliveries(ctx, deliveries); err != nil {
+		if err := o.queue.EraseDeliveries(ctx, deliveries); err != nil {
 			return err
 		}
 		// The events before the last one listed have no deliveries left.

@@ -1,4 +1,4 @@
-package recovery
+package operate
 
 import (
 	"context"
@@ -22,8 +22,8 @@ type HoldEffect struct {
 
 // Hold stops an organization's sending, or all sending if the organization is empty. It
 // refuses while a node runs that would go on sending. A dry run only counts.
-func (r *Recovery) Hold(ctx context.Context, organizationID, reason string, dryRun bool) (effect HoldEffect, err error) {
-	older, err := r.OlderNodes(ctx)
+func (o *Operations) Hold(ctx context.Context, organizationID, reason string, dryRun bool) (effect HoldEffect, err error) {
+	older, err := o.OlderNodes(ctx)
 	if err != nil {
 		return effect, err
 	}
@@ -32,18 +32,18 @@ func (r *Recovery) Hold(ctx context.Context, organizationID, reason string, dryR
 			"an older release of Redial, which would go on sending, still runs on %d of the nodes; stop those nodes, and hold again", older)
 	}
 	if !dryRun {
-		if err := r.PlaceHold(ctx, organizationID, reason); err != nil {
+		if err := o.PlaceHold(ctx, organizationID, reason); err != nil {
 			return effect, err
 		}
 	}
-	return r.holdEffect(ctx, organizationID, false)
+	return o.holdEffect(ctx, organizationID, false)
 }
 
-// PlaceHold is [Recovery.Hold], whatever the other nodes are. The hold is in force once it
+// PlaceHold is [Operations.Hold], whatever the other nodes are. The hold is in force once it
 // is committed: admission reads it, and a delivery that already has a slot meets it in the
 // settings of its webhook, whose revision it changes.
-func (r *Recovery) PlaceHold(ctx context.Context, organizationID, reason string) error {
-	return r.queue.Transact(ctx, func(tx *queue.Tx) error {
+func (o *Operations) PlaceHold(ctx context.Context, organizationID, reason string) error {
+	return o.queue.Transact(ctx, func(tx *queue.Tx) error {
 		if err := keepOrganization(ctx, tx, organizationID); err != nil {
 			return err
 		}
@@ -56,18 +56,18 @@ func (r *Recovery) PlaceHold(ctx context.Context, organizationID, reason string)
 }
 
 // Release ends an organization's own hold, or the hold on all. A dry run only counts.
-func (r *Recovery) Release(ctx context.Context, organizationID string, dryRun bool) (HoldEffect, error) {
-	effect, err := r.holdEffect(ctx, organizationID, true)
+func (o *Operations) Release(ctx context.Context, organizationID string, dryRun bool) (HoldEffect, error) {
+	effect, err := o.holdEffect(ctx, organizationID, true)
 	if err != nil {
 		return effect, err
 	}
 	if effect.Hold == nil {
 		effect = HoldEffect{}
 	}
-	if effect.OtherHolds, err = r.db.CountOtherHolds(ctx, organizationID); err != nil || dryRun || effect.Hold == nil {
+	if effect.OtherHolds, err = o.db.CountOtherHolds(ctx, organizationID); err != nil || dryRun || effect.Hold == nil {
 		return effect, err
 	}
-	return effect, r.queue.Transact(ctx, func(tx *queue.Tx) error {
+	return effect, o.queue.Transact(ctx, func(tx *queue.Tx) error {
 		if err := keepOrganization(ctx, tx, organizationID); err != nil {
 			return err
 		}
@@ -89,31 +89,31 @@ func keepOrganization(ctx context.Context, tx *queue.Tx, id string) error {
 }
 
 // holdEffect counts what a hold covers or, with onlyByIt, what no other hold covers too.
-func (r *Recovery) holdEffect(ctx context.Context, organizationID string, onlyByIt bool) (effect HoldEffect, err error) {
-	if err := r.db.CheckOrganization(ctx, organizationID); err != nil {
+func (o *Operations) holdEffect(ctx context.Context, organizationID string, onlyByIt bool) (effect HoldEffect, err error) {
+	if err := o.db.CheckOrganization(ctx, organizationID); err != nil {
 		return effect, err
 	}
-	switch hold, err := r.db.GetHold(ctx, organizationID); {
+	switch hold, err := o.db.GetHold(ctx, organizationID); {
 	case err == nil:
 		effect.Hold = new(webhook.Hold(hold))
 	case !store.NoRows(err):
 		return effect, fmt.Errorf("look for a hold: %w", err)
 	}
-	counts, err := r.db.GetHoldEffect(ctx, organizationID, onlyByIt)
+	counts, err := o.db.GetHoldEffect(ctx, organizationID, onlyByIt)
 	effect.Webhooks, effect.Pending, effect.InFlight = counts.Webhooks, counts.Pending, counts.InFlight
 	return effect, err
 }
 
 // Holds lists the holds that are in place, or those over one organization. A page's key
 // is that of [HoldKey].
-func (r *Recovery) Holds(ctx context.Context, organizationID string, page webhook.Page) ([]webhook.Hold, error) {
+func (o *Operations) Holds(ctx context.Context, organizationID string, page webhook.Page) ([]webhook.Hold, error) {
 	if page.After != "" && !strings.HasSuffix(page.After, " ") {
 		return nil, webhook.BadPageToken()
 	}
-	if err := r.db.CheckOrganization(ctx, organizationID); err != nil {
+	if err := o.db.CheckOrganization(ctx, organizationID); err != nil {
 		return nil, err
 	}
-	rows, err := r.db.ListHolds(ctx, store.ListHoldsParams{OrganizationID: organizationID, FromID: page.After, MaxRows: page.Limit})
+	rows, err := o.db.ListHolds(ctx, store.ListHoldsParams{OrganizationID: organizationID, FromID: page.After, MaxRows: page.Limit})
 	return list.Map(rows, func(row store.Hold) webhook.Hold { return webhook.Hold(row) }), err
 }
 
@@ -122,8 +122,8 @@ func (r *Recovery) Holds(ctx context.Context, organizationID string, page webhoo
 func HoldKey(h webhook.Hold) string { return h.OrganizationID + " " }
 
 // OlderNodes counts the running nodes that know no holds.
-func (r *Recovery) OlderNodes(ctx context.Context) (int64, error) {
-	older, err := r.db.CountOlderNodes(ctx)
+func (o *Operations) OlderNodes(ctx context.Context) (int64, error) {
+	older, err := o.db.CountOlderNodes(ctx)
 	if err != nil {
 		return 0, fmt.Errorf("count the older nodes: %w", err)
 	}

@@ -1,4 +1,4 @@
-package store
+package pg
 
 import (
 	"context"
@@ -16,7 +16,7 @@ var errQueued = errors.New("the query is queued for a later trip")
 // A Trip sends several queries in one round trip. They run in the order in which they
 // were added, and each sees the database as it is when its own turn comes.
 //
-// A Trip is a [DBTX], so the queries are the usual generated ones:
+// A Trip is a sqlc's DBTX, so the queries are the usual generated ones:
 //
 //	q := store.New(trip)
 //	trip.Add(func() (err error) { row, err = q.GetWebhook(ctx, id); return err })
@@ -66,7 +66,7 @@ func queryName(sql string) string {
 	return name
 }
 
-// Exec implements [DBTX].
+// Exec implements sqlc's DBTX.
 func (t *Trip) Exec(_ context.Context, sql string, args ...any) (pgconn.CommandTag, error) {
 	if t.results != nil {
 		return t.results.Exec()
@@ -75,7 +75,7 @@ func (t *Trip) Exec(_ context.Context, sql string, args ...any) (pgconn.CommandT
 	return pgconn.CommandTag{}, errQueued
 }
 
-// Query implements [DBTX].
+// Query implements sqlc's DBTX.
 func (t *Trip) Query(_ context.Context, sql string, args ...any) (pgx.Rows, error) {
 	if t.results != nil {
 		return t.results.Query()
@@ -84,7 +84,7 @@ func (t *Trip) Query(_ context.Context, sql string, args ...any) (pgx.Rows, erro
 	return nil, errQueued
 }
 
-// QueryRow implements [DBTX].
+// QueryRow implements sqlc's DBTX.
 func (t *Trip) QueryRow(_ context.Context, sql string, args ...any) pgx.Row {
 	if t.results != nil {
 		return t.results.QueryRow()
