@@ -29,6 +29,7 @@ sql:
     gen:
       go:
         <<: *go
+        query_parameter_limit: 1 # A statement on a pg.Trip takes one value.
         package: queuedb
         out: internal/queue/internal/queuedb
         overrides:
@@ -39,6 +40,7 @@ overrides:
   go:
     rename:
       ids: IDs
+      lease_ids: LeaseIDs
       ticket: LeaseID
       redial_attempt: Attempt
       redial_audit_entry: AuditEntry

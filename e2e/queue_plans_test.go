@@ -43,7 +43,7 @@ func TestTheQueueSearchesEachIndexByItsFirstColumnEvenInATableOfOneRow(t *testin
 func TestIdempotencyKeysAreFoundOnlyByTheirOwnIndex(t *testing.T) {
 	t.Parallel()
 	const name = "FindEventsByKey"
-	plan := genericPlan(t, planningForOneRow(t), name, statementsIn(t, "../internal/store")[name])
+	plan := genericPlan(t, planningForOneRow(t), name, statementsIn(t, queueSQL)[name])
 	expectSequence(t, "scans of events", regexp.MustCompile(`\w+ on events`).FindAllString(plan, -1), "events_by_key on events")
 }
 

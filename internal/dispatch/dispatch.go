@@ -40,7 +40,7 @@ const (
 type Config struct {
 	DB           *store.DB
 	Queue        *queue.Queue
-	Settler      queue.Settler
+	Committer    *queue.Committer
 	Waiters      *queue.Waiters
 	Destinations *destination.Opener
 	Proxy        *egress.Proxy  // That of the destinations. Nil means none.
@@ -156,7 +156,7 @@ func (t *task) after(attempt webhook.Attempt, epoch int32, now time.Time) queue.
 func (d *Dispatcher) settle(ctx context.Context, t queue.Transition) (made bool, err error) {
 	// An attempt that was cut short by a shutdown says nothing about the receiver.
 	for ctx.Err() == nil {
-		if made, err = d.cfg.Settler.Settle(ctx, t); !pg.Unavailable(err) {
+		if made, err = d.cfg.Committer.Settle(ctx, t); !pg.Unavailable(err) {
 			if attempt, decision, ok := t.Attempt(); ok && made {
 				d.cfg.OnAttempt(attempt, decision)
 			}

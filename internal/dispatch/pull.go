@@ -111,7 +111,7 @@ func (d *Dispatcher) peek(ctx context.Context, webhookID string) (queue.Peek, er
 func (d *Dispatcher) takeAny(ctx context.Context, p Pull, peek queue.Peek) ([]PulledMessage, error) {
 	for peek.Available > 0 {
 		// If the caller left during the commit, nobody would know of the lease.
-		pulled, err := d.cfg.Settler.Pull(context.WithoutCancel(ctx), peek, cmp.Or(p.MaxCount, defaultPullCount), cmp.Or(p.Lease, defaultPullLease))
+		pulled, err := d.cfg.Committer.Pull(context.WithoutCancel(ctx), peek, cmp.Or(p.MaxCount, defaultPullCount), cmp.Or(p.Lease, defaultPullLease))
 		if err != nil || pulled.Count == 0 {
 			return nil, err
 		}

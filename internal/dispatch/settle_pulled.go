@@ -145,7 +145,7 @@ func (d *Dispatcher) settleAll(ctx context.Context, transitions []queue.Transiti
 	if len(transitions) == 0 {
 		return nil, nil
 	}
-	if made, err = d.cfg.Settler.SettleAll(ctx, transitions); err != nil {
+	if made, err = d.cfg.Committer.SettleAll(ctx, transitions); err != nil {
 		return nil, fmt.Errorf("settle pulled deliveries: %w", err)
 	}
 	for i, t := range transitions {

@@ -30,3 +30,12 @@ func Distinct[T comparable](values []T) []T {
 		return !repeat
 	})
 }
+
+// Set returns a map in which each of the values is true.
+func Set[T comparable](values []T) map[T]bool {
+	set := make(map[T]bool, len(values))
+	for _, value := range values {
+		set[value] = true
+	}
+	return set
+}

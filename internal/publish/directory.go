@@ -47,7 +47,8 @@ func newRouter(db *store.DB) *router {
 // against the database during the call.
 func (r *router) directories(ctx context.Context, organizationIDs []string, remembered bool) (found map[string]*directory, verified bool, err error) {
 	if remembered {
-		if found = r.recall(organizationIDs); len(found) == len(organizationIDs) {
+		found = r.recall(organizationIDs)
+		if len(found) == len(organizationIDs) {
 			return found, false, nil
 		}
 	}
@@ -77,23 +78,21 @@ func (r *router) lookUpAll(ctx context.Context, lookups [][]string) ([]map[strin
 	known := list.Map(ids, func(id string) int64 { return found[id].revision })
 
 	// The revisions are read first, so no directory is older than its revision says.
-	var (
-		revisions []store.CurrentRevision
-		rows      []subscriber
-	)
 	trip := pg.NewTrip(r.db.Delivery)
 	q := store.New(trip)
-	trip.Add(func() (err error) { revisions, err = q.ListRevisions(ctx, ids); return err })
-	trip.Add(func() (err error) { rows, err = q.ListSubscribers(ctx, ids, known); return err })
+	revisions := pg.Ask(trip, q.ListRevisions, ids)
+	rows := pg.Ask(trip, func(ctx context.Context, ids []string) ([]subscriber, error) {
+		return q.ListSubscribers(ctx, ids, known)
+	}, ids)
 	if err := trip.Send(ctx); err != nil {
 		return nil, err
 	}
 
 	webhooks := make(map[string][]subscriber)
-	for _, row := range rows {
+	for _, row := range rows.Value {
 		webhooks[row.OrganizationID] = append(webhooks[row.OrganizationID], row)
 	}
-	for _, current := range revisions {
+	for _, current := range revisions.Value {
 		if id := current.OrganizationID; current.Revision != found[id].revision {
 			d, bytes := newDirectory(current.Revision, webhooks[id])
 			found[id] = d

@@ -5,8 +5,8 @@ import (
 	"fmt"
 
 	"github.com/redial-webhooks/redial/internal/list"
+	"github.com/redial-webhooks/redial/internal/queue"
 	"github.com/redial-webhooks/redial/internal/store"
-	"github.com/redial-webhooks/redial/internal/store/pg"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -21,7 +21,7 @@ const (
 // oldest first, until there are none. Every node may call it.
 func (p *Publisher) DrainOutbox(ctx context.Context) error {
 	for {
-		rows, err := store.New(p.cfg.DB.Delivery).ListOutbox(ctx, outboxBatchRows, outboxBatchBytes)
+		rows, err := store.New(p.db.Delivery).ListOutbox(ctx, outboxBatchRows, outboxBatchBytes)
 		if err != nil || len(rows) == 0 {
 			return err
 		}
@@ -34,8 +34,8 @@ func (p *Publisher) DrainOutbox(ctx context.Context) error {
 		// However wide the fan-out, a transaction stays as short as any other.
 		for len(publications) > 0 {
 			n := 1
-			for weight := publications[0].weight; n < len(publications) && weight < outboxSliceWeight; n++ {
-				weight += publications[n].weight
+			for weight := publications[0].Weight(); n < len(publications) && weight < outboxSliceWeight; n++ {
+				weight += publications[n].Weight()
 			}
 			if err := p.commitOutbox(ctx, publications[:n]); err != nil {
 				return fmt.Errorf("commit events: %w", err)
@@ -45,35 +45,13 @@ func (p *Publisher) DrainOutbox(ctx context.Context) error {
 	}
 }
 
-func (p *Publisher) commitOutbox(ctx context.Context, publications []*publication) error {
-	answers, err := p.line.Publish(ctx, publications...)
+func (p *Publisher) commitOutbox(ctx context.Context, publications []*queue.Publication) error {
+	answers, err := p.committer.Publish(ctx, publications...)
 	for i, a := range answers {
 		// It passed the function's checks, so its organization or its key has changed since.
-		if event := publications[i].events[0]; a.refusal != nil {
-			p.cfg.Log.ErrorContext(ctx, "refused an event from redial.publish", "organization_id", event.OrganizationID, "type", event.Type, "error", a.refusal)
+		if event := publications[i].Events[0]; a.Refusal != nil {
+			p.log.ErrorContext(ctx, "refused an event from redial.publish", "organization_id", event.OrganizationID, "type", event.Type, "error", a.Refusal)
 		}
 	}
 	return err
-}
-
-// claimOutbox deletes the rows of the outbox that the publications come from, and notes
-// which were still there.
-func (w *eventWriter) claimOutbox(ctx context.Context, trip *pg.Trip) {
-	var ids []int64
-	for _, p := range w.publications {
-		if p.outboxID != 0 {
-			ids = append(ids, p.outboxID)
-		}
-	}
-	if len(ids) == 0 {
-		return
-	}
-	w.outboxIDs = make(map[int64]bool, len(ids))
-	trip.Add(func() error {
-		claimed, err := store.New(trip).ClaimOutbox(ctx, ids)
-		for _, id := range claimed {
-			w.outboxIDs[id] = true
-		}
-		return err
-	})
 }

@@ -1,7 +1,7 @@
 // Package publish takes events in: it checks them, finds the webhooks that they are for,
-// and stores them in the commit that queues their deliveries.
+// and has the queue store them with their deliveries.
 //
-// Start at [Publisher.Publish]. Routing is in route.go, and the storing in writer.go.
+// Start at [Publisher.Publish]. Routing is in route.go.
 package publish
 
 import (
@@ -18,37 +18,21 @@ import (
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
-// Config holds what a [Publisher] works with.
-type Config struct {
-	DB          *store.DB
-	Queue       *queue.Queue
-	Log         *slog.Logger
-	OnPublished func(events int) // Called after each commit. It must not block.
-}
-
 // A Publisher stores events. It is safe for concurrent use.
 type Publisher struct {
-	cfg    Config
-	router *router
-	line   *queue.Line[*publication, answer]
+	db        *store.DB
+	committer *queue.Committer
+	log       *slog.Logger
+	router    *router
 }
 
 // New returns a publisher. A node has one.
-func New(cfg Config) *Publisher {
-	return &Publisher{cfg: cfg, router: newRouter(cfg.DB), line: queue.NewLine(cfg.Queue, func(group []*publication) queue.EventWriter[answer] {
-		return &eventWriter{publications: group, onPublished: cfg.OnPublished}
-	})}
+func New(db *store.DB, committer *queue.Committer, log *slog.Logger) *Publisher {
+	return &Publisher{db: db, committer: committer, log: log, router: newRouter(db)}
 }
-
-// Settler returns the line in which the publisher commits, for the results of attempts to share.
-func (p *Publisher) Settler() queue.Settler { return p.line }
 
 // A Receipt acknowledges an event.
-type Receipt struct {
-	EventID       string
-	DeliveryCount int32
-	Duplicate     bool // The idempotency key was known, and nothing new was stored.
-}
+type Receipt = queue.Receipt
 
 // Publish stores an event and queues its deliveries, and returns once both are
 // committed. An event with no OccurredAt occurred when it is stored.
@@ -105,12 +89,15 @@ func (p *Publisher) publish(ctx context.Context, s submission) ([]Receipt, error
 		if err != nil {
 			return nil, err
 		}
-		answers, err := p.line.Publish(ctx, routed...)
+		answers, err := p.committer.Publish(ctx, routed...)
 		if err != nil {
 			return nil, fmt.Errorf("commit events: %w", err)
 		}
-		if a := answers[0]; !a.stale {
-			return a.receipts, a.refusal
+		switch a := answers[0]; {
+		case a.Refusal != nil:
+			return nil, s.blame(a.Culprit, a.Refusal)
+		case !a.Stale:
+			return a.Receipts, nil
 		}
 	}
 }

@@ -8,33 +8,15 @@ import (
 
 	"github.com/redial-webhooks/redial/internal/expression/filter"
 	"github.com/redial-webhooks/redial/internal/list"
+	"github.com/redial-webhooks/redial/internal/queue"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
 const maxBatchDeliveries = 50_000
 
-// A publication is a submission with the webhooks that its events are for, paused or not.
-// It is not modified once it is routed.
-type publication struct {
-	submission
-	routes     []route // For each event.
-	webhookIDs []string
-	weight     int
-
-	// unverified holds the remembered directories that it was routed by, by organization. The
-	// commit checks that they are current.
-	unverified map[string]*directory
-}
-
-// Weight implements queue.Publication.
-func (p *publication) Weight() int { return p.weight }
-
-// WebhookIDs implements queue.Publication.
-func (p *publication) WebhookIDs() []string { return p.webhookIDs }
-
 // route finds the subscribers of the submissions' events, if allowed by what the node
 // remembers. It holds no lock, so a costly filter delays no other call.
-func (r *router) route(ctx context.Context, remembered bool, submissions ...submission) ([]*publication, error) {
+func (r *router) route(ctx context.Context, remembered bool, submissions ...submission) ([]*queue.Publication, error) {
 	var organizationIDs []string
 	for _, s := range submissions {
 		for _, event := range s.events {
@@ -45,7 +27,7 @@ func (r *router) route(ctx context.Context, remembered bool, submissions ...subm
 	if err != nil {
 		return nil, fmt.Errorf("find subscribers: %w", err)
 	}
-	publications := make([]*publication, len(submissions))
+	publications := make([]*queue.Publication, len(submissions))
 	for i, s := range submissions {
 		publications[i], err = routeBy(ctx, directories, s)
 		switch {
@@ -54,54 +36,50 @@ func (r *router) route(ctx context.Context, remembered bool, submissions ...subm
 		case err != nil:
 			return nil, err
 		case !verified:
-			publications[i].unverified = directories
+			publications[i].Revisions = revisionsOf(directories)
 		}
 	}
 	return publications, nil
 }
 
-func routeBy(ctx context.Context, directories map[string]*directory, s submission) (*publication, error) {
-	p := &publication{submission: s, routes: make([]route, len(s.events))}
+func routeBy(ctx context.Context, directories map[string]*directory, s submission) (*queue.Publication, error) {
+	p, deliveries := &queue.Publication{OutboxID: s.outboxID, Events: make([]queue.RoutedEvent, len(s.events))}, 0
 	for i, event := range s.events {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		p.routes[i] = directories[event.OrganizationID].match(event)
-		for _, sub := range p.routes[i].subscribers {
-			p.webhookIDs = append(p.webhookIDs, sub.ID)
-		}
-		if len(p.webhookIDs) > maxBatchDeliveries {
+		p.Events[i] = directories[event.OrganizationID].match(event)
+		deliveries += len(p.Events[i].Subscribers)
+		if deliveries > maxBatchDeliveries {
 			return nil, webhook.Invalid(fmt.Sprintf("events[%d]", i), "takes the batch past the limit of 50,000 deliveries; publish smaller batches")
 		}
-		p.weight += 1 + (len(event.Data)+len(p.routes[i].verdicts))/4096 + len(p.routes[i].subscribers)
-	}
-	if len(s.events) > 1 {
-		p.webhookIDs = list.Distinct(p.webhookIDs)
 	}
 	return p, nil
 }
 
-// A route is where one event goes, with what must be kept to say why it goes nowhere else.
-type route struct {
-	subscribers []*subscriber // Those whose filters the event passed.
-	version     int64         // The directory's routing version.
-	verdicts    webhook.Verdicts
+func revisionsOf(directories map[string]*directory) map[string]int64 {
+	revisions := make(map[string]int64, len(directories))
+	for id, d := range directories {
+		revisions[id] = d.revision
+	}
+	return revisions
 }
 
 // match finds the webhooks whose subscriptions and filter an event passes.
-func (d *directory) match(event webhook.Event) route {
+func (d *directory) match(event webhook.Event) queue.RoutedEvent {
 	subject := filter.Subject{OrganizationID: event.OrganizationID, Type: event.Type, Data: event.Data}
 	defer subject.Close()
 	subscribers := d.subscribersTo(event.Type)
 	verdicts := make([]webhook.Verdict, len(subscribers))
-	r := route{version: d.routingVersion}
+	routed := queue.RoutedEvent{Event: event, RoutingVersion: d.routingVersion}
 	for i, s := range subscribers {
-		if verdicts[i] = filter.Judge(s.Filter, &subject); verdicts[i].Passed {
-			r.subscribers = append(r.subscribers, s)
+		verdicts[i] = filter.Judge(s.Filter, &subject)
+		if verdicts[i].Passed {
+			routed.Subscribers = append(routed.Subscribers, queue.Subscriber{WebhookID: s.ID, Ordered: s.Ordered})
 		}
 	}
-	r.verdicts = webhook.PackVerdicts(verdicts)
-	return r
+	routed.Verdicts = webhook.PackVerdicts(verdicts)
+	return routed
 }
 
 // subscribersTo returns the webhooks that subscribe to a type, in the order of their ids,

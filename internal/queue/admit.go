@@ -18,7 +18,7 @@ const organizationCap = 256
 // Nothing polls for waiting deliveries. A lane that has some, and is not paused, always
 // has an attempt in flight or a wake-up due, and either of those comes through here. The
 // deliveries of a pull webhook wait for a pull instead.
-func (p *planner) admit(inFlightBefore map[string]int32) {
+func (p *plan) admit(inFlightBefore map[string]int32) {
 	inFlight := make(map[string]int32)
 	for _, l := range p.lanes {
 		inFlight[l.row.OrganizationID] += l.requestsGained()
@@ -26,37 +26,46 @@ func (p *planner) admit(inFlightBefore map[string]int32) {
 	for _, l := range p.lanes {
 		organization := l.row.OrganizationID
 		headroom := organizationCap - inFlightBefore[organization] - inFlight[organization]
-		wanted, before := max(headroom, 1-l.inFlight, 0), l.requestsGained()
-		if l.row.Pull {
-			wanted = p.demand(l)
+		slots, before := l.free, l.requestsGained()
+		if !l.row.Pull {
+			slots = min(slots, max(headroom, 1-l.inFlight, 0))
 		}
-		slots := min(l.bucket.Allows(l.room(), p.now), wanted)
-		admitted, heldBack := p.fill(l, slots)
+		p.fill(l, slots)
 		inFlight[organization] += l.requestsGained() - before
 
-		switch {
-		case admitted < slots && !heldBack && !l.atStart():
-			// The lane counts waiting deliveries that were not found. A node of schema 2,
-			// which knows only one front, has put them in line ahead of the others.
-			l.fronts, l.wakeAt = [classes]place{}, p.now
-			p.wakes = append(p.wakes, l)
-		case l.room() > 0 && l.bucket.Allows(1, p.now) == 0 && l.wakeAt.IsZero():
+		if l.waiting > 0 && l.room() > 0 && l.bucket.Allows(1, p.now) == 0 && l.wakeAt.IsZero() {
 			l.wakeAt = l.bucket.NextAt()
 			p.wakes = append(p.wakes, l)
 		}
 	}
 }
 
-// room returns how many of the lane's waiting deliveries its window has room for.
+// freeSlots returns how many deliveries a lane could admit now.
+func (p *plan) freeSlots(l *lane) int32 {
+	free := l.bucket.Allows(l.room(), p.now)
+	if l.row.Pull {
+		return min(free, p.demand(l))
+	}
+	return free
+}
+
+// room returns how many more deliveries the lane's window has room for.
 func (l *lane) room() int32 {
-	if l.paused() || l.held {
+	switch {
+	case l.paused() || l.held:
+		return 0
+	case l.row.Pull:
+		return max(l.maxInFlight-l.inFlight, 0) // Its consumers set their own pace.
+	}
+	return max(l.window-l.inFlight, 0)
+}
+
+// toRead returns how many of the lane's waiting deliveries admission must read.
+func (l *lane) toRead() int32 {
+	if l.free == 0 {
 		return 0
 	}
-	window := l.window
-	if l.row.Pull {
-		window = l.maxInFlight // Its consumers set their own pace.
-	}
-	return int32(min(int64(max(window-l.inFlight, 0)), l.waiting))
+	return int32(min(int64(l.free+l.lookFurther), l.waiting))
 }
 
 // requestsGained returns what the plan has so far added to the requests that the lane's
@@ -69,9 +78,9 @@ func (l *lane) requestsGained() int32 {
 }
 
 // fill admits up to slots of a lane's candidates, and leaves the others waiting. One event
-// is never in flight twice to one webhook, and a pull's bytes are bounded. HeldBack says
-// whether either kept any out.
-func (p *planner) fill(l *lane, slots int32) (admitted int32, heldBack bool) {
+// is never in flight twice to one webhook, and a pull's bytes are bounded.
+func (p *plan) fill(l *lane, slots int32) {
+	var admitted int32
 	candidates := p.candidates[l.id()]
 	slices.SortFunc(candidates, func(a, b candidate) int { return cmp.Or(cmp.Compare(a.class, b.class), a.compare(b.place)) })
 	// The waiting deliveries that were not read are all behind the last one that was.
@@ -86,9 +95,7 @@ func (p *planner) fill(l *lane, slots int32) (admitted int32, heldBack bool) {
 		switch {
 		case admitted == slots:
 		case c.eventInFlight || slices.Contains(events, c.eventID):
-			heldBack = true
 		case l.row.Pull && !p.give(l, c):
-			heldBack = true
 		default:
 			admitted, events = admitted+1, append(events, c.eventID)
 			l.move(store.Waiting, store.Admitted)
@@ -101,11 +108,10 @@ func (p *planner) fill(l *lane, slots int32) (admitted int32, heldBack bool) {
 	if admitted > 0 {
 		l.bucket = l.bucket.Take(admitted, p.now)
 	}
-	return admitted, heldBack
 }
 
 // setStage writes a candidate once, in the stage in which the commit leaves it.
-func (p *planner) setStage(c candidate, stage store.Stage) {
+func (p *plan) setStage(c candidate, stage store.Stage) {
 	switch c.stored {
 	case "":
 		p.inserts[c.insert].stage = stage

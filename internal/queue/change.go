@@ -3,6 +3,7 @@ package queue
 import (
 	"time"
 
+	"github.com/redial-webhooks/redial/internal/list"
 	"github.com/redial-webhooks/redial/internal/policy"
 	"github.com/redial-webhooks/redial/internal/store"
 	"github.com/redial-webhooks/redial/internal/webhook"
@@ -10,13 +11,14 @@ import (
 
 // changes is what a commit is asked to do. It does them in the order of the fields.
 type changes struct {
-	edits       []edit
-	transitions []Transition
-	additions   []Addition
-	pulls       []pull
+	edits        []edit
+	transitions  []Transition
+	publications []*Publication
+	additions    []Addition // Of events that are already stored.
+	pulls        []pull
 }
 
-// webhookIDs returns the lanes that the changes touch, perhaps with repeats.
+// webhookIDs returns the lanes that the changes touch.
 func (c changes) webhookIDs() []string {
 	ids := make([]string, 0, len(c.edits)+len(c.transitions)+len(c.additions))
 	for _, e := range c.edits {
@@ -25,13 +27,16 @@ func (c changes) webhookIDs() []string {
 	for _, t := range c.transitions {
 		ids = append(ids, t.from.WebhookID)
 	}
+	for _, p := range c.publications {
+		ids = append(ids, p.webhookIDs()...)
+	}
 	for _, a := range c.additions {
 		ids = append(ids, a.WebhookID)
 	}
 	for _, p := range c.pulls {
 		ids = append(ids, p.webhookID)
 	}
-	return ids
+	return list.Distinct(ids)
 }
 
 // An edit changes a lane itself, and not its deliveries.
@@ -101,7 +106,8 @@ func Requeue(d store.Delivery) Transition {
 // AfterAttempt logs an attempt, and ends its delivery or snoozes it until the retry.
 func AfterAttempt(d store.Delivery, attempted policy.Attempted, decision webhook.Decision) Transition {
 	t := Transition{from: d, to: store.Snoozed, decision: decision, attempted: &attempted}
-	if attempted.Final = decision.Status != webhook.Pending; attempted.Final {
+	attempted.Final = decision.Status != webhook.Pending
+	if attempted.Final {
 		t.to = store.Finished
 	}
 	return t

@@ -35,9 +35,7 @@ func (q *Queue) Load(ctx context.Context, lease *Lease) (*Claim, error) {
 }
 
 func (q *Queue) loadClaims(ctx context.Context, leaseIDs []int64) ([]*Claim, error) {
-	rows, err := readPrepared(ctx, q.db.Delivery, func(sql *queuedb.Queries) ([]queuedb.LoadClaimsRow, error) {
-		return sql.LoadClaims(ctx, MaxClaimBytes, leaseIDs)
-	})
+	rows, err := query(ctx, q.db.Delivery, (*queuedb.Queries).LoadClaims, queuedb.LoadClaimsParams{MaxBytes: MaxClaimBytes, LeaseIDs: leaseIDs})
 	claims := make(map[int64]*Claim, len(rows))
 	for _, row := range rows {
 		claims[row.Delivery.LeaseID] = newClaim(row)

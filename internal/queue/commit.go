@@ -2,6 +2,8 @@ package queue
 
 import (
 	"context"
+	"errors"
+	"slices"
 	"strconv"
 	"time"
 
@@ -10,70 +12,95 @@ import (
 	"github.com/redial-webhooks/redial/internal/store/pg"
 )
 
-// A commit makes changes to the queue within a transaction. Its user calls read, write and
-// end, in that order, and may add queries of its own to the trip before each of the first two.
+// A commit makes one set of changes to the queue, within a transaction.
 type commit struct {
-	queue *Queue
-	now   time.Time
-	trip  *pg.Trip
-	sql   *queuedb.Queries // Its queries go on the trip.
+	queue   *Queue
+	now     time.Time
+	changes changes
+	trip    *pg.Trip
+	sql     *queuedb.Queries // Its statements go on the trip.
 
-	snapshot  snapshot
-	made      []bool           // For each transition that was asked for, whether it was made.
-	revisions map[string]int64 // By organization, for those that are publishing.
-	plan      plan
+	plan      *plan
+	made      []bool           // For each of the changes' transitions, whether it was made.
+	revisions map[string]int64 // By organization, for those whose deliveries may be admitted.
+	events    []*RoutedEvent   // The new events.
+	answers   []Answer         // One for each publication.
 	jobs      []jobargs.Job
 	handovers []handover
+	committed bool
 }
 
-func (q *Queue) newCommit(tx pg.BatchSender, now time.Time) *commit {
+func (q *Queue) newCommit(tx pg.BatchSender, now time.Time, ch changes) *commit {
 	trip := pg.NewTrip(tx)
-	return &commit{queue: q, now: now, trip: trip, sql: queuedb.New(trip)}
+	return &commit{queue: q, now: now, changes: ch, trip: trip, sql: queuedb.New(trip)}
 }
 
-// prepare must come before the queue's other statements. A zero lockTimeout means none.
-func (c *commit) prepare(ctx context.Context, lockTimeout time.Duration) {
-	c.trip.Add(func() error { return c.sql.Prepare(ctx, strconv.FormatInt(lockTimeout.Milliseconds(), 10)) })
-}
+// run takes a commit through its three steps. It leaves the last one's statements on the
+// trip, so that the caller can send COMMIT with them. A zero lockTimeout means none.
+func (c *commit) run(ctx context.Context, lockTimeout time.Duration) error {
+	// Lock the lanes, and make the transitions.
+	pg.Tell(c.trip, c.sql.Prepare, strconv.FormatInt(lockTimeout.Milliseconds(), 10))
+	checks := c.askAboutPublications()
+	applied := c.lockAndApply()
+	if err := c.trip.Send(ctx); err != nil {
+		return err
+	}
+	additions := slices.Concat(c.changes.additions, c.accept(checks))
+	c.plan = beginPlan(c.read(applied), c.changes.edits, c.changes.pulls)
 
-// write plans the rest of the changes, and puts the plan on the trip without sending it.
-func (c *commit) write(ctx context.Context, edits []edit, additions []Addition) error {
-	c.plan = makePlan(c.snapshot, edits, additions)
-	c.writeRecords(ctx)
-	if err := c.cancelPausedReplays(ctx); err != nil {
+	// Find the deliveries that can have the free slots. With no backlog, this sends nothing.
+	followUp := c.followUp(applied, additions)
+	if err := c.trip.Send(ctx); err != nil {
 		return err
 	}
-	c.writeDeliveries(ctx)
-	if err := c.writeLanes(ctx); err != nil {
-		return err
-	}
-	c.writePulls(ctx)
-	return c.writeJobs(ctx)
+	c.plan.finish(c.find(followUp), additions)
+
+	// Write the plan.
+	c.writeEvents(checks)
+	c.writeRecords()
+	c.writeDeliveries()
+	c.writePulls()
+	return errors.Join(c.writeLanes(), c.writeJobs())
 }
 
 // end must follow the end of the transaction, whatever became of it. It starts the
 // attempts of the deliveries that were admitted under the leases of this node's jobs.
-func (c *commit) end(committed bool) {
+func (c *commit) end() {
 	for _, h := range c.handovers {
-		if !committed {
+		if !c.committed {
 			h.claim = nil // The commit may have been made and its answer lost, so the job looks.
 		}
 		h.lease.next <- h.claim
 	}
-	if committed {
+	if c.committed {
 		c.queue.inFlight.follow(c.plan.lanes)
 	}
 }
 
-// readPrepared runs one of the queue's queries outside a commit, in one round trip.
-func readPrepared[Row any](ctx context.Context, pool pg.BatchSender, query func(*queuedb.Queries) ([]Row, error)) (rows []Row, err error) {
+// A statement is one of the queue's queries, named as in (*queuedb.Queries).LoadClaims.
+type statement[Params, Row any] = func(*queuedb.Queries, context.Context, Params) ([]Row, error)
+
+// query runs one of the queue's queries outside a commit, in one round trip.
+func query[Params, Row any](ctx context.Context, pool pg.BatchSender, s statement[Params, Row], params Params) ([]Row, error) {
 	trip := pg.NewTrip(pool)
 	sql := queuedb.New(trip)
-	trip.Add(func() error { return sql.Prepare(ctx, "0") })
-	trip.Add(func() (err error) {
-		rows, err = query(sql)
-		return err
-	})
-	err = trip.Send(ctx)
-	return rows, err
+	pg.Tell(trip, sql.Prepare, "0")
+	rows := pg.Ask(trip, func(ctx context.Context, p Params) ([]Row, error) { return s(sql, ctx, p) }, params)
+	err := trip.Send(ctx)
+	return rows.Value, err
+}
+
+// askAbout is [pg.Ask] for a statement that is about n things. If n is 0, nothing is sent.
+func askAbout[Params, Row any](c *commit, n int, s func(context.Context, Params) ([]Row, error), params Params) *pg.Answer[[]Row] {
+	if n == 0 {
+		return new(pg.Answer[[]Row])
+	}
+	return pg.Ask(c.trip, s, params)
+}
+
+// tellAbout is [pg.Tell] for a statement that is about n things. If n is 0, nothing is sent.
+func tellAbout[Params any](c *commit, n int, s func(context.Context, Params) error, params Params) {
+	if n > 0 {
+		pg.Tell(c.trip, s, params)
+	}
 }

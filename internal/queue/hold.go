@@ -8,15 +8,6 @@ import (
 	"github.com/redial-webhooks/redial/internal/queue/internal/queuedb"
 )
 
-// readHeld reads which of the lanes the operator holds. It must follow the locking of the
-// lanes: [Queue.Reopen] then finds whatever a commit has left waiting because of a hold.
-func (c *commit) readHeld(ctx context.Context, webhookIDs []string) {
-	c.trip.Add(func() (err error) {
-		c.snapshot.held, err = c.sql.ListHeldLanes(ctx, webhookIDs)
-		return err
-	})
-}
-
 // hold keeps the lane from admitting anything. Its receiver will get the backlog through
 // the window that a new webhook has.
 func (l *lane) hold() {

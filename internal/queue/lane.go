@@ -18,12 +18,14 @@ type lane struct {
 	row store.Lane // As it was when it was locked.
 
 	limits
-	health   webhook.Health
-	window   int32 // How many slots it has now. It is at most maxInFlight. A pull webhook's lane has 0.
-	inFlight int32
-	held     bool // By the operator. It is no part of the row.
-	waiting  int64
-	pending  int64
+	health      webhook.Health
+	window      int32 // How many slots it has now. It is at most maxInFlight. A pull webhook's lane has 0.
+	inFlight    int32
+	held        bool  // By the operator. It is no part of the row.
+	free        int32 // How many it could admit, once the transitions are made.
+	lookFurther int32 // How many more than that its pulls want read, since some may be passed over.
+	waiting     int64
+	pending     int64
 	// No waiting delivery of a class is ahead of its front. Admission reads from there, and
 	// not through the dead index entries that earlier deliveries leave until a vacuum.
 	fronts [classes]place
@@ -92,8 +94,7 @@ func (l *lane) id() string { return l.row.WebhookID }
 
 func (l *lane) paused() bool { return l.health.Status == webhook.Paused }
 
-// atStart reports whether admission reads the lane's waiting deliveries from the very first.
-func (l *lane) atStart() bool { return l.fronts[live].due.IsZero() && l.fronts[replayed].due.IsZero() }
+func (l *lane) becamePaused() bool { return l.paused() && l.row.Status != webhook.Paused }
 
 func (l *lane) setLimits(maxInFlight int32, rate float64, now time.Time) {
 	l.maxInFlight = maxInFlight
@@ -152,7 +153,8 @@ func (l *lane) tally(a webhook.Attempt) {
 		return
 	}
 	// The lane keeps the later of the two hours, and the other goes to the table.
-	if hour.Count(a.Outcome); hour.Start.After(l.hour.Start) {
+	hour.Count(a.Outcome)
+	if hour.Start.After(l.hour.Start) {
 		l.hour, hour = hour, l.hour
 	}
 	if !hour.Start.IsZero() {

@@ -7,16 +7,19 @@ import (
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
-// A snapshot is what a commit's first trip found, with its lanes locked and its transitions made.
+// A snapshot is what a commit's first step found, with its lanes locked and its transitions made.
 type snapshot struct {
-	now   time.Time
-	lanes []store.Lane // As they were before the transitions. A deleted webhook has none.
-	held  []string     // The lanes that the operator holds.
+	now         time.Time
+	lanes       []store.Lane // As they were before the transitions. A deleted webhook has none.
+	held        []string     // The lanes that the operator holds.
+	transitions []Transition // Those that were made, in order.
+}
 
-	transitions    []Transition // Those that were made, in order.
+// findings are what a commit's second step found.
+type findings struct {
+	transitions    []Transition // Those that followed from the snapshot's.
 	waiting        []candidate  // The first of each lane's waiting deliveries, in order.
 	nextInOrder    []candidate  // The blocked deliveries whose turn has come.
-	pulls          []pull
 	takenKeys      map[laneKey]bool
 	eventsInFlight map[laneKey]bool // Among the additions' events.
 	// inFlight counts the slots that organizations held before the transitions. It may leave
@@ -39,16 +42,21 @@ type candidate struct {
 	insert int         // If it is an addition, its index in the plan's inserts.
 }
 
-// A plan is all that follows from a commit's changes.
+// A plan is all that follows from a commit's changes. Making one does no I/O.
 type plan struct {
-	lanes    []*lane
-	byID     map[string]*lane
-	inserts  []insert
-	advances []advance
-	skips    []Addition // Published while their webhooks are paused.
-	wakes    []*lane    // The lanes that need a job to look at them again, at their wakeAt.
+	now         time.Time
+	transitions []Transition
+	candidates  map[string][]candidate // By webhook. Each is counted as waiting.
+	lanes       []*lane
+	byID        map[string]*lane
+	inserts     []insert
+	advances    []advance
+	skips       []Addition // Published while their webhooks are paused.
+	wakes       []*lane    // The lanes that need a job to look at them again, at their wakeAt.
 
-	pulled     []Pulled         // One for each of the snapshot's pulls.
+	pulls      []pull
+	pullsOf    map[string][]int // By webhook, the indexes of its pulls.
+	pulled     []Pulled         // One for each pull.
 	pullLeases map[string]int64 // The id of the lease of each delivery that a pull is given.
 }
 
@@ -64,10 +72,10 @@ type advance struct {
 	stage store.Stage
 }
 
-// makePlan decides what a commit writes. It does no I/O, and does not modify its arguments.
-func makePlan(s snapshot, edits []edit, additions []Addition) plan {
-	p := planner{now: s.now, candidates: make(map[string][]candidate, len(s.lanes))}
-	p.byID = make(map[string]*lane, len(s.lanes))
+// beginPlan brings the lanes up to date with the edits and the transitions, and works out
+// how many slots each has free.
+func beginPlan(s snapshot, edits []edit, pulls []pull) *plan {
+	p := &plan{now: s.now, byID: make(map[string]*lane, len(s.lanes)), candidates: make(map[string][]candidate, len(s.lanes))}
 	for _, row := range s.lanes {
 		l := newLane(row)
 		p.lanes, p.byID[row.WebhookID] = append(p.lanes, l), l
@@ -85,6 +93,18 @@ func makePlan(s snapshot, edits []edit, additions []Addition) plan {
 			l.hold()
 		}
 	}
+	p.expect(pulls)
+	for _, l := range p.lanes {
+		l.free = p.freeSlots(l)
+	}
+	return p
+}
+
+// finish queues the additions, and gives the free slots to them and to what was found.
+func (p *plan) finish(s findings, additions []Addition) {
+	for _, t := range s.transitions {
+		p.follow(t)
+	}
 	for _, c := range s.waiting {
 		p.candidates[c.webhookID] = append(p.candidates[c.webhookID], c)
 	}
@@ -96,22 +116,12 @@ func makePlan(s snapshot, edits []edit, additions []Addition) plan {
 	}
 	p.inserts = make([]insert, 0, len(additions))
 	p.add(additions, s)
-	p.expect(s.pulls)
 	p.admit(s.inFlight)
-	return p.plan
-}
-
-// A planner is a plan in the making.
-type planner struct {
-	plan
-	now        time.Time
-	candidates map[string][]candidate // By webhook. Each is counted as waiting.
-	pulls      []pull
-	pullsOf    map[string][]int // By webhook, the indexes of its pulls.
 }
 
 // follow brings a lane up to date with a transition.
-func (p *planner) follow(t Transition) {
+func (p *plan) follow(t Transition) {
+	p.transitions = append(p.transitions, t)
 	l := p.byID[t.from.WebhookID]
 	l.move(t.from.Stage, t.to)
 	if t.to == store.Waiting {
@@ -124,7 +134,7 @@ func (p *planner) follow(t Transition) {
 
 // add queues the additions. Only the first unfinished delivery of an ordering key is a
 // candidate, so admission never has to read past blocked ones.
-func (p *planner) add(additions []Addition, s snapshot) {
+func (p *plan) add(additions []Addition, s findings) {
 	takenNow := make(map[laneKey]bool)
 	for _, a := range additions {
 		l, key := p.byID[a.WebhookID], laneKey{a.WebhookID, a.OrderingKey}

@@ -124,27 +124,20 @@ func (w *world) drawTransition(d store.Delivery) (Transition, bool) {
 	return Transition{}, false
 }
 
-// read makes the transitions, and reads no more of the waiting deliveries than the SQL does.
-func (w *world) read(ch changes) snapshot {
-	s := snapshot{now: w.now, lanes: slices.Clone(w.lanes), transitions: ch.transitions, takenKeys: map[laneKey]bool{}, eventsInFlight: map[laneKey]bool{}}
-	freed := make(map[string]int32)
+// plan makes the transitions, and plans with no more of the waiting deliveries than the SQL reads.
+func (w *world) plan(ch changes) *plan {
 	for _, t := range ch.transitions {
 		d := w.find(t.from.ID)
-		if d.Stage == store.Admitted {
-			freed[d.WebhookID]++
-		}
 		d.Stage, d.NextAttemptAt = t.to, new(t.decision.RetryAt)
 	}
-	for _, l := range w.lanes {
-		waiting := list.Map(w.in(l.WebhookID, store.Waiting), w.candidate)
+	p := beginPlan(snapshot{now: w.now, lanes: slices.Clone(w.lanes), transitions: ch.transitions}, ch.edits, nil)
+	s := findings{takenKeys: map[laneKey]bool{}, eventsInFlight: map[laneKey]bool{}}
+	for _, l := range p.lanes {
+		waiting := list.Map(w.in(l.id(), store.Waiting), w.candidate)
 		slices.SortFunc(waiting, inLine)
-		limit := min(l.WindowSize+freed[l.WebhookID], l.MaxInFlight) - l.InFlight + freed[l.WebhookID]
-		if slices.ContainsFunc(ch.edits, func(e edit) bool { return e.webhookID == l.WebhookID }) {
-			limit += initialWindow
-		}
-		s.waiting = append(s.waiting, waiting[:min(len(waiting), int(max(limit, 0)))]...)
+		s.waiting = append(s.waiting, waiting[:l.toRead()]...)
 
-		for _, d := range w.in(l.WebhookID, store.Blocked, store.Waiting, store.Admitted, store.Snoozed) {
+		for _, d := range w.in(l.id(), store.Blocked, store.Waiting, store.Admitted, store.Snoozed) {
 			key := laneKey{d.WebhookID, d.OrderingKey}
 			if d.Stage == store.Blocked && !s.takenKeys[key] {
 				s.nextInOrder = append(s.nextInOrder, w.candidate(d))
@@ -155,11 +148,12 @@ func (w *world) read(ch changes) snapshot {
 			}
 		}
 	}
-	return s
+	p.finish(s, ch.additions)
+	return p
 }
 
 // write applies a plan, and returns the deliveries that it admitted.
-func (w *world) write(p plan) (admitted []*store.Delivery) {
+func (w *world) write(p *plan) (admitted []*store.Delivery) {
 	set := func(d *store.Delivery, stage store.Stage) {
 		if d.Stage = stage; stage == store.Admitted {
 			admitted = append(admitted, d)
@@ -217,7 +211,7 @@ func (w *world) checkLane(l *lane, admitted []*store.Delivery) {
 			w.must(heldBack || inLine(w.candidate(d), c) < 0, "%s overtook %s", d.ID, c.id)
 		}
 	}
-	w.must(heldBack || l.bucket.Allows(l.room(), w.now) == 0, "%d slots were left unused", l.room())
+	w.must(heldBack || len(waiting) == 0 || l.bucket.Allows(l.room(), w.now) == 0, "%d slots were left unused", l.room())
 }
 
 func TestPlansKeepTheRulesOverAnyHistory(t *testing.T) {
@@ -226,13 +220,10 @@ func TestPlansKeepTheRulesOverAnyHistory(t *testing.T) {
 		for range 25 {
 			w.now = w.now.Add(rapid.SampledFrom([]time.Duration{0, time.Millisecond, time.Second, -time.Millisecond}).Draw(t, "time"))
 			ch := w.drawChanges()
-			s := w.read(ch)
-			before := fmt.Sprint(s.lanes, s.waiting, s.nextInOrder, s.takenKeys)
 
-			p := makePlan(s, ch.edits, ch.additions)
+			p := w.plan(ch)
 
-			w.must(fmt.Sprint(s.lanes, s.waiting, s.nextInOrder, s.takenKeys) == before, "the plan changed its snapshot")
-			w.must(reflect.DeepEqual(p, makePlan(s, ch.edits, ch.additions)), "the same snapshot gave another plan")
+			w.must(reflect.DeepEqual(p, w.plan(ch)), "the same tables gave another plan")
 			for _, a := range ch.additions {
 				queued := slices.ContainsFunc(p.inserts, func(i insert) bool { return i.Addition == a })
 				paused := p.byID[a.WebhookID].paused()
@@ -249,7 +240,7 @@ func TestPlansKeepTheRulesOverAnyHistory(t *testing.T) {
 func TestAnOrganizationAtItsCapGetsOneSlotForEachIdleWebhook(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		elsewhere := rapid.Int32Range(organizationCap-20, organizationCap+5).Draw(t, "slots held elsewhere")
-		s := snapshot{inFlight: map[string]int32{"acme": elsewhere}}
+		var s snapshot
 		var additions []Addition
 		for i := range rapid.IntRange(1, 8).Draw(t, "webhooks") {
 			s.lanes = append(s.lanes, store.Lane{WebhookID: fmt.Sprint(i), OrganizationID: "acme", MaxInFlight: 32, WindowSize: initialWindow})
@@ -259,22 +250,13 @@ func TestAnOrganizationAtItsCapGetsOneSlotForEachIdleWebhook(t *testing.T) {
 		}
 
 		total := elsewhere
-		for _, l := range makePlan(s, nil, additions).lanes {
+		p := beginPlan(s, nil, nil)
+		p.finish(findings{inFlight: map[string]int32{"acme": elsewhere}}, additions)
+		for _, l := range p.lanes {
 			if want := max(min(organizationCap-total, initialWindow), 1); l.inFlight != want {
 				t.Fatalf("with %d slots held, a webhook got %d, want %d", total, l.inFlight, want)
 			}
 			total += l.inFlight
 		}
 	})
-}
-
-func TestALaneWhoseWaitingDeliveriesAreNotFoundIsReadAgainFromTheStart(t *testing.T) {
-	now := time.Now()
-	row := store.Lane{WebhookID: "whk_1", MaxInFlight: 32, WindowSize: initialWindow, Waiting: 1, Pending: 1, ReplayFront: now}
-
-	p := makePlan(snapshot{now: now, lanes: []store.Lane{row}}, nil, nil)
-
-	if len(p.wakes) != 1 || !p.lanes[0].atStart() {
-		t.Errorf("got %d wake-ups and fronts %v, want one wake-up and no fronts", len(p.wakes), p.lanes[0].fronts)
-	}
 }

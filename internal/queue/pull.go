@@ -3,7 +3,6 @@ package queue
 import (
 	"context"
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	"github.com/redial-webhooks/redial/internal/list"
@@ -37,11 +36,11 @@ type Pulled struct {
 }
 
 // Pull admits up to count deliveries under a new lease. The peek must show that there are some.
-func (l *Line[P, Answer]) Pull(ctx context.Context, peek Peek, count int32, lease time.Duration) (Pulled, error) {
+func (c *Committer) Pull(ctx context.Context, peek Peek, count int32, lease time.Duration) (Pulled, error) {
 	count = min(count, peek.Available)
 	try := func(reach int32) (Pulled, error) {
 		p := &pull{webhookID: peek.WebhookID, count: count, reach: reach, lease: lease, nonce: rand.Uint64()}
-		reply, err := l.submit(ctx, trackFor(int(reach)), request[P]{pull: p, webhookIDs: []string{p.webhookID}, weight: int(reach)})
+		reply, err := c.submit(ctx, trackFor(int(reach)), request{pull: p, webhookIDs: []string{p.webhookID}, weight: int(reach)})
 		return reply.pulled, err
 	}
 	pulled, err := try(count)
@@ -60,26 +59,20 @@ func (q *Queue) LoadPulled(ctx context.Context, lease PullLease, withData bool) 
 	if withData {
 		maxBytes = MaxPullBytes
 	}
-	rows, err := readPrepared(ctx, q.db.Delivery, func(sql *queuedb.Queries) ([]queuedb.LoadClaimsRow, error) {
-		return sql.LoadClaims(ctx, maxBytes, []int64{lease.ID})
-	})
+	rows, err := query(ctx, q.db.Delivery, (*queuedb.Queries).LoadClaims, queuedb.LoadClaimsParams{MaxBytes: maxBytes, LeaseIDs: []int64{lease.ID}})
 	return list.Map(rows, newClaim), err
 }
 
 // InUse reports whether any delivery is still under a lease.
 func (q *Queue) InUse(ctx context.Context, lease PullLease) (bool, error) {
-	found, err := readPrepared(ctx, q.db.Delivery, func(sql *queuedb.Queries) ([]string, error) {
-		return sql.FindDeliveryUnderLease(ctx, lease.ID)
-	})
+	found, err := query(ctx, q.db.Delivery, (*queuedb.Queries).FindDeliveryUnderLease, lease.ID)
 	return len(found) > 0, err
 }
 
 // LoadLeased returns, by their ids, those of a webhook's deliveries that are admitted. The
 // claims hold only the delivery, and the event's id, type, time and trace.
 func (q *Queue) LoadLeased(ctx context.Context, webhookID string, deliveryIDs []string) (map[string]*Claim, error) {
-	rows, err := readPrepared(ctx, q.db.Delivery, func(sql *queuedb.Queries) ([]queuedb.ListLeasedDeliveriesRow, error) {
-		return sql.ListLeasedDeliveries(ctx, deliveryIDs, webhookID)
-	})
+	rows, err := query(ctx, q.db.Delivery, (*queuedb.Queries).ListLeasedDeliveries, queuedb.ListLeasedDeliveriesParams{IDs: deliveryIDs, WebhookID: webhookID})
 	claims := make(map[string]*Claim, len(rows))
 	for _, row := range rows {
 		claims[row.Delivery.ID] = newClaim(queuedb.LoadClaimsRow{Delivery: row.Delivery, OccurredAt: row.OccurredAt, TraceParent: row.TraceParent})
@@ -104,7 +97,7 @@ func (l *lane) becamePullable() bool {
 }
 
 // expect notes the commit's pulls, before any lane is filled.
-func (p *planner) expect(pulls []pull) {
+func (p *plan) expect(pulls []pull) {
 	if len(pulls) == 0 {
 		return
 	}
@@ -112,11 +105,14 @@ func (p *planner) expect(pulls []pull) {
 	p.pulled, p.pullLeases = make([]Pulled, len(pulls)), make(map[string]int64)
 	for i, asked := range pulls {
 		p.pullsOf[asked.webhookID] = append(p.pullsOf[asked.webhookID], i)
+		if l := p.byID[asked.webhookID]; l != nil {
+			l.lookFurther += asked.reach - asked.count
+		}
 	}
 }
 
 // demand returns how many deliveries the commit's pulls want of a lane.
-func (p *planner) demand(l *lane) (count int32) {
+func (p *plan) demand(l *lane) (count int32) {
 	for _, i := range p.pullsOf[l.id()] {
 		count += p.pulls[i].count
 	}
@@ -125,7 +121,7 @@ func (p *planner) demand(l *lane) (count int32) {
 
 // give puts a candidate under the lease of the first of its lane's pulls that has room for
 // it, and reports whether one has.
-func (p *planner) give(l *lane, c candidate) bool {
+func (p *plan) give(l *lane, c candidate) bool {
 	for _, i := range p.pullsOf[l.id()] {
 		asked, given, bytes := p.pulls[i], &p.pulled[i], c.size+messageBytes
 		if given.Count == asked.count || given.Bytes+bytes > MaxPullBytes {
@@ -141,47 +137,16 @@ func (p *planner) give(l *lane, c candidate) bool {
 	return false
 }
 
-// readSizes takes a trip more to find how large the events are that pulls may be given.
-func (c *commit) readSizes(ctx context.Context) error {
-	if len(c.snapshot.pulls) == 0 {
-		return nil
-	}
-	pulled := make(map[string]bool)
-	for _, p := range c.snapshot.pulls {
-		pulled[p.webhookID] = true
-	}
-	stored := [][]candidate{c.snapshot.waiting, c.snapshot.nextInOrder}
-	wanted := list.Filter(slices.Concat(stored...), func(c candidate) bool { return pulled[c.webhookID] })
-	if len(wanted) == 0 {
-		return nil
-	}
-	c.trip.Add(func() error {
-		rows, err := c.sql.ListEventSizes(ctx, list.Map(wanted, func(c candidate) string { return c.eventID }))
-		sizes := make(map[string]int32, len(rows))
-		for _, row := range rows {
-			sizes[row.ID] = row.Size
-		}
-		for _, candidates := range stored {
-			for i := range candidates {
-				candidates[i].size = int(sizes[candidates[i].eventID])
-			}
-		}
-		return err
-	})
-	return c.trip.Send(ctx)
-}
-
 // writePulls gives each new lease the job that ends it, and tells the calls that wait, on
 // every node, of the lanes that now have something for them.
-func (c *commit) writePulls(ctx context.Context) {
+func (c *commit) writePulls() {
 	for _, given := range c.plan.pulled {
 		if given.Count > 0 {
 			c.jobs = append(c.jobs, given.Lease.job())
 		}
 	}
-	if lanes := list.Filter(c.plan.lanes, (*lane).becamePullable); len(lanes) > 0 {
-		c.trip.Add(func() error { return c.sql.AnnouncePullable(ctx, list.Map(lanes, (*lane).id)) })
-	}
+	lanes := list.Filter(c.plan.lanes, (*lane).becamePullable)
+	tellAbout(c, len(lanes), c.sql.AnnouncePullable, list.Map(lanes, (*lane).id))
 }
 
 // A Peek is what a look at a lane, without its lock, has found.
@@ -203,9 +168,7 @@ func (q *Queue) Peek(ctx context.Context, webhookID string) (Peek, error) {
 }
 
 func peekAt(ctx context.Context, conn pg.BatchSender, webhookIDs []string) ([]Peek, error) {
-	rows, err := readPrepared(ctx, conn, func(sql *queuedb.Queries) ([]queuedb.PeekAtLanesRow, error) {
-		return sql.PeekAtLanes(ctx, webhookIDs)
-	})
+	rows, err := query(ctx, conn, (*queuedb.Queries).PeekAtLanes, webhookIDs)
 	peeks := make(map[string]Peek, len(rows))
 	for _, row := range rows {
 		if row.Held {

@@ -6,9 +6,10 @@
 //
 // A pull webhook's lane admits deliveries only when a consumer asks; see pull.go.
 //
-// Every change is a commit of two round trips. The first locks the lanes and reads, the
-// pure function makePlan decides all that follows, and the second writes. Concurrent
-// publishes and results share commits through a [Line]. Other changes use a [Tx].
+// Every change is a commit of three steps, each one round trip. The first locks the lanes and
+// makes transitions. The second, which only a backlog needs, finds deliveries for the free
+// slots. The third writes the plan that pure functions have made from those two. Concurrent
+// publishes and results share commits through a [Committer]. Other changes use a [Tx].
 //
 // Start at commit.go, and then read plan.go.
 package queue
@@ -16,6 +17,10 @@ package queue
 import (
 	"context"
 	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 
 	"github.com/redial-webhooks/redial/internal/store"
 	"github.com/redial-webhooks/redial/internal/store/group"
@@ -29,8 +34,9 @@ const BatchSize = 256
 // A Queue holds the deliveries of all webhooks. It is safe for concurrent use, and any
 // number of nodes may share its database.
 type Queue struct {
-	db  *store.DB
-	now func() time.Time
+	db   *store.DB
+	now  func() time.Time
+	jobs *river.Client[pgx.Tx] // It only inserts.
 
 	leases   *leasePool
 	claims   group.Runner[int64, *Claim]
@@ -43,6 +49,8 @@ type Queue struct {
 // microseconds that are stored.
 func New(db *store.DB, now func() time.Time) *Queue {
 	q := &Queue{db: db, now: now, leases: newLeasePool(), inFlight: newInFlightCounts()}
+	// Only a wrong setting could make this fail.
+	q.jobs, _ = river.NewClient(riverpgxv5.New(nil), &river.Config{Schema: store.Schema, FetchCooldown: river.FetchCooldownMin})
 	q.claims = group.Runner[int64, *Claim]{Run: q.loadClaims, Blameless: pg.Unavailable, Limit: 512}
 	peekAll := func(ctx context.Context, webhookIDs []string) ([]Peek, error) {
 		return peekAt(ctx, db.Delivery, webhookIDs)

@@ -39,13 +39,13 @@ func (q *Queue) Transact(ctx context.Context, fn func(*Tx) error) error {
 // transact also returns how many of the transitions were made.
 func (q *Queue) transact(ctx context.Context, pool *pgxpool.Pool, fn func(*Tx) error) (made int, err error) {
 	var (
-		c         *commit
-		committed bool
-		unmark    = func() {}
+		c      *commit
+		unmark = func() {}
 	)
 	defer func() {
-		if unmark(); c != nil {
-			c.end(committed)
+		unmark()
+		if c != nil {
+			c.end()
 		}
 	}()
 	err = q.db.TransactOn(ctx, pool, func(raw pgx.Tx) error {
@@ -53,15 +53,15 @@ func (q *Queue) transact(ctx context.Context, pool *pgxpool.Pool, fn func(*Tx) e
 		if err := fn(tx); err != nil {
 			return err
 		}
-		ch := tx.changes
-		unmark = q.busy.mark(trackFor(len(ch.transitions)+len(ch.additions)), list.Distinct(ch.webhookIDs()), afterSlowWork)
-		c = q.newCommit(raw, tx.Now)
-		c.jobs = tx.jobs
-		c.prepare(ctx, 0)
-		if err := c.read(ctx, ch); err != nil {
-			return err
+		for _, job := range tx.jobs {
+			if _, err := q.jobs.InsertTx(ctx, raw, job, nil); err != nil {
+				return fmt.Errorf("insert a %s job: %w", job.Kind(), err)
+			}
 		}
-		if err := c.write(ctx, ch.edits, ch.additions); err != nil {
+		ch := tx.changes
+		unmark = q.busy.mark(trackFor(len(ch.transitions)+len(ch.additions)), ch.webhookIDs(), afterSlowWork)
+		c = q.newCommit(raw, tx.Now, ch)
+		if err := c.run(ctx, 0); err != nil {
 			return err
 		}
 		return c.trip.Send(ctx)
@@ -69,8 +69,8 @@ func (q *Queue) transact(ctx context.Context, pool *pgxpool.Pool, fn func(*Tx) e
 	if err != nil {
 		return 0, err
 	}
-	committed = true
-	return len(c.snapshot.transitions), nil
+	c.committed = true
+	return len(c.plan.transitions), nil
 }
 
 // Lock locks the lanes of those of the webhooks that exist. To rule out deadlocks, a
@@ -170,7 +170,8 @@ func (q *Queue) ApplyToAll(ctx context.Context, transition func(store.Delivery) 
 			tx.Apply(list.Map(found, transition)...)
 			return nil
 		})
-		if total += made; err != nil {
+		total += made
+		if err != nil {
 			return total, err
 		}
 	}

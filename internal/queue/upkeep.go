@@ -32,9 +32,7 @@ func (q *Queue) Wake(ctx context.Context, job jobargs.Wake) (snooze time.Duratio
 
 // Unblock lets the blocked deliveries of a webhook that is no longer ordered wait for slots.
 func (q *Queue) Unblock(ctx context.Context, webhookID string) error {
-	_, err := q.ApplyToAll(ctx, Requeue, q.finder(ctx, func(sql *queuedb.Queries) ([]queuedb.Delivery, error) {
-		return sql.ListNeedlesslyBlocked(ctx, webhookID, BatchSize)
-	}))
+	_, err := q.ApplyToAll(ctx, Requeue, finder(ctx, q, (*queuedb.Queries).ListNeedlesslyBlocked, queuedb.ListNeedlesslyBlockedParams{WebhookID: webhookID, MaxRows: BatchSize}))
 	return err
 }
 
@@ -68,14 +66,9 @@ func (q *Queue) ExpireWaiting(ctx context.Context) error {
 	}
 	for _, row := range rows {
 		webhookID, expire := row.WebhookID, Ending(webhook.Failed, webhook.EndExpired)
-		_, err := q.ApplyToAll(ctx, expire, q.finder(ctx, func(sql *queuedb.Queries) ([]queuedb.Delivery, error) {
-			before := webhook.DeliveryID.Floor(now.Add(-row.Retention))
-			return sql.ListQueuedBefore(ctx, queuedb.ListQueuedBeforeParams{WebhookID: webhookID, Before: before, MaxRows: BatchSize})
-		}))
+		_, err := q.ApplyToAll(ctx, expire, finder(ctx, q, (*queuedb.Queries).ListQueuedBefore, queuedb.ListQueuedBeforeParams{WebhookID: webhookID, Before: webhook.DeliveryID.Floor(now.Add(-row.Retention)), MaxRows: BatchSize}))
 		if maxAge := policy.Resolve(row.Policy.Name, row.Policy.Definition).MaxEventAge; err == nil && maxAge > 0 {
-			_, err = q.ApplyToAll(ctx, expire, q.finder(ctx, func(sql *queuedb.Queries) ([]queuedb.Delivery, error) {
-				return sql.ListRetriesOfOldEvents(ctx, queuedb.ListRetriesOfOldEventsParams{WebhookID: webhookID, OccurredBefore: now.Add(-maxAge), MaxRows: BatchSize})
-			}))
+			_, err = q.ApplyToAll(ctx, expire, finder(ctx, q, (*queuedb.Queries).ListRetriesOfOldEvents, queuedb.ListRetriesOfOldEventsParams{WebhookID: webhookID, OccurredBefore: now.Add(-maxAge), MaxRows: BatchSize}))
 		}
 		if err != nil {
 			return fmt.Errorf("expire the deliveries of webhook %s: %w", webhookID, err)
@@ -85,9 +78,9 @@ func (q *Queue) ExpireWaiting(ctx context.Context) error {
 }
 
 // finder turns one of the queue's queries into a search for [Queue.ApplyToAll].
-func (q *Queue) finder(ctx context.Context, query func(*queuedb.Queries) ([]queuedb.Delivery, error)) func() ([]store.Delivery, error) {
+func finder[Params any](ctx context.Context, q *Queue, s statement[Params, queuedb.Delivery], params Params) func() ([]store.Delivery, error) {
 	return func() ([]store.Delivery, error) {
-		rows, err := readPrepared(ctx, q.db.General, query)
+		rows, err := query(ctx, q.db.General, s, params)
 		return deliveries(rows), err
 	}
 }

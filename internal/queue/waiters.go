@@ -122,9 +122,7 @@ func (w *Waiters) Watch(ctx context.Context) (err error) {
 
 func (w *Waiters) look(ctx context.Context, conn pg.BatchSender) error {
 	// Nearly all the lanes are empty, and this finds that out with a fraction of a peek's work.
-	webhookIDs, err := readPrepared(ctx, conn, func(sql *queuedb.Queries) ([]string, error) {
-		return sql.ListLanesWithNews(ctx, w.webhookIDs())
-	})
+	webhookIDs, err := query(ctx, conn, (*queuedb.Queries).ListLanesWithNews, w.webhookIDs())
 	var peeks []Peek
 	if err == nil && len(webhookIDs) > 0 {
 		peeks, err = peekAt(ctx, conn, webhookIDs)

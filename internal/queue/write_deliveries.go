@@ -1,13 +1,13 @@
 package queue
 
 import (
-	"context"
 	"slices"
 
 	"github.com/redial-webhooks/redial/internal/list"
 	"github.com/redial-webhooks/redial/internal/queue/internal/queuedb"
 	"github.com/redial-webhooks/redial/internal/queue/jobargs"
 	"github.com/redial-webhooks/redial/internal/store"
+	"github.com/redial-webhooks/redial/internal/store/pg"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -19,7 +19,7 @@ type handover struct {
 
 // writeDeliveries writes the plan's inserts and advances, and finds each admitted
 // delivery a lease: its pull's, or that of an idle job on this node, or else a new job's.
-func (c *commit) writeDeliveries(ctx context.Context) {
+func (c *commit) writeDeliveries() {
 	var newLeaseIDs []int64
 	leaseFor := func(id string, stage store.Stage, claim func(leaseID int64) *Claim) int64 {
 		if pullLeaseID, pulled := c.plan.pullLeases[id]; pulled || stage != store.Admitted {
@@ -39,7 +39,7 @@ func (c *commit) writeDeliveries(ctx context.Context) {
 			Stage:   list.Map(advances, func(a advance) string { return string(a.stage) }),
 			LeaseID: list.Map(advances, func(a advance) int64 { return leaseFor(a.id, a.stage, func(int64) *Claim { return nil }) }),
 		}
-		c.trip.Add(func() error { return c.sql.AdvanceDeliveries(ctx, p) })
+		pg.Tell(c.trip, c.sql.AdvanceDeliveries, p)
 	}
 	if inserts := c.plan.inserts; len(inserts) > 0 {
 		p := queuedb.InsertDeliveriesParams{
@@ -56,7 +56,7 @@ func (c *commit) writeDeliveries(ctx context.Context) {
 				return leaseFor(i.ID, i.stage, func(leaseID int64) *Claim { return c.claimOf(i.Addition, leaseID) })
 			}),
 		}
-		c.trip.Add(func() error { return c.sql.InsertDeliveries(ctx, p) })
+		pg.Tell(c.trip, c.sql.InsertDeliveries, p)
 	}
 
 	// A new job gets a full set of leases, so that later commits find idle ones.

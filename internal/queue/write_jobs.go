@@ -1,18 +1,18 @@
 package queue
 
 import (
-	"context"
 	"crypto/rand"
 	"encoding/json"
 
 	"github.com/redial-webhooks/redial/internal/list"
 	"github.com/redial-webhooks/redial/internal/queue/internal/queuedb"
 	"github.com/redial-webhooks/redial/internal/queue/jobargs"
+	"github.com/redial-webhooks/redial/internal/store/pg"
 )
 
 // writeJobs inserts the commit's jobs. Notices are among them, so each change of health
 // is told once, and none is lost.
-func (c *commit) writeJobs(ctx context.Context) error {
+func (c *commit) writeJobs() error {
 	for _, l := range c.plan.wakes {
 		c.jobs = append(c.jobs, jobargs.Wake{WebhookID: l.id(), At: l.wakeAt})
 	}
@@ -43,9 +43,9 @@ func (c *commit) writeJobs(ctx context.Context) error {
 			urgent = append(urgent, queue)
 		}
 	}
-	c.trip.Add(func() error { return c.sql.InsertJobs(ctx, p) })
+	pg.Tell(c.trip, c.sql.InsertJobs, p)
 	if len(urgent) > 0 {
-		c.trip.Add(func() error { return c.sql.AnnounceJobs(ctx, list.Distinct(urgent)) })
+		pg.Tell(c.trip, c.sql.AnnounceJobs, list.Distinct(urgent))
 	}
 	return nil
 }

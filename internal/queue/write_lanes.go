@@ -1,17 +1,17 @@
 package queue
 
 import (
-	"context"
 	"encoding/json"
 	"reflect"
 	"time"
 
 	"github.com/redial-webhooks/redial/internal/list"
 	"github.com/redial-webhooks/redial/internal/queue/internal/queuedb"
+	"github.com/redial-webhooks/redial/internal/store/pg"
 )
 
 // writeLanes saves the lanes. Limits and health seldom change, and are written only if they have.
-func (c *commit) writeLanes(ctx context.Context) error {
+func (c *commit) writeLanes() error {
 	lanes := c.plan.lanes
 	if len(lanes) == 0 {
 		return nil
@@ -32,17 +32,17 @@ func (c *commit) writeLanes(ctx context.Context) error {
 		HourDurationMs: list.Map(lanes, func(l *lane) int64 { return l.hour.DurationMs }),
 		LastSuccessAt:  list.Map(lanes, func(l *lane) time.Time { return l.health.LastSuccessAt }),
 	}
-	c.trip.Add(func() error { return c.sql.SaveLanes(ctx, p) })
-	c.writePastHours(ctx)
-	c.writeLimits(ctx, list.Filter(lanes, func(l *lane) bool { return l.limits != limitsOf(l.row) }))
-	return c.writeHealth(ctx, list.Filter(lanes, func(l *lane) bool {
+	pg.Tell(c.trip, c.sql.SaveLanes, p)
+	c.writePastHours()
+	c.writeLimits(list.Filter(lanes, func(l *lane) bool { return l.limits != limitsOf(l.row) }))
+	return c.writeHealth(list.Filter(lanes, func(l *lane) bool {
 		before := l.row.Health()
 		before.LastSuccessAt = l.health.LastSuccessAt // It is saved with the counts.
 		return !reflect.DeepEqual(before, l.health)
 	}))
 }
 
-func (c *commit) writePastHours(ctx context.Context) {
+func (c *commit) writePastHours() {
 	var p queuedb.AddToHoursParams
 	for _, l := range c.plan.lanes {
 		for _, hour := range l.pastHours {
@@ -54,11 +54,11 @@ func (c *commit) writePastHours(ctx context.Context) {
 		}
 	}
 	if len(p.Start) > 0 {
-		c.trip.Add(func() error { return c.sql.AddToHours(ctx, p) })
+		pg.Tell(c.trip, c.sql.AddToHours, p)
 	}
 }
 
-func (c *commit) writeLimits(ctx context.Context, lanes []*lane) {
+func (c *commit) writeLimits(lanes []*lane) {
 	if len(lanes) == 0 {
 		return
 	}
@@ -70,10 +70,10 @@ func (c *commit) writeLimits(ctx context.Context, lanes []*lane) {
 		RefilledAt:  list.Map(lanes, func(l *lane) time.Time { return l.bucket.At }),
 		WakeAt:      list.Map(lanes, func(l *lane) time.Time { return l.wakeAt }),
 	}
-	c.trip.Add(func() error { return c.sql.SaveLaneLimits(ctx, p) })
+	pg.Tell(c.trip, c.sql.SaveLaneLimits, p)
 }
 
-func (c *commit) writeHealth(ctx context.Context, lanes []*lane) error {
+func (c *commit) writeHealth(lanes []*lane) error {
 	if len(lanes) == 0 {
 		return nil
 	}
@@ -97,6 +97,6 @@ func (c *commit) writeHealth(ctx context.Context, lanes []*lane) error {
 		p.LastStatusCode = append(p.LastStatusCode, h.Streak.StatusCode)
 		p.Notices = append(p.Notices, notices)
 	}
-	c.trip.Add(func() error { return c.sql.SaveLaneHealth(ctx, p) })
+	pg.Tell(c.trip, c.sql.SaveLaneHealth, p)
 	return nil
 }

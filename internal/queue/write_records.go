@@ -1,38 +1,36 @@
 package queue
 
 import (
-	"context"
 	"encoding/json"
 	"time"
 
 	"github.com/redial-webhooks/redial/internal/list"
 	"github.com/redial-webhooks/redial/internal/queue/internal/queuedb"
-	"github.com/redial-webhooks/redial/internal/queue/jobargs"
+	"github.com/redial-webhooks/redial/internal/store/pg"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
 // writeRecords writes what the commit adds to the history: attempts, skips and replays' counts.
-func (c *commit) writeRecords(ctx context.Context) {
+func (c *commit) writeRecords() {
 	var attempts []*webhook.Attempt
-	for _, t := range c.snapshot.transitions {
+	for _, t := range c.plan.transitions {
 		if t.attempted != nil {
 			attempts = append(attempts, &t.attempted.Attempt)
 		}
 	}
 	if len(attempts) > 0 {
 		p := attemptRows(attempts)
-		c.trip.Add(func() error { return c.sql.InsertAttempts(ctx, p) })
+		pg.Tell(c.trip, c.sql.InsertAttempts, p)
 	}
-	if eventIDs, webhookIDs := pairsOf(list.Filter(c.snapshot.transitions, Transition.makesUp)); len(eventIDs) > 0 {
-		c.trip.Add(func() error { return c.sql.ClearOutstanding(ctx, eventIDs, webhookIDs) })
-	}
+	madeUp := pairsOf(list.Filter(c.plan.transitions, Transition.makesUp))
+	tellAbout(c, len(madeUp.EventID), c.sql.ClearOutstanding, queuedb.ClearOutstandingParams(madeUp))
 	if skips := c.plan.skips; len(skips) > 0 {
 		eventIDs := list.Map(skips, func(a Addition) string { return a.Event.ID })
 		webhookIDs := list.Map(skips, func(a Addition) string { return a.WebhookID })
-		c.trip.Add(func() error { return c.sql.InsertSkips(ctx, eventIDs, webhookIDs) })
+		pg.Tell(c.trip, c.sql.InsertSkips, queuedb.InsertSkipsParams{EventID: eventIDs, WebhookID: webhookIDs})
 	}
-	for _, tally := range tallyReplays(c.snapshot.transitions) {
-		c.trip.Add(func() error { return c.sql.TallyReplay(ctx, tally) })
+	for _, tally := range tallyReplays(c.plan.transitions) {
+		pg.Tell(c.trip, c.sql.TallyReplay, tally)
 	}
 }
 
@@ -87,21 +85,4 @@ func tallyReplays(transitions []Transition) map[string]queuedb.TallyReplayParams
 		tallies[tally.ID] = tally
 	}
 	return tallies
-}
-
-// cancelPausedReplays cancels the replays of the lanes that this commit pauses, which takes
-// a trip more. They may have too many deliveries to end under the lock, so jobs do that.
-func (c *commit) cancelPausedReplays(ctx context.Context) error {
-	paused := list.Filter(c.plan.lanes, func(l *lane) bool { return l.paused() && l.row.Status != webhook.Paused })
-	if len(paused) == 0 {
-		return nil
-	}
-	c.trip.Add(func() error {
-		replayIDs, err := c.sql.CancelReplays(ctx, list.Map(paused, (*lane).id))
-		for _, id := range replayIDs {
-			c.jobs = append(c.jobs, jobargs.Replay{ReplayID: id})
-		}
-		return err
-	})
-	return c.trip.Send(ctx)
 }

@@ -12,15 +12,14 @@ import (
 
 const day = 24 * time.Hour
 
-// holdOrganization returns a webhook's organization, and keeps it from being deleted. The
+// pinOrganization returns a webhook's organization, and keeps it from being deleted. The
 // quota's foreign key would take that lock after the lane's, and deadlock with a deletion.
-func holdOrganization(ctx context.Context, tx *queue.Tx, webhookID string) (store.Organization, error) {
+func pinOrganization(ctx context.Context, tx *queue.Tx, webhookID string) (store.Organization, error) {
 	org, err := tx.GetWebhookOrganization(ctx, webhookID)
 	if err != nil {
 		return org, store.OrNotFound(err, "webhook", webhookID)
 	}
-	_, err = tx.PinOrganizations(ctx, []string{org.ID}) // If it is gone by now, so is the lane.
-	return org, err
+	return org, tx.PinOrganization(ctx, org.ID) // If it is gone by now, so is the lane.
 }
 
 // spendQuota counts a replay. A refusal rolls the count back with the transaction.

@@ -47,7 +47,7 @@ func (r *Recovery) recoverOnce(ctx context.Context, res *resumption, dryRun bool
 	}
 	defer leave()
 	err = r.queue.Transact(ctx, func(tx *queue.Tx) error {
-		org, err := holdOrganization(ctx, tx, res.webhookID)
+		org, err := pinOrganization(ctx, tx, res.webhookID)
 		if err != nil {
 			return err
 		}

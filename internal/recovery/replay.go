@@ -56,7 +56,7 @@ func (r *Recovery) RequestReplay(ctx context.Context, req ReplayRequest) error {
 		if err != nil {
 			return err
 		}
-		org, err := holdOrganization(ctx, tx, req.WebhookID)
+		org, err := pinOrganization(ctx, tx, req.WebhookID)
 		if err != nil {
 			return err
 		}

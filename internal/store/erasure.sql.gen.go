@@ -47,7 +47,7 @@ DELETE FROM redial.outbox
 WHERE id = ANY(ARRAY(SELECT x.id FROM redial.outbox x WHERE x.tags @> ARRAY[$1::text] AND x.organization_id = $2 ORDER BY x.id FOR UPDATE))
 `
 
-// Locks rows in the order that ClaimOutbox does.
+// Locks rows in the order that TakeFromOutbox does.
 func (q *Queries) DeleteTaggedFromOutbox(ctx context.Context, tag string, organizationID string) (int64, error) {
 	result, err := q.db.Exec(ctx, deleteTaggedFromOutbox, tag, organizationID)
 	if err != nil {

@@ -10,67 +10,6 @@ import (
 	"time"
 )
 
-const findEventsByKey = `-- name: FindEventsByKey :many
-SELECT e.id, e.organization_id, e.idempotency_key, e.type, e.withdrawn, sha256(e.data) AS digest,
-       (SELECT count(*) FILTER (WHERE d.trigger = 'publish') FROM redial.deliveries d WHERE d.event_id = e.id)::integer AS delivery_count,
-       (e.created_at >= $1::timestamptz - o.retention
-            OR redial.deliveries_ended_at(e.id) >= $1::timestamptz - o.retention)::boolean AS kept
-FROM (SELECT DISTINCT unnest($2::text[]) AS organization_id, unnest($3::text[]) AS idempotency_key) v,
-LATERAL (
-    SELECT id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, trace_parent, withdrawn, created_at, kept_from, skips_recorded, routing_version, filter_verdicts, erased FROM redial.events k
-    WHERE k.idempotency_key <> '' AND k.idempotency_key = v.idempotency_key AND k.organization_id = v.organization_id
-    LIMIT 1
-) e,
-LATERAL (SELECT org.retention FROM redial.organizations org WHERE org.id = e.organization_id LIMIT 1) o
-`
-
-type FindEventsByKeyParams struct {
-	Now            time.Time
-	OrganizationID []string
-	IdempotencyKey []string
-}
-
-type FindEventsByKeyRow struct {
-	ID             string
-	OrganizationID string
-	IdempotencyKey string
-	Type           string
-	Withdrawn      bool
-	Digest         []byte
-	DeliveryCount  int32
-	Kept           bool
-}
-
-// LIMIT keeps these lookups for each key, however small the tables were when planned.
-func (q *Queries) FindEventsByKey(ctx context.Context, arg FindEventsByKeyParams) ([]FindEventsByKeyRow, error) {
-	rows, err := q.db.Query(ctx, findEventsByKey, arg.Now, arg.OrganizationID, arg.IdempotencyKey)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []FindEventsByKeyRow
-	for rows.Next() {
-		var i FindEventsByKeyRow
-		if err := rows.Scan(
-			&i.ID,
-			&i.OrganizationID,
-			&i.IdempotencyKey,
-			&i.Type,
-			&i.Withdrawn,
-			&i.Digest,
-			&i.DeliveryCount,
-			&i.Kept,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const getEvent = `-- name: GetEvent :one
 SELECT e.id, e.organization_id, e.type, e.occurred_at, e.data, e.tags, e.idempotency_key, e.ordering_key, e.trace_parent, e.withdrawn, e.created_at, e.kept_from, e.skips_recorded, e.routing_version, e.filter_verdicts, e.erased, o.retention
 FROM redial.events e JOIN redial.organizations o ON o.id = e.organization_id
@@ -119,60 +58,6 @@ func (q *Queries) GetEventData(ctx context.Context, id string) ([]byte, error) {
 	return data, err
 }
 
-const insertEvents = `-- name: InsertEvents :exec
-INSERT INTO redial.events (id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, trace_parent, created_at, kept_from,
-                           skips_recorded, routing_version, filter_verdicts)
-SELECT v.id, v.organization_id, v.type, v.occurred_at, v.data, ARRAY(SELECT jsonb_array_elements_text(v.tags)),
-       v.idempotency_key, v.ordering_key, v.trace_parent, $1::timestamptz, $1::timestamptz, true, v.routing_version, v.filter_verdicts
-FROM (
-    SELECT unnest($2::text[]) AS id,
-           unnest($3::text[]) AS organization_id,
-           unnest($4::text[]) AS type,
-           unnest($5::timestamptz[]) AS occurred_at,
-           unnest($6::bytea[]) AS data,
-           unnest($7::jsonb[]) AS tags,
-           unnest($8::text[]) AS idempotency_key,
-           unnest($9::text[]) AS ordering_key,
-           unnest($10::text[]) AS trace_parent,
-           unnest($11::bigint[]) AS routing_version,
-           unnest($12::bytea[]) AS filter_verdicts
-) v
-`
-
-type InsertEventsParams struct {
-	Now            time.Time
-	ID             []string
-	OrganizationID []string
-	Type           []string
-	OccurredAt     []time.Time
-	Data           [][]byte
-	Tags           [][]byte
-	IdempotencyKey []string
-	OrderingKey    []string
-	TraceParent    []string
-	RoutingVersion []int64
-	FilterVerdicts [][]byte
-}
-
-// Arrays cannot be ragged, so each event's tags come as a JSON array, or as NULL if it has none.
-func (q *Queries) InsertEvents(ctx context.Context, arg InsertEventsParams) error {
-	_, err := q.db.Exec(ctx, insertEvents,
-		arg.Now,
-		arg.ID,
-		arg.OrganizationID,
-		arg.Type,
-		arg.OccurredAt,
-		arg.Data,
-		arg.Tags,
-		arg.IdempotencyKey,
-		arg.OrderingKey,
-		arg.TraceParent,
-		arg.RoutingVersion,
-		arg.FilterVerdicts,
-	)
-	return err
-}
-
 const pinEvents = `-- name: PinEvents :many
 SELECT id, type, withdrawn, erased FROM redial.events WHERE id = ANY($1::text[]) FOR KEY SHARE
 `
@@ -208,13 +93,4 @@ func (q *Queries) PinEvents(ctx context.Context, ids []string) ([]PinEventsRow, 
 		return nil, err
 	}
 	return items, nil
-}
-
-const releaseKeys = `-- name: ReleaseKeys :exec
-UPDATE redial.events SET idempotency_key = '' WHERE id = ANY($1::text[])
-`
-
-func (q *Queries) ReleaseKeys(ctx context.Context, ids []string) error {
-	_, err := q.db.Exec(ctx, releaseKeys, ids)
-	return err
 }

@@ -177,38 +177,14 @@ func (q *Queries) MarkOrganizationDeleted(ctx context.Context, id string) (int64
 	return result.RowsAffected(), nil
 }
 
-const pinOrganizations = `-- name: PinOrganizations :many
-SELECT o.id, (SELECT r.revision FROM redial.current_revisions r WHERE r.organization_id = o.id) AS revision
-FROM redial.organizations o
-WHERE o.id = ANY($1::text[]) AND NOT o.deleted
-FOR KEY SHARE
+const pinOrganization = `-- name: PinOrganization :exec
+SELECT FROM redial.organizations WHERE id = $1 AND NOT deleted FOR KEY SHARE
 `
 
-type PinOrganizationsRow struct {
-	ID       string
-	Revision int64
-}
-
-// Keeps organizations from being deleted until the transaction ends, so that an
-// erasure misses nothing that the transaction writes.
-func (q *Queries) PinOrganizations(ctx context.Context, ids []string) ([]PinOrganizationsRow, error) {
-	rows, err := q.db.Query(ctx, pinOrganizations, ids)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []PinOrganizationsRow
-	for rows.Next() {
-		var i PinOrganizationsRow
-		if err := rows.Scan(&i.ID, &i.Revision); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
+// Keeps an organization from being deleted until the transaction ends.
+func (q *Queries) PinOrganization(ctx context.Context, id string) error {
+	_, err := q.db.Exec(ctx, pinOrganization, id)
+	return err
 }
 
 const updateOrganization = `-- name: UpdateOrganization :exec

@@ -9,34 +9,6 @@ import (
 	"context"
 )
 
-const claimOutbox = `-- name: ClaimOutbox :many
-DELETE FROM redial.outbox
-WHERE id = ANY(ARRAY(SELECT x.id FROM redial.outbox x WHERE x.id = ANY($1::bigint[]) ORDER BY x.id FOR UPDATE))
-RETURNING id
-`
-
-// A node that has read the same rows waits here, and then gets only those that are
-// left. So each event is published once, and after those before it.
-func (q *Queries) ClaimOutbox(ctx context.Context, ids []int64) ([]int64, error) {
-	rows, err := q.db.Query(ctx, claimOutbox, ids)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []int64
-	for rows.Next() {
-		var id int64
-		if err := rows.Scan(&id); err != nil {
-			return nil, err
-		}
-		items = append(items, id)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const listOutbox = `-- name: ListOutbox :many
 SELECT id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, queued_at FROM redial.outbox
 WHERE id = ANY(ARRAY(

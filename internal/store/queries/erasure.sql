@@ -12,7 +12,7 @@ SELECT ((SELECT count(*) FROM redial.events e WHERE e.tags @> ARRAY[@tag::text] 
       + (SELECT count(*) FROM redial.outbox x WHERE x.tags @> ARRAY[@tag::text] AND x.organization_id = @organization_id))::bigint;
 
 -- name: DeleteTaggedFromOutbox :execrows
--- Locks rows in the order that ClaimOutbox does.
+-- Locks rows in the order that TakeFromOutbox does.
 DELETE FROM redial.outbox
 WHERE id = ANY(ARRAY(SELECT x.id FROM redial.outbox x WHERE x.tags @> ARRAY[@tag::text] AND x.organization_id = @organization_id ORDER BY x.id FOR UPDATE));
 

@@ -22,13 +22,9 @@ LIMIT @max_rows;
 -- Publishing does not wait for this lock.
 SELECT * FROM redial.organizations WHERE id = @id AND NOT deleted FOR NO KEY UPDATE;
 
--- name: PinOrganizations :many
--- Keeps organizations from being deleted until the transaction ends, so that an
--- erasure misses nothing that the transaction writes.
-SELECT o.id, (SELECT r.revision FROM redial.current_revisions r WHERE r.organization_id = o.id) AS revision
-FROM redial.organizations o
-WHERE o.id = ANY(@ids::text[]) AND NOT o.deleted
-FOR KEY SHARE;
+-- name: PinOrganization :exec
+-- Keeps an organization from being deleted until the transaction ends.
+SELECT FROM redial.organizations WHERE id = @id AND NOT deleted FOR KEY SHARE;
 
 -- name: UpdateOrganization :exec
 UPDATE redial.organizations

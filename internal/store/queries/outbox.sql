@@ -10,10 +10,3 @@ WHERE id = ANY(ARRAY(
     WHERE coalesce(sized.bytes_before, 0) <= @max_bytes::bigint
 ))
 ORDER BY id;
-
--- name: ClaimOutbox :many
--- A node that has read the same rows waits here, and then gets only those that are
--- left. So each event is published once, and after those before it.
-DELETE FROM redial.outbox
-WHERE id = ANY(ARRAY(SELECT x.id FROM redial.outbox x WHERE x.id = ANY(@ids::bigint[]) ORDER BY x.id FOR UPDATE))
-RETURNING id;

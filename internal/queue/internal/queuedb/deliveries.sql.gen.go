@@ -162,14 +162,19 @@ JOIN redial.deliveries d ON (d.event_id, d.webhook_id) BETWEEN (v.event_id, v.we
 WHERE d.stage = 'admitted'
 `
 
+type ListEventsInFlightParams struct {
+	EventID   []string
+	WebhookID []string
+}
+
 type ListEventsInFlightRow struct {
 	EventID   string
 	WebhookID string
 }
 
 // Those of the pairs of event and webhook that have an attempt under way.
-func (q *Queries) ListEventsInFlight(ctx context.Context, eventID []string, webhookID []string) ([]ListEventsInFlightRow, error) {
-	rows, err := q.db.Query(ctx, listEventsInFlight, eventID, webhookID)
+func (q *Queries) ListEventsInFlight(ctx context.Context, arg ListEventsInFlightParams) ([]ListEventsInFlightRow, error) {
+	rows, err := q.db.Query(ctx, listEventsInFlight, arg.EventID, arg.WebhookID)
 	if err != nil {
 		return nil, err
 	}
@@ -195,9 +200,14 @@ ORDER BY d.position
 LIMIT $2
 `
 
+type ListNeedlesslyBlockedParams struct {
+	WebhookID string
+	MaxRows   int32
+}
+
 // Finds none unless the webhook has ceased to be ordered.
-func (q *Queries) ListNeedlesslyBlocked(ctx context.Context, webhookID string, maxRows int32) ([]Delivery, error) {
-	rows, err := q.db.Query(ctx, listNeedlesslyBlocked, webhookID, maxRows)
+func (q *Queries) ListNeedlesslyBlocked(ctx context.Context, arg ListNeedlesslyBlockedParams) ([]Delivery, error) {
+	rows, err := q.db.Query(ctx, listNeedlesslyBlocked, arg.WebhookID, arg.MaxRows)
 	if err != nil {
 		return nil, err
 	}
@@ -241,7 +251,8 @@ SELECT next.id, next.webhook_id, next.event_id, next.trigger, next.next_attempt_
     WHERE (other.event_id, other.webhook_id) BETWEEN (next.event_id, next.webhook_id) AND (next.event_id, next.webhook_id)
       AND other.stage = 'admitted'
     OFFSET 0
-) AS event_in_flight
+) AS event_in_flight,
+(SELECT octet_length(e.data) FROM redial.events e WHERE e.id BETWEEN next.event_id AND next.event_id ORDER BY e.id LIMIT 1)::integer AS size
 FROM (SELECT unnest($1::text[]) AS id) v,
 LATERAL (SELECT e.webhook_id, e.ordering_key, e.position FROM redial.deliveries e WHERE e.id BETWEEN v.id AND v.id ORDER BY e.id LIMIT 1) ended,
 LATERAL (
@@ -261,6 +272,7 @@ type ListNextInOrderRow struct {
 	Trigger       webhook.Trigger
 	NextAttemptAt *time.Time
 	EventInFlight bool
+	Size          int32
 }
 
 // The blocked deliveries whose turn has come, given the ones that may have just ended. The
@@ -281,6 +293,7 @@ func (q *Queries) ListNextInOrder(ctx context.Context, endedIds []string) ([]Lis
 			&i.Trigger,
 			&i.NextAttemptAt,
 			&i.EventInFlight,
+			&i.Size,
 		); err != nil {
 			return nil, err
 		}
@@ -410,10 +423,15 @@ WHERE d.stage NOT IN ('admitted', 'finished') AND d.trigger <> 'resend' AND (
 )
 `
 
+type ListSupersededParams struct {
+	EventID   []string
+	WebhookID []string
+}
+
 // The deliveries that an acknowledgement has made needless, among those of the given pairs
 // of event and webhook. A resend is wanted all the same.
-func (q *Queries) ListSuperseded(ctx context.Context, eventID []string, webhookID []string) ([]Delivery, error) {
-	rows, err := q.db.Query(ctx, listSuperseded, eventID, webhookID)
+func (q *Queries) ListSuperseded(ctx context.Context, arg ListSupersededParams) ([]Delivery, error) {
+	rows, err := q.db.Query(ctx, listSuperseded, arg.EventID, arg.WebhookID)
 	if err != nil {
 		return nil, err
 	}
@@ -463,14 +481,19 @@ WHERE (
 )
 `
 
+type ListTakenKeysParams struct {
+	WebhookID   []string
+	OrderingKey []string
+}
+
 type ListTakenKeysRow struct {
 	WebhookID   string
 	OrderingKey string
 }
 
 // Those of the ordering keys that have an unfinished delivery.
-func (q *Queries) ListTakenKeys(ctx context.Context, webhookID []string, orderingKey []string) ([]ListTakenKeysRow, error) {
-	rows, err := q.db.Query(ctx, listTakenKeys, webhookID, orderingKey)
+func (q *Queries) ListTakenKeys(ctx context.Context, arg ListTakenKeysParams) ([]ListTakenKeysRow, error) {
+	rows, err := q.db.Query(ctx, listTakenKeys, arg.WebhookID, arg.OrderingKey)
 	if err != nil {
 		return nil, err
 	}
@@ -495,46 +518,39 @@ SELECT head.id, head.webhook_id, head.event_id, head.trigger, head.next_attempt_
     WHERE (other.event_id, other.webhook_id) BETWEEN (head.event_id, head.webhook_id) AND (head.event_id, head.webhook_id)
       AND other.stage = 'admitted'
     OFFSET 0
-) AS event_in_flight
+) AS event_in_flight,
+(SELECT octet_length(e.data) FROM redial.events e WHERE e.id BETWEEN head.event_id AND head.event_id ORDER BY e.id LIMIT 1)::integer AS size
 FROM (
-    SELECT unnest($1::text[]) AS webhook_id, unnest($2::integer[]) AS freed,
-           unnest($3::boolean[]) AS edited, unnest($4::timestamptz[]) AS earliest, unnest($5::integer[]) AS pulled
+    SELECT unnest($1::text[]) AS webhook_id, unnest($2::integer[]) AS slots,
+           unnest($3::timestamptz[]) AS front, unnest($4::text[]) AS front_id,
+           unnest($5::timestamptz[]) AS replay_front, unnest($6::text[]) AS replay_front_id
 ) v,
-LATERAL (
-    SELECT l.front, l.front_id, l.replay_front, l.replay_front_id,
-           CASE WHEN l.pull THEN coalesce(v.pulled, 0)
-                ELSE greatest(least(l.window_size + v.freed, l.max_in_flight) - l.in_flight + v.freed + v.edited::integer * $6::integer, 0)
-           END AS slots
-    FROM redial.lanes l
-    WHERE l.webhook_id = v.webhook_id AND (l.waiting > 0 OR v.earliest < '9999-01-01Z') AND (l.status <> 'paused' OR v.edited)
-    OFFSET 0
-) lane,
 LATERAL (
     (
         SELECT d.id, d.webhook_id, d.event_id, d.trigger, d.next_attempt_at FROM redial.deliveries d
         WHERE d.webhook_id = v.webhook_id AND d.stage = 'waiting'
-          AND ((d.trigger = 'replay'), d.next_attempt_at, d.id) >= (false, least(lane.front, v.earliest), CASE WHEN lane.front < v.earliest THEN lane.front_id ELSE '' END)
+          AND ((d.trigger = 'replay'), d.next_attempt_at, d.id) >= (false, v.front, v.front_id)
           AND (d.trigger = 'replay') < true
         ORDER BY d.trigger = 'replay', d.next_attempt_at, d.id
-        LIMIT lane.slots
+        LIMIT v.slots
     ) UNION ALL (
         SELECT d.id, d.webhook_id, d.event_id, d.trigger, d.next_attempt_at FROM redial.deliveries d
         WHERE d.webhook_id = v.webhook_id AND d.stage = 'waiting'
-          AND ((d.trigger = 'replay'), d.next_attempt_at, d.id) >= (true, least(lane.replay_front, v.earliest), CASE WHEN lane.replay_front < v.earliest THEN lane.replay_front_id ELSE '' END)
+          AND ((d.trigger = 'replay'), d.next_attempt_at, d.id) >= (true, v.replay_front, v.replay_front_id)
         ORDER BY d.trigger = 'replay', d.next_attempt_at, d.id
-        LIMIT lane.slots
+        LIMIT v.slots
     )
-    LIMIT lane.slots
+    LIMIT v.slots
 ) head
 `
 
 type ListWaitingParams struct {
-	WebhookID  []string
-	Freed      []int32
-	Edited     []bool
-	Earliest   []time.Time
-	Pulled     []int32
-	EditGrowth int32
+	WebhookID     []string
+	Slots         []int32
+	Front         []time.Time
+	FrontID       []string
+	ReplayFront   []time.Time
+	ReplayFrontID []string
 }
 
 type ListWaitingRow struct {
@@ -544,21 +560,19 @@ type ListWaitingRow struct {
 	Trigger       webhook.Trigger
 	NextAttemptAt *time.Time
 	EventInFlight bool
+	Size          int32
 }
 
-// The first of each lane's waiting deliveries, as many as the lane could have slots for:
-// live before replayed, and the longest due first. Freed counts the attempts that this
-// commit ends, each of which frees a slot and may add one to the window. Earliest is the
-// first due time among the deliveries that this commit has put in line. A pull webhook's
-// lane gives as many as pulled says, and an array that is too short says none.
+// The first of each lane's waiting deliveries, one for each slot: live before replayed, and
+// the longest due first.
 func (q *Queries) ListWaiting(ctx context.Context, arg ListWaitingParams) ([]ListWaitingRow, error) {
 	rows, err := q.db.Query(ctx, listWaiting,
 		arg.WebhookID,
-		arg.Freed,
-		arg.Edited,
-		arg.Earliest,
-		arg.Pulled,
-		arg.EditGrowth,
+		arg.Slots,
+		arg.Front,
+		arg.FrontID,
+		arg.ReplayFront,
+		arg.ReplayFrontID,
 	)
 	if err != nil {
 		return nil, err
@@ -574,6 +588,7 @@ func (q *Queries) ListWaiting(ctx context.Context, arg ListWaitingParams) ([]Lis
 			&i.Trigger,
 			&i.NextAttemptAt,
 			&i.EventInFlight,
+			&i.Size,
 		); err != nil {
 			return nil, err
 		}
@@ -601,6 +616,11 @@ LATERAL (SELECT webhook_id, organization_id, max_in_flight, window_size, in_flig
 WHERE d.ticket = ANY($2::bigint[]) AND d.ticket <> 0
 `
 
+type LoadClaimsParams struct {
+	MaxBytes int32
+	LeaseIDs []int64
+}
+
 type LoadClaimsRow struct {
 	Delivery        Delivery
 	OccurredAt      time.Time
@@ -621,8 +641,8 @@ type LoadClaimsRow struct {
 // What jobs need to know of the deliveries under their leases. Only an admitted one needs
 // the data, and large data is left out, to be fetched once there is memory for it.
 // LIMIT keeps these lookups for each delivery, however small the tables were when planned.
-func (q *Queries) LoadClaims(ctx context.Context, maxBytes int32, leaseIDS []int64) ([]LoadClaimsRow, error) {
-	rows, err := q.db.Query(ctx, loadClaims, maxBytes, leaseIDS)
+func (q *Queries) LoadClaims(ctx context.Context, arg LoadClaimsParams) ([]LoadClaimsRow, error) {
+	rows, err := q.db.Query(ctx, loadClaims, arg.MaxBytes, arg.LeaseIDs)
 	if err != nil {
 		return nil, err
 	}

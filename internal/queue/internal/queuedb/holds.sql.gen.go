@@ -9,33 +9,6 @@ import (
 	"context"
 )
 
-const listHeldLanes = `-- name: ListHeldLanes :many
-SELECT l.webhook_id FROM redial.lanes l
-WHERE (SELECT true FROM redial.holds_in_place LIMIT 1) AND l.webhook_id = ANY($1::text[])
-  AND (SELECT true FROM redial.holds_in_place h WHERE h.organization_id IN ('', l.organization_id) LIMIT 1)
-`
-
-// While no hold is in place, this reads one page of an empty index and nothing else.
-func (q *Queries) ListHeldLanes(ctx context.Context, webhookIds []string) ([]string, error) {
-	rows, err := q.db.Query(ctx, listHeldLanes, webhookIds)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []string
-	for rows.Next() {
-		var webhook_id string
-		if err := rows.Scan(&webhook_id); err != nil {
-			return nil, err
-		}
-		items = append(items, webhook_id)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const listLanesToReopen = `-- name: ListLanesToReopen :many
 SELECT l.webhook_id FROM redial.lanes l
 WHERE l.webhook_id > $1 AND ($2::text = '' OR l.organization_id = $2)

@@ -98,6 +98,48 @@ func (q *Queries) InsertLane(ctx context.Context, arg InsertLaneParams) error {
 	return err
 }
 
+const listLaneSettings = `-- name: ListLaneSettings :many
+SELECT l.webhook_id, l.organization_id,
+       (SELECT r.revision FROM redial.current_revisions r WHERE r.organization_id = l.organization_id) AS revision,
+       ((SELECT true FROM redial.holds_in_place LIMIT 1) IS NOT NULL
+        AND (SELECT true FROM redial.holds_in_place h WHERE h.organization_id IN ('', l.organization_id) LIMIT 1) IS NOT NULL)::boolean AS held
+FROM redial.lanes l
+WHERE l.webhook_id = ANY($1::text[])
+`
+
+type ListLaneSettingsRow struct {
+	WebhookID      string
+	OrganizationID string
+	Revision       int64
+	Held           bool
+}
+
+// Whether the operator holds each lane, and which settings its attempts must use.
+func (q *Queries) ListLaneSettings(ctx context.Context, webhookIds []string) ([]ListLaneSettingsRow, error) {
+	rows, err := q.db.Query(ctx, listLaneSettings, webhookIds)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ListLaneSettingsRow
+	for rows.Next() {
+		var i ListLaneSettingsRow
+		if err := rows.Scan(
+			&i.WebhookID,
+			&i.OrganizationID,
+			&i.Revision,
+			&i.Held,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const listLockedLanes = `-- name: ListLockedLanes :many
 SELECT l.webhook_id FROM redial.lanes l
 WHERE l.webhook_id = ANY($1::text[])
@@ -118,30 +160,6 @@ func (q *Queries) ListLockedLanes(ctx context.Context, webhookIds []string) ([]s
 			return nil, err
 		}
 		items = append(items, webhook_id)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const listRevisions = `-- name: ListRevisions :many
-SELECT organization_id, revision FROM redial.current_revisions WHERE organization_id = ANY($1::text[])
-`
-
-func (q *Queries) ListRevisions(ctx context.Context, organizationIds []string) ([]CurrentRevision, error) {
-	rows, err := q.db.Query(ctx, listRevisions, organizationIds)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []CurrentRevision
-	for rows.Next() {
-		var i CurrentRevision
-		if err := rows.Scan(&i.OrganizationID, &i.Revision); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

@@ -11,11 +11,6 @@ import (
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
-type CurrentRevision struct {
-	OrganizationID string
-	Revision       int64
-}
-
 type Delivery struct {
 	ID            string
 	WebhookID     string

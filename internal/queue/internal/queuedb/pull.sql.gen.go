@@ -45,37 +45,6 @@ func (q *Queries) FindDeliveryUnderLease(ctx context.Context, leaseID int64) ([]
 	return items, nil
 }
 
-const listEventSizes = `-- name: ListEventSizes :many
-SELECT e.id, octet_length(e.data)::integer AS size
-FROM (SELECT unnest($1::text[]) AS id) v,
-LATERAL (SELECT ev.id, ev.data FROM redial.events ev WHERE ev.id BETWEEN v.id AND v.id ORDER BY ev.id LIMIT 1) e
-`
-
-type ListEventSizesRow struct {
-	ID   string
-	Size int32
-}
-
-func (q *Queries) ListEventSizes(ctx context.Context, ids []string) ([]ListEventSizesRow, error) {
-	rows, err := q.db.Query(ctx, listEventSizes, ids)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []ListEventSizesRow
-	for rows.Next() {
-		var i ListEventSizesRow
-		if err := rows.Scan(&i.ID, &i.Size); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const listLanesWithNews = `-- name: ListLanesWithNews :many
 SELECT v.id::text FROM (SELECT unnest($1::text[]) AS id) v
 WHERE (SELECT l.waiting FROM redial.lanes l WHERE l.webhook_id = v.id) IS DISTINCT FROM 0
@@ -113,6 +82,11 @@ WHERE d.ctid = ANY(ARRAY(
   AND (d.webhook_id, d.stage) IS NOT DISTINCT FROM ($2::text, 'admitted')
 `
 
+type ListLeasedDeliveriesParams struct {
+	IDs       []string
+	WebhookID string
+}
+
 type ListLeasedDeliveriesRow struct {
 	Delivery    Delivery
 	OccurredAt  time.Time
@@ -120,8 +94,8 @@ type ListLeasedDeliveriesRow struct {
 }
 
 // Those of the deliveries that a webhook's consumers hold, with what the end of an attempt needs.
-func (q *Queries) ListLeasedDeliveries(ctx context.Context, iDs []string, webhookID string) ([]ListLeasedDeliveriesRow, error) {
-	rows, err := q.db.Query(ctx, listLeasedDeliveries, iDs, webhookID)
+func (q *Queries) ListLeasedDeliveries(ctx context.Context, arg ListLeasedDeliveriesParams) ([]ListLeasedDeliveriesRow, error) {
+	rows, err := q.db.Query(ctx, listLeasedDeliveries, arg.IDs, arg.WebhookID)
 	if err != nil {
 		return nil, err
 	}

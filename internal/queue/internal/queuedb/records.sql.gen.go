@@ -47,9 +47,14 @@ UPDATE redial.attempts a SET outstanding = false FROM v
 WHERE (a.event_id, a.webhook_id) BETWEEN (v.event_id, v.webhook_id) AND (v.event_id, v.webhook_id) AND a.failure_reason <> ''
 `
 
+type ClearOutstandingParams struct {
+	EventID   []string
+	WebhookID []string
+}
+
 // Notes that the webhooks are no longer owed these events, which had failed or been skipped.
-func (q *Queries) ClearOutstanding(ctx context.Context, eventID []string, webhookID []string) error {
-	_, err := q.db.Exec(ctx, clearOutstanding, eventID, webhookID)
+func (q *Queries) ClearOutstanding(ctx context.Context, arg ClearOutstandingParams) error {
+	_, err := q.db.Exec(ctx, clearOutstanding, arg.EventID, arg.WebhookID)
 	return err
 }
 
@@ -117,8 +122,13 @@ INSERT INTO redial.skips (event_id, webhook_id, reason, outstanding)
 SELECT unnest($1::text[]), unnest($2::text[]), 'paused', true
 `
 
-func (q *Queries) InsertSkips(ctx context.Context, eventID []string, webhookID []string) error {
-	_, err := q.db.Exec(ctx, insertSkips, eventID, webhookID)
+type InsertSkipsParams struct {
+	EventID   []string
+	WebhookID []string
+}
+
+func (q *Queries) InsertSkips(ctx context.Context, arg InsertSkipsParams) error {
+	_, err := q.db.Exec(ctx, insertSkips, arg.EventID, arg.WebhookID)
 	return err
 }
 

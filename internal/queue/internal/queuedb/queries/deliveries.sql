@@ -57,46 +57,36 @@ WHERE d.stage NOT IN ('admitted', 'finished') AND d.trigger <> 'resend' AND (
 );
 
 -- name: ListWaiting :many
--- The first of each lane's waiting deliveries, as many as the lane could have slots for:
--- live before replayed, and the longest due first. Freed counts the attempts that this
--- commit ends, each of which frees a slot and may add one to the window. Earliest is the
--- first due time among the deliveries that this commit has put in line. A pull webhook's
--- lane gives as many as pulled says, and an array that is too short says none.
+-- The first of each lane's waiting deliveries, one for each slot: live before replayed, and
+-- the longest due first.
 SELECT head.id, head.webhook_id, head.event_id, head.trigger, head.next_attempt_at, EXISTS (
     SELECT FROM redial.deliveries other
     WHERE (other.event_id, other.webhook_id) BETWEEN (head.event_id, head.webhook_id) AND (head.event_id, head.webhook_id)
       AND other.stage = 'admitted'
     OFFSET 0
-) AS event_in_flight
+) AS event_in_flight,
+(SELECT octet_length(e.data) FROM redial.events e WHERE e.id BETWEEN head.event_id AND head.event_id ORDER BY e.id LIMIT 1)::integer AS size
 FROM (
-    SELECT unnest(@webhook_id::text[]) AS webhook_id, unnest(@freed::integer[]) AS freed,
-           unnest(@edited::boolean[]) AS edited, unnest(@earliest::timestamptz[]) AS earliest, unnest(@pulled::integer[]) AS pulled
+    SELECT unnest(@webhook_id::text[]) AS webhook_id, unnest(@slots::integer[]) AS slots,
+           unnest(@front::timestamptz[]) AS front, unnest(@front_id::text[]) AS front_id,
+           unnest(@replay_front::timestamptz[]) AS replay_front, unnest(@replay_front_id::text[]) AS replay_front_id
 ) v,
-LATERAL (
-    SELECT l.front, l.front_id, l.replay_front, l.replay_front_id,
-           CASE WHEN l.pull THEN coalesce(v.pulled, 0)
-                ELSE greatest(least(l.window_size + v.freed, l.max_in_flight) - l.in_flight + v.freed + v.edited::integer * sqlc.arg(edit_growth)::integer, 0)
-           END AS slots
-    FROM redial.lanes l
-    WHERE l.webhook_id = v.webhook_id AND (l.waiting > 0 OR v.earliest < '9999-01-01Z') AND (l.status <> 'paused' OR v.edited)
-    OFFSET 0
-) lane,
 LATERAL (
     (
         SELECT d.id, d.webhook_id, d.event_id, d.trigger, d.next_attempt_at FROM redial.deliveries d
         WHERE d.webhook_id = v.webhook_id AND d.stage = 'waiting'
-          AND ((d.trigger = 'replay'), d.next_attempt_at, d.id) >= (false, least(lane.front, v.earliest), CASE WHEN lane.front < v.earliest THEN lane.front_id ELSE '' END)
+          AND ((d.trigger = 'replay'), d.next_attempt_at, d.id) >= (false, v.front, v.front_id)
           AND (d.trigger = 'replay') < true
         ORDER BY d.trigger = 'replay', d.next_attempt_at, d.id
-        LIMIT lane.slots
+        LIMIT v.slots
     ) UNION ALL (
         SELECT d.id, d.webhook_id, d.event_id, d.trigger, d.next_attempt_at FROM redial.deliveries d
         WHERE d.webhook_id = v.webhook_id AND d.stage = 'waiting'
-          AND ((d.trigger = 'replay'), d.next_attempt_at, d.id) >= (true, least(lane.replay_front, v.earliest), CASE WHEN lane.replay_front < v.earliest THEN lane.replay_front_id ELSE '' END)
+          AND ((d.trigger = 'replay'), d.next_attempt_at, d.id) >= (true, v.replay_front, v.replay_front_id)
         ORDER BY d.trigger = 'replay', d.next_attempt_at, d.id
-        LIMIT lane.slots
+        LIMIT v.slots
     )
-    LIMIT lane.slots
+    LIMIT v.slots
 ) head;
 
 -- name: ListNextInOrder :many
@@ -107,7 +97,8 @@ SELECT next.id, next.webhook_id, next.event_id, next.trigger, next.next_attempt_
     WHERE (other.event_id, other.webhook_id) BETWEEN (next.event_id, next.webhook_id) AND (next.event_id, next.webhook_id)
       AND other.stage = 'admitted'
     OFFSET 0
-) AS event_in_flight
+) AS event_in_flight,
+(SELECT octet_length(e.data) FROM redial.events e WHERE e.id BETWEEN next.event_id AND next.event_id ORDER BY e.id LIMIT 1)::integer AS size
 FROM (SELECT unnest(@ended_ids::text[]) AS id) v,
 LATERAL (SELECT e.webhook_id, e.ordering_key, e.position FROM redial.deliveries e WHERE e.id BETWEEN v.id AND v.id ORDER BY e.id LIMIT 1) ended,
 LATERAL (

@@ -12,8 +12,14 @@ SELECT l.webhook_id FROM redial.lanes l
 WHERE l.webhook_id = ANY(@webhook_ids::text[])
   AND NOT EXISTS (SELECT FROM redial.lanes free WHERE free.webhook_id = l.webhook_id FOR NO KEY UPDATE SKIP LOCKED);
 
--- name: ListRevisions :many
-SELECT * FROM redial.current_revisions WHERE organization_id = ANY(@organization_ids::text[]);
+-- name: ListLaneSettings :many
+-- Whether the operator holds each lane, and which settings its attempts must use.
+SELECT l.webhook_id, l.organization_id,
+       (SELECT r.revision FROM redial.current_revisions r WHERE r.organization_id = l.organization_id) AS revision,
+       ((SELECT true FROM redial.holds_in_place LIMIT 1) IS NOT NULL
+        AND (SELECT true FROM redial.holds_in_place h WHERE h.organization_id IN ('', l.organization_id) LIMIT 1) IS NOT NULL)::boolean AS held
+FROM redial.lanes l
+WHERE l.webhook_id = ANY(@webhook_ids::text[]);
 
 -- name: CountInFlight :many
 SELECT o.id::text AS organization_id,

@@ -7,11 +7,6 @@ SELECT l.webhook_id, l.pull, l.status, l.waiting, l.in_flight, l.max_in_flight, 
 FROM redial.lanes l
 WHERE l.webhook_id = ANY(@webhook_ids::text[]);
 
--- name: ListEventSizes :many
-SELECT e.id, octet_length(e.data)::integer AS size
-FROM (SELECT unnest(@ids::text[]) AS id) v,
-LATERAL (SELECT ev.id, ev.data FROM redial.events ev WHERE ev.id BETWEEN v.id AND v.id ORDER BY ev.id LIMIT 1) e;
-
 -- name: ListLanesWithNews :many
 -- Those of the lanes that have waiting deliveries, or are gone.
 SELECT v.id::text FROM (SELECT unnest(@webhook_ids::text[]) AS id) v

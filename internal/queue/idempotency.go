@@ -1,13 +1,10 @@
-package publish
+package queue
 
 import (
 	"bytes"
-	"context"
 	"crypto/sha256"
-	"time"
 
-	"github.com/redial-webhooks/redial/internal/store"
-	"github.com/redial-webhooks/redial/internal/store/pg"
+	"github.com/redial-webhooks/redial/internal/queue/internal/queuedb"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -32,74 +29,47 @@ func (o keyOwner) matches(event webhook.Event) bool {
 }
 
 // keyOwners knows the owners of the idempotency keys that a commit's events have.
-type keyOwners struct {
-	owners map[scopedKey]keyOwner
-	// A key is free once its event has left retention, even if the event is not yet swept.
-	expiredEventIDs []string
-}
+type keyOwners map[scopedKey]keyOwner
 
-// read adds the lookup of the keys to a trip.
-func (k *keyOwners) read(ctx context.Context, trip *pg.Trip, group []*publication, now time.Time) {
-	wanted := store.FindEventsByKeyParams{Now: now}
-	for _, p := range group {
-		for _, event := range p.events {
-			if event.IdempotencyKey != "" {
-				wanted.OrganizationID = append(wanted.OrganizationID, event.OrganizationID)
-				wanted.IdempotencyKey = append(wanted.IdempotencyKey, event.IdempotencyKey)
-			}
-		}
-	}
-	if len(wanted.IdempotencyKey) == 0 {
-		return
-	}
-	k.owners = make(map[scopedKey]keyOwner, len(wanted.IdempotencyKey))
-	trip.Add(func() error {
-		rows, err := store.New(trip).FindEventsByKey(ctx, wanted)
-		for _, row := range rows {
-			if !row.Kept {
-				k.expiredEventIDs = append(k.expiredEventIDs, row.ID)
-				continue
-			}
-			k.owners[scopedKey{row.OrganizationID, row.IdempotencyKey}] = keyOwner{
+func newKeyOwners(stored []queuedb.FindEventsByKeyRow) keyOwners {
+	owners := make(keyOwners)
+	for _, row := range stored {
+		if row.Kept {
+			owners[scopedKey{row.OrganizationID, row.IdempotencyKey}] = keyOwner{
 				eventID: row.ID, eventType: row.Type, withdrawn: row.Withdrawn, deliveryCount: row.DeliveryCount, digest: row.Digest,
 			}
 		}
-		return err
-	})
-}
-
-func (k *keyOwners) releaseExpired(ctx context.Context, trip *pg.Trip) {
-	if len(k.expiredEventIDs) > 0 {
-		trip.Add(func() error { return store.New(trip).ReleaseKeys(ctx, k.expiredEventIDs) })
 	}
+	return owners
 }
 
 // identify gives each event a receipt with its own id, or with the id that its key already
-// stands for. The new keys then have owners, unless it refuses the submission.
-func (k *keyOwners) identify(s submission, events []webhook.Event) ([]Receipt, error) {
+// stands for. The new keys then have owners, unless it refuses the events.
+func (k keyOwners) identify(events []RoutedEvent) Answer {
 	receipts := make([]Receipt, len(events))
 	for i, event := range events {
 		receipts[i] = Receipt{EventID: event.ID}
 		key := scopedKey{event.OrganizationID, event.IdempotencyKey}
-		switch owner, known := k.owners[key]; {
+		switch owner, known := k[key]; {
 		case key.key == "":
 		case !known:
-			k.owners[key] = keyOwner{eventID: event.ID, eventType: event.Type, data: event.Data}
-		case owner.withdrawn || !owner.matches(event):
+			k[key] = keyOwner{eventID: event.ID, eventType: event.Type, data: event.Data}
+		case owner.withdrawn || !owner.matches(event.Event):
 			k.forget(events[:i])
-			return nil, s.blame(i, refuseKey(key.key, owner))
+			return Answer{Culprit: i, Refusal: refuseKey(key.key, owner)}
 		default:
 			receipts[i] = Receipt{EventID: owner.eventID, DeliveryCount: owner.deliveryCount, Duplicate: true}
 		}
 	}
-	return receipts, nil
+	return Answer{Receipts: receipts}
 }
 
 // forget frees the keys that these events have just taken.
-func (k *keyOwners) forget(events []webhook.Event) {
+func (k keyOwners) forget(events []RoutedEvent) {
 	for _, event := range events {
-		if key := (scopedKey{event.OrganizationID, event.IdempotencyKey}); k.owners[key].eventID == event.ID {
-			delete(k.owners, key)
+		key := scopedKey{event.OrganizationID, event.IdempotencyKey}
+		if k[key].eventID == event.ID {
+			delete(k, key)
 		}
 	}
 }

@@ -1,0 +1,161 @@
+package queue
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/redial-webhooks/redial/internal/list"
+	"github.com/redial-webhooks/redial/internal/queue/internal/queuedb"
+	"github.com/redial-webhooks/redial/internal/store"
+	"github.com/redial-webhooks/redial/internal/store/group"
+	"github.com/redial-webhooks/redial/internal/store/pg"
+	"github.com/redial-webhooks/redial/internal/webhook"
+)
+
+// A Committer lets concurrent publications, results and pulls share commits. A node has one.
+type Committer struct {
+	queue       *Queue
+	onPublished func(events int)
+	tracks      [tracks]group.Runner[request, reply]
+}
+
+// A request is what one caller asks of a shared commit: publications, transitions or a pull.
+type request struct {
+	publications []*Publication
+	transitions  []Transition
+	pull         *pull
+	webhookIDs   []string
+	weight       int
+}
+
+type reply struct {
+	answers []Answer // One for each publication.
+	made    []bool   // One for each transition.
+	pulled  Pulled
+}
+
+// NewCommitter returns a committer that calls onPublished after each commit that has stored
+// events. That function must not block.
+func NewCommitter(q *Queue, onPublished func(events int)) *Committer {
+	c := &Committer{queue: q, onPublished: onPublished}
+	for t := range tracks {
+		c.tracks[t] = group.Runner[request, reply]{
+			Run:       func(ctx context.Context, requests []request) ([]reply, error) { return c.commitGroup(ctx, t, requests) },
+			Blameless: func(err error) bool { return pg.Unavailable(err) || pg.LockTimedOut(err) },
+			Limit:     trackLimits[t].group,
+			Weigh:     func(r request) int { return r.weight },
+		}
+	}
+	return c
+}
+
+// Publish commits publications in one transaction, in order, and returns their answers.
+func (c *Committer) Publish(ctx context.Context, publications ...*Publication) ([]Answer, error) {
+	r := request{publications: publications}
+	for _, p := range publications {
+		r.weight += p.Weight()
+		r.webhookIDs = append(r.webhookIDs, p.webhookIDs()...)
+	}
+	reply, err := c.submit(ctx, trackFor(r.weight), r)
+	return reply.answers, err
+}
+
+// Settle commits a transition, and reports whether it was made.
+func (c *Committer) Settle(ctx context.Context, t Transition) (made bool, err error) {
+	// The results of replays, and those of receivers that time out or throttle, come in
+	// thousands at once, and nobody is waiting for them.
+	own := fast
+	if t.from.Trigger == webhook.TriggerReplay || t.attempted != nil && t.attempted.Attempt.Class == webhook.ClassThrottled {
+		own = bulk
+	}
+	reply, err := c.submit(ctx, own, request{transitions: []Transition{t}, webhookIDs: []string{t.from.WebhookID}, weight: 1})
+	return err == nil && reply.made[0], err
+}
+
+// SettleAll commits transitions in one transaction, and reports which of them were made.
+func (c *Committer) SettleAll(ctx context.Context, transitions []Transition) (made []bool, err error) {
+	r := request{transitions: transitions, webhookIDs: changes{transitions: transitions}.webhookIDs(), weight: len(transitions)}
+	reply, err := c.submit(ctx, trackFor(r.weight), r)
+	return reply.made, err
+}
+
+// submit commits a request on its own track, or on a slower one if its lanes are busy there.
+func (c *Committer) submit(ctx context.Context, own track, r request) (reply, error) {
+	defer c.queue.busy.mark(own, r.webhookIDs, afterSlowWork)()
+	for timeouts := 0; ; timeouts++ {
+		// After one timeout a request tries again, since another's lock may have been the cause.
+		t := max(min(own+track(timeouts/2), patient), c.queue.busy.trackOf(r.webhookIDs))
+		if reply, err := c.tracks[t].Do(ctx, r); !pg.LockTimedOut(err) {
+			return reply, err
+		}
+	}
+}
+
+func (c *Committer) commitGroup(ctx context.Context, t track, requests []request) ([]reply, error) {
+	for {
+		replies, err := c.tryCommit(ctx, t, requests)
+		switch {
+		case store.Violates(err, store.UniqueKey), pg.Deadlocked(err):
+			continue // Another transaction was storing the same idempotency key. The next try finds it.
+		case pg.LockTimedOut(err) && t < patient:
+			c.divertLocked(ctx, t+1, requests)
+		}
+		return replies, err
+	}
+}
+
+// divertLocked finds the lanes that made a group wait, so that the others can go on without them.
+func (c *Committer) divertLocked(ctx context.Context, to track, requests []request) {
+	var webhookIDs []string
+	for _, r := range requests {
+		webhookIDs = append(webhookIDs, r.webhookIDs...)
+	}
+	// If this fails, the requests go to the next track after their second timeout.
+	locked, _ := queuedb.New(c.queue.db.Delivery).ListLockedLanes(ctx, list.Distinct(webhookIDs))
+	c.queue.busy.mark(to, locked, afterLockTimeout)()
+}
+
+func (c *Committer) tryCommit(ctx context.Context, t track, requests []request) (_ []reply, err error) {
+	var ch changes
+	for _, r := range requests {
+		ch.publications = append(ch.publications, r.publications...)
+		ch.transitions = append(ch.transitions, r.transitions...)
+		if r.pull != nil {
+			ch.pulls = append(ch.pulls, *r.pull)
+		}
+	}
+	conn, err := c.queue.db.Delivery.Acquire(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("get a connection: %w", err)
+	}
+	defer conn.Release() // The pool closes a connection that is still in a transaction.
+
+	commit := c.queue.newCommit(conn, c.queue.now(), ch)
+	defer commit.end()
+	commit.trip.Do(commit.sql.Begin)
+	err = commit.run(ctx, trackLimits[t].lockTimeout)
+	if err == nil {
+		commit.trip.Do(commit.sql.Commit)
+		err = commit.trip.Send(ctx)
+	}
+	if err != nil {
+		_ = queuedb.New(conn).Rollback(ctx) // This only spares the connection.
+		return nil, err
+	}
+	commit.committed = true
+	c.onPublished(len(commit.events))
+	return commit.replies(requests), nil
+}
+
+// replies gives each request its part of what the commit has done.
+func (c *commit) replies(requests []request) []reply {
+	answers, made, pulled := c.countedAnswers(), c.made, c.plan.pulled
+	return list.Map(requests, func(r request) (own reply) {
+		own.answers, answers = answers[:len(r.publications)], answers[len(r.publications):]
+		own.made, made = made[:len(r.transitions)], made[len(r.transitions):]
+		if r.pull != nil {
+			own.pulled, pulled = pulled[0], pulled[1:]
+		}
+		return own
+	})
+}
