@@ -72,7 +72,9 @@ func (q *Queries) FindEventsByKey(ctx context.Context, arg FindEventsByKeyParams
 }
 
 const freeKeys = `-- name: FreeKeys :exec
-UPDATE redial.events SET idempotency_key = '' WHERE id = ANY($1::text[])
+UPDATE redial.events e SET idempotency_key = ''
+FROM (SELECT unnest($1::text[]) AS id) v
+WHERE e.ctid = (SELECT seen.ctid FROM redial.events seen WHERE seen.id BETWEEN v.id AND v.id ORDER BY seen.id LIMIT 1)
 `
 
 func (q *Queries) FreeKeys(ctx context.Context, ids []string) error {

@@ -28,7 +28,9 @@ LATERAL (
 LATERAL (SELECT org.retention FROM redial.organizations org WHERE org.id = e.organization_id LIMIT 1) o;
 
 -- name: FreeKeys :exec
-UPDATE redial.events SET idempotency_key = '' WHERE id = ANY(@ids::text[]);
+UPDATE redial.events e SET idempotency_key = ''
+FROM (SELECT unnest(@ids::text[]) AS id) v
+WHERE e.ctid = (SELECT seen.ctid FROM redial.events seen WHERE seen.id BETWEEN v.id AND v.id ORDER BY seen.id LIMIT 1);
 
 -- name: InsertEvents :exec
 -- Arrays cannot be ragged, so each event's tags come as a JSON array, or as NULL if it has none.
