@@ -31,7 +31,7 @@ dist: ## Build an archive in dist/ for each of PLATFORMS
 	set -e; for platform in $(PLATFORMS); do \
 		name=redial-$(VERSION)-$$platform; \
 		CGO_ENABLED=0 GOOS=$${platform%-*} GOARCH=$${platform#*-} go build -trimpath -ldflags '-s -w -X github.com/redial-webhooks/redial/internal/cli.version=$(VERSION)' -o dist/$$name/redial ./cmd/redial; \
-		cp -R LICENSE README.md docs deploy dist/$$name; \
+		cp -R LICENSE README.md CHANGELOG.md docs deploy dist/$$name; \
 		tar -C dist --exclude '*.env' -czf dist/$$name.tar.gz $$name; \
 		rm -r dist/$$name; \
 	done

@@ -13,3 +13,9 @@ lint:
 breaking:
   use:
     - FILE
+    - FIELD_NO_DELETE_UNLESS_NAME_RESERVED
+    - FIELD_NO_DELETE_UNLESS_NUMBER_RESERVED
+  # ListHoldsResponse.older_nodes is gone, and reserved. Drop this with the next baseline.
+  ignore_only:
+    FIELD_NO_DELETE:
+      - proto/redial/v1/hold.proto

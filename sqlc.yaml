@@ -41,6 +41,7 @@ overrides:
     rename:
       ids: IDs
       lease_ids: LeaseIDs
+      encryption_key_id: KeyID
       ticket: LeaseID
       redial_attempt: Attempt
       redial_audit_entry: AuditEntry

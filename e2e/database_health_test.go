@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"log/slog"
 	"net/http"
 	"os/exec"
 	"regexp"
@@ -153,7 +154,7 @@ func TestLeftoversOfAnInterruptedReindexAreDropped(t *testing.T) {
 	}
 	expect(t, "leftovers", admin.count(invalid), 3)
 
-	db, err := store.Open(t.Context(), database)
+	db, err := store.Open(t.Context(), database, slog.Default())
 	expect(t, "opening the database", err, nil)
 	defer db.Close()
 	dropped, err := db.DropReindexLeftovers(t.Context())
@@ -188,7 +189,7 @@ func TestANodeStartsWithTheParametersThatPsqlTakes(t *testing.T) {
 func TestAWaitingUpgradeBlocksNoPublisherAndStopsIfItLosesItsLock(t *testing.T) {
 	t.Parallel()
 	database := testenv.EmptyDatabase(t)
-	released, api := testenv.Released(t).Serve(t, database)
+	released, api := testenv.FirstRelease(t).Serve(t, database)
 	api.CreateOrganization("acme")
 	released.Stop(syscall.SIGTERM)
 	slow, quick := openSQLSession(t, database), openSQLSession(t, database)

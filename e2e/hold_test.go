@@ -256,15 +256,3 @@ func TestANodeCanStartWithAHoldAndMetricsShowIt(t *testing.T) {
 	s.releaseSending("")
 	expectSet(t, "requests after the release", s.arrivals(), event)
 }
-
-func TestAHoldIsRefusedBesideANodeThatWouldGoOnSending(t *testing.T) {
-	t.Parallel()
-	s := newScene(t, "once")
-	s.Count(`INSERT INTO redial.nodes (id, seen_at) VALUES ('older', now() + interval '1 hour') RETURNING 0`)
-
-	err := testenv.Refused(t, connect.CodeFailedPrecondition, s.Operations.HoldSending, &redialv1.HoldSendingRequest{})
-
-	expectMention(t, err.Error(), "an older release", "stop those nodes")
-	holds := testenv.Call(t, s.Operations.ListHolds, &redialv1.ListHoldsRequest{})
-	expect(t, "holds and older nodes", fmt.Sprint(len(holds.GetHolds()), holds.GetOlderNodes()), "0 1")
-}

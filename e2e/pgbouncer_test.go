@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"errors"
+	"log/slog"
 	"net/http"
 	"strings"
 	"testing"
@@ -64,7 +65,7 @@ func TestTransactionsAreDurableAndTimeOutWithOrWithoutPgBouncer(t *testing.T) {
 	t.Parallel()
 	direct := testenv.Database(t)
 	for url, pooled := range map[string]bool{direct: false, testenv.PgBouncer(t, direct, 2): true} {
-		db, err := store.Open(t.Context(), url)
+		db, err := store.Open(t.Context(), url, slog.Default())
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -88,7 +89,7 @@ func TestMoreNodesThanPgBouncerHasSessionsCanMigrateAtOnce(t *testing.T) {
 	t.Parallel()
 	url := testenv.PgBouncer(t, testenv.EmptyDatabase(t), 2)
 	errs := together(5, func(int) error {
-		db, err := store.Open(t.Context(), url)
+		db, err := store.Open(t.Context(), url, slog.Default())
 		if err == nil {
 			db.Close()
 		}

@@ -238,26 +238,6 @@ func TestALeaseOutlivesItsNode(t *testing.T) {
 	expectSet(t, "failures", column(api.Attempts(hook), (*redialv1.Attempt).GetFailureReason), "", "lease_expired")
 }
 
-// No pull webhook can be created while a released node is alive, but one may be started later.
-func TestAReleasedNodeQueuesForAPullWebhookAndSendsItNothing(t *testing.T) {
-	t.Parallel()
-	database := testenv.Database(t)
-	env := testenv.New(t, func(c *app.Config) { c.DatabaseURL = database })
-	env.CreateOrganization("acme")
-	hook, _ := env.CreatePullWebhook("acme")
-	first := env.Publish("acme", "a", "{}")
-
-	_, released := testenv.Released(t).Serve(t, database)
-	second := released.Publish("acme", "a", "{}")
-	_, err := released.Webhooks.UpdateWebhook(t.Context(), &redialv1.UpdateWebhookRequest{WebhookId: hook, MaxInFlight: new(int32(8))})
-	expect(t, "an edit that would give it a window has failed", err != nil, true)
-
-	pulled := env.Pull(hook, 10)
-	expectSet(t, "pulled", column(pulled, (*redialv1.PulledMessage).GetEventId), first, second)
-	expectSet(t, "stale", env.Ack(hook, pulled...))
-	expectSet(t, "failures", column(env.Attempts(hook), (*redialv1.Attempt).GetFailureReason), "", "")
-}
-
 func TestAPullAndItsAcksCostTheSameInALongBacklog(t *testing.T) {
 	t.Parallel()
 	const count = 20

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"net/http"
-	"slices"
 	"syscall"
 	"testing"
 	"time"
@@ -12,7 +11,7 @@ import (
 	"github.com/redial-webhooks/redial/internal/testenv"
 )
 
-// A releasedNode is the last release, on a database that it has written from scratch.
+// A releasedNode is a release, on a database that it has written from scratch.
 type releasedNode struct {
 	*testenv.API
 	process  *testenv.Process
@@ -23,10 +22,10 @@ type releasedNode struct {
 }
 
 // newReleasedNode has the organization acme publish an event, and only then add its webhook.
-func newReleasedNode(t *testing.T) *releasedNode {
+func newReleasedNode(t *testing.T, release testenv.Build) *releasedNode {
 	t.Helper()
 	n := &releasedNode{t: t, database: testenv.EmptyDatabase(t), receiver: testenv.NewReceiver(t)}
-	n.process, n.API = testenv.Released(t).Serve(t, n.database)
+	n.process, n.API = release.Serve(t, n.database)
 	n.CreateOrganization("acme")
 	n.PutPolicy("once")
 	n.publish()
@@ -84,37 +83,22 @@ func TestRecoveryIncludesPausesFromBeforeTheUpgrade(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			released := newReleasedNode(t)
-			released.attempt(http.StatusOK)
-			failed := released.attempt(http.StatusBadGateway)
-			missed := history(released)
-			released.process.Stop(syscall.SIGTERM)
+			withEachRelease(t, func(t *testing.T, release testenv.Build) {
+				released := newReleasedNode(t, release)
+				released.attempt(http.StatusOK)
+				failed := released.attempt(http.StatusBadGateway)
+				missed := history(released)
+				released.process.Stop(syscall.SIGTERM)
 
-			released.addCurrentNode().expectRecovery(append(missed, failed)...)
+				released.addCurrentNode().expectRecovery(append(missed, failed)...)
+			})
 		})
 	}
 }
 
-func TestRecoveryIncludesWhatAReleasedNodePublishesBesideACurrentOne(t *testing.T) {
-	t.Parallel()
-	released := newReleasedNode(t)
-	s := released.addCurrentNode()
-
-	byReleased := []string{released.pauseAndPublish()}
-	byCurrent := s.publishMany(1)
-	released.SetStatus(s.hook, "active")
-	released.attempt(http.StatusOK)
-	s.pause()
-	byReleased = append(byReleased, released.publish())
-	s.resume()
-	byReleased = append(byReleased, released.pauseAndPublish())
-
-	s.expectRecovery(slices.Concat(byReleased, byCurrent)...)
-}
-
 func TestAPauseFromBeforeTheUpgradeIsSweptWithItsEventsAndNoSooner(t *testing.T) {
 	t.Parallel()
-	released := newReleasedNode(t)
+	released := newReleasedNode(t, testenv.FirstRelease(t))
 	released.attempt(http.StatusBadGateway)
 	released.pauseAndPublish()
 	released.SetStatus(released.hook, "active")

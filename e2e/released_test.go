@@ -72,11 +72,25 @@ func putScenePolicies(t *testing.T, api *testenv.API) {
 	}
 }
 
+// withEachRelease runs a test with the binary of each release.
+func withEachRelease(t *testing.T, test func(*testing.T, testenv.Build)) {
+	for _, commit := range []string{testenv.FirstReleaseCommit, testenv.ReleasedCommit} {
+		t.Run(commit[:7], func(t *testing.T) {
+			t.Parallel()
+			test(t, testenv.AtCommit(t, commit))
+		})
+	}
+}
+
 func TestWorkThatTheReleaseLeftInEveryStageIsFinished(t *testing.T) {
 	t.Parallel()
+	withEachRelease(t, expectLeftWorkToFinish)
+}
+
+func expectLeftWorkToFinish(t *testing.T, release testenv.Build) {
 	const events, slots = 6, 2
 	database := testenv.EmptyDatabase(t)
-	node, old := testenv.Released(t).Serve(t, database)
+	node, old := release.Serve(t, database)
 	putScenePolicies(t, old)
 	var (
 		waiting   = newSubscriber(t, old, "waiting", &redialv1.UpdateWebhookRequest{MaxInFlight: new(int32(slots))})
@@ -131,29 +145,13 @@ func TestWorkThatTheReleaseLeftInEveryStageIsFinished(t *testing.T) {
 	expect(t, "lanes with a count left", env.Count(`SELECT count(*) FROM redial.lanes WHERE (in_flight, waiting, pending) <> (0, 0, 0)`), 0)
 }
 
-func TestARollingUpgradeUnderTrafficLosesAndRepeatsNothing(t *testing.T) {
+func TestAnEditThroughOneNodeHoldsAtOnceOnAnother(t *testing.T) {
 	t.Parallel()
-	database := testenv.EmptyDatabase(t)
-	oldNode, old := testenv.Released(t).Serve(t, database)
-	f := startTraffic(t, database, old)
-	_, upgraded := testenv.Current(t).Serve(t, database) // Its migrations run under the traffic.
-	for _, api := range []*testenv.API{upgraded, old, upgraded, old, upgraded} {
-		f.node.Store(api)
-		f.letFlow()
-	}
-	expect(t, "the released node's exit code", oldNode.Stop(syscall.SIGTERM), 0)
-	f.finish(0)
-	expect(t, "refusals", fmt.Sprint(f.refusals), "map[]")
-}
-
-func TestAnEditThroughEitherVersionHoldsAtOnceOnTheOther(t *testing.T) {
-	t.Parallel()
-	database := testenv.EmptyDatabase(t)
-	_, old := testenv.Released(t).Serve(t, database)
-	_, upgraded := testenv.Current(t).Serve(t, database)
-	putScenePolicies(t, old)
-	t.Run("through the release", func(t *testing.T) { expectEditsToHold(t, "first", old, upgraded) })
-	t.Run("through the upgrade", func(t *testing.T) { expectEditsToHold(t, "second", upgraded, old) })
+	database := testenv.Database(t)
+	_, editor := testenv.Serve(t, database)
+	_, publisher := testenv.Serve(t, database)
+	putScenePolicies(t, editor)
+	expectEditsToHold(t, "acme", editor, publisher)
 }
 
 // expectEditsToHold edits through one node and publishes through the other. Each edit
@@ -228,7 +226,11 @@ func expectEditsToHold(t *testing.T, organization string, editor, publisher *tes
 
 func TestTheReleasedCommandLineWorksWithTheUpgradedServer(t *testing.T) {
 	t.Parallel()
-	cli, env := testenv.Released(t), testenv.New(t)
+	withEachRelease(t, expectCommandLineToWork)
+}
+
+func expectCommandLineToWork(t *testing.T, cli testenv.Build) {
+	env := testenv.New(t)
 	redial := func(command string, mentions ...string) {
 		t.Helper()
 		cmd := cli.Command([]string{"REDIAL_URL=" + env.URL, "REDIAL_API_KEY=" + testenv.AdminKey}, strings.Fields(command)...)

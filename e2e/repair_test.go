@@ -94,9 +94,9 @@ func TestWorkWhoseJobIsGoneGetsANewOne(t *testing.T) {
 	}
 }
 
-func TestDeliveriesThatTheLastReleaseStrandedGoOutAfterTheUpgrade(t *testing.T) {
+func TestDeliveriesThatTheFirstReleaseStrandedGoOutAfterTheUpgrade(t *testing.T) {
 	t.Parallel()
-	released := newReleasedNode(t)
+	released := newReleasedNode(t, testenv.FirstRelease(t))
 	released.receiver.Handle(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 	var events []string
 	for range 10 {
@@ -115,35 +115,4 @@ func TestDeliveriesThatTheLastReleaseStrandedGoOutAfterTheUpgrade(t *testing.T) 
 	s.Settle()
 
 	expectSet(t, "requests", s.arrivals(), events...)
-}
-
-// A released node admits a retry under the lease that the retry snoozed with, which this
-// version never does.
-func TestARetryThatAReleasedNodeIsSendingIsRepairedOnlyOnceItsJobIsGone(t *testing.T) {
-	t.Parallel()
-	s := newScene(t, "", http.StatusServiceUnavailable)
-	s.Clock.Set(time.Now().Add(-2 * time.Hour))
-	s.usePolicy(scenePolicies["hourly"])
-	event := s.publish()
-	s.arrivals()
-	s.Node.Stop()
-	s.hold()
-	s.application().run(`UPDATE redial.river_job SET scheduled_at = now() WHERE kind = 'deliver'`)
-	released, _ := testenv.Released(t).Serve(t, s.Config.DatabaseURL)
-	s.awaitArrivals(1)
-	s.Clock.Set(time.Now())
-	s.restart()
-
-	repaired, err := s.Node.Queue.Repair(t.Context())
-	expect(t, "the error", err, nil)
-	expect(t, "repairs while the retry has its job", repaired, 0)
-	expect(t, "slots held", s.Count(`SELECT in_flight FROM redial.lanes WHERE webhook_id = $1`, s.hook), 1)
-
-	s.receiver.Answer(http.StatusOK)
-	s.application().run(`DELETE FROM redial.river_job WHERE kind = 'deliver'`)
-	released.Stop(syscall.SIGKILL)
-	_, err = s.Node.Queue.Repair(t.Context())
-	expect(t, "the error", err, nil)
-	s.Settle()
-	expectSet(t, "requests", s.arrivals(), event)
 }

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/base64"
+	"log/slog"
 	"strings"
 	"testing"
 	"time"
@@ -93,7 +94,7 @@ func TestTheEncryptionKeyCanBeRolledButNotLost(t *testing.T) {
 
 	s.Config.EncryptionKeys = []string{next, testenv.EncryptionKey}
 	s.restart()
-	_, err = app.Reencrypt(t.Context(), s.Config.DatabaseURL, s.Config.EncryptionKeys)
+	_, err = app.Reencrypt(t.Context(), s.Config.DatabaseURL, s.Config.EncryptionKeys, slog.Default())
 	expect(t, "re-encrypting", err, nil)
 	s.expectSigners(s.secret)
 	s.Config.EncryptionKeys = []string{next}

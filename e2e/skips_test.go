@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -94,29 +95,31 @@ func TestWebhooksThatDoNotSubscribeAddNothingToAnEvent(t *testing.T) {
 	expectSet(t, "the tables that name the event", s.TablesHolding(event), "attempts", "deliveries", "events")
 }
 
-func TestAReleasedNodesEditsCountAndItsEventsSayWhatIsNotKnown(t *testing.T) {
+func TestEventsOfTheFirstReleaseSayWhatIsNotKnown(t *testing.T) {
 	t.Parallel()
 	database, url := testenv.EmptyDatabase(t), testenv.NewReceiver(t).URL
-	_, old := testenv.Released(t).Serve(t, database)
+	node, old := testenv.FirstRelease(t).Serve(t, database)
 	old.CreateOrganization("acme")
 	queued, filtered := subscribe(old, url, "", "*"), subscribe(old, url, "false", "*")
 	elsewhere, edited := subscribe(old, url, "", "invoice.*"), subscribe(old, url, "", "invoice.*")
-	edit := func(events ...string) {
-		testenv.Call(t, old.Webhooks.UpdateWebhook, &redialv1.UpdateWebhookRequest{WebhookId: edited, Events: events})
+	edit := func(api *testenv.API, events ...string) {
+		testenv.Call(t, api.Webhooks.UpdateWebhook, &redialv1.UpdateWebhookRequest{WebhookId: edited, Events: events})
 	}
 	beforeUpgrade := old.Publish("acme", "order.paid", `{}`)
-	edit("user.*")
+	edit(old, "user.*")
+	afterOldEdit := old.Publish("acme", "order.paid", `{}`)
+	node.Stop(syscall.SIGTERM)
 
 	_, current := testenv.Current(t).Serve(t, database)
-	byOld, byCurrent := old.Publish("acme", "order.paid", `{}`), current.Publish("acme", "order.paid", `{}`)
-	edit("order.*")
+	byCurrent := current.Publish("acme", "order.paid", `{}`)
+	edit(current, "order.*")
 	afterEdit := current.Publish("acme", "order.paid", `{}`)
-	subscribe(old, url, "", "invoice.*")
+	subscribe(current, url, "", "invoice.*")
 
 	res := expectSkips(t, current, beforeUpgrade, filtered+" unknown", elsewhere+" not_subscribed", edited+" unknown")
 	expect(t, "incomplete", res.GetSkipsIncomplete(), true)
 	expectSet(t, "queued for", res.GetQueuedWebhookIds(), queued)
-	expectSkips(t, current, byOld, filtered+" unknown", elsewhere+" not_subscribed", edited+" not_subscribed")
+	expectSkips(t, current, afterOldEdit, filtered+" unknown", elsewhere+" not_subscribed", edited+" not_subscribed")
 	expectSkips(t, current, byCurrent, filtered+" filtered", elsewhere+" not_subscribed", edited+" not_subscribed")
 	expectSkips(t, current, afterEdit, filtered+" filtered", elsewhere+" not_subscribed")
 }

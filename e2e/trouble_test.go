@@ -71,7 +71,7 @@ func TestListingTroubledWebhooksCostsTheSameBesideTenTimesTheHealthyOnes(t *test
 	cost := func(from, to int) (buffers int) {
 		db.run(fmt.Sprintf(`
 			WITH hooks AS (
-				INSERT INTO redial.webhooks (id, organization_id, request_id, url, description, events, filter, ordered, header_names, body_format, key_id, credentials, created_at, updated_at)
+				INSERT INTO redial.webhooks (id, organization_id, request_id, url, description, events, filter, ordered, header_names, body_format, encryption_key_id, credentials, created_at, updated_at)
 				SELECT 'whk_' || n, 'acme', '', '', '', '{}', '', false, '{}', 'data', '', '', now(), now() FROM generate_series(%d, %d) n RETURNING id
 			)
 			INSERT INTO redial.lanes (webhook_id, organization_id, max_in_flight, window_size, front, created_at) SELECT id, 'acme', 4, 4, now(), now() FROM hooks`, from, to))

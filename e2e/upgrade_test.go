@@ -91,8 +91,7 @@ func writeStoredDatabase(t *testing.T) {
 const newerSchema = `
 	CREATE TABLE redial.novelties (id bigint PRIMARY KEY);
 	INSERT INTO redial.migrations (version_id, is_applied) VALUES (9999, true);
-	INSERT INTO redial.river_migration (line, version) VALUES ('main', 9999);
-	INSERT INTO redial.river_job (kind, queue, args, max_attempts) VALUES ('novelty', 'deliver', '{}', 1)`
+	INSERT INTO redial.river_migration (line, version) VALUES ('main', 9999)`
 
 func TestANodeKeepsWorkingWhenANewerOneAddsToTheSchema(t *testing.T) {
 	t.Parallel()
@@ -125,8 +124,6 @@ func TestANodeKeepsWorkingWhenANewerOneAddsToTheSchema(t *testing.T) {
 	s.restart()
 	work()
 
-	expect(t, "the newer node's jobs that still wait for it",
-		s.Count(`SELECT count(*) FROM redial.river_job WHERE kind = 'novelty' AND state = 'available' AND attempt = 0`), 1)
 	if log := s.Log.String(); strings.Contains(log, "SQLSTATE") {
 		t.Errorf("statements failed:\n%s", log)
 	}

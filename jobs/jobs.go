@@ -97,8 +97,6 @@ func NewClient(stopping context.Context, c Config) (*river.Client[pgx.Tx], error
 		JobTimeout:      -1, // Attempts have their own timeouts, and a result must outwait an outage.
 		SoftStopTimeout: StopTimeout,
 		PollOnly:        c.DB.Pooled,
-		// During an upgrade, a newer node's jobs wait for a node that knows them.
-		FetchOnlyKnownKinds: true,
 		// The attempt log is the record; a finished job says nothing more.
 		CompletedJobRetentionPeriod: time.Minute,
 	})

@@ -50,11 +50,7 @@ func (s operationsService) ListHolds(ctx context.Context, req *redialv1.ListHold
 	if err != nil {
 		return nil, err
 	}
-	older, err := s.Operations.OlderNodes(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return &redialv1.ListHoldsResponse{Holds: holds, NextPageToken: next, OlderNodes: packCount(older)}, nil
+	return &redialv1.ListHoldsResponse{Holds: holds, NextPageToken: next}, nil
 }
 
 func packHold(h *webhook.Hold) *redialv1.Hold {

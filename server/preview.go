@@ -37,7 +37,7 @@ func (s operationsService) PreviewChange(ctx context.Context, req *redialv1.Prev
 		if err != nil {
 			return nil, err
 		}
-		hook, err := s.Accounts.PreviewNewWebhook(ctx, account.NewWebhook{
+		hook, err := s.Accounts.PreviewNewWebhook(account.NewWebhook{
 			WebhookChange: c, OrganizationID: create.GetOrganizationId(), Kind: webhook.KindOf(create), Secret: create.GetSecret(),
 		})
 		return packWebhookPreview(hook, nil), err

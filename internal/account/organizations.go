@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"net/mail"
 	"slices"
 	"strings"
@@ -73,10 +72,6 @@ func (a *Accounts) CreateOrganization(ctx context.Context, id string, c Organiza
 		return webhook.Organization{}, err
 	}
 	err := a.DB.Transact(ctx, func(q *store.Queries) error {
-		// An older node that erased an earlier organization of this id has left its entries behind.
-		if _, err := q.EraseAuditEntries(ctx, id, math.MaxInt32); err != nil {
-			return err
-		}
 		row, err := q.InsertOrganization(ctx, store.InsertOrganizationParams{
 			ID:               id,
 			Name:             org.Name,

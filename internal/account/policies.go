@@ -23,11 +23,6 @@ func (a *Accounts) PutPolicy(ctx context.Context, p webhook.Policy) (webhook.Pol
 	if err != nil {
 		return webhook.Policy{}, err
 	}
-	if p.NotifyAfter > 0 {
-		if err := a.DB.CheckNodesUpgraded(ctx, "policy.notify_after", "a delay before notices"); err != nil {
-			return webhook.Policy{}, err
-		}
-	}
 	return p, a.DB.Transact(ctx, func(q *store.Queries) error {
 		old, err := q.LockPolicy(ctx, p.Name)
 		if err != nil && !store.NoRows(err) {

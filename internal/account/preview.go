@@ -28,13 +28,13 @@ func (a *Accounts) PreviewOrganizationChange(ctx context.Context, id string, c O
 }
 
 // PreviewNewWebhook checks a new webhook, and returns it as [Accounts.CreateWebhook] would store it.
-func (a *Accounts) PreviewNewWebhook(ctx context.Context, n NewWebhook) (webhook.Webhook, error) {
+func (a *Accounts) PreviewNewWebhook(n NewWebhook) (webhook.Webhook, error) {
 	d, err := a.newDraft(n)
 	if err != nil {
 		return webhook.Webhook{}, err
 	}
 	d.Status = webhook.Active
-	return d.previewed(n.Status), d.checkNovelties(ctx, a.DB.Queries, nil)
+	return d.previewed(n.Status), nil
 }
 
 // PreviewWebhookChange checks a change, and returns the webhook as [Accounts.UpdateWebhook]
@@ -47,12 +47,9 @@ func (a *Accounts) PreviewWebhookChange(ctx context.Context, id string, c Webhoo
 	if err != nil {
 		return webhook.Webhook{}, nil, err
 	}
-	after, novelties := *before, before.novelties()
+	after := *before
 	after.Extra.Masked = maps.Clone(before.Extra.Masked)
 	if err := after.apply(c, a.Guard); err != nil {
-		return webhook.Webhook{}, nil, err
-	}
-	if err := after.checkNovelties(ctx, a.DB.Queries, novelties); err != nil {
 		return webhook.Webhook{}, nil, err
 	}
 	if before.URLPassword != "" && after.URLPassword != "" && after.URLPassword != before.URLPassword {

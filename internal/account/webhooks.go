@@ -88,9 +88,6 @@ func (a *Accounts) insertWebhook(ctx context.Context, tx *queue.Tx, d *draft, n 
 	if siblings >= webhook.MaxPerOrganization {
 		return webhook.Errorf(webhook.ErrOverLimit, "organization %s has reached the limit of 1,000 webhooks; delete one first", d.OrganizationID)
 	}
-	if err := d.checkNovelties(ctx, tx.Queries, nil); err != nil {
-		return err
-	}
 	settings, err := d.encodeSettings()
 	if err != nil {
 		return err
@@ -244,7 +241,7 @@ func (a *Accounts) edit(ctx context.Context, id string, fn func(*draft, *queue.L
 		if err != nil {
 			return err
 		}
-		wasOrdered, novelties := d.Ordered, d.novelties()
+		wasOrdered := d.Ordered
 		before := d.fields()
 		if err := fn(d, lane); err != nil {
 			return err
@@ -254,9 +251,6 @@ func (a *Accounts) edit(ctx context.Context, id string, fn func(*draft, *queue.L
 		}
 		if wasOrdered && !d.Ordered {
 			tx.Enqueue(jobargs.Unblock{WebhookID: id})
-		}
-		if err := d.checkNovelties(ctx, tx.Queries, novelties); err != nil {
-			return err
 		}
 		settings, err := d.encodeSettings()
 		if err != nil {

@@ -104,7 +104,7 @@ func (a *App) start(ctx context.Context) error {
 		port.serve(a.metrics.Handler())
 	}
 
-	if a.DB, err = store.Open(ctx, a.cfg.DatabaseURL); err != nil {
+	if a.DB, err = store.Open(ctx, a.cfg.DatabaseURL, a.cfg.Log); err != nil {
 		return err
 	}
 	if a.cfg.Now == nil {

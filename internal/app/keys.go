@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"fmt"
+	"log/slog"
 
 	"github.com/redial-webhooks/redial/internal/account"
 	"github.com/redial-webhooks/redial/internal/store"
@@ -19,12 +20,12 @@ func openKeyring(keys []string) (*keyring.Keyring, error) {
 
 // Reencrypt puts every webhook's credentials under the first of the keys, and returns how
 // many were under another. Nodes that have all of the keys may serve meanwhile.
-func Reencrypt(ctx context.Context, databaseURL string, keys []string) (int, error) {
+func Reencrypt(ctx context.Context, databaseURL string, keys []string, log *slog.Logger) (int, error) {
 	ring, err := openKeyring(keys)
 	if err != nil {
 		return 0, err
 	}
-	db, err := store.Open(ctx, databaseURL)
+	db, err := store.Open(ctx, databaseURL, log)
 	if err != nil {
 		return 0, err
 	}

@@ -8,8 +8,6 @@ import (
 	"os"
 	"strings"
 
-	"connectrpc.com/connect"
-
 	"github.com/redial-webhooks/redial/internal/cli/apply"
 	"github.com/redial-webhooks/redial/internal/cli/manifest"
 	"github.com/redial-webhooks/redial/internal/cli/terminal"
@@ -59,8 +57,6 @@ func (c *applyFile) Run(ctx context.Context, s *session) error {
 	case len(faults) > 0:
 		c.list("", faults)
 		return fail(exitInvalid, "%s in %s; nothing was changed", count(len(faults), "fault", "faults"), c.name())
-	case connect.CodeOf(err) == connect.CodeUnimplemented:
-		return fmt.Errorf("%w\nThe server is older than this command; upgrade every node first", err)
 	case err != nil:
 		return err
 	}

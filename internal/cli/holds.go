@@ -139,9 +139,6 @@ func (f organizationFilter) tellOfHolds(ctx context.Context, s *session) error {
 	if res.GetNextPageToken() != "" {
 		note("There are more holds; \"redial holds\" lists them.")
 	}
-	if n := res.GetOlderNodes(); n > 0 && len(res.GetHolds()) > 0 {
-		note("%s an older release, which knows no holds and goes on sending.", count(n, "node runs", "nodes run"))
-	}
 	return nil
 }
 

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -122,7 +121,7 @@ func (c *listen) borrowWebhook(ctx context.Context, req *redialv1.CreateWebhookR
 			return hook, nil // A pull key could not ask for it.
 		}
 		res, err := s.Webhooks.GetWebhookSecret(ctx, &redialv1.GetWebhookSecretRequest{WebhookId: c.Webhook})
-		hook.secret = standardSecret(res)
+		hook.secret = res.GetStandardSecret()
 		return hook, err
 	}
 	req.OrganizationId, req.Events, req.Secret = c.Org, tidy(c.Events), strings.TrimSpace(c.Secret)
@@ -162,15 +161,10 @@ func (c *listen) discoverSecrets(ctx context.Context, host string) ([]string, er
 		if err != nil {
 			return nil, err
 		}
-		secrets = append(secrets, standardSecret(res))
+		secrets = append(secrets, res.GetStandardSecret())
 	}
 	if len(secrets) == 0 {
 		return nil, fmt.Errorf("no webhook of the server's points at %s; give --secret", host)
 	}
 	return secrets, nil
-}
-
-// standardSecret returns a secret as the verifier takes it. An older server has only that form.
-func standardSecret(res *redialv1.GetWebhookSecretResponse) string {
-	return cmp.Or(res.GetStandardSecret(), res.GetSecret())
 }

@@ -20,29 +20,20 @@ type HoldEffect struct {
 	OtherHolds                  int64 // Those that overlap a released hold, and stay.
 }
 
-// Hold stops an organization's sending, or all sending if the organization is empty. It
-// refuses while a node runs that would go on sending. A dry run only counts.
+// Hold stops an organization's sending, or all sending if the organization is empty. A dry
+// run only counts.
 func (o *Operations) Hold(ctx context.Context, organizationID, reason string, dryRun bool) (effect HoldEffect, err error) {
-	older, err := o.OlderNodes(ctx)
-	if err != nil {
-		return effect, err
-	}
-	if older > 0 {
-		return effect, webhook.Errorf(webhook.ErrWrongState,
-			"an older release of Redial, which would go on sending, still runs on %d of the nodes; stop those nodes, and hold again", older)
-	}
 	if !dryRun {
-		if err := o.PlaceHold(ctx, organizationID, reason); err != nil {
+		if err := o.placeHold(ctx, organizationID, reason); err != nil {
 			return effect, err
 		}
 	}
 	return o.holdEffect(ctx, organizationID, false)
 }
 
-// PlaceHold is [Operations.Hold], whatever the other nodes are. The hold is in force once it
-// is committed: admission reads it, and a delivery that already has a slot meets it in the
-// settings of its webhook, whose revision it changes.
-func (o *Operations) PlaceHold(ctx context.Context, organizationID, reason string) error {
+// placeHold stores a hold, which is in force once it is committed: admission reads it, and a
+// delivery that already has a slot meets it in the settings of its webhook, whose revision it changes.
+func (o *Operations) placeHold(ctx context.Context, organizationID, reason string) error {
 	return o.queue.Transact(ctx, func(tx *queue.Tx) error {
 		if err := keepOrganization(ctx, tx, organizationID); err != nil {
 			return err
@@ -120,12 +111,3 @@ func (o *Operations) Holds(ctx context.Context, organizationID string, page webh
 // HoldKey returns a key that sorts between a hold's organization and the next, since a space
 // is below every character of an id. The id itself would be empty for the hold on all.
 func HoldKey(h webhook.Hold) string { return h.OrganizationID + " " }
-
-// OlderNodes counts the running nodes that know no holds.
-func (o *Operations) OlderNodes(ctx context.Context) (int64, error) {
-	older, err := o.db.CountOlderNodes(ctx)
-	if err != nil {
-		return 0, fmt.Errorf("count the older nodes: %w", err)
-	}
-	return older, nil
-}

@@ -5,6 +5,7 @@ package store
 
 import (
 	"context"
+	"log/slog"
 
 	"github.com/jackc/pgx/v5"
 
@@ -20,9 +21,9 @@ type DB struct {
 	*Queries
 }
 
-// Open connects to PostgreSQL and brings the schema up to date.
-func Open(ctx context.Context, url string) (*DB, error) {
-	pools, err := pg.Open(ctx, url, migrate)
+// Open connects to PostgreSQL and brings the schema up to date. It logs the progress of migrations.
+func Open(ctx context.Context, url string, log *slog.Logger) (*DB, error) {
+	pools, err := pg.Open(ctx, url, migrator{log}.migrate)
 	if err != nil {
 		return nil, err
 	}

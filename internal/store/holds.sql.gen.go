@@ -124,7 +124,7 @@ func (q *Queries) ListHolds(ctx context.Context, arg ListHoldsParams) ([]Hold, e
 const listStoppages = `-- name: ListStoppages :many
 SELECT l.webhook_id,
        coalesce((SELECT min(h.created_at) FROM redial.holds_in_place h WHERE h.organization_id IN ('', l.organization_id)), '0001-01-01Z')::timestamptz AS held_since,
-       l.paused_at, coalesce(pause.id, '')::text AS entry_id, coalesce(pause.actor, '')::text AS actor,
+       coalesce(pause.id, '')::text AS entry_id, coalesce(pause.actor, '')::text AS actor,
        coalesce(pause.by_operator, false)::boolean AS by_operator
 FROM redial.lanes l
 LEFT JOIN LATERAL (
@@ -139,7 +139,6 @@ WHERE l.webhook_id = ANY($1::text[])
 type ListStoppagesRow struct {
 	WebhookID  string
 	HeldSince  time.Time
-	PausedAt   *time.Time
 	EntryID    string
 	Actor      string
 	ByOperator bool
@@ -158,7 +157,6 @@ func (q *Queries) ListStoppages(ctx context.Context, webhookIds []string) ([]Lis
 		if err := rows.Scan(
 			&i.WebhookID,
 			&i.HeldSince,
-			&i.PausedAt,
 			&i.EntryID,
 			&i.Actor,
 			&i.ByOperator,

@@ -10,12 +10,19 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
-	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 	"github.com/riverqueue/river/rivermigrate"
+
+	"github.com/redial-webhooks/redial/internal/store/pg"
 )
+
+// lastBreakingMigration is the latest migration that older nodes cannot work under. A database
+// that lacks it is migrated only once all of its nodes have stopped. Raise it with each such
+// migration, and leave it for one that only adds.
+const lastBreakingMigration = 19
 
 const (
 	migrationLockPoll = 50 * time.Millisecond
@@ -25,10 +32,16 @@ const (
 //go:embed migrations/*.sql
 var migrations embed.FS
 
+// goMigrations are the migrations that SQL cannot express, each made by [goose.NewGoMigration].
+// They share one sequence of numbers with the files, and run in their places among them.
+var goMigrations []*goose.Migration
+
+type migrator struct{ log *slog.Logger }
+
 // migrate applies River's migrations and Redial's. Nodes that start together take turns.
 // A migration may take any time, so its connections have no deadline. The connection that
 // holds the lock does, and the migration is broken off if that connection fails.
-func migrate(ctx context.Context, lockConfig *pgx.ConnConfig, config *pgxpool.Config) error {
+func (m migrator) migrate(ctx context.Context, lockConfig *pgx.ConnConfig, config *pgxpool.Config) error {
 	lock, err := pgx.ConnectConfig(ctx, lockConfig)
 	if err != nil {
 		return fmt.Errorf("connect to PostgreSQL: %w", err)
@@ -46,7 +59,7 @@ func migrate(ctx context.Context, lockConfig *pgx.ConnConfig, config *pgxpool.Co
 		stop()
 		held <- err
 	}()
-	err = applyMigrations(migrating, config)
+	err = m.apply(migrating, config)
 	stop()
 	if lost := <-held; lost != nil {
 		return fmt.Errorf("hold the migration lock: %w", lost) // The migration's own error follows from this.
@@ -54,8 +67,14 @@ func migrate(ctx context.Context, lockConfig *pgx.ConnConfig, config *pgxpool.Co
 	return err
 }
 
-func applyMigrations(ctx context.Context, config *pgxpool.Config) error {
+func (m migrator) apply(ctx context.Context, config *pgxpool.Config) error {
 	config.MaxConns = 3 // Whatever the URL allows.
+	config.ConnConfig.OnNotice = func(_ *pgconn.PgConn, notice *pgconn.Notice) {
+		// Only what a migration says with RAISE, and not PostgreSQL's "does not exist, skipping".
+		if notice.Routine == "exec_stmt_raise" {
+			m.log.InfoContext(ctx, "migration progress", "notice", notice.Message)
+		}
+	}
 	pool, err := pgxpool.NewWithConfig(ctx, config)
 	if err != nil {
 		return fmt.Errorf("connect to PostgreSQL: %w", err)
@@ -64,10 +83,25 @@ func applyMigrations(ctx context.Context, config *pgxpool.Config) error {
 	if err := createSchema(ctx, pool); err != nil {
 		return fmt.Errorf("create the schema %s (or have an administrator create it for this user): %w", Schema, err)
 	}
+	provider, err := newProvider(pool)
+	if err != nil {
+		return fmt.Errorf("read the migrations: %w", err)
+	}
+	defer provider.Close()
+	version, err := provider.GetDBVersion(ctx)
+	if err != nil {
+		return fmt.Errorf("read the schema's version: %w", err)
+	}
+	if version > 0 && version < lastBreakingMigration {
+		m.log.InfoContext(ctx, "this upgrade needs all nodes stopped; watching for their heartbeats", "schema", version)
+		if err := checkNodesStopped(ctx, pool); err != nil {
+			return err
+		}
+	}
 	if err := migrateRiver(ctx, pool); err != nil {
 		return fmt.Errorf("migrate River's tables: %w", err)
 	}
-	if err := migrateRedial(ctx, pool); err != nil {
+	if err := m.migrateRedial(ctx, provider, version); err != nil {
 		return fmt.Errorf("migrate Redial's tables: %w", err)
 	}
 	return nil
@@ -136,17 +170,29 @@ func migrateRiver(ctx context.Context, pool *pgxpool.Pool) error {
 	return err
 }
 
-func migrateRedial(ctx context.Context, pool *pgxpool.Pool) error {
+func newProvider(pool *pgxpool.Pool) (*goose.Provider, error) {
 	files, err := fs.Sub(migrations, "migrations")
 	if err != nil {
-		return err
+		return nil, err
 	}
-	db := stdlib.OpenDBFromPool(pool)
-	defer db.Close()
-	provider, err := goose.NewProvider(goose.DialectPostgres, db, files, goose.WithTableName(Schema+".migrations"))
-	if err != nil {
-		return err
+	return goose.NewProvider(goose.DialectPostgres, pg.PatientDB(pool), files,
+		goose.WithTableName(Schema+".migrations"), goose.WithGoMigrations(goMigrations...))
+}
+
+// migrateRedial applies the migrations after the schema's version.
+func (m migrator) migrateRedial(ctx context.Context, provider *goose.Provider, version int64) error {
+	level := slog.LevelInfo
+	if version == 0 {
+		level = slog.LevelDebug // In an empty database they take no time.
 	}
-	_, err = provider.Up(ctx)
-	return err
+	for _, source := range provider.ListSources() {
+		if source.Version <= version {
+			continue
+		}
+		m.log.Log(ctx, level, "migrating", "version", source.Version, "file", source.Path)
+		if _, err := provider.ApplyVersion(ctx, source.Version, true); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -11,18 +11,6 @@ import (
 	"time"
 )
 
-const countOlderNodes = `-- name: CountOlderNodes :one
-SELECT count(*) FROM redial.nodes WHERE revision < 1 AND seen_at > now() - interval '3 seconds'
-`
-
-// Counts the live nodes of an earlier revision. A live node beats twice a second.
-func (q *Queries) CountOlderNodes(ctx context.Context) (int64, error) {
-	row := q.db.QueryRow(ctx, countOlderNodes)
-	var count int64
-	err := row.Scan(&count)
-	return count, err
-}
-
 const forgetSilentNodes = `-- name: ForgetSilentNodes :exec
 DELETE FROM redial.nodes
 WHERE id = ANY(ARRAY(SELECT n.id FROM redial.nodes n WHERE n.seen_at < now() - interval '1 hour' FOR UPDATE SKIP LOCKED))
@@ -101,14 +89,12 @@ func (q *Queries) RescueJobs(ctx context.Context, silence time.Duration, strayID
 
 const writeHeartbeat = `-- name: WriteHeartbeat :exec
 
-INSERT INTO redial.nodes (id, seen_at, revision) VALUES ($1, now(), 1)
+INSERT INTO redial.nodes (id, seen_at) VALUES ($1, now())
 ON CONFLICT (id) DO UPDATE SET seen_at = now()
 `
 
 // These queries use the database's clock, which all nodes share. The two that write
 // River's table skip locked rows, so they never wait for River.
-// A release that stores something which earlier releases cannot act on raises the
-// revision, here and in CountOlderNodes.
 func (q *Queries) WriteHeartbeat(ctx context.Context, id string) error {
 	_, err := q.db.Exec(ctx, writeHeartbeat, id)
 	return err

@@ -18,13 +18,9 @@ func (q *Queries) Stoppages(ctx context.Context, webhookIDs []string) (map[strin
 	}
 	stoppages := make(map[string]webhook.Stoppage, len(rows))
 	for _, row := range rows {
-		var s webhook.Stoppage
+		s := webhook.Stoppage{Pause: webhook.AuditEntry{ID: row.EntryID, Actor: row.Actor, ByOperator: row.ByOperator}}
 		if !row.HeldSince.IsZero() {
 			s.HeldSince = &row.HeldSince
-		}
-		// An older node logs nothing, so the entry may be of an earlier pause.
-		if !webhook.AuditID.Time(row.EntryID).Before(Value(row.PausedAt)) {
-			s.Pause = webhook.AuditEntry{ID: row.EntryID, Actor: row.Actor, ByOperator: row.ByOperator}
 		}
 		stoppages[row.WebhookID] = s
 	}

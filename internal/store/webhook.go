@@ -1,7 +1,6 @@
 package store
 
 import (
-	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -60,26 +59,11 @@ func (w Webhook) Sealed() keyring.Sealed {
 	}
 }
 
-// etag is a hash of the stored settings, so it follows the edits of nodes that know
-// nothing of etags. Secrets count by their ciphertext, which gives no way to guess them.
+// etag is a hash of the stored settings. Secrets count by their ciphertext, which gives
+// no way to guess them.
 func (w Webhook) etag(l Lane) string {
 	h := sha256.New()
 	fmt.Fprintf(h, "%q %q %q %q %t %q %d %g %x %x %x", w.URL, w.Description, w.Events, w.Filter, w.Ordered, Value(w.Policy),
 		l.MaxInFlight, l.RateLimit, w.Settings, w.Credentials, w.ExtraCredentials)
 	return hex.EncodeToString(h.Sum(nil)[:8])
-}
-
-// CheckNodesUpgraded refuses a field's value while a live node is of an older revision
-// than this program. Such a node would act as if the value were not there. What names the
-// value, as in "a custom Content-Type".
-func (q *Queries) CheckNodesUpgraded(ctx context.Context, field, what string) error {
-	older, err := q.CountOlderNodes(ctx)
-	if err != nil {
-		return fmt.Errorf("count the older nodes: %w", err)
-	}
-	if older > 0 {
-		return webhook.Errorf(webhook.ErrWrongState,
-			"%s: an older release of Redial, which would ignore %s, still runs on %d of the nodes; try again once every node is upgraded", field, what, older)
-	}
-	return nil
 }

@@ -12,9 +12,13 @@ import (
 	"testing"
 )
 
-// ReleasedCommit is the last release. Later versions must keep its programs and its
-// databases working.
-const ReleasedCommit = "15a1f2fdd2efcfa529b97eaf69f5711d791064c8"
+// The releases. Later versions must open the databases of each.
+const (
+	// FirstReleaseCommit wrote schema 2.
+	FirstReleaseCommit = "15a1f2fdd2efcfa529b97eaf69f5711d791064c8"
+	// ReleasedCommit is the last release, which wrote schema 18.
+	ReleasedCommit = "480b5e99fc0d7c67d4ba7221e98b769b074c45f0"
+)
 
 // A Build is the path of a redial binary.
 type Build string
@@ -44,6 +48,12 @@ func Current(tb testing.TB) Build {
 func Released(tb testing.TB) Build {
 	tb.Helper()
 	return AtCommit(tb, ReleasedCommit)
+}
+
+// FirstRelease is [Released] for [FirstReleaseCommit].
+func FirstRelease(tb testing.TB) Build {
+	tb.Helper()
+	return AtCommit(tb, FirstReleaseCommit)
 }
 
 // AtCommit is [Released] for any commit, tag or branch.

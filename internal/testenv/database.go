@@ -56,7 +56,7 @@ var postgres = sync.OnceValues(func() (*localdb.Server, error) {
 	if err := execute(server.URL("postgres"), "CREATE DATABASE "+template); err != nil {
 		return nil, err
 	}
-	db, err := store.Open(ctx, server.URL(template))
+	db, err := store.Open(ctx, server.URL(template), slog.Default())
 	if err == nil {
 		db.Close()
 	}

@@ -435,8 +435,6 @@ type ListHoldsResponse struct {
 	Holds []*Hold `protobuf:"bytes,1,rep,name=holds,proto3" json:"holds,omitempty"`
 	// Asks for the next page; empty on the last one.
 	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
-	// How many running nodes are of a release that knows no holds, and go on sending.
-	OlderNodes    int32 `protobuf:"varint,3,opt,name=older_nodes,json=olderNodes,proto3" json:"older_nodes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -485,13 +483,6 @@ func (x *ListHoldsResponse) GetNextPageToken() string {
 	return ""
 }
 
-func (x *ListHoldsResponse) GetOlderNodes() int32 {
-	if x != nil {
-		return x.OlderNodes
-	}
-	return 0
-}
-
 var File_redial_v1_hold_proto protoreflect.FileDescriptor
 
 const file_redial_v1_hold_proto_rawDesc = "" +
@@ -525,12 +516,10 @@ const file_redial_v1_hold_proto_rawDesc = "" +
 	"\tpage_size\x18\x02 \x01(\x05B\n" +
 	"\xbaH\a\x1a\x05\x18\xe8\a(\x00R\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x03 \x01(\tR\tpageToken\"\x83\x01\n" +
+	"page_token\x18\x03 \x01(\tR\tpageToken\"u\n" +
 	"\x11ListHoldsResponse\x12%\n" +
 	"\x05holds\x18\x01 \x03(\v2\x0f.redial.v1.HoldR\x05holds\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x1f\n" +
-	"\volder_nodes\x18\x03 \x01(\x05R\n" +
-	"olderNodesB:Z8github.com/redial-webhooks/redial/gen/redial/v1;redialv1b\x06proto3"
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageTokenJ\x04\b\x03\x10\x04R\volder_nodesB:Z8github.com/redial-webhooks/redial/gen/redial/v1;redialv1b\x06proto3"
 
 var (
 	file_redial_v1_hold_proto_rawDescOnce sync.Once

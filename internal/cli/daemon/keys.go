@@ -39,7 +39,8 @@ func (reencrypt) Help() string {
 }
 
 func (r *reencrypt) Run(ctx context.Context) (err error) {
-	db, err := r.join(ctx, r.logger())
+	log := r.logger()
+	db, err := r.join(ctx, log)
 	if err != nil {
 		return err
 	}
@@ -48,7 +49,7 @@ func (r *reencrypt) Run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	count, err := app.Reencrypt(ctx, db.url, keys)
+	count, err := app.Reencrypt(ctx, db.url, keys, log)
 	if err != nil {
 		return err
 	}

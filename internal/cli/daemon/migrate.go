@@ -24,12 +24,13 @@ func (Migrate) Help() string {
 
 // Run migrates.
 func (m *Migrate) Run(ctx context.Context) (err error) {
-	db, err := m.join(ctx, m.logger())
+	log := m.logger()
+	db, err := m.join(ctx, log)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, db.close()) }()
-	migrated, err := store.Open(ctx, db.url)
+	migrated, err := store.Open(ctx, db.url, log)
 	if err != nil {
 		return err
 	}

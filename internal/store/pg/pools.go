@@ -72,7 +72,8 @@ type Pools struct {
 }
 
 // A Migrator brings the schema up to date. Connections made from watched have the usual
-// deadline, and those made from patient have none.
+// deadline, and those made from patient have none. Nor do the server's timeouts apply to
+// their transactions; for other statements, see [PatientDB].
 type Migrator func(ctx context.Context, watched *pgx.ConnConfig, patient *pgxpool.Config) error
 
 // Open connects to PostgreSQL. It calls migrate before it opens the pools.
@@ -105,7 +106,9 @@ func (p *Pools) open(ctx context.Context, config *pgxpool.Config, migrate Migrat
 	if p.Pooled {
 		config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
 	}
-	if err := migrate(ctx, watched(callLimit).ConnConfig, watched(noLimit)); err != nil {
+	patient := watched(noLimit)
+	patient.ConnConfig.Tracer = patientTransactions{}
+	if err := migrate(ctx, watched(callLimit).ConnConfig, patient); err != nil {
 		return err
 	}
 

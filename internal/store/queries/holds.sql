@@ -42,7 +42,7 @@ GROUP BY 1;
 -- For each webhook, the oldest hold over it and, if someone paused it, the latest entry of a pause.
 SELECT l.webhook_id,
        coalesce((SELECT min(h.created_at) FROM redial.holds_in_place h WHERE h.organization_id IN ('', l.organization_id)), '0001-01-01Z')::timestamptz AS held_since,
-       l.paused_at, coalesce(pause.id, '')::text AS entry_id, coalesce(pause.actor, '')::text AS actor,
+       coalesce(pause.id, '')::text AS entry_id, coalesce(pause.actor, '')::text AS actor,
        coalesce(pause.by_operator, false)::boolean AS by_operator
 FROM redial.lanes l
 LEFT JOIN LATERAL (

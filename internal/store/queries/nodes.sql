@@ -2,14 +2,8 @@
 -- River's table skip locked rows, so they never wait for River.
 
 -- name: WriteHeartbeat :exec
--- A release that stores something which earlier releases cannot act on raises the
--- revision, here and in CountOlderNodes.
-INSERT INTO redial.nodes (id, seen_at, revision) VALUES (@id, now(), 1)
+INSERT INTO redial.nodes (id, seen_at) VALUES (@id, now())
 ON CONFLICT (id) DO UPDATE SET seen_at = now();
-
--- name: CountOlderNodes :one
--- Counts the live nodes of an earlier revision. A live node beats twice a second.
-SELECT count(*) FROM redial.nodes WHERE revision < 1 AND seen_at > now() - interval '3 seconds';
 
 -- name: ForgetSilentNodes :exec
 DELETE FROM redial.nodes

@@ -31,7 +31,7 @@ func (f *fixture) grow(first, last int) {
 			INSERT INTO redial.organizations (id, name, owner_emails, retention, daily_replay_quota, created_at)
 			SELECT org, 'Customer ' || org, '{}', '3 days', 20, $3 FROM rows WHERE leads
 		), webhooks AS (
-			INSERT INTO redial.webhooks (id, organization_id, request_id, url, description, events, filter, ordered, header_names, body_format, key_id, credentials, created_at, updated_at)
+			INSERT INTO redial.webhooks (id, organization_id, request_id, url, description, events, filter, ordered, header_names, body_format, encryption_key_id, credentials, created_at, updated_at)
 			SELECT hook, org, '', 'https://' || org || '.example.com/hooks', '', '{*}', '', false, '{}', 'envelope', '', '', $3, $3 FROM rows WHERE leads
 		), lanes AS (
 			INSERT INTO redial.lanes (webhook_id, organization_id, max_in_flight, window_size, front, created_at, hour, hour_delivered)

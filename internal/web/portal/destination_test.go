@@ -132,16 +132,3 @@ func TestAClientCertificateIsUsedAndItsEndIsShown(t *testing.T) {
 		t.Errorf("got %v, want the authorities alone", got)
 	}
 }
-
-func TestAFormOfAnOlderReleaseRemovesNoSettingThatItLacks(t *testing.T) {
-	t.Parallel()
-	f := newFixture(t)
-	receiver := testenv.NewReceiver(t)
-	hook, _ := f.CreateWebhook("acme", receiver.URL, func(req *redialv1.CreateWebhookRequest) {
-		req.Transform, req.Tls = "data", &redialv1.TlsSettings{CaCertificates: testenv.NewAuthority(t).PEM}
-	})
-	f.visitor().Post(f.at("webhooks/"+hook+"/settings"), url.Values{"organization": {"acme"}, "url": {receiver.URL}, "events": {"*"}}).Is(http.StatusOK, "Changes saved")
-	if got := f.Webhook(hook); got.GetTransform() == "" || got.GetTls() == nil {
-		t.Errorf("the webhook is now %v", got)
-	}
-}

@@ -151,10 +151,6 @@ func (v *visit) saveSettings(r *http.Request) (http.Handler, error) {
 		Etag:        f.Text("etag"),
 		UpdateMask:  &fieldmaskpb.FieldMask{Paths: []string{"headers", "oauth2", "tls"}},
 	}
-	// A form from a node of an older release lacks these settings, and must not remove them.
-	if !f.Values.Has("transform") {
-		req.Transform, req.UpdateMask.Paths = nil, []string{"headers"}
-	}
 	if v.checkMove(f, hook, d); f.Valid() {
 		if _, err = v.webhooks.UpdateWebhook(r.Context(), req); err == nil {
 			return v.done(noticeSaved, "webhooks", hook.GetId(), "settings"), nil
