@@ -56,6 +56,7 @@ overrides:
       redial_organization: Organization
       redial_policy: Policy
       redial_replay: Replay
+      redial_unconverted_credential: UnconvertedCredential
       redial_webhook: Webhook
     overrides:
       - db_type: timestamptz

@@ -19,6 +19,8 @@ func TestCredentialsInSettingsAreHiddenKeptAndDroppedWithTheirHost(t *testing.T)
 	first, second := authority.NewReceiver(tls.VerifyClientCertIfGiven), authority.NewReceiver(tls.VerifyClientCertIfGiven)
 	first.Handle(greetByCertificate)
 	second.Handle(greetByCertificate)
+	const stored = `SELECT sum(length(credentials)) FROM redial.webhooks`
+	without := s.Count(stored)
 	hook := s.update(&redialv1.UpdateWebhookRequest{
 		Url: &first.URL, Oauth2: oauth2At(newTokenServer(t, 3600).URL), Tls: tlsOf(authority.Issue("ann", time.Now().Add(time.Hour)), authority),
 	})
@@ -26,7 +28,7 @@ func TestCredentialsInSettingsAreHiddenKeptAndDroppedWithTheirHost(t *testing.T)
 	expect(t, "the credentials as read", masks(), "********,********")
 	expect(t, "rows with a credential in the clear", s.Count(`
 		SELECT count(*) FROM redial.webhooks, unnest($1::text[]) AS secret
-		WHERE position(secret::bytea IN settings || credentials || extra_credentials) > 0`, []string{clientSecret, "PRIVATE KEY"}), 0)
+		WHERE position(secret::bytea IN settings || credentials) > 0`, []string{clientSecret, "PRIVATE KEY"}), 0)
 
 	writtenBack := s.update(&redialv1.UpdateWebhookRequest{Oauth2: hook.GetOauth2(), Tls: hook.GetTls()})
 	expect(t, "the etag once the masks are written back", writtenBack.GetEtag(), hook.GetEtag())
@@ -50,7 +52,7 @@ func TestCredentialsInSettingsAreHiddenKeptAndDroppedWithTheirHost(t *testing.T)
 
 	hook = s.update(&redialv1.UpdateWebhookRequest{Tls: &redialv1.TlsSettings{}, UpdateMask: &fieldmaskpb.FieldMask{Paths: []string{"oauth2"}}})
 	expect(t, "the settings are gone", hook.GetOauth2() == nil && hook.GetTls() == nil && hook.GetClientCertificateExpiresAt() == nil, true)
-	expect(t, "rows with anything left of them", s.Count(`SELECT count(*) FROM redial.webhooks WHERE extra_key_id <> ''`), 0)
+	expect(t, "bytes of credentials", s.Count(stored), without)
 }
 
 func TestARequestIDCoversTheCredentialsInSettings(t *testing.T) {

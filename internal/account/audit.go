@@ -16,9 +16,9 @@ func (d *draft) fields() audit.Fields {
 	f.Add("url", d.URLPassword)
 	f.Add("headers", d.Headers)
 	f.Add("secret", d.Secrets)
-	for _, path := range slices.Sorted(maps.Keys(d.Extra.Masked)) {
+	for _, path := range slices.Sorted(maps.Keys(d.Masked)) {
 		setting, _, _ := strings.Cut(path, ".")
-		f.Add(setting, d.Extra.Masked[path].Value)
+		f.Add(setting, d.Masked[path].Value)
 	}
 	return f
 }

@@ -52,8 +52,8 @@ func (d *draft) checkKafka(guard egress.Guard, stored *redialv1.KafkaSettings) e
 	}
 	// Taking a broker off the list sends the credentials nowhere new, so they are kept.
 	if !slices.ContainsFunc(topic.GetBrokers(), func(broker string) bool { return !slices.Contains(stored.GetBrokers(), broker) }) {
-		for path, masked := range d.Extra.Masked {
-			d.Extra.Masked[path] = webhook.MaskedValue{Value: masked.Value, Host: d.host()}
+		for path, masked := range d.Masked {
+			d.Masked[path] = webhook.MaskedValue{Value: masked.Value, Host: d.host()}
 		}
 	}
 	_, err := d.mask("kafka.password", d.host(), topic.GetSaslMechanism() != "")

@@ -39,8 +39,8 @@ type WebhookChange struct {
 type draft struct {
 	webhook.Webhook
 	webhook.Credentials
-	sealed        keyring.Sealed // The credentials as they are stored; zero for a new webhook.
-	createdPaused bool           // It is being created, and will be paused.
+	sealed        keyring.Box // The credentials as they are stored; zero for a new webhook.
+	createdPaused bool        // It is being created, and will be paused.
 }
 
 func (d *draft) endpoint() httpdest.Endpoint {
@@ -131,8 +131,8 @@ func (d *draft) checkSettings() (err error) {
 		return err
 	}
 	// The key outlives the scheme, so a receiver's public key still holds if the scheme is put back.
-	if d.Extra.PrivateKey == nil && signature.Has(d.Settings.GetSignatures(), signature.Ed25519) {
-		if _, d.Extra.PrivateKey, err = ed25519.GenerateKey(nil); err != nil {
+	if d.PrivateKey == nil && signature.Has(d.Settings.GetSignatures(), signature.Ed25519) {
+		if _, d.PrivateKey, err = ed25519.GenerateKey(nil); err != nil {
 			return err
 		}
 	}

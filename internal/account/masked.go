@@ -19,7 +19,7 @@ import (
 func (d *draft) mask(path, host string, required bool) (string, error) {
 	field := webhook.MaskedFields(d.Settings)[path]
 	value := strings.TrimSpace(field.Get())
-	stored, known := d.Extra.Masked[path]
+	stored, known := d.Masked[path]
 	switch {
 	case partlyMasked(value):
 		return "", webhook.Invalid(path, partlyMaskedProblem)
@@ -30,17 +30,17 @@ func (d *draft) mask(path, host string, required bool) (string, error) {
 	case value == webhook.Mask:
 		value = ""
 	case value == "" && !required:
-		delete(d.Extra.Masked, path)
+		delete(d.Masked, path)
 		field.Set("")
 		return "", nil
 	case value == "" && !d.createdPaused && (!known || stored.Value != ""):
 		return "", webhook.Invalid(path, "is required")
 	}
 
-	if d.Extra.Masked == nil {
-		d.Extra.Masked = make(map[string]webhook.MaskedValue)
+	if d.Masked == nil {
+		d.Masked = make(map[string]webhook.MaskedValue)
 	}
-	d.Extra.Masked[path] = webhook.MaskedValue{Value: value, Host: host}
+	d.Masked[path] = webhook.MaskedValue{Value: value, Host: host}
 	if field.Set(""); value != "" {
 		field.Set(webhook.Mask)
 	}
@@ -52,7 +52,7 @@ func (d *draft) forgetRemoved(before map[string]webhook.MaskedField) {
 	after := webhook.MaskedFields(d.Settings)
 	for path := range before {
 		if _, kept := after[path]; !kept {
-			delete(d.Extra.Masked, path)
+			delete(d.Masked, path)
 		}
 	}
 }
@@ -60,8 +60,8 @@ func (d *draft) forgetRemoved(before map[string]webhook.MaskedField) {
 // replacedMasked returns the paths of the masked fields that have one value before and
 // another after.
 func replacedMasked(before, after *draft) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(after.Extra.Masked)), func(path string) bool {
-		old, next := before.Extra.Masked[path].Value, after.Extra.Masked[path].Value
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(after.Masked)), func(path string) bool {
+		old, next := before.Masked[path].Value, after.Masked[path].Value
 		return old == "" || next == "" || old == next
 	})
 }

@@ -48,7 +48,7 @@ func (a *Accounts) PreviewWebhookChange(ctx context.Context, id string, c Webhoo
 		return webhook.Webhook{}, nil, err
 	}
 	after := *before
-	after.Extra.Masked = maps.Clone(before.Extra.Masked)
+	after.Masked = maps.Clone(before.Masked)
 	if err := after.apply(c, a.Guard); err != nil {
 		return webhook.Webhook{}, nil, err
 	}

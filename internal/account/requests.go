@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"slices"
 
 	"github.com/redial-webhooks/redial/internal/store"
 	"github.com/redial-webhooks/redial/internal/store/audit"
@@ -21,20 +22,21 @@ func (d *draft) digest(secret string, status webhook.Status) ([]byte, error) {
 	if d.Kind != webhook.KindHTTP {
 		fmt.Fprintf(h, " %q", d.Kind)
 	}
-	if len(d.Extra.Masked) > 0 {
-		fmt.Fprintf(h, " %q", d.Extra.Masked)
+	if len(d.Masked) > 0 {
+		fmt.Fprintf(h, " %q", d.Masked)
 	}
 	return h.Sum(nil), err
 }
 
 // rememberRequest keeps the digest by which a repeat of the request is recognized, also
 // after the webhook has been edited.
-func (d *draft) rememberRequest(n NewWebhook) (err error) {
+func (d *draft) rememberRequest(n NewWebhook) error {
 	secret := ""
 	if n.Secret != "" {
 		secret = d.Secrets[0].Reveal()
 	}
-	d.Extra.RequestDigest, err = d.digest(secret, store.Value(n.Status))
+	digest, err := d.digest(secret, store.Value(n.Status))
+	d.RequestDigests = [][]byte{digest}
 	return err
 }
 
@@ -50,19 +52,8 @@ func (a *Accounts) answerRepeat(ctx context.Context, existing, wanted *draft, n 
 // checkRepeat refuses a request that has the request id of an existing webhook, but
 // describes another webhook than the first request did.
 func checkRepeat(existing, wanted *draft, n NewWebhook) error {
-	first, second := existing.Extra.RequestDigest, wanted.Extra.RequestDigest
-	if first == nil {
-		// An older release made the webhook. Only until an edit does it show what was asked for.
-		if !existing.UpdatedAt.Equal(existing.CreatedAt) {
-			return nil
-		}
-		unedited := *existing
-		if err := unedited.rememberRequest(n); err != nil {
-			return err
-		}
-		first = unedited.Extra.RequestDigest
-	}
-	if !bytes.Equal(first, second) {
+	isWanted := func(digest []byte) bool { return bytes.Equal(digest, wanted.RequestDigests[0]) }
+	if len(existing.RequestDigests) > 0 && !slices.ContainsFunc(existing.RequestDigests, isWanted) {
 		return webhook.Errorf(webhook.ErrExists, "request_id: %.64q created webhook %s from other input; use a new id for another webhook, or update that one",
 			n.RequestID, existing.ID).Because(webhook.ReasonRequestIDReused)
 	}

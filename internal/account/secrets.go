@@ -30,7 +30,7 @@ func (a *Accounts) Signing(ctx context.Context, webhookID string) (Signing, erro
 	}
 	s := Signing{Secret: d.Secrets[0]}
 	if signature.Has(d.Settings.GetSignatures(), signature.Ed25519) {
-		s.PublicKey = d.Extra.PublicKey()
+		s.PublicKey = d.PublicKey()
 	}
 	for _, old := range d.Secrets[1:] {
 		if !old.Expired(a.Now()) {
@@ -95,12 +95,9 @@ func (a *Accounts) reencrypt(ctx context.Context, row store.Webhook) error {
 		return err
 	}
 	return a.DB.ReplaceCredentials(ctx, store.ReplaceCredentialsParams{
-		ID:               row.ID,
-		Previous:         row.Credentials,
-		PreviousExtra:    row.ExtraCredentials,
-		KeyID:            sealed.Main.KeyID,
-		Credentials:      sealed.Main.Ciphertext,
-		ExtraKeyID:       sealed.Extra.KeyID,
-		ExtraCredentials: sealed.Extra.Ciphertext,
+		ID:          row.ID,
+		Previous:    row.Credentials,
+		KeyID:       sealed.KeyID,
+		Credentials: sealed.Ciphertext,
 	})
 }

@@ -97,24 +97,22 @@ func (a *Accounts) insertWebhook(ctx context.Context, tx *queue.Tx, d *draft, n 
 		return err
 	}
 	err = tx.InsertWebhook(ctx, store.InsertWebhookParams{
-		ID:               d.ID,
-		OrganizationID:   d.OrganizationID,
-		RequestID:        n.RequestID,
-		Kind:             d.Kind,
-		URL:              d.URL,
-		Description:      d.Description,
-		Events:           d.Events,
-		Filter:           d.Filter,
-		Ordered:          d.Ordered,
-		HeaderNames:      d.headerNames(),
-		BodyFormat:       d.BodyFormat,
-		Policy:           d.Policy,
-		Settings:         settings,
-		KeyID:            sealed.Main.KeyID,
-		Credentials:      sealed.Main.Ciphertext,
-		ExtraKeyID:       sealed.Extra.KeyID,
-		ExtraCredentials: sealed.Extra.Ciphertext,
-		Now:              tx.Now,
+		ID:             d.ID,
+		OrganizationID: d.OrganizationID,
+		RequestID:      n.RequestID,
+		Kind:           d.Kind,
+		URL:            d.URL,
+		Description:    d.Description,
+		Events:         d.Events,
+		Filter:         d.Filter,
+		Ordered:        d.Ordered,
+		HeaderNames:    d.headerNames(),
+		BodyFormat:     d.BodyFormat,
+		Policy:         d.Policy,
+		Settings:       settings,
+		KeyID:          sealed.KeyID,
+		Credentials:    sealed.Ciphertext,
+		Now:            tx.Now,
 	})
 	if err != nil {
 		return err
@@ -261,20 +259,18 @@ func (a *Accounts) edit(ctx context.Context, id string, fn func(*draft, *queue.L
 			return err
 		}
 		err = tx.UpdateWebhook(ctx, store.UpdateWebhookParams{
-			ID:               id,
-			URL:              d.URL,
-			Description:      d.Description,
-			Events:           d.Events,
-			Filter:           d.Filter,
-			Ordered:          d.Ordered,
-			HeaderNames:      d.headerNames(),
-			Policy:           d.Policy,
-			Settings:         settings,
-			KeyID:            sealed.Main.KeyID,
-			Credentials:      sealed.Main.Ciphertext,
-			ExtraKeyID:       sealed.Extra.KeyID,
-			ExtraCredentials: sealed.Extra.Ciphertext,
-			Now:              tx.Now,
+			ID:          id,
+			URL:         d.URL,
+			Description: d.Description,
+			Events:      d.Events,
+			Filter:      d.Filter,
+			Ordered:     d.Ordered,
+			HeaderNames: d.headerNames(),
+			Policy:      d.Policy,
+			Settings:    settings,
+			KeyID:       sealed.KeyID,
+			Credentials: sealed.Ciphertext,
+			Now:         tx.Now,
 		})
 		return orUnknownPolicy(err, d.Policy)
 	})

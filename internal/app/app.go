@@ -117,6 +117,9 @@ func (a *App) start(ctx context.Context) error {
 	if err := a.Accounts.CheckKeys(ctx); err != nil {
 		return err
 	}
+	if err := a.Accounts.ConvertCredentials(ctx); err != nil {
+		return err
+	}
 	if err := a.holdAtStart(ctx); err != nil {
 		return err
 	}

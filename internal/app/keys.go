@@ -34,6 +34,9 @@ func Reencrypt(ctx context.Context, databaseURL string, keys []string, log *slog
 	if err := accounts.CheckKeys(ctx); err != nil {
 		return 0, err
 	}
+	if err := accounts.ConvertCredentials(ctx); err != nil {
+		return 0, err
+	}
 	count, err := accounts.Reencrypt(ctx)
 	if err != nil {
 		return count, err

@@ -24,14 +24,14 @@ func BenchmarkSend(b *testing.B) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	sealed, err := keys.Seal("whk_1", webhook.Credentials{Secrets: []webhook.Secret{{Key: make([]byte, 32)}}}, keyring.Sealed{})
+	sealed, err := keys.Seal("whk_1", webhook.Credentials{Secrets: []webhook.Secret{{Key: make([]byte, 32)}}}, keyring.Box{})
 	if err != nil {
 		b.Fatal(err)
 	}
 	guard := egress.Guard{Allowed: []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")}}
 	opener := destination.NewOpener(destination.Config{Keys: keys, Dialer: egress.Dialer{Guard: guard}})
 	defer opener.Close()
-	target, err := opener.Open(store.Webhook{ID: "whk_1", URL: server.URL, KeyID: sealed.Main.KeyID, Credentials: sealed.Main.Ciphertext})
+	target, err := opener.Open(store.Webhook{ID: "whk_1", URL: server.URL, KeyID: sealed.KeyID, Credentials: sealed.Ciphertext})
 	if err != nil {
 		b.Fatal(err)
 	}

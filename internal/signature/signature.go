@@ -58,10 +58,10 @@ func NewSigner(signatures []*redialv1.Signature, c webhook.Credentials) (*Signer
 			signer.svix = true
 		case s.GetScheme() != Ed25519:
 			return nil, fmt.Errorf("this node does not know the signature scheme %q; upgrade it", s.GetScheme())
-		case len(c.Extra.PrivateKey) != ed25519.PrivateKeySize:
+		case len(c.PrivateKey) != ed25519.PrivateKeySize:
 			return nil, errors.New("the private key for ed25519 signatures is missing")
 		default:
-			signer.privateKey = c.Extra.PrivateKey
+			signer.privateKey = c.PrivateKey
 		}
 	}
 	return signer, nil

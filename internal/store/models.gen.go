@@ -201,24 +201,28 @@ type Token struct {
 	ByOperator     bool
 }
 
+type UnconvertedCredential struct {
+	WebhookID   string
+	KeyID       string
+	Credentials []byte
+}
+
 type Webhook struct {
-	ID               string
-	OrganizationID   string
-	RequestID        string
-	URL              string
-	Description      string
-	Events           []string
-	Filter           string
-	Ordered          bool
-	HeaderNames      []string
-	BodyFormat       webhook.BodyFormat
-	Policy           *string
-	KeyID            string
-	Credentials      []byte
-	CreatedAt        time.Time
-	UpdatedAt        time.Time
-	Settings         []byte
-	ExtraKeyID       string
-	ExtraCredentials []byte
-	Kind             webhook.Kind
+	ID             string
+	OrganizationID string
+	RequestID      string
+	URL            string
+	Description    string
+	Events         []string
+	Filter         string
+	Ordered        bool
+	HeaderNames    []string
+	BodyFormat     webhook.BodyFormat
+	Policy         *string
+	KeyID          string
+	Credentials    []byte
+	CreatedAt      time.Time
+	UpdatedAt      time.Time
+	Settings       []byte
+	Kind           webhook.Kind
 }

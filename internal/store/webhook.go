@@ -52,18 +52,15 @@ func (w Webhook) DecodeSettings() (*webhook.Settings, error) {
 }
 
 // Sealed returns the webhook's encrypted credentials.
-func (w Webhook) Sealed() keyring.Sealed {
-	return keyring.Sealed{
-		Main:  keyring.Box{KeyID: w.KeyID, Ciphertext: w.Credentials},
-		Extra: keyring.Box{KeyID: w.ExtraKeyID, Ciphertext: w.ExtraCredentials},
-	}
+func (w Webhook) Sealed() keyring.Box {
+	return keyring.Box{KeyID: w.KeyID, Ciphertext: w.Credentials}
 }
 
 // etag is a hash of the stored settings. Secrets count by their ciphertext, which gives
 // no way to guess them.
 func (w Webhook) etag(l Lane) string {
 	h := sha256.New()
-	fmt.Fprintf(h, "%q %q %q %q %t %q %d %g %x %x %x", w.URL, w.Description, w.Events, w.Filter, w.Ordered, Value(w.Policy),
-		l.MaxInFlight, l.RateLimit, w.Settings, w.Credentials, w.ExtraCredentials)
+	fmt.Fprintf(h, "%q %q %q %q %t %q %d %g %x %x", w.URL, w.Description, w.Events, w.Filter, w.Ordered, Value(w.Policy),
+		l.MaxInFlight, l.RateLimit, w.Settings, w.Credentials)
 	return hex.EncodeToString(h.Sum(nil)[:8])
 }

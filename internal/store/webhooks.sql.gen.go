@@ -34,7 +34,7 @@ func (q *Queries) DeleteWebhooks(ctx context.Context, ids []string) error {
 }
 
 const getWebhook = `-- name: GetWebhook :one
-SELECT w.id, w.organization_id, w.request_id, w.url, w.description, w.events, w.filter, w.ordered, w.header_names, w.body_format, w.policy, w.encryption_key_id, w.credentials, w.created_at, w.updated_at, w.settings, w.extra_key_id, w.extra_credentials, w.kind, l.webhook_id, l.organization_id, l.max_in_flight, l.window_size, l.in_flight, l.waiting, l.pending, l.front, l.rate_limit, l.tokens, l.refilled_at, l.wake_at, l.hour, l.hour_delivered, l.hour_failed, l.hour_duration_ms, l.status, l.pause_reason, l.epoch, l.created_at, l.last_success_at, l.paused_at, l.resumed_at, l.failing_since, l.last_failed_at, l.failed_deliveries, l.last_failure, l.last_status_code, l.notices, l.front_id, l.replay_front, l.replay_front_id, l.pull
+SELECT w.id, w.organization_id, w.request_id, w.url, w.description, w.events, w.filter, w.ordered, w.header_names, w.body_format, w.policy, w.encryption_key_id, w.credentials, w.created_at, w.updated_at, w.settings, w.kind, l.webhook_id, l.organization_id, l.max_in_flight, l.window_size, l.in_flight, l.waiting, l.pending, l.front, l.rate_limit, l.tokens, l.refilled_at, l.wake_at, l.hour, l.hour_delivered, l.hour_failed, l.hour_duration_ms, l.status, l.pause_reason, l.epoch, l.created_at, l.last_success_at, l.paused_at, l.resumed_at, l.failing_since, l.last_failed_at, l.failed_deliveries, l.last_failure, l.last_status_code, l.notices, l.front_id, l.replay_front, l.replay_front_id, l.pull
 FROM redial.webhooks w JOIN redial.lanes l ON l.webhook_id = w.id
 WHERE w.id = $1
 `
@@ -64,8 +64,6 @@ func (q *Queries) GetWebhook(ctx context.Context, id string) (GetWebhookRow, err
 		&i.Webhook.CreatedAt,
 		&i.Webhook.UpdatedAt,
 		&i.Webhook.Settings,
-		&i.Webhook.ExtraKeyID,
-		&i.Webhook.ExtraCredentials,
 		&i.Webhook.Kind,
 		&i.Lane.WebhookID,
 		&i.Lane.OrganizationID,
@@ -119,32 +117,30 @@ func (q *Queries) GetWebhookIDByRequest(ctx context.Context, organizationID stri
 const insertWebhook = `-- name: InsertWebhook :exec
 INSERT INTO redial.webhooks (
     id, organization_id, request_id, kind, url, description, events, filter, ordered, header_names, body_format, policy,
-    settings, encryption_key_id, credentials, extra_key_id, extra_credentials, created_at, updated_at
+    settings, encryption_key_id, credentials, created_at, updated_at
 ) VALUES (
     $1, $2, $3, $4, $5, $6, $7, $8, $9, coalesce($10::text[], '{}'), $11,
-    nullif($12::text, ''), $13, $14, $15, $16, $17, $18, $18
+    nullif($12::text, ''), $13, $14, $15, $16, $16
 )
 `
 
 type InsertWebhookParams struct {
-	ID               string
-	OrganizationID   string
-	RequestID        string
-	Kind             webhook.Kind
-	URL              string
-	Description      string
-	Events           []string
-	Filter           string
-	Ordered          bool
-	HeaderNames      []string
-	BodyFormat       webhook.BodyFormat
-	Policy           string
-	Settings         []byte
-	KeyID            string
-	Credentials      []byte
-	ExtraKeyID       string
-	ExtraCredentials []byte
-	Now              time.Time
+	ID             string
+	OrganizationID string
+	RequestID      string
+	Kind           webhook.Kind
+	URL            string
+	Description    string
+	Events         []string
+	Filter         string
+	Ordered        bool
+	HeaderNames    []string
+	BodyFormat     webhook.BodyFormat
+	Policy         string
+	Settings       []byte
+	KeyID          string
+	Credentials    []byte
+	Now            time.Time
 }
 
 func (q *Queries) InsertWebhook(ctx context.Context, arg InsertWebhookParams) error {
@@ -164,16 +160,14 @@ func (q *Queries) InsertWebhook(ctx context.Context, arg InsertWebhookParams) er
 		arg.Settings,
 		arg.KeyID,
 		arg.Credentials,
-		arg.ExtraKeyID,
-		arg.ExtraCredentials,
 		arg.Now,
 	)
 	return err
 }
 
 const listCredentialsUnderOtherKeys = `-- name: ListCredentialsUnderOtherKeys :many
-SELECT id, organization_id, request_id, url, description, events, filter, ordered, header_names, body_format, policy, encryption_key_id, credentials, created_at, updated_at, settings, extra_key_id, extra_credentials, kind FROM redial.webhooks
-WHERE (encryption_key_id <> $1 OR extra_key_id NOT IN ('', $1)) AND id > $2
+SELECT id, organization_id, request_id, url, description, events, filter, ordered, header_names, body_format, policy, encryption_key_id, credentials, created_at, updated_at, settings, kind FROM redial.webhooks
+WHERE encryption_key_id <> $1 AND id > $2
 ORDER BY id
 LIMIT 1000
 `
@@ -204,8 +198,6 @@ func (q *Queries) ListCredentialsUnderOtherKeys(ctx context.Context, keyID strin
 			&i.CreatedAt,
 			&i.UpdatedAt,
 			&i.Settings,
-			&i.ExtraKeyID,
-			&i.ExtraCredentials,
 			&i.Kind,
 		); err != nil {
 			return nil, err
@@ -219,13 +211,7 @@ func (q *Queries) ListCredentialsUnderOtherKeys(ctx context.Context, keyID strin
 }
 
 const listKeysInUse = `-- name: ListKeysInUse :many
-SELECT k.encryption_key_id, count(*) AS webhooks
-FROM (
-    SELECT encryption_key_id FROM redial.webhooks
-    UNION ALL
-    SELECT extra_key_id FROM redial.webhooks WHERE extra_key_id NOT IN ('', encryption_key_id)
-) k
-GROUP BY k.encryption_key_id
+SELECT encryption_key_id, count(*) AS webhooks FROM redial.webhooks GROUP BY encryption_key_id
 `
 
 type ListKeysInUseRow struct {
@@ -282,7 +268,7 @@ SELECT w.id, w.organization_id, w.events, w.filter, w.ordered,
        (SELECT v.routing_version FROM redial.revisions v WHERE v.organization_id = o.id) AS routing_version
 FROM (SELECT unnest($1::text[]) AS id, unnest($2::bigint[]) AS known_revision) o,
 LATERAL (
-    SELECT id, organization_id, request_id, url, description, events, filter, ordered, header_names, body_format, policy, encryption_key_id, credentials, created_at, updated_at, settings, extra_key_id, extra_credentials, kind FROM redial.webhooks hook
+    SELECT id, organization_id, request_id, url, description, events, filter, ordered, header_names, body_format, policy, encryption_key_id, credentials, created_at, updated_at, settings, kind FROM redial.webhooks hook
     WHERE hook.organization_id = o.id AND o.known_revision <> (SELECT r.revision FROM redial.current_revisions r WHERE r.organization_id = o.id)
     OFFSET 0
 ) w
@@ -326,7 +312,7 @@ func (q *Queries) ListSubscribers(ctx context.Context, organizationID []string, 
 }
 
 const listTargets = `-- name: ListTargets :many
-SELECT w.id, w.organization_id, w.request_id, w.url, w.description, w.events, w.filter, w.ordered, w.header_names, w.body_format, w.policy, w.encryption_key_id, w.credentials, w.created_at, w.updated_at, w.settings, w.extra_key_id, w.extra_credentials, w.kind, octet_length(w::text)::integer AS size, o.retention, p.name, p.position, p.definition,
+SELECT w.id, w.organization_id, w.request_id, w.url, w.description, w.events, w.filter, w.ordered, w.header_names, w.body_format, w.policy, w.encryption_key_id, w.credentials, w.created_at, w.updated_at, w.settings, w.kind, octet_length(w::text)::integer AS size, o.retention, p.name, p.position, p.definition,
        (SELECT r.revision FROM redial.current_revisions r WHERE r.organization_id = w.organization_id) AS revision,
        (SELECT count(*) > 0 FROM redial.holds_in_place h WHERE h.organization_id IN ('', w.organization_id))::boolean AS held,
        (SELECT coalesce(range_agg(tstzrange(h.created_at, h.released_at)), '{}') FROM redial.holds h
@@ -374,8 +360,6 @@ func (q *Queries) ListTargets(ctx context.Context, ids []string) ([]ListTargetsR
 			&i.Webhook.CreatedAt,
 			&i.Webhook.UpdatedAt,
 			&i.Webhook.Settings,
-			&i.Webhook.ExtraKeyID,
-			&i.Webhook.ExtraCredentials,
 			&i.Webhook.Kind,
 			&i.Size,
 			&i.Retention,
@@ -421,7 +405,7 @@ func (q *Queries) ListWebhookIDs(ctx context.Context, organizationID string) ([]
 }
 
 const listWebhooks = `-- name: ListWebhooks :many
-SELECT w.id, w.organization_id, w.request_id, w.url, w.description, w.events, w.filter, w.ordered, w.header_names, w.body_format, w.policy, w.encryption_key_id, w.credentials, w.created_at, w.updated_at, w.settings, w.extra_key_id, w.extra_credentials, w.kind, l.webhook_id, l.organization_id, l.max_in_flight, l.window_size, l.in_flight, l.waiting, l.pending, l.front, l.rate_limit, l.tokens, l.refilled_at, l.wake_at, l.hour, l.hour_delivered, l.hour_failed, l.hour_duration_ms, l.status, l.pause_reason, l.epoch, l.created_at, l.last_success_at, l.paused_at, l.resumed_at, l.failing_since, l.last_failed_at, l.failed_deliveries, l.last_failure, l.last_status_code, l.notices, l.front_id, l.replay_front, l.replay_front_id, l.pull
+SELECT w.id, w.organization_id, w.request_id, w.url, w.description, w.events, w.filter, w.ordered, w.header_names, w.body_format, w.policy, w.encryption_key_id, w.credentials, w.created_at, w.updated_at, w.settings, w.kind, l.webhook_id, l.organization_id, l.max_in_flight, l.window_size, l.in_flight, l.waiting, l.pending, l.front, l.rate_limit, l.tokens, l.refilled_at, l.wake_at, l.hour, l.hour_delivered, l.hour_failed, l.hour_duration_ms, l.status, l.pause_reason, l.epoch, l.created_at, l.last_success_at, l.paused_at, l.resumed_at, l.failing_since, l.last_failed_at, l.failed_deliveries, l.last_failure, l.last_status_code, l.notices, l.front_id, l.replay_front, l.replay_front_id, l.pull
 FROM redial.webhooks w JOIN redial.lanes l ON l.webhook_id = w.id
 WHERE w.id < $1
   AND ($2::text = '' OR w.organization_id = $2)
@@ -473,8 +457,6 @@ func (q *Queries) ListWebhooks(ctx context.Context, arg ListWebhooksParams) ([]L
 			&i.Webhook.CreatedAt,
 			&i.Webhook.UpdatedAt,
 			&i.Webhook.Settings,
-			&i.Webhook.ExtraKeyID,
-			&i.Webhook.ExtraCredentials,
 			&i.Webhook.Kind,
 			&i.Lane.WebhookID,
 			&i.Lane.OrganizationID,
@@ -522,18 +504,15 @@ func (q *Queries) ListWebhooks(ctx context.Context, arg ListWebhooksParams) ([]L
 
 const replaceCredentials = `-- name: ReplaceCredentials :exec
 UPDATE redial.webhooks
-SET encryption_key_id = $1, credentials = $2, extra_key_id = $3, extra_credentials = $4
-WHERE id = $5 AND credentials = $6 AND extra_credentials = $7
+SET encryption_key_id = $1, credentials = $2
+WHERE id = $3 AND credentials = $4
 `
 
 type ReplaceCredentialsParams struct {
-	KeyID            string
-	Credentials      []byte
-	ExtraKeyID       string
-	ExtraCredentials []byte
-	ID               string
-	Previous         []byte
-	PreviousExtra    []byte
+	KeyID       string
+	Credentials []byte
+	ID          string
+	Previous    []byte
 }
 
 // Changes no row if an edit got there first.
@@ -541,13 +520,37 @@ func (q *Queries) ReplaceCredentials(ctx context.Context, arg ReplaceCredentials
 	_, err := q.db.Exec(ctx, replaceCredentials,
 		arg.KeyID,
 		arg.Credentials,
-		arg.ExtraKeyID,
-		arg.ExtraCredentials,
 		arg.ID,
 		arg.Previous,
-		arg.PreviousExtra,
 	)
 	return err
+}
+
+const takeUnconvertedCredentials = `-- name: TakeUnconvertedCredentials :many
+DELETE FROM redial.unconverted_credentials
+WHERE webhook_id = ANY(ARRAY(SELECT u.webhook_id FROM redial.unconverted_credentials u ORDER BY u.webhook_id LIMIT 100 FOR UPDATE))
+RETURNING webhook_id, encryption_key_id, credentials
+`
+
+// Waits for the rows that another node has taken, so no rows means that all are converted.
+func (q *Queries) TakeUnconvertedCredentials(ctx context.Context) ([]UnconvertedCredential, error) {
+	rows, err := q.db.Query(ctx, takeUnconvertedCredentials)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []UnconvertedCredential
+	for rows.Next() {
+		var i UnconvertedCredential
+		if err := rows.Scan(&i.WebhookID, &i.KeyID, &i.Credentials); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const updateWebhook = `-- name: UpdateWebhook :exec
@@ -555,25 +558,23 @@ UPDATE redial.webhooks
 SET url = $1, description = $2, events = $3, filter = $4, ordered = $5,
     header_names = coalesce($6::text[], '{}'),
     policy = nullif($7::text, ''), settings = $8, encryption_key_id = $9, credentials = $10,
-    extra_key_id = $11, extra_credentials = $12, updated_at = $13
-WHERE id = $14
+    updated_at = $11
+WHERE id = $12
 `
 
 type UpdateWebhookParams struct {
-	URL              string
-	Description      string
-	Events           []string
-	Filter           string
-	Ordered          bool
-	HeaderNames      []string
-	Policy           string
-	Settings         []byte
-	KeyID            string
-	Credentials      []byte
-	ExtraKeyID       string
-	ExtraCredentials []byte
-	Now              time.Time
-	ID               string
+	URL         string
+	Description string
+	Events      []string
+	Filter      string
+	Ordered     bool
+	HeaderNames []string
+	Policy      string
+	Settings    []byte
+	KeyID       string
+	Credentials []byte
+	Now         time.Time
+	ID          string
 }
 
 func (q *Queries) UpdateWebhook(ctx context.Context, arg UpdateWebhookParams) error {
@@ -588,8 +589,6 @@ func (q *Queries) UpdateWebhook(ctx context.Context, arg UpdateWebhookParams) er
 		arg.Settings,
 		arg.KeyID,
 		arg.Credentials,
-		arg.ExtraKeyID,
-		arg.ExtraCredentials,
 		arg.Now,
 		arg.ID,
 	)

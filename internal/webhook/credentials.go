@@ -33,33 +33,27 @@ type Credentials struct {
 	Secrets     []Secret          `json:"secrets"` // Newest first.
 	Headers     map[string]string `json:"headers,omitempty"`
 	URLPassword string            `json:"url_password,omitempty"`
-	Extra       Extra             `json:"-"`
-}
-
-// Extra credentials are stored apart from the rest, where an edit by a node of the first
-// release cannot drop them. Any new kind of secret belongs here.
-type Extra struct {
 	// PrivateKey makes ed25519 signatures. It is never shown.
 	PrivateKey ed25519.PrivateKey `json:"private_key,omitempty"`
-	// RequestDigest is a hash of the request that created the webhook. It is encrypted
-	// because a weak password in the request could be guessed from it.
-	RequestDigest []byte `json:"request_digest,omitempty"`
+	// RequestDigests has the hash of the request that created the webhook, which is encrypted
+	// because a weak password in the request could be guessed from it. If the request was not
+	// recorded, it has the hash of each request that it may have been, or none if that is unknown.
+	RequestDigests [][]byte `json:"request_digests,omitempty"`
 	// Masked holds the value of each [MaskedField], by its path.
 	Masked map[string]MaskedValue `json:"masked,omitempty"`
 }
 
 // PublicKey returns the key that verifies what PrivateKey signs, in the Standard Webhooks form.
-func (e Extra) PublicKey() string {
-	return "whpk_" + base64.StdEncoding.EncodeToString(e.PrivateKey[ed25519.SeedSize:])
+func (c Credentials) PublicKey() string {
+	return "whpk_" + base64.StdEncoding.EncodeToString(c.PrivateKey[ed25519.SeedSize:])
 }
 
 // A Secret signs requests.
 type Secret struct {
 	Key       []byte    `json:"key"`
 	ExpiresAt time.Time `json:"expires_at,omitzero"` // Zero until it is rotated out.
-	// Text is the secret as it was imported. It is empty if that was the standard form of
-	// Key. The keyring stores it with the [Extra] credentials.
-	Text string `json:"-"`
+	// Text is the secret as it was imported. It is empty if that was the standard form of Key.
+	Text string `json:"text,omitempty"`
 }
 
 // ParseSecret reads a secret in the Standard Webhooks form. Given none, it

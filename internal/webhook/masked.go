@@ -14,7 +14,7 @@ import (
 var maskedPaths = []string{"oauth2.client_secret", "tls.client_key", "sqs.secret_access_key", "kafka.password"}
 
 // A MaskedField is a credential inside one of a webhook's settings, such as OAuth2's client
-// secret. In [Settings] the field holds [Mask], and its value is in [Extra].
+// secret. In [Settings] the field holds [Mask], and its value is in [Credentials].
 type MaskedField struct {
 	setting protoreflect.Message
 	field   protoreflect.FieldDescriptor
@@ -63,7 +63,7 @@ func (f MaskedField) Set(value string) { f.setting.Set(f.field, protoreflect.Val
 // stored nor shown.
 func (c Credentials) Unmask(settings *Settings) {
 	for path, field := range MaskedFields(settings) {
-		field.Set(c.Extra.Masked[path].Value)
+		field.Set(c.Masked[path].Value)
 	}
 }
 

@@ -11,10 +11,10 @@ import (
 )
 
 var credentials = webhook.Credentials{
-	Secrets:     []webhook.Secret{{Key: []byte{0, 1, 255}}, {Key: []byte("hunter4"), Text: "hunter4"}},
-	Headers:     map[string]string{"X-Token": "hunter2"},
-	URLPassword: "hunter3",
-	Extra:       webhook.Extra{RequestDigest: []byte{7}},
+	Secrets:        []webhook.Secret{{Key: []byte{0, 1, 255}}, {Key: []byte("hunter4"), Text: "hunter4"}},
+	Headers:        map[string]string{"X-Token": "hunter2"},
+	URLPassword:    "hunter3",
+	RequestDigests: [][]byte{{7}},
 }
 
 func ring(t *testing.T, keys ...string) *keyring.Keyring {
@@ -26,9 +26,9 @@ func ring(t *testing.T, keys ...string) *keyring.Keyring {
 	return k
 }
 
-func seal(t *testing.T, k *keyring.Keyring) keyring.Sealed {
+func seal(t *testing.T, k *keyring.Keyring) keyring.Box {
 	t.Helper()
-	sealed, err := k.Seal("whk_1", credentials, keyring.Sealed{})
+	sealed, err := k.Seal("whk_1", credentials, keyring.Box{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -40,7 +40,7 @@ func TestTheFirstKeyEncryptsAndAnyDecrypts(t *testing.T) {
 	rolled := ring(t, next, old)
 	before, after := seal(t, ring(t, old)), seal(t, rolled)
 
-	for _, sealed := range []keyring.Sealed{before, after} {
+	for _, sealed := range []keyring.Box{before, after} {
 		if got, err := rolled.Open("whk_1", sealed); err != nil || !reflect.DeepEqual(got, credentials) {
 			t.Errorf("got %v and error %v, want %v", got, err, credentials)
 		}
@@ -48,7 +48,7 @@ func TestTheFirstKeyEncryptsAndAnyDecrypts(t *testing.T) {
 	if _, err := ring(t, next).Open("whk_1", after); err != nil {
 		t.Errorf("without the old key: %v", err)
 	}
-	if _, err := ring(t, next).Open("whk_1", before); err == nil || !strings.Contains(err.Error(), before.Main.KeyID) {
+	if _, err := ring(t, next).Open("whk_1", before); err == nil || !strings.Contains(err.Error(), before.KeyID) {
 		t.Errorf("got error %v, want one that names the missing key", err)
 	}
 }
@@ -56,7 +56,7 @@ func TestTheFirstKeyEncryptsAndAnyDecrypts(t *testing.T) {
 func TestACiphertextShowsNothingAndIsNeverRepeated(t *testing.T) {
 	k := ring(t, keyring.NewKey())
 
-	if a, b := seal(t, k).Main.Ciphertext, seal(t, k).Main.Ciphertext; bytes.Equal(a, b) || bytes.Contains(a, []byte("hunter")) {
+	if a, b := seal(t, k).Ciphertext, seal(t, k).Ciphertext; bytes.Equal(a, b) || bytes.Contains(a, []byte("hunter")) {
 		t.Errorf("got ciphertexts %q and %q", a, b)
 	}
 }
@@ -68,11 +68,11 @@ func TestACiphertextOpensOnlyWholeAndForItsOwnWebhook(t *testing.T) {
 	if _, err := k.Open("whk_2", sealed); err == nil {
 		t.Error("it opened for another webhook")
 	}
-	for i := range sealed.Main.Ciphertext {
-		changed := bytes.Clone(sealed.Main.Ciphertext)
+	for i := range sealed.Ciphertext {
+		changed := bytes.Clone(sealed.Ciphertext)
 		changed[i] ^= 1
-		for _, damaged := range [][]byte{changed, sealed.Main.Ciphertext[:i]} {
-			if _, err := k.Open("whk_1", keyring.Sealed{Main: keyring.Box{KeyID: sealed.Main.KeyID, Ciphertext: damaged}}); err == nil {
+		for _, damaged := range [][]byte{changed, sealed.Ciphertext[:i]} {
+			if _, err := k.Open("whk_1", keyring.Box{KeyID: sealed.KeyID, Ciphertext: damaged}); err == nil {
 				t.Errorf("it opened though damaged at byte %d", i)
 			}
 		}

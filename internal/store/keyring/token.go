@@ -24,7 +24,7 @@ func (k *Keyring) OpenToken(purpose, token string, now time.Time) (secret string
 	if err != nil {
 		return "", false
 	}
-	content, err := k.decrypt(purpose, Box{keyID, ciphertext})
+	content, err := k.Decrypt(purpose, Box{keyID, ciphertext})
 	if err != nil || now.Unix() >= int64(binary.BigEndian.Uint64(content)) {
 		return "", false
 	}

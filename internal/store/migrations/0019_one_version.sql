@@ -11,6 +11,17 @@ ALTER TABLE redial.webhooks DROP CONSTRAINT only_http_has_url;
 -- send or change anything.
 ALTER TABLE redial.webhooks RENAME COLUMN key_id TO encryption_key_id;
 
+-- The webhooks whose credentials are still in the form of schema 18, each with its second
+-- box, if it has one. Converting them needs the encryption key, so a node does it as it starts.
+CREATE TABLE redial.unconverted_credentials (
+    webhook_id        text COLLATE "C" PRIMARY KEY REFERENCES redial.webhooks ON DELETE CASCADE,
+    encryption_key_id text NOT NULL, -- Empty if there is no second box.
+    credentials       bytea NOT NULL
+);
+INSERT INTO redial.unconverted_credentials
+SELECT id, extra_key_id, extra_credentials FROM redial.webhooks WHERE extra_key_id <> '' OR request_id <> '';
+ALTER TABLE redial.webhooks DROP COLUMN extra_key_id, DROP COLUMN extra_credentials;
+
 -- A node of schema 2 erased an organization without its audit entries. The entry of the
 -- deletion stays, and no longer names the organization.
 UPDATE redial.audit_entries a SET organization_id = ''

@@ -1,10 +1,10 @@
 -- name: InsertWebhook :exec
 INSERT INTO redial.webhooks (
     id, organization_id, request_id, kind, url, description, events, filter, ordered, header_names, body_format, policy,
-    settings, encryption_key_id, credentials, extra_key_id, extra_credentials, created_at, updated_at
+    settings, encryption_key_id, credentials, created_at, updated_at
 ) VALUES (
     @id, @organization_id, @request_id, @kind, @url, @description, @events, @filter, @ordered, coalesce(@header_names::text[], '{}'), @body_format,
-    nullif(@policy::text, ''), @settings, @encryption_key_id, @credentials, @extra_key_id, @extra_credentials, @now, @now
+    nullif(@policy::text, ''), @settings, @encryption_key_id, @credentials, @now, @now
 );
 
 -- name: UpdateWebhook :exec
@@ -12,7 +12,7 @@ UPDATE redial.webhooks
 SET url = @url, description = @description, events = @events, filter = @filter, ordered = @ordered,
     header_names = coalesce(@header_names::text[], '{}'),
     policy = nullif(@policy::text, ''), settings = @settings, encryption_key_id = @encryption_key_id, credentials = @credentials,
-    extra_key_id = @extra_key_id, extra_credentials = @extra_credentials, updated_at = @now
+    updated_at = @now
 WHERE id = @id;
 
 -- name: DeleteWebhooks :exec
@@ -69,22 +69,22 @@ JOIN redial.policies p ON p.name = coalesce(w.policy, o.policy, 'standard')
 WHERE w.id = ANY(@ids::text[]);
 
 -- name: ListKeysInUse :many
-SELECT k.encryption_key_id, count(*) AS webhooks
-FROM (
-    SELECT encryption_key_id FROM redial.webhooks
-    UNION ALL
-    SELECT extra_key_id FROM redial.webhooks WHERE extra_key_id NOT IN ('', encryption_key_id)
-) k
-GROUP BY k.encryption_key_id;
+SELECT encryption_key_id, count(*) AS webhooks FROM redial.webhooks GROUP BY encryption_key_id;
 
 -- name: ListCredentialsUnderOtherKeys :many
 SELECT * FROM redial.webhooks
-WHERE (encryption_key_id <> @encryption_key_id OR extra_key_id NOT IN ('', @encryption_key_id)) AND id > @after
+WHERE encryption_key_id <> @encryption_key_id AND id > @after
 ORDER BY id
 LIMIT 1000;
 
 -- name: ReplaceCredentials :exec
 -- Changes no row if an edit got there first.
 UPDATE redial.webhooks
-SET encryption_key_id = @encryption_key_id, credentials = @credentials, extra_key_id = @extra_key_id, extra_credentials = @extra_credentials
-WHERE id = @id AND credentials = @previous AND extra_credentials = @previous_extra;
+SET encryption_key_id = @encryption_key_id, credentials = @credentials
+WHERE id = @id AND credentials = @previous;
+
+-- name: TakeUnconvertedCredentials :many
+-- Waits for the rows that another node has taken, so no rows means that all are converted.
+DELETE FROM redial.unconverted_credentials
+WHERE webhook_id = ANY(ARRAY(SELECT u.webhook_id FROM redial.unconverted_credentials u ORDER BY u.webhook_id LIMIT 100 FOR UPDATE))
+RETURNING *;
