@@ -167,7 +167,7 @@ func TestLeftoversOfAnInterruptedReindexAreDropped(t *testing.T) {
 	expect(t, "valid indexes", admin.count(valid), before)
 }
 
-func TestANodeStartsWithTheParametersThatPsqlTakes(t *testing.T) {
+func TestANodeStartsWithAURLThatWasWrittenForPsql(t *testing.T) {
 	t.Parallel()
 	database := testenv.EmptyDatabase(t)
 	address := testenv.NewRelay(t, database).URL + "&keepalives=1&keepalives_idle=30&keepalives_interval=10&keepalives_count=3" +

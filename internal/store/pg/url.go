@@ -2,20 +2,14 @@ package pg
 
 import (
 	"cmp"
-	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"maps"
-	"net"
-	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
@@ -32,12 +26,10 @@ var (
 	unescapedPassword = regexp.MustCompile(`^postgres(ql)?://[^@/:]*:[^@/]*[@/][^?]*@`)
 	parameterName     = regexp.MustCompile(`^[\w.]+$`)
 	badSeparator      = regexp.MustCompile(`separator "=" in URI query parameter: "(\w+)"`)
-
-	tlsVersions = map[string]uint16{"tlsv1": tls.VersionTLS10, "tlsv1.1": tls.VersionTLS11, "tlsv1.2": tls.VersionTLS12, "tlsv1.3": tls.VersionTLS13}
 )
 
-// parseURL reads a connection string as psql does: a URL, or key=value pairs. Its errors
-// never hold the password.
+// parseURL reads a connection string: a URL, or key=value pairs. Its errors never show
+// the password.
 func parseURL(text string) (*pgxpool.Config, error) {
 	text = strings.TrimSpace(text)
 	for _, quote := range []string{`"`, `'`} { // Docker's --env-file keeps quotes.
@@ -49,55 +41,25 @@ func parseURL(text string) (*pgxpool.Config, error) {
 		return nil, errMalformedURL
 	}
 	config, err := pgxpool.ParseConfig(text)
-	if err == nil {
-		config, err = pgxpool.ParseConfig(withImplied(text, config.ConnConfig))
-	}
 	if err != nil {
 		return nil, withoutPassword(err)
 	}
 
 	conn := &config.ConnConfig.Config
-	client := &clientParameters{config: conn, dialer: net.Dialer{KeepAliveConfig: net.KeepAliveConfig{Enable: true}}}
-	for _, name := range slices.Sorted(maps.Keys(conn.RuntimeParams)) {
-		if !parameterName.MatchString(name) {
-			return nil, errMalformedURL
-		}
-		known, err := client.apply(name, conn.RuntimeParams[name])
-		if err != nil {
-			return nil, fmt.Errorf("the database URL's parameter %s %w", name, err)
-		}
-		if known {
-			delete(conn.RuntimeParams, name)
-		}
+	settings := conn.RuntimeParams // pgx sends the server every parameter that it does not know.
+	settings["application_name"] = cmp.Or(settings["application_name"], settings["fallback_application_name"], "redial")
+	delete(settings, "fallback_application_name")
+	if err := removeClientParameters(settings); err != nil {
+		return nil, err
 	}
-	for _, host := range client.hosts() {
+	conn.ConnectTimeout = cmp.Or(conn.ConnectTimeout, defaultConnectTimeout)
+
+	for _, host := range append([]*pgconn.FallbackConfig{{TLSConfig: conn.TLSConfig}}, conn.Fallbacks...) {
 		if c := host.TLSConfig; c != nil && !c.InsecureSkipVerify && c.RootCAs != nil { // With sslmode=verify-full.
 			trust.AllowCommonName(c)
 		}
 	}
-	conn.DialFunc = client.dialer.DialContext
-	conn.ConnectTimeout = cmp.Or(conn.ConnectTimeout, defaultConnectTimeout)
-	conn.RuntimeParams["application_name"] = cmp.Or(conn.RuntimeParams["application_name"], client.fallbackName, "redial")
 	return config, nil
-}
-
-// withImplied adds to a connection string what its hostaddr and requiressl imply. pgx knows
-// neither, and must have the host and the mode before it sets up TLS.
-func withImplied(text string, config *pgx.ConnConfig) string {
-	add := func(parameter string) {
-		if strings.HasPrefix(text, "postgres://") || strings.HasPrefix(text, "postgresql://") {
-			text = strings.TrimSuffix(text, "&") + "&" + parameter
-		} else {
-			text += " " + parameter
-		}
-	}
-	if addresses := config.RuntimeParams["hostaddr"]; addresses != "" && filepath.IsAbs(config.Host) {
-		add("host=" + addresses)
-	}
-	if config.RuntimeParams["requiressl"] == "1" && !strings.Contains(text, "sslmode") {
-		add("sslmode=require")
-	}
-	return text
 }
 
 // withoutPassword keeps what one of pgx's errors says of a parameter, and drops what it
@@ -118,100 +80,53 @@ func withoutPassword(err error) error {
 	return fmt.Errorf("the database URL is wrong: %s", problem)
 }
 
-// clientParameters applies the parameters that psql acts on and pgx does not know. pgx
-// would send them to the server as settings, and the server would refuse to connect.
-type clientParameters struct {
-	config       *pgconn.Config
-	dialer       net.Dialer
-	fallbackName string
+// ignored lists the parameters of libpq that pgx does not know, and that Redial can do without.
+var ignored = []string{
+	"keepalives", "keepalives_idle", "keepalives_interval", "keepalives_count", "tcp_user_timeout", // The watchdog does their work.
+	"client_encoding",                           // Go's text is UTF-8.
+	"load_balance_hosts",                        // Only one of the hosts is the primary.
+	"sslcompression", "gsslib", "gssdelegation", // Servers no longer compress, and there is no GSSAPI.
 }
 
-// apply reports whether a parameter is the client's own. Its error continues a sentence
-// that names the parameter.
-func (p *clientParameters) apply(name, value string) (known bool, err error) {
-	var n int
-	switch keepAlive := &p.dialer.KeepAliveConfig; name {
-	case "keepalives":
-		if n, err = wholeNumber(value); n == 0 {
-			keepAlive.Enable, p.dialer.KeepAlive = false, -1
-		}
-	case "keepalives_idle":
-		n, err = wholeNumber(value)
-		keepAlive.Idle = time.Duration(n) * time.Second
-	case "keepalives_interval":
-		n, err = wholeNumber(value)
-		keepAlive.Interval = time.Duration(n) * time.Second
-	case "keepalives_count":
-		keepAlive.Count, err = wholeNumber(value)
-	case "tcp_user_timeout": // The watchdog does its work.
-		_, err = wholeNumber(value)
-	case "fallback_application_name":
-		p.fallbackName = value
-	case "hostaddr":
-		err = p.setAddresses(value)
-	case "ssl_min_protocol_version":
-		err = p.setTLSVersion(value, func(c *tls.Config, version uint16) { c.MinVersion = version })
-	case "ssl_max_protocol_version":
-		err = p.setTLSVersion(value, func(c *tls.Config, version uint16) { c.MaxVersion = version })
-	case "gssencmode":
-		if value != "disable" && value != "prefer" {
-			err = errors.New("must be disable or prefer, since Redial has no GSSAPI encryption; encrypt with sslmode")
-		}
-	case "requiressl": // See withImplied.
-		if value == "1" && slices.ContainsFunc(p.hosts(), func(h *pgconn.FallbackConfig) bool { return h.TLSConfig == nil && !filepath.IsAbs(h.Host) }) {
-			err = errors.New("contradicts sslmode; remove one of them")
-		}
-	case "sslcrl", "sslcrldir", "requirepeer":
-		if value != "" {
-			err = errors.New("asks for a check that Redial cannot make; remove it to connect without the check")
-		}
-	case "client_encoding": // Go's text is UTF-8.
-	case "load_balance_hosts": // Only one of the hosts is the primary.
-	case "sslcompression", "gsslib", "gssdelegation": // Servers no longer compress, and there is no GSSAPI.
-	default:
-		return false, nil
-	}
-	return true, err
+// refused lists libpq's other parameters that pgx does not know. Ignoring one could weaken
+// the connection, or lead it to another server.
+var refused = map[string]struct {
+	except []string // Values that ask for nothing more than Redial does anyway.
+	advice string
+}{
+	"hostaddr":                 {advice: "give the address as the host"},
+	"requiressl":               {except: []string{"0"}, advice: "write sslmode=require"},
+	"gssencmode":               {except: []string{"disable", "prefer"}, advice: "encrypt with sslmode"},
+	"ssl_min_protocol_version": {except: []string{"tlsv1", "tlsv1.1", "tlsv1.2"}, advice: "set it on the server"},
+	"ssl_max_protocol_version": {except: []string{"tlsv1.3"}, advice: "set it on the server"},
+	"sslcrl":                   {advice: "remove it to connect without the check"},
+	"sslcrldir":                {advice: "remove it to connect without the check"},
+	"requirepeer":              {advice: "remove it to connect without the check"},
+	"sslkeylogfile":            {advice: "remove it"},
+	"oauth_issuer":             {advice: useAPassword},
+	"oauth_client_id":          {advice: useAPassword},
+	"oauth_client_secret":      {advice: useAPassword},
+	"oauth_scope":              {advice: useAPassword},
+	"scram_client_key":         {advice: useAPassword},
+	"scram_server_key":         {advice: useAPassword},
 }
 
-func wholeNumber(value string) (int, error) {
-	n, err := strconv.Atoi(strings.TrimSpace(value))
-	if err != nil {
-		return 0, errors.New("must be a whole number")
-	}
-	return max(n, 0), nil
-}
+const useAPassword = "log in with a password or a client certificate"
 
-// hosts returns each way to connect, in the order that they are tried.
-func (p *clientParameters) hosts() []*pgconn.FallbackConfig {
-	return append([]*pgconn.FallbackConfig{{Host: p.config.Host, TLSConfig: p.config.TLSConfig}}, p.config.Fallbacks...)
-}
-
-func (p *clientParameters) setTLSVersion(value string, set func(*tls.Config, uint16)) error {
-	version, ok := tlsVersions[strings.ToLower(value)]
-	if !ok && value != "" {
-		return errors.New("must be TLSv1, TLSv1.1, TLSv1.2 or TLSv1.3")
-	}
-	for _, host := range p.hosts() {
-		if host.TLSConfig != nil {
-			set(host.TLSConfig, version)
+// removeClientParameters leaves only the settings that are meant for the server, which
+// refuses a connection that names any other.
+func removeClientParameters(settings map[string]string) error {
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		value := strings.ToLower(settings[name])
+		refusal, listed := refused[name]
+		switch {
+		case !parameterName.MatchString(name):
+			return errMalformedURL
+		case listed && value != "" && !slices.Contains(refusal.except, value):
+			return fmt.Errorf("the database URL's parameter %s asks for something that Redial does not do; %s", name, refusal.advice)
+		case listed, slices.Contains(ignored, name):
+			delete(settings, name)
 		}
-	}
-	return nil
-}
-
-// setAddresses has each host reached at a given address, with no look-up.
-func (p *clientParameters) setAddresses(value string) error {
-	var names []string
-	for _, host := range p.hosts() {
-		names = append(names, host.Host)
-	}
-	names, addresses := slices.Compact(names), strings.Split(value, ",")
-	if len(addresses) != len(names) || slices.ContainsFunc(addresses, func(a string) bool { return net.ParseIP(a) == nil }) {
-		return errors.New("must list one IP address for each host")
-	}
-	p.config.LookupFunc = func(_ context.Context, host string) ([]string, error) {
-		return []string{addresses[slices.Index(names, host)]}, nil
 	}
 	return nil
 }

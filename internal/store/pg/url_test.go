@@ -17,7 +17,7 @@ import (
 	"time"
 )
 
-func TestConnectionStringsAreReadAsPsqlReadsThem(t *testing.T) {
+func TestConnectionStringsAreReadInEachDocumentedForm(t *testing.T) {
 	const url = "postgres://u:pw@db.internal/d"
 	for _, text := range []string{
 		url,
@@ -30,6 +30,7 @@ func TestConnectionStringsAreReadAsPsqlReadsThem(t *testing.T) {
 		url + "?keepalives=1&keepalives_idle=30&keepalives_interval=5&keepalives_count=2&tcp_user_timeout=1000",
 		url + "?gssencmode=prefer&gsslib=gssapi&gssdelegation=0&sslcompression=1&sslsni=0&channel_binding=require",
 		url + "?client_encoding=auto&load_balance_hosts=random&requiressl=0&sslcrl=&target_session_attrs=primary",
+		url + "?ssl_min_protocol_version=TLSv1.2&ssl_max_protocol_version=TLSv1.3",
 		url + "?application_name=redial&fallback_application_name=other",
 	} {
 		config, err := parseURL(text)
@@ -45,31 +46,14 @@ func TestConnectionStringsAreReadAsPsqlReadsThem(t *testing.T) {
 	}
 }
 
-func TestAddressAndTLSParametersTakeEffect(t *testing.T) {
-	for text, host := range map[string]string{
-		"postgres://db.internal/d?hostaddr=127.0.0.2&requiressl=1&ssl_min_protocol_version=TLSv1.3": "db.internal",
-		"postgres:///d?hostaddr=127.0.0.2&requiressl=1&ssl_min_protocol_version=TLSv1.3&":           "127.0.0.2",
-		"hostaddr=127.0.0.2 requiressl=1 ssl_min_protocol_version=TLSv1.3":                          "127.0.0.2",
-	} {
-		config, err := parseURL(text)
-		if err != nil {
-			t.Errorf("%q: %v", text, err)
-			continue
-		}
-		c := config.ConnConfig
-		if c.Host != host || len(c.Fallbacks) > 0 || c.TLSConfig == nil || c.TLSConfig.MinVersion != tls.VersionTLS13 {
-			t.Fatalf("%q: got the host %s and %d fallbacks, want only %s by TLS 1.3", text, c.Host, len(c.Fallbacks), host)
-		}
-		if got, err := c.LookupFunc(t.Context(), c.Host); fmt.Sprint(got, err) != "[127.0.0.2] <nil>" {
-			t.Errorf("%q: got the addresses %v and error %v", text, got, err)
-		}
-	}
-}
-
 func TestErrorsNameTheParameterAndNeverThePassword(t *testing.T) {
 	const url = "postgres://u:hunter2@db.internal/d?"
 	for text, want := range map[string]string{
-		url + "keepalives_idle=soon":              "keepalives_idle must be a whole number",
+		url + "sslkeylogfile=keys.log":            "sslkeylogfile",
+		url + "oauth_issuer=https://id.internal":  "oauth_issuer",
+		url + "oauth_client_secret=hunter2":       "oauth_client_secret",
+		url + "ssl_min_protocol_version=TLSv1.3":  "ssl_min_protocol_version",
+		url + "requiressl=1":                      "write sslmode=require",
 		url + "gssencmode=require":                "gssencmode",
 		url + "sslmode=yes":                       "sslmode",
 		url + "sslmode":                           "sslmode needs exactly one =",
@@ -80,7 +64,7 @@ func TestErrorsNameTheParameterAndNeverThePassword(t *testing.T) {
 		url + "target_session_attrs=master":       "target_session_attrs",
 		url + "channel_binding=on":                "channel_binding",
 		url + "ssl_max_protocol_version=1.3":      "ssl_max_protocol_version",
-		url + "hostaddr=db":                       "hostaddr",
+		url + "hostaddr=127.0.0.2":                "hostaddr",
 		"postgres://u:hunter2@db:port/d":          "port",
 		"password=hunter2 port=x":                 "port",
 		"postgres://u:a@hunter2@db/d":             "percent-encoded",
