@@ -2,14 +2,12 @@ package expression
 
 import (
 	"fmt"
-	"math"
-	"sync"
 
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/overloads"
-	"github.com/hashicorp/golang-lru/v2/simplelru"
 
+	"github.com/redial-webhooks/redial/internal/memory/cache"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -28,7 +26,7 @@ type program struct {
 
 func (l *Language) compile(expression string, limit int) (program, error) {
 	s := source{l, expression, limit}
-	if p, ok := compiled.get(s); ok {
+	if p := compiled.Get(s); p.Program != nil {
 		return p, nil
 	}
 	env, err := l.environment()
@@ -39,7 +37,7 @@ func (l *Language) compile(expression string, limit int) (program, error) {
 	if err != nil {
 		return program{}, webhook.Invalid(l.Field, "%v; %s", err, l.Advice)
 	}
-	compiled.add(s, p)
+	compiled.Put(s, p, p.bytes)
 	return p, nil
 }
 
@@ -91,34 +89,4 @@ func programBytes(root ast.Expr) int {
 const maxCompiledBytes = 24 << 20
 
 // compiled spares each event the compiling, which takes far longer than a run.
-var compiled = newProgramCache()
-
-// A programCache keeps the most recently used programs, up to [maxCompiledBytes].
-type programCache struct {
-	mu       sync.Mutex
-	programs *simplelru.LRU[source, program]
-	bytes    int
-}
-
-func newProgramCache() *programCache {
-	c := new(programCache)
-	// NewLRU fails only on a size below 1.
-	c.programs, _ = simplelru.NewLRU(math.MaxInt, func(_ source, evicted program) { c.bytes -= evicted.bytes })
-	return c
-}
-
-func (c *programCache) get(s source) (program, bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.programs.Get(s)
-}
-
-func (c *programCache) add(s source, p program) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.programs.Remove(s) // Two calls may have compiled the same source.
-	c.programs.Add(s, p)
-	for c.bytes += p.bytes; c.bytes > maxCompiledBytes; {
-		c.programs.RemoveOldest()
-	}
-}
+var compiled = cache.NewKeyed[source, program](maxCompiledBytes)
