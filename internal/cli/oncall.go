@@ -5,9 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"google.golang.org/protobuf/types/known/durationpb"
-
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/webhook/durations"
 )
 
 var backlogColumns = []column[*redialv1.Backlog]{
@@ -18,7 +17,7 @@ var backlogColumns = []column[*redialv1.Backlog]{
 		if b.GetOldestDueAt() == nil {
 			return ""
 		}
-		return durationText(durationpb.New(max(time.Since(b.GetOldestDueAt().AsTime()), 0).Round(time.Second)))
+		return durations.Format(max(time.Since(b.GetOldestDueAt().AsTime()), 0).Round(time.Second))
 	}},
 	{"LIMITED BY", (*redialv1.Backlog).GetLimitedBy},
 	{"LAST FAILURE", lastFailureText[*redialv1.Backlog]},

@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/types/known/fieldmaskpb"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/webhook/durations"
 )
 
 type organizations struct {
@@ -71,7 +72,7 @@ var organizationColumns = []column[*redialv1.Organization]{
 	{"ID", (*redialv1.Organization).GetId},
 	{"NAME", (*redialv1.Organization).GetName},
 	{"POLICY", (*redialv1.Organization).GetPolicy},
-	{"RETENTION", func(o *redialv1.Organization) string { return durationText(o.GetRetention()) }},
+	{"RETENTION", func(o *redialv1.Organization) string { return durations.FormatProto(o.GetRetention()) }},
 	{"REPLAYS/DAY", func(o *redialv1.Organization) string { return fmt.Sprint(o.GetDailyReplayQuota()) }},
 	{"OWNERS", func(o *redialv1.Organization) string { return strings.Join(o.GetOwnerEmails(), ", ") }},
 }

@@ -18,6 +18,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/redial-webhooks/redial/internal/cli/terminal"
+	"github.com/redial-webhooks/redial/internal/webhook/durations"
 )
 
 // An output prints results, for people or for scripts.
@@ -125,7 +126,7 @@ func valueText(value protoreflect.Value) string {
 	case *timestamppb.Timestamp:
 		return timeText(known)
 	case *durationpb.Duration:
-		return durationText(known)
+		return durations.FormatProto(known)
 	}
 	var pairs []string
 	for _, f := range fieldsOf(m) {

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"google.golang.org/protobuf/reflect/protoreflect"
-	"google.golang.org/protobuf/types/known/durationpb"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/webhook/durations"
 )
 
 type policies struct {
@@ -40,7 +40,7 @@ var policyColumns = []column[*redialv1.Policy]{
 		for _, delay := range p.GetRetryDelays() {
 			total += delay.AsDuration()
 		}
-		return durationText(durationpb.New(roughly(total)))
+		return durations.Format(roughly(total))
 	}},
 	{"PAUSES WHEN", func(p *redialv1.Policy) string {
 		var rules []string

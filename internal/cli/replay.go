@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
 type replay struct {
@@ -140,7 +141,7 @@ var replayColumns = []column[*redialv1.Replay]{
 	{"SINCE", func(r *redialv1.Replay) string { return timeText(r.GetSince()) }},
 	{"UNTIL", func(r *redialv1.Replay) string { return timeText(r.GetUntil()) }},
 	{"SELECTED", func(r *redialv1.Replay) string { return fmt.Sprint(r.GetSelected()) }},
-	{"DELIVERED", func(r *redialv1.Replay) string { return fmt.Sprint(arrived(r)) }},
+	{"DELIVERED", func(r *redialv1.Replay) string { return fmt.Sprint(webhook.Arrived(r)) }},
 	{"FAILED", func(r *redialv1.Replay) string { return fmt.Sprint(r.GetFailed()) }},
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
 // followReplay watches a replay to its end, and reports how it ended.
@@ -14,7 +15,7 @@ func followReplay(ctx context.Context, s *session, started *redialv1.Replay, exp
 		note("The replay goes on. To stop it: redial replays cancel %s", started.GetId())
 		return nil, err
 	}
-	delivered := fmt.Sprint(arrived(r), " delivered")
+	delivered := fmt.Sprint(webhook.Arrived(r), " delivered")
 	if n := r.GetAlreadyDelivered(); n > 0 {
 		delivered += fmt.Sprintf(" (%d by a retry or a resend)", n)
 	}
@@ -54,12 +55,9 @@ func findReplay(ctx context.Context, s *session, webhookID, requestID string) (*
 	return nil, fail(exitNotFound, "the replay is no longer listed")
 }
 
-// arrived counts the events of a replay that the webhook has acknowledged, whichever delivery brought them.
-func arrived(r *redialv1.Replay) int32 { return r.GetDelivered() + r.GetAlreadyDelivered() }
-
 // worthGoingOn reports whether an ended replay left events over for a receiver that works.
 func worthGoingOn(r *redialv1.Replay) bool {
-	if r.GetTruncated() && arrived(r) == 0 && r.GetFailed() > 0 {
+	if r.GetTruncated() && webhook.Arrived(r) == 0 && r.GetFailed() > 0 {
 		note("Not going on, since the receiver accepted none of these.")
 		return false
 	}

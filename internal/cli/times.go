@@ -20,8 +20,6 @@ func timeText(t *timestamppb.Timestamp) string {
 	return t.AsTime().Local().Format(timeLayout)
 }
 
-func durationText(d *durationpb.Duration) string { return durations.Format(d.AsDuration()) }
-
 // roughly rounds a long duration to its two largest units.
 func roughly(d time.Duration) time.Duration {
 	switch {

@@ -1,23 +1,21 @@
 package web
 
+import "github.com/redial-webhooks/redial/internal/webhook"
+
 // A Progress is how far a replay has come, or a recovery of many webhooks.
 type Progress interface {
+	webhook.DeliveredCounts
 	GetSelected() int32
-	GetDelivered() int32
-	GetAlreadyDelivered() int32
 	GetFailed() int32
 	GetCancelled() int32
 }
-
-// arrived counts the events that have been acknowledged, whichever delivery brought them.
-func arrived(p Progress) int32 { return p.GetDelivered() + p.GetAlreadyDelivered() }
 
 // share returns how much of a progress bar a number of events fill.
 func share(p Progress, n int32) string { return extent(float64(n) / float64(max(p.GetSelected(), 1))) }
 
 // Tally puts a progress into words, as in "3 of 5 delivered, 1 failed again".
 func Tally(p Progress) string {
-	text := Grouped(arrived(p)) + " of " + Grouped(p.GetSelected()) + " delivered"
+	text := Grouped(webhook.Arrived(p)) + " of " + Grouped(p.GetSelected()) + " delivered"
 	if n := p.GetAlreadyDelivered(); n > 0 {
 		text += " (" + Grouped(n) + " by a retry or a resend)"
 	}

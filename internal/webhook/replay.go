@@ -37,3 +37,12 @@ type Replay struct {
 	Recovery         bool   // It sends all that the webhook is owed, and not a window.
 	MassRecoveryID   string // Set if it is part of the recovery of many webhooks.
 }
+
+// DeliveredCounts are two counts that the API gives for a replay, or for a recovery of many webhooks.
+type DeliveredCounts interface {
+	GetDelivered() int32
+	GetAlreadyDelivered() int32
+}
+
+// Arrived counts the events that have been acknowledged, whichever delivery brought them.
+func Arrived(c DeliveredCounts) int32 { return c.GetDelivered() + c.GetAlreadyDelivered() }

@@ -11,6 +11,7 @@ import (
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
 	"github.com/redial-webhooks/redial/internal/web"
+	"github.com/redial-webhooks/redial/internal/webhook/durations"
 )
 
 // builtInOrganization receives Redial's own events, and has no portal.
@@ -89,7 +90,7 @@ func (v *visit) editOrganization(r *http.Request) (http.Handler, error) {
 		"name":               {org.GetName()},
 		"owner_emails":       {strings.Join(org.GetOwnerEmails(), ", ")},
 		"policy":             {org.GetPolicy()},
-		"retention":          {durationText(org.GetRetention())},
+		"retention":          {durations.FormatProto(org.GetRetention())},
 		"daily_replay_quota": {fmt.Sprint(org.GetDailyReplayQuota())},
 	})
 	return v.organizationForm(r, false)

@@ -15,6 +15,7 @@ import (
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
 	"github.com/redial-webhooks/redial/internal/list"
 	"github.com/redial-webhooks/redial/internal/web"
+	"github.com/redial-webhooks/redial/internal/webhook/durations"
 )
 
 // builtInPolicies can be read and copied, but not changed.
@@ -90,15 +91,15 @@ func ruleRows(f *web.Form) int {
 
 func policyForm(p *redialv1.Policy) *web.Form {
 	values := url.Values{
-		"retry_delays":     {strings.Join(list.Map(p.GetRetryDelays(), durationText), ", ")},
+		"retry_delays":     {strings.Join(list.Map(p.GetRetryDelays(), durations.FormatProto), ", ")},
 		"jitter":           {fmt.Sprint(p.GetJitter())},
-		"max_event_age":    {durationText(p.GetMaxEventAge())},
+		"max_event_age":    {durations.FormatProto(p.GetMaxEventAge())},
 		"retry_statuses":   {strings.Join(p.GetRetryStatuses(), ", ")},
-		"connect_timeout":  {durationText(p.GetConnectTimeout())},
-		"response_timeout": {durationText(p.GetResponseTimeout())},
-		"throttle_delay":   {durationText(p.GetThrottleDelay())},
-		"max_retry_after":  {durationText(p.GetMaxRetryAfter())},
-		"notify_after":     {durationText(p.GetNotifyAfter())},
+		"connect_timeout":  {durations.FormatProto(p.GetConnectTimeout())},
+		"response_timeout": {durations.FormatProto(p.GetResponseTimeout())},
+		"throttle_delay":   {durations.FormatProto(p.GetThrottleDelay())},
+		"max_retry_after":  {durations.FormatProto(p.GetMaxRetryAfter())},
+		"notify_after":     {durations.FormatProto(p.GetNotifyAfter())},
 	}
 	for name, on := range map[string]bool{"no_retries": p.GetNoRetries(), "notify_degraded": p.GetNotifyDegraded()} {
 		if on {
@@ -107,8 +108,8 @@ func policyForm(p *redialv1.Policy) *web.Form {
 	}
 	for i, rule := range p.GetPauseRules() {
 		failingFor, failedDeliveries, sinceSuccess := ruleFields(i)
-		values.Set(failingFor, durationText(rule.GetFailingFor()))
-		values.Set(sinceSuccess, durationText(rule.GetSinceSuccess()))
+		values.Set(failingFor, durations.FormatProto(rule.GetFailingFor()))
+		values.Set(sinceSuccess, durations.FormatProto(rule.GetSinceSuccess()))
 		if n := rule.GetFailedDeliveries(); n > 0 {
 			values.Set(failedDeliveries, fmt.Sprint(n))
 		}

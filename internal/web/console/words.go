@@ -82,8 +82,6 @@ func items(text string) (found []string) {
 	return found
 }
 
-func durationText(d *durationpb.Duration) string { return durations.Format(d.AsDuration()) }
-
 // durationIn reads a length of time that was typed in a field. It returns nil for no text.
 func durationIn(f *web.Form, field, text string) *durationpb.Duration {
 	if text == "" {

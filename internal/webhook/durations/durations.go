@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/xhit/go-str2duration/v2"
+	"google.golang.org/protobuf/types/known/durationpb"
 )
 
 var unitWords = strings.NewReplacer(" ", "",
@@ -42,3 +43,6 @@ func Format(d time.Duration) string {
 	}
 	return text
 }
+
+// FormatProto is [Format] for a duration from the API. It writes nothing for nil.
+func FormatProto(d *durationpb.Duration) string { return Format(d.AsDuration()) }
