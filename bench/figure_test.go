@@ -88,7 +88,7 @@ type target struct {
 }
 
 // targetAgainstACommit replaces the gains that are expected over the release: against
-// another commit, a rate must only hold.
+// another commit, a rate must only not fall.
 func (f figure) targetAgainstACommit() target {
 	switch {
 	case !f.target.ofRatios:

@@ -103,7 +103,7 @@ func NewClient(stopping context.Context, c Config) (*river.Client[pgx.Tx], error
 }
 
 // soon retries Redial's own failures within a minute. River's default would wait
-// for days, and a job that has failed may hold one of a webhook's slots.
+// for days, and a job that has failed may have one of a webhook's slots.
 type soon struct{ clock *pg.Clock }
 
 func (s soon) NextRetry(job *rivertype.JobRow) time.Time {

@@ -56,7 +56,7 @@ type ConsumerConfig struct {
 }
 
 // Consume pulls a webhook's events, verifies them, has them handled and settles them, until
-// the context ends. It then finishes and settles what it holds, and returns nil.
+// the context ends. It then finishes and settles what it has pulled, and returns nil.
 //
 // It outlasts an outage of the server. It returns an error only if asking again would not
 // help, as when the token is revoked or the webhook is deleted.

@@ -83,7 +83,7 @@ func TestAConsumerSettlesWhatItsHandlerSaysAndOutlastsOutages(t *testing.T) {
 	}
 }
 
-func TestAStoppedConsumerFinishesWhatItHoldsAndTakesNoMore(t *testing.T) {
+func TestAStoppedConsumerFinishesWhatItHasAndTakesNoMore(t *testing.T) {
 	t.Parallel()
 	env, cfg := newPullEnv(t)
 	for range 5 {

@@ -14,7 +14,7 @@ import (
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
-// An exchange ties a request to the memory that it holds. Only a gate knows the caller, and
+// An exchange ties a request to the memory that it has reserved. Only a gate knows the caller, and
 // only an HTTP handler has the body, so the exchange passes between them in the context.
 // It stands in for the request's body, which [admit] has read by the time Connect wants it.
 type exchange struct {
@@ -39,7 +39,7 @@ func (e *exchange) Read(p []byte) (int, error) {
 
 func (e *exchange) Close() error { return e.request.Body.Close() }
 
-// withExchange keeps a call's memory held until its answer has been written.
+// withExchange keeps a call's memory reserved until its answer has been written.
 func withExchange(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		e := &exchange{request: r}
@@ -66,9 +66,9 @@ func admit(in *intake.Intake) connect.RequestGateFunc {
 	}
 }
 
-// holdMemory tells the intake what a decoded call goes on to do. The answers of calls with
+// reserveMemory tells the intake what a decoded call goes on to do. The answers of calls with
 // side effects are small, or no larger than their requests, but for a pull's; see [puller].
-func holdMemory() connect.UnaryInterceptorFunc {
+func reserveMemory() connect.UnaryInterceptorFunc {
 	return func(next connect.UnaryFunc) connect.UnaryFunc {
 		return func(ctx context.Context, req connect.AnyRequest) (res connect.AnyResponse, err error) {
 			call := exchangeOf(ctx).call

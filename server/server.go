@@ -69,7 +69,7 @@ func New(c Config) (http.Handler, error) {
 		codecs(),
 		connect.WithRequestGate(countRefusals(c, identify(c.Authorizer, c.Log))),
 		connect.WithRequestGate(countRefusals(c, admit(c.Intake))),
-		connect.WithInterceptors(observe(c), holdMemory(), codeErrors(c.Log), implyOrganization(), rules, checkValues(), authorize(c.Authorizer), nameCaller(c.Accounts.Now)),
+		connect.WithInterceptors(observe(c), reserveMemory(), codeErrors(c.Log), implyOrganization(), rules, checkValues(), authorize(c.Authorizer), nameCaller(c.Accounts.Now)),
 		connect.WithRecover(recoverPanic),
 	)
 

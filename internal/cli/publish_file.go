@@ -17,7 +17,7 @@ import (
 const (
 	batchEvents = 1000    // The API's limit.
 	batchBytes  = 4 << 20 // With the longest line on top, still within a request's 16 MiB.
-	// batchWait is how long a batch waits to fill, so that a slow pipe is not held up.
+	// batchWait is how long a batch waits to fill, so that a slow pipe is not kept waiting.
 	batchWait = 200 * time.Millisecond
 )
 

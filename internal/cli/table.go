@@ -11,7 +11,7 @@ import (
 	"github.com/redial-webhooks/redial/internal/cli/terminal"
 )
 
-// maxPageSize is the API's, and also how many rows of a long table are held at once.
+// maxPageSize is the API's, and also how many rows of a long table are buffered at once.
 const maxPageSize = 1000
 
 // A column is a heading, and the way to get a row's text under it.
@@ -87,26 +87,26 @@ func (p paging) pageSize() int32 {
 // list prints rows up to the limit, and notes if there were more, or none.
 func list[Row proto.Message](o output, p paging, columns []column[Row], rows iter.Seq2[Row, error], ifNone string) error {
 	t := newTable(o, columns)
-	var held []Row
+	var buffered []Row
 	var total uint32
 	for row, err := range rows {
 		if err != nil {
-			return cmp.Or(t.print(held), err)
+			return cmp.Or(t.print(buffered), err)
 		}
 		if total == p.Limit && p.Limit > 0 {
 			defer note("There are more; --limit 0 lists them all.")
 			break
 		}
 		total++
-		if held = append(held, row); len(held) == maxPageSize {
-			if err := t.print(held); err != nil {
+		if buffered = append(buffered, row); len(buffered) == maxPageSize {
+			if err := t.print(buffered); err != nil {
 				return err
 			}
-			held = held[:0]
+			buffered = buffered[:0]
 		}
 	}
 	if total == 0 && !o.json {
 		note("%s", ifNone)
 	}
-	return t.print(held)
+	return t.print(buffered)
 }

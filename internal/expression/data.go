@@ -20,7 +20,7 @@ var parsedData = budget.New(48 << 20)
 // once the value is no longer needed, even after an error.
 func ParseData(organizationID string, data []byte) (value any, release func(), err error) {
 	if size := parsedSize(data); size > uncountedBytes {
-		// Only a context's end makes Acquire fail. Those who hold this budget do nothing
+		// Only a context's end makes Acquire fail. Those who use this budget do nothing
 		// but run expressions, so the wait is short.
 		release, _ = parsedData.Acquire(context.Background(), organizationID, int64(size))
 	}

@@ -122,7 +122,7 @@ func patternSize(call ast.CallExpr) (int, error) {
 }
 
 // sizeOf is about how many instructions a pattern compiles to, and so the most work that
-// it does on a byte. A class as large as \pL counts as several, for the memory it takes.
+// it does on a byte. A character class as large as \pL counts as several, for the memory it takes.
 func sizeOf(pattern *syntax.Regexp) int {
 	if pattern.Op == syntax.OpLiteral {
 		return len(pattern.Rune)

@@ -120,7 +120,7 @@ func (c *Client) get(ctx context.Context, path string, query url.Values, result 
 	}
 }
 
-// keepQuiet holds back every request, since Svix's limit is on the account and not on a call.
+// keepQuiet delays every request, since Svix's limit is on the account and not on a call.
 func (c *Client) keepQuiet(d time.Duration) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -22,7 +22,7 @@ import (
 )
 
 // Redial's limits, where Svix's are wider. An export keeps within them, since one entry past
-// a limit would hold up the whole file.
+// a limit would stop the whole file.
 const (
 	maxName          = 255
 	maxDescription   = 1024

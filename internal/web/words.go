@@ -16,7 +16,7 @@ var tones = map[string]string{
 	"pending": "busy", "queued": "busy", "running": "busy",
 }
 
-// Tone returns the class that colours one of the API's statuses. A status with none is grey.
+// Tone returns the CSS class that colours one of the API's statuses. A status with none is grey.
 func Tone(status string) string { return tones[status] }
 
 var failureReasons = map[string]string{

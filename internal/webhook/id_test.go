@@ -33,9 +33,9 @@ func TestAPeriodsRangeHoldsJustTheIDsMadeInIt(t *testing.T) {
 	for _, since := range times {
 		for _, until := range times {
 			ids, err := webhook.Page{}.IDs(webhook.AttemptID, webhook.Period{Since: &since, Until: &until})
-			held, want := ids.From <= id && id < ids.Before, !now.Before(since) && !now.After(until)
-			if held != want || errors.Is(err, webhook.ErrInvalid) != since.After(until) {
-				t.Errorf("from %v to %v: holds the id: %t, want %t; error %v", since, until, held, want, err)
+			inside, want := ids.From <= id && id < ids.Before, !now.Before(since) && !now.After(until)
+			if inside != want || errors.Is(err, webhook.ErrInvalid) != since.After(until) {
+				t.Errorf("from %v to %v: holds the id: %t, want %t; error %v", since, until, inside, want, err)
 			}
 		}
 	}

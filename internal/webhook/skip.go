@@ -10,7 +10,7 @@ import (
 // A SkipReason says why an event was not queued for a webhook when it was published.
 type SkipReason string
 
-// The reasons for a skip. Where several hold, the first counts.
+// The reasons for a skip. Where several apply, the first counts.
 const (
 	SkipNotSubscribed SkipReason = "not_subscribed"
 	SkipFiltered      SkipReason = "filtered"

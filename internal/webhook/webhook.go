@@ -14,7 +14,7 @@ const DefaultMaxInFlight = 32
 
 // InFlightCeiling returns the highest max_in_flight that anyone but the admin may give a webhook
 // that now has the given one. They may keep what the admin has raised. A pull webhook has only
-// the API's limit, since a delivery that a consumer holds costs a node nothing.
+// the API's limit, since a delivery that a consumer has costs a node nothing.
 func InFlightCeiling(kind Kind, current int32) int32 {
 	if kind == KindPull {
 		return 1000

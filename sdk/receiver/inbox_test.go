@@ -47,22 +47,22 @@ func (f *fixture) exec(statement string) {
 	must(f.t, err)
 }
 
-func (f *fixture) holds(condition string) (holds bool) {
+func (f *fixture) isTrue(condition string) (answer bool) {
 	f.t.Helper()
-	must(f.t, f.db.QueryRow(`SELECT coalesce((`+condition+`), false)`).Scan(&holds))
-	return holds
+	must(f.t, f.db.QueryRow(`SELECT coalesce((`+condition+`), false)`).Scan(&answer))
+	return answer
 }
 
 func (f *fixture) check(condition string) {
 	f.t.Helper()
-	if !f.holds(condition) {
-		f.t.Errorf("this does not hold: %s", condition)
+	if !f.isTrue(condition) {
+		f.t.Errorf("this is not true: %s", condition)
 	}
 }
 
 func (f *fixture) await(condition string) {
 	f.t.Helper()
-	testenv.Eventually(f.t, condition, func() bool { return f.holds(condition) })
+	testenv.Eventually(f.t, condition, func() bool { return f.isTrue(condition) })
 }
 
 func (f *fixture) store(ids ...string) {
@@ -148,7 +148,7 @@ func TestRacingReceiversProcessEachEventOnce(t *testing.T) {
 	f.check(`SELECT count(*) = 25 AND count(DISTINCT id) = 25 AND bool_and(data = '[1.10]') FROM effects`)
 }
 
-func TestAFailedTryIsRolledBackAndHoldsUpNoOtherEvent(t *testing.T) {
+func TestAFailedTryIsRolledBackAndDelaysNoOtherEvent(t *testing.T) {
 	t.Parallel()
 	for says, fail := range map[string]process{
 		"bad �� bytes": func(context.Context, *sql.Tx, receiver.Event) error { return errors.New("bad \x00\xff bytes") },

@@ -14,7 +14,7 @@ type Latest[T any] struct {
 	EventID   string    `json:"event_id"`
 }
 
-// Update takes the value if its event is later than the one held, and reports whether it
+// Update takes the value if its event is later than the one kept, and reports whether it
 // did. Timestamps are compared to the microsecond, and a tie goes to the greater id.
 func (l *Latest[T]) Update(event Event, value T) bool {
 	order := cmp.Or(

@@ -20,7 +20,7 @@ func eventAt(id string, afterNoon time.Duration) receiver.Event {
 
 func TestAnEventNeverOverwritesALaterOne(t *testing.T) {
 	t.Parallel()
-	held := eventAt("evt_5", time.Microsecond)
+	kept := eventAt("evt_5", time.Microsecond)
 	for name, c := range map[string]struct {
 		event receiver.Event
 		wins  bool
@@ -31,10 +31,10 @@ func TestAnEventNeverOverwritesALaterOne(t *testing.T) {
 		"a tie with a smaller id":   {eventAt("evt_4", time.Microsecond), false},
 		"later only by nanoseconds": {eventAt("evt_4", 1999*time.Nanosecond), false},
 		"earlier in another zone":   {receiver.Event{ID: "evt_9", Timestamp: noon.In(time.FixedZone("", 2*3600))}, false},
-		"a duplicate":               {held, false},
+		"a duplicate":               {kept, false},
 	} {
 		var status receiver.Latest[string]
-		status.Update(held, "old")
+		status.Update(kept, "old")
 		if took := status.Update(c.event, "new"); took != c.wins || (status.Value == "new") != c.wins {
 			t.Errorf("%s: Update returned %t and left %q, want %t", name, took, status.Value, c.wins)
 		}

@@ -18,7 +18,7 @@ const (
 
 	// The try is committed before the work begins. An event that crashes the process then
 	// waits its turn like any that failed, and is not the first to be taken on every restart.
-	claimEvent = `
+	takeEvent = `
 		UPDATE webhook_inbox
 		SET tries = tries + 1, due_at = now() + make_interval(secs => least(2 ^ least(tries, 12), 3600))
 		WHERE id = (
@@ -27,7 +27,7 @@ const (
 		)
 		RETURNING id, type, body, test, tries`
 	// The lock keeps other workers off for as long as the work takes, and ends with a crash.
-	// Unlike an update, it does not hold up the insert of a duplicate.
+	// Unlike an update, it does not delay the insert of a duplicate.
 	lockEvent   = `SELECT id FROM webhook_inbox WHERE id = $1 AND tries = $2 AND processed_at IS NULL FOR UPDATE`
 	finishEvent = `UPDATE webhook_inbox SET processed_at = clock_timestamp(), last_error = NULL WHERE id = $1`
 	// The wait begins again, so that events which are slow to fail can't take up all of the time.
@@ -52,7 +52,7 @@ type WorkerConfig struct {
 // Work processes events one at a time until the context ends, and outlasts a database
 // outage. For more at a time, call it from several goroutines or processes: no two take
 // the same event. An event that fails is tried again after a wait that doubles from a
-// second to an hour, is never given up, and holds up no other.
+// second to an hour, is never given up, and delays no other.
 func (in *Inbox) Work(ctx context.Context, cfg WorkerConfig) {
 	cfg.Timeout = cmp.Or(cfg.Timeout, 5*time.Minute)
 	cfg.Log = cmp.Or(cfg.Log, slog.Default())
@@ -76,7 +76,7 @@ func (in *Inbox) Work(ctx context.Context, cfg WorkerConfig) {
 func (in *Inbox) workOne(ctx context.Context, cfg WorkerConfig) (bool, error) {
 	var event Event
 	var try int
-	err := in.db.QueryRowContext(ctx, claimEvent).Scan(&event.ID, &event.Type, &event.Body, &event.Test, &try)
+	err := in.db.QueryRowContext(ctx, takeEvent).Scan(&event.ID, &event.Type, &event.Body, &event.Test, &try)
 	if errors.Is(err, sql.ErrNoRows) {
 		return false, nil
 	} else if err != nil {
@@ -108,7 +108,7 @@ func (in *Inbox) try(ctx context.Context, cfg WorkerConfig, event Event, try int
 	defer tx.Rollback() //nolint:errcheck // It does nothing after a commit.
 
 	if err := tx.QueryRowContext(ctx, lockEvent, event.ID, try).Scan(&event.ID); errors.Is(err, sql.ErrNoRows) {
-		return nil // This worker stalled after its claim, and another has taken over.
+		return nil // This worker stalled after it took the event, and another has taken over.
 	} else if err != nil {
 		return err
 	}

@@ -54,31 +54,31 @@ func describe(files []*protogen.File) (*api, error) {
 		}
 	}
 
-	inRequests := sorted(requests, heldBy(requests))
-	held := heldBy(slices.Concat(requests, responses))
-	for _, message := range sorted(requests, responses, held) {
+	inRequests := sorted(requests, nestedIn(requests))
+	nested := nestedIn(slices.Concat(requests, responses))
+	for _, message := range sorted(requests, responses, nested) {
 		s, err := messageSchema(message, slices.Contains(inRequests, message))
 		if err != nil {
 			return nil, err
 		}
 		a.Schemas.add(schemaName(message), s)
-		if slices.Contains(held, message) {
+		if slices.Contains(nested, message) {
 			a.Shared = append(a.Shared, schemaName(message))
 		}
 	}
 	return &a, nil
 }
 
-// heldBy returns the API's own messages that these messages hold, at any depth.
-func heldBy(messages []*protogen.Message) (held []*protogen.Message) {
+// nestedIn returns the API's own messages that these messages contain, at any depth.
+func nestedIn(messages []*protogen.Message) (nested []*protogen.Message) {
 	for queue := slices.Clone(messages); len(queue) > 0; queue = queue[1:] {
 		for _, field := range queue[0].Fields {
-			if m := element(field).Message; m != nil && m.Desc.ParentFile().Package() == apiPackage && !slices.Contains(held, m) {
-				held, queue = append(held, m), append(queue, m)
+			if m := element(field).Message; m != nil && m.Desc.ParentFile().Package() == apiPackage && !slices.Contains(nested, m) {
+				nested, queue = append(nested, m), append(queue, m)
 			}
 		}
 	}
-	return held
+	return nested
 }
 
 // sorted returns the messages of all the lists, by name and without repeats.

@@ -13,6 +13,6 @@ func (m *Metrics) WatchBudget(name string, b *budget.Budget) {
 		options := prometheus.GaugeOpts{Name: series, Help: help, ConstLabels: prometheus.Labels{"budget": name}}
 		promauto.With(m.registry).NewGaugeFunc(options, func() float64 { return float64(read(b.Usage())) })
 	}
-	gauge("redial_memory_held_bytes", "Bytes held of a budget of memory.", func(u budget.Usage) int64 { return u.HeldBytes })
+	gauge("redial_memory_held_bytes", "Bytes held of a budget of memory.", func(u budget.Usage) int64 { return u.UsedBytes })
 	gauge("redial_memory_waiting", "Calls or attempts that wait for a budget of memory.", func(u budget.Usage) int64 { return int64(u.Waiting) })
 }

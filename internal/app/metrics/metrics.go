@@ -112,7 +112,7 @@ func (m *Metrics) Attempted(a webhook.Attempt, decision webhook.Decision) {
 // Handler serves /metrics, and Go's profiles.
 func (m *Metrics) Handler() http.Handler {
 	mux := http.NewServeMux()
-	// Each scrape holds one of the API's database connections.
+	// Each scrape takes one of the API's database connections.
 	mux.Handle("GET /metrics", promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4}))
 	// Not pprof's cmdline, since flags may hold keys.
 	mux.HandleFunc("GET /debug/pprof/", pprof.Index)

@@ -11,7 +11,7 @@ const (
 	UpkeepInterval = 2 * time.Second
 	// sessionSilence is how long a session that holds locks may wait for its node.
 	sessionSilence = 10 * time.Second
-	// Each try to drop leftover indexes can hold up all jobs for a moment, so tries are rare.
+	// Each try to drop leftover indexes can delay all jobs for a moment, so tries are rare.
 	leftoverInterval = time.Minute
 	// Smaller differences between clocks are ordinary, and get no warning.
 	notableSkew = time.Second

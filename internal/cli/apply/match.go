@@ -30,7 +30,7 @@ type wanted struct {
 type matcher struct {
 	*planner
 	siblings []*redialv1.Webhook
-	claimed  map[*redialv1.Webhook]*wanted
+	matched  map[*redialv1.Webhook]*wanted
 }
 
 // match finds the stored webhook of each entry: first by id, then by URL and events, and last,
@@ -38,7 +38,7 @@ type matcher struct {
 func (m *matcher) match(ctx context.Context, entries []*wanted) error {
 	m.matchByID(entries)
 	byURL := groupBy(m.siblings, func(hook *redialv1.Webhook) string { return withoutPassword(webhook.AddressOf(hook)) })
-	anyUnclaimed := len(m.claimed) < len(m.siblings)
+	anyUnmatched := len(m.matched) < len(m.siblings)
 	var named, unnamed []*wanted
 	for _, w := range entries {
 		if w.stored != nil || w.faulty {
@@ -46,7 +46,7 @@ func (m *matcher) match(ctx context.Context, entries []*wanted) error {
 		}
 		w.url = withoutPassword(webhook.AddressOf(w.given))
 		// The server's spelling costs a call, and matters only if there is a URL to compare it with.
-		if byURL[w.url] == nil && (anyUnclaimed || w.ID == "" && len(entries) > 1) {
+		if byURL[w.url] == nil && (anyUnmatched || w.ID == "" && len(entries) > 1) {
 			if err := m.respell(ctx, w); err != nil {
 				return err
 			}
@@ -60,13 +60,13 @@ func (m *matcher) match(ctx context.Context, entries []*wanted) error {
 	m.refuseTwins(unnamed)
 
 	for _, w := range slices.Concat(unnamed, named) {
-		m.claimOne(w, byURL[w.url], func(hook *redialv1.Webhook) bool {
+		m.matchOne(w, byURL[w.url], func(hook *redialv1.Webhook) bool {
 			sameEvents := !w.Given["events"] || slices.Equal(eventSet(w.given.GetEvents()), eventSet(hook.GetEvents()))
 			return sameEvents && (w.ID == "" || hook.GetMetadata()[idKey] == "")
 		})
 	}
 	for _, w := range unnamed {
-		m.claimOne(w, byURL[w.url], func(*redialv1.Webhook) bool { return true })
+		m.matchOne(w, byURL[w.url], func(*redialv1.Webhook) bool { return true })
 	}
 	return nil
 }
@@ -100,12 +100,12 @@ func (m *matcher) matchByID(entries []*wanted) {
 		case w.ID == "":
 		case twice:
 			m.reject(w, "id", "%q is also on line %d, in the same organization; give each webhook an id of its own", w.ID, line)
-		case m.claimed[hook] != nil:
-			m.reject(w, "id", "%q is the webhook that line %d describes; keep one of the two entries", w.ID, m.claimed[hook].Line)
+		case m.matched[hook] != nil:
+			m.reject(w, "id", "%q is the webhook that line %d describes; keep one of the two entries", w.ID, m.matched[hook].Line)
 		case hook == nil && elsewhere != nil:
 			m.reject(w, "id", "%s belongs to the organization %q, and a webhook cannot move; give this entry another id", w.ID, elsewhere.GetOrganizationId())
 		case hook != nil:
-			w.stored, m.claimed[hook] = hook, w
+			w.stored, m.matched[hook] = hook, w
 			fallthrough
 		default:
 			firstLines[w.ID] = w.Line
@@ -145,14 +145,14 @@ func (m *matcher) refuseTwins(unnamed []*wanted) {
 	}
 }
 
-// claimOne matches an entry with the one unclaimed webhook that fits it. It does not guess among several.
-func (m *matcher) claimOne(w *wanted, candidates []*redialv1.Webhook, fits func(*redialv1.Webhook) bool) {
+// matchOne matches an entry with the one unmatched webhook that fits it. It does not guess among several.
+func (m *matcher) matchOne(w *wanted, candidates []*redialv1.Webhook, fits func(*redialv1.Webhook) bool) {
 	if w.stored != nil || w.faulty {
 		return
 	}
-	candidates = slices.DeleteFunc(slices.Clone(candidates), func(hook *redialv1.Webhook) bool { return m.claimed[hook] != nil || !fits(hook) })
+	candidates = slices.DeleteFunc(slices.Clone(candidates), func(hook *redialv1.Webhook) bool { return m.matched[hook] != nil || !fits(hook) })
 	if len(candidates) == 1 {
-		w.stored, m.claimed[candidates[0]] = candidates[0], w
+		w.stored, m.matched[candidates[0]] = candidates[0], w
 	} else if len(candidates) > 1 {
 		m.reject(w, "url", "%d stored webhooks have this URL, such as %s and %s; say which is meant with id", len(candidates), candidates[0].GetId(), candidates[1].GetId())
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
-// A screen prints in a goroutine of its own, so that a slow terminal holds up no delivery.
+// A screen prints in a goroutine of its own, so that a slow terminal delays no delivery.
 type screen struct {
 	lines   chan string
 	stop    chan struct{}

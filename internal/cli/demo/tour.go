@@ -202,10 +202,10 @@ func (t *tour) awaitDeliveries(ctx context.Context) error {
 	return await(ctx, "every event to be delivered", func() bool { return t.delivered.Load() >= int64(len(t.published)) })
 }
 
-func await(ctx context.Context, what string, holds func() bool) error {
+func await(ctx context.Context, what string, met func() bool) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	for !holds() {
+	for !met() {
 		select {
 		case <-ctx.Done():
 			return fmt.Errorf("the demo was waiting for %s: %w", what, ctx.Err())

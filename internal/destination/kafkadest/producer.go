@@ -24,7 +24,7 @@ const (
 	recordOverhead = 128
 	// maxBatchBytes is above any message, so that it is the topic that sets the limit.
 	maxBatchBytes = 2 << 20
-	// maxAnswerBytes bounds the memory that a broker can claim. It describes about 5,000 partitions.
+	// maxAnswerBytes bounds the memory that a broker's answer can take. It describes about 5,000 partitions.
 	maxAnswerBytes = 256 << 10
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
-// Producers lends each webhook a producer of its own, so that a broker that hangs holds up
+// Producers lends each webhook a producer of its own, so that a broker that hangs delays
 // no other webhook. A producer has goroutines and connections, and is closed when it is idle.
 // Producers is safe for concurrent use.
 type Producers struct {

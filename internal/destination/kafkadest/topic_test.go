@@ -223,7 +223,7 @@ func TestOnlyTheMessageThatIsTooLargeFails(t *testing.T) {
 	producers := newProducers(t)
 	topic := open(t, producers, "whk_1", cluster.Settings)
 	expectOutcome(t, topic.Send(t.Context(), message("first")), "accepted", "")
-	// While one write is held, the others gather in one batch.
+	// While one write is stalled, the others gather in one batch.
 	const together = 8
 	gathered := make(chan struct{})
 	cluster.Gate(func(context.Context) bool { <-gathered; return true })
@@ -267,7 +267,7 @@ func TestAWriteFollowsItsPartitionToANewLeader(t *testing.T) {
 	}
 }
 
-func TestABrokerThatHangsHoldsUpOnlyItsOwnWebhook(t *testing.T) {
+func TestABrokerThatHangsDelaysOnlyItsOwnWebhook(t *testing.T) {
 	t.Parallel()
 	hanging, producers := kafkatest.New(t), newProducers(t)
 	var writes atomic.Int64

@@ -9,20 +9,20 @@ import (
 	"sync"
 )
 
-// A Budget hands out bytes by three rules, so that owners who hold much for a long time
-// do not hold up the others.
+// A Budget hands out bytes by three rules, so that owners who use much for a long time
+// do not delay the others.
 //
-//   - An owner may hold no more than stays free.
-//   - The last quarter is kept for light owners: those who would hold at most 1/256 of the total.
-//   - Light owners are served first, and then the owner who holds least. Each owner's own
+//   - An owner may use no more than stays free.
+//   - The last quarter is kept for light owners: those who would use at most 1/256 of the total.
+//   - Light owners are served first, and then the owner who uses least. Each owner's own
 //     calls are served in the order in which they came.
 type Budget struct {
 	total int64
 
 	mu       sync.Mutex
 	free     int64
-	accounts map[string]*account // Only those who hold or wait.
-	line     line
+	accounts map[string]*account // Only those who have bytes or wait.
+	waiters  waiters
 	waiting  int
 	arrivals uint64
 }
@@ -32,41 +32,41 @@ func New(totalBytes int64) *Budget {
 	return &Budget{total: totalBytes, free: totalBytes, accounts: map[string]*account{}}
 }
 
-// Largest is the most that one owner can hold. A call for more is counted as this much,
-// so that it is served at last, when nothing else is held.
+// Largest is the most that one owner can use. A call for more is counted as this much,
+// so that it is served at last, when nothing else is in use.
 func (b *Budget) Largest() int64 { return b.total / 2 }
 
-// Acquire waits until owner may hold n more bytes, or returns the context's error.
+// Acquire waits until owner may use n more bytes, or returns the context's error.
 // Release gives the bytes back; calling it again does nothing.
 //
-// A caller must not wait here while it holds bytes that it will only release afterwards.
+// A caller must not wait here while it has bytes that it will only release afterwards.
 func (b *Budget) Acquire(ctx context.Context, owner string, n int64) (release func(), err error) {
 	b.mu.Lock()
-	c := b.newClaim(owner, n)
-	if b.grantAtOnce(c) {
+	r := b.newRequest(owner, n)
+	if b.grantAtOnce(r) {
 		b.mu.Unlock()
-		return c.release, nil
+		return r.release, nil
 	}
-	c.granted = make(chan struct{})
-	place := c.account.claims.PushBack(c)
+	r.granted = make(chan struct{})
+	place := r.account.requests.PushBack(r)
 	b.waiting++
-	b.review(c.account)
+	b.review(r.account)
 	b.mu.Unlock()
 
 	select {
-	case <-c.granted:
-		return c.release, nil
+	case <-r.granted:
+		return r.release, nil
 	case <-ctx.Done():
 	}
 
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if c.held { // The bytes came at the same moment.
-		return c.release, nil
+	if r.inUse { // The bytes came at the same moment.
+		return r.release, nil
 	}
-	c.account.claims.Remove(place)
+	r.account.requests.Remove(place)
 	b.waiting--
-	b.review(c.account)
+	b.review(r.account)
 	b.serve()
 	return nil, ctx.Err()
 }
@@ -75,18 +75,18 @@ func (b *Budget) Acquire(ctx context.Context, owner string, n int64) (release fu
 func (b *Budget) TryAcquire(owner string, n int64) (release func(), ok bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	c := b.newClaim(owner, n)
-	if !b.grantAtOnce(c) {
-		b.review(c.account)
+	r := b.newRequest(owner, n)
+	if !b.grantAtOnce(r) {
+		b.review(r.account)
 		return nil, false
 	}
-	return c.release, true
+	return r.release, true
 }
 
 // Usage is the state of a [Budget] at one moment.
 type Usage struct {
 	TotalBytes int64
-	HeldBytes  int64
+	UsedBytes  int64
 	Waiting    int // Calls of Acquire.
 }
 
@@ -94,108 +94,108 @@ type Usage struct {
 func (b *Budget) Usage() Usage {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return Usage{TotalBytes: b.total, HeldBytes: b.total - b.free, Waiting: b.waiting}
+	return Usage{TotalBytes: b.total, UsedBytes: b.total - b.free, Waiting: b.waiting}
 }
 
-// An account is what one owner holds and waits for.
+// An account is what one owner uses and waits for.
 type account struct {
-	owner  string
-	held   int64
-	claims list.List // The waiting *claim values, oldest first.
-	rank   rank      // The rank of the oldest waiting claim.
-	index  int       // The account's place in the line, or notInLine.
+	owner    string
+	used     int64
+	requests list.List // The waiting *request values, oldest first.
+	rank     rank      // The rank of the oldest waiting request.
+	index    int       // The account's place in the heap, or notWaiting.
 }
 
-// A claim is one call for bytes.
-type claim struct {
+// A request is one call for bytes.
+type request struct {
 	budget  *Budget
 	account *account
 	bytes   int64
 	arrival uint64
-	held    bool
+	inUse   bool
 	granted chan struct{} // Nil unless the caller has to wait.
 }
 
-func (b *Budget) newClaim(owner string, n int64) *claim {
+func (b *Budget) newRequest(owner string, n int64) *request {
 	a := b.accounts[owner]
 	if a == nil {
-		a = &account{owner: owner, index: notInLine}
+		a = &account{owner: owner, index: notWaiting}
 		b.accounts[owner] = a
 	}
 	b.arrivals++
-	// Counting at least one byte keeps the account open while the claim is held.
-	return &claim{budget: b, account: a, bytes: max(min(n, b.Largest()), 1), arrival: b.arrivals}
+	// Counting at least one byte keeps the account open while the request is granted.
+	return &request{budget: b, account: a, bytes: max(min(n, b.Largest()), 1), arrival: b.arrivals}
 }
 
-func (c *claim) release() {
-	b := c.budget
+func (r *request) release() {
+	b := r.budget
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if !c.held {
+	if !r.inUse {
 		return
 	}
-	c.held = false
-	c.account.held -= c.bytes
-	b.free += c.bytes
-	b.review(c.account)
+	r.inUse = false
+	r.account.used -= r.bytes
+	b.free += r.bytes
+	b.review(r.account)
 	b.serve()
 }
 
-func (c *claim) light() bool { return c.account.held+c.bytes <= c.budget.total/256 }
+func (r *request) light() bool { return r.account.used+r.bytes <= r.budget.total/256 }
 
-func (c *claim) rank() rank {
-	return rank{light: c.light(), held: c.account.held, arrival: c.arrival}
+func (r *request) rank() rank {
+	return rank{light: r.light(), used: r.account.used, arrival: r.arrival}
 }
 
-// grant gives a claim its bytes if the first two rules of [Budget] allow it.
-func (b *Budget) grant(c *claim) bool {
-	left := b.free - c.bytes
-	if c.account.held+c.bytes > left || left < b.total/4 && !c.light() {
+// grant gives a request its bytes if the first two rules of [Budget] allow it.
+func (b *Budget) grant(r *request) bool {
+	left := b.free - r.bytes
+	if r.account.used+r.bytes > left || left < b.total/4 && !r.light() {
 		return false
 	}
-	c.held = true
-	c.account.held += c.bytes
+	r.inUse = true
+	r.account.used += r.bytes
 	b.free = left
 	return true
 }
 
-// grantAtOnce grants a new claim unless a waiting claim comes before it.
-func (b *Budget) grantAtOnce(c *claim) bool {
-	if c.account.index != notInLine || len(b.line) > 0 && b.line[0].rank.before(c.rank()) {
+// grantAtOnce grants a new request unless a waiting request comes before it.
+func (b *Budget) grantAtOnce(r *request) bool {
+	if r.account.index != notWaiting || len(b.waiters) > 0 && b.waiters[0].rank.before(r.rank()) {
 		return false
 	}
-	return b.grant(c)
+	return b.grant(r)
 }
 
-// serve grants waiting claims in turn. It stops at the first that does not fit, or a
-// stream of smaller claims could keep a large claim waiting for ever.
+// serve grants waiting requests in turn. It stops at the first that does not fit, or a
+// stream of smaller requests could keep a large request waiting for ever.
 func (b *Budget) serve() {
-	for len(b.line) > 0 {
-		a := b.line[0]
-		c := a.oldestClaim()
-		if !b.grant(c) {
+	for len(b.waiters) > 0 {
+		a := b.waiters[0]
+		r := a.oldestRequest()
+		if !b.grant(r) {
 			return
 		}
-		a.claims.Remove(a.claims.Front())
+		a.requests.Remove(a.requests.Front())
 		b.waiting--
 		b.review(a)
-		close(c.granted)
+		close(r.granted)
 	}
 }
 
-// review puts an account that has changed in its right place: in the line if it waits,
-// and forgotten if it neither waits nor holds.
+// review puts an account that has changed in its right place: in the heap if it waits,
+// and forgotten if it neither waits nor has bytes.
 func (b *Budget) review(a *account) {
-	if a.index != notInLine {
-		heap.Remove(&b.line, a.index)
+	if a.index != notWaiting {
+		heap.Remove(&b.waiters, a.index)
 	}
 	switch {
-	case a.claims.Len() > 0:
-		a.rank = a.oldestClaim().rank()
-		heap.Push(&b.line, a)
-	case a.held == 0:
+	case a.requests.Len() > 0:
+		a.rank = a.oldestRequest().rank()
+		heap.Push(&b.waiters, a)
+	case a.used == 0:
 		delete(b.accounts, a.owner)
 	}
 }
 
-func (a *account) oldestClaim() *claim { return a.claims.Front().Value.(*claim) }
+func (a *account) oldestRequest() *request { return a.requests.Front().Value.(*request) }

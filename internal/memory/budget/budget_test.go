@@ -47,7 +47,7 @@ func await(ctx context.Context, b *Budget, owner string, n int64) (served func()
 	}
 }
 
-func TestAnOwnerHoldsNoMoreThanStaysFree(t *testing.T) {
+func TestAnOwnerUsesNoMoreThanStaysFree(t *testing.T) {
 	b := New(160 * mib)
 	if first, second := len(fill(b, "a", mib)), len(fill(b, "b", mib)); first != 80 || second != 40 {
 		t.Errorf("the owners got %d and %d MiB, want 80 and 40", first, second)
@@ -61,7 +61,7 @@ func TestALightOwnerIsServedBesideAnyNumberOfHeavyOwners(t *testing.T) {
 			fill(b, strconv.Itoa(i), mib)
 			await(t.Context(), b, strconv.Itoa(i), mib)
 		}
-		if got, want := b.Usage(), (Usage{TotalBytes: 160 * mib, HeldBytes: 120 * mib, Waiting: 500}); got != want {
+		if got, want := b.Usage(), (Usage{TotalBytes: 160 * mib, UsedBytes: 120 * mib, Waiting: 500}); got != want {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
 		if got := len(fill(b, "light", 64*kib)); got != 10 {
@@ -70,7 +70,7 @@ func TestALightOwnerIsServedBesideAnyNumberOfHeavyOwners(t *testing.T) {
 	})
 }
 
-func TestTheOwnerWhoHoldsLeastIsServedFirstAndIsNotOvertaken(t *testing.T) {
+func TestTheOwnerWhoUsesLeastIsServedFirstAndIsNotOvertaken(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := New(160 * mib)
 		releases := fill(b, "a", mib)
@@ -86,7 +86,7 @@ func TestTheOwnerWhoHoldsLeastIsServedFirstAndIsNotOvertaken(t *testing.T) {
 		}
 		releases[9]()
 		if !large() || small() {
-			t.Errorf("served: the owner who held nothing %t, the other %t", large(), small())
+			t.Errorf("served: the owner who used nothing %t, the other %t", large(), small())
 		}
 	})
 }
@@ -126,8 +126,8 @@ func TestCallsOfAnySizeAreAllServedAndLeaveNothingBehind(t *testing.T) {
 					}
 					return
 				}
-				if held := b.Usage().HeldBytes; held > total {
-					t.Errorf("%d bytes are held", held)
+				if used := b.Usage().UsedBytes; used > total {
+					t.Errorf("%d bytes are in use", used)
 				}
 				time.Sleep(time.Second)
 				release()

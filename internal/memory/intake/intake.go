@@ -54,26 +54,26 @@ func (in *Intake) Budgets() map[string]*budget.Budget {
 	return map[string]*budget.Budget{"calls": in.calls, "transfers": in.transfers, "work": in.work, "waits": in.waits}
 }
 
-// A Call is the memory that one request holds. It is not safe for concurrent use.
+// A Call is the memory that one request has reserved. It is not safe for concurrent use.
 type Call struct {
 	intake       *Intake
 	organization string
 	bodyBytes    int
 
-	call, transfer, work, answer hold
+	call, transfer, work, answer reservation
 }
 
-// A hold gives bytes back to a budget. A nil hold has none.
-type hold func()
+// A reservation gives bytes back to a budget. A nil reservation has none.
+type reservation func()
 
-func (h *hold) release() {
-	if *h != nil {
-		(*h)()
-		*h = nil
+func (r *reservation) release() {
+	if *r != nil {
+		(*r)()
+		*r = nil
 	}
 }
 
-// Done gives back all that the call holds.
+// Done gives back all that the call has reserved.
 func (c *Call) Done() {
 	c.answer.release()
 	c.work.release()
@@ -105,7 +105,7 @@ func (c *Call) Decoded(size int) error {
 	return nil
 }
 
-// Answer makes an answer, and holds memory for it until [Call.Done]. Produce returns the
+// Answer makes an answer, and reserves memory for it until [Call.Done]. Produce returns the
 // answer's size. If there is no room, Answer calls discard, waits for room and calls
 // produce again, so produce must have no side effects.
 func (c *Call) Answer(ctx context.Context, produce func() (size int, err error), discard func()) error {
@@ -122,7 +122,7 @@ func (c *Call) Answer(ctx context.Context, produce func() (size int, err error),
 }
 
 // AwaitAnswer waits, for at most limit, until there is room for an answer of size bytes. It
-// holds that until [Call.Done].
+// keeps that until [Call.Done].
 func (c *Call) AwaitAnswer(ctx context.Context, size int, limit time.Duration) (err error) {
 	if !c.TryAnswer(size) {
 		c.answer, err = waitUpTo(ctx, min(limit, patience), c.intake.transfers, c.owner(size), copies*size)
@@ -142,7 +142,7 @@ func (c *Call) Park() error {
 	return nil
 }
 
-// TryAnswer holds memory for an answer of size bytes until [Call.Done], if there is room now.
+// TryAnswer reserves memory for an answer of size bytes until [Call.Done], if there is room now.
 func (c *Call) TryAnswer(size int) (ok bool) {
 	if size <= smallBytes {
 		return true
@@ -161,11 +161,11 @@ func (c *Call) owner(size int) string {
 	return c.organization
 }
 
-func wait(ctx context.Context, b *budget.Budget, owner string, n int) (hold, error) {
+func wait(ctx context.Context, b *budget.Budget, owner string, n int) (reservation, error) {
 	return waitUpTo(ctx, patience, b, owner, n)
 }
 
-func waitUpTo(ctx context.Context, limit time.Duration, b *budget.Budget, owner string, n int) (hold, error) {
+func waitUpTo(ctx context.Context, limit time.Duration, b *budget.Budget, owner string, n int) (reservation, error) {
 	if release, ok := b.TryAcquire(owner, int64(n)); ok {
 		return release, nil // This spares most calls the timer.
 	}

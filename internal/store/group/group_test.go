@@ -22,7 +22,7 @@ var (
 type rig struct {
 	group.Runner[string, string]
 	t       *testing.T
-	gate    chan struct{} // Holds up the items that begin with "slow".
+	gate    chan struct{} // Stalls the items that begin with "slow".
 	runs    chan string
 	answers map[string]chan error
 }

@@ -95,7 +95,7 @@ func (s *site) leave(w http.ResponseWriter, r *http.Request) {
 
 // setCookie sets the session's cookie, which no script can read. A negative maxAge deletes it.
 func (s *site) setCookie(w http.ResponseWriter, value string, maxAge int) {
-	// A strict cookie would be held back from a link in an alert.
+	// A strict cookie would be left out of a link in an alert.
 	http.SetCookie(w, &http.Cookie{Name: sessionCookie, Value: value, Path: s.Root, MaxAge: maxAge, HttpOnly: true, Secure: s.HTTPS, SameSite: http.SameSiteLaxMode})
 }
 

@@ -19,7 +19,7 @@ type tab interface {
 	Script(expression string) string
 }
 
-// until waits for a loaded page on which a condition holds.
+// until waits for a loaded page on which a condition is met.
 func until(t *testing.T, b tab, format string, args ...any) {
 	t.Helper()
 	condition := fmt.Sprintf(format, args...)

@@ -43,8 +43,8 @@ func anyPending(deliveries []*redialv1.Delivery) bool {
 	return slices.ContainsFunc(deliveries, func(d *redialv1.Delivery) bool { return d.GetStatus() == pending })
 }
 
-// held reports whether a pause keeps anything from being sent.
-func (p parcel) held() bool { return p.hook.GetStatus() == paused }
+// paused reports whether a pause keeps anything from being sent.
+func (p parcel) paused() bool { return p.hook.GetStatus() == paused }
 
 // body returns the bytes that an attempt would now sign and send, or why its transform would fail.
 func (p parcel) body() ([]byte, error) {

@@ -240,7 +240,7 @@ func deliveryPage(v *visit, p parcel, attempts []*redialv1.Attempt) templ.Compon
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if v.canWrite() && !p.held() && !p.event.GetWithdrawn() {
+			if v.canWrite() && !p.paused() && !p.event.GetWithdrawn() {
 				templ_7745c5c3_Var14 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 					templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 					templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)
@@ -278,7 +278,7 @@ func deliveryPage(v *visit, p parcel, attempts []*redialv1.Attempt) templ.Compon
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-			} else if p.held() {
+			} else if p.paused() {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 21, "<p class=\"callout warn\">The webhook is paused, so nothing can be sent to it. <a href=\"")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
@@ -460,7 +460,7 @@ func deliveryPage(v *visit, p parcel, attempts []*redialv1.Attempt) templ.Compon
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				if anyPending(p.others) && !p.held() {
+				if anyPending(p.others) && !p.paused() {
 					templ_7745c5c3_Err = web.Watch(v.Here).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
@@ -700,7 +700,7 @@ func nextStep(v *visit, p parcel) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		if p.held() {
+		if p.paused() {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 52, "<b>Waiting for the webhook to be resumed</b>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

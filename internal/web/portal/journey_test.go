@@ -77,7 +77,7 @@ func TestACustomerRecoversFromAnOutage(t *testing.T) {
 	b.Follow("Orders")
 	b.Sees("paused because it kept failing", "3 events to recover")
 
-	// The receiver holds its answers, so that the page is seen to follow the replay.
+	// The receiver delays its answers, so that the page is seen to follow the replay.
 	mended, before := make(chan struct{}), len(receiver.Requests())
 	receiver.Handle(func(_ http.ResponseWriter, r *http.Request) {
 		select {

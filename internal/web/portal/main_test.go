@@ -30,7 +30,7 @@ func newFixture(t *testing.T, options ...func(*app.Config)) *fixture {
 	testenv.Call(t, f.Policies.PutPolicy, &redialv1.PutPolicyRequest{Policy: &redialv1.Policy{
 		Name:            "brief",
 		RetryDelays:     []*durationpb.Duration{durationpb.New(time.Minute)},
-		ResponseTimeout: durationpb.New(time.Minute), // Some receivers hold their answers while a page loads.
+		ResponseTimeout: durationpb.New(time.Minute), // Some receivers delay their answers while a page loads.
 		PauseRules:      []*redialv1.PauseRule{{FailedDeliveries: 2}},
 	}})
 	f.CreateOrganization("acme", func(o *redialv1.CreateOrganizationRequest) { o.Name, o.Policy = "Acme Inc", "brief" })

@@ -45,7 +45,7 @@ func (p place) path(segments ...string) string {
 
 // setCookie sets a cookie that no script can read. A negative maxAge deletes the cookie.
 func (p place) setCookie(w http.ResponseWriter, name, value, path string, maxAge int) {
-	// A strict cookie would be held back from a visit that began on the operator's own site.
+	// A strict cookie would be left out of a visit that began on the operator's own site.
 	cookie := &http.Cookie{Name: name, Value: value, Path: path, MaxAge: maxAge, HttpOnly: true, Secure: p.HTTPS, SameSite: http.SameSiteLaxMode}
 	if p.framed || p.frame != "" {
 		// Browsers that block third-party cookies keep a partitioned cookie, for the framing site alone.
