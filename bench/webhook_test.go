@@ -32,7 +32,8 @@ func BenchmarkOneWebhook(b *testing.B) {
 	for extra := range *pairsFlag {
 		takeTurn(b, turn{current, *pairsFlag + extra}, near, func(r *rig) {
 			_, replayed := r.failAndReplay(events)
-			if replays = append(replays, replayed); extra == *pairsFlag-1 {
+			replays = append(replays, replayed)
+			if extra == *pairsFlag-1 {
 				label := english.Sprintf("The slowest of %d replays, over the fastest", len(replays))
 				r.record(figure{oneWebhook, label, "times", atMost(1.5)}, slices.Max(replays)/slices.Min(replays))
 			}

@@ -140,7 +140,8 @@ func TestIteratorsFetchPagesOnlyAsTheyAreNeeded(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if got = append(got, event.GetId()); len(got) == c.take {
+			got = append(got, event.GetId())
+			if len(got) == c.take {
 				break
 			}
 		}
@@ -163,7 +164,8 @@ func TestIteratorsTakeNilAndEndAfterAnError(t *testing.T) {
 		}
 		names = append(names, policy.GetName())
 	}
-	if slices.Sort(names); !slices.Equal(names, []string{"standard", "strict"}) {
+	slices.Sort(names)
+	if !slices.Equal(names, []string{"standard", "strict"}) {
 		t.Errorf("got policies %v, want the two built-in ones", names)
 	}
 

@@ -77,7 +77,8 @@ func lossyProxy(t *testing.T, server string, lose http.HandlerFunc) (proxyURL st
 			return
 		}
 		lost := httptest.NewRecorder()
-		if forward.ServeHTTP(lost, req); lost.Code != http.StatusOK {
+		forward.ServeHTTP(lost, req)
+		if lost.Code != http.StatusOK {
 			t.Errorf("the server answered %d, and so had not stored the event", lost.Code)
 		}
 		lose(w, req)

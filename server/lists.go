@@ -46,7 +46,8 @@ func checkBinaryLists(wire []byte, message protoreflect.MessageDescriptor) error
 		}
 		_, _, tagSize := protowire.ConsumeTag(wire)
 		value, field := wire[tagSize:size], message.Fields().ByNumber(number)
-		if wire = wire[size:]; field == nil {
+		wire = wire[size:]
+		if field == nil {
 			continue
 		}
 		// Any field counts, since the lists of a message that comes twice are joined.

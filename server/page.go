@@ -46,7 +46,8 @@ func paginate[Row any, Message proto.Message](
 	room := webhook.MaxPageBytes - responseOverhead
 	for i, row := range rows {
 		message := pack(row)
-		if room -= proto.Size(message) + rowOverhead; i == int(size) || (room < 0 && i > 0) {
+		room -= proto.Size(message) + rowOverhead
+		if i == int(size) || (room < 0 && i > 0) {
 			return messages, packPageToken(key(rows[i-1])), nil
 		}
 		messages = append(messages, message)
@@ -58,7 +59,8 @@ func packPageToken(key string) string { return base64.RawURLEncoding.EncodeToStr
 
 func unpackPageToken(req pageRequest) (key string, _ error) {
 	decoded, err := base64.RawURLEncoding.DecodeString(req.GetPageToken())
-	if key = string(decoded); err != nil || !utf8.ValidString(key) || strings.ContainsRune(key, 0) {
+	key = string(decoded)
+	if err != nil || !utf8.ValidString(key) || strings.ContainsRune(key, 0) {
 		return "", webhook.BadPageToken()
 	}
 	return key, nil

@@ -55,7 +55,8 @@ func findUnstorable(m protoreflect.Message) (path, problem string) {
 		switch {
 		case field.IsList():
 			for i, list := 0, value.List(); i < list.Len() && problem == ""; i++ {
-				if path, problem = unstorable(field, list.Get(i)); problem != "" {
+				path, problem = unstorable(field, list.Get(i))
+				if problem != "" {
 					path = fmt.Sprintf("[%d]%s", i, path)
 				}
 			}

@@ -130,7 +130,8 @@ func (f *follower) run(ctx context.Context, backlog int) error {
 		}
 		fresh, err := f.poll(ctx, look, 0)
 		wasAway := away
-		if away = connect.CodeOf(err) == connect.CodeUnavailable; away && !wasAway {
+		away = connect.CodeOf(err) == connect.CodeUnavailable
+		if away && !wasAway {
 			note("%v; still following.", err)
 		} else if !away && err != nil {
 			return err
@@ -164,7 +165,8 @@ func (f *follower) poll(ctx context.Context, look time.Duration, enough int) ([]
 	}
 	slices.Reverse(fresh)
 	for _, a := range fresh {
-		if f.seen[a.GetId()] = began(a); began(a).After(f.newest) {
+		f.seen[a.GetId()] = began(a)
+		if began(a).After(f.newest) {
 			f.newest = began(a)
 		}
 	}

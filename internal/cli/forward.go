@@ -98,7 +98,8 @@ var forwardClient = &http.Client{CheckRedirect: func(*http.Request, []*http.Requ
 func (f forwarder) post(ctx context.Context, m sdk.Message) error {
 	r := receipt{Time: time.Now(), ID: m.ID, Verified: true, Body: string(m.Body)}
 	status, excerpt, failure := f.send(ctx, m)
-	if r.Status = status; failure != nil {
+	r.Status = status
+	if failure != nil {
 		r.Problem = failure.Error()
 	} else if status/100 != 2 {
 		r.Problem, failure = excerpt, fmt.Errorf("the receiver answered %d: %s", status, excerpt)

@@ -67,7 +67,8 @@ func readData(arg string) (string, error) {
 func tidy(items []string) []string {
 	var kept []string
 	for _, item := range items {
-		if item = strings.TrimSpace(item); item != "" {
+		item = strings.TrimSpace(item)
+		if item != "" {
 			kept = append(kept, item)
 		}
 	}

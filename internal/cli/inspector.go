@@ -71,7 +71,8 @@ func (i *inspector) judge(req *http.Request, r *receipt) {
 			err = i.verify(req.Header, r.Body)
 		}
 	}
-	if r.Verified = err == nil; !r.Verified {
+	r.Verified = err == nil
+	if !r.Verified {
 		r.Problem = err.Error()
 	}
 	switch {

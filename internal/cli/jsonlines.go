@@ -55,14 +55,16 @@ func (r lineReader) read(ctx context.Context, text io.Reader, lines chan<- line)
 			continue
 		}
 		// Keys count events and not lines, so that blank ones make no difference.
-		if ordinal++; number < r.from {
+		ordinal++
+		if number < r.from {
 			continue
 		}
 		l := line{number: number, size: len(content), event: r.defaults}
 		if l.event.IdempotencyKey != "" {
 			l.event.IdempotencyKey += fmt.Sprint(":", ordinal)
 		}
-		if l.err = parseEvent(content, &l.event); !send(l) {
+		l.err = parseEvent(content, &l.event)
+		if !send(l) {
 			return
 		}
 	}
@@ -122,7 +124,8 @@ func setField(event *sdk.Event, name string, value gjson.Result) error {
 	switch {
 	case value.Type == gjson.Null || value.Raw == `""`: // As good as left out.
 	case text != nil && (value.Type == gjson.String || value.Type == gjson.Number):
-		if *text = value.Str; value.Type == gjson.Number {
+		*text = value.Str
+		if value.Type == gjson.Number {
 			*text = value.Raw // An id may well be a number, and all its digits count.
 		}
 	case text != nil:
@@ -138,7 +141,8 @@ func setField(event *sdk.Event, name string, value gjson.Result) error {
 		}
 	default:
 		var ok bool
-		if event.Timestamp, ok = parseDateTime(value.Str, time.UTC, offsetLayouts); !ok {
+		event.Timestamp, ok = parseDateTime(value.Str, time.UTC, offsetLayouts)
+		if !ok {
 			return fmt.Errorf("is %.64s, and must be a time with its zone, such as \"2026-12-25T14:00:00Z\"", value.Raw)
 		}
 	}

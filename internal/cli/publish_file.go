@@ -114,7 +114,8 @@ func gather(ctx context.Context, lines <-chan line) (batch []line, more bool, ba
 			if l.err != nil {
 				return batch, false, &l
 			}
-			if batch, size = append(batch, l), size+l.size; waited == nil {
+			batch, size = append(batch, l), size+l.size
+			if waited == nil {
 				waited = time.After(batchWait)
 			}
 		case <-waited:
@@ -136,7 +137,8 @@ func (u *upload) send(ctx context.Context, batch []line) error {
 	results, err := u.publish(ctx, batch)
 	if err == nil {
 		for _, result := range results {
-			if u.Published++; result.GetDuplicate() {
+			u.Published++
+			if result.GetDuplicate() {
 				u.Duplicates++
 			} else {
 				u.Deliveries += int(result.GetDeliveryCount())

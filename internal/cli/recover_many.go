@@ -39,7 +39,8 @@ func (c *recoverWebhook) recoverMany(ctx context.Context, s *session) error {
 
 	resumed := newMeter("Resuming")
 	done, err := c.recoverPages(ctx, s, false, func(n int) { resumed.add(n, int(owed.GetWebhookCount())) })
-	if resumed.clear(); err != nil {
+	resumed.clear()
+	if err != nil {
 		note("What is recovered so far stands. Run this command again for the rest.")
 		return err
 	}

@@ -117,7 +117,8 @@ func TestASvixAccountMovesWithOneExportAndOneApply(t *testing.T) {
 	env.Settle()
 	for _, got := range receiver.Requests() {
 		want, ok := expected[got.URI]
-		if delete(expected, got.URI); !ok {
+		delete(expected, got.URI)
+		if !ok {
 			t.Errorf("%s got a request that Svix would not have sent", got.URI)
 			continue
 		}

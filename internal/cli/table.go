@@ -98,7 +98,8 @@ func list[Row proto.Message](o output, p paging, columns []column[Row], rows ite
 			break
 		}
 		total++
-		if buffered = append(buffered, row); len(buffered) == maxPageSize {
+		buffered = append(buffered, row)
+		if len(buffered) == maxPageSize {
 			if err := t.print(buffered); err != nil {
 				return err
 			}

@@ -32,7 +32,8 @@ func insertEntries(result, value ref.Val) ref.Val {
 		return types.NewErr("transformMapEntry must give a map for each entry, and gave a %s", value.Type().TypeName())
 	}
 	for _, key := range sortedKeys(entries) {
-		if result = insertEntry(result, key, entries.Get(key)); types.IsError(result) {
+		result = insertEntry(result, key, entries.Get(key))
+		if types.IsError(result) {
 			break
 		}
 	}

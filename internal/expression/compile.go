@@ -53,7 +53,8 @@ func (l *Language) build(env *cel.Env, expression string, limit int) (_ program,
 	if err := l.vet(tree.NativeRep().Expr()); err != nil {
 		return program{}, err
 	}
-	if tree, issues = env.Check(tree); issues.Err() != nil {
+	tree, issues = env.Check(tree)
+	if issues.Err() != nil {
 		return program{}, firstIssue(issues)
 	}
 	if result := tree.OutputType(); !l.Builds && !result.IsAssignableType(cel.BoolType) {

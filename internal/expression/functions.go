@@ -97,7 +97,8 @@ func truncate(value, length ref.Val) ref.Val {
 		if room > 0 {
 			cut = i // The ellipsis fits here.
 		}
-		if room -= utf16.RuneLen(r); room < 0 {
+		room -= utf16.RuneLen(r)
+		if room < 0 {
 			return types.String(text[:cut] + "…")
 		}
 	}
@@ -138,7 +139,8 @@ func flatten(values ref.Val) ref.Val {
 			item = encode(item)
 		}
 		text, _ := item.(types.String)
-		switch flat, size = append(flat, item), size+len(text); {
+		flat, size = append(flat, item), size+len(text)
+		switch {
 		case types.IsError(item):
 			return item
 		case size > MaxTextBytes:

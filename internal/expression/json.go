@@ -107,7 +107,8 @@ func (w *writer) writeMap(object traits.Mapper, depth int) error {
 		if err := w.write(keys[i], depth); err != nil {
 			return err
 		}
-		if w.WriteString(":"); w.indent != "" {
+		w.WriteString(":")
+		if w.indent != "" {
 			w.WriteString(" ")
 		}
 		return w.write(object.Get(keys[i]), depth+1)

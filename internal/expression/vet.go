@@ -52,7 +52,8 @@ func (l *Language) vet(root ast.Expr) error {
 			if err != nil {
 				return err
 			}
-			if patterns += size; patterns > maxPatternSize {
+			patterns += size
+			if patterns > maxPatternSize {
 				return errors.New("its patterns are too large, so use + or * for a long repeat")
 			}
 		}

@@ -98,7 +98,8 @@ func cutUser(text string) (rest string, user *url.Userinfo, err error) {
 func (r *relay) setOption(name, value string) error {
 	switch name {
 	case "helo":
-		if r.helo = heloName(value); !heloPattern.MatchString(r.helo) {
+		r.helo = heloName(value)
+		if !heloPattern.MatchString(r.helo) {
 			return fmt.Errorf("%q is not a host name, such as hooks.example.com", value)
 		}
 	case "starttls":

@@ -86,7 +86,8 @@ func listAll[Item any](ctx context.Context, c *Client, path string, options ...s
 		if err := c.get(ctx, path, query, &p); err != nil {
 			return nil, err
 		}
-		if items = append(items, p.Data...); p.Done {
+		items = append(items, p.Data...)
+		if p.Done {
 			return items, nil
 		}
 		if p.Iterator == "" || p.Iterator == query.Get("iterator") {

@@ -118,7 +118,8 @@ func (e *Export) addEndpoint(app application, organization string, ep endpoint, 
 	if ep.Disabled {
 		c.problems = append(c.problems, "it was disabled there, so resume it only if its owner asks")
 	}
-	if hook.Status = string(webhook.Active); c.paused || ep.Disabled {
+	hook.Status = string(webhook.Active)
+	if c.paused || ep.Disabled {
 		hook.Status = string(webhook.Paused)
 	}
 	// These are given even if empty, so that applying a later export also clears them.
@@ -184,7 +185,8 @@ func narrow(hook *redialv1.CreateWebhookRequest, condition string) {
 	if hook.GetFilter() != "" {
 		condition = hook.GetFilter() + " && " + condition
 	}
-	if hook.Filter = condition; len(condition) > maxFilter {
+	hook.Filter = condition
+	if len(condition) > maxFilter {
 		hook.Filter = "false"
 	}
 }

@@ -74,7 +74,8 @@ func AllPages[Row any](list func(pageToken string) (rows []Row, next string, err
 	var all []Row
 	for token := ""; ; {
 		rows, next, err := list(token)
-		if all = append(all, rows...); err != nil || next == "" {
+		all = append(all, rows...)
+		if err != nil || next == "" {
 			return all, err
 		}
 		token = next

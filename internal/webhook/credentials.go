@@ -79,7 +79,8 @@ func ParseSecret(text string) (Secret, error) {
 // keeps the text exactly. If the text is not in the standard form, its bytes are the key.
 func ImportSecret(text string) (Secret, error) {
 	if standard, err := ParseSecret(text); err == nil {
-		if text = strings.TrimSpace(text); text != standard.Standard() {
+		text = strings.TrimSpace(text)
+		if text != standard.Standard() {
 			standard.Text = text
 		}
 		return standard, nil

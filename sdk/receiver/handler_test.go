@@ -144,7 +144,8 @@ func TestRedialSendsAnEventUntilItIsStored(t *testing.T) {
 			t.Parallel()
 			offered := make(chan receiver.Event, 3)
 			env, webhookID := subscribe(t, receiver.HandlerConfig{DataOnly: format == "data", Store: func(_ context.Context, event receiver.Event) error {
-				if offered <- event; len(offered) == 1 {
+				offered <- event
+				if len(offered) == 1 {
 					return errors.New("disk full")
 				}
 				return nil

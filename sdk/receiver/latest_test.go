@@ -63,7 +63,8 @@ func drawHistory(t *rapid.T) []receiver.Event {
 	var elapsed time.Duration
 	prefix := 5
 	for i, step := range rapid.SliceOfN(rapid.SampledFrom([]time.Duration{0, time.Microsecond, time.Hour}), 1, 8).Draw(t, "steps") {
-		if elapsed += step; step > 0 {
+		elapsed += step
+		if step > 0 {
 			prefix = rapid.IntRange(0, 9).Draw(t, "id")
 		}
 		events = append(events, eventAt(fmt.Sprintf("evt_%d%d", prefix, i), elapsed))

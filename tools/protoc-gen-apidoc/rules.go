@@ -82,20 +82,24 @@ func (s *schema) restrict(rules *validate.FieldRules) {
 	limit := func(format string, args ...any) { s.Limits = append(s.Limits, fmt.Sprintf(format, args...)) }
 	text, list := rules.GetString(), rules.GetRepeated()
 	s.MinLength, s.MinItems = text.GetMinLen(), list.GetMinItems()
-	if s.MaxLength = text.GetMaxLen(); s.MaxLength > 0 {
+	s.MaxLength = text.GetMaxLen()
+	if s.MaxLength > 0 {
 		limit("at most %d characters", s.MaxLength)
 	}
-	if s.MaxItems = list.GetMaxItems(); s.MaxItems > 0 {
+	s.MaxItems = list.GetMaxItems()
+	if s.MaxItems > 0 {
 		limit("at most %d items", s.MaxItems)
 	}
-	if s.MaxProperties = rules.GetMap().GetMaxPairs(); s.MaxProperties > 0 {
+	s.MaxProperties = rules.GetMap().GetMaxPairs()
+	if s.MaxProperties > 0 {
 		limit("at most %d entries", s.MaxProperties)
 	}
 	if text.HasPrefix() {
 		s.Pattern = "^" + regexp.QuoteMeta(text.GetPrefix())
 		limit("begins with `%s`", text.GetPrefix())
 	}
-	if s.Enum = slices.Clone(text.GetIn()); len(s.Enum) > 0 {
+	s.Enum = slices.Clone(text.GetIn())
+	if len(s.Enum) > 0 {
 		limit("one of `%s`", strings.Join(s.Enum, "`, `"))
 		if rules.GetIgnore() == validate.Ignore_IGNORE_IF_ZERO_VALUE {
 			s.Enum = append(s.Enum, "")

@@ -135,7 +135,8 @@ func (s *Server) launch(bin string, settings map[string]string) error {
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		err := cmd.Start()
-		if started <- err; err == nil {
+		started <- err
+		if err == nil {
 			_ = cmd.Wait() // The log says more than its exit status.
 			close(s.exited)
 		}

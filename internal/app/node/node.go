@@ -77,7 +77,8 @@ func (n *Node) Work(ctx context.Context, job *rivertype.JobRow, next func(contex
 func (n *Node) track(jobID int64, delta int) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if n.working[jobID] += delta; n.working[jobID] == 0 {
+	n.working[jobID] += delta
+	if n.working[jobID] == 0 {
 		delete(n.working, jobID)
 	}
 }
@@ -157,7 +158,8 @@ func (n *Node) findStrays(ctx context.Context, now time.Time) ([]int64, error) {
 		if !seen {
 			since = now
 		}
-		if firstSeen[id] = since; now.Sub(since) >= silence {
+		firstSeen[id] = since
+		if now.Sub(since) >= silence {
 			strays = append(strays, id)
 		}
 	}

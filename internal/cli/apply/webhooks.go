@@ -141,7 +141,8 @@ func (p *planner) createWebhook(ctx context.Context, w *wanted) error {
 	}
 	p.checkIDKept(w, res.GetWebhook())
 	change := w.change(res.GetWebhook())
-	if change.NewSecret = create.GetSecret() == ""; !change.NewSecret {
+	change.NewSecret = create.GetSecret() == ""
+	if !change.NewSecret {
 		change.Differences = append(change.Differences, Difference{"secret", "", Hidden})
 	}
 	// Two runs at once, as two CI jobs may be, send the same request id and so create one webhook.
@@ -166,7 +167,8 @@ func (p *planner) createWebhook(ctx context.Context, w *wanted) error {
 func (w *wanted) createRequest() (_ *redialv1.CreateWebhookRequest, missing []string) {
 	create := proto.CloneOf(w.given)
 	create.Metadata = w.metadata()
-	if missing = append(dropMissing(&create.Url, create.Headers, nil), dropMissingInSettings(create, nil)...); len(missing) > 0 {
+	missing = append(dropMissing(&create.Url, create.Headers, nil), dropMissingInSettings(create, nil)...)
+	if len(missing) > 0 {
 		create.Status = string(webhook.Paused)
 	}
 	// Stand-ins for required fields that are at fault let the server go on to the others.

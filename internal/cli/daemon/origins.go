@@ -19,7 +19,8 @@ func parseCORSOrigins(text string) ([]string, error) {
 			continue
 		}
 		var ok bool
-		if origins[i], ok = parseOrigin(typed); !ok {
+		origins[i], ok = parseOrigin(typed)
+		if !ok {
 			return nil, fmt.Errorf("REDIAL_CORS_ORIGINS: %q must be an origin with no path, such as https://app.example.com or https://*.example.com, or *", typed)
 		}
 	}

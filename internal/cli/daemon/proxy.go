@@ -12,7 +12,8 @@ import (
 
 // parseEgressProxy returns nil if there is no proxy.
 func parseEgressProxy(text string, log *slog.Logger) (*url.URL, error) {
-	if text = strings.TrimSpace(text); text == "" {
+	text = strings.TrimSpace(text)
+	if text == "" {
 		if os.Getenv("HTTPS_PROXY") != "" || os.Getenv("https_proxy") != "" {
 			log.Warn("HTTPS_PROXY is set, but deliveries ignore it and connect directly; to send them through a proxy, set REDIAL_EGRESS_PROXY")
 		}

@@ -39,7 +39,8 @@ func (r *reader) faultf(node *yaml.Node, format string, args ...any) {
 const sectionNames = "policies, event_types, organizations and webhooks"
 
 func (r *reader) document(document *yaml.Node, file *File) {
-	if document = resolve(document); isNull(document) {
+	document = resolve(document)
+	if isNull(document) {
 		return
 	}
 	if document.Kind != yaml.MappingNode {
@@ -79,7 +80,8 @@ func (r *reader) readEntry(node *yaml.Node, s section) {
 
 	pairs := r.pairs(node)
 	if i := slices.IndexFunc(pairs, func(p pair) bool { return sameName(p.key.Value, "id") }); i >= 0 && s.name == "webhooks" {
-		if e.lines["id"] = pairs[i].key.Line; !isNull(pairs[i].value) {
+		e.lines["id"] = pairs[i].key.Line
+		if !isNull(pairs[i].value) {
 			e.ID = strings.TrimSpace(r.text("id", pairs[i].value))
 		}
 		pairs = slices.Delete(pairs, i, i+1)
@@ -163,7 +165,8 @@ func (r *reader) pairs(mapping *yaml.Node) []pair {
 		}
 	}
 	for _, source := range merged {
-		if source = resolve(source); source.Kind != yaml.MappingNode {
+		source = resolve(source)
+		if source.Kind != yaml.MappingNode {
 			r.faultf(source, "<< can merge only mappings")
 			continue
 		}

@@ -92,7 +92,8 @@ func keepLoneTags(text []byte, documents []*yaml.Node) {
 	marks := make(map[[2]int]bool) // By line and column.
 	line, column := 1, 0
 	for _, r := range string(text) {
-		if column++; r == '\n' {
+		column++
+		if r == '\n' {
 			line, column = line+1, 0
 		} else if r == '!' {
 			marks[[2]int{line, column}] = true
@@ -127,7 +128,8 @@ func checkAliases(documents []*yaml.Node) (fault *Fault) {
 		}
 		size := len(node.Value) + 1
 		for _, child := range node.Content {
-			if size += sizeOf(child); size > MaxBytes && fault == nil {
+			size += sizeOf(child)
+			if size > MaxBytes && fault == nil {
 				fault = &Fault{child.Line, "with its aliases expanded, the file is over the limit of 64 MiB"}
 			}
 		}

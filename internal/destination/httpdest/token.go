@@ -182,7 +182,8 @@ func (s *tokenSource) noToken(err error, timeouts webhook.Timeouts) webhook.Outc
 		o.Class, o.Error = webhook.ClassThrottled, fmt.Sprintf("the token server did not answer within the attempt's %s", timeouts.Connect+timeouts.Response)
 	case unreached:
 		o = unanswered(network.Err, timeouts)
-		if o.Error = "the token server could not be reached: " + o.Error; o.Failure != webhook.FailureBlockedAddress {
+		o.Error = "the token server could not be reached: " + o.Error
+		if o.Failure != webhook.FailureBlockedAddress {
 			o.Failure = webhook.FailureAuthentication
 		}
 	default:

@@ -232,7 +232,8 @@ func TestOnlyTheMessageThatIsTooLargeFails(t *testing.T) {
 	for i := range together {
 		senders.Go(func() {
 			m, kind, words := message(strings.Repeat("x", 1000)), "accepted", ""
-			if m.OrderingKey = "same"; i == 3 {
+			m.OrderingKey = "same"
+			if i == 3 {
 				m.Body, kind, words = make([]byte, 3000), "rejected destination", "too large for the topic orders: it has 3015 bytes"
 			}
 			expectOutcome(t, topic.Send(t.Context(), m), kind, words)

@@ -102,7 +102,8 @@ func (x *exchange) Do(req *http.Request) (*http.Response, error) {
 			m.Headers = append(m.Headers, webhook.Header{Name: name, Value: req.Header.Get(name)})
 		}
 	}
-	if x.outcome = x.server.Send(req.Context(), m); x.outcome.StatusCode == 0 {
+	x.outcome = x.server.Send(req.Context(), m)
+	if x.outcome.StatusCode == 0 {
 		return nil, errors.New(x.outcome.Error)
 	}
 	resp := &http.Response{

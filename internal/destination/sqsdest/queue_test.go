@@ -88,7 +88,8 @@ func TestWhatNoQueueTakesIsNotSent(t *testing.T) {
 	if n := len(server.Requests()); n != 0 {
 		t.Errorf("got %d calls, want none", n)
 	}
-	if send(t, server, "secret", largest); len(server.Requests()) != 1 {
+	send(t, server, "secret", largest)
+	if len(server.Requests()) != 1 {
 		t.Error("a message of the largest size was not sent")
 	}
 }

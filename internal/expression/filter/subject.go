@@ -38,7 +38,8 @@ func (s *Subject) parse() any {
 		return s.value
 	}
 	s.value, s.release, _ = expression.ParseData(s.OrganizationID, s.Data) // Data too deep for Go is null to a filter.
-	if s.parsed = true; s.release != nil {
+	s.parsed = true
+	if s.release != nil {
 		// A panic that skips Close must not keep later events waiting for ever.
 		runtime.AddCleanup(s, func(release func()) { release() }, s.release)
 	}

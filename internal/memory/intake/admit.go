@@ -74,10 +74,12 @@ func (c *Call) read(ctx context.Context, r *http.Request) ([]byte, error) {
 	// Large calls that wait must not use up the share of the organization's small calls.
 	owner := c.owner(size) + "\x00large"
 	var ok bool
-	if c.call, ok = c.intake.calls.TryAcquire(owner, callBytes+smallBytes); !ok {
+	c.call, ok = c.intake.calls.TryAcquire(owner, callBytes+smallBytes)
+	if !ok {
 		return nil, ErrBusy
 	}
-	if c.transfer, ok = c.intake.transfers.TryAcquire(c.owner(size), int64(size)); !ok {
+	c.transfer, ok = c.intake.transfers.TryAcquire(c.owner(size), int64(size))
+	if !ok {
 		if r.ProtoMajor > 1 {
 			// At this price, the streams that wait can never fill a connection's window.
 			release, ok := c.intake.calls.TryAcquire(owner, int64(10*min(size, StreamWindowBytes)))

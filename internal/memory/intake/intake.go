@@ -99,7 +99,8 @@ func (c *Call) Decoded(size int) error {
 	// The request was compressed. To wait here would take the budgets out of order.
 	c.transfer.release()
 	var ok bool
-	if c.transfer, ok = c.intake.transfers.TryAcquire(c.owner(size), int64(size)); !ok {
+	c.transfer, ok = c.intake.transfers.TryAcquire(c.owner(size), int64(size))
+	if !ok {
 		return ErrBusy
 	}
 	return nil

@@ -117,7 +117,8 @@ func (r *Runner[Item, Answer]) answer(calls []*call[Item, Answer]) {
 		return
 	}
 	for i, c := range calls {
-		if c.err = err; err == nil {
+		c.err = err
+		if err == nil {
 			c.answer = answers[i]
 		}
 		close(c.done)

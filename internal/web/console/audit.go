@@ -13,7 +13,8 @@ func (v *visit) showAudit(r *http.Request) (http.Handler, error) {
 	f := v.form
 	req := &redialv1.ListAuditEntriesRequest{OrganizationId: f.Text("organization_id"), WebhookId: f.Text("webhook_id"), PageSize: rowsPerPage, PageToken: f.Text("page")}
 	var log *redialv1.ListAuditEntriesResponse
-	if req.Since, req.Until = f.Window(); f.Valid() {
+	req.Since, req.Until = f.Window()
+	if f.Valid() {
 		var err error
 		if log, err = v.operations.ListAuditEntries(r.Context(), req); err != nil {
 			v.refuse(r, err, auditFilters...)

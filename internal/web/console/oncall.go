@@ -124,7 +124,8 @@ func (v *visit) withdraw(ctx context.Context, dryRun bool) (outcome, error) {
 func (v *visit) retry(ctx context.Context, dryRun bool) (outcome, error) {
 	f := v.form
 	req := &redialv1.RetryDeliveriesRequest{OrganizationId: f.Text("organization_id"), FailureReason: f.Text("failure_reason"), DryRun: dryRun}
-	if req.Since, req.Until = windowIn(f); !f.Valid() {
+	req.Since, req.Until = windowIn(f)
+	if !f.Valid() {
 		return outcome{}, nil
 	}
 	res, err := v.operations.RetryDeliveries(ctx, req)
@@ -136,7 +137,8 @@ func (v *visit) retry(ctx context.Context, dryRun bool) (outcome, error) {
 
 func (v *visit) recoverMany(ctx context.Context, dryRun bool) (outcome, error) {
 	req := &redialv1.RecoverWebhooksRequest{OrganizationId: v.form.Text("organization_id"), DryRun: dryRun}
-	if req.Since, req.Until = windowIn(v.form); !v.form.Valid() {
+	req.Since, req.Until = windowIn(v.form)
+	if !v.form.Valid() {
 		return outcome{}, nil
 	}
 	res, err := v.operations.RecoverWebhooks(ctx, req)

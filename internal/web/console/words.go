@@ -75,7 +75,8 @@ func (v *visit) ago(t *timestamppb.Timestamp) string { return web.Relative(t.AsT
 // items splits a field that lists things which may have spaces in them.
 func items(text string) (found []string) {
 	for item := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == '\n' }) {
-		if item = strings.TrimSpace(item); item != "" {
+		item = strings.TrimSpace(item)
+		if item != "" {
 			found = append(found, item)
 		}
 	}

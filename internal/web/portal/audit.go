@@ -22,7 +22,8 @@ func (v *visit) showAudit(r *http.Request) (http.Handler, error) {
 		if err != nil && !web.IsGone(err) {
 			return nil, err
 		}
-		if names[id] = ""; err == nil {
+		names[id] = ""
+		if err == nil {
 			names[id] = nameOf(hook)
 		}
 	}

@@ -118,7 +118,8 @@ func sqsIn(f *form) *redialv1.SqsSettings {
 }
 
 func kafkaIn(f *form) *redialv1.KafkaSettings {
-	if f.require(kafkaFields[:2]...); f.AnyGiven("kafka.sasl_mechanism") {
+	f.require(kafkaFields[:2]...)
+	if f.AnyGiven("kafka.sasl_mechanism") {
 		f.require("kafka.username", passwordField)
 	}
 	return &redialv1.KafkaSettings{

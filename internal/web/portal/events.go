@@ -85,7 +85,8 @@ func (v *visit) findEvents(ctx context.Context, f *form) (ids []string, next str
 		PageSize:  rowsPerPage,
 		PageToken: f.Text("page"),
 	}
-	if req.Since, req.Until = f.Window(); !f.Valid() {
+	req.Since, req.Until = f.Window()
+	if !f.Valid() {
 		return nil, "", nil
 	}
 	list, err := v.events.ListEvents(ctx, req)

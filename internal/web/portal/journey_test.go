@@ -93,7 +93,8 @@ func TestACustomerRecoversFromAnOutage(t *testing.T) {
 	for _, request := range receiver.Requests()[before:] {
 		recovered = append(recovered, request.ID)
 	}
-	if slices.Sort(recovered); !slices.Equal(recovered, lost) {
+	slices.Sort(recovered)
+	if !slices.Equal(recovered, lost) {
 		t.Errorf("recovered %v, want the failed and the missed events %v", recovered, lost)
 	}
 

@@ -68,7 +68,8 @@ func (v *visit) showOverview(r *http.Request) (http.Handler, error) {
 		PageSize:  rowsPerPage,
 		PageToken: f.Text("page"),
 	}
-	if req.Since, req.Until = f.Window(); f.Valid() {
+	req.Since, req.Until = f.Window()
+	if f.Valid() {
 		if o.deliveries, err = v.webhooks.ListWebhookDeliveries(ctx, req); err != nil {
 			v.refuse(r, f, err, deliveryFilters...)
 		}

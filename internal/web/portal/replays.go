@@ -76,7 +76,8 @@ func (v *visit) startReplay(r *http.Request) (http.Handler, error) {
 		IncludeMissed: f.Checked("include_missed"),
 		RequestId:     f.RequestID(),
 	}
-	if req.Since, req.Until = f.Window(); f.Valid() {
+	req.Since, req.Until = f.Window()
+	if f.Valid() {
 		outcome, err := v.requestReplay(r.Context(), req)
 		if err == nil {
 			return v.done(outcome, "webhooks", hook.GetId(), "replays"), nil

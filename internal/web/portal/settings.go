@@ -151,7 +151,8 @@ func (v *visit) saveSettings(r *http.Request) (http.Handler, error) {
 		Etag:        f.Text("etag"),
 		UpdateMask:  &fieldmaskpb.FieldMask{Paths: []string{"headers", "oauth2", "tls"}},
 	}
-	if v.checkMove(f, hook, d); f.Valid() {
+	v.checkMove(f, hook, d)
+	if f.Valid() {
 		if _, err = v.webhooks.UpdateWebhook(r.Context(), req); err == nil {
 			return v.done(noticeSaved, "webhooks", hook.GetId(), "settings"), nil
 		}
