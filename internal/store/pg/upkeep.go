@@ -44,6 +44,10 @@ func (p *Pools) EndSilentSessions(ctx context.Context, silence time.Duration) (e
 // a long transaction, such as a dump, outlasts it. Every write would keep them up to date,
 // and River would never reindex again. While the job table is in use by such a transaction,
 // nothing is dropped. It returns the names of the indexes that were.
+//
+// River's settings cannot do this. The pool's statement_timeout ends a REINDEX whatever
+// ReindexerTimeout says, and with no REINDEX the GIN index on the jobs' arguments would keep
+// an entry for every lease there has ever been.
 func (p *Pools) DropReindexLeftovers(ctx context.Context) ([]string, error) {
 	rows, _ := p.General.Query(ctx, listReindexLeftovers) // CollectRows returns the error.
 	names, err := pgx.CollectRows(rows, pgx.RowTo[string])
