@@ -9,7 +9,7 @@ import (
 	"github.com/redial-webhooks/redial/internal/testenv"
 )
 
-// admitted counts the slots that are held. A publish admits before it is acknowledged.
+// admitted counts the slots that are taken. A publish admits before it is acknowledged.
 func (s *scene) admitted() int {
 	s.t.Helper()
 	return s.Count(`SELECT count(*) FROM redial.deliveries WHERE webhook_id = $1 AND stage = 'admitted'`, s.hook)
@@ -94,13 +94,13 @@ func TestMaxInFlightIsACeilingOverAllNodes(t *testing.T) {
 	s.update(&redialv1.UpdateWebhookRequest{MaxInFlight: new(int32(2))})
 	s.publishMany(30) // Successes would widen the window, if anything could.
 	s.arrivals()
-	release := s.hold()
+	release := s.stall()
 
 	s.enqueue(5)
 	other.Publish("acme", "a.b", "{}")
 
 	expect(t, "requests in flight", len(s.awaitArrivals(2)), 2)
-	expect(t, "slots held", s.admitted(), 2)
+	expect(t, "slots taken", s.admitted(), 2)
 	release(http.StatusOK)
 	s.Settle()
 	expect(t, "requests after those", len(s.arrivals()), 4)
@@ -109,21 +109,21 @@ func TestMaxInFlightIsACeilingOverAllNodes(t *testing.T) {
 func TestAWindowStartsSmallAndGrowsWithSuccess(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, "once")
-	release := s.hold()
+	release := s.stall()
 	s.enqueue(200)
-	expect(t, "slots held at first", s.admitted(), 4)
+	expect(t, "slots taken at first", s.admitted(), 4)
 	release(http.StatusOK)
 	s.Settle()
 
-	s.hold()
+	s.stall()
 	s.enqueue(200)
-	expect(t, "slots held later", s.admitted(), 32)
+	expect(t, "slots taken later", s.admitted(), 32)
 }
 
-func TestHangingWebhooksHoldUpNoOtherOrganization(t *testing.T) {
+func TestHangingWebhooksDelayNoOtherOrganization(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, "once")
-	s.hold()
+	s.stall()
 	for range 99 {
 		s.CreateWebhook("acme", s.receiver.URL, testenv.WithPolicy("once"))
 	}
@@ -136,6 +136,6 @@ func TestHangingWebhooksHoldUpNoOtherOrganization(t *testing.T) {
 
 	expectSet(t, "the neighbour's requests", neighbour.awaitArrivals(1), event)
 	// 64 webhooks reach the organization's cap, and each of the other 36 may still have one.
-	expect(t, "slots held", s.Count(`SELECT sum(in_flight) FROM redial.lanes WHERE organization_id = 'acme'`), 256+36)
+	expect(t, "slots taken", s.Count(`SELECT sum(in_flight) FROM redial.lanes WHERE organization_id = 'acme'`), 256+36)
 	expect(t, "webhooks with no slot", s.Count(`SELECT count(*) FROM redial.lanes WHERE organization_id = 'acme' AND in_flight = 0`), 0)
 }

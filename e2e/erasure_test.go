@@ -21,7 +21,7 @@ func TestDeletingAWebhookStopsItsSendingAndErasesItsHistory(t *testing.T) {
 	delivery := s.latest().GetId()
 	s.update(&redialv1.UpdateWebhookRequest{MaxInFlight: new(int32(1))})
 	url := testenv.Call(t, s.Webhooks.GetWebhook, &redialv1.GetWebhookRequest{WebhookId: s.hook}).GetWebhook().GetUrl()
-	release := s.hold()
+	release := s.stall()
 	s.enqueue(3)
 	s.awaitArrivals(1)
 	expect(t, "the webhook is stored", s.isStored(s.hook), true)
@@ -61,13 +61,13 @@ func TestDeletingAnOrganizationErasesAllOfItAndThenFreesItsID(t *testing.T) {
 		expect(t, trace+" is stored at first", s.isStored(trace), true)
 	}
 
-	// A lock on its event holds the erasure up, so that the time before it can be seen.
-	holdUp, err := s.Node.DB.General.Begin(t.Context())
+	// A lock on its event stalls the erasure, so that the time before it can be seen.
+	lock, err := s.Node.DB.General.Begin(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer holdUp.Rollback(context.Background()) //nolint:errcheck // It matters only if the test stops early.
-	_, err = holdUp.Exec(t.Context(), `SELECT set_config('idle_in_transaction_session_timeout', '0', true) FROM redial.events WHERE id = $1 FOR SHARE`, event)
+	defer lock.Rollback(context.Background()) //nolint:errcheck // It matters only if the test stops early.
+	_, err = lock.Exec(t.Context(), `SELECT set_config('idle_in_transaction_session_timeout', '0', true) FROM redial.events WHERE id = $1 FOR SHARE`, event)
 	expect(t, "locking", err, nil)
 
 	testenv.Call(t, s.Organizations.DeleteOrganization, &redialv1.DeleteOrganizationRequest{OrganizationId: "acme"})
@@ -76,7 +76,7 @@ func TestDeletingAnOrganizationErasesAllOfItAndThenFreesItsID(t *testing.T) {
 	testenv.Refused(t, connect.CodeNotFound, s.Events.PublishEvent, &redialv1.PublishEventRequest{OrganizationId: "acme", Type: "order.paid"})
 	testenv.Refused(t, connect.CodeNotFound, s.Events.GetEvent, &redialv1.GetEventRequest{EventId: event})
 	testenv.Refused(t, connect.CodeNotFound, s.Webhooks.GetWebhook, &redialv1.GetWebhookRequest{WebhookId: s.hook})
-	expect(t, "unlocking", holdUp.Commit(t.Context()), nil)
+	expect(t, "unlocking", lock.Commit(t.Context()), nil)
 	s.advance(oneDay)
 
 	expectSet(t, "requests since", s.arrivals())
@@ -108,7 +108,7 @@ func TestAnErasureGoesOnAfterASweepDeletesTheBatchThatItPicked(t *testing.T) {
 	expect(t, "acme is stored", s.isStored("acme"), false)
 }
 
-func TestAReplayWaitsForItsOrganizationsDeletionWithoutHoldingTheLane(t *testing.T) {
+func TestAReplayWaitsForItsOrganizationsDeletionWithoutLockingTheLane(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, "once")
 	deletion := s.lock(`SELECT FROM redial.organizations WHERE id = 'acme' FOR UPDATE`)

@@ -39,7 +39,7 @@ type gate struct {
 
 	mu       sync.Mutex
 	refusing bool
-	released chan struct{} // Closed unless the gate is holding.
+	released chan struct{} // Closed unless the gate is stalling.
 }
 
 func newGate() *gate {
@@ -54,8 +54,8 @@ func (g *gate) refuse() {
 	g.refusing = true
 }
 
-// hold keeps messages waiting until the gate opens, and then refuses them.
-func (g *gate) hold() {
+// stall keeps messages waiting until the gate opens, and then refuses them.
+func (g *gate) stall() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.refusing, g.released = true, make(chan struct{})

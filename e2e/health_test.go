@@ -210,7 +210,7 @@ func TestAnAttemptFromBeforeANewURLOrAResumeDoesNotAffectHealth(t *testing.T) {
 		"a new URL": func() { s.update(&redialv1.UpdateWebhookRequest{Url: new(s.receiver.URL + "/new")}) },
 		"a resume":  func() { s.pause(); s.SetStatus(s.hook, "active") },
 	} {
-		release := s.hold()
+		release := s.stall()
 		s.enqueue(1)
 		s.awaitArrivals(1)
 		edit()
@@ -244,7 +244,7 @@ func TestPausingStopsABacklogAndResumingFinishesIt(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, "once")
 	s.update(&redialv1.UpdateWebhookRequest{MaxInFlight: new(int32(1))})
-	release := s.hold()
+	release := s.stall()
 	events := s.enqueue(10)
 	inFlight := s.awaitArrivals(1)
 
@@ -258,7 +258,7 @@ func TestPausingStopsABacklogAndResumingFinishesIt(t *testing.T) {
 	expectSet(t, "requests in all", slices.Concat(inFlight, s.arrivals()), events...)
 }
 
-func TestDeliveriesThatAPauseHoldsTooLongExpire(t *testing.T) {
+func TestDeliveriesThatAPauseKeepsTooLongExpire(t *testing.T) {
 	t.Parallel()
 	for name, tc := range map[string]struct {
 		policy string

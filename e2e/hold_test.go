@@ -149,7 +149,7 @@ func TestAReleaseStartsFromTheSmallWindowAndKeepsToTheRateLimit(t *testing.T) {
 	events := s.publishMany(20)
 	s.advance(time.Hour)
 
-	answer := s.hold()
+	answer := s.stall()
 	s.startRelease("")
 	first := s.awaitArrivals(4)
 	expect(t, "slots in use", s.Count(`SELECT in_flight FROM redial.lanes WHERE webhook_id = $1`, s.hook), 4)

@@ -222,7 +222,7 @@ func (tr *trial) recovers() {
 func (tr *trial) survivesAKill() {
 	database := testenv.Database(tr.t)
 	node := tr.serve(database)
-	tr.gate.hold()
+	tr.gate.stall()
 	var published []string
 	for range 8 {
 		published = append(published, tr.publish(""))

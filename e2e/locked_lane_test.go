@@ -10,7 +10,7 @@ import (
 	"github.com/redial-webhooks/redial/internal/testenv"
 )
 
-func TestALockedLaneHoldsUpNoOtherOrganization(t *testing.T) {
+func TestALockedLaneDelaysNoOtherOrganization(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, "once")
 	s.expectOthersToPass(func() (release func()) {
@@ -32,7 +32,7 @@ const stopOrderedInserts = `
 	CREATE TRIGGER wait_for_the_test BEFORE INSERT ON redial.deliveries
 	FOR EACH ROW WHEN (NEW.ordering_key <> '') EXECUTE FUNCTION wait_for_the_test()`
 
-func TestStoringALargeOrderedBatchHoldsUpNoOtherOrganization(t *testing.T) {
+func TestStoringALargeOrderedBatchDelaysNoOtherOrganization(t *testing.T) {
 	t.Parallel()
 	const events = 1000
 	s := newOrderedScene(t, "once")
@@ -46,7 +46,7 @@ func TestStoringALargeOrderedBatchHoldsUpNoOtherOrganization(t *testing.T) {
 		stored := callInBackground(t, s.Events.PublishEvents, batch)
 		s.awaitBlocked(1)
 		return func() {
-			expect(t, "answers to the batch while it is held", len(stored), 0)
+			expect(t, "answers to the batch while it is stalled", len(stored), 0)
 			expect(t, "unlocking", tx.Rollback(t.Context()), nil)
 			expect(t, "the batch", <-stored, nil)
 		}
@@ -54,19 +54,19 @@ func TestStoringALargeOrderedBatchHoldsUpNoOtherOrganization(t *testing.T) {
 	expect(t, "requests", len(s.receiver.Requests()), events+2)
 }
 
-// expectOthersToPass holds up work on the scene's lane, and then gives the lane a result and
+// expectOthersToPass stalls work on the scene's lane, and then gives the lane a result and
 // a publish. Another organization's events must be sent and recorded before the release.
-func (s *scene) expectOthersToPass(holdLane func() (release func())) {
+func (s *scene) expectOthersToPass(lockLane func() (release func())) {
 	s.t.Helper()
 	s.CreateOrganization("other")
 	other := s.another("other", "once")
-	answer := s.hold()
+	answer := s.stall()
 	s.enqueue(1)
 	s.awaitArrivals(1)
 
-	release := holdLane()
+	release := lockLane()
 	answer(http.StatusOK)
-	held := callInBackground(s.t, s.Events.PublishEvent, &redialv1.PublishEventRequest{OrganizationId: "acme", Type: "order.paid"})
+	waiting := callInBackground(s.t, s.Events.PublishEvent, &redialv1.PublishEventRequest{OrganizationId: "acme", Type: "order.paid"})
 	// A node may wait for the lane in PostgreSQL or in its own memory, so nothing shows that
 	// the two have reached it. Several events in a row give them time.
 	for n := range 10 {
@@ -80,7 +80,7 @@ func (s *scene) expectOthersToPass(holdLane func() (release func())) {
 	}
 
 	release()
-	expect(s.t, "the publish to the held lane", <-held, nil)
+	expect(s.t, "the publish to the locked lane", <-waiting, nil)
 	s.Settle()
 	expect(s.t, "deliveries that were not delivered", s.Count(`SELECT count(*) FROM redial.deliveries WHERE status <> 'delivered'`), 0)
 }

@@ -206,7 +206,7 @@ func memoryWaiting(t *testing.T, env *testenv.Env) bool {
 	return !bytes.Contains(series, []byte(`redial_memory_waiting{budget="transfers"} 0`))
 }
 
-func TestSlowUploadsHoldUpOnlyTheLargeCallsOfTheirOwnKey(t *testing.T) {
+func TestSlowUploadsDelayOnlyTheLargeCallsOfTheirOwnKey(t *testing.T) {
 	t.Parallel()
 	env := testenv.New(t, func(c *app.Config) { c.MetricsListen = "127.0.0.1:0" })
 	env.CreateOrganization("acme")

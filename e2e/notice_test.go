@@ -125,10 +125,10 @@ func TestAFlappingReceiverRaisesAtMostFiveNoticesAnHour(t *testing.T) {
 	s.publish()
 	s.flap()
 	s.advance(2 * time.Hour)
-	expect(t, "mails after a held notice was overtaken by recovery", mails(), 6)
+	expect(t, "mails after a delayed notice was overtaken by recovery", mails(), 6)
 }
 
-func TestNotifyAfterHoldsANoticeBackAndDropsItOnRecovery(t *testing.T) {
+func TestNotifyAfterDelaysANoticeAndDropsItOnRecovery(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, "")
 	stored := s.putPolicy(&redialv1.Policy{Name: "calm", NoRetries: true, NotifyDegraded: true, NotifyAfter: durationpb.New(time.Hour)})
@@ -143,7 +143,7 @@ func TestNotifyAfterHoldsANoticeBackAndDropsItOnRecovery(t *testing.T) {
 	s.publish()
 	s.expectStatus("degraded")
 	s.expectMails()
-	expectSet(t, "operator events while the notice is held", s.operatorEventTypes())
+	expectSet(t, "operator events while the notice is delayed", s.operatorEventTypes())
 
 	s.advance(instant)
 	s.expectMails("degraded")
@@ -153,7 +153,7 @@ func TestNotifyAfterHoldsANoticeBackAndDropsItOnRecovery(t *testing.T) {
 	expectSet(t, "operator events", s.operatorEventTypes(), "redial.webhook.degraded", "redial.webhook.recovered")
 }
 
-func TestNotifyAfterDoesNotHoldBackTheNoticeOfAPause(t *testing.T) {
+func TestNotifyAfterDoesNotDelayTheNoticeOfAPause(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, "", http.StatusInternalServerError)
 	s.usePolicy(&redialv1.Policy{

@@ -131,7 +131,7 @@ func TestAnAttemptWithoutATokenSaysWhyAndSendsNothing(t *testing.T) {
 	expect(t, "requests to the receiver, or after a redirect", len(s.arrivals())+len(elsewhere.Requests()), 0)
 }
 
-func TestAHangingTokenServerHoldsUpOnlyItsWebhook(t *testing.T) {
+func TestAHangingTokenServerDelaysOnlyItsWebhook(t *testing.T) {
 	t.Parallel()
 	s, hanging := newScene(t, "once"), testenv.NewReceiver(t)
 	asked, release := make(chan struct{}, 8), make(chan struct{})

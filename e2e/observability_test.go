@@ -60,7 +60,7 @@ func TestMetricsCountTheWorkAndShowTheBacklog(t *testing.T) {
 	s.publishMany(2)
 	testenv.Refused(t, connect.CodeUnauthenticated, s.As("wrong").Events.GetEvent, &redialv1.GetEventRequest{})
 	testenv.Refused(t, connect.CodeInvalidArgument, s.Events.GetEvent, &redialv1.GetEventRequest{})
-	defer s.hold()(http.StatusOK)
+	defer s.stall()(http.StatusOK)
 	s.enqueue(3)
 	s.receiver.WaitFor(3)
 	s.Clock.Advance(90 * time.Second)

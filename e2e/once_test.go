@@ -80,7 +80,7 @@ func TestAReplayWaitsForTheRetryThatIsInFlight(t *testing.T) {
 			s := newScene(t, "hourly", http.StatusServiceUnavailable)
 			s.publish()
 			s.arrivals()
-			release := s.hold()
+			release := s.stall()
 			s.Clock.Advance(time.Minute)
 			testenv.Call(t, s.Operations.RetryDeliveries, &redialv1.RetryDeliveriesRequest{Since: timestamppb.New(opening)})
 			s.awaitArrivals(1)

@@ -38,7 +38,7 @@ func TestBacklogsSayWhoIsBehindAndWhy(t *testing.T) {
 	paused.pause()
 	fallBehind("retrying", &redialv1.UpdateWebhookRequest{}, asItIs)
 	s.Settle()
-	fallBehind("hanging", &redialv1.UpdateWebhookRequest{MaxInFlight: new(int32(1))}, func(hook *scene) { hook.hold() })
+	fallBehind("hanging", &redialv1.UpdateWebhookRequest{MaxInFlight: new(int32(1))}, func(hook *scene) { hook.stall() })
 
 	var got []string
 	for token, more := "", true; more; more = token != "" {
@@ -137,7 +137,7 @@ func TestWithdrawingByIDIsAllOrNothingAndUnblocksTheKey(t *testing.T) {
 func TestAnEventWithdrawnInFlightIsNotRetried(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, "hourly")
-	release := s.hold()
+	release := s.stall()
 	events := s.enqueue(1)
 	s.awaitArrivals(1)
 

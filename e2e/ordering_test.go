@@ -44,14 +44,14 @@ func expectSequence(t *testing.T, what string, got []string, want ...string) {
 func TestAKeyWaitsForItsRetryWhileOthersGoOn(t *testing.T) {
 	t.Parallel()
 	s := newOrderedScene(t, "hourly", http.StatusServiceUnavailable, http.StatusOK)
-	held := s.publishKeyed("a", "a", "a")
-	expectSequence(t, "first requests", s.arrivals(), held[0])
+	keyed := s.publishKeyed("a", "a", "a")
+	expectSequence(t, "first requests", s.arrivals(), keyed[0])
 
 	free := s.publishKeyed("b", "")
 	expectSet(t, "requests with another key or none", s.arrivals(), free...)
 
 	s.advance(time.Hour)
-	expectSequence(t, "requests after the retry", s.arrivals(), held...)
+	expectSequence(t, "requests after the retry", s.arrivals(), keyed...)
 }
 
 func TestAKeyGoesOnWhenItsDeliveryFinallyFails(t *testing.T) {
@@ -66,7 +66,7 @@ func TestAKeyGoesOnWhenItsDeliveryFinallyFails(t *testing.T) {
 	s.expectDeliveries("publish failed exhausted after 3", "publish delivered after 1")
 }
 
-func TestKeysHoldUpNothingOnAWebhookThatIsNotOrdered(t *testing.T) {
+func TestKeysDelayNothingOnAWebhookThatIsNotOrdered(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, "hourly", http.StatusServiceUnavailable)
 	events := s.publishKeyed("a", "a", "a")

@@ -78,7 +78,7 @@ func TestTimeoutsAndNetworkErrorsAreRetriedWhateverTheRetryStatuses(t *testing.T
 			s.update(&redialv1.UpdateWebhookRequest{Url: new(strings.Replace(s.receiver.URL, "http:", "https:", 1))})
 		},
 		"response_timeout": func(s *scene, p *redialv1.Policy) {
-			s.hold()
+			s.stall()
 			p.ResponseTimeout = durationpb.New(20 * time.Millisecond)
 		},
 		"connect_timeout": func(_ *scene, p *redialv1.Policy) { p.ConnectTimeout = durationpb.New(time.Nanosecond) },

@@ -17,7 +17,7 @@ func TestADeliveryWithdrawnInFlightFreesItsKeyWithoutWaitingForItsRetry(t *testi
 	publish := func() string {
 		return testenv.Call(t, s.Events.PublishEvent, &redialv1.PublishEventRequest{OrganizationId: "acme", Type: "a.b", OrderingKey: "k"}).GetEventId()
 	}
-	release := s.hold()
+	release := s.stall()
 	bad := publish()
 	s.awaitArrivals(1)
 	publish()
@@ -34,7 +34,7 @@ func TestADeliveryWithdrawnInFlightFreesItsKeyWithoutWaitingForItsRetry(t *testi
 func TestAResendWaitsForTheAttemptInFlightAndThenSupersedesItsRetry(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, "hourly")
-	release := s.hold()
+	release := s.stall()
 	s.enqueue(1)
 	s.awaitArrivals(1)
 

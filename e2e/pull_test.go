@@ -117,28 +117,28 @@ func TestConsumersOnTwoNodesNeverShareADelivery(t *testing.T) {
 	nodes, events := []*testenv.API{s.API, s.AddNode().API}, s.enqueue(400)
 
 	var mu sync.Mutex
-	var held []*redialv1.PulledMessage
+	var leased []*redialv1.PulledMessage
 	for _, err := range together(40, func(i int) error {
 		res, err := nodes[i%2].Webhooks.PullDeliveries(t.Context(), &redialv1.PullDeliveriesRequest{WebhookId: s.hook})
 		mu.Lock()
 		defer mu.Unlock()
-		held = append(held, res.GetMessages()...)
+		leased = append(leased, res.GetMessages()...)
 		return err
 	}) {
 		expect(t, "pulling", err, nil)
 	}
-	expect(t, "leased at once", len(held), 300)
+	expect(t, "leased at once", len(leased), 300)
 	s.expectPull("beyond max_in_flight")
 
 	// What is leased takes none of the organization's requests.
 	pushed := s.another("acme", "once")
-	release := pushed.hold()
+	release := pushed.stall()
 	events = append(events, s.enqueue(4)...)
 	pushed.awaitArrivals(4)
 	release(http.StatusOK)
 
-	expectSet(t, "stale", nodes[1].Ack(s.hook, held...))
-	expectSet(t, "pulled in all", column(append(held, s.Pull(s.hook, 1000)...), (*redialv1.PulledMessage).GetEventId), events...)
+	expectSet(t, "stale", nodes[1].Ack(s.hook, leased...))
+	expectSet(t, "pulled in all", column(append(leased, s.Pull(s.hook, 1000)...), (*redialv1.PulledMessage).GetEventId), events...)
 }
 
 func TestPullKeepsToOrderRateLimitPauseAndWithdrawal(t *testing.T) {
@@ -170,7 +170,7 @@ func TestPullKeepsToOrderRateLimitPauseAndWithdrawal(t *testing.T) {
 	expect(t, "half a second's worth", len(s.Pull(s.hook, 10)), 1)
 }
 
-func TestAResendWaitsForItsLeasedEventAndHoldsUpNoOther(t *testing.T) {
+func TestAResendWaitsForItsLeasedEventAndDelaysNoOther(t *testing.T) {
 	t.Parallel()
 	s := newPullScene(t)
 	first := s.publish()
@@ -292,7 +292,7 @@ func TestAPullThatFindsNoMemorySpendsNoAttempt(t *testing.T) {
 	for range 2 {
 		stalled = append(stalled, beginCall(t, s.URL, testenv.AdminKey, "EventService/PublishEvents", 16*mebibyte, strings.Repeat(" ", 20_000)))
 	}
-	testenv.Eventually(t, "the memory to be held", func() bool { return s.heldIn(s.Node, "transfers") >= 32*mebibyte })
+	testenv.Eventually(t, "the memory to be taken", func() bool { return s.usedIn(s.Node, "transfers") >= 32*mebibyte })
 
 	testenv.Refused(t, connect.CodeUnavailable, s.Webhooks.PullDeliveries, &redialv1.PullDeliveriesRequest{WebhookId: s.hook, Lease: durationpb.New(time.Second)})
 	for _, conn := range stalled {

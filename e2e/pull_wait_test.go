@@ -20,24 +20,24 @@ type pullAnswer struct {
 	err    error
 }
 
-// heldIn returns how many bytes of one of a node's memory budgets are held.
-func (s *scene) heldIn(node *testenv.Node, budget string) int {
+// usedIn returns how many bytes of one of a node's memory budgets are in use.
+func (s *scene) usedIn(node *testenv.Node, budget string) int {
 	s.t.Helper()
 	_, scrape := readPage(s.t, node.MetricsURL)
 	match := regexp.MustCompile(`redial_memory_held_bytes\{budget="` + budget + `"\} (\S+)`).FindStringSubmatch(scrape)
 	if match == nil {
 		s.t.Fatalf("no figure for the budget %s in:\n%s", budget, scrape)
 	}
-	held, err := strconv.ParseFloat(match[1], 64)
+	used, err := strconv.ParseFloat(match[1], 64)
 	expect(s.t, "reading the figure", err, nil)
-	return int(held)
+	return int(used)
 }
 
 // startWaiting makes n calls for one message each, and returns once they are all waiting.
 func (s *scene) startWaiting(node *testenv.Node, token string, n int) <-chan pullAnswer {
 	s.t.Helper()
 	const callBytes = 16 << 10
-	testenv.Eventually(s.t, "earlier calls to end", func() bool { return s.heldIn(node, "waits") == 0 })
+	testenv.Eventually(s.t, "earlier calls to end", func() bool { return s.usedIn(node, "waits") == 0 })
 	api, answers := node.API.As(token), make(chan pullAnswer, n)
 	for range n {
 		go func() {
@@ -45,7 +45,7 @@ func (s *scene) startWaiting(node *testenv.Node, token string, n int) <-chan pul
 			answers <- pullAnswer{column(res.GetMessages(), (*redialv1.PulledMessage).GetEventId), err}
 		}()
 	}
-	testenv.Eventually(s.t, "the calls to wait", func() bool { return s.heldIn(node, "waits") >= n*callBytes })
+	testenv.Eventually(s.t, "the calls to wait", func() bool { return s.usedIn(node, "waits") >= n*callBytes })
 	return answers
 }
 
@@ -130,13 +130,13 @@ func TestOnlyAChangeFromNothingToSomethingIsAnnounced(t *testing.T) {
 	}
 }
 
-func TestWaitingPullsHoldNoConnectionAndDoNotDelayAStop(t *testing.T) {
+func TestWaitingPullsUseNoConnectionAndDoNotDelayAStop(t *testing.T) {
 	t.Parallel()
 	const calls = 100
 	s := newPullScene(t)
 	answers := s.startWaiting(s.Node, testenv.AdminKey, calls)
 	testenv.Eventually(t, "the calls to hold nothing that others need", func() bool {
-		return s.Node.DB.General.Stat().AcquiredConns()+s.Node.DB.Delivery.Stat().AcquiredConns() == 0 && s.heldIn(s.Node, "calls") == 0
+		return s.Node.DB.General.Stat().AcquiredConns()+s.Node.DB.Delivery.Stat().AcquiredConns() == 0 && s.usedIn(s.Node, "calls") == 0
 	})
 
 	// The node listens again if it loses its connection.

@@ -29,7 +29,7 @@ func TestAStepOfAnOrderingKeyCostsTheSameBesideAnOpenTransaction(t *testing.T) {
 	t.Parallel()
 	expectFlatCost(t, 50, func(t *testing.T, events int) float64 {
 		s := newOrderedScene(t, "once")
-		release := s.hold()
+		release := s.stall()
 		ids := s.enqueueKeyed(slices.Repeat([]string{"order-1"}, events)...)
 		open := s.lock(`SELECT pg_current_xact_id()`)
 		buffers := s.Buffers(namedStatementsOn("deliveries"), func() {
@@ -68,13 +68,13 @@ func TestExpiringAFewRetriesCostsTheSameInALongPausedBacklog(t *testing.T) {
 	expectFlatCost(t, 500, func(t *testing.T, events int) float64 {
 		s := newScene(t, "strict")
 		s.update(&redialv1.UpdateWebhookRequest{MaxInFlight: new(int32(retries))})
-		release := s.hold()
+		release := s.stall()
 		s.enqueue(events)
 		s.awaitArrivals(retries)
 		s.pause()
 		release(http.StatusServiceUnavailable)
 		s.Settle()
-		s.advance(time.Hour) // The retries fall due, and the pause holds them.
+		s.advance(time.Hour) // The retries fall due, and the pause keeps them waiting.
 		s.Sweep()
 		s.advance(oneDay)
 		buffers := s.Buffers(namedStatementsOn("deliveries"), s.Sweep)

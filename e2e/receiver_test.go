@@ -126,7 +126,7 @@ func TestOnlyAReusedConnectionThatGivesNoAnswerIsTriedOnceMore(t *testing.T) {
 		})
 	}
 	leaveIdleConnections := func(n int) {
-		release := s.hold()
+		release := s.stall()
 		s.enqueue(n)
 		s.awaitArrivals(n)
 		release(http.StatusOK)

@@ -142,7 +142,7 @@ func TestRecoveryTakesUpWhatAStoppedRecoveryDidNotSend(t *testing.T) {
 			s.update(&redialv1.UpdateWebhookRequest{MaxInFlight: new(int32(1))})
 			events := append(s.fail(3), s.miss(3)...)
 			s.arrivals()
-			release := s.hold()
+			release := s.stall()
 			s.startRecovery()
 			sent := s.awaitArrivals(1)[0]
 			expect(t, "events owed while they wait in a replay", s.owed().GetCount(), 0)

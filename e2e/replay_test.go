@@ -24,7 +24,7 @@ func progress(r *redialv1.Replay) string {
 }
 
 // newStalledReplay fails five events and replays them to a receiver that takes one at a
-// time. It returns once the receiver holds the first.
+// time. It returns once the receiver stalls on the first.
 func newStalledReplay(t *testing.T) (s *scene, events []string, release func(status int)) {
 	t.Helper()
 	s = newScene(t, "once", http.StatusInternalServerError)
@@ -34,7 +34,7 @@ func newStalledReplay(t *testing.T) (s *scene, events []string, release func(sta
 		s.advance(time.Second)
 	}
 	s.arrivals()
-	release = s.hold()
+	release = s.stall()
 	s.startReplay(&redialv1.CreateWebhookReplayRequest{})
 	expectSet(t, "the first request of the replay", s.awaitArrivals(1), events[0])
 	return s, events, release

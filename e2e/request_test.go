@@ -90,7 +90,7 @@ func TestRetriesReplaysAndResendsKeepTheIDAndBodyAndAreSignedAfresh(t *testing.T
 	}
 }
 
-func TestAFailingEventHoldsUpNoLaterOne(t *testing.T) {
+func TestAFailingEventDelaysNoLaterOne(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, "hourly", http.StatusInternalServerError, http.StatusOK)
 
@@ -119,7 +119,7 @@ func TestATestRequestIsMarkedSignedAndNotLogged(t *testing.T) {
 	s.expectDeliveries()
 }
 
-func TestAnEditHoldsOnEveryNodeOnceAcknowledged(t *testing.T) {
+func TestAnEditAppliesOnEveryNodeOnceAcknowledged(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, "once")
 	nodes := []*testenv.API{s.API, s.AddNode().API}

@@ -49,7 +49,7 @@ func TestAskingAgainReturnsTheResendThatIsUnderWay(t *testing.T) {
 	nodes := []*testenv.API{s.API, s.AddNode().API}
 	s.publish()
 	req := &redialv1.ResendWebhookDeliveryRequest{DeliveryId: s.latest().GetId()}
-	release := s.hold()
+	release := s.stall()
 
 	ids := make([]string, 10)
 	expect(t, "resending", errors.Join(together(len(ids), func(i int) error {

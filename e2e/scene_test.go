@@ -220,8 +220,8 @@ func (s *scene) lastRequest() testenv.Request {
 	return requests[len(requests)-1]
 }
 
-// hold has the receiver keep requests waiting until release gives it their status.
-func (s *scene) hold() (release func(status int)) {
+// stall has the receiver keep requests waiting until release gives it their status.
+func (s *scene) stall() (release func(status int)) {
 	var answer int
 	released := make(chan struct{})
 	s.receiver.Handle(func(w http.ResponseWriter, r *http.Request) {

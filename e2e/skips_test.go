@@ -28,7 +28,7 @@ func expectSkips(t *testing.T, api *testenv.API, eventID string, want ...string)
 	return res
 }
 
-func TestAnEventKeepsTheFirstReasonThatHeldWhenItWasPublished(t *testing.T) {
+func TestAnEventKeepsTheFirstReasonThatAppliedWhenItWasPublished(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, "once")
 	hook := func(status, filter string, events ...string) string {
@@ -140,7 +140,7 @@ func TestSendingASkippedEventFollowsTheRulesOfAResend(t *testing.T) {
 	expectReason(t, testenv.Refused(t, connect.CodeFailedPrecondition, send, request(withdrawn)), "EventWithdrawn")
 	testenv.Refused(t, connect.CodeNotFound, send, request(s.Publish("globex", "order.paid", `{}`)))
 
-	release := s.hold()
+	release := s.stall()
 	first := testenv.Call(t, send, request(event)).GetDelivery().GetId()
 	expect(t, "the delivery of a repeat", testenv.Call(t, send, request(event)).GetDelivery().GetId(), first)
 	release(http.StatusOK)

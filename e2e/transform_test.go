@@ -78,16 +78,16 @@ func TestTheBudgetForAttemptsCountsATransformsResult(t *testing.T) {
 	env.CreateOrganization("acme")
 	s := (&scene{Env: env, t: t}).another("acme", "standard")
 	s.update(&redialv1.UpdateWebhookRequest{Transform: new(`data.replace("a", data)`)})
-	release := s.hold()
+	release := s.stall()
 
 	s.Publish("acme", "a.b", `"`+strings.Repeat("a", 900)+`"`)
 	s.awaitArrivals(1)
-	held, result := s.heldIn(s.Node, "attempts"), 900*900
-	expect(t, "the bytes held cover the result, once", held > result && held < 2*result, true)
+	used, result := s.usedIn(s.Node, "attempts"), 900*900
+	expect(t, "the bytes in use cover the result, once", used > result && used < 2*result, true)
 
 	release(http.StatusOK)
 	s.Settle()
-	expect(t, "the bytes held afterwards", s.heldIn(s.Node, "attempts"), 0)
+	expect(t, "the bytes in use afterwards", s.usedIn(s.Node, "attempts"), 0)
 }
 
 func TestAPreviewTakesAnExampleOrSaysWhatIsWrong(t *testing.T) {

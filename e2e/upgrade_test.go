@@ -72,7 +72,7 @@ func writeStoredDatabase(t *testing.T) {
 	replaying.update(&redialv1.UpdateWebhookRequest{MaxInFlight: new(int32(2))})
 	retrying.publishMany(storedEvents)
 	retrying.SettleMail()
-	release := replaying.hold()
+	release := replaying.stall()
 	defer release(http.StatusOK)
 	replaying.arrivals()
 	replaying.startReplay(&redialv1.CreateWebhookReplayRequest{})

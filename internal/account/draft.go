@@ -130,7 +130,7 @@ func (d *draft) checkSettings() (err error) {
 	if d.Settings.Signatures, err = signature.Parse(d.Settings.GetSignatures()); err != nil {
 		return err
 	}
-	// The key outlives the scheme, so a receiver's public key still holds if the scheme is put back.
+	// The key outlives the scheme, so a receiver's public key still works if the scheme is put back.
 	if d.PrivateKey == nil && signature.Has(d.Settings.GetSignatures(), signature.Ed25519) {
 		if _, d.PrivateKey, err = ed25519.GenerateKey(nil); err != nil {
 			return err

@@ -101,7 +101,7 @@ func (a *Accounts) APIKeys(ctx context.Context, organizationID string, page webh
 	return store.Domains(rows), err
 }
 
-// RevokeAPIKey ends a key. No node remembers one, so that holds at once.
+// RevokeAPIKey ends a key. No node remembers one, so that applies at once.
 func (a *Accounts) RevokeAPIKey(ctx context.Context, id string) error {
 	return a.DB.Transact(ctx, func(q *store.Queries) error {
 		row, err := q.DeleteToken(ctx, id)

@@ -57,9 +57,9 @@ func FirstRelease(tb testing.TB) Build {
 }
 
 // AtCommit is [Released] for any commit, tag or branch.
-func AtCommit(tb testing.TB, revision string) Build {
+func AtCommit(tb testing.TB, ref string) Build {
 	tb.Helper()
-	once, _ := pastBuilds.LoadOrStore(revision, sync.OnceValues(func() (Build, error) { return buildFromHistory(revision) }))
+	once, _ := pastBuilds.LoadOrStore(ref, sync.OnceValues(func() (Build, error) { return buildFromHistory(ref) }))
 	build, err := once.(func() (Build, error))()
 	if errors.Is(err, errNoHistory) && os.Getenv("CI") == "" {
 		tb.Skip(err)
@@ -72,7 +72,7 @@ func AtCommit(tb testing.TB, revision string) Build {
 
 var errNoHistory = errors.New("an earlier binary is built from a full Git clone, and Git cannot read its commit here")
 
-// pastBuilds holds, for each revision, a function that builds it once.
+// pastBuilds holds, for each ref, a function that builds it once.
 var pastBuilds sync.Map
 
 var current = sync.OnceValues(func() (Build, error) {
@@ -83,12 +83,12 @@ var current = sync.OnceValues(func() (Build, error) {
 	return Build(path), compile(root, path)
 })
 
-func buildFromHistory(revision string) (Build, error) {
+func buildFromHistory(ref string) (Build, error) {
 	root, path, err := prepareBuild()
 	if err != nil {
 		return "", err
 	}
-	commit, err := runIn(root, "git", "rev-parse", "--verify", "--end-of-options", revision+"^{commit}")
+	commit, err := runIn(root, "git", "rev-parse", "--verify", "--end-of-options", ref+"^{commit}")
 	if err != nil {
 		return "", fmt.Errorf("%w: %w", errNoHistory, err)
 	}

@@ -131,7 +131,7 @@ func (p *Postgres) Follow(primary *Postgres, applyDelay time.Duration) {
 func (p *Postgres) AwaitStreaming() {
 	p.tb.Helper()
 	Eventually(p.tb, "the standby to stream", func() bool {
-		return p.holds(`SELECT EXISTS (SELECT FROM pg_stat_wal_receiver WHERE status = 'streaming')`)
+		return p.isTrue(`SELECT EXISTS (SELECT FROM pg_stat_wal_receiver WHERE status = 'streaming')`)
 	})
 }
 
@@ -140,7 +140,7 @@ func (p *Postgres) Promote() {
 	p.tb.Helper()
 	// A statement that waited for the promotion would hold a snapshot, which can block the replay of the last commits.
 	p.Exec(`SELECT pg_promote(wait => false)`)
-	Eventually(p.tb, "the standby to be promoted", func() bool { return p.holds(`SELECT NOT pg_is_in_recovery()`) })
+	Eventually(p.tb, "the standby to be promoted", func() bool { return p.isTrue(`SELECT NOT pg_is_in_recovery()`) })
 }
 
 // Exec runs a statement on a connection of its own.
@@ -149,7 +149,7 @@ func (p *Postgres) Exec(statement string) {
 	p.must(execute(p.URL, statement))
 }
 
-func (p *Postgres) holds(query string) (answer bool) {
+func (p *Postgres) isTrue(query string) (answer bool) {
 	p.tb.Helper()
 	ctx := p.tb.Context()
 	conn, err := pgx.Connect(ctx, p.URL)

@@ -152,7 +152,7 @@ func (r *Relay) serve(client net.Conn) {
 	requests.Wait()
 }
 
-// passAnswers holds each piece of an answer for the delay, while it reads the next ones.
+// passAnswers keeps each piece of an answer for the delay, while it reads the next ones.
 func (r *Relay) passAnswers(l *link) {
 	type piece struct {
 		data []byte

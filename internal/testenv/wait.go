@@ -11,11 +11,11 @@ import (
 // generous, because only a failing test uses it up.
 const Patience = 90 * time.Second
 
-// Eventually waits until a condition holds, and fails the test if it does not.
-func Eventually(tb testing.TB, what string, holds func() bool) {
+// Eventually waits until a condition is met, and fails the test if it does not.
+func Eventually(tb testing.TB, what string, met func() bool) {
 	tb.Helper()
 	deadline := time.Now().Add(Patience)
-	for pause := time.Millisecond; !holds(); pause = min(2*pause, 25*time.Millisecond) {
+	for pause := time.Millisecond; !met(); pause = min(2*pause, 25*time.Millisecond) {
 		if time.Now().After(deadline) {
 			tb.Fatalf("gave up waiting for %s", what)
 		}
