@@ -77,7 +77,8 @@ func (tr *trial) create(api *testenv.API, policy string) {
 
 // use has the test, and any consumer, call this node from now on.
 func (tr *trial) use(api *testenv.API) {
-	if tr.api = api; tr.consume != nil {
+	tr.api = api
+	if tr.consume != nil {
 		tr.consume(api, tr.hook)
 	}
 }

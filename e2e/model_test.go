@@ -101,7 +101,8 @@ func (m *model) pending(e *modelEvent) []*modelDelivery {
 func (m *model) publish(id, eventType string) {
 	e := &modelEvent{id: id, eventType: eventType, published: m.now}
 	m.events = append(m.events, e)
-	if e.missed = m.status == "paused" && m.subscribes(e); !e.missed && m.subscribes(e) {
+	e.missed = m.status == "paused" && m.subscribes(e)
+	if !e.missed && m.subscribes(e) {
 		m.queue(e, "publish")
 	}
 }
@@ -222,7 +223,8 @@ func (m *model) attempt(d *modelDelivery, answer int) {
 	case d.attempts > len(delays):
 		m.end(d, "failed exhausted")
 	default:
-		if d.due = m.now.Add(delays[d.attempts-1].AsDuration()); m.isTooOld(d.event, d.due) {
+		d.due = m.now.Add(delays[d.attempts-1].AsDuration())
+		if m.isTooOld(d.event, d.due) {
 			m.end(d, "failed expired")
 		}
 	}

@@ -78,7 +78,8 @@ func TestALonePublishReachesItsRequestInSixRoundTrips(t *testing.T) {
 		if length == 0 {
 			t.Fatal("the relay saw no round trip, though a publish must be committed")
 		}
-		if lengths = append(lengths, length); length <= most {
+		lengths = append(lengths, length)
+		if length <= most {
 			short++
 		}
 	}

@@ -28,7 +28,8 @@ func TestAnUpdateChangesOnlyTheFieldsThatAreSetOrMasked(t *testing.T) {
 		t.Helper()
 		s.curl(http.StatusOK, "WebhookService/UpdateWebhook", fmt.Sprintf(`{"webhook_id":%q,%s}`, s.hook, fields))
 		got := s.Webhook(s.hook)
-		if want.Etag = got.GetEtag(); !proto.Equal(got, want) {
+		want.Etag = got.GetEtag()
+		if !proto.Equal(got, want) {
 			t.Errorf("after %s got %v, want %v", fields, got, want)
 		}
 	}

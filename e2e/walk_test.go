@@ -29,7 +29,8 @@ func TestTheServerAgreesWithAModelOfTheRules(t *testing.T) {
 			var steps []string
 			for range 150 {
 				steps = append(steps, w.step())
-				if w.compare(); t.Failed() {
+				w.compare()
+				if t.Failed() {
 					t.Fatalf("the steps so far:\n%s", strings.Join(steps, "\n"))
 				}
 			}

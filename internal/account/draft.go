@@ -66,7 +66,8 @@ func (d *draft) apply(c WebhookChange, guard egress.Guard) (err error) {
 			return err
 		}
 	}
-	if set(&d.MaxInFlight, c.MaxInFlight); d.MaxInFlight == 0 {
+	set(&d.MaxInFlight, c.MaxInFlight)
+	if d.MaxInFlight == 0 {
 		d.MaxInFlight = webhook.DefaultMaxInFlight
 	}
 	if c.BodyFormat != nil && *c.BodyFormat != d.BodyFormat {
@@ -86,7 +87,8 @@ func (d *draft) apply(c WebhookChange, guard egress.Guard) (err error) {
 		if err != nil {
 			return err
 		}
-		if moved = d.URL != "" && next.Host() != d.endpoint().Host(); moved {
+		moved = d.URL != "" && next.Host() != d.endpoint().Host()
+		if moved {
 			d.Headers, d.URLPassword = nil, ""
 		}
 		if err := d.setEndpoint(next, moved); err != nil {

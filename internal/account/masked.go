@@ -41,7 +41,8 @@ func (d *draft) mask(path, host string, required bool) (string, error) {
 		d.Masked = make(map[string]webhook.MaskedValue)
 	}
 	d.Masked[path] = webhook.MaskedValue{Value: value, Host: host}
-	if field.Set(""); value != "" {
+	field.Set("")
+	if value != "" {
 		field.Set(webhook.Mask)
 	}
 	return value, nil

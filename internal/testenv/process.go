@@ -78,7 +78,8 @@ func (p *Process) WaitForOutput(pattern string) (match []string) {
 	compiled := regexp.MustCompile(pattern)
 	Eventually(p.tb, "output like "+pattern, func() bool {
 		exited := p.Exited()
-		if match = compiled.FindStringSubmatch(p.Output.String()); match == nil && exited {
+		match = compiled.FindStringSubmatch(p.Output.String())
+		if match == nil && exited {
 			p.tb.Fatalf("the program ended with no output like %s", pattern)
 		}
 		return match != nil

@@ -137,7 +137,8 @@ func (r *Relay) serve(client net.Conn) {
 		l.tap = newTap()
 	}
 	r.mu.Lock()
-	if r.links[l] = struct{}{}; r.stopped {
+	r.links[l] = struct{}{}
+	if r.stopped {
 		l.close()
 	}
 	r.mu.Unlock()
@@ -194,7 +195,8 @@ func (r *Relay) read(l *link, fromClient bool, pass func([]byte)) {
 		if l.awaiting && !fromClient {
 			r.roundTrips.Add(1)
 		}
-		if l.awaiting = fromClient; l.tap != nil {
+		l.awaiting = fromClient
+		if l.tap != nil {
 			l.tap(fromClient, buffer[:n])
 		}
 		l.mu.Unlock()

@@ -116,7 +116,8 @@ type BrokerMessage struct {
 func NewQueue(tb testing.TB, attributes map[string]string) *Queue {
 	tb.Helper()
 	program := Program(tb, "moto_server")
-	if motoOnce.Do(func() { moto = startMoto(tb, program) }); moto == nil {
+	motoOnce.Do(func() { moto = startMoto(tb, program) })
+	if moto == nil {
 		tb.Fatal("moto did not start; the test that first needed it says why")
 	}
 	q := &Queue{tb: tb, client: sqs.New(sqs.Options{

@@ -142,7 +142,8 @@ func (p View) Form(button string) (*html.Node, url.Values) {
 		case n.Data == "textarea":
 			values.Add(name, strings.ReplaceAll(textOf(n), "\n", "\r\n"))
 		case n.Data == "option" && n.Parent.Data == "select":
-			if name = Attribute(n.Parent, "name"); !values.Has(name) || marked(n, "selected") {
+			name = Attribute(n.Parent, "name")
+			if !values.Has(name) || marked(n, "selected") {
 				values.Set(name, Attribute(n, "value"))
 			}
 		}
