@@ -65,6 +65,7 @@ type rig struct {
 
 func newRig(b *testing.B, t turn, d distance) *rig {
 	b.Helper()
+	testenv.ExpectRepairs(b)
 	r := &rig{turn: t, b: b, build: testenv.Current(b), receiver: newReceiver(b), payloads: payloads(b)}
 	if t.version == baseline {
 		r.build = testenv.AtCommit(b, cmp.Or(*againstFlag, testenv.ReleasedCommit))

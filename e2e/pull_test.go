@@ -210,6 +210,7 @@ func TestUnaskedDeliveriesWaitUpToRetentionAndRaiseNoAlarm(t *testing.T) {
 	s.expectPull("what is left", young...)
 	expectNoAlarm()
 
+	testenv.ExpectRepairs(t)
 	s.application().run(`DELETE FROM redial.river_job WHERE kind = 'end_lease'`)
 	_, err := s.Node.Queue.Repair(t.Context())
 	expect(t, "repairing", err, nil)

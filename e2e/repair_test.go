@@ -34,12 +34,13 @@ func (s *scene) expectRepairReported() {
 		_, scrape := readPage(s.t, s.Node.MetricsURL)
 		return counted.MatchString(scrape)
 	})
-	expectMention(s.t, s.Log.String(), "repaired work whose job was gone")
+	expectMention(s.t, s.Log.String(), testenv.RepairLogged)
 }
 
 // Each case waits for the next round of repairs, so they all wait at the same time.
 func TestWorkWhoseJobIsGoneGetsANewOne(t *testing.T) {
 	t.Parallel()
+	testenv.ExpectRepairs(t)
 	cases := map[string]func(*scene) (stranded []string){
 		"deliveries that hold slots, and their backlog": func(s *scene) (events []string) {
 			s.loseJobs("deliver", func() { events = s.enqueue(10) })
@@ -96,6 +97,7 @@ func TestWorkWhoseJobIsGoneGetsANewOne(t *testing.T) {
 
 func TestDeliveriesThatTheFirstReleaseStrandedGoOutAfterTheUpgrade(t *testing.T) {
 	t.Parallel()
+	testenv.ExpectRepairs(t)
 	released := newReleasedNode(t, testenv.FirstRelease(t))
 	released.receiver.Handle(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 	var events []string

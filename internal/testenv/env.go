@@ -43,6 +43,7 @@ type Node struct {
 func New(tb testing.TB, options ...func(*app.Config)) *Env {
 	tb.Helper()
 	env := &Env{Clock: new(Clock), Mail: NewMailSink(tb), Log: newBuffer(tb, "the nodes' log")}
+	watchForRepairs(tb, env.Log)
 	env.Config = app.Config{
 		Listen:         "127.0.0.1:0",
 		AdminKeys:      []string{AdminKey},
@@ -78,7 +79,10 @@ func startNode(tb testing.TB, cfg app.Config) *Node {
 		tb.Fatalf("start a node: %v", err)
 	}
 	node := &Node{App: started, Stop: sync.OnceFunc(started.Stop)}
-	tb.Cleanup(node.Stop)
+	tb.Cleanup(func() {
+		expectNothingToRepair(tb, node)
+		node.Stop()
+	})
 	node.API = NewAPI(tb, started.URL, cmp.Or(cfg.AdminKeys...))
 	return node
 }

@@ -39,6 +39,7 @@ type Process struct {
 func Start(tb testing.TB, cmd *exec.Cmd) *Process {
 	tb.Helper()
 	p := &Process{Output: newBuffer(tb, "the output of "+filepath.Base(cmd.Path)), tb: tb, cmd: cmd, exited: make(chan struct{})}
+	watchForRepairs(tb, p.Output)
 	cmd.Stdout, cmd.Stderr = p.Output, p.Output
 	if err := cmd.Start(); err != nil {
 		tb.Fatal(err)

@@ -11,13 +11,18 @@ import (
 // generous, because only a failing test uses it up.
 const Patience = 90 * time.Second
 
-// Eventually waits until a condition is met, and fails the test if it does not.
+// Eventually waits until a condition is met, and fails the test if it does not. It
+// gives up early after a repair that the test did not ask for; see [ExpectRepairs].
 func Eventually(tb testing.TB, what string, met func() bool) {
 	tb.Helper()
+	const longestPause = 25 * time.Millisecond
 	deadline := time.Now().Add(Patience)
-	for pause := time.Millisecond; !met(); pause = min(2*pause, 25*time.Millisecond) {
+	for pause := time.Millisecond; !met(); pause = min(2*pause, longestPause) {
 		if time.Now().After(deadline) {
 			tb.Fatalf("gave up waiting for %s", what)
+		}
+		if pause == longestPause && hasUnaskedRepair(tb) {
+			tb.Fatalf("gave up waiting for %s, after a repair", what)
 		}
 		time.Sleep(pause)
 	}
