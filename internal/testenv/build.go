@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 )
 
@@ -33,7 +34,7 @@ func Binary(tb testing.TB) string {
 	return string(Current(tb))
 }
 
-// Current returns the build of the working tree, made once for a package's tests.
+// Current returns the build of the working tree, which the tests of all packages share.
 func Current(tb testing.TB) Build {
 	tb.Helper()
 	build, err := current()
@@ -80,8 +81,48 @@ var current = sync.OnceValues(func() (Build, error) {
 	if err != nil {
 		return "", err
 	}
-	return Build(path), compile(root, path)
+	return Build(path), copyCurrent(root, path)
 })
+
+// copyCurrent brings the one binary that .cache keeps of the working tree up to date, and
+// copies it to path. "go build" compares the binary's build id with the sources, and links
+// again only if they differ.
+func copyCurrent(root, path string) error {
+	cache := filepath.Join(root, ".cache")
+	if err := os.Mkdir(cache, 0o755); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	kept := filepath.Join(cache, "redial-current")
+	lock, err := os.OpenFile(kept+".lock", os.O_CREATE|os.O_RDWR, 0o644)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
+		return fmt.Errorf("lock %s: %w", lock.Name(), err)
+	}
+
+	// An interrupted build can leave half a binary with a valid build id, so the binary has
+	// another name meanwhile. With os.Rename, "go test" would take the binary's changing
+	// time for an input of the tests, and never use their cached results.
+	building := kept + ".building"
+	if err := os.Remove(building); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := syscall.Rename(kept, building); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("rename %s: %w", kept, err)
+	}
+	if err := compile(root, building); err != nil {
+		return err
+	}
+	if err := syscall.Rename(building, kept); err != nil {
+		return fmt.Errorf("rename %s: %w", building, err)
+	}
+	// Had this process written the copy, a program that another test starts could inherit
+	// the open file, and running the copy would fail with "text file busy".
+	_, err = runIn(root, "install", "-m", "755", kept, path)
+	return err
+}
 
 func buildFromHistory(ref string) (Build, error) {
 	root, path, err := prepareBuild()
