@@ -37,6 +37,7 @@ func between(random *rand.Rand, least, most time.Duration) time.Duration {
 }
 
 func TestNothingIsLost(t *testing.T) {
+	testenv.Slow(t)
 	c := startCluster(t)
 	l := startLoad(t, c)
 	l.awaitFlow()

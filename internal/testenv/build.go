@@ -60,6 +60,7 @@ func FirstRelease(tb testing.TB) Build {
 // AtCommit is [Released] for any commit, tag or branch.
 func AtCommit(tb testing.TB, ref string) Build {
 	tb.Helper()
+	Slow(tb)
 	once, _ := pastBuilds.LoadOrStore(ref, sync.OnceValues(func() (Build, error) { return buildFromHistory(ref) }))
 	build, err := once.(func() (Build, error))()
 	if errors.Is(err, errNoHistory) && os.Getenv("CI") == "" {

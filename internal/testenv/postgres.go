@@ -96,6 +96,7 @@ func (p *Postgres) Crash() {
 // NewReplica starts a standby that streams from p, asynchronously.
 func (p *Postgres) NewReplica() *Postgres {
 	p.tb.Helper()
+	Slow(p.tb)
 	replica := newPostgres(p.tb)
 	replica.Follow(p, 0)
 	return replica

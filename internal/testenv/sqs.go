@@ -115,6 +115,7 @@ type BrokerMessage struct {
 // the test is skipped, or fails in CI.
 func NewQueue(tb testing.TB, attributes map[string]string) *Queue {
 	tb.Helper()
+	Slow(tb)
 	program := Program(tb, "moto_server")
 	motoOnce.Do(func() { moto = startMoto(tb, program) })
 	if moto == nil {

@@ -8,10 +8,20 @@ import (
 	"testing"
 )
 
+// Slow skips the test under "go test -short". The helpers that start a browser, moto, a
+// tool from npm, a replica or an earlier release call it themselves.
+func Slow(tb testing.TB) {
+	tb.Helper()
+	if testing.Short() {
+		tb.Skip("too slow for -short")
+	}
+}
+
 // NodeTool returns the path of a program that "npm ci" installs in the repository, as
 // "make test" has it do. Without it the test is skipped, or fails in CI.
 func NodeTool(tb testing.TB, name string) string {
 	tb.Helper()
+	Slow(tb)
 	root := filepath.Dir(strings.TrimSpace(Run(tb, exec.Command("go", "env", "GOMOD"))))
 	return Program(tb, filepath.Join(root, "node_modules", ".bin", name))
 }

@@ -24,6 +24,7 @@ type Browser struct {
 // NewBrowser starts a Chromium that ends with the test.
 func NewBrowser(t *testing.T, more ...chromedp.ExecAllocatorOption) *Browser {
 	t.Helper()
+	testenv.Slow(t)
 	options := append(chromedp.DefaultExecAllocatorOptions[:], // As root, chromedp adds --no-sandbox.
 		chromedp.ExecPath(testenv.Program(t, "chromium", "chromium-browser", "google-chrome")),
 		chromedp.Flag("disable-component-update", true),

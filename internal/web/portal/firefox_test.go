@@ -43,6 +43,7 @@ type firefox struct {
 
 func newFirefox(t *testing.T) *firefox {
 	t.Helper()
+	testenv.Slow(t)
 	program, profile := testenv.Program(t, "firefox-esr", "firefox"), t.TempDir()
 	proxy := httptest.NewServer(http.NotFoundHandler())
 	t.Cleanup(proxy.Close)
