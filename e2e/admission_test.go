@@ -59,7 +59,7 @@ func TestARateLimitedWebhookWakesByItself(t *testing.T) {
 
 	events := s.enqueue(30)
 
-	expectSet(t, "requests", s.awaitArrivals(30), events...)
+	expectSet(t, "requests", s.arrivalsWithin(5*time.Second, 30), events...)
 }
 
 func TestLiveDeliveriesGoBeforeReplayedOnes(t *testing.T) {

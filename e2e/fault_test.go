@@ -129,16 +129,56 @@ func (f *traffic) finish(mostDuplicates int) {
 	}
 }
 
+// heldWork is an attempt that a node has in flight when a fault strikes it.
+type heldWork struct {
+	t            *testing.T
+	databaseURL  string
+	db           sqlSession
+	nodeID, hook string
+	receiver     *testenv.Receiver
+	refuse       func() // Answers the attempt with a 500. Any later attempt gets a 200 at once.
+}
+
+// holdWork returns once the only node of a database has an attempt in flight.
+func holdWork(t *testing.T, databaseURL string, api *testenv.API) *heldWork {
+	t.Helper()
+	refused, refuse := context.WithCancel(t.Context())
+	w := &heldWork{t: t, databaseURL: databaseURL, db: openSQLSession(t, databaseURL), receiver: testenv.NewReceiver(t), refuse: refuse}
+	expect(t, "reading the node's id", w.db.QueryRow(t.Context(), `SELECT id FROM redial.nodes`).Scan(&w.nodeID), nil)
+	w.receiver.Handle(func(res http.ResponseWriter, _ *http.Request) {
+		<-refused.Done()
+		res.WriteHeader(http.StatusInternalServerError)
+	})
+	testenv.Call(t, api.Policies.PutPolicy, &redialv1.PutPolicyRequest{Policy: scenePolicies["once"]})
+	api.CreateOrganization("held")
+	w.hook, _ = api.CreateWebhook("held", w.receiver.URL, testenv.WithPolicy("once"))
+	api.Publish("held", "a.b", "{}")
+	w.receiver.WaitFor(1)
+	w.receiver.Answer(http.StatusOK)
+	return w
+}
+
+// awaitRescue waits until the node has lost all its jobs, and another has repeated the attempt.
+func (w *heldWork) awaitRescue(limit time.Duration) {
+	w.t.Helper()
+	testenv.Within(w.t, w.databaseURL, limit, "the rescue", func() bool {
+		return w.db.count(`SELECT count(*) FROM redial.river_job WHERE state = 'running' AND attempted_by[cardinality(attempted_by)] = '`+w.nodeID+`'`) == 0
+	})
+	w.receiver.WaitFor(2)
+}
+
 func TestTheOnlyNodeIsKilledAndRestarted(t *testing.T) {
 	t.Parallel()
 	database := testenv.Database(t)
 	node, api := testenv.Serve(t, database)
 	f := startTraffic(t, database, api)
+	held := holdWork(t, database, api)
 
 	node.Stop(syscall.SIGKILL)
 	_, api = testenv.Serve(t, database)
 	f.node.Store(api)
 
+	held.awaitRescue(5 * time.Second)
 	f.finish(trafficSlots)
 }
 
@@ -147,12 +187,14 @@ func TestOneOfTwoNodesIsKilledAndStaysDead(t *testing.T) {
 	database := testenv.Database(t)
 	doomed, api := testenv.Serve(t, database)
 	f := startTraffic(t, database, api)
+	held := holdWork(t, database, api)
 	_, survivor := testenv.Serve(t, database)
 	f.letFlow()
 
 	doomed.Stop(syscall.SIGKILL)
 	f.node.Store(survivor)
 
+	held.awaitRescue(5 * time.Second)
 	f.finish(trafficSlots)
 }
 

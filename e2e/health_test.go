@@ -171,7 +171,7 @@ func TestStrictPausesByTimerAfter72HoursWithFiveFailedDeliveries(t *testing.T) {
 	neverSucceeded.advanceTo(opening.Add(72*time.Hour - instant))
 	neverSucceeded.expectStatus("degraded")
 	neverSucceeded.Clock.Advance(instant) // Without settling, so that only the timer can notice.
-	testenv.Eventually(t, "the timer to pause the webhook", func() bool { return neverSucceeded.Webhook(neverSucceeded.hook).GetStatus() == "paused" })
+	neverSucceeded.Within(5*time.Second, "the timer to pause the webhook", func() bool { return neverSucceeded.Webhook(neverSucceeded.hook).GetStatus() == "paused" })
 
 	succeededLater.advance(time.Hour - instant)
 	succeededLater.expectStatus("degraded")

@@ -89,7 +89,7 @@ func TestAProxyThatFailsCostsNoAttemptAndSendingGoesOnWhenItReturns(t *testing.T
 			expect(t, "requests meanwhile", len(s.arrivals()), 0)
 
 			proxy.Set(testenv.ProxyWorking)
-			expectSet(t, "arrivals", s.awaitArrivals(len(events)), events...)
+			expectSet(t, "arrivals", s.arrivalsWithin(10*time.Second, len(events)), events...)
 			s.Settle()
 			expect(t, "attempts", len(s.Attempts(s.hook)), len(events))
 			s.expectStatus("active")

@@ -74,7 +74,9 @@ func TestAWaitingPullWakesForWhateverGivesItADelivery(t *testing.T) {
 			wakes := func(cause func() (event string)) {
 				t.Helper()
 				answers := s.startWaiting(elsewhere, testenv.AdminKey, 1)
-				expectAnswers(t, answers, cause())
+				event := cause()
+				s.Within(3*time.Second, "the call to wake", func() bool { return len(answers) > 0 })
+				expectAnswers(t, answers, event)
 			}
 
 			var first, second string
@@ -100,6 +102,7 @@ func TestAHoldLetsALeaseBeSettledAndItsReleaseWakesAWaitingPull(t *testing.T) {
 
 	expectSet(t, "stale", s.Ack(s.hook, leased...))
 	s.startRelease("acme")
+	s.Within(3*time.Second, "the call to wake", func() bool { return len(answers) > 0 })
 	expectAnswers(t, answers, event)
 }
 

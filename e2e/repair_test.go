@@ -30,7 +30,7 @@ func (s *scene) loseJobs(kind string, step func()) {
 func (s *scene) expectRepairReported() {
 	s.t.Helper()
 	counted := regexp.MustCompile(`\nredial_repairs_total(\{.*\})? [1-9]`)
-	testenv.Eventually(s.t, "the repair to be counted", func() bool {
+	s.Within(15*time.Second, "the repair to be counted", func() bool {
 		_, scrape := readPage(s.t, s.Node.MetricsURL)
 		return counted.MatchString(scrape)
 	})

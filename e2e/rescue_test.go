@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -25,7 +26,10 @@ func TestAStrandedJobIsRescuedWithoutSpendingATry(t *testing.T) {
 				UPDATE redial.river_job
 				SET state = 'running', attempt = max_attempts, scheduled_at = now(), attempted_at = now(), attempted_by = attempted_by || ` + owner + `::text
 				WHERE kind = 'deliver' AND state = 'scheduled'`)
-			s.advance(time.Hour)
+			s.Clock.Advance(time.Hour)
+			// A node's own job must look stranded for 3 s, after the 3 s for which any job is left alone.
+			s.Within(8*time.Second, "the rescue", func() bool { return strings.Contains(s.Log.String(), "rescued jobs") })
+			s.Settle()
 
 			s.expectDeliveries("publish delivered after 2")
 			s.await("the job to complete", `SELECT count(*) FROM redial.river_job WHERE kind = 'deliver' AND state = 'completed' AND attempt = max_attempts`)

@@ -202,10 +202,25 @@ func TestRetriesComeByThemselvesOnTheRealClock(t *testing.T) {
 	hook, _ := env.CreateWebhook("acme", receiver.URL, testenv.WithPolicy("quick"))
 
 	env.Publish("acme", "order.paid", `{}`)
-	testenv.Eventually(t, "the delivery", func() bool { return fate(env.Deliveries(hook)[0]) == "publish delivered after 3" })
+	env.Within(5*time.Second, "the delivery", func() bool { return fate(env.Deliveries(hook)[0]) == "publish delivered after 3" })
 
 	attempts := env.Attempts(hook)
 	if gap := attempts[0].GetAttemptedAt().AsTime().Sub(attempts[1].GetAttemptedAt().AsTime()); gap < 200*time.Millisecond {
 		t.Errorf("the last retry came after %v, before it was due", gap)
 	}
+}
+
+// River's own scheduler runs every 5 s, and only on the leader.
+func TestALongSnoozeEndsWithinASecondOfItsTime(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, "hourly", http.StatusServiceUnavailable, http.StatusOK)
+	s.publish()
+	s.awaitSnooze()
+
+	s.Clock.Advance(time.Hour) // Without settling, which would wake the job.
+	const snoozing = `kind = 'deliver' AND state = 'scheduled'`
+	s.application().run(`UPDATE redial.river_job SET scheduled_at = now() WHERE ` + snoozing)
+
+	s.Within(time.Second, "the snooze to end", func() bool { return s.Count(`SELECT count(*) FROM redial.river_job WHERE `+snoozing) == 0 })
+	expect(t, "requests", len(s.arrivalsWithin(5*time.Second, 2)), 2)
 }

@@ -245,6 +245,13 @@ func (s *scene) awaitArrivals(n int) []string {
 	return s.arrivals()
 }
 
+// arrivalsWithin is awaitArrivals with a limit, which [testenv.Within] counts in heartbeats.
+func (s *scene) arrivalsWithin(limit time.Duration, n int) []string {
+	s.t.Helper()
+	s.Within(limit, fmt.Sprint(n, " requests to arrive"), func() bool { return len(s.receiver.Requests()) >= s.seen+n })
+	return s.arrivals()
+}
+
 func (s *scene) expectStatus(want string) {
 	s.t.Helper()
 	expect(s.t, "the webhook's status", s.Webhook(s.hook).GetStatus(), want)
