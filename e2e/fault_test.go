@@ -33,6 +33,7 @@ type traffic struct {
 	node           atomic.Pointer[testenv.API] // Where the publishers turn.
 	ordered, plain *testenv.Receiver
 	stop           func()
+	thawedAt       int // How many ordered requests had arrived when a frozen node woke. 0 if none did.
 
 	mu           sync.Mutex
 	acknowledged [publishers][]string
@@ -119,6 +120,12 @@ func (f *traffic) finish(mostDuplicates int) {
 	id := func(r testenv.Request) string { return r.ID }
 	ordered, plain := column(f.ordered.Requests(), id), column(f.plain.Requests(), id)
 	duplicates := len(ordered) + len(plain)
+	if f.thawedAt > 0 {
+		// A node that froze just before sending sends when it wakes, long after its stand-in did.
+		before := ordered[:f.thawedAt]
+		after := slices.DeleteFunc(ordered[f.thawedAt:], func(id string) bool { return slices.Contains(before, id) })
+		ordered = slices.Concat(before, after)
+	}
 	for key, events := range f.acknowledged {
 		expectSequence(f.t, fmt.Sprint("key ", key), slices.Compact(only(ordered, events)), events...)
 		expectSet(f.t, "unordered events", slices.Compact(slices.Sorted(slices.Values(only(plain, events)))), events...)
@@ -201,14 +208,33 @@ func TestOneOfTwoNodesIsKilledAndStaysDead(t *testing.T) {
 func TestOneOfTwoNodesFreezes(t *testing.T) {
 	t.Parallel()
 	database := testenv.Database(t)
-	frozen, _ := testenv.Serve(t, database)
-	_, api := testenv.Serve(t, database)
+	frozen, api := testenv.Serve(t, database)
 	f := startTraffic(t, database, api)
+	held := holdWork(t, database, api)
+	_, other := testenv.Serve(t, database)
+	f.node.Store(other)
+	f.letFlow() // A call to a frozen node would hang.
 
 	frozen.Signal(syscall.SIGSTOP)
 	defer frozen.Signal(syscall.SIGCONT)
+	held.awaitRescue(15 * time.Second) // The locks of a transaction that froze last 5 s or more.
+	f.letFlow()
+	testenv.Eventually(t, "the rescued jobs to end", func() bool {
+		return held.db.count(`SELECT count(*) FROM redial.river_job WHERE kind = 'deliver' AND finalized_at IS NULL AND '`+held.nodeID+`' = ANY(attempted_by)`) == 0
+	})
+
+	// The node wakes to a result that is out of date, and takes calls again.
+	held.refuse()
+	f.thawedAt = len(f.ordered.Requests())
+	frozen.Signal(syscall.SIGCONT)
+	f.node.Store(api)
+	f.letFlow()
+	f.node.Store(other)
+	expect(t, "its exit code", frozen.Stop(syscall.SIGTERM), 0) // It has now stored all that it is going to.
 
 	f.finish(trafficSlots)
+	expectSet(t, "the held delivery", column(other.Deliveries(held.hook), fate), "publish delivered after 1")
+	expect(t, "its requests", len(held.receiver.Requests()), 2)
 }
 
 func TestTwoHealthyNodesAndASIGTERMMakeNoDuplicates(t *testing.T) {
