@@ -18,7 +18,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 API_BASELINE := proto/baseline.binpb
 
 .DELETE_ON_ERROR:
-.PHONY: help build dist test chaos bench lint breaking baseline generate check-generated clean
+.PHONY: help build dist test quick chaos bench lint breaking baseline generate check-generated clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -39,6 +39,9 @@ dist: ## Build an archive in dist/ for each of PLATFORMS
 
 test: $(NODE_MODULES) ## Run all tests, Go and TypeScript; they start their own PostgreSQL
 	go test $(RACE) -parallel 4 -timeout 20m ./...
+
+quick: ## Run all but the slow tests, without the race detector
+	go test -short -parallel 4 ./...
 
 chaos: ## Break three nodes and their database under load, and check that nothing is lost; FAULTS=1000 SEED=2
 	go test ./chaos -v -count 1 -timeout 0 -faults $(FAULTS) -seed $(SEED)

@@ -300,6 +300,7 @@ func TestEntriesAreKept400DaysOrUntilTheirOrganizationIsErased(t *testing.T) {
 
 func TestAPageOfTheAuditLogCostsTheSameHoweverLongTheLogIs(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	withAndWithoutStatistics(t, func(t *testing.T, l *ledger) {
 		l.CreateOrganization("quiet")
 		quiet := l.another("quiet", "once").hook

@@ -47,6 +47,7 @@ func (s sqlSession) refuseNewEvents(condition string) (stop func()) {
 // On a full disk, tables cannot grow, while rows that are updated in place still can be.
 func TestANodeIsUnreadyWhileTheDiskIsFull(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	database := testenv.EmptyDatabase(t)
 	node := watchNode(t, database)
 	node.CreateOrganization("acme")
@@ -64,6 +65,7 @@ func TestANodeIsUnreadyWhileTheDiskIsFull(t *testing.T) {
 
 func TestANodeIsUnreadyWhileCommitsWaitForAMissingReplica(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	postgres := testenv.NewPostgres(t)
 	node := watchNode(t, postgres.URL)
 	require := func(standby string) {

@@ -185,6 +185,7 @@ func TestSilentConnectionsAreGivenUp(t *testing.T) {
 
 func TestOnlyRedialsOwnSilentSessionsLoseTheirLocks(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	database := testenv.EmptyDatabase(t)
 	node := watchNode(t, database)
 	node.CreateOrganization("acme")

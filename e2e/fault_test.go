@@ -176,6 +176,7 @@ func (w *heldWork) awaitRescue(limit time.Duration) {
 
 func TestTheOnlyNodeIsKilledAndRestarted(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	database := testenv.Database(t)
 	node, api := testenv.Serve(t, database)
 	f := startTraffic(t, database, api)
@@ -191,6 +192,7 @@ func TestTheOnlyNodeIsKilledAndRestarted(t *testing.T) {
 
 func TestOneOfTwoNodesIsKilledAndStaysDead(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	database := testenv.Database(t)
 	doomed, api := testenv.Serve(t, database)
 	f := startTraffic(t, database, api)
@@ -207,6 +209,7 @@ func TestOneOfTwoNodesIsKilledAndStaysDead(t *testing.T) {
 
 func TestOneOfTwoNodesFreezes(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	database := testenv.Database(t)
 	frozen, api := testenv.Serve(t, database)
 	f := startTraffic(t, database, api)
@@ -254,6 +257,7 @@ func TestTwoHealthyNodesAndASIGTERMMakeNoDuplicates(t *testing.T) {
 
 func TestPostgresRestarts(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	postgres := testenv.NewPostgres(t)
 	_, api := testenv.Serve(t, postgres.URL)
 	f := startTraffic(t, postgres.URL, api)
@@ -269,6 +273,7 @@ func TestPostgresRestarts(t *testing.T) {
 
 func TestAReplayGoesOnAfterItsNodeIsKilled(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	database, receiver := testenv.Database(t), testenv.NewReceiver(t, http.StatusInternalServerError)
 	node, api := testenv.Serve(t, database)
 	api.PutPolicy("once")

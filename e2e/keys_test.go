@@ -51,6 +51,7 @@ func TestSecretsAreReencryptedWhileANodeServes(t *testing.T) {
 
 func TestReencryptReachesAnEmbeddedDatabaseWhetherOrNotItsNodeRuns(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	dir, next := "REDIAL_DATA_DIR="+t.TempDir(), keyring.NewKey()
 	reencrypt := func(keys string) string {
 		return testenv.Run(t, testenv.Command(t, []string{dir, "REDIAL_ENCRYPTION_KEY=" + keys}, "keys", "reencrypt"))

@@ -264,6 +264,7 @@ func TestLimitsOnLists(t *testing.T) {
 
 func TestLimitsOnWebhooksAndOnABatchsDeliveries(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	n := newCappedNode(t)
 	url := testenv.NewReceiver(t).URL
 	// The rate limit keeps nearly all of the deliveries waiting.
@@ -294,6 +295,7 @@ func TestLimitsOnWebhooksAndOnABatchsDeliveries(t *testing.T) {
 
 func TestLimitsOnDataAndOnWebhooksTogether(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	n := newCappedNode(t)
 	const webhooks = 600 // A copy of the event for each would not fit.
 	var arrived atomic.Int32

@@ -75,6 +75,7 @@ func (l *ledger) write(n int, organizationID, webhookID, eventType, status strin
 
 func TestAPageCostsTheSameHoweverLargeItsTableIs(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	withAndWithoutStatistics(t, func(t *testing.T, l *ledger) {
 		l.CreateOrganization("quiet")
 		quiet := l.another("quiet", "once").hook
@@ -146,6 +147,7 @@ func TestAPageCostsTheSameHoweverLargeItsTableIs(t *testing.T) {
 
 func TestSweepingAndErasingCostTheSameBesideAnyAmountOfOtherHistory(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	withAndWithoutStatistics(t, func(t *testing.T, l *ledger) {
 		measure := func(id string) (sweep, erasure int) {
 			l.CreateOrganization(id)

@@ -87,6 +87,7 @@ func TestAMassRecoveryTakesWhatARulePausedInItsWindowAndNeedsNoQuota(t *testing.
 
 func TestAMassRecoveryGoesPast10000AndARepeatFinishesOneThatWasCutOff(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	s := newScene(t, "once", http.StatusBadGateway)
 	// One event was missed and has also failed, since an earlier recovery. It counts once.
 	s.miss(1)

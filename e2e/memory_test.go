@@ -59,6 +59,7 @@ func oneHTTP2Connection(t *testing.T) *http.Client {
 
 func TestMemoryIsBoundedUnderManyLargeBatches(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	newCappedNode(t).publishLargeBatches(16)
 }
 
@@ -90,6 +91,7 @@ func (n cappedNode) publishLargeBatches(batches int) {
 
 func TestMemoryIsBoundedWhileReceiversHangOnLargeEvents(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	n := newCappedNode(t)
 	const organizations, webhooks, window = 2, 110, 4 // A new webhook is sent four events at once.
 	var arrived atomic.Int32
@@ -128,6 +130,7 @@ func TestMemoryIsBoundedWhileReceiversHangOnLargeEvents(t *testing.T) {
 
 func TestMemoryIsBoundedWhileFiltersParseLargeData(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	n := newCappedNode(t)
 	n.CreateWebhook("acme", testenv.NewReceiver(t).URL, func(r *redialv1.CreateWebhookRequest) { r.Filter = "size(data) == 0" })
 	// Parsed, each of these objects is a map of some hundred bytes.
@@ -162,6 +165,7 @@ func beginCall(t *testing.T, nodeURL, token, procedure string, length int, part 
 
 func TestMemoryIsBoundedWhileLargePagesAreNotRead(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	n := newCappedNode(t)
 	// Quotation marks double in JSON, so a page is too large for the sockets' buffers.
 	data := "[" + commaList(`""`, mebibyte/3-1) + "]"
@@ -208,6 +212,7 @@ func memoryWaiting(t *testing.T, env *testenv.Env) bool {
 
 func TestSlowUploadsDelayOnlyTheLargeCallsOfTheirOwnKey(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	env := testenv.New(t, func(c *app.Config) { c.MetricsListen = "127.0.0.1:0" })
 	env.CreateOrganization("acme")
 	key := testenv.Call(t, env.Organizations.CreateApiKey, &redialv1.CreateApiKeyRequest{OrganizationId: "acme", Name: "publisher", Scope: "publish"}).GetToken()

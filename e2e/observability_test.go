@@ -89,6 +89,7 @@ func TestMetricsCountTheWorkAndShowTheBacklog(t *testing.T) {
 
 func TestAlertRulesPassTheirTestsAndUseOnlyMetricsThatExist(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	const rules = "../deploy/prometheus/alerts.yaml"
 	testenv.DependOn(t, "../deploy/prometheus")
 	promtool := testenv.Program(t, "promtool")

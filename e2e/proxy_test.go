@@ -71,6 +71,7 @@ func hostOf(url string) string {
 
 func TestAProxyThatFailsCostsNoAttemptAndSendingGoesOnWhenItReturns(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	for name, c := range map[string]struct {
 		scheme string
 		state  testenv.ProxyState

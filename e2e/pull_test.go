@@ -241,6 +241,7 @@ func TestALeaseOutlivesItsNode(t *testing.T) {
 
 func TestAPullAndItsAcksCostTheSameInALongBacklog(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	const count = 20
 	expectFlatCost(t, 100, func(t *testing.T, events int) float64 {
 		s := newPullScene(t)
@@ -269,6 +270,7 @@ func TestAPullsAnswerIsBounded(t *testing.T) {
 
 func TestWhatATransformMakesTooLargeForOneAnswerComesInTheNext(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	s := newPullScene(t)
 	s.update(&redialv1.UpdateWebhookRequest{Transform: new(`[data, data, data, data]`)})
 	var events []string
@@ -283,6 +285,7 @@ func TestWhatATransformMakesTooLargeForOneAnswerComesInTheNext(t *testing.T) {
 
 func TestAPullThatFindsNoMemorySpendsNoAttempt(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	s := newPullScene(t)
 	var events []string
 	for range 3 {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/testenv"
 )
 
 // namedStatementsOn matches Redial's own statements on some tables, and not those of the tests.
@@ -27,6 +28,7 @@ func expectFlatCost(t *testing.T, size int, buffers func(t *testing.T, size int)
 // An open transaction keeps PostgreSQL from dropping the index entries of ended deliveries.
 func TestAStepOfAnOrderingKeyCostsTheSameBesideAnOpenTransaction(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	expectFlatCost(t, 50, func(t *testing.T, events int) float64 {
 		s := newOrderedScene(t, "once")
 		release := s.stall()
@@ -45,6 +47,7 @@ func TestAStepOfAnOrderingKeyCostsTheSameBesideAnOpenTransaction(t *testing.T) {
 
 func TestAPublishCostsTheSameHoweverManyWebhooksDoNotWantIt(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	const events = 20
 	expectFlatCost(t, 30, func(t *testing.T, webhooks int) float64 {
 		s := newScene(t, "once")
@@ -64,6 +67,7 @@ func TestAPublishCostsTheSameHoweverManyWebhooksDoNotWantIt(t *testing.T) {
 
 func TestExpiringAFewRetriesCostsTheSameInALongPausedBacklog(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	const retries = 2
 	expectFlatCost(t, 500, func(t *testing.T, events int) float64 {
 		s := newScene(t, "strict")
@@ -92,6 +96,7 @@ const neverAnalyze = `
 
 func TestAReplayedDeliveryCostsTheSameWithPlansMadeForEmptyTables(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	expectFlatCost(t, 200, func(t *testing.T, events int) float64 {
 		s := newScene(t, "once", http.StatusServiceUnavailable, http.StatusOK, http.StatusServiceUnavailable)
 		s.publish()

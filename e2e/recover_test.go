@@ -281,6 +281,7 @@ func TestARecoverySpendsAReplayAndWithNoneLeftChangesNothing(t *testing.T) {
 
 func TestRecoveringAgainTakesTheNext10000(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	s := newScene(t, "once")
 	// The rate limit keeps the replays waiting, since sending them all would only take time.
 	s.update(&redialv1.UpdateWebhookRequest{RateLimit: new(0.001)})

@@ -14,6 +14,7 @@ import (
 
 func TestTheRecoveryGuideWorksAsPasted(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	testenv.Program(t, "curl")
 	s := newScene(t, "strict", http.StatusOK, http.StatusForbidden)
 	acknowledged := s.publish()

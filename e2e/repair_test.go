@@ -40,6 +40,7 @@ func (s *scene) expectRepairReported() {
 // Each case waits for the next round of repairs, so they all wait at the same time.
 func TestWorkWhoseJobIsGoneGetsANewOne(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	testenv.ExpectRepairs(t)
 	cases := map[string]func(*scene) (stranded []string){
 		"deliveries that hold slots, and their backlog": func(s *scene) (events []string) {

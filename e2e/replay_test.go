@@ -141,6 +141,7 @@ func TestReplayGivesEachEventOneAttemptAsANewDelivery(t *testing.T) {
 
 func TestReplayOf10001EventsCoversThe10000ThatFailedFirstInTheWindow(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	s := newScene(t, "once", http.StatusInternalServerError)
 	s.application().run(`UPDATE redial.lanes SET max_in_flight = 256, window_size = 256`) // Failures would go four at a time.
 	// The oldest event is the last to fail within the window.

@@ -12,6 +12,7 @@ import (
 // The rescue writes River's own table, so these also pin what River makes of that.
 func TestAStrandedJobIsRescuedWithoutSpendingATry(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	for name, owner := range map[string]string{
 		"on a silent node":                 `'node_gone'`,
 		"on a live node that never got it": `(SELECT id FROM redial.nodes)`,

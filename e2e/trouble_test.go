@@ -66,6 +66,7 @@ func TestBacklogsAlsoListFailingAndPausedWebhooksWithCauseAndTime(t *testing.T) 
 
 func TestListingTroubledWebhooksCostsTheSameBesideTenTimesTheHealthyOnes(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	s := newTroubledScene(t)
 	db := openSQLSession(t, s.Config.DatabaseURL)
 	cost := func(from, to int) (buffers int) {

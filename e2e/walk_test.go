@@ -22,6 +22,7 @@ var modelSeeds = flag.Uint64("model.seeds", 3, "how many seeds the model test tr
 
 func TestTheServerAgreesWithAModelOfTheRules(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	for seed := range *modelSeeds {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			t.Parallel()

@@ -35,6 +35,7 @@ func startPythonReceiver(t *testing.T) (url string, stored func() string) {
 
 func TestThePythonPublisherReachesThePythonReceiverOnce(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	receiverURL, stored := startPythonReceiver(t)
 	env := testenv.New(t)
 	env.CreateOrganization("acme")

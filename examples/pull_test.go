@@ -10,6 +10,7 @@ import (
 
 func TestThePullExamplesPrintAndAcknowledgeAnEvent(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	for name, prepare := range map[string]func(t *testing.T, source string) *exec.Cmd{
 		"curl": func(t *testing.T, source string) *exec.Cmd {
 			testenv.Program(t, "curl")

@@ -17,6 +17,7 @@ const readmeReceiver = "http://127.0.0.1:9000"
 
 func TestREADMEExamplesEndInAWebhook(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	for name, prepare := range map[string]func(t *testing.T, source string) *exec.Cmd{
 		"curl":       nil, // It comes first in every case.
 		"go":         goProgram,

@@ -21,6 +21,7 @@ const secret = "whsec_ZXhhbXBsZS1yZWNlaXZlci1zaWduaW5nLXNlY3JldA=="
 
 func TestGoReceiver(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	testenv.DependOn(t, "go", "../sdk/receiver")
 	binary := filepath.Join(t.TempDir(), "receiver")
 	testenv.Run(t, exec.Command("go", "build", "-buildvcs=false", "-o", binary, "./go"))

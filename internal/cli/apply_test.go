@@ -293,6 +293,7 @@ func BenchmarkApply10000Webhooks(b *testing.B) {
 
 func TestTooManyWebhooksAreRefusedBeforeAnyIsWritten(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	r := redial(t, testenv.New(t).URL, manyWebhooks(1001), nil, "apply", "-f", "-")
 	if r.code != 2 || r.stdout != "" || !strings.Contains(r.stderr, "line 1003: this webhook would take") {
 		t.Errorf("got exit code %d and:\n%.500s%s", r.code, r.stdout, r.stderr)

@@ -58,6 +58,7 @@ func (ep mockEndpoint) expectRequest(t *testing.T, got testenv.Request, payload 
 
 func TestASvixAccountMovesWithOneExportAndOneApply(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	env, receiver := testenv.New(t), testenv.NewReceiver(t)
 	mock := &mockSvix{eventTypes: []svix.EventTypeOut{{Name: "invoice.paid"}, {Name: "user.created"}}}
 	mock.refuse = func(w http.ResponseWriter, _ *http.Request, number int) bool {

@@ -16,6 +16,7 @@ import (
 func TestMain(m *testing.M) { os.Exit(testenv.Main(m)) }
 
 func TestDemoRecoversFromAnOutageAndHandsOver(t *testing.T) {
+	testenv.Slow(t)
 	testenv.Program(t, "curl")
 	taken, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {

@@ -60,6 +60,7 @@ func (f *fixture) grow(first, last int) {
 
 func TestAPageCostsTheSameWithTenTimesTheOrganizationsAndAttempts(t *testing.T) {
 	t.Parallel()
+	testenv.Slow(t)
 	f := newFixture(t)
 	hook, _ := f.failing("acme", 3)
 	f.failing("globex", 1)
