@@ -13,7 +13,7 @@ import (
 // Within is [Eventually] for a promise of "within seconds". It fails the test once a node
 // on the database has written more heartbeats than fit in the limit. A machine that stalls
 // writes none, so it does not use up the limit as it would use up a deadline.
-func Within(tb testing.TB, databaseURL string, limit time.Duration, what string, holds func() bool) {
+func Within(tb testing.TB, databaseURL string, limit time.Duration, what string, met func() bool) {
 	tb.Helper()
 	conn, err := pgx.Connect(tb.Context(), databaseURL)
 	if err != nil {
@@ -37,7 +37,7 @@ func Within(tb testing.TB, databaseURL string, limit time.Duration, what string,
 		if err != nil {
 			tb.Fatal(err)
 		}
-		if holds() {
+		if met() {
 			return true
 		}
 		if most > allowed {
@@ -48,9 +48,9 @@ func Within(tb testing.TB, databaseURL string, limit time.Duration, what string,
 }
 
 // Within is [Within] on the environment's database.
-func (e *Env) Within(limit time.Duration, what string, holds func() bool) {
+func (e *Env) Within(limit time.Duration, what string, met func() bool) {
 	e.tb.Helper()
-	Within(e.tb, e.Config.DatabaseURL, limit, what, holds)
+	Within(e.tb, e.Config.DatabaseURL, limit, what, met)
 }
 
 // A pulse counts a node's heartbeats since it last stalled.
