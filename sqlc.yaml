@@ -3,7 +3,7 @@ sql:
   - engine: postgresql
     schema: &schema
       - internal/store/external.sql
-      - internal/store/migrations
+      - internal/store/schema.sql
     queries: internal/store/queries
     gen:
       go:
@@ -19,8 +19,11 @@ sql:
         package: store
         out: internal/store
         overrides:
-          - column: redial.deliveries.stage
-            go_type: {type: Stage}
+          - {db_type: uuid, go_type: {type: ID}}
+          - {db_type: uuid, nullable: true, go_type: {type: ID}}
+          - {db_type: redial.stage, go_type: {type: Stage}}
+          - {db_type: redial.stage, nullable: true, go_type: {type: Stage, pointer: true}}
+          - {column: redial.deliveries.stage, go_type: {type: Stage, pointer: true}}
 
   # The statements that write lanes and stages. Only the queue package can import them.
   - engine: postgresql
@@ -33,8 +36,8 @@ sql:
         package: queuedb
         out: internal/queue/internal/queuedb
         overrides:
-          - column: redial.deliveries.stage
-            go_type: github.com/redial-webhooks/redial/internal/store.Stage
+          - {db_type: uuid, go_type: github.com/redial-webhooks/redial/internal/store.ID}
+          - {db_type: redial.stage, go_type: github.com/redial-webhooks/redial/internal/store.Stage}
 
 overrides:
   go:
@@ -42,7 +45,12 @@ overrides:
       ids: IDs
       lease_ids: LeaseIDs
       encryption_key_id: KeyID
-      ticket: LeaseID
+      event_ids: EventIDs
+      replay_ids: ReplayIDs
+      redial_claim: Claim
+      redial_queue: Queued
+      redial_expiry: Expiry
+      redial_sweep: Sweep
       redial_attempt: Attempt
       redial_audit_entry: AuditEntry
       redial_current_revision: CurrentRevision
@@ -84,13 +92,15 @@ overrides:
         go_type: github.com/redial-webhooks/redial/internal/webhook.FailureReason
       - column: redial.lanes.notices
         go_type: github.com/redial-webhooks/redial/internal/webhook.NoticeLog
-      - column: redial.deliveries.status
+      - db_type: redial.status
         go_type: github.com/redial-webhooks/redial/internal/webhook.DeliveryStatus
+      - column: redial.deliveries.next_attempt_at
+        go_type: {import: time, type: Time, pointer: true}
+      - column: redial.deliveries.finished_at
+        go_type: {import: time, type: Time, pointer: true}
       - column: redial.deliveries.end_reason
         go_type: github.com/redial-webhooks/redial/internal/webhook.EndReason
-      - column: redial.deliveries.trigger
-        go_type: github.com/redial-webhooks/redial/internal/webhook.Trigger
-      - column: redial.attempts.trigger
+      - db_type: redial.trigger
         go_type: github.com/redial-webhooks/redial/internal/webhook.Trigger
       - column: redial.attempts.failure_reason
         go_type: github.com/redial-webhooks/redial/internal/webhook.FailureReason

@@ -21,7 +21,7 @@ type sweepWorker struct {
 }
 
 func (w *sweepWorker) Work(ctx context.Context, _ *river.Job[jobargs.Sweep]) error {
-	return errors.Join(w.accounts.DeleteIdleWebhooks(ctx), w.queue.ExpireWaiting(ctx), w.history.Sweep(ctx))
+	return errors.Join(w.accounts.DeleteIdleWebhooks(ctx), w.queue.WarnOfExpiry(ctx), w.queue.Expire(ctx, ""), w.history.Sweep(ctx))
 }
 
 type eraseWorker struct {
@@ -30,7 +30,7 @@ type eraseWorker struct {
 }
 
 func (w *eraseWorker) Work(ctx context.Context, job *river.Job[jobargs.Erase]) error {
-	if err := w.history.EraseWebhooks(ctx, job.Args.WebhookIDs); err != nil || job.Args.OrganizationID == "" {
+	if err := w.history.EraseWebhooks(ctx, job.Args.WebhookIDs, job.Args.Lanes); err != nil || job.Args.OrganizationID == "" {
 		return err
 	}
 	return w.history.EraseOrganization(ctx, job.Args.OrganizationID)

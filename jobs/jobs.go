@@ -79,8 +79,7 @@ func NewClient(stopping context.Context, c Config) (*river.Client[pgx.Tx], error
 		Middleware:   []rivertype.Middleware{c.Node, interruptCleanup(stopping)},
 		ErrorHandler: errorLogger{c.Log},
 		Queues: map[string]river.QueueConfig{
-			// Only a poll finds a snoozed job, so the interval is how late a retry can be.
-			jobargs.QueueDeliver: {MaxWorkers: maxDeliverJobs, FetchCooldown: 5 * time.Millisecond, FetchPollInterval: 100 * time.Millisecond},
+			jobargs.QueueDeliver: {MaxWorkers: maxDeliverJobs, FetchCooldown: 5 * time.Millisecond, FetchPollInterval: jobargs.DeliverPoll},
 			jobargs.QueueReplay:  {MaxWorkers: 2},
 			jobargs.QueueNotice:  {MaxWorkers: 16, FetchCooldown: noticePace},
 			jobargs.QueueMail:    {MaxWorkers: 4, FetchCooldown: noticePace},

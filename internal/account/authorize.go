@@ -132,7 +132,7 @@ func (a *Authorizer) checkOwner(ctx context.Context, c webhook.Caller, action Ac
 	case c.WebhookID != "":
 		return webhook.NotFound(action.Thing, action.ID)
 	}
-	owner, err := a.db.GetOwner(ctx, action.ID)
+	owner, err := a.owner(ctx, action.ID)
 	if err != nil {
 		return fmt.Errorf("find the owner of a %s: %w", action.Thing, err)
 	}
@@ -150,7 +150,7 @@ func (a *Authorizer) checkNotOperator(ctx context.Context, action Action) error 
 	}
 	owners := action.Organizations
 	if action.ID != "" {
-		owner, err := a.db.GetOwner(ctx, action.ID)
+		owner, err := a.owner(ctx, action.ID)
 		if err != nil {
 			return fmt.Errorf("find the owner of a %s: %w", action.Thing, err)
 		}
@@ -160,6 +160,11 @@ func (a *Authorizer) checkNotOperator(ctx context.Context, action Action) error 
 		return webhook.Errorf(webhook.ErrDenied, "a provision key may only read the built-in organization %q; use the admin key", webhook.Operator)
 	}
 	return nil
+}
+
+// owner returns the organization of a webhook, a delivery, a replay or an event.
+func (a *Authorizer) owner(ctx context.Context, id string) (string, error) {
+	return a.db.GetOwner(ctx, store.GetOwnerParams{ID: id, DeliveryID: store.IDOf(webhook.DeliveryID, id), EventID: store.IDOf(webhook.EventID, id)})
 }
 
 func (a *Authorizer) limiter(id string) *rate.Limiter {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/redial-webhooks/redial/internal/list"
 	"github.com/redial-webhooks/redial/internal/queue"
 	"github.com/redial-webhooks/redial/internal/queue/jobargs"
 	"github.com/redial-webhooks/redial/internal/store"
@@ -24,6 +25,7 @@ type OrganizationChange struct {
 	OwnerEmails      *[]string
 	Policy           *string
 	Retention        *time.Duration // Zero means the default.
+	OwedRetention    *time.Duration // Zero means the default.
 	DailyReplayQuota *int32
 	Metadata         *map[string]string
 }
@@ -38,6 +40,9 @@ func (c OrganizationChange) applyTo(org *webhook.Organization) (err error) {
 		return err
 	}
 	org.Retention = cmp.Or(org.Retention, webhook.DefaultRetention).Truncate(time.Microsecond)
+	set(&org.GivenOwedRetention, c.OwedRetention)
+	org.GivenOwedRetention = org.GivenOwedRetention.Truncate(time.Microsecond)
+	org.OwedRetention = webhook.OwedRetention(org.Retention, org.GivenOwedRetention)
 	if c.OwnerEmails != nil {
 		org.OwnerEmails, err = parseEmails(*c.OwnerEmails)
 	}
@@ -73,20 +78,22 @@ func (a *Accounts) CreateOrganization(ctx context.Context, id string, c Organiza
 	}
 	err := a.DB.Transact(ctx, func(q *store.Queries) error {
 		row, err := q.InsertOrganization(ctx, store.InsertOrganizationParams{
-			ID:               id,
-			Name:             org.Name,
-			OwnerEmails:      org.OwnerEmails,
-			Policy:           org.Policy,
-			Retention:        org.Retention,
-			DailyReplayQuota: org.DailyReplayQuota,
-			Metadata:         store.EncodeMetadata(org.Metadata),
-			CreatedAt:        a.Now(),
+			ID:                 id,
+			Name:               org.Name,
+			OwnerEmails:        org.OwnerEmails,
+			Policy:             org.Policy,
+			Retention:          org.Retention,
+			OwedRetention:      org.OwedRetention,
+			GivenOwedRetention: org.GivenOwedRetention,
+			DailyReplayQuota:   org.DailyReplayQuota,
+			Metadata:           store.EncodeMetadata(org.Metadata),
+			CreatedAt:          a.Now(),
 		})
 		if err != nil {
 			return err
 		}
 		org = row.Domain()
-		return audit.Log(ctx, q, audit.Change{OrganizationID: id, Fields: audit.FieldsOf(org).ChangedSince(nil)})
+		return audit.Log(ctx, q, audit.Change{OrganizationID: id, Fields: organizationFields(org).ChangedSince(nil)})
 	})
 	if store.NoRows(err) {
 		return webhook.Organization{}, webhook.Errorf(webhook.ErrExists,
@@ -120,21 +127,23 @@ func (a *Accounts) UpdateOrganization(ctx context.Context, id string, c Organiza
 			return store.OrNotFound(err, "organization", id)
 		}
 		org = row.Domain()
-		before := audit.FieldsOf(org)
+		before := organizationFields(org)
 		if err := c.applyTo(&org); err != nil {
 			return err
 		}
-		if err := audit.LogEdit(ctx, q, audit.Change{OrganizationID: id, Fields: audit.FieldsOf(org).ChangedSince(before)}); err != nil {
+		if err := audit.LogEdit(ctx, q, audit.Change{OrganizationID: id, Fields: organizationFields(org).ChangedSince(before)}); err != nil {
 			return err
 		}
 		return q.UpdateOrganization(ctx, store.UpdateOrganizationParams{
-			ID:               id,
-			Name:             org.Name,
-			OwnerEmails:      org.OwnerEmails,
-			Policy:           org.Policy,
-			Retention:        org.Retention,
-			DailyReplayQuota: org.DailyReplayQuota,
-			Metadata:         store.EncodeMetadata(org.Metadata),
+			ID:                 id,
+			Name:               org.Name,
+			OwnerEmails:        org.OwnerEmails,
+			Policy:             org.Policy,
+			Retention:          org.Retention,
+			OwedRetention:      org.OwedRetention,
+			GivenOwedRetention: org.GivenOwedRetention,
+			DailyReplayQuota:   org.DailyReplayQuota,
+			Metadata:           store.EncodeMetadata(org.Metadata),
 		})
 	})
 	return org, orUnknownPolicy(err, org.Policy)
@@ -158,13 +167,14 @@ func (a *Accounts) DeleteOrganization(ctx context.Context, id string) error {
 		if err != nil {
 			return err
 		}
-		if err := tx.Lock(ctx, webhookIDs); err != nil {
+		lanes, err := tx.Lock(ctx, webhookIDs)
+		if err != nil {
 			return err
 		}
 		if err := audit.Log(ctx, tx.Queries, audit.Change{OrganizationID: id}); err != nil {
 			return err
 		}
-		tx.Enqueue(jobargs.Erase{WebhookIDs: webhookIDs, OrganizationID: id})
+		tx.Enqueue(jobargs.Erase{WebhookIDs: webhookIDs, Lanes: list.Map(lanes, func(l *queue.Lane) int32 { return l.Number }), OrganizationID: id})
 		return tx.DeleteWebhooks(ctx, webhookIDs)
 	})
 }

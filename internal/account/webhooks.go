@@ -3,6 +3,7 @@ package account
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/redial-webhooks/redial/internal/expression/filter"
@@ -168,7 +169,12 @@ func (a *Accounts) Webhooks(ctx context.Context, organizationID string, status w
 
 // describe returns webhooks as the API shows them.
 func (a *Accounts) describe(ctx context.Context, rows []store.ListWebhooksRow) ([]webhook.Webhook, error) {
-	stoppages, err := a.DB.Stoppages(ctx, list.Map(rows, func(row store.ListWebhooksRow) string { return row.Webhook.ID }))
+	ids := list.Map(rows, func(row store.ListWebhooksRow) string { return row.Webhook.ID })
+	expiries, err := a.DB.ListExpiries(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	stoppages, err := a.DB.Stoppages(ctx, ids)
 	if err != nil {
 		return nil, err
 	}
@@ -179,6 +185,10 @@ func (a *Accounts) describe(ctx context.Context, rows []store.ListWebhooksRow) (
 		}
 		webhooks[i].Stoppage = stoppages[row.Webhook.ID]
 	}
+	for _, expired := range expiries {
+		hook := &webhooks[slices.Index(ids, expired.WebhookID)]
+		hook.ExpiredCount, hook.LastExpiredAt = expired.Count, &expired.LastAt
+	}
 	return webhooks, nil
 }
 
@@ -188,6 +198,12 @@ func (a *Accounts) UpdateWebhook(ctx context.Context, id, etag string, c Webhook
 	// Compiling can be slow, so it is done before the lock is taken, and then remembered.
 	if err := filter.Check(strings.TrimSpace(store.Value(c.Filter))); err != nil {
 		return webhook.Webhook{}, err
+	}
+	if store.Value(c.Status) == webhook.Active {
+		// What the pause has already made expire must not depend on when the sweep last ran.
+		if err := a.Queue.Expire(ctx, id); err != nil {
+			return webhook.Webhook{}, err
+		}
 	}
 	err := a.edit(ctx, id, func(d *draft, lane *queue.Lane) error {
 		if etag != "" && etag != d.Etag {
@@ -217,13 +233,14 @@ func (a *Accounts) UpdateWebhook(ctx context.Context, id, etag string, c Webhook
 // DeleteWebhook deletes a webhook at once, and leaves the erasure of its history to a job.
 func (a *Accounts) DeleteWebhook(ctx context.Context, id string) error {
 	return a.Queue.Transact(ctx, func(tx *queue.Tx) error {
-		if _, err := tx.LockOne(ctx, id); err != nil {
+		lane, err := tx.LockOne(ctx, id)
+		if err != nil {
 			return err
 		}
 		if err := audit.Log(ctx, tx.Queries, audit.Change{WebhookID: id}); err != nil {
 			return err
 		}
-		tx.Enqueue(jobargs.Erase{WebhookIDs: []string{id}})
+		tx.Enqueue(jobargs.Erase{WebhookIDs: []string{id}, Lanes: []int32{lane.Number}})
 		return tx.DeleteWebhooks(ctx, []string{id})
 	})
 }

@@ -35,7 +35,7 @@ func (a *App) wire(keys *keyring.Keyring) {
 		UserAgent: a.cfg.UserAgent,
 	})
 	a.Queue = queue.New(a.DB, a.cfg.now)
-	a.waiters = queue.NewWaiters(a.DB)
+	a.waiters = queue.NewWaiters(a.Queue)
 	a.recovery = recovery.New(a.DB, a.Queue, a.cfg.now)
 	a.operations = operate.New(a.DB, a.Queue, a.cfg.now)
 	a.Traffic = traffic.NewCounter(a.DB, a.cfg.now)
@@ -66,7 +66,7 @@ func (a *App) wire(keys *keyring.Keyring) {
 	})
 	a.Accounts = &account.Accounts{DB: a.DB, Queue: a.Queue, Keys: keys, Guard: guard, Now: a.cfg.now}
 	a.authorizer = account.NewAuthorizer(a.DB, a.cfg.AdminKeys, a.cfg.now)
-	a.History = history.New(a.DB, a.cfg.now)
+	a.History = history.New(a.DB, a.cfg.now, a.metrics.Expired)
 	a.node = node.New(a.DB, a.cfg.Log)
 	for name, b := range a.intake.Budgets() {
 		a.metrics.WatchBudget(name, b)

@@ -7,7 +7,6 @@
 package dispatch
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -62,17 +61,13 @@ func New(cfg Config) *Dispatcher {
 	return &Dispatcher{cfg: cfg, targets: newTargets(cfg.DB, cfg.Destinations)}
 }
 
-// Work does a job's work: the deliveries under its leases, side by side. A job for first
-// attempts then takes on more, for a while or until stopping ends. The job of a retry
-// that is not yet due gets back how long it must snooze, and so does one that the egress
-// proxy has failed.
+// Work does a job's work: the deliveries under its leases, side by side. The job then takes on
+// more, for a while or until stopping ends. If the egress proxy is down, it gets back how long
+// it must snooze.
 //
 // A receiver's failure is an attempt to record. An error means that Redial itself
 // could not do its work.
 func (d *Dispatcher) Work(ctx, stopping context.Context, leaseIDs []int64) (snooze time.Duration, err error) {
-	if len(leaseIDs) == 1 {
-		return d.deliver(ctx, queue.NewLease(leaseIDs[0]), nil)
-	}
 	open, cancel := context.WithTimeout(stopping, jobLifetime)
 	defer cancel()
 	// After an error the job takes on no more, so that River can run it again. The attempts
@@ -94,9 +89,8 @@ func (d *Dispatcher) Work(ctx, stopping context.Context, leaseIDs []int64) (snoo
 func (d *Dispatcher) serve(ctx context.Context, lease *queue.Lease, stop <-chan struct{}) error {
 	var claim *queue.Claim
 	for more := true; more; claim, more = d.cfg.Queue.Await(lease, stop) {
-		// Only the proxy makes a delivery wait here, since a retry gets a job to itself.
-		if wait, err := d.deliver(ctx, lease, claim); err != nil || wait > 0 {
-			return cmp.Or(err, errProxyDown)
+		if err := d.deliver(ctx, lease, claim); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -104,49 +98,44 @@ func (d *Dispatcher) serve(ctx context.Context, lease *queue.Lease, stop <-chan 
 
 // deliver does what is due for the delivery under a lease, if there is one. Given no
 // claim, it loads it.
-func (d *Dispatcher) deliver(ctx context.Context, lease *queue.Lease, claim *queue.Claim) (snooze time.Duration, err error) {
+func (d *Dispatcher) deliver(ctx context.Context, lease *queue.Lease, claim *queue.Claim) error {
 	// If a transition is not made, someone else's came first: see where that left the delivery.
 	for made := false; !made; claim = nil {
 		t, err := d.prepare(ctx, lease, claim)
 		if err != nil || t == nil {
-			return 0, err
+			return err
 		}
-		transition, wait := d.decide(ctx, t)
-		if wait > 0 {
-			return wait, nil
+		transition, err := d.attempt(ctx, t)
+		if err != nil {
+			return err
 		}
 		if made, err = d.settle(ctx, transition); err != nil {
-			return 0, fmt.Errorf("record an attempt: %w", err)
+			return fmt.Errorf("record an attempt: %w", err)
 		}
 	}
-	return 0, nil
+	return nil
 }
 
-// decide returns what follows for a delivery, making its attempt if it may have one.
-// For a retry that is not yet due, or if the egress proxy fails, it returns only how long to wait.
-func (d *Dispatcher) decide(ctx context.Context, t *task) (_ queue.Transition, wait time.Duration) {
-	defer t.releaseMemory()
-	now, delivery := d.cfg.Now(), t.Delivery
-	switch decision, skip := policy.ShouldSkip(t.target.policy, t.standing(), now); {
-	case skip:
-		return queue.Finish(delivery, decision), 0
-	case delivery.Stage == store.Snoozed && now.Before(t.dueAt()):
-		return queue.Transition{}, t.dueAt().Sub(now)
-	case delivery.Stage == store.Snoozed, t.stopped():
-		return queue.Requeue(delivery), 0
+// attempt makes a delivery's attempt, if it may have one, and returns what follows for the delivery.
+func (d *Dispatcher) attempt(ctx context.Context, t *task) (queue.Transition, error) {
+	defer t.memory.release()
+	if decision, skip := policy.ShouldSkip(t.target.policy, t.standing(), d.cfg.Now()); skip {
+		return queue.Finish(t.Delivery, decision), nil
 	}
-
+	if t.stopped() {
+		return queue.Requeue(t.Delivery), nil
+	}
 	proxyFailures := d.cfg.Proxy.Failures()
-	attempt := d.send(ctx, t.target, t.Event, t.body, delivery.Trigger, delivery.ID)
+	attempt := d.send(ctx, t.target, t.Event, t.body, t.Delivery.Trigger, t.deliveryID())
 	if d.proxyAtFault(attempt.Outcome, proxyFailures) {
-		return queue.Transition{}, proxyPause()
+		return queue.Transition{}, errProxyDown
 	}
-	return t.after(attempt, t.Epoch, d.cfg.Now()), 0
+	return t.after(attempt, t.Epoch, d.cfg.Now()), nil
 }
 
 // after returns what the policy makes of an attempt, sent or pulled, that began in an epoch.
 func (t *task) after(attempt webhook.Attempt, epoch int32, now time.Time) queue.Transition {
-	attempt.DeliveryID, attempt.Number = t.Delivery.ID, t.Delivery.AttemptCount+1
+	attempt.DeliveryID, attempt.Number = t.deliveryID(), t.Delivery.AttemptCount+1
 	decision := policy.Decide(t.target.policy, attempt, t.Event.OccurredAt, now, rand.Float64)
 	return queue.AfterAttempt(t.Delivery, t.target.attempted(attempt, epoch), decision)
 }

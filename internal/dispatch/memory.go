@@ -59,7 +59,7 @@ func (d *Dispatcher) reserve(ctx context.Context, t *task) (*reservation, error)
 		}
 		body, release = d.bodies.joinOrAdd(key, acquired, func() ([]byte, error) {
 			// Other attempts may come to share the body, so this one's end must not cut it short.
-			data, err := d.cfg.DB.GetEventData(context.WithoutCancel(ctx), t.Event.ID)
+			data, err := d.cfg.DB.EventData(context.WithoutCancel(ctx), t.Delivery.EventID)
 			event := t.Event
 			event.Data = data
 			return event.Body(key.format), err

@@ -64,6 +64,9 @@ func (d *Dispatcher) Pull(ctx context.Context, p Pull) (messages []PulledMessage
 	defer timeUp.Stop()
 	for slept := false; ; slept = true {
 		peek, err := d.peek(ctx, p.WebhookID)
+		if err == nil {
+			err = d.cfg.Queue.NoteAsking(ctx, peek)
+		}
 		if err == nil && peek.Temporary && !slept {
 			err = d.cfg.DB.NotePull(ctx, d.cfg.Now(), p.WebhookID)
 		}
@@ -116,7 +119,7 @@ func (d *Dispatcher) takeAny(ctx context.Context, p Pull, peek queue.Peek) ([]Pu
 			return nil, err
 		}
 		messages, err := d.handOut(ctx, p.Caller, peek, pulled)
-		if err = cmp.Or(err, ctx.Err()); err != nil {
+		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return nil, errors.Join(err, d.takeBack(context.WithoutCancel(ctx), pulled.Lease))
 		}
 		if len(messages) > 0 {
@@ -139,7 +142,7 @@ func (d *Dispatcher) handOut(ctx context.Context, caller Puller, peek queue.Peek
 	if err != nil {
 		return nil, fmt.Errorf("load pulled deliveries: %w", err)
 	}
-	slices.SortFunc(claims, func(a, b *queue.Claim) int { return cmp.Compare(a.Delivery.ID, b.Delivery.ID) })
+	slices.SortFunc(claims, func(a, b *queue.Claim) int { return a.Delivery.ID.Compare(b.Delivery.ID) })
 
 	var unsent []queue.Transition
 	bytes, now := 0, d.cfg.Now()
@@ -162,8 +165,9 @@ func (d *Dispatcher) handOut(ctx context.Context, caller Puller, peek queue.Peek
 			continue
 		}
 		signed := t.target.Message(destination.Request{Event: t.Event, Body: b.bytes, Now: now})
-		message := PulledMessage{pulled.Lease.AckID(t.Delivery.ID), t.Delivery.ID, t.Event.ID, signed.Headers, signed.Body}
-		if bytes += message.size(); bytes > room && len(messages) > 0 {
+		message := PulledMessage{pulled.Lease.AckID(t.deliveryID()), t.deliveryID(), t.Event.ID, signed.Headers, signed.Body}
+		bytes += message.size()
+		if bytes > room && len(messages) > 0 {
 			unsent = append(unsent, queue.Requeue(t.Delivery))
 			continue
 		}
@@ -189,7 +193,7 @@ func (d *Dispatcher) reserveAnswer(ctx context.Context, caller Puller, peek queu
 	return min(2*expected, queue.MaxPullBytes), caller.Reserve(ctx, expected, patience)
 }
 
-// takeBack puts in line again, with no attempt, the deliveries that never reached their caller.
+// takeBack queues again, with no attempt, the deliveries that never reached their caller.
 func (d *Dispatcher) takeBack(ctx context.Context, lease queue.PullLease) error {
 	claims, err := d.cfg.Queue.LoadPulled(ctx, lease, false)
 	if err == nil {

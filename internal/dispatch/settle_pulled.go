@@ -14,7 +14,7 @@ import (
 
 const (
 	maxConsumerErrorBytes = 1024
-	// maxLeaseSnooze keeps a lease's job where the queue's repair looks for it.
+	// maxLeaseSnooze lets a long lease's job end soon after its deliveries are settled.
 	maxLeaseSnooze = time.Minute
 )
 
@@ -44,7 +44,7 @@ func (d *Dispatcher) SettlePulled(ctx context.Context, webhookID string, acks []
 	if err != nil || target == nil {
 		return nil, cmp.Or[error](err, webhook.NotFound("webhook", webhookID))
 	}
-	claims, err := d.cfg.Queue.LoadLeased(ctx, webhookID, list.Map(verdicts, func(v verdict) string { return v.deliveryID }))
+	claims, err := d.cfg.Queue.LoadLeased(ctx, peek, list.Map(verdicts, func(v verdict) string { return v.deliveryID }))
 	if err != nil {
 		return nil, fmt.Errorf("load pulled deliveries: %w", err)
 	}

@@ -3,7 +3,6 @@ package dispatch
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/redial-webhooks/redial/internal/destination"
 	"github.com/redial-webhooks/redial/internal/list"
@@ -21,9 +20,8 @@ const targetCacheBytes = 16 << 20
 // organization's. It is shared, and never modified.
 type target struct {
 	*destination.Target
-	revision  int64
-	policy    webhook.Policy
-	retention time.Duration
+	revision int64
+	policy   webhook.Policy
 
 	held      bool // By the operator.
 	pastHolds webhook.PastHolds
@@ -68,7 +66,7 @@ func (t *targets) loadAll(ctx context.Context, webhookIDs []string) ([]*target, 
 		if err != nil {
 			return nil, err
 		}
-		loaded[row.Webhook.ID] = &target{opened, row.Revision, policy.Resolve(row.Policy.Name, row.Policy.Definition), row.Retention, row.Held, store.PastHolds(row.PastHolds)}
+		loaded[row.Webhook.ID] = &target{opened, row.Revision, policy.Resolve(row.Policy.Name, row.Policy.Definition), row.Held, store.PastHolds(row.PastHolds)}
 		t.remembered.Put(row.Webhook.ID, loaded[row.Webhook.ID], 1024+2*int(row.Size))
 	}
 	return list.Map(webhookIDs, func(id string) *target { return loaded[id] }), nil

@@ -3,11 +3,10 @@ package dispatch
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/redial-webhooks/redial/internal/policy"
 	"github.com/redial-webhooks/redial/internal/queue"
-	"github.com/redial-webhooks/redial/internal/store"
+	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
 // A task is a claim with all that its attempt needs.
@@ -15,7 +14,7 @@ type task struct {
 	*queue.Claim
 	target *target
 
-	// The rest is zero unless the delivery is admitted.
+	// The rest is zero for a pulled delivery.
 	memory      *reservation
 	resultBytes int // How much of the memory is for the result of a transform.
 	body        body
@@ -28,13 +27,14 @@ func (d *Dispatcher) prepare(ctx context.Context, lease *queue.Lease, claim *que
 	// memory is dropped, and made again once there is enough.
 	for resultBytes := 0; ; claim = nil {
 		t, err := d.loadWithMemory(ctx, lease, claim, resultBytes)
-		if err != nil || t == nil || t.memory == nil {
+		if err != nil || t == nil {
 			return t, err
 		}
-		if t.body = t.makeBody(); t.target.Transform == "" || len(t.body.bytes) <= t.resultBytes {
+		t.body = t.makeBody()
+		if t.target.Transform == "" || len(t.body.bytes) <= t.resultBytes {
 			return t, nil
 		}
-		t.releaseMemory()
+		t.memory.release()
 		resultBytes = len(t.body.bytes)
 	}
 }
@@ -42,13 +42,14 @@ func (d *Dispatcher) prepare(ctx context.Context, lease *queue.Lease, claim *que
 // loadWithMemory reserves at least resultBytes for the result of a transform, if there is one.
 func (d *Dispatcher) loadWithMemory(ctx context.Context, lease *queue.Lease, claim *queue.Claim, resultBytes int) (*task, error) {
 	t, err := d.load(ctx, lease, claim)
-	if err != nil || t == nil || t.Delivery.Stage != store.Admitted {
+	if err != nil || t == nil {
 		return t, err
 	}
 	if t.target.Transform != "" {
 		t.resultBytes = max(resultBytes, t.Size+usualGrowthBytes)
 	}
-	if t.memory = d.reserveAtOnce(t); t.memory != nil {
+	t.memory = d.reserveAtOnce(t)
+	if t.memory != nil {
 		return t, nil
 	}
 
@@ -73,35 +74,27 @@ func (d *Dispatcher) load(ctx context.Context, lease *queue.Lease, claim *queue.
 			return nil, err
 		}
 	}
-	target, err := d.targets.at(ctx, claim.Delivery.WebhookID, claim.Revision)
+	target, err := d.targets.at(ctx, claim.WebhookID, claim.Revision)
 	if err != nil || target == nil {
 		return nil, err
 	}
 	return &task{Claim: claim, target: target}, nil
 }
 
-func (t *task) releaseMemory() {
-	if t.memory != nil {
-		t.memory.release()
-	}
-}
+func (t *task) deliveryID() string { return t.Delivery.ID.As(webhook.DeliveryID) }
 
 // stopped reports whether a pause or a hold has come since the delivery was admitted.
 func (t *task) stopped() bool { return t.Paused || t.target.held }
-
-func (t *task) dueAt() time.Time { return store.Value(t.Delivery.NextAttemptAt) }
 
 func (t *task) standing() policy.Standing {
 	return policy.Standing{
 		Trigger:         t.Delivery.Trigger,
 		AttemptCount:    t.Delivery.AttemptCount,
 		OccurredAt:      t.Event.OccurredAt,
-		QueuedAt:        t.Delivery.CreatedAt,
-		DueAt:           t.dueAt(),
+		DueAt:           t.Delivery.DueAt,
 		ResumedAt:       t.ResumedAt,
 		Held:            t.target.held,
 		ReleasedAt:      t.target.pastHolds.ReleasedAt(),
-		Retention:       t.target.retention,
 		Acknowledged:    t.Acknowledged,
 		ReplayCancelled: t.ReplayCancelled,
 		Withdrawn:       t.Event.Withdrawn,

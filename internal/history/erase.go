@@ -1,23 +1,38 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+
+	"github.com/redial-webhooks/redial/internal/store"
 )
 
-// EraseWebhooks deletes the attempts, totals and deliveries of deleted webhooks. Their events
-// belong to the organization, and stay, with the reasons why the webhooks were skipped.
-func (h *History) EraseWebhooks(ctx context.Context, ids []string) error {
-	if err := inBatches(func() (bool, error) { return h.db.EraseAttempts(ctx, ids, rowBatch) }); err != nil {
-		return fmt.Errorf("erase attempts: %w", err)
+// EraseWebhooks deletes the deliveries, attempts and totals of deleted webhooks, and what they
+// were owed. Their events belong to the organization, and stay, with the reasons why the
+// webhooks were skipped.
+func (h *History) EraseWebhooks(ctx context.Context, ids []string, lanes []int32) error {
+	// The queue comes first, since a late result could move a row from there to the log.
+	for _, erase := range []func(context.Context, []int32, int32) (bool, error){
+		h.db.EraseQueue, h.db.EraseEndedDeliveries, h.db.EraseFailedAttempts, h.eraseOwed,
+	} {
+		if err := inBatches(func() (bool, error) { return erase(ctx, lanes, rowBatch) }); err != nil {
+			return fmt.Errorf("erase deliveries and attempts: %w", err)
+		}
 	}
 	if err := inBatches(func() (bool, error) { return h.db.EraseHours(ctx, ids, rowBatch) }); err != nil {
 		return fmt.Errorf("erase totals: %w", err)
 	}
-	if err := inBatches(func() (bool, error) { return h.db.EraseDeliveries(ctx, ids, rowBatch) }); err != nil {
-		return fmt.Errorf("erase deliveries: %w", err)
-	}
 	return nil
+}
+
+func (h *History) eraseOwed(ctx context.Context, lanes []int32, maxRows int32) (found bool, err error) {
+	err = h.db.Transact(ctx, func(q *store.Queries) error {
+		eventIDs, err := q.EraseOwed(ctx, lanes, maxRows)
+		found = len(eventIDs) > 0
+		return cmp.Or(err, q.ReviewKeptEvents(ctx, eventIDs))
+	})
+	return found, err
 }
 
 // EraseOrganization deletes a deleted organization's events and audit entries, and then frees its id.

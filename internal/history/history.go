@@ -7,22 +7,24 @@ package history
 
 import (
 	"context"
-	"fmt"
 	"time"
 
+	"github.com/redial-webhooks/redial/internal/list"
 	"github.com/redial-webhooks/redial/internal/store"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
 // A History reads and trims the record. It is safe for concurrent use.
 type History struct {
-	db  *store.DB
-	now func() time.Time
+	db        *store.DB
+	now       func() time.Time
+	onExpired func(count int64)
 }
 
-// New returns the history in a database.
-func New(db *store.DB, now func() time.Time) *History {
-	return &History{db: db, now: now}
+// New returns the history in a database. The sweep tells onExpired how many events have left
+// storage while they were owed, counting one for each webhook.
+func New(db *store.DB, now func() time.Time, onExpired func(count int64)) *History {
+	return &History{db: db, now: now, onExpired: onExpired}
 }
 
 // An EventRecord is an event with all that became of it.
@@ -35,22 +37,27 @@ type EventRecord struct {
 // Event returns the record of an event.
 func (h *History) Event(ctx context.Context, id string) (EventRecord, error) {
 	now := h.now()
-	row, err := h.db.GetEvent(ctx, id, now)
+	row, err := h.db.GetEvent(ctx, now, store.IDOf(webhook.EventID, id))
 	if err != nil {
 		return EventRecord{}, store.OrNotFound(err, "event", id)
 	}
-	routing, err := h.routing(ctx, row.Event)
+	event, err := row.Event.Domain(row.OrganizationID)
 	if err != nil {
 		return EventRecord{}, err
 	}
-	deliveries, err := h.db.ListEventDeliveries(ctx, id, now.Add(-row.Retention))
-	return EventRecord{row.Event.Domain(), routing, store.Domains(deliveries)}, err
+	routing, err := h.routing(ctx, row.OrganizationID, row.Event)
+	if err != nil {
+		return EventRecord{}, err
+	}
+	rows, err := h.db.ListEventDeliveries(ctx, row.Event.ID, now.Add(-row.Retention))
+	deliveries := list.Map(rows, func(row store.ListEventDeliveriesRow) webhook.Delivery { return row.Delivery.Domain(row.WebhookID) })
+	return EventRecord{event, routing, deliveries}, err
 }
 
 // Delivery returns a delivery.
 func (h *History) Delivery(ctx context.Context, id string) (webhook.Delivery, error) {
-	row, err := h.db.GetDelivery(ctx, id, h.now())
-	return row.Domain(), store.OrNotFound(err, "delivery", id)
+	row, err := h.db.GetDelivery(ctx, store.IDOf(webhook.DeliveryID, id), h.now())
+	return row.Delivery.Domain(row.WebhookID), store.OrNotFound(err, "delivery", id)
 }
 
 // Replays lists a webhook's replays, newest first.
@@ -69,19 +76,33 @@ func (h *History) Replays(ctx context.Context, webhookID string, page webhook.Pa
 // OldestFailure returns the time of the oldest failed attempt that a replay could
 // still select, or the zero time if there is none.
 func (h *History) OldestFailure(ctx context.Context, webhookID string) (time.Time, error) {
-	keptSince, err := h.keptSince(ctx, webhookID)
+	lane, keptSince, err := h.logOf(ctx, webhookID)
 	if err != nil {
 		return time.Time{}, err
 	}
-	at, err := h.db.GetOldestFailure(ctx, webhookID, webhook.AttemptID.Floor(keptSince))
-	if err != nil && !store.NoRows(err) {
-		return time.Time{}, fmt.Errorf("find the oldest failure of webhook %s: %w", webhookID, err)
-	}
-	return at, nil
+	return timeOf(h.db.GetOldestFailure(ctx, lane, store.Floor(keptSince)))
 }
 
-// keptSince returns the start of a webhook's retention period.
-func (h *History) keptSince(ctx context.Context, webhookID string) (time.Time, error) {
-	org, err := h.db.GetWebhookOrganization(ctx, webhookID)
-	return h.now().Add(-org.Retention), store.OrNotFound(err, "webhook", webhookID)
+// OldestOwed returns when the oldest event that a recovery would send was published, or the
+// zero time if there is none.
+func (h *History) OldestOwed(ctx context.Context, webhookID string) (time.Time, error) {
+	lane, _, err := h.logOf(ctx, webhookID)
+	if err != nil {
+		return time.Time{}, err
+	}
+	return timeOf(h.db.GetOldestOwed(ctx, lane))
+}
+
+// timeOf returns the time of the id that a query has found, if it has.
+func timeOf(id store.ID, err error) (time.Time, error) {
+	if store.NoRows(err) {
+		return time.Time{}, nil
+	}
+	return id.Time(), err
+}
+
+// logOf returns the number of a webhook's lane, and the start of its retention period.
+func (h *History) logOf(ctx context.Context, webhookID string) (lane int32, keptSince time.Time, err error) {
+	row, err := h.db.GetLog(ctx, webhookID)
+	return row.Lane, h.now().Add(-row.Retention), store.OrNotFound(err, "webhook", webhookID)
 }

@@ -32,10 +32,10 @@ func (h *History) PreviewFilter(ctx context.Context, organizationID string, subs
 		return nil, store.OrNotFound(err, "organization", organizationID)
 	}
 	p := store.ListEventsToPreviewParams{
-		OrganizationID: organizationID,
-		FromID:         webhook.EventID.Floor(h.now().Add(-org.Retention)),
-		MaxTypes:       previewTypes,
-		MaxRows:        previewEvents,
+		Organization: org.Position,
+		FromID:       store.Floor(h.now().Add(-org.Retention)),
+		MaxTypes:     previewTypes,
+		MaxRows:      previewEvents,
 	}
 	p.Types, p.Prefixes = webhook.SplitSubscriptions(subscriptions)
 	events, err := store.ReadPage(ctx, h.db, (*store.Queries).ListEventsToPreview, p)
@@ -45,17 +45,17 @@ func (h *History) PreviewFilter(ctx context.Context, organizationID string, subs
 
 	var previews []webhook.FilterPreview
 	for _, event := range events {
-		data, err := h.db.GetEventData(ctx, event.ID) // One at a time, since each may be a megabyte.
+		data, err := h.db.EventData(ctx, event.ID) // One at a time, since each may be a megabyte.
 		if store.NoRows(err) {
 			continue // It has just been swept.
 		}
 		if err != nil {
-			return nil, fmt.Errorf("read event %s: %w", event.ID, err)
+			return nil, fmt.Errorf("read event %s: %w", event.ID.As(webhook.EventID), err)
 		}
 		subject := filter.Subject{OrganizationID: organizationID, Type: event.Type, Data: data}
 		verdict := filter.Judge(expression, &subject)
 		subject.Close()
-		previews = append(previews, webhook.FilterPreview{EventID: event.ID, EventType: event.Type, PublishedAt: event.CreatedAt, Verdict: verdict})
+		previews = append(previews, webhook.FilterPreview{EventID: event.ID.As(webhook.EventID), EventType: event.Type, PublishedAt: event.CreatedAt, Verdict: verdict})
 	}
 	return previews, nil
 }

@@ -3,18 +3,19 @@ package history
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/redial-webhooks/redial/internal/store"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
 // routing says what became of an event at each webhook that its organization had then. Three
-// records make the answer: the history of subscriptions, the filters' verdicts in the
-// event's row, and the queue's record of pauses.
-func (h *History) routing(ctx context.Context, event store.Event) (webhook.Routing, error) {
-	webhooks, err := h.db.ListEventWebhooks(ctx, webhook.SubscriptionsTo(event.Type), event.ID)
+// records make the answer: the history of subscriptions, the event's deliveries, and what the
+// event's row says of filters and pauses.
+func (h *History) routing(ctx context.Context, organizationID string, event store.Event) (webhook.Routing, error) {
+	webhooks, err := h.db.ListEventWebhooks(ctx, store.ListEventWebhooksParams{Subscriptions: webhook.SubscriptionsTo(event.Type), EventID: event.ID, OrganizationID: organizationID})
 	if err != nil {
-		return webhook.Routing{}, fmt.Errorf("find the webhooks of event %s: %w", event.ID, err)
+		return webhook.Routing{}, fmt.Errorf("find the webhooks of event %s: %w", event.ID.As(webhook.EventID), err)
 	}
 	r := webhook.Routing{Incomplete: event.RoutingVersion == nil}
 	verdicts := webhook.Verdicts(event.FilterVerdicts).Unpack()
@@ -35,7 +36,7 @@ func (h *History) routing(ctx context.Context, event store.Event) (webhook.Routi
 			skip(webhook.SkipFilterError, verdict.Error)
 		case !verdict.Passed:
 			skip(webhook.SkipFiltered, "the webhook's filter was false for this event")
-		case w.Paused:
+		case slices.Contains(event.MissedBy, w.WebhookID):
 			skip(webhook.SkipPaused, "the webhook was paused")
 		case !r.Incomplete: // The delivery has been erased with its webhook.
 			r.Queued = append(r.Queued, w.WebhookID)

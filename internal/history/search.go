@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/redial-webhooks/redial/internal/list"
 	"github.com/redial-webhooks/redial/internal/store"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
@@ -87,10 +88,10 @@ func (s *search) byID(ctx context.Context, query string) (err error) {
 	case webhook.EventID.Matches(id):
 		s.events.add("id", id)
 	case webhook.DeliveryID.Matches(id):
-		var delivery store.Delivery
-		if delivery, err = s.db.GetDelivery(ctx, id, s.now()); err == nil {
-			s.webhooks.add("delivery", delivery.WebhookID)
-			s.events.add("delivery", delivery.EventID)
+		var row store.GetDeliveryRow
+		if row, err = s.db.GetDelivery(ctx, store.IDOf(webhook.DeliveryID, id), s.now()); err == nil {
+			s.webhooks.add("delivery", row.WebhookID)
+			s.events.add("delivery", eventText(row.Delivery.EventID))
 		}
 	case webhook.ReplayID.Matches(id):
 		var replay store.Replay
@@ -119,7 +120,6 @@ func (s *search) byText(ctx context.Context, query string) error {
 			{&s.organizations, "name", q.SearchOrganizationsByName},
 			{&s.webhooks, "url", q.SearchWebhooksByAddress},
 			{&s.webhooks, "url", q.SearchWebhooksByDomain},
-			{&s.events, "idempotency_key", q.SearchEventsByKey},
 		} {
 			ids, err := way.find(ctx, query, maxMatches+1)
 			if err != nil {
@@ -127,12 +127,14 @@ func (s *search) byText(ctx context.Context, query string) error {
 			}
 			way.leads.add(way.matchedBy, ids...)
 		}
-		return nil
+		ids, err := q.SearchEventsByKey(ctx, query, maxMatches+1)
+		s.events.add("idempotency_key", list.Map(ids, eventText)...)
+		return err
 	})
 }
 
 func (s *search) byTag(ctx context.Context, tag string) error {
-	var ids []string
+	var ids []store.ID
 	// Behind a pooler, only a transaction has sequential scans off.
 	err := s.db.Transact(ctx, func(q *store.Queries) (err error) {
 		if ids, err = q.SearchEventsByTag(ctx, tag, commonTag); err != nil || len(ids) < commonTag {
@@ -141,8 +143,8 @@ func (s *search) byTag(ctx context.Context, tag string) error {
 		ids, err = q.SearchNewestEventsByTag(ctx, tag, maxMatches+1)
 		return err
 	})
-	slices.Sort(ids)
-	s.events.add("tag", ids[max(0, len(ids)-maxMatches-1):]...)
+	slices.SortFunc(ids, store.ID.Compare)
+	s.events.add("tag", list.Map(ids[max(0, len(ids)-maxMatches-1):], eventText)...)
 	return err
 }
 
@@ -155,10 +157,12 @@ func (s *search) describe(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	events, err := s.db.DescribeEvents(ctx, s.events.ids, s.now())
+	events, err := s.db.DescribeEvents(ctx, store.IDsOf(webhook.EventID, s.events.ids), s.now())
 	addMatches(s, "organization", s.organizations, organizations)
 	addMatches(s, "webhook", s.webhooks, webhooks)
-	addMatches(s, "event", s.events, events)
+	addMatches(s, "event", s.events, list.Map(events, func(e store.DescribeEventsRow) Description {
+		return Description{ID: eventText(e.ID), OrganizationID: e.OrganizationID, OrganizationName: e.OrganizationName, Summary: e.Type, CreatedAt: e.CreatedAt}
+	}))
 	return err
 }
 
@@ -169,3 +173,5 @@ func addMatches[Row ~Description](s *search, kind string, from leads, rows []Row
 		s.matches = append(s.matches, Match{found, kind, from.matchedBy[found.ID]})
 	}
 }
+
+func eventText(id store.ID) string { return id.As(webhook.EventID) }

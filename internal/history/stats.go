@@ -26,7 +26,7 @@ func (h *History) Stats(ctx context.Context, webhookID string, period webhook.Pe
 	if err != nil {
 		return 0, nil, store.OrNotFound(err, "webhook", webhookID)
 	}
-	since, err := h.keptSince(ctx, webhookID)
+	_, since, err := h.logOf(ctx, webhookID)
 	if err != nil {
 		return 0, nil, err
 	}
@@ -47,7 +47,7 @@ func (h *History) Backlogs(ctx context.Context, organizationID string, state web
 	if err := h.db.CheckOrganization(ctx, organizationID); err != nil {
 		return nil, err
 	}
-	rows, err := h.db.ListBacklogs(ctx, store.ListBacklogsParams{OrganizationID: organizationID, State: string(state), Skipped: int64(skipped), MaxRows: page.Limit})
+	rows, err := h.db.ListBacklogs(ctx, store.ListBacklogsParams{OrganizationID: organizationID, State: string(state), Now: h.now(), Skipped: int64(skipped), MaxRows: page.Limit})
 	if err != nil {
 		return nil, err
 	}
@@ -78,13 +78,13 @@ func (h *History) Backlogs(ctx context.Context, organizationID string, state web
 			PausedBy:         stoppage.Pause.Actor,
 			Pending:          row.Lane.Pending,
 			OldestDueAt:      row.OldestDueAt,
-			LimitedBy:        limitOn(row.Lane, !row.OldestDueAt.IsZero(), stoppage.HeldSince != nil),
+			LimitedBy:        limitOn(row.Lane, h.now(), !row.OldestDueAt.IsZero(), stoppage.HeldSince != nil),
 		}
 	}
 	return backlogs, err
 }
 
-func limitOn(lane store.Lane, anyDue, held bool) webhook.Limit {
+func limitOn(lane store.Lane, now time.Time, anyDue, held bool) webhook.Limit {
 	switch {
 	case lane.Status == webhook.Paused:
 		return webhook.LimitPause
@@ -92,9 +92,9 @@ func limitOn(lane store.Lane, anyDue, held bool) webhook.Limit {
 		return ""
 	case held:
 		return webhook.LimitHold
-	case lane.Waiting == 0:
+	case lane.Waiting+lane.Replaying == 0 && (lane.Retrying == 0 || lane.RetryingFrontAt.After(now)):
 		return webhook.LimitOrdering
-	case lane.WakeAt != nil:
+	case lane.RateLimit > 0 && lane.Tokens < 1 && lane.WakeAt != nil:
 		return webhook.LimitRate
 	case lane.Pull && lane.InFlight < lane.MaxInFlight:
 		return webhook.LimitConsumer
@@ -104,7 +104,7 @@ func limitOn(lane store.Lane, anyDue, held bool) webhook.Limit {
 
 // Load returns the work that is waiting, over all organizations.
 func (h *History) Load(ctx context.Context) (webhook.Load, error) {
-	row, err := h.db.GetLoad(ctx)
+	row, err := h.db.GetLoad(ctx, h.now())
 	if err != nil {
 		return webhook.Load{}, err
 	}

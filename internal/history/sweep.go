@@ -2,13 +2,14 @@ package history
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"time"
 
 	"github.com/redial-webhooks/redial/internal/history/traffic"
+	"github.com/redial-webhooks/redial/internal/list"
 	"github.com/redial-webhooks/redial/internal/store"
-	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
 // The sizes of the batches in which rows are deleted. None of them locks a lane.
@@ -18,91 +19,82 @@ const (
 	eventBatch        = 500 // Each takes its deliveries with it.
 )
 
-// Sweep deletes what had left retention when it began.
+// Sweep deletes what had left retention when it began. A part that fails stops no other.
 func (h *History) Sweep(ctx context.Context) error {
 	now := h.now()
-	err := inBatches(func() (bool, error) {
+	tokens := inBatches(func() (bool, error) {
 		deleted, err := h.db.SweepTokens(ctx, now, rowBatch)
 		return deleted > 0, err
 	})
-	if err != nil {
-		return fmt.Errorf("sweep portal tokens: %w", err)
-	}
-	if err := h.sweepAuditEntries(ctx); err != nil {
-		return fmt.Errorf("sweep the audit log: %w", err)
-	}
-	if err := traffic.Sweep(ctx, h.db, now); err != nil {
-		return err
-	}
-	for before := int64(math.MaxInt64); ; {
-		// Read for every batch, so that a longer retention takes hold at once.
+	errs := []error{sweeping("portal tokens", tokens), sweeping("the audit log", h.sweepAuditEntries(ctx)), traffic.Sweep(ctx, h.db, now)}
+	for before := int64(math.MaxInt64); ctx.Err() == nil; {
 		organizations, err := h.db.ListOrganizations(ctx, before, organizationBatch)
 		if err != nil || len(organizations) == 0 {
-			return err
+			return errors.Join(append(errs, err)...)
 		}
-		more, err := h.sweepBatch(ctx, organizations, now)
-		if err != nil {
-			return err
-		}
-		if !more {
-			before = organizations[len(organizations)-1].Position
-		}
+		s := sweep{h.db, h.onExpired, now, before}
+		errs = append(errs, s.run(ctx, organizations))
+		before = organizations[len(organizations)-1].Position
 	}
+	return ctx.Err()
 }
 
-// sweepBatch deletes one batch, and reports whether there may be more. Attempts go
-// before their events, so that none is ever left without one.
-func (h *History) sweepBatch(ctx context.Context, organizations []store.Organization, now time.Time) (more bool, err error) {
-	var (
-		ids, attemptsBefore []string
-		keptSince           []time.Time
+func sweeping(what string, err error) error {
+	if err != nil {
+		return fmt.Errorf("sweep %s: %w", what, err)
+	}
+	return nil
+}
+
+// A sweep works on one page of organizations.
+type sweep struct {
+	db        *store.DB
+	onExpired func(count int64)
+	now       time.Time
+	before    int64 // The position below which the page begins.
+}
+
+func (s sweep) run(ctx context.Context, organizations []store.Organization) error {
+	ids := list.Map(organizations, func(org store.Organization) string { return org.ID })
+	// Attempts go before their events, so that none is ever left without one.
+	log := sweeping("attempts", s.inBatches(ctx, s.sweepFailedAttempts))
+	if log == nil {
+		log = sweeping("events", s.sweepEvents(ctx, organizations))
+	}
+	return errors.Join(
+		log,
+		sweeping("replays", s.db.SweepReplays(ctx, ids, s.now)),
+		sweeping("the history of subscriptions", s.db.SweepSubscriptionHistory(ctx, ids, s.now)),
+		sweeping("totals", s.inBatches(ctx, s.sweepHours)),
 	)
-	for _, org := range organizations {
-		since := now.Add(-org.Retention)
-		ids, keptSince = append(ids, org.ID), append(keptSince, since)
-		attemptsBefore = append(attemptsBefore, webhook.AttemptID.Floor(since))
-	}
+}
 
-	attempts, err := h.db.SweepAttempts(ctx, store.SweepAttemptsParams{OrganizationID: ids, Before: attemptsBefore, MaxRows: rowBatch})
-	if err != nil {
-		return false, fmt.Errorf("sweep attempts: %w", err)
-	}
-	if attempts == rowBatch {
-		return true, nil
-	}
-
-	// Locking and judging are separate statements, so that the second sees every
-	// delivery that a replay or a resend added before the first.
-	err = h.db.Transact(ctx, func(q *store.Queries) error {
-		events, err := q.LockEventsToSweep(ctx, store.LockEventsToSweepParams{OrganizationID: ids, KeptSince: keptSince, MaxRows: eventBatch})
-		if err != nil || len(events) == 0 {
-			return err
+// inBatches calls deleteBatch for as long as there may be more. It reads the organizations for
+// every batch, so that a longer retention takes effect at once.
+func (s sweep) inBatches(ctx context.Context, deleteBatch func(context.Context, []store.Organization) (more bool, err error)) error {
+	return inBatches(func() (bool, error) {
+		organizations, err := s.db.ListOrganizations(ctx, s.before, organizationBatch)
+		if err != nil {
+			return false, err
 		}
-		more = len(events) == eventBatch
-		if err := q.SweepEvents(ctx, events, now); err != nil {
-			return err
-		}
-		return q.PostponeEvents(ctx, now, events)
+		return deleteBatch(ctx, organizations)
 	})
-	if err != nil {
-		return false, fmt.Errorf("sweep events: %w", err)
-	}
-	if more {
-		return true, nil
-	}
+}
 
-	if err := h.db.SweepReplays(ctx, ids, now); err != nil {
-		return false, fmt.Errorf("sweep replays: %w", err)
-	}
-	if err := h.db.SweepPauses(ctx, ids, now); err != nil {
-		return false, fmt.Errorf("sweep pauses: %w", err)
-	}
-	if err := h.db.SweepSubscriptionHistory(ctx, ids, now); err != nil {
-		return false, fmt.Errorf("sweep the history of subscriptions: %w", err)
-	}
-	hours, err := h.db.SweepHours(ctx, store.SweepHoursParams{OrganizationID: ids, KeptSince: keptSince, MaxRows: rowBatch})
-	if err != nil {
-		return false, fmt.Errorf("sweep totals: %w", err)
-	}
-	return hours == rowBatch, nil
+func (s sweep) sweepFailedAttempts(ctx context.Context, organizations []store.Organization) (more bool, err error) {
+	deleted, err := s.db.SweepFailedAttempts(ctx, store.SweepFailedAttemptsParams{
+		OrganizationID: list.Map(organizations, func(org store.Organization) string { return org.ID }),
+		Before:         list.Map(organizations, func(org store.Organization) store.ID { return store.Floor(s.now.Add(-org.Retention)) }),
+		MaxRows:        rowBatch,
+	})
+	return deleted == rowBatch, err
+}
+
+func (s sweep) sweepHours(ctx context.Context, organizations []store.Organization) (more bool, err error) {
+	deleted, err := s.db.SweepHours(ctx, store.SweepHoursParams{
+		OrganizationID: list.Map(organizations, func(org store.Organization) string { return org.ID }),
+		KeptSince:      list.Map(organizations, func(org store.Organization) time.Time { return s.now.Add(-org.Retention) }),
+		MaxRows:        rowBatch,
+	})
+	return deleted == rowBatch, err
 }

@@ -24,18 +24,19 @@ type Erasure struct {
 // Erase withdraws events and removes all that was said in them or about them, a batch at a
 // time. It returns how many had not been erased before. A dry run only counts.
 func (o *Operations) Erase(ctx context.Context, e Erasure, dryRun bool) (count int, err error) {
-	if err := o.db.CheckOrganization(ctx, e.OrganizationID); err != nil {
+	organization, err := o.db.OrganizationPosition(ctx, e.OrganizationID)
+	if err != nil {
 		return 0, err
 	}
 	switch {
 	case e.Tag == "":
-		count, err = o.eraseNamed(ctx, e, dryRun)
+		count, err = o.eraseNamed(ctx, organization, e, dryRun)
 	case dryRun:
 		var tagged int64
-		tagged, err = o.db.CountTaggedEvents(ctx, e.Tag, e.OrganizationID)
+		tagged, err = o.db.CountTaggedEvents(ctx, store.CountTaggedEventsParams{Tag: e.Tag, Organization: organization, OrganizationID: e.OrganizationID})
 		count = int(tagged)
 	default:
-		count, err = o.eraseTagged(ctx, e)
+		count, err = o.eraseTagged(ctx, organization, e)
 	}
 	if err != nil {
 		return 0, fmt.Errorf("erase events: %w", err)
@@ -43,15 +44,16 @@ func (o *Operations) Erase(ctx context.Context, e Erasure, dryRun bool) (count i
 	return count, audit.LogIfIdle(ctx, o.db.Queries, e.OrganizationID, count, dryRun)
 }
 
-func (o *Operations) eraseNamed(ctx context.Context, e Erasure, dryRun bool) (int, error) {
-	rows, err := o.db.FindEventsToErase(ctx, e.EventIDs, e.OrganizationID)
+func (o *Operations) eraseNamed(ctx context.Context, organization int64, e Erasure, dryRun bool) (int, error) {
+	rows, err := o.db.FindEventsToErase(ctx, store.IDsOf(webhook.EventID, e.EventIDs), organization)
 	if err != nil {
 		return 0, err
 	}
-	var left []string
+	var left []store.ID
 	known := make(map[string]bool, len(rows))
 	for _, row := range rows {
-		if known[row.ID] = true; !row.Erased {
+		known[row.ID.As(webhook.EventID)] = true
+		if !row.Erased {
 			left = append(left, row.ID)
 		}
 	}
@@ -66,11 +68,12 @@ func (o *Operations) eraseNamed(ctx context.Context, e Erasure, dryRun bool) (in
 	return o.erase(ctx, e.OrganizationID, left)
 }
 
-func (o *Operations) eraseTagged(ctx context.Context, e Erasure) (count int, err error) {
+func (o *Operations) eraseTagged(ctx context.Context, organization int64, e Erasure) (count int, err error) {
 	// The outbox comes first, so that an event which leaves it meanwhile is found among the rest.
 	err = o.db.Transact(ctx, func(q *store.Queries) error {
 		deleted, err := q.DeleteTaggedFromOutbox(ctx, e.Tag, e.OrganizationID)
-		if count = int(deleted); err != nil || count == 0 {
+		count = int(deleted)
+		if err != nil || count == 0 {
 			return err
 		}
 		return audit.Log(ctx, q, audit.Change{OrganizationID: e.OrganizationID, Count: count})
@@ -79,13 +82,14 @@ func (o *Operations) eraseTagged(ctx context.Context, e Erasure) (count int, err
 		return 0, err
 	}
 	for {
-		ids, err := o.db.ListTaggedEvents(ctx, store.ListTaggedEventsParams{OrganizationID: e.OrganizationID, Tag: e.Tag, MaxRows: taggedPage})
+		ids, err := o.db.ListTaggedEvents(ctx, store.ListTaggedEventsParams{Organization: organization, Tag: e.Tag, MaxRows: taggedPage})
 		if err != nil {
 			return 0, err
 		}
-		slices.Sort(ids)
+		slices.SortFunc(ids, store.ID.Compare)
 		erased, err := o.erase(ctx, e.OrganizationID, ids)
-		if count += erased; err != nil || len(ids) < taggedPage {
+		count += erased
+		if err != nil || len(ids) < taggedPage {
 			return count, err
 		}
 	}
@@ -93,10 +97,14 @@ func (o *Operations) eraseTagged(ctx context.Context, e Erasure) (count int, err
 
 // erase erases events, whose ids must be sorted. The events' own rows come last, so that the
 // same tag finds them again if the call is cut off.
-func (o *Operations) erase(ctx context.Context, organizationID string, eventIDs []string) (count int, _ error) {
+func (o *Operations) erase(ctx context.Context, organizationID string, eventIDs []store.ID) (count int, _ error) {
 	for batch := range slices.Chunk(eventIDs, queue.BatchSize) {
 		err := o.db.Transact(ctx, func(q *store.Queries) error {
-			if err := q.WithdrawEventsToErase(ctx, batch); err != nil {
+			// This waits for PinEvents. So any delivery that is added later finds its event withdrawn.
+			if err := q.LockEvents(ctx, batch); err != nil {
+				return err
+			}
+			if _, err := markWithdrawn(ctx, q, batch); err != nil {
 				return err
 			}
 			return audit.Log(ctx, q, audit.Change{OrganizationID: organizationID})
@@ -104,10 +112,10 @@ func (o *Operations) erase(ctx context.Context, organizationID string, eventIDs 
 		if err != nil {
 			return 0, err
 		}
-		if err := o.cancelIdle(ctx, batch); err != nil {
+		if err := o.queue.Withdraw(ctx, batch, true); err != nil {
 			return 0, err
 		}
-		if err := o.eraseDeliveries(ctx, batch); err != nil {
+		if err := o.db.BlankAnswers(ctx, batch); err != nil {
 			return 0, err
 		}
 		err = o.db.Transact(ctx, func(q *store.Queries) error {
@@ -122,21 +130,7 @@ func (o *Operations) erase(ctx context.Context, organizationID string, eventIDs 
 	return count, nil
 }
 
-func (o *Operations) eraseDeliveries(ctx context.Context, eventIDs []string) error {
-	for {
-		deliveries, err := o.db.ListDeliveriesToErase(ctx, eventIDs, queue.BatchSize)
-		if err != nil || len(deliveries) == 0 {
-			return err
-		}
-		if err := o.queue.EraseDeliveries(ctx, deliveries); err != nil {
-			return err
-		}
-		// The events before the last one listed have no deliveries left.
-		eventIDs = eventIDs[slices.Index(eventIDs, deliveries[len(deliveries)-1].EventID):]
-	}
-}
-
-func blankEvents(ctx context.Context, q *store.Queries, organizationID string, eventIDs []string) (int, error) {
+func blankEvents(ctx context.Context, q *store.Queries, organizationID string, eventIDs []store.ID) (int, error) {
 	types, err := q.ForgetCopiedExamples(ctx, eventIDs)
 	if err != nil {
 		return 0, err
@@ -146,7 +140,7 @@ func blankEvents(ctx context.Context, q *store.Queries, organizationID string, e
 			return 0, err
 		}
 	}
-	blanked, err := q.BlankEvents(ctx, eventIDs)
+	blanked, err := q.BlankEvents(ctx, eventIDs, organizationID)
 	if err != nil {
 		return 0, err
 	}

@@ -41,7 +41,8 @@ func (w *Withdrawn) Reached() (first []webhook.Count, total int) {
 }
 
 func (w *Withdrawn) add(events int, reached []store.ListReachedRow) {
-	if w.Count += events; len(reached) > 0 {
+	w.Count += events
+	if len(reached) > 0 {
 		w.Delivered += int(reached[0].Events)
 	}
 	for _, row := range reached {
@@ -62,7 +63,7 @@ func (o *Operations) Withdraw(ctx context.Context, w Withdrawal, dryRun bool) (*
 			return nil, fmt.Errorf("select events: %w", err)
 		}
 		for i, id := range w.EventIDs {
-			if _, ok := slices.BinarySearch(found, id); !ok {
+			if _, ok := slices.BinarySearchFunc(found, p.IDs[i], store.ID.Compare); !ok {
 				return nil, webhook.Errorf(webhook.ErrNotFound, "event_ids[%d]: %v; nothing was withdrawn", i, webhook.NotFound("event", id))
 			}
 		}
@@ -76,19 +77,19 @@ func (o *Operations) Withdraw(ctx context.Context, w Withdrawal, dryRun bool) (*
 		if err != nil {
 			return nil, fmt.Errorf("find whom events have reached: %w", err)
 		}
-		if done.add(len(found), reached); len(w.EventIDs) > 0 || len(found) < queue.BatchSize {
+		done.add(len(found), reached)
+		if len(w.EventIDs) > 0 || len(found) < queue.BatchSize {
 			return done, audit.LogIfIdle(ctx, o.db.Queries, w.OrganizationID, done.Count, dryRun)
 		}
 		p.After = found[len(found)-1]
 	}
 }
 
-func (o *Operations) selectWithdrawal(ctx context.Context, w Withdrawal) (store.ListEventsToWithdrawParams, error) {
-	p := store.ListEventsToWithdrawParams{
-		IDs:            w.EventIDs,
-		OrganizationID: w.OrganizationID,
-		Now:            o.now(),
-		MaxRows:        int32(max(queue.BatchSize, len(w.EventIDs))),
+func (o *Operations) selectWithdrawal(ctx context.Context, w Withdrawal) (p store.ListEventsToWithdrawParams, err error) {
+	p = store.ListEventsToWithdrawParams{
+		IDs:     store.IDsOf(webhook.EventID, w.EventIDs),
+		Now:     o.now(),
+		MaxRows: int32(max(queue.BatchSize, len(w.EventIDs))),
 	}
 	if len(w.EventIDs) == 0 {
 		subscription, err := webhook.ParseSubscription("type", w.Type)
@@ -101,45 +102,39 @@ func (o *Operations) selectWithdrawal(ctx context.Context, w Withdrawal) (store.
 			p.SparedPrefix = webhook.ReservedTypePrefix
 		}
 	}
-	if err := o.db.CheckOrganization(ctx, w.OrganizationID); err != nil {
+	if p.Organization, err = o.db.OrganizationPosition(ctx, w.OrganizationID); err != nil {
 		return p, err
 	}
-	ids, err := webhook.Page{}.IDs(webhook.EventID, w.Published.EndingBy(p.Now))
+	ids, err := store.RangeOf(webhook.EventID, webhook.Page{}, w.Published.EndingBy(p.Now))
 	p.After, p.Before = ids.From, ids.Before
 	return p, err
 }
 
-// withdraw marks events, which alone keeps them from being sent, and then ends their
-// deliveries. If one that is in flight fails, the job of its retry cancels it at once.
-func (o *Operations) withdraw(ctx context.Context, eventIDs []string) error {
+// withdraw marks events, which alone keeps them from being sent, and then ends their deliveries.
+func (o *Operations) withdraw(ctx context.Context, eventIDs []store.ID) error {
 	for batch := range slices.Chunk(eventIDs, queue.BatchSize) {
-		if err := o.db.Transact(ctx, func(q *store.Queries) error { return markWithdrawn(ctx, q, batch) }); err != nil {
+		err := o.db.Transact(ctx, func(q *store.Queries) error {
+			owners, err := markWithdrawn(ctx, q, batch)
+			for i := 0; i < len(owners) && err == nil; i++ {
+				err = audit.Log(ctx, q, audit.Change{OrganizationID: owners[i].OrganizationID, Count: int(owners[i].Count)})
+			}
+			return err
+		})
+		if err != nil {
 			return err
 		}
-		if err := o.cancelIdle(ctx, batch); err != nil {
+		if err := o.queue.Withdraw(ctx, batch, false); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// cancelIdle ends the pending deliveries of withdrawn events, except those in flight.
-func (o *Operations) cancelIdle(ctx context.Context, eventIDs []string) error {
-	_, err := o.queue.ApplyToAll(ctx, queue.Ending(webhook.Cancelled, webhook.EndWithdrawn), func() ([]store.Delivery, error) {
-		return o.db.ListIdleDeliveries(ctx, eventIDs, queue.BatchSize)
-	})
-	return err
-}
-
-func markWithdrawn(ctx context.Context, q *store.Queries, eventIDs []string) error {
+// markWithdrawn returns how many of the events each organization has. They are no longer owed.
+func markWithdrawn(ctx context.Context, q *store.Queries, eventIDs []store.ID) ([]store.MarkEventsWithdrawnRow, error) {
 	owners, err := q.MarkEventsWithdrawn(ctx, eventIDs)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	for _, owner := range owners {
-		if err := audit.Log(ctx, q, audit.Change{OrganizationID: owner.OrganizationID, Count: int(owner.Count)}); err != nil {
-			return err
-		}
-	}
-	return nil
+	return owners, q.ReviewKeptEvents(ctx, eventIDs)
 }

@@ -61,6 +61,26 @@ func (s Tick) applyTo(m *machine) {
 	}
 }
 
+// WarningShare says when a webhook is warned that an event will expire: when one part in so
+// many of owed_retention is left. It is warned at most once in that time.
+const WarningShare = 10
+
+// Expiring signals when the first of the events that a webhook is owed, or that wait for its
+// consumer, will expire.
+type Expiring struct {
+	At            time.Time
+	OwedRetention time.Duration
+}
+
+func (s Expiring) applyTo(m *machine) {
+	period := s.OwedRetention / WarningShare
+	if m.PauseReason == webhook.PausedManually || s.At.Sub(m.now) > period || m.now.Sub(m.Notices.WarnedAt) < period {
+		return
+	}
+	m.Notices.WarnedAt = m.now
+	m.raised = append(m.raised, webhook.Notice{Kind: webhook.NoticeExpiring, At: m.now, Reason: webhook.ExpiringUnacknowledged, ExpiresAt: s.At})
+}
+
 // URLChanged signals that the webhook was given a different URL.
 type URLChanged struct{}
 
@@ -78,6 +98,8 @@ func (s StatusWritten) applyTo(m *machine) {
 	switch {
 	case s.Status == webhook.Paused && m.Status != webhook.Paused:
 		m.pause(webhook.PausedManually)
+	case s.Status == webhook.Paused:
+		m.PauseReason = webhook.PausedManually // A pause that a rule began is now deliberate.
 	case s.Status == webhook.Active && m.Status == webhook.Paused:
 		m.Epoch++
 		m.ResumedAt = m.now
@@ -97,7 +119,7 @@ type machine struct {
 func (m *machine) extendStreak(a webhook.Attempt, final bool) {
 	if m.Status == webhook.Active {
 		m.Status = webhook.Degraded
-		m.Notices.Owed = true
+		m.Notices.Due = true
 	}
 	if m.Streak.Since.IsZero() || a.AttemptedAt.Before(m.Streak.Since) {
 		m.Streak.Since = a.AttemptedAt
@@ -120,21 +142,19 @@ func (m *machine) endStreak(reason string) {
 		m.raise(webhook.NoticeRecovered, reason)
 	}
 	m.Status = webhook.Active
-	m.Notices.Owed, m.Notices.Announced = false, false
+	m.Notices.Due, m.Notices.Announced = false, false
 }
 
 // review applies the policy to a degraded webhook.
 func (m *machine) review(p webhook.Policy, holds webhook.PastHolds) {
-	m.Notices.Owed = m.Notices.Owed && p.NotifyDegraded
+	m.Notices.Due = m.Notices.Due && p.NotifyDegraded
 	recent := m.Notices.Recent
 	if len(recent) == maxDegradedNotices && m.now.Sub(recent[0]) >= noticePeriod {
 		recent = recent[1:]
 	}
-	// The wait is measured from the streak, which nodes of every version keep. An older
-	// node would drop a deadline that was stored in the notice log.
 	due := p.NotifyAfter == 0 || m.now.Sub(m.Streak.Since) >= p.NotifyAfter
-	if m.Notices.Owed && due && len(recent) < maxDegradedNotices {
-		m.Notices = webhook.NoticeLog{Recent: append(slices.Clip(recent), m.now), Announced: true}
+	if m.Notices.Due && due && len(recent) < maxDegradedNotices {
+		m.Notices.Recent, m.Notices.Due, m.Notices.Announced = append(slices.Clip(recent), m.now), false, true
 		m.raise(webhook.NoticeDegraded, string(m.Streak.Failure))
 	}
 	if slices.ContainsFunc(p.PauseRules, func(r webhook.PauseRule) bool { return m.meets(r, holds) }) {
@@ -153,7 +173,7 @@ func (m *machine) meets(r webhook.PauseRule, holds webhook.PastHolds) bool {
 
 func (m *machine) pause(reason webhook.PauseReason) {
 	m.Status, m.PauseReason, m.PausedAt = webhook.Paused, reason, m.now
-	m.Notices.Owed = false
+	m.Notices.Due = false
 }
 
 func (m *machine) raise(kind webhook.NoticeKind, reason string) {

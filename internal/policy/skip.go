@@ -15,11 +15,9 @@ type Standing struct {
 	Trigger      webhook.Trigger
 	AttemptCount int32
 	OccurredAt   time.Time // When the event occurred.
-	QueuedAt     time.Time
 	DueAt        time.Time
-	ResumedAt    time.Time     // When the webhook's latest pause ended.
-	ReleasedAt   time.Time     // When the operator's latest hold on the webhook ended.
-	Retention    time.Duration // The organization's retention period.
+	ResumedAt    time.Time // When the webhook's latest pause ended.
+	ReleasedAt   time.Time // When the operator's latest hold on the webhook ended.
 
 	Held            bool // The operator holds the webhook now.
 	Acknowledged    bool // Another delivery of the event to this webhook has succeeded.
@@ -28,11 +26,8 @@ type Standing struct {
 }
 
 // ShouldSkip says whether something that happened while a delivery waited has
-// ended it, so that its attempt must not be made. It expires only once it is due.
+// ended it, so that its attempt must not be made.
 func ShouldSkip(p webhook.Policy, t Standing, now time.Time) (webhook.Decision, bool) {
-	isRetry := t.AttemptCount > 0
-	heldByPause := !t.DueAt.After(t.ResumedAt)
-	early := isRetry && now.Before(t.DueAt)
 	switch {
 	case now.Sub(t.DueAt) <= startAllowance:
 		now = t.DueAt
@@ -47,9 +42,7 @@ func ShouldSkip(p webhook.Policy, t Standing, now time.Time) (webhook.Decision, 
 		return webhook.Decision{Status: webhook.Cancelled, Reason: webhook.EndReplayCancelled}, true
 	case t.Acknowledged && t.Trigger != webhook.TriggerResend:
 		return webhook.Decision{Status: webhook.Cancelled, Reason: webhook.EndSuperseded}, true
-	case early:
-	case isRetry && tooOld(p, t.OccurredAt, now),
-		heldByPause && t.ResumedAt.Sub(t.QueuedAt) > t.Retention:
+	case t.AttemptCount > 0 && tooOld(p, t.OccurredAt, now):
 		return failed(webhook.EndExpired), true
 	}
 	return webhook.Decision{}, false

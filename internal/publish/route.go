@@ -9,6 +9,7 @@ import (
 	"github.com/redial-webhooks/redial/internal/expression/filter"
 	"github.com/redial-webhooks/redial/internal/list"
 	"github.com/redial-webhooks/redial/internal/queue"
+	"github.com/redial-webhooks/redial/internal/store"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -71,11 +72,11 @@ func (d *directory) match(event webhook.Event) queue.RoutedEvent {
 	defer subject.Close()
 	subscribers := d.subscribersTo(event.Type)
 	verdicts := make([]webhook.Verdict, len(subscribers))
-	routed := queue.RoutedEvent{Event: event, RoutingVersion: d.routingVersion}
+	routed := queue.RoutedEvent{Event: event, Stored: store.Pack(event.Data), RoutingVersion: d.routingVersion}
 	for i, s := range subscribers {
 		verdicts[i] = filter.Judge(s.Filter, &subject)
 		if verdicts[i].Passed {
-			routed.Subscribers = append(routed.Subscribers, queue.Subscriber{WebhookID: s.ID, Ordered: s.Ordered})
+			routed.Subscribers = append(routed.Subscribers, queue.Subscriber{Lane: s.Lane, Ordered: s.Ordered})
 		}
 	}
 	routed.Verdicts = webhook.PackVerdicts(verdicts)

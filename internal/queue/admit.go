@@ -1,8 +1,8 @@
 package queue
 
 import (
-	"cmp"
 	"slices"
+	"time"
 
 	"github.com/redial-webhooks/redial/internal/store"
 )
@@ -12,41 +12,22 @@ import (
 // was read without a lock, and every webhook may always have one request.
 const organizationCap = 256
 
-// admit gives the lanes' free slots to their candidates. A waiting delivery has no job, so
-// a backlog costs other webhooks nothing.
-//
-// Nothing polls for waiting deliveries. A lane that has some, and is not paused, always
-// has an attempt in flight or a wake-up due, and either of those comes through here. The
-// deliveries of a pull webhook wait for a pull instead.
-func (p *plan) admit(inFlightBefore map[string]int32) {
-	inFlight := make(map[string]int32)
-	for _, l := range p.lanes {
-		inFlight[l.row.OrganizationID] += l.requestsGained()
-	}
-	for _, l := range p.lanes {
-		organization := l.row.OrganizationID
-		headroom := organizationCap - inFlightBefore[organization] - inFlight[organization]
-		slots, before := l.free, l.requestsGained()
-		if !l.row.Pull {
-			slots = min(slots, max(headroom, 1-l.inFlight, 0))
-		}
-		p.fill(l, slots)
-		inFlight[organization] += l.requestsGained() - before
-
-		if l.waiting > 0 && l.room() > 0 && l.bucket.Allows(1, p.now) == 0 && l.wakeAt.IsZero() {
-			l.wakeAt = l.bucket.NextAt()
-			p.wakes = append(p.wakes, l)
-		}
-	}
-}
-
-// freeSlots returns how many deliveries a lane could admit now.
-func (p *plan) freeSlots(l *lane) int32 {
-	free := l.bucket.Allows(l.room(), p.now)
+// countFreeSlots works out how many deliveries the lane could admit now, and how many of
+// each stage admission must read to choose them.
+func (l *lane) countFreeSlots(now time.Time) {
+	l.free = l.bucket.Allows(l.room(), now)
 	if l.row.Pull {
-		return min(free, p.demand(l))
+		l.free = min(l.free, l.demand)
 	}
-	return free
+	if l.free == 0 {
+		return
+	}
+	wanted := int64(l.free + l.lookFurther)
+	l.waiting.toRead = min(l.waiting.count, wanted)
+	l.replaying.toRead = min(l.replaying.count, wanted-l.waiting.toRead)
+	if l.hasRetryDue(now) {
+		l.retrying.toRead = min(l.retrying.count, wanted+1) // One more shows when the next is due.
+	}
 }
 
 // room returns how many more deliveries the lane's window has room for.
@@ -60,12 +41,44 @@ func (l *lane) room() int32 {
 	return max(l.window-l.inFlight, 0)
 }
 
-// toRead returns how many of the lane's waiting deliveries admission must read.
-func (l *lane) toRead() int32 {
-	if l.free == 0 {
-		return 0
+// admit gives the lanes' free slots to their candidates. A delivery that waits has no job,
+// so neither a backlog nor any number of retries costs other webhooks anything.
+//
+// Nothing polls for those deliveries. A lane that has some, and is not paused, always has an
+// attempt in flight or a wake-up due, and either of those comes through here. The deliveries
+// of a pull webhook wait for a pull instead.
+func (p *plan) admit(inFlightBefore map[string]int32) {
+	gained := make(map[string]int32)
+	for _, l := range p.lanes {
+		gained[l.row.OrganizationID] += l.requestsGained()
 	}
-	return int32(min(int64(l.free+l.lookFurther), l.waiting))
+	for _, l := range p.lanes {
+		organization := l.row.OrganizationID
+		slots, before := l.free, l.requestsGained()
+		if !l.row.Pull {
+			headroom := organizationCap - inFlightBefore[organization] - gained[organization]
+			slots = min(slots, max(headroom, 1-l.inFlight, 0))
+		}
+		p.fill(l, slots)
+		gained[organization] += l.requestsGained() - before
+
+		if at := l.nextLook(p.now); !at.IsZero() && (l.wakeAt.IsZero() || at.Before(l.wakeAt)) {
+			l.wakeAt = at
+			p.wakes = append(p.wakes, l)
+		}
+	}
+}
+
+// nextLook returns when time alone will let the lane admit a delivery, or the zero time.
+func (l *lane) nextLook(now time.Time) time.Time {
+	switch {
+	case l.room() == 0:
+	case l.due(now) > 0 && l.bucket.Allows(1, now) == 0:
+		return l.bucket.NextAt()
+	case l.retrying.count > 0 && !l.hasRetryDue(now):
+		return l.retrying.front.due
+	}
+	return time.Time{}
 }
 
 // requestsGained returns what the plan has so far added to the requests that the lane's
@@ -77,46 +90,37 @@ func (l *lane) requestsGained() int32 {
 	return l.inFlight - l.row.InFlight
 }
 
-// fill admits up to slots of a lane's candidates, and leaves the others waiting. One event
-// is never in flight twice to one webhook, and a pull's bytes are bounded.
-func (p *plan) fill(l *lane, slots int32) {
-	var admitted int32
-	candidates := p.candidates[l.id()]
-	slices.SortFunc(candidates, func(a, b candidate) int { return cmp.Or(cmp.Compare(a.class, b.class), a.compare(b.place)) })
-	// The waiting deliveries that were not read are all behind the last one that was.
-	for _, c := range candidates {
-		if c.stored == store.Waiting {
-			l.fronts[c.class] = c.place
+// byPriority puts replays' deliveries last, and otherwise the longest due first.
+func byPriority(a, b *entry) int {
+	if aLast, bLast := a.Stage == store.Replaying, b.Stage == store.Replaying; aLast != bLast {
+		if aLast {
+			return 1
 		}
+		return -1
 	}
-
-	var events []string // Those admitted so far. There are at most max_in_flight.
-	for _, c := range candidates {
-		switch {
-		case admitted == slots:
-		case c.eventInFlight || slices.Contains(events, c.eventID):
-		case l.row.Pull && !p.give(l, c):
-		default:
-			admitted, events = admitted+1, append(events, c.eventID)
-			l.move(store.Waiting, store.Admitted)
-			p.setStage(c, store.Admitted)
-			continue
-		}
-		l.keepInView(c.class, c.place)
-		p.setStage(c, store.Waiting)
-	}
-	if admitted > 0 {
-		l.bucket = l.bucket.Take(admitted, p.now)
-	}
+	return place{a.DueAt, a.ID}.compare(place{b.DueAt, b.ID})
 }
 
-// setStage writes a candidate once, in the stage in which the commit leaves it.
-func (p *plan) setStage(c candidate, stage store.Stage) {
-	switch c.stored {
-	case "":
-		p.inserts[c.insert].stage = stage
-	case stage:
-	default:
-		p.advances = append(p.advances, advance{c.id, stage})
+// fill admits up to slots of a lane's candidates, and leaves the others waiting.
+func (p *plan) fill(l *lane, slots int32) {
+	slices.SortFunc(l.candidates, byPriority)
+	var events []store.ID // Those admitted so far. There are at most max_in_flight.
+	for _, e := range l.candidates {
+		switch {
+		case len(events) == int(slots):
+		case e.Stage == store.Retrying && e.DueAt.After(p.now):
+		case e.eventInFlight || slices.Contains(events, e.EventID): // One event is never in flight twice to one webhook.
+		case l.row.Pull && !p.give(l, e):
+		default:
+			events = append(events, e.EventID)
+			l.setStage(e, store.Admitted)
+		}
+		l.keepInView(&e.Delivery)
+		if e.stored != "" && e.stored != e.Stage {
+			p.advances = append(p.advances, e)
+		}
+	}
+	if len(events) > 0 {
+		l.bucket = l.bucket.Take(int32(len(events)), p.now)
 	}
 }

@@ -45,7 +45,7 @@ const (
 // to its track, where waiting for it delays no one who is faster.
 type busyLanes struct {
 	mu    sync.Mutex
-	marks [tracks]map[string]busyMark
+	marks [tracks]map[int32]busyMark
 }
 
 type busyMark struct {
@@ -54,7 +54,7 @@ type busyMark struct {
 }
 
 // mark sends the lanes' changes to a track, until linger has passed after the call of done.
-func (b *busyLanes) mark(t track, webhookIDs []string, linger time.Duration) (done func()) {
+func (b *busyLanes) mark(t track, lanes []int32, linger time.Duration) (done func()) {
 	if t == fast {
 		return func() {}
 	}
@@ -62,10 +62,10 @@ func (b *busyLanes) mark(t track, webhookIDs []string, linger time.Duration) (do
 		b.mu.Lock()
 		defer b.mu.Unlock()
 		if b.marks[t] == nil {
-			b.marks[t] = make(map[string]busyMark)
+			b.marks[t] = make(map[int32]busyMark)
 		}
 		until := time.Now().Add(linger)
-		for _, id := range webhookIDs {
+		for _, id := range lanes {
 			b.marks[t][id] = busyMark{b.marks[t][id].users + users, until}
 		}
 	}
@@ -74,11 +74,11 @@ func (b *busyLanes) mark(t track, webhookIDs []string, linger time.Duration) (do
 }
 
 // trackOf returns the slowest track that any of the lanes is busy on.
-func (b *busyLanes) trackOf(webhookIDs []string) track {
+func (b *busyLanes) trackOf(lanes []int32) track {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for t := patient; t > fast; t-- {
-		for _, id := range webhookIDs {
+		for _, id := range lanes {
 			if mark, ok := b.marks[t][id]; !ok {
 				continue
 			} else if mark.users > 0 || time.Now().Before(mark.until) {

@@ -1,114 +1,108 @@
 package queue
 
 import (
+	"slices"
 	"time"
 
-	"github.com/redial-webhooks/redial/internal/list"
 	"github.com/redial-webhooks/redial/internal/policy"
+	"github.com/redial-webhooks/redial/internal/queue/internal/queuedb"
 	"github.com/redial-webhooks/redial/internal/store"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
+
+// A Delivery is a row of the queue: a delivery that has not ended.
+type Delivery = queuedb.Queued
+
+// NewDelivery returns a delivery that can be added to the queue. It is due at once.
+func NewDelivery(lane int32, eventID store.ID, eventType string, trigger webhook.Trigger, now time.Time) Delivery {
+	return Delivery{ID: store.NewID(now), Lane: lane, EventID: eventID, EventType: eventType, Trigger: trigger, DueAt: now}
+}
+
+// waitingStage returns the stage in which a delivery waits for a slot.
+func waitingStage(d *Delivery) store.Stage {
+	switch {
+	case d.AttemptCount > 0:
+		return store.Retrying
+	case d.Trigger == webhook.TriggerReplay:
+		return store.Replaying
+	}
+	return store.Waiting
+}
 
 // changes is what a commit is asked to do. It does them in the order of the fields.
 type changes struct {
 	edits        []edit
 	transitions  []Transition
 	publications []*Publication
-	additions    []Addition // Of events that are already stored.
+	additions    []Delivery // Of events that are already stored.
 	pulls        []pull
 }
 
-// webhookIDs returns the lanes that the changes touch.
-func (c changes) webhookIDs() []string {
-	ids := make([]string, 0, len(c.edits)+len(c.transitions)+len(c.additions))
+// lanes returns the numbers of the lanes that the changes touch.
+func (c changes) lanes() []int32 {
+	lanes := make([]int32, 0, len(c.edits)+len(c.transitions)+len(c.publications)+len(c.additions))
 	for _, e := range c.edits {
-		ids = append(ids, e.webhookID)
+		lanes = append(lanes, e.lane)
 	}
-	for _, t := range c.transitions {
-		ids = append(ids, t.from.WebhookID)
+	for i := range c.transitions {
+		lanes = append(lanes, c.transitions[i].from.Lane)
 	}
 	for _, p := range c.publications {
-		ids = append(ids, p.webhookIDs()...)
+		lanes = p.appendLanes(lanes)
 	}
-	for _, a := range c.additions {
-		ids = append(ids, a.WebhookID)
+	for i := range c.additions {
+		lanes = append(lanes, c.additions[i].Lane)
 	}
 	for _, p := range c.pulls {
-		ids = append(ids, p.webhookID)
+		lanes = append(lanes, p.lane)
 	}
-	return list.Distinct(ids)
+	slices.Sort(lanes)
+	return slices.Compact(lanes)
 }
 
 // An edit changes a lane itself, and not its deliveries.
 type edit struct {
-	webhookID string
-	apply     func(l *lane, now time.Time)
+	lane  int32
+	apply func(l *lane, now time.Time)
 }
 
-// An Addition is a delivery to add to the queue. A webhook that is paused or deleted gets none.
-type Addition struct {
-	ID        string
-	WebhookID string
-	Trigger   webhook.Trigger
-	ReplayID  string
-	// Event needs only its ID and Type, unless it is being published. It is not modified.
-	Event *webhook.Event
-	// OrderingKey is set if the delivery must wait for the earlier ones with that key.
-	OrderingKey string
-}
-
-// Delivery returns the addition as it is when it has just been queued.
-func (a Addition) Delivery(now time.Time) store.Delivery {
-	return store.Delivery{
-		ID:            a.ID,
-		WebhookID:     a.WebhookID,
-		EventID:       a.Event.ID,
-		EventType:     a.Event.Type,
-		Trigger:       a.Trigger,
-		ReplayID:      a.ReplayID,
-		OrderingKey:   a.OrderingKey,
-		Status:        webhook.Pending,
-		Stage:         store.Waiting,
-		NextAttemptAt: &now,
-		CreatedAt:     now,
-	}
-}
-
-// A Transition takes a delivery from one stage to another. Apart from admission, it is
-// the only way in which a delivery changes.
+// A Transition ends a delivery, or makes it wait. Apart from admission, it is the only way
+// in which a delivery changes its stage.
 //
 // It is made only if the delivery still has the stage, the lease and the attempt count that
 // the caller saw. So a job may run twice, and yet no result counts twice and no slot is lost.
 type Transition struct {
-	from      store.Delivery
+	from      *Delivery
 	to        store.Stage
 	decision  webhook.Decision
 	attempted *policy.Attempted // The attempt that led to it, if one did.
+
+	// Once it is made, these hold what only the delivery's row could tell.
+	position                     int64
+	overtaken, withdrawn, erased bool
 }
 
 // Finish ends a delivery without an attempt.
-func Finish(d store.Delivery, decision webhook.Decision) Transition {
-	return Transition{from: d, to: store.Finished, decision: decision}
+func Finish(d Delivery, decision webhook.Decision) Transition {
+	return Transition{from: &d, to: store.Ended, decision: decision}
 }
 
-// Ending returns a function that ends deliveries with the given status and reason.
-func Ending(status webhook.DeliveryStatus, reason webhook.EndReason) func(store.Delivery) Transition {
-	return func(d store.Delivery) Transition {
-		return Finish(d, webhook.Decision{Status: status, Reason: reason})
-	}
+// ending returns a function that ends deliveries with the given status and reason.
+func ending(status webhook.DeliveryStatus, reason webhook.EndReason) func(Delivery) Transition {
+	return func(d Delivery) Transition { return Finish(d, webhook.Decision{Status: status, Reason: reason}) }
 }
 
-// Requeue makes a delivery wait for a slot. It loses any slot and any lease that it has.
-func Requeue(d store.Delivery) Transition {
-	return Transition{from: d, to: store.Waiting, decision: webhook.Decision{Status: webhook.Pending, RetryAt: store.Value(d.NextAttemptAt)}}
+// Requeue makes a delivery wait for a slot from its DueAt on. It loses any slot that it has.
+func Requeue(d Delivery) Transition {
+	return Transition{from: &d, to: waitingStage(&d), decision: webhook.Decision{Status: webhook.Pending, RetryAt: d.DueAt}}
 }
 
-// AfterAttempt logs an attempt, and ends its delivery or snoozes it until the retry.
-func AfterAttempt(d store.Delivery, attempted policy.Attempted, decision webhook.Decision) Transition {
-	t := Transition{from: d, to: store.Snoozed, decision: decision, attempted: &attempted}
+// AfterAttempt logs an attempt, and ends its delivery or makes it wait for its retry.
+func AfterAttempt(d Delivery, attempted policy.Attempted, decision webhook.Decision) Transition {
 	attempted.Final = decision.Status != webhook.Pending
+	t := Transition{from: &d, to: store.Retrying, decision: decision, attempted: &attempted}
 	if attempted.Final {
-		t.to = store.Finished
+		t.to = store.Ended
 	}
 	return t
 }
@@ -121,13 +115,38 @@ func (t Transition) Attempt() (webhook.Attempt, webhook.Decision, bool) {
 	return t.attempted.Attempt, t.decision, true
 }
 
-// makesUp reports whether the transition acknowledges an event that the webhook may have
-// failed on or missed. The usual success, at the first attempt, has nothing to make up for.
+func (t Transition) attemptCount() int32 {
+	if t.attempted != nil {
+		return t.attempted.Attempt.Number
+	}
+	return t.from.AttemptCount
+}
+
+// result returns the delivery as a transition that does not end it leaves it.
+func (t Transition) result() Delivery {
+	d := *t.from
+	d.Stage, d.LeaseID, d.AttemptCount, d.DueAt = t.to, 0, t.attemptCount(), t.decision.RetryAt
+	return d
+}
+
+func (t Transition) ends() bool { return t.to == store.Ended }
+
+func (t Transition) hasFailedAttempt() bool {
+	return t.attempted != nil && !t.attempted.Attempt.Succeeded()
+}
+
+// leavesOwed reports whether the transition is its delivery's first failure, or its expiry.
+func (t Transition) leavesOwed() bool {
+	return t.from.AttemptCount == 0 && (t.hasFailedAttempt() || t.decision.Status == webhook.Failed)
+}
+
+// makesUp reports whether the transition acknowledges an event that the webhook may be owed.
+// The usual success, at the first attempt, has nothing to make up for.
 func (t Transition) makesUp() bool {
 	return t.decision.Status == webhook.Delivered && (t.from.AttemptCount > 0 || t.from.Trigger != webhook.TriggerPublish)
 }
 
-// freesKey reports whether the transition lets the next delivery with its ordering key go.
+// freesKey reports whether the transition lets another delivery with its ordering key go.
 func (t Transition) freesKey() bool {
-	return t.to == store.Finished && t.from.OrderingKey != "" && t.from.Stage != store.Blocked
+	return t.from.OrderingKey != "" && t.from.Stage != store.Blocked && (t.ends() || t.overtaken)
 }

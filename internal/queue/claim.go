@@ -10,15 +10,16 @@ import (
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
-// MaxClaimBytes is the size up to which a claim comes with its event's data.
+// MaxClaimBytes is the size up to which a claim comes with its event's data. The view
+// redial.claims has the same number.
 const MaxClaimBytes = 16 << 10
 
 // A Claim is the delivery under a lease, with what an attempt needs to know of the moment.
 type Claim struct {
-	Delivery store.Delivery
-	// Event has its data only if the delivery is admitted and Size is at most [MaxClaimBytes].
-	Event webhook.Event
-	Size  int
+	Delivery  Delivery
+	WebhookID string
+	Event     webhook.Event // It has its data only if Size is at most [MaxClaimBytes].
+	Size      int
 
 	Revision  int64 // Of the organization's settings. The attempt must use none that are older.
 	Paused    bool
@@ -27,41 +28,92 @@ type Claim struct {
 
 	Acknowledged    bool // Another delivery of the event to this webhook has succeeded.
 	ReplayCancelled bool
+
+	packed []byte // The data as it is stored, until unpack.
+}
+
+// unpack is left to the claim's user, so that a commit that many share does not wait for it.
+func (c *Claim) unpack() (err error) {
+	if c != nil && c.packed != nil {
+		c.Event.Data, err = store.Unpack(c.packed, int32(c.Size))
+		c.packed = nil
+	}
+	return err
 }
 
 // Load returns the claim under a lease, or nil if no delivery is under it.
 func (q *Queue) Load(ctx context.Context, lease *Lease) (*Claim, error) {
-	return q.claims.Do(ctx, lease.ID)
+	claim, err := q.claims.Do(ctx, lease.ID)
+	if err != nil {
+		return nil, err
+	}
+	return claim, claim.unpack()
 }
 
 func (q *Queue) loadClaims(ctx context.Context, leaseIDs []int64) ([]*Claim, error) {
-	rows, err := query(ctx, q.db.Delivery, (*queuedb.Queries).LoadClaims, queuedb.LoadClaimsParams{MaxBytes: MaxClaimBytes, LeaseIDs: leaseIDs})
-	claims := make(map[int64]*Claim, len(rows))
-	for _, row := range rows {
-		claims[row.Delivery.LeaseID] = newClaim(row)
+	rows, err := query(ctx, q.db.Delivery, (*queuedb.Queries).LoadClaims, leaseIDs)
+	byLease := make(map[int64]*queuedb.LoadClaimsRow, len(rows))
+	for i := range rows {
+		byLease[rows[i].Claim.LeaseID] = &rows[i]
 	}
-	return list.Map(leaseIDs, func(id int64) *Claim { return claims[id] }), err
+	return list.Map(leaseIDs, func(id int64) *Claim {
+		if row := byLease[id]; row != nil {
+			return loadedClaim(*row)
+		}
+		return nil
+	}), err
 }
 
-func newClaim(row queuedb.LoadClaimsRow) *Claim {
+func loadedClaim(row queuedb.LoadClaimsRow) *Claim {
+	c := claimOf(&row.Claim)
+	c.WebhookID, c.Event.OrganizationID, c.Revision = row.WebhookID, row.OrganizationID, row.Revision
+	c.Paused, c.Epoch, c.ResumedAt = row.Status == webhook.Paused, row.Epoch, store.Value(row.ResumedAt)
+	return c
+}
+
+// claimFor returns the claim of a delivery that the commit admits, or nil if its job must load it.
+func (c *commit) claimFor(e *entry) *Claim {
+	var claim *Claim
+	switch {
+	case e.read != nil:
+		claim = claimOf(e.read)
+	case e.published != nil:
+		claim = &Claim{Event: e.published.Event, Size: e.size}
+		if claim.Size > MaxClaimBytes {
+			claim.Event.Data = nil
+		}
+	default:
+		return nil
+	}
+	l := c.plan.byNumber[e.Lane]
+	claim.Delivery = e.Delivery
+	claim.WebhookID, claim.Event.OrganizationID, claim.Revision = l.webhookID(), l.row.OrganizationID, c.revisions[e.Lane]
+	claim.Epoch, claim.ResumedAt = l.health.Epoch, l.health.ResumedAt
+	return claim
+}
+
+// claimOf leaves out what only the lane can tell.
+func claimOf(row *queuedb.Claim) *Claim {
 	return &Claim{
-		Delivery: store.Delivery(row.Delivery),
+		Delivery: deliveryOf(row),
 		Event: webhook.Event{
-			ID:             row.Delivery.EventID,
-			OrganizationID: row.OrganizationID,
-			Type:           row.Delivery.EventType,
-			OccurredAt:     row.OccurredAt,
-			Data:           row.Data,
-			OrderingKey:    row.OrderingKey,
-			TraceParent:    row.TraceParent,
-			Withdrawn:      row.Withdrawn,
+			ID:          row.EventID.As(webhook.EventID),
+			Type:        row.EventType,
+			OccurredAt:  row.OccurredAt,
+			OrderingKey: row.EventOrderingKey,
+			TraceParent: row.TraceParent,
+			Withdrawn:   row.Withdrawn,
 		},
 		Size:            int(row.Size),
-		Revision:        row.Revision,
-		Paused:          row.Status == webhook.Paused,
-		Epoch:           row.Epoch,
-		ResumedAt:       store.Value(row.ResumedAt),
 		Acknowledged:    row.Acknowledged,
 		ReplayCancelled: row.ReplayCancelled,
+		packed:          row.Data,
+	}
+}
+
+func deliveryOf(row *queuedb.Claim) Delivery {
+	return Delivery{
+		ID: row.ID, EventID: row.EventID, Lane: row.Lane, Stage: row.Stage, LeaseID: row.LeaseID, DueAt: row.DueAt, Trigger: row.Trigger,
+		AttemptCount: row.AttemptCount, EventType: row.EventType, ReplayID: row.ReplayID, OrderingKey: row.OrderingKey, Position: row.Position,
 	}
 }

@@ -3,10 +3,10 @@ package queue
 import (
 	"context"
 	"errors"
-	"slices"
 	"strconv"
 	"time"
 
+	"github.com/redial-webhooks/redial/internal/list"
 	"github.com/redial-webhooks/redial/internal/queue/internal/queuedb"
 	"github.com/redial-webhooks/redial/internal/queue/jobargs"
 	"github.com/redial-webhooks/redial/internal/store/pg"
@@ -21,10 +21,10 @@ type commit struct {
 	sql     *queuedb.Queries // Its statements go on the trip.
 
 	plan      *plan
-	made      []bool           // For each of the changes' transitions, whether it was made.
-	revisions map[string]int64 // By organization, for those whose deliveries may be admitted.
-	events    []*RoutedEvent   // The new events.
-	answers   []Answer         // One for each publication.
+	made      []bool          // For each of the changes' transitions, whether it was made.
+	revisions map[int32]int64 // Of the settings, for each lane that exists.
+	events    []*newEvent
+	answers   []Answer // One for each publication.
 	jobs      []jobargs.Job
 	handovers []handover
 	committed bool
@@ -45,7 +45,7 @@ func (c *commit) run(ctx context.Context, lockTimeout time.Duration) error {
 	if err := c.trip.Send(ctx); err != nil {
 		return err
 	}
-	additions := slices.Concat(c.changes.additions, c.accept(checks))
+	additions := append(c.accept(checks), list.Map(c.changes.additions, func(d Delivery) *entry { return &entry{Delivery: d} })...)
 	c.plan = beginPlan(c.read(applied), c.changes.edits, c.changes.pulls)
 
 	// Find the deliveries that can have the free slots. With no backlog, this sends nothing.
@@ -53,12 +53,13 @@ func (c *commit) run(ctx context.Context, lockTimeout time.Duration) error {
 	if err := c.trip.Send(ctx); err != nil {
 		return err
 	}
-	c.plan.finish(c.find(followUp), additions)
+	c.plan.finish(c.find(applied, followUp), additions)
 
 	// Write the plan.
 	c.writeEvents(checks)
 	c.writeRecords()
 	c.writeDeliveries()
+	c.writeOwed()
 	c.writePulls()
 	return errors.Join(c.writeLanes(), c.writeJobs())
 }

@@ -24,7 +24,7 @@ type request struct {
 	publications []*Publication
 	transitions  []Transition
 	pull         *pull
-	webhookIDs   []string
+	lanes        []int32
 	weight       int
 }
 
@@ -51,10 +51,9 @@ func NewCommitter(q *Queue, onPublished func(events int)) *Committer {
 
 // Publish commits publications in one transaction, in order, and returns their answers.
 func (c *Committer) Publish(ctx context.Context, publications ...*Publication) ([]Answer, error) {
-	r := request{publications: publications}
+	r := request{publications: publications, lanes: changes{publications: publications}.lanes()}
 	for _, p := range publications {
 		r.weight += p.Weight()
-		r.webhookIDs = append(r.webhookIDs, p.webhookIDs()...)
 	}
 	reply, err := c.submit(ctx, trackFor(r.weight), r)
 	return reply.answers, err
@@ -68,23 +67,23 @@ func (c *Committer) Settle(ctx context.Context, t Transition) (made bool, err er
 	if t.from.Trigger == webhook.TriggerReplay || t.attempted != nil && t.attempted.Attempt.Class == webhook.ClassThrottled {
 		own = bulk
 	}
-	reply, err := c.submit(ctx, own, request{transitions: []Transition{t}, webhookIDs: []string{t.from.WebhookID}, weight: 1})
+	reply, err := c.submit(ctx, own, request{transitions: []Transition{t}, lanes: []int32{t.from.Lane}, weight: 1})
 	return err == nil && reply.made[0], err
 }
 
 // SettleAll commits transitions in one transaction, and reports which of them were made.
 func (c *Committer) SettleAll(ctx context.Context, transitions []Transition) (made []bool, err error) {
-	r := request{transitions: transitions, webhookIDs: changes{transitions: transitions}.webhookIDs(), weight: len(transitions)}
+	r := request{transitions: transitions, lanes: changes{transitions: transitions}.lanes(), weight: len(transitions)}
 	reply, err := c.submit(ctx, trackFor(r.weight), r)
 	return reply.made, err
 }
 
 // submit commits a request on its own track, or on a slower one if its lanes are busy there.
 func (c *Committer) submit(ctx context.Context, own track, r request) (reply, error) {
-	defer c.queue.busy.mark(own, r.webhookIDs, afterSlowWork)()
+	defer c.queue.busy.mark(own, r.lanes, afterSlowWork)()
 	for timeouts := 0; ; timeouts++ {
 		// After one timeout a request tries again, since another's lock may have been the cause.
-		t := max(min(own+track(timeouts/2), patient), c.queue.busy.trackOf(r.webhookIDs))
+		t := max(min(own+track(timeouts/2), patient), c.queue.busy.trackOf(r.lanes))
 		if reply, err := c.tracks[t].Do(ctx, r); !pg.LockTimedOut(err) {
 			return reply, err
 		}
@@ -106,12 +105,12 @@ func (c *Committer) commitGroup(ctx context.Context, t track, requests []request
 
 // divertLocked finds the lanes that made a group wait, so that the others can go on without them.
 func (c *Committer) divertLocked(ctx context.Context, to track, requests []request) {
-	var webhookIDs []string
+	var lanes []int32
 	for _, r := range requests {
-		webhookIDs = append(webhookIDs, r.webhookIDs...)
+		lanes = append(lanes, r.lanes...)
 	}
 	// If this fails, the requests go to the next track after their second timeout.
-	locked, _ := queuedb.New(c.queue.db.Delivery).ListLockedLanes(ctx, list.Distinct(webhookIDs))
+	locked, _ := queuedb.New(c.queue.db.Delivery).ListLockedLanes(ctx, list.Distinct(lanes))
 	c.queue.busy.mark(to, locked, afterLockTimeout)()
 }
 

@@ -20,15 +20,15 @@ func (l *lane) hold() {
 func (q *Queue) Reopen(ctx context.Context, organizationID string) error {
 	p := queuedb.ListLanesToReopenParams{OrganizationID: organizationID, MaxRows: BatchSize}
 	for {
-		webhookIDs, err := queuedb.New(q.db.General).ListLanesToReopen(ctx, p)
-		if err != nil || len(webhookIDs) == 0 {
+		numbers, err := queuedb.New(q.db.General).ListLanesToReopen(ctx, p)
+		if err != nil || len(numbers) == 0 {
 			return err
 		}
 		err = q.Transact(ctx, func(tx *Tx) error {
-			lanes, err := tx.sql.LockLanes(ctx, webhookIDs)
+			lanes, err := tx.sql.LockLanes(ctx, numbers)
 			for _, row := range lanes {
-				if row.Waiting > 0 {
-					tx.edit(row.WebhookID, func(*lane, time.Time) {})
+				if row.Pending > 0 {
+					tx.edit(row.Number, func(*lane, time.Time) {})
 				}
 			}
 			return err
@@ -36,6 +36,6 @@ func (q *Queue) Reopen(ctx context.Context, organizationID string) error {
 		if err != nil {
 			return fmt.Errorf("reopen lanes: %w", err)
 		}
-		p.After = webhookIDs[len(webhookIDs)-1]
+		p.After = numbers[len(numbers)-1]
 	}
 }

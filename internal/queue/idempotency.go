@@ -2,7 +2,6 @@ package queue
 
 import (
 	"bytes"
-	"crypto/sha256"
 
 	"github.com/redial-webhooks/redial/internal/queue/internal/queuedb"
 	"github.com/redial-webhooks/redial/internal/webhook"
@@ -15,17 +14,8 @@ type scopedKey struct{ organizationID, key string }
 type keyOwner struct {
 	eventID, eventType string
 	withdrawn          bool
-	deliveryCount      int32 // Zero until the event is committed.
-
-	// A stored event is known by the digest of its data, and one of this commit by the data.
-	digest, data []byte
-}
-
-func (o keyOwner) matches(event webhook.Event) bool {
-	if o.digest == nil {
-		return o.eventType == event.Type && bytes.Equal(o.data, event.Data)
-	}
-	return o.eventType == event.Type && [sha256.Size]byte(o.digest) == sha256.Sum256(event.Data)
+	deliveryCount      int32  // Zero until the event is committed.
+	digest             []byte // Of its data.
 }
 
 // keyOwners knows the owners of the idempotency keys that a commit's events have.
@@ -36,7 +26,7 @@ func newKeyOwners(stored []queuedb.FindEventsByKeyRow) keyOwners {
 	for _, row := range stored {
 		if row.Kept {
 			owners[scopedKey{row.OrganizationID, row.IdempotencyKey}] = keyOwner{
-				eventID: row.ID, eventType: row.Type, withdrawn: row.Withdrawn, deliveryCount: row.DeliveryCount, digest: row.Digest,
+				eventID: row.ID.As(webhook.EventID), eventType: row.Type, withdrawn: row.Withdrawn, deliveryCount: row.DeliveryCount, digest: row.Digest,
 			}
 		}
 	}
@@ -45,7 +35,7 @@ func newKeyOwners(stored []queuedb.FindEventsByKeyRow) keyOwners {
 
 // identify gives each event a receipt with its own id, or with the id that its key already
 // stands for. The new keys then have owners, unless it refuses the events.
-func (k keyOwners) identify(events []RoutedEvent) Answer {
+func (k keyOwners) identify(events []*newEvent) Answer {
 	receipts := make([]Receipt, len(events))
 	for i, event := range events {
 		receipts[i] = Receipt{EventID: event.ID}
@@ -53,8 +43,8 @@ func (k keyOwners) identify(events []RoutedEvent) Answer {
 		switch owner, known := k[key]; {
 		case key.key == "":
 		case !known:
-			k[key] = keyOwner{eventID: event.ID, eventType: event.Type, data: event.Data}
-		case owner.withdrawn || !owner.matches(event.Event):
+			k[key] = keyOwner{eventID: event.ID, eventType: event.Type, digest: event.Stored.Digest}
+		case owner.withdrawn || owner.eventType != event.Type || !bytes.Equal(owner.digest, event.Stored.Digest):
 			k.forget(events[:i])
 			return Answer{Culprit: i, Refusal: refuseKey(key.key, owner)}
 		default:
@@ -65,7 +55,7 @@ func (k keyOwners) identify(events []RoutedEvent) Answer {
 }
 
 // forget frees the keys that these events have just taken.
-func (k keyOwners) forget(events []RoutedEvent) {
+func (k keyOwners) forget(events []*newEvent) {
 	for _, event := range events {
 		key := scopedKey{event.OrganizationID, event.IdempotencyKey}
 		if k[key].eventID == event.ID {

@@ -1,7 +1,6 @@
 package queue
 
 import (
-	"cmp"
 	"time"
 
 	"github.com/redial-webhooks/redial/internal/policy"
@@ -18,28 +17,29 @@ type lane struct {
 	row store.Lane // As it was when it was locked.
 
 	limits
-	health      webhook.Health
-	window      int32 // How many slots it has now. It is at most maxInFlight. A pull webhook's lane has 0.
-	inFlight    int32
-	held        bool  // By the operator. It is no part of the row.
-	free        int32 // How many it could admit, once the transitions are made.
-	lookFurther int32 // How many more than that its pulls want read, since some may be passed over.
-	waiting     int64
-	pending     int64
-	// No waiting delivery of a class is ahead of its front. Admission reads from there, and
-	// not through the dead index entries that earlier deliveries leave until a vacuum.
-	fronts [classes]place
-	hour   webhook.Hour // The totals of the latest hour that had attempts.
+	health                       webhook.Health
+	window                       int32 // How many slots it has now. It is at most maxInFlight. A pull webhook's lane has 0.
+	inFlight                     int32
+	held                         bool // By the operator. It is no part of the row.
+	pending                      int64
+	waiting, replaying, retrying backlog
+	hour                         webhook.Hour // The totals of the latest hour that had attempts.
+
+	free        int32    // How many deliveries it could admit, once the transitions are made.
+	candidates  []*entry // For those slots.
+	pulls       []int    // The indexes of the plan's pulls that are for this lane.
+	demand      int32    // How many deliveries those pulls want.
+	lookFurther int32    // How many more they want read, since some may be passed over.
 
 	notices   []webhook.Notice // Raised by this plan.
 	pastHours []webhook.Hour   // Totals of earlier hours, to be added to their table.
 }
 
-// limits is the part of a lane that changes only by an edit, or under a rate limit.
+// limits is the part of a lane that changes only by an edit, a rate limit or a retry.
 type limits struct {
 	maxInFlight int32
 	bucket      policy.Bucket
-	wakeAt      time.Time // When a job will look at the bucket again; zero if none will.
+	wakeAt      time.Time // When a job will run admission; zero if none will.
 }
 
 func limitsOf(row store.Lane) limits {
@@ -50,47 +50,24 @@ func limitsOf(row store.Lane) limits {
 	}
 }
 
-// A class is a priority among a lane's waiting deliveries.
-type class int
-
-const (
-	live class = iota
-	replayed
-	classes
-)
-
-func classOf(trigger webhook.Trigger) class {
-	if trigger == webhook.TriggerReplay {
-		return replayed
-	}
-	return live
-}
-
-// A place orders the waiting deliveries of one class: the longest due is first.
-type place struct {
-	due time.Time
-	id  string
-}
-
-func (p place) compare(other place) int {
-	return cmp.Or(p.due.Compare(other.due), cmp.Compare(p.id, other.id))
-}
-
 func newLane(row store.Lane) *lane {
 	return &lane{
-		row:      row,
-		limits:   limitsOf(row),
-		health:   row.Health(),
-		window:   row.WindowSize,
-		inFlight: row.InFlight,
-		waiting:  row.Waiting,
-		pending:  row.Pending,
-		fronts:   [classes]place{live: {row.Front, row.FrontID}, replayed: {row.ReplayFront, row.ReplayFrontID}},
-		hour:     webhook.Hour{Start: store.Value(row.Hour), Delivered: row.HourDelivered, Failed: row.HourFailed, DurationMs: row.HourDurationMs},
+		row:       row,
+		limits:    limitsOf(row),
+		health:    row.Health(),
+		window:    row.WindowSize,
+		inFlight:  row.InFlight,
+		pending:   row.Pending,
+		waiting:   newBacklog(row.Waiting, place{id: row.WaitingFront}),
+		replaying: newBacklog(row.Replaying, place{id: row.ReplayingFront}),
+		retrying:  newBacklog(row.Retrying, place{row.RetryingFrontAt, row.RetryingFront}),
+		hour:      webhook.Hour{Start: store.Value(row.Hour), Delivered: row.HourDelivered, Failed: row.HourFailed, DurationMs: row.HourDurationMs},
 	}
 }
 
-func (l *lane) id() string { return l.row.WebhookID }
+func (l *lane) number() int32 { return l.row.Number }
+
+func (l *lane) webhookID() string { return l.row.WebhookID }
 
 func (l *lane) paused() bool { return l.health.Status == webhook.Paused }
 
@@ -102,40 +79,13 @@ func (l *lane) setLimits(maxInFlight int32, rate float64, now time.Time) {
 		l.window = min(max(l.window, initialWindow), maxInFlight)
 	}
 	if rate != l.bucket.Rate {
-		l.bucket, l.wakeAt = l.bucket.WithRate(rate, now), time.Time{}
+		l.bucket = l.bucket.WithRate(rate, now)
 	}
 }
 
 func (l *lane) signal(s policy.Signal, now time.Time) {
 	health, notices := policy.Step(l.health, s, now)
 	l.health, l.notices = health, append(l.notices, notices...)
-}
-
-// count notes that n deliveries have entered a stage or, if n is negative, left it.
-func (l *lane) count(stage store.Stage, n int32) {
-	switch stage {
-	case store.Waiting:
-		l.waiting += int64(n)
-	case store.Admitted:
-		l.inFlight += n
-	case store.Blocked, store.Snoozed:
-	case store.Finished:
-		return
-	}
-	l.pending += int64(n)
-}
-
-// move notes that a delivery has gone from one stage to another.
-func (l *lane) move(from, to store.Stage) {
-	l.count(from, -1)
-	l.count(to, 1)
-}
-
-// keepInView pulls a front back, if need be, so that admission will see a waiting delivery.
-func (l *lane) keepInView(c class, p place) {
-	if p.compare(l.fronts[c]) < 0 {
-		l.fronts[c] = p
-	}
 }
 
 // record draws the lane's conclusions from an attempt.

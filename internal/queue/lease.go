@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 )
 
-// LeasesPerJob is how many leases a job for first attempts has. A job costs as much as
+// LeasesPerJob is how many leases a job has. A job costs as much as
 // the rest of a delivery, so each job makes many attempts.
 const LeasesPerJob = 32
 
@@ -36,14 +36,17 @@ func (q *Queue) Await(lease *Lease, stop <-chan struct{}) (claim *Claim, used bo
 	}
 	q.leases.offer(lease)
 	select {
-	case claim := <-lease.next:
-		return claim, true
+	case claim = <-lease.next:
 	case <-stop:
+		if q.leases.retract(lease) {
+			return nil, false
+		}
+		claim = <-lease.next
 	}
-	if q.leases.retract(lease) {
-		return nil, false
+	if claim.unpack() != nil {
+		return nil, true // Loading the claim meets the same error, and reports it.
 	}
-	return <-lease.next, true
+	return claim, true
 }
 
 // A leasePool holds the idle leases of the jobs on this node, and numbers new leases.
@@ -54,8 +57,7 @@ type leasePool struct {
 	idle []*Lease
 }
 
-// newLeasePool starts its ids at a random point, so nodes need not agree on them. The
-// range is far above the ids that nodes of schema 2 draw from a sequence.
+// newLeasePool starts its ids at a random point, so nodes need not agree on them.
 func newLeasePool() *leasePool {
 	p := new(leasePool)
 	p.lastID.Store(1<<61 + rand.Int64N(1<<62))

@@ -2,11 +2,11 @@ package queue
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	"github.com/redial-webhooks/redial/internal/list"
 	"github.com/redial-webhooks/redial/internal/queue/internal/queuedb"
+	"github.com/redial-webhooks/redial/internal/store"
 	"github.com/redial-webhooks/redial/internal/store/pg"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
@@ -24,6 +24,7 @@ type Publication struct {
 // must be kept to say why it is for no others.
 type RoutedEvent struct {
 	webhook.Event
+	Stored         store.Payload // Its data.
 	Subscribers    []Subscriber
 	RoutingVersion int64
 	Verdicts       webhook.Verdicts
@@ -31,8 +32,8 @@ type RoutedEvent struct {
 
 // A Subscriber is a webhook that an event is for.
 type Subscriber struct {
-	WebhookID string
-	Ordered   bool
+	Lane    int32
+	Ordered bool
 }
 
 // An Answer says what became of a [Publication].
@@ -58,16 +59,21 @@ func (p *Publication) Weight() (weight int) {
 	return weight
 }
 
-func (p *Publication) webhookIDs() (ids []string) {
-	for _, e := range p.Events {
-		for _, s := range e.Subscribers {
-			ids = append(ids, s.WebhookID)
+func (p *Publication) appendLanes(lanes []int32) []int32 {
+	for i := range p.Events {
+		for _, s := range p.Events[i].Subscribers {
+			lanes = append(lanes, s.Lane)
 		}
 	}
-	if len(p.Events) > 1 {
-		return list.Distinct(ids)
-	}
-	return ids
+	return lanes
+}
+
+// A newEvent is an event within one commit, which has given it its id.
+type newEvent struct {
+	RoutedEvent
+	id           store.ID
+	organization int64    // Its organization's position.
+	missedBy     []string // The webhooks that are paused.
 }
 
 // publicationChecks are what a commit asks before it accepts publications.
@@ -104,10 +110,10 @@ func (c *commit) askAboutPublications() publicationChecks {
 }
 
 // accept answers each publication, gives the new events their ids, and returns their deliveries.
-func (c *commit) accept(checks publicationChecks) (additions []Addition) {
-	revisions := make(map[string]int64, len(checks.organizations.Value))
+func (c *commit) accept(checks publicationChecks) (additions []*entry) {
+	organizations := make(map[string]queuedb.PinOrganizationsRow, len(checks.organizations.Value))
 	for _, row := range checks.organizations.Value {
-		revisions[row.ID] = row.Revision
+		organizations[row.ID] = row
 	}
 	inOutbox, owners := list.Set(checks.outboxIDs.Value), newKeyOwners(checks.keyOwners.Value)
 
@@ -116,15 +122,15 @@ func (c *commit) accept(checks publicationChecks) (additions []Addition) {
 		if p.OutboxID != 0 && !inOutbox[p.OutboxID] {
 			continue
 		}
-		events := slices.Clone(p.Events)
-		for i := range events {
-			e := &events[i]
-			e.ID, e.OccurredAt = webhook.EventID.New(c.now), cmp.Or(e.OccurredAt, c.now).Truncate(time.Microsecond)
-		}
-		c.answers[n] = p.judge(events, revisions, owners)
+		events := list.Map(p.Events, func(e RoutedEvent) *newEvent {
+			id := store.NewID(c.now)
+			e.ID, e.OccurredAt = id.As(webhook.EventID), cmp.Or(e.OccurredAt, c.now).Truncate(time.Microsecond)
+			return &newEvent{RoutedEvent: e, id: id, organization: organizations[e.OrganizationID].Position}
+		})
+		c.answers[n] = p.judge(events, organizations, owners)
 		for i, receipt := range c.answers[n].Receipts {
 			if !receipt.Duplicate {
-				c.events = append(c.events, &events[i])
+				c.events = append(c.events, events[i])
 				additions = events[i].appendDeliveries(additions, c.now)
 			}
 		}
@@ -132,27 +138,27 @@ func (c *commit) accept(checks publicationChecks) (additions []Addition) {
 	return additions
 }
 
-func (p *Publication) judge(events []RoutedEvent, revisions map[string]int64, owners keyOwners) Answer {
+func (p *Publication) judge(events []*newEvent, organizations map[string]queuedb.PinOrganizationsRow, owners keyOwners) Answer {
 	for i, e := range events {
-		current, exists := revisions[e.OrganizationID]
+		organization, exists := organizations[e.OrganizationID]
 		if !exists {
 			return Answer{Culprit: i, Refusal: webhook.Errorf(webhook.ErrNotFound,
 				"organization_id: organization %q was not found; create it with CreateOrganization", e.OrganizationID)}
 		}
-		if routedBy, ok := p.Revisions[e.OrganizationID]; ok && routedBy != current {
+		if routedBy, ok := p.Revisions[e.OrganizationID]; ok && routedBy != organization.Revision {
 			return Answer{Stale: true}
 		}
 	}
 	return owners.identify(events)
 }
 
-func (e *RoutedEvent) appendDeliveries(additions []Addition, now time.Time) []Addition {
+func (e *newEvent) appendDeliveries(additions []*entry, now time.Time) []*entry {
 	for _, s := range e.Subscribers {
-		a := Addition{ID: webhook.DeliveryID.New(now), WebhookID: s.WebhookID, Trigger: webhook.TriggerPublish, Event: &e.Event}
+		d := NewDelivery(s.Lane, e.id, e.Type, webhook.TriggerPublish, now)
 		if s.Ordered {
-			a.OrderingKey = e.OrderingKey
+			d.OrderingKey = e.OrderingKey
 		}
-		additions = append(additions, a)
+		additions = append(additions, &entry{Delivery: d, size: len(e.Data), published: e})
 	}
 	return additions
 }
@@ -160,8 +166,8 @@ func (e *RoutedEvent) appendDeliveries(additions []Addition, now time.Time) []Ad
 // countedAnswers returns the answers, with the number of deliveries that each new event got.
 func (c *commit) countedAnswers() []Answer {
 	queued := make(map[string]int32, len(c.events))
-	for _, i := range c.plan.inserts {
-		queued[i.Event.ID]++
+	for _, e := range c.plan.inserts {
+		queued[e.published.ID]++
 	}
 	for _, a := range c.answers {
 		for i := range a.Receipts {

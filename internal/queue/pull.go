@@ -2,12 +2,15 @@ package queue
 
 import (
 	"context"
+	"errors"
+	"maps"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/redial-webhooks/redial/internal/list"
 	"github.com/redial-webhooks/redial/internal/queue/internal/queuedb"
-	"github.com/redial-webhooks/redial/internal/store/pg"
+	"github.com/redial-webhooks/redial/internal/store"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -21,11 +24,11 @@ const (
 // A pull is a consumer's demand for deliveries. The lane of a pull webhook admits none
 // without one, and all else about the lane is as for any other webhook.
 type pull struct {
-	webhookID string
-	count     int32
-	reach     int32 // How many waiting deliveries to read. Some may be held back.
-	lease     time.Duration
-	nonce     uint64
+	lane  int32
+	count int32
+	reach int32 // How many waiting deliveries to read. Some may be passed over.
+	lease time.Duration
+	nonce uint64
 }
 
 // Pulled is what a pull was given.
@@ -39,28 +42,17 @@ type Pulled struct {
 func (c *Committer) Pull(ctx context.Context, peek Peek, count int32, lease time.Duration) (Pulled, error) {
 	count = min(count, peek.Available)
 	try := func(reach int32) (Pulled, error) {
-		p := &pull{webhookID: peek.WebhookID, count: count, reach: reach, lease: lease, nonce: rand.Uint64()}
-		reply, err := c.submit(ctx, trackFor(int(reach)), request{pull: p, webhookIDs: []string{p.webhookID}, weight: int(reach)})
+		p := &pull{lane: peek.lane, count: count, reach: reach, lease: lease, nonce: rand.Uint64()}
+		reply, err := c.submit(ctx, trackFor(int(reach)), request{pull: p, lanes: []int32{p.lane}, weight: int(reach)})
 		return reply.pulled, err
 	}
 	pulled, err := try(count)
 	if err != nil || pulled.Count > 0 || peek.inFlight == 0 {
 		return pulled, err
 	}
-	// The first in line may all be held back, since their events are in flight. Each of
+	// The first may all be passed over, since their events are in flight. Each of
 	// those events can have two more deliveries: a replay's and a resend.
 	return try(count + 2*peek.inFlight)
-}
-
-// LoadPulled returns the claims of the deliveries that are still under a lease. They have
-// their events' data only if withData is set.
-func (q *Queue) LoadPulled(ctx context.Context, lease PullLease, withData bool) ([]*Claim, error) {
-	maxBytes := int32(-1)
-	if withData {
-		maxBytes = MaxPullBytes
-	}
-	rows, err := query(ctx, q.db.Delivery, (*queuedb.Queries).LoadClaims, queuedb.LoadClaimsParams{MaxBytes: maxBytes, LeaseIDs: []int64{lease.ID}})
-	return list.Map(rows, newClaim), err
 }
 
 // InUse reports whether any delivery is still under a lease.
@@ -69,61 +61,73 @@ func (q *Queue) InUse(ctx context.Context, lease PullLease) (bool, error) {
 	return len(found) > 0, err
 }
 
-// LoadLeased returns, by their ids, those of a webhook's deliveries that are admitted. The
-// claims hold only the delivery, and the event's id, type, time and trace.
-func (q *Queue) LoadLeased(ctx context.Context, webhookID string, deliveryIDs []string) (map[string]*Claim, error) {
-	rows, err := query(ctx, q.db.Delivery, (*queuedb.Queries).ListLeasedDeliveries, queuedb.ListLeasedDeliveriesParams{IDs: deliveryIDs, WebhookID: webhookID})
+// LoadPulled returns the claims of the deliveries that are still under a lease. They have
+// their events' data only if withData is set.
+func (q *Queue) LoadPulled(ctx context.Context, lease PullLease, withData bool) ([]*Claim, error) {
+	rows, err := query(ctx, q.db.Delivery, (*queuedb.Queries).LoadClaims, []int64{lease.ID})
+	claims := list.Map(rows, loadedClaim)
+	if err != nil || !withData {
+		return claims, err
+	}
+	large := make(map[store.ID]*Claim)
+	for _, c := range list.Filter(claims, func(c *Claim) bool { return c.Size > MaxClaimBytes }) {
+		large[c.Delivery.EventID] = c
+	}
+	if len(large) > 0 {
+		events, err := query(ctx, q.db.Delivery, (*queuedb.Queries).ListEventData, slices.Collect(maps.Keys(large)))
+		if err != nil {
+			return nil, err
+		}
+		for _, e := range events {
+			large[e.ID].packed = e.Data
+		}
+	}
+	return claims, errors.Join(list.Map(claims, (*Claim).unpack)...)
+}
+
+// LoadLeased returns, by their ids, those of a pull webhook's deliveries that are admitted. The
+// claims have only the delivery, and the event's id, type, time and trace.
+func (q *Queue) LoadLeased(ctx context.Context, peek Peek, deliveryIDs []string) (map[string]*Claim, error) {
+	p := queuedb.ListLeasedDeliveriesParams{IDs: store.IDsOf(webhook.DeliveryID, deliveryIDs), Lane: peek.lane}
+	rows, err := query(ctx, q.db.Delivery, (*queuedb.Queries).ListLeasedDeliveries, p)
 	claims := make(map[string]*Claim, len(rows))
 	for _, row := range rows {
-		claims[row.Delivery.ID] = newClaim(queuedb.LoadClaimsRow{Delivery: row.Delivery, OccurredAt: row.OccurredAt, TraceParent: row.TraceParent})
+		d := row.Queued
+		event := webhook.Event{ID: d.EventID.As(webhook.EventID), Type: d.EventType, OccurredAt: row.OccurredAt, TraceParent: row.TraceParent}
+		claims[d.ID.As(webhook.DeliveryID)] = &Claim{Delivery: d, WebhookID: peek.WebhookID, Event: event}
 	}
 	return claims, err
 }
 
-// pullable returns how many deliveries a pull would be given, rate limit aside. A lane
-// that has run into that limit has none until its wake-up.
-func pullable(status webhook.Status, waiting int64, freeSlots int32, wakeDue bool) int32 {
-	if status == webhook.Paused || wakeDue {
-		return 0
-	}
-	return int32(min(waiting, int64(max(freeSlots, 0))))
+// pullable returns, at most, how many deliveries a pull would be given.
+func (l *lane) pullable(now time.Time) int32 {
+	return int32(min(l.due(now), int64(l.bucket.Allows(l.room(), now))))
 }
 
-// becamePullable reports whether the plan gives the lane something for calls that are waiting.
-func (l *lane) becamePullable() bool {
-	return l.row.Pull &&
-		pullable(l.row.Status, l.row.Waiting, l.row.MaxInFlight-l.row.InFlight, l.row.WakeAt != nil) == 0 &&
-		pullable(l.health.Status, l.waiting, l.maxInFlight-l.inFlight, !l.wakeAt.IsZero()) > 0
+// becamePullable reports whether the plan, or the wake-up that it ends, gives the lane
+// something for calls that are waiting.
+func (l *lane) becamePullable(now time.Time) bool {
+	woken := l.row.WakeAt != nil && !l.row.WakeAt.Equal(l.wakeAt)
+	return l.row.Pull && l.pullable(now) > 0 && (woken || newLane(l.row).pullable(now) == 0)
 }
 
-// expect notes the commit's pulls, before any lane is filled.
+// expect notes the commit's pulls, before any lane's slots are counted.
 func (p *plan) expect(pulls []pull) {
-	if len(pulls) == 0 {
-		return
-	}
-	p.pulls, p.pullsOf = pulls, make(map[string][]int)
-	p.pulled, p.pullLeases = make([]Pulled, len(pulls)), make(map[string]int64)
+	p.pulls, p.pulled = pulls, make([]Pulled, len(pulls))
 	for i, asked := range pulls {
-		p.pullsOf[asked.webhookID] = append(p.pullsOf[asked.webhookID], i)
-		if l := p.byID[asked.webhookID]; l != nil {
+		if l := p.byNumber[asked.lane]; l != nil {
+			l.pulls = append(l.pulls, i)
+			l.demand += asked.count
 			l.lookFurther += asked.reach - asked.count
 		}
 	}
 }
 
-// demand returns how many deliveries the commit's pulls want of a lane.
-func (p *plan) demand(l *lane) (count int32) {
-	for _, i := range p.pullsOf[l.id()] {
-		count += p.pulls[i].count
-	}
-	return count
-}
-
 // give puts a candidate under the lease of the first of its lane's pulls that has room for
 // it, and reports whether one has.
-func (p *plan) give(l *lane, c candidate) bool {
-	for _, i := range p.pullsOf[l.id()] {
-		asked, given, bytes := p.pulls[i], &p.pulled[i], c.size+messageBytes
+func (p *plan) give(l *lane, e *entry) bool {
+	for _, i := range l.pulls {
+		asked, given, bytes := p.pulls[i], &p.pulled[i], e.size+messageBytes
 		if given.Count == asked.count || given.Bytes+bytes > MaxPullBytes {
 			continue
 		}
@@ -131,7 +135,7 @@ func (p *plan) give(l *lane, c candidate) bool {
 			given.Lease = pullTerms{asked.nonce, p.now.UnixMicro(), int32(asked.lease.Milliseconds()), l.health.Epoch}.lease()
 		}
 		given.Count, given.Bytes = given.Count+1, given.Bytes+bytes
-		p.pullLeases[c.id] = given.Lease.ID
+		e.LeaseID = given.Lease.ID
 		return true
 	}
 	return false
@@ -145,45 +149,6 @@ func (c *commit) writePulls() {
 			c.jobs = append(c.jobs, given.Lease.job())
 		}
 	}
-	lanes := list.Filter(c.plan.lanes, (*lane).becamePullable)
-	tellAbout(c, len(lanes), c.sql.AnnouncePullable, list.Map(lanes, (*lane).id))
-}
-
-// A Peek is what a look at a lane, without its lock, has found.
-type Peek struct {
-	WebhookID string
-	Found     bool // False if there is no such webhook.
-	Pull      bool // Whether it is a pull webhook.
-	Paused    bool
-	Temporary bool  // Whether it is deleted once nobody pulls.
-	Revision  int64 // Of its organization's settings.
-	Available int32 // How many deliveries a pull could be given.
-
-	inFlight int32
-}
-
-// Peek looks at a lane. Concurrent calls share a query, so a pull that finds nothing costs little.
-func (q *Queue) Peek(ctx context.Context, webhookID string) (Peek, error) {
-	return q.peeks.Do(ctx, webhookID)
-}
-
-func peekAt(ctx context.Context, conn pg.BatchSender, webhookIDs []string) ([]Peek, error) {
-	rows, err := query(ctx, conn, (*queuedb.Queries).PeekAtLanes, webhookIDs)
-	peeks := make(map[string]Peek, len(rows))
-	for _, row := range rows {
-		if row.Held {
-			row.Waiting = 0 // None of them can be pulled.
-		}
-		peeks[row.WebhookID] = Peek{
-			WebhookID: row.WebhookID,
-			Found:     true,
-			Pull:      row.Pull,
-			Paused:    row.Status == webhook.Paused,
-			Temporary: row.Temporary,
-			Revision:  row.Revision,
-			Available: pullable(row.Status, row.Waiting, row.MaxInFlight-row.InFlight, row.WakeAt != nil),
-			inFlight:  row.InFlight,
-		}
-	}
-	return list.Map(webhookIDs, func(id string) Peek { return peeks[id] }), err
+	lanes := list.Filter(c.plan.lanes, func(l *lane) bool { return l.becamePullable(c.now) })
+	tellAbout(c, len(lanes), c.sql.AnnouncePullable, list.Map(lanes, (*lane).webhookID))
 }

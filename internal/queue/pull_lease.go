@@ -35,7 +35,7 @@ func (t pullTerms) lease() PullLease {
 	packed, _ := binary.Append(nil, binary.BigEndian, t) // Its fields have fixed sizes.
 	digest, start := sha256.Sum256(packed), time.UnixMicro(t.StartMicros).UTC()
 	return PullLease{
-		ID:      1<<62 | int64(binary.BigEndian.Uint64(digest[:])>>2), // The ids of admitted deliveries' leases are positive.
+		ID:      1<<62 | int64(binary.BigEndian.Uint64(digest[:])>>2), // The ids of leases are positive.
 		Start:   start,
 		End:     start.Add(time.Duration(t.Millis) * time.Millisecond),
 		Epoch:   t.Epoch,

@@ -53,7 +53,7 @@ func New(db *store.DB, now func() time.Time) *Queue {
 	q.jobs, _ = river.NewClient(riverpgxv5.New(nil), &river.Config{Schema: store.Schema, FetchCooldown: river.FetchCooldownMin})
 	q.claims = group.Runner[int64, *Claim]{Run: q.loadClaims, Blameless: pg.Unavailable, Limit: 512}
 	peekAll := func(ctx context.Context, webhookIDs []string) ([]Peek, error) {
-		return peekAt(ctx, db.Delivery, webhookIDs)
+		return q.peekAt(ctx, db.Delivery, webhookIDs)
 	}
 	q.peeks = group.Runner[string, Peek]{Run: peekAll, Blameless: pg.Unavailable, Limit: 512}
 	return q

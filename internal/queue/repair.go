@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
@@ -17,67 +16,40 @@ import (
 // Repair gives new jobs to the work whose jobs are gone, whatever the reason, and returns
 // how many deliveries, lanes and replays it repaired. Every node may call it.
 func (q *Queue) Repair(ctx context.Context) (repaired int, err error) {
-	floor, err := q.leaseFloor(ctx)
-	if err != nil {
-		return 0, err
-	}
 	var errs []error
 	add := func(n int, err error) { repaired, errs = repaired+n, append(errs, err) }
-	add(q.repairDeliveries(ctx, floor))
-	if floor != 0 {
-		add(q.repairSlots(ctx, floor))
-	}
+	add(q.repairDeliveries(ctx))
+	add(q.repairSlots(ctx))
 	add(q.repairLanes(ctx))
 	add(q.repairJobs(ctx))
 	return repaired, errors.Join(errs...)
 }
 
-// leaseFloor returns an id below the leases of all admitted deliveries. That is usually 0:
-// retries snooze under negative leases, so that a search for admitted deliveries need not
-// read them all. But a node of schema 2 also admits deliveries under those leases. So if the
-// positive leases do not account for every lane's slots, all leases must be read.
-func (q *Queue) leaseFloor(ctx context.Context) (int64, error) {
-	miscounted, err := queuedb.New(q.db.General).ListMiscountedLanes(ctx, 0)
-	if err != nil || len(miscounted) == 0 {
-		return 0, err
-	}
-	return math.MinInt64, nil
-}
-
-func (q *Queue) repairDeliveries(ctx context.Context, leaseFloor int64) (int, error) {
-	renew := func(d store.Delivery) Transition {
-		t := Requeue(d)
-		if d.Stage == store.Snoozed {
-			t.to = store.Snoozed // With a new lease, and so a new job.
-		}
-		return t
-	}
-	return q.ApplyToAll(ctx, renew, func() ([]store.Delivery, error) {
+// repairDeliveries takes their slots from the deliveries whose leases no job has.
+func (q *Queue) repairDeliveries(ctx context.Context) (int, error) {
+	return q.applyToAll(ctx, Requeue, func() ([]Delivery, error) {
 		// The search is costly, so its batches are large.
-		rows, err := queuedb.New(q.db.General).ListDeliveriesWithoutJobs(ctx, queuedb.ListDeliveriesWithoutJobsParams{
-			Now: q.now(), LeaseFloor: leaseFloor, MaxRows: 8 * BatchSize,
-		})
-		return deliveries(rows), err
+		return queuedb.New(q.db.General).ListDeliveriesWithoutJobs(ctx, 8*BatchSize)
 	})
 }
 
-// repairSlots frees the slots that no delivery holds.
-func (q *Queue) repairSlots(ctx context.Context, leaseFloor int64) (repaired int, err error) {
-	suspects, err := queuedb.New(q.db.General).ListMiscountedLanes(ctx, leaseFloor)
+// repairSlots frees the slots that no delivery has.
+func (q *Queue) repairSlots(ctx context.Context) (repaired int, err error) {
+	suspects, err := queuedb.New(q.db.General).ListMiscountedLanes(ctx)
 	if err != nil || len(suspects) == 0 {
 		return 0, err
 	}
-	webhookIDs := list.Map(suspects, func(row queuedb.ListMiscountedLanesRow) string { return row.WebhookID })
+	lanes := list.Map(suspects, func(row queuedb.ListMiscountedLanesRow) int32 { return row.Lane })
 	err = q.Transact(ctx, func(tx *Tx) error {
-		if err := tx.Lock(ctx, webhookIDs); err != nil {
+		if _, err := tx.sql.LockLanes(ctx, lanes); err != nil {
 			return err
 		}
 		// Counted again under the locks, since another node may have just repaired them.
-		rows, err := tx.sql.ListMiscountedLanes(ctx, leaseFloor)
+		rows, err := tx.sql.ListMiscountedLanes(ctx)
 		for _, row := range rows {
-			if slices.Contains(webhookIDs, row.WebhookID) {
+			if slices.Contains(lanes, row.Lane) {
 				repaired++
-				tx.edit(row.WebhookID, func(l *lane, _ time.Time) { l.count(store.Admitted, row.Uncounted) })
+				tx.edit(row.Lane, func(l *lane, _ time.Time) { l.count(store.Admitted, row.Uncounted) })
 			}
 		}
 		return err

@@ -3,6 +3,7 @@ package queue
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -59,7 +60,7 @@ func (q *Queue) transact(ctx context.Context, pool *pgxpool.Pool, fn func(*Tx) e
 			}
 		}
 		ch := tx.changes
-		unmark = q.busy.mark(trackFor(len(ch.transitions)+len(ch.additions)), ch.webhookIDs(), afterSlowWork)
+		unmark = q.busy.mark(trackFor(len(ch.transitions)+len(ch.additions)), ch.lanes(), afterSlowWork)
 		c = q.newCommit(raw, tx.Now, ch)
 		if err := c.run(ctx, 0); err != nil {
 			return err
@@ -75,21 +76,26 @@ func (q *Queue) transact(ctx context.Context, pool *pgxpool.Pool, fn func(*Tx) e
 
 // Lock locks the lanes of those of the webhooks that exist. To rule out deadlocks, a
 // transaction locks any organization first, and then all its lanes in one call.
-func (tx *Tx) Lock(ctx context.Context, webhookIDs []string) error {
-	_, err := tx.sql.LockLanes(ctx, webhookIDs)
-	return err
+func (tx *Tx) Lock(ctx context.Context, webhookIDs []string) ([]*Lane, error) {
+	rows, err := tx.sql.LockLanesOfWebhooks(ctx, webhookIDs)
+	if err != nil {
+		return nil, fmt.Errorf("lock lanes: %w", err)
+	}
+	return list.Map(rows, func(row queuedb.Lane) *Lane {
+		return &Lane{tx: tx, Number: row.Number, WasPaused: row.Status == webhook.Paused}
+	}), nil
 }
 
 // LockOne is [Tx.Lock] for one webhook, which must exist.
 func (tx *Tx) LockOne(ctx context.Context, webhookID string) (*Lane, error) {
-	rows, err := tx.sql.LockLanes(ctx, []string{webhookID})
+	lanes, err := tx.Lock(ctx, []string{webhookID})
 	if err != nil {
-		return nil, fmt.Errorf("lock a lane: %w", err)
+		return nil, err
 	}
-	if len(rows) == 0 {
+	if len(lanes) == 0 {
 		return nil, webhook.NotFound("webhook", webhookID)
 	}
-	return &Lane{tx: tx, webhookID: webhookID, WasPaused: rows[0].Status == webhook.Paused}, nil
+	return lanes[0], nil
 }
 
 // OpenLane gives a new webhook its lane.
@@ -98,7 +104,7 @@ func (tx *Tx) OpenLane(ctx context.Context, webhookID, organizationID string, ki
 	if pull {
 		window = 0
 	}
-	err := tx.sql.InsertLane(ctx, queuedb.InsertLaneParams{
+	number, err := tx.sql.InsertLane(ctx, queuedb.InsertLaneParams{
 		WebhookID:      webhookID,
 		OrganizationID: organizationID,
 		Pull:           pull,
@@ -109,11 +115,11 @@ func (tx *Tx) OpenLane(ctx context.Context, webhookID, organizationID string, ki
 	if err != nil {
 		return nil, fmt.Errorf("insert a lane: %w", err)
 	}
-	return &Lane{tx: tx, webhookID: webhookID}, nil
+	return &Lane{tx: tx, Number: number}, nil
 }
 
-// Add queues new deliveries.
-func (tx *Tx) Add(additions ...Addition) {
+// Add queues new deliveries of stored events. A webhook that is paused or deleted gets none.
+func (tx *Tx) Add(additions ...Delivery) {
 	tx.changes.additions = append(tx.changes.additions, additions...)
 }
 
@@ -125,26 +131,31 @@ func (tx *Tx) Apply(transitions ...Transition) {
 // Enqueue inserts a job.
 func (tx *Tx) Enqueue(job jobargs.Job) { tx.jobs = append(tx.jobs, job) }
 
-func (tx *Tx) edit(webhookID string, apply func(*lane, time.Time)) {
-	tx.changes.edits = append(tx.changes.edits, edit{webhookID, apply})
+func (tx *Tx) edit(number int32, apply func(*lane, time.Time)) {
+	tx.changes.edits = append(tx.changes.edits, edit{number, apply})
 }
 
 // A Lane is a webhook's lane, locked until the end of a [Tx].
 type Lane struct {
+	Number    int32
 	WasPaused bool // When it was locked.
 
-	tx        *Tx
-	webhookID string
+	tx *Tx
+}
+
+// Pending returns the lane's deliveries of the given events that have not ended.
+func (l *Lane) Pending(ctx context.Context, eventIDs []store.ID) ([]Delivery, error) {
+	return l.tx.sql.ListPending(ctx, queuedb.ListPendingParams{EventID: eventIDs, Lane: slices.Repeat([]int32{l.Number}, len(eventIDs))})
 }
 
 // SetLimits sets the ceiling of the lane's window, and its rate limit.
 func (l *Lane) SetLimits(maxInFlight int32, rate float64) {
-	l.tx.edit(l.webhookID, func(state *lane, now time.Time) { state.setLimits(maxInFlight, rate, now) })
+	l.tx.edit(l.Number, func(state *lane, now time.Time) { state.setLimits(maxInFlight, rate, now) })
 }
 
 // Signal feeds the webhook's health machine.
 func (l *Lane) Signal(s policy.Signal) {
-	l.tx.edit(l.webhookID, func(state *lane, now time.Time) { state.signal(s, now) })
+	l.tx.edit(l.Number, func(state *lane, now time.Time) { state.signal(s, now) })
 }
 
 // Signal feeds one webhook's health machine, in a transaction of its own.
@@ -158,9 +169,9 @@ func (q *Queue) Signal(ctx context.Context, webhookID string, s policy.Signal) e
 	})
 }
 
-// ApplyToAll makes a transition of each delivery that find returns, and calls find again
+// applyToAll makes a transition of each delivery that find returns, and calls find again
 // until it returns none. It returns how many transitions it made.
-func (q *Queue) ApplyToAll(ctx context.Context, transition func(store.Delivery) Transition, find func() ([]store.Delivery, error)) (total int, err error) {
+func (q *Queue) applyToAll(ctx context.Context, transition func(Delivery) Transition, find func() ([]Delivery, error)) (total int, err error) {
 	for {
 		found, err := find()
 		if err != nil || len(found) == 0 {
@@ -175,4 +186,22 @@ func (q *Queue) ApplyToAll(ctx context.Context, transition func(store.Delivery) 
 			return total, err
 		}
 	}
+}
+
+// applyToStages is [Queue.applyToAll] for the deliveries that p selects, in one stage after another.
+func (q *Queue) applyToStages(ctx context.Context, p queuedb.ListStageParams, transition func(Delivery) Transition, stages ...store.Stage) error {
+	for _, stage := range stages {
+		p.Stage, p.After, p.MaxRows = stage, store.ID{}, BatchSize
+		_, err := q.applyToAll(ctx, transition, func() ([]Delivery, error) {
+			found, err := query(ctx, q.db.General, (*queuedb.Queries).ListStage, p)
+			if len(found) > 0 {
+				p.After = found[len(found)-1].ID
+			}
+			return found, err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -12,15 +12,15 @@ import (
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
-// Wake runs admission for a webhook that its rate limit has held back. If that is not
-// yet due, it returns how long the job must snooze: River would start a job that was
+// Wake runs admission for a lane that has a retry due, or that its rate limit has kept waiting. If
+// the time has not come, it returns how long the job must snooze: River would start a job that was
 // inserted for later only on its scheduler's next round, seconds late.
 func (q *Queue) Wake(ctx context.Context, job jobargs.Wake) (snooze time.Duration, err error) {
 	if wait := job.At.Sub(q.now()); wait > 0 {
 		return wait, nil
 	}
 	_, err = q.transact(ctx, q.db.Delivery, func(tx *Tx) error {
-		tx.edit(job.WebhookID, func(l *lane, _ time.Time) {
+		tx.edit(job.Lane, func(l *lane, _ time.Time) {
 			if l.wakeAt.Equal(job.At) { // Otherwise a later job has taken over.
 				l.wakeAt = time.Time{}
 			}
@@ -32,8 +32,15 @@ func (q *Queue) Wake(ctx context.Context, job jobargs.Wake) (snooze time.Duratio
 
 // Unblock lets the blocked deliveries of a webhook that is no longer ordered wait for slots.
 func (q *Queue) Unblock(ctx context.Context, webhookID string) error {
-	_, err := q.ApplyToAll(ctx, Requeue, finder(ctx, q, (*queuedb.Queries).ListNeedlesslyBlocked, queuedb.ListNeedlesslyBlockedParams{WebhookID: webhookID, MaxRows: BatchSize}))
-	return err
+	_, err := q.applyToAll(ctx, Requeue, func() ([]Delivery, error) {
+		row, err := q.db.GetWebhook(ctx, webhookID)
+		if err != nil || row.Webhook.Ordered {
+			return nil, store.OrNotFound(err, "webhook", webhookID)
+		}
+		p := queuedb.ListStageParams{Lane: row.Lane.Number, Stage: store.Blocked, Before: store.MaxID, MaxRows: BatchSize}
+		return query(ctx, q.db.General, (*queuedb.Queries).ListStage, p)
+	})
+	return webhook.UnlessNotFound(err)
 }
 
 // ReviewHealth makes the changes of health that time alone brings: a since_success
@@ -54,33 +61,4 @@ func (q *Queue) ReviewHealth(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// ExpireWaiting fails the deliveries that have waited too long for a resume or for a pull. Any
-// that it has not reached when a webhook resumes are caught by [policy.ShouldSkip].
-func (q *Queue) ExpireWaiting(ctx context.Context) error {
-	now := q.now()
-	rows, err := q.db.ListLanesToExpire(ctx, now)
-	if err != nil {
-		return fmt.Errorf("list the webhooks that hold deliveries: %w", err)
-	}
-	for _, row := range rows {
-		webhookID, expire := row.WebhookID, Ending(webhook.Failed, webhook.EndExpired)
-		_, err := q.ApplyToAll(ctx, expire, finder(ctx, q, (*queuedb.Queries).ListQueuedBefore, queuedb.ListQueuedBeforeParams{WebhookID: webhookID, Before: webhook.DeliveryID.Floor(now.Add(-row.Retention)), MaxRows: BatchSize}))
-		if maxAge := policy.Resolve(row.Policy.Name, row.Policy.Definition).MaxEventAge; err == nil && maxAge > 0 {
-			_, err = q.ApplyToAll(ctx, expire, finder(ctx, q, (*queuedb.Queries).ListRetriesOfOldEvents, queuedb.ListRetriesOfOldEventsParams{WebhookID: webhookID, OccurredBefore: now.Add(-maxAge), MaxRows: BatchSize}))
-		}
-		if err != nil {
-			return fmt.Errorf("expire the deliveries of webhook %s: %w", webhookID, err)
-		}
-	}
-	return nil
-}
-
-// finder turns one of the queue's queries into a search for [Queue.ApplyToAll].
-func finder[Params any](ctx context.Context, q *Queue, s statement[Params, queuedb.Delivery], params Params) func() ([]store.Delivery, error) {
-	return func() ([]store.Delivery, error) {
-		rows, err := query(ctx, q.db.General, s, params)
-		return deliveries(rows), err
-	}
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/redial-webhooks/redial/internal/queue/internal/queuedb"
-	"github.com/redial-webhooks/redial/internal/store"
 	"github.com/redial-webhooks/redial/internal/store/pg"
 )
 
@@ -31,26 +30,26 @@ const (
 // A webhook's calls are woken one at a time, and each that finds something wakes the next.
 // So one delivery does not send a thousand calls to the database.
 type Waiters struct {
-	db        *store.DB
+	queue     *Queue
 	dismissed chan struct{}
 	dismiss   sync.Once
 
 	mu        sync.Mutex
-	byWebhook map[string]*waitingLine
+	byWebhook map[string]*waitingCalls
 
 	// These are used only by Watch and Close.
 	listener *pgx.Conn
 	neededAt time.Time
 }
 
-type waitingLine struct {
-	calls int
+type waitingCalls struct {
+	count int
 	wake  chan struct{} // It keeps one wake-up for a call that is still looking at the lane.
 }
 
 // NewWaiters returns an empty set of waiters.
-func NewWaiters(db *store.DB) *Waiters {
-	return &Waiters{db: db, dismissed: make(chan struct{}), byWebhook: make(map[string]*waitingLine)}
+func NewWaiters(q *Queue) *Waiters {
+	return &Waiters{queue: q, dismissed: make(chan struct{}), byWebhook: make(map[string]*waitingCalls)}
 }
 
 // Join adds a call, which must then look at the lane before it waits on the channel. When
@@ -58,15 +57,16 @@ func NewWaiters(db *store.DB) *Waiters {
 func (w *Waiters) Join(webhookID string) (wake <-chan struct{}, leave func(wakeNext bool)) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	line := w.byWebhook[webhookID]
-	if line == nil {
-		line = &waitingLine{wake: make(chan struct{}, 1)}
-		w.byWebhook[webhookID] = line
+	calls := w.byWebhook[webhookID]
+	if calls == nil {
+		calls = &waitingCalls{wake: make(chan struct{}, 1)}
+		w.byWebhook[webhookID] = calls
 	}
-	line.calls++
-	return line.wake, func(wakeNext bool) {
+	calls.count++
+	return calls.wake, func(wakeNext bool) {
 		w.mu.Lock()
-		if line.calls--; line.calls == 0 {
+		calls.count--
+		if calls.count == 0 {
 			delete(w.byWebhook, webhookID)
 		}
 		w.mu.Unlock()
@@ -85,9 +85,9 @@ func (w *Waiters) Dismissed() <-chan struct{} { return w.dismissed }
 func (w *Waiters) wakeOne(webhookID string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if line := w.byWebhook[webhookID]; line != nil {
+	if calls := w.byWebhook[webhookID]; calls != nil {
 		select {
-		case line.wake <- struct{}{}:
+		case calls.wake <- struct{}{}:
 		default:
 		}
 	}
@@ -107,12 +107,12 @@ func (w *Waiters) Watch(ctx context.Context) (err error) {
 	switch {
 	case len(w.webhookIDs()) > 0:
 		w.neededAt = time.Now()
-	case w.db.Pooled || time.Since(w.neededAt) > keepListening:
+	case w.queue.db.Pooled || time.Since(w.neededAt) > keepListening:
 		w.Close()
 		return nil
 	}
-	if w.db.Pooled {
-		return w.look(ctx, w.db.Delivery)
+	if w.queue.db.Pooled {
+		return w.look(ctx, w.queue.db.Delivery)
 	}
 	if err = w.listen(ctx); err != nil {
 		w.Close()
@@ -125,7 +125,7 @@ func (w *Waiters) look(ctx context.Context, conn pg.BatchSender) error {
 	webhookIDs, err := query(ctx, conn, (*queuedb.Queries).ListLanesWithNews, w.webhookIDs())
 	var peeks []Peek
 	if err == nil && len(webhookIDs) > 0 {
-		peeks, err = peekAt(ctx, conn, webhookIDs)
+		peeks, err = w.queue.peekAt(ctx, conn, webhookIDs)
 	}
 	if err != nil {
 		return fmt.Errorf("look at lanes: %w", err)
@@ -140,7 +140,7 @@ func (w *Waiters) look(ctx context.Context, conn pg.BatchSender) error {
 
 func (w *Waiters) listen(ctx context.Context) error {
 	if w.listener == nil {
-		conn, err := w.db.Delivery.Acquire(ctx)
+		conn, err := w.queue.db.Delivery.Acquire(ctx)
 		if err != nil {
 			return fmt.Errorf("get a connection: %w", err)
 		}

@@ -7,8 +7,6 @@ import (
 	"github.com/redial-webhooks/redial/internal/queue/internal/queuedb"
 	"github.com/redial-webhooks/redial/internal/queue/jobargs"
 	"github.com/redial-webhooks/redial/internal/store"
-	"github.com/redial-webhooks/redial/internal/store/pg"
-	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
 // A handover gives a delivery to a job that is already running on this node.
@@ -17,48 +15,47 @@ type handover struct {
 	claim *Claim // Nil if the job must load it.
 }
 
-// writeDeliveries writes the plan's inserts and advances, and finds each admitted
-// delivery a lease: its pull's, or that of an idle job on this node, or else a new job's.
+// writeDeliveries writes the plan's advances and inserts.
 func (c *commit) writeDeliveries() {
+	advances, inserts := c.plan.advances, c.plan.inserts
+	c.giveLeases(advances, inserts)
+	tellAbout(c, len(advances), c.sql.AdvanceDeliveries, queuedb.AdvanceDeliveriesParams{
+		ID:        list.Map(advances, func(e *entry) store.ID { return e.ID }),
+		Stage:     list.Map(advances, func(e *entry) string { return string(e.Stage) }),
+		LeaseID:   list.Map(advances, func(e *entry) int64 { return e.LeaseID }),
+		Overtaken: list.Map(advances, func(e *entry) bool { return e.Overtaken }),
+	})
+	tellAbout(c, len(inserts), c.sql.InsertDeliveries, queuedb.InsertDeliveriesParams{
+		Now:         c.now,
+		ID:          list.Map(inserts, func(e *entry) store.ID { return e.ID }),
+		EventID:     list.Map(inserts, func(e *entry) store.ID { return e.EventID }),
+		LeaseID:     list.Map(inserts, func(e *entry) int64 { return e.LeaseID }),
+		Position:    list.Map(inserts, func(e *entry) int64 { return e.Position }),
+		Lane:        list.Map(inserts, func(e *entry) int32 { return e.Lane }),
+		Stage:       list.Map(inserts, func(e *entry) string { return string(e.Stage) }),
+		Trigger:     list.Map(inserts, func(e *entry) string { return string(e.Trigger) }),
+		EventType:   list.Map(inserts, func(e *entry) string { return e.EventType }),
+		ReplayID:    list.Map(inserts, func(e *entry) string { return e.ReplayID }),
+		OrderingKey: list.Map(inserts, func(e *entry) string { return e.OrderingKey }),
+	})
+}
+
+// giveLeases finds a lease for each admitted delivery that no pull has taken: that of an
+// idle job on this node, or else a new job's.
+func (c *commit) giveLeases(lists ...[]*entry) {
 	var newLeaseIDs []int64
-	leaseFor := func(id string, stage store.Stage, claim func(leaseID int64) *Claim) int64 {
-		if pullLeaseID, pulled := c.plan.pullLeases[id]; pulled || stage != store.Admitted {
-			return pullLeaseID
+	for _, e := range slices.Concat(lists...) {
+		if e.Stage != store.Admitted || e.LeaseID != 0 {
+			continue
 		}
 		if lease := c.queue.leases.takeIdle(); lease != nil {
-			c.handovers = append(c.handovers, handover{lease, claim(lease.ID)})
-			return lease.ID
+			e.LeaseID = lease.ID
+			c.handovers = append(c.handovers, handover{lease, c.claimFor(e)})
+		} else {
+			e.LeaseID = c.queue.leases.newID()
+			newLeaseIDs = append(newLeaseIDs, e.LeaseID)
 		}
-		newLeaseIDs = append(newLeaseIDs, c.queue.leases.newID())
-		return newLeaseIDs[len(newLeaseIDs)-1]
 	}
-
-	if advances := c.plan.advances; len(advances) > 0 {
-		p := queuedb.AdvanceDeliveriesParams{
-			ID:      list.Map(advances, func(a advance) string { return a.id }),
-			Stage:   list.Map(advances, func(a advance) string { return string(a.stage) }),
-			LeaseID: list.Map(advances, func(a advance) int64 { return leaseFor(a.id, a.stage, func(int64) *Claim { return nil }) }),
-		}
-		pg.Tell(c.trip, c.sql.AdvanceDeliveries, p)
-	}
-	if inserts := c.plan.inserts; len(inserts) > 0 {
-		p := queuedb.InsertDeliveriesParams{
-			Now:         c.now,
-			ID:          list.Map(inserts, func(i insert) string { return i.ID }),
-			WebhookID:   list.Map(inserts, func(i insert) string { return i.WebhookID }),
-			EventID:     list.Map(inserts, func(i insert) string { return i.Event.ID }),
-			EventType:   list.Map(inserts, func(i insert) string { return i.Event.Type }),
-			Trigger:     list.Map(inserts, func(i insert) string { return string(i.Trigger) }),
-			ReplayID:    list.Map(inserts, func(i insert) string { return i.ReplayID }),
-			OrderingKey: list.Map(inserts, func(i insert) string { return i.OrderingKey }),
-			Stage:       list.Map(inserts, func(i insert) string { return string(i.stage) }),
-			LeaseID: list.Map(inserts, func(i insert) int64 {
-				return leaseFor(i.ID, i.stage, func(leaseID int64) *Claim { return c.claimOf(i.Addition, leaseID) })
-			}),
-		}
-		pg.Tell(c.trip, c.sql.InsertDeliveries, p)
-	}
-
 	// A new job gets a full set of leases, so that later commits find idle ones.
 	for len(newLeaseIDs)%LeasesPerJob != 0 {
 		newLeaseIDs = append(newLeaseIDs, c.queue.leases.newID())
@@ -66,23 +63,4 @@ func (c *commit) writeDeliveries() {
 	for ids := range slices.Chunk(newLeaseIDs, LeasesPerJob) {
 		c.jobs = append(c.jobs, jobargs.Deliver{LeaseIDs: ids})
 	}
-}
-
-// claimOf spares a job the loading of a delivery whose event this commit stores.
-func (c *commit) claimOf(a Addition, leaseID int64) *Claim {
-	if a.Trigger != webhook.TriggerPublish {
-		return nil
-	}
-	claim := &Claim{
-		Delivery: a.Delivery(c.now),
-		Event:    *a.Event,
-		Size:     len(a.Event.Data),
-		Revision: c.revisions[a.Event.OrganizationID],
-		Epoch:    c.plan.byID[a.WebhookID].health.Epoch,
-	}
-	claim.Delivery.Stage, claim.Delivery.LeaseID = store.Admitted, leaseID
-	if claim.Size > MaxClaimBytes {
-		claim.Event.Data = nil
-	}
-	return claim
 }

@@ -8,37 +8,45 @@ import (
 
 	"github.com/redial-webhooks/redial/internal/list"
 	"github.com/redial-webhooks/redial/internal/queue/internal/queuedb"
+	"github.com/redial-webhooks/redial/internal/store"
 )
 
 // writeEvents stores the new events.
 func (c *commit) writeEvents(checks publicationChecks) {
-	// A key is free once its event has left retention, even if the event is not yet swept.
+	// A key is free once its event is no longer kept, even if the event is not yet swept.
 	expired := list.Filter(checks.keyOwners.Value, func(row queuedb.FindEventsByKeyRow) bool { return !row.Kept })
-	tellAbout(c, len(expired), c.sql.FreeKeys, list.Map(expired, func(row queuedb.FindEventsByKeyRow) string { return row.ID }))
+	tellAbout(c, len(expired), c.sql.FreeKeys, list.Map(expired, func(row queuedb.FindEventsByKeyRow) store.ID { return row.ID }))
 
-	type event = *RoutedEvent
-	events := c.events
+	for _, e := range c.plan.missed {
+		e.published.missedBy = append(e.published.missedBy, c.plan.byNumber[e.Lane].webhookID())
+	}
 	// Transactions that insert the same keys in the same order cannot deadlock.
-	slices.SortStableFunc(events, func(a, b event) int {
-		return cmp.Or(cmp.Compare(a.IdempotencyKey, b.IdempotencyKey), cmp.Compare(a.OrganizationID, b.OrganizationID))
+	events := c.events
+	slices.SortFunc(events, func(a, b *newEvent) int {
+		return cmp.Or(cmp.Compare(a.IdempotencyKey, b.IdempotencyKey), cmp.Compare(a.organization, b.organization), a.id.Compare(b.id))
 	})
 	tellAbout(c, len(events), c.sql.InsertEvents, queuedb.InsertEventsParams{
 		Now:            c.now,
-		ID:             list.Map(events, func(e event) string { return e.ID }),
-		OrganizationID: list.Map(events, func(e event) string { return e.OrganizationID }),
-		Type:           list.Map(events, func(e event) string { return e.Type }),
-		OccurredAt:     list.Map(events, func(e event) time.Time { return e.OccurredAt }),
-		Data:           list.Map(events, func(e event) []byte { return e.Data }),
-		IdempotencyKey: list.Map(events, func(e event) string { return e.IdempotencyKey }),
-		OrderingKey:    list.Map(events, func(e event) string { return e.OrderingKey }),
-		TraceParent:    list.Map(events, func(e event) string { return e.TraceParent }),
-		RoutingVersion: list.Map(events, func(e event) int64 { return e.RoutingVersion }),
-		FilterVerdicts: list.Map(events, func(e event) []byte { return e.Verdicts }),
-		Tags: list.Map(events, func(e event) (tags []byte) {
-			if len(e.Tags) > 0 {
-				tags, _ = json.Marshal(e.Tags) // Strings always can be.
-			}
-			return tags
-		}),
+		ID:             list.Map(events, func(e *newEvent) store.ID { return e.id }),
+		Organization:   list.Map(events, func(e *newEvent) int64 { return e.organization }),
+		OccurredAt:     list.Map(events, func(e *newEvent) time.Time { return e.OccurredAt }),
+		RoutingVersion: list.Map(events, func(e *newEvent) int64 { return e.RoutingVersion }),
+		Size:           list.Map(events, func(e *newEvent) int32 { return int32(len(e.Data)) }),
+		Type:           list.Map(events, func(e *newEvent) string { return e.Type }),
+		IdempotencyKey: list.Map(events, func(e *newEvent) string { return e.IdempotencyKey }),
+		OrderingKey:    list.Map(events, func(e *newEvent) string { return e.OrderingKey }),
+		TraceParent:    list.Map(events, func(e *newEvent) string { return e.TraceParent }),
+		Tags:           list.Map(events, func(e *newEvent) []byte { return jsonOrNull(e.Tags) }),
+		MissedBy:       list.Map(events, func(e *newEvent) []byte { return jsonOrNull(e.missedBy) }),
+		FilterVerdicts: list.Map(events, func(e *newEvent) []byte { return e.Verdicts }),
+		Digest:         list.Map(events, func(e *newEvent) []byte { return e.Stored.Digest }),
+		Data:           list.Map(events, func(e *newEvent) []byte { return e.Stored.Packed }),
 	})
+}
+
+func jsonOrNull[T []string | map[string]string](texts T) (encoded []byte) {
+	if len(texts) > 0 {
+		encoded, _ = json.Marshal(texts) // Strings always can be.
+	}
+	return encoded
 }

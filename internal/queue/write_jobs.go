@@ -14,14 +14,14 @@ import (
 // is told once, and none is lost.
 func (c *commit) writeJobs() error {
 	for _, l := range c.plan.wakes {
-		c.jobs = append(c.jobs, jobargs.Wake{WebhookID: l.id(), At: l.wakeAt})
+		c.jobs = append(c.jobs, jobargs.Wake{Lane: l.number(), At: l.wakeAt})
 	}
 	for _, l := range c.plan.lanes {
 		for _, change := range l.notices {
 			c.jobs = append(c.jobs, jobargs.ForNotice(jobargs.Notice{
 				ID:             rand.Text(),
 				OrganizationID: l.row.OrganizationID,
-				WebhookID:      l.id(),
+				WebhookID:      l.webhookID(),
 				Change:         change,
 			})...)
 		}
@@ -39,7 +39,7 @@ func (c *commit) writeJobs() error {
 		}
 		queue := job.InsertOpts().Queue
 		p.Kind, p.Queue, p.Args = append(p.Kind, job.Kind()), append(p.Queue, queue), append(p.Args, args)
-		if !onlySnoozes(job) {
+		if !c.onlySnoozes(job) {
 			urgent = append(urgent, queue)
 		}
 	}
@@ -50,11 +50,11 @@ func (c *commit) writeJobs() error {
 	return nil
 }
 
-// onlySnoozes reports whether a job is a retry's or a pull's. River's next poll is soon enough for those.
-func onlySnoozes(job jobargs.Job) bool {
+// onlySnoozes reports whether a job has nothing to do before River's next poll would find it.
+func (c *commit) onlySnoozes(job jobargs.Job) bool {
 	switch job := job.(type) {
-	case jobargs.Deliver:
-		return len(job.LeaseIDs) < LeasesPerJob
+	case jobargs.Wake:
+		return job.At.Sub(c.now) > jobargs.DeliverPoll
 	case jobargs.EndLease:
 		return true
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/redial-webhooks/redial/internal/list"
 	"github.com/redial-webhooks/redial/internal/queue/internal/queuedb"
+	"github.com/redial-webhooks/redial/internal/store"
 	"github.com/redial-webhooks/redial/internal/store/pg"
 )
 
@@ -17,20 +18,22 @@ func (c *commit) writeLanes() error {
 		return nil
 	}
 	p := queuedb.SaveLanesParams{
-		WebhookID:      list.Map(lanes, (*lane).id),
-		WindowSize:     list.Map(lanes, func(l *lane) int32 { return l.window }),
-		InFlight:       list.Map(lanes, func(l *lane) int32 { return l.inFlight }),
-		Waiting:        list.Map(lanes, func(l *lane) int64 { return l.waiting }),
-		Pending:        list.Map(lanes, func(l *lane) int64 { return l.pending }),
-		Front:          list.Map(lanes, func(l *lane) time.Time { return l.fronts[live].due }),
-		FrontID:        list.Map(lanes, func(l *lane) string { return l.fronts[live].id }),
-		ReplayFront:    list.Map(lanes, func(l *lane) time.Time { return l.fronts[replayed].due }),
-		ReplayFrontID:  list.Map(lanes, func(l *lane) string { return l.fronts[replayed].id }),
-		Hour:           list.Map(lanes, func(l *lane) time.Time { return l.hour.Start }),
-		HourDelivered:  list.Map(lanes, func(l *lane) int32 { return l.hour.Delivered }),
-		HourFailed:     list.Map(lanes, func(l *lane) int32 { return l.hour.Failed }),
-		HourDurationMs: list.Map(lanes, func(l *lane) int64 { return l.hour.DurationMs }),
-		LastSuccessAt:  list.Map(lanes, func(l *lane) time.Time { return l.health.LastSuccessAt }),
+		Number:          list.Map(lanes, (*lane).number),
+		WindowSize:      list.Map(lanes, func(l *lane) int32 { return l.window }),
+		InFlight:        list.Map(lanes, func(l *lane) int32 { return l.inFlight }),
+		Waiting:         list.Map(lanes, func(l *lane) int64 { return l.waiting.count }),
+		Replaying:       list.Map(lanes, func(l *lane) int64 { return l.replaying.count }),
+		Retrying:        list.Map(lanes, func(l *lane) int64 { return l.retrying.count }),
+		Pending:         list.Map(lanes, func(l *lane) int64 { return l.pending }),
+		WaitingFront:    list.Map(lanes, func(l *lane) store.ID { return l.waiting.front.id }),
+		ReplayingFront:  list.Map(lanes, func(l *lane) store.ID { return l.replaying.front.id }),
+		RetryingFront:   list.Map(lanes, func(l *lane) store.ID { return l.retrying.front.id }),
+		RetryingFrontAt: list.Map(lanes, func(l *lane) time.Time { return l.retrying.front.due }),
+		Hour:            list.Map(lanes, func(l *lane) time.Time { return l.hour.Start }),
+		HourDelivered:   list.Map(lanes, func(l *lane) int32 { return l.hour.Delivered }),
+		HourFailed:      list.Map(lanes, func(l *lane) int32 { return l.hour.Failed }),
+		HourDurationMs:  list.Map(lanes, func(l *lane) int64 { return l.hour.DurationMs }),
+		LastSuccessAt:   list.Map(lanes, func(l *lane) time.Time { return l.health.LastSuccessAt }),
 	}
 	pg.Tell(c.trip, c.sql.SaveLanes, p)
 	c.writePastHours()
@@ -46,7 +49,7 @@ func (c *commit) writePastHours() {
 	var p queuedb.AddToHoursParams
 	for _, l := range c.plan.lanes {
 		for _, hour := range l.pastHours {
-			p.WebhookID = append(p.WebhookID, l.id())
+			p.WebhookID = append(p.WebhookID, l.webhookID())
 			p.Start = append(p.Start, hour.Start)
 			p.Delivered = append(p.Delivered, hour.Delivered)
 			p.Failed = append(p.Failed, hour.Failed)
@@ -63,7 +66,7 @@ func (c *commit) writeLimits(lanes []*lane) {
 		return
 	}
 	p := queuedb.SaveLaneLimitsParams{
-		WebhookID:   list.Map(lanes, (*lane).id),
+		Number:      list.Map(lanes, (*lane).number),
 		MaxInFlight: list.Map(lanes, func(l *lane) int32 { return l.maxInFlight }),
 		RateLimit:   list.Map(lanes, func(l *lane) float64 { return l.bucket.Rate }),
 		Tokens:      list.Map(lanes, func(l *lane) float64 { return l.bucket.Tokens }),
@@ -84,7 +87,7 @@ func (c *commit) writeHealth(lanes []*lane) error {
 		if err != nil {
 			return err
 		}
-		p.WebhookID = append(p.WebhookID, l.id())
+		p.Number = append(p.Number, l.number())
 		p.Status = append(p.Status, string(h.Status))
 		p.PauseReason = append(p.PauseReason, string(h.PauseReason))
 		p.Epoch = append(p.Epoch, h.Epoch)

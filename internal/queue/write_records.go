@@ -1,63 +1,51 @@
 package queue
 
 import (
-	"encoding/json"
-	"time"
-
 	"github.com/redial-webhooks/redial/internal/list"
 	"github.com/redial-webhooks/redial/internal/queue/internal/queuedb"
+	"github.com/redial-webhooks/redial/internal/store"
 	"github.com/redial-webhooks/redial/internal/store/pg"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
-// writeRecords writes what the commit adds to the history: attempts, skips and replays' counts.
+// writeRecords writes what the plan adds to the log, apart from the ended deliveries: failed
+// attempts, and replays' counts.
 func (c *commit) writeRecords() {
-	var attempts []*webhook.Attempt
-	for _, t := range c.plan.transitions {
-		if t.attempted != nil {
-			attempts = append(attempts, &t.attempted.Attempt)
+	failed := list.Filter(c.plan.transitions, Transition.hasFailedAttempt)
+	attempts := list.Map(failed, func(t Transition) *webhook.Attempt {
+		if t.erased {
+			return new(t.attempted.Attempt.WithoutAnswer())
 		}
-	}
-	if len(attempts) > 0 {
-		p := attemptRows(attempts)
-		pg.Tell(c.trip, c.sql.InsertAttempts, p)
-	}
-	madeUp := pairsOf(list.Filter(c.plan.transitions, Transition.makesUp))
-	tellAbout(c, len(madeUp.EventID), c.sql.ClearOutstanding, queuedb.ClearOutstandingParams(madeUp))
-	if skips := c.plan.skips; len(skips) > 0 {
-		eventIDs := list.Map(skips, func(a Addition) string { return a.Event.ID })
-		webhookIDs := list.Map(skips, func(a Addition) string { return a.WebhookID })
-		pg.Tell(c.trip, c.sql.InsertSkips, queuedb.InsertSkipsParams{EventID: eventIDs, WebhookID: webhookIDs})
-	}
+		return &t.attempted.Attempt
+	})
+	p := answerColumns(attempts)
+	p.DeliveryID = list.Map(failed, func(t Transition) store.ID { return t.from.ID })
+	p.EventID = list.Map(failed, func(t Transition) store.ID { return t.from.EventID })
+	p.Lane = list.Map(failed, func(t Transition) int32 { return t.from.Lane })
+	p.Trigger = list.Map(failed, func(t Transition) string { return string(t.from.Trigger) })
+	p.EventType = list.Map(failed, func(t Transition) string { return t.from.EventType })
+	p.Number = list.Map(failed, Transition.attemptCount)
+	p.FailureReason = list.Map(attempts, func(a *webhook.Attempt) string { return string(a.Failure) })
+	p.Error = list.Map(attempts, func(a *webhook.Attempt) string { return a.Error })
+	tellAbout(c, len(failed), c.sql.InsertFailedAttempts, p)
+
 	for _, tally := range tallyReplays(c.plan.transitions) {
 		pg.Tell(c.trip, c.sql.TallyReplay, tally)
 	}
 }
 
-func attemptRows(attempts []*webhook.Attempt) queuedb.InsertAttemptsParams {
+// answerColumns fills in the columns that failed and successful attempts have in common.
+func answerColumns(attempts []*webhook.Attempt) queuedb.InsertFailedAttemptsParams {
 	type attempt = *webhook.Attempt
-	return queuedb.InsertAttemptsParams{
-		ID:                 list.Map(attempts, func(a attempt) string { return a.ID }),
-		WebhookID:          list.Map(attempts, func(a attempt) string { return a.WebhookID }),
-		Status:             list.Map(attempts, func(a attempt) string { return string(a.Status()) }),
-		DeliveryID:         list.Map(attempts, func(a attempt) string { return a.DeliveryID }),
-		EventID:            list.Map(attempts, func(a attempt) string { return a.EventID }),
-		EventType:          list.Map(attempts, func(a attempt) string { return a.EventType }),
-		Number:             list.Map(attempts, func(a attempt) int32 { return a.Number }),
-		Trigger:            list.Map(attempts, func(a attempt) string { return string(a.Trigger) }),
-		URL:                list.Map(attempts, func(a attempt) string { return a.URL }),
-		ResponseStatusCode: list.Map(attempts, func(a attempt) int32 { return a.StatusCode }),
-		ResponseBody:       list.Map(attempts, func(a attempt) []byte { return append([]byte{}, a.Body...) }), // Nil would be NULL.
-		DurationMs:         list.Map(attempts, func(a attempt) int32 { return int32(a.Duration.Milliseconds()) }),
-		FailureReason:      list.Map(attempts, func(a attempt) string { return string(a.Failure) }),
-		Error:              list.Map(attempts, func(a attempt) string { return a.Error }),
-		AttemptedAt:        list.Map(attempts, func(a attempt) time.Time { return a.AttemptedAt }),
-		BodyTruncated:      list.Map(attempts, func(a attempt) bool { return a.BodyTruncated }),
-		HeadersTruncated:   list.Map(attempts, func(a attempt) bool { return a.HeadersTruncated }),
-		ResponseHeaders: list.Map(attempts, func(a attempt) []byte {
-			headers, _ := json.Marshal(a.Headers) // A map of strings always can be.
-			return headers
-		}),
+	return queuedb.InsertFailedAttemptsParams{
+		ID:               list.Map(attempts, func(a attempt) store.ID { return store.IDOf(webhook.AttemptID, a.ID) }),
+		DurationMs:       list.Map(attempts, func(a attempt) int32 { return int32(a.Duration.Milliseconds()) }),
+		StatusCode:       list.Map(attempts, func(a attempt) int32 { return a.StatusCode }),
+		BodyTruncated:    list.Map(attempts, func(a attempt) bool { return a.BodyTruncated }),
+		HeadersTruncated: list.Map(attempts, func(a attempt) bool { return a.HeadersTruncated }),
+		URL:              list.Map(attempts, func(a attempt) string { return a.URL }),
+		ResponseHeaders:  list.Map(attempts, func(a attempt) []byte { return jsonOrNull(a.Headers) }),
+		ResponseBody:     list.Map(attempts, func(a attempt) []byte { return append([]byte{}, a.Body...) }), // Nil would be NULL.
 	}
 }
 

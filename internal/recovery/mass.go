@@ -77,7 +77,8 @@ func (r *Recovery) RecoverAll(ctx context.Context, m MassRecovery, dryRun bool) 
 }
 
 func (d *Recovered) add(c webhook.Count) {
-	if d.Webhooks, d.Events = d.Webhooks+1, d.Events+c.Events; len(d.First) < maxListedRecoveries {
+	d.Webhooks, d.Events = d.Webhooks+1, d.Events+c.Events
+	if len(d.First) < maxListedRecoveries {
 		d.First = append(d.First, c)
 	}
 }
@@ -92,7 +93,8 @@ func (r *Recovery) recoverWhole(ctx context.Context, res *resumption, dryRun boo
 		if err != nil {
 			return count, recovered, webhook.UnlessNotFound(err)
 		}
-		if count, recovered = count+int(owed.Count), true; !owed.Truncated {
+		count, recovered = count+int(owed.Count), true
+		if !owed.Truncated {
 			return count, true, nil
 		}
 		res.pausedAt = nil

@@ -39,7 +39,7 @@ func (r *Recovery) PreviewReplay(ctx context.Context, req ReplayRequest) (previe
 			return err
 		}
 		preview = ReplayPreview{
-			Count:           int32(len(selected.eventIDs)),
+			Count:           int32(len(selected.events)),
 			Truncated:       selected.nextSince != nil,
 			Paused:          s.hook.Lane.Status == webhook.Paused,
 			OldestAvailable: s.keptSince,

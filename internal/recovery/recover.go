@@ -1,8 +1,8 @@
 package recovery
 
 import (
+	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	"github.com/redial-webhooks/redial/internal/policy"
@@ -28,14 +28,12 @@ type resumption struct {
 	// The rest is for a mass recovery, which may start several replays.
 	massID   string
 	pausedAt *time.Time // The pause that it is to end; nil once it has.
-	began    time.Time  // When it selected its first replay. Later failures are not its business.
-	// The keys that its searches have come to.
-	failed, unrecorded, skipped string
+	// Its further replays take the events between these ids. Later ones are not its business.
+	after, before store.ID
 }
 
-// Recover resumes a webhook, and starts one replay of all that it is owed within retention:
-// the events that have failed there, and the events that its pauses skipped. It does both
-// or neither. A dry run only says what is owed.
+// Recover resumes a webhook, and starts one replay of all that it is owed. It does
+// both or neither. A dry run only says what is owed.
 func (r *Recovery) Recover(ctx context.Context, webhookID, requestID string, dryRun bool) (Owed, error) {
 	return r.recoverOnce(ctx, &resumption{webhookID: webhookID, requestID: requestID}, dryRun)
 }
@@ -46,6 +44,12 @@ func (r *Recovery) recoverOnce(ctx context.Context, res *resumption, dryRun bool
 		return Owed{}, err
 	}
 	defer leave()
+	if !dryRun {
+		// What the pause has already made expire is owed, whenever the sweep last ran.
+		if err := r.queue.Expire(ctx, res.webhookID); err != nil {
+			return Owed{}, err
+		}
+	}
 	err = r.queue.Transact(ctx, func(tx *queue.Tx) error {
 		org, err := pinOrganization(ctx, tx, res.webhookID)
 		if err != nil {
@@ -65,62 +69,40 @@ func (r *Recovery) recoverOnce(ctx context.Context, res *resumption, dryRun bool
 	return owed, err
 }
 
-// selectOwed selects what the webhook is owed, beyond what earlier calls have selected. No two
-// of its searches find the same event. It calls beforeSkips once the slow part is done.
-func (res *resumption) selectOwed(ctx context.Context, tx *queue.Tx, beforeSkips func() error) (selection, error) {
+// selectOwed selects what the webhook is owed, beyond what earlier calls have selected.
+func (res *resumption) selectOwed(ctx context.Context, tx *queue.Tx) (search, selection, error) {
 	s, err := newSearch(ctx, tx.Queries, res.webhookID, tx.Now)
 	if err != nil {
-		return selection{}, err
+		return s, selection{}, err
 	}
-	until := res.began
-	if until.IsZero() {
-		// The period has no real end, since another node's clock may be a little ahead.
-		res.began, until = tx.Now, tx.Now.Add(day)
+	found, err := s.owed(ctx, res.after, cmp.Or(res.before, store.MaxID))
+	selected := selectOldest(found)
+	if len(found) > 0 {
+		// The pause goes on missing events until this transaction has its lock.
+		res.after, res.before = selected.events[len(selected.events)-1].eventID, cmp.Or(res.before, store.Ceiling(tx.Now.Add(time.Minute)))
 	}
-	failed, err := s.failed(ctx, s.keptSince, until, res.failed, webhook.EventID.Floor(s.keptSince))
-	if err != nil {
-		return selection{}, err
-	}
-	unrecorded, err := s.skippedUnrecorded(ctx, res.unrecorded)
-	if err != nil {
-		return selection{}, err
-	}
-	if err := beforeSkips(); err != nil {
-		return selection{}, err
-	}
-	skipped, err := s.skipped(ctx, res.skipped)
-	selected := selectOldest(failed, unrecorded, skipped)
-	for i, key := range []*string{&res.failed, &res.unrecorded, &res.skipped} {
-		*key = max(*key, selected.lastKeys[i])
-	}
-	return selected, err
+	return s, selected, err
 }
 
 func (res *resumption) countOwed(ctx context.Context, tx *queue.Tx) (Owed, error) {
-	selected, err := res.selectOwed(ctx, tx, func() error { return nil })
-	if err != nil || len(selected.eventIDs) == 0 {
+	_, selected, err := res.selectOwed(ctx, tx)
+	if err != nil || len(selected.events) == 0 {
 		return Owed{}, err
 	}
-	return Owed{Count: int32(len(selected.eventIDs)), Oldest: new(selected.oldest()), Truncated: selected.nextSince != nil}, nil
+	return Owed{Count: int32(len(selected.events)), Oldest: &selected.events[0].at, Truncated: selected.nextSince != nil}, nil
 }
-
-// oldest returns when the first of the events was published. There must be one.
-func (s selection) oldest() time.Time { return webhook.EventID.Time(slices.Min(s.eventIDs)) }
 
 func (res *resumption) resumeAndReplay(ctx context.Context, tx *queue.Tx, org store.Organization) (Owed, error) {
 	webhookID, requestID := res.webhookID, res.requestID
 	if err := tx.LockReplaySelection(ctx, webhookID); err != nil {
 		return Owed{}, err
 	}
-	// Skips are written under the lane's lock and read under it, so the last ones before the
-	// resume are included.
-	var lane *queue.Lane
-	selected, err := res.selectOwed(ctx, tx, func() (err error) {
-		if lane, err = tx.LockOne(ctx, webhookID); err != nil || res.massID == "" {
-			return err
-		}
-		return continueMass(ctx, tx, webhookID, res.pausedAt)
-	})
+	// What is owed is written under the lane's lock and read under it, so the last events that
+	// the pause missed are included.
+	lane, err := tx.LockOne(ctx, webhookID)
+	if err == nil && res.massID != "" {
+		err = continueMass(ctx, tx, webhookID, res.pausedAt)
+	}
 	if err != nil {
 		return Owed{}, err
 	}
@@ -129,6 +111,10 @@ func (res *resumption) resumeAndReplay(ctx context.Context, tx *queue.Tx, org st
 			err = refuseRequestID(requestID)
 		}
 		return owedBy(earlier), err
+	}
+	s, selected, err := res.selectOwed(ctx, tx)
+	if err != nil {
+		return Owed{}, err
 	}
 
 	lane.Signal(policy.StatusWritten{Status: webhook.Active})
@@ -141,10 +127,11 @@ func (res *resumption) resumeAndReplay(ctx context.Context, tx *queue.Tx, org st
 		IncludeMissed:  true,
 		Recovery:       true,
 		MassRecoveryID: res.massID,
+		PausedAt:       res.pausedAt,
 		Status:         webhook.ReplayDone,
 		CreatedAt:      tx.Now,
 	}
-	additions, err := redeliveries(ctx, tx, webhookID, row.ID, selected.eventIDs)
+	additions, err := redeliveries(ctx, tx, lane.Number, row.ID, selected.events, s.hook.Webhook.Ordered)
 	if err != nil {
 		return Owed{}, err
 	}
@@ -163,7 +150,7 @@ func (res *resumption) resumeAndReplay(ctx context.Context, tx *queue.Tx, org st
 		}
 		tx.Add(additions...)
 		row.Status, row.Selected = webhook.ReplayRunning, int32(len(additions))
-		row.Since, row.NextSince = selected.oldest(), selected.nextSince
+		row.Since, row.NextSince = selected.events[0].at, selected.nextSince
 	case requestID == "":
 		return Owed{}, nil
 	}

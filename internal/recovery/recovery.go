@@ -8,8 +8,10 @@ package recovery
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/redial-webhooks/redial/internal/list"
 	"github.com/redial-webhooks/redial/internal/queue"
 	"github.com/redial-webhooks/redial/internal/store"
 	"github.com/redial-webhooks/redial/internal/webhook"
@@ -28,24 +30,40 @@ func New(db *store.DB, q *queue.Queue, now func() time.Time) *Recovery {
 	return &Recovery{db: db, queue: q, now: now, searches: newSearchGate()}
 }
 
-// redeliveries returns new deliveries of stored events, in the order given, and keeps the
-// sweep away from those events. It leaves out any that have been swept.
-func redeliveries(ctx context.Context, tx *queue.Tx, webhookID, replayID string, eventIDs []string) ([]queue.Addition, error) {
-	pinned, err := tx.PinEvents(ctx, eventIDs)
+// pin keeps the sweep away from events that are about to get new deliveries, and returns
+// those that have not been swept, by their ids.
+func pin(ctx context.Context, tx *queue.Tx, eventIDs []store.ID) (map[store.ID]store.PinEventsRow, error) {
+	rows, err := tx.PinEvents(ctx, eventIDs)
 	if err != nil {
-		return nil, fmt.Errorf("hold events: %w", err)
+		return nil, fmt.Errorf("pin events: %w", err)
 	}
-	events := make(map[string]*webhook.Event, len(pinned))
-	for _, row := range pinned {
-		events[row.ID] = &webhook.Event{ID: row.ID, Type: row.Type}
+	events := make(map[store.ID]store.PinEventsRow, len(rows))
+	for _, row := range rows {
+		events[row.ID] = row
 	}
-	var additions []queue.Addition
-	for _, id := range eventIDs {
-		if event := events[id]; event != nil {
-			additions = append(additions, queue.Addition{
-				ID: webhook.DeliveryID.New(tx.Now), WebhookID: webhookID, Trigger: webhook.TriggerReplay, ReplayID: replayID, Event: event,
-			})
+	return events, tx.ReviewKeptEvents(ctx, eventIDs)
+}
+
+// redeliveries returns new deliveries of stored events, in the order given, and pins the
+// events. It leaves out any that have been swept. With inOrder, each waits its turn among the
+// deliveries with its event's ordering key.
+func redeliveries(ctx context.Context, tx *queue.Tx, lane int32, replayID string, found []find, inOrder bool) ([]queue.Delivery, error) {
+	events, err := pin(ctx, tx, list.Map(found, func(f find) store.ID { return f.eventID }))
+	var deliveries []queue.Delivery
+	for _, f := range found {
+		event, ok := events[f.eventID]
+		if !ok {
+			continue
 		}
+		d := queue.NewDelivery(lane, event.ID, event.Type, webhook.TriggerReplay, tx.Now)
+		d.ReplayID = replayID
+		if inOrder {
+			d.OrderingKey, d.Position = event.OrderingKey, f.position
+		}
+		deliveries = append(deliveries, d)
 	}
-	return additions, nil
+	if inOrder {
+		slices.SortFunc(deliveries, queue.CompareTurns)
+	}
+	return deliveries, err
 }

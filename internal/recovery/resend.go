@@ -12,77 +12,80 @@ import (
 
 // Resend queues a delivery's event for one more attempt, as a new delivery. If such
 // a resend is already pending, it returns that one.
-func (r *Recovery) Resend(ctx context.Context, deliveryID string) (webhook.Delivery, error) {
-	var queued store.Delivery
-	err := r.queue.Transact(ctx, func(tx *queue.Tx) error {
-		original, err := tx.GetDelivery(ctx, deliveryID, tx.Now)
-		if err == nil {
-			queued, err = resend(ctx, tx, original.WebhookID, original.EventID)
+func (r *Recovery) Resend(ctx context.Context, deliveryID string) (queued webhook.Delivery, err error) {
+	err = r.queue.Transact(ctx, func(tx *queue.Tx) error {
+		original, err := tx.GetDelivery(ctx, store.IDOf(webhook.DeliveryID, deliveryID), tx.Now)
+		if err != nil {
+			return store.OrNotFound(err, "delivery", deliveryID)
 		}
-		return store.OrNotFound(err, "delivery", deliveryID)
+		queued, err = resend(ctx, tx, original.WebhookID, original.Delivery.EventID)
+		return err
 	})
-	return queued.Domain(), err
+	return queued, err
 }
 
-// Send is [Recovery.Resend] for any event of a webhook's organization, whether or not the
-// webhook has had a delivery of the event. Subscriptions and the filter do not apply.
-func (r *Recovery) Send(ctx context.Context, webhookID, eventID string) (webhook.Delivery, error) {
-	var queued store.Delivery
-	err := r.queue.Transact(ctx, func(tx *queue.Tx) error {
+// Send is [Recovery.Resend] for any event of a webhook's organization that is within retention,
+// whether or not the webhook has had a delivery of the event. Subscriptions and the filter do not apply.
+func (r *Recovery) Send(ctx context.Context, webhookID, eventID string) (queued webhook.Delivery, err error) {
+	err = r.queue.Transact(ctx, func(tx *queue.Tx) error {
 		org, err := tx.GetWebhookOrganization(ctx, webhookID)
 		if err != nil {
 			return store.OrNotFound(err, "webhook", webhookID)
 		}
-		row, err := tx.GetEvent(ctx, eventID, tx.Now)
-		if err == nil && row.Event.OrganizationID != org.ID {
+		row, err := tx.GetEvent(ctx, tx.Now, store.IDOf(webhook.EventID, eventID))
+		switch {
+		case err != nil:
+			return store.OrNotFound(err, "event", eventID)
+		case row.OrganizationID != org.ID:
 			return webhook.NotFound("event", eventID)
+		case !row.HasDeliveries && row.Event.CreatedAt.Before(tx.Now.Add(-row.Retention)):
+			return webhook.Errorf(webhook.ErrWrongState,
+				"event %s has left retention, and is kept only for the webhooks that are owed it; recover such a webhook to send it", eventID)
 		}
-		if err == nil {
-			queued, err = resend(ctx, tx, webhookID, eventID)
-		}
-		return store.OrNotFound(err, "event", eventID)
+		queued, err = resend(ctx, tx, webhookID, row.Event.ID)
+		return err
 	})
-	return queued.Domain(), err
+	return queued, err
 }
 
 // resend queues an event for one attempt, or returns the resend that is already pending.
-func resend(ctx context.Context, tx *queue.Tx, webhookID, eventID string) (store.Delivery, error) {
-	events, err := tx.PinEvents(ctx, []string{eventID})
-	if err != nil {
-		return store.Delivery{}, err
-	}
-	if len(events) == 0 {
-		return store.Delivery{}, webhook.NotFound("event", eventID) // It has just been swept.
-	}
-	if events[0].Erased {
-		return store.Delivery{}, webhook.EventErased(eventID)
-	}
-	if events[0].Withdrawn {
-		return store.Delivery{}, webhook.Errorf(webhook.ErrWrongState, "event %s has been withdrawn by its sender, and cannot be sent again",
+func resend(ctx context.Context, tx *queue.Tx, webhookID string, id store.ID) (none webhook.Delivery, _ error) {
+	eventID := id.As(webhook.EventID)
+	events, err := pin(ctx, tx, []store.ID{id})
+	event, stored := events[id]
+	switch {
+	case err != nil:
+		return none, err
+	case !stored:
+		return none, webhook.NotFound("event", eventID) // It has just been swept.
+	case event.Erased:
+		return none, webhook.EventErased(eventID)
+	case event.Withdrawn:
+		return none, webhook.Errorf(webhook.ErrWrongState, "event %s has been withdrawn by its sender, and cannot be sent again",
 			eventID).Because(webhook.ReasonWithdrawn)
 	}
 	lane, err := tx.LockOne(ctx, webhookID)
 	if err != nil {
-		return store.Delivery{}, err
+		return none, err
 	}
 	if lane.WasPaused {
-		return store.Delivery{}, webhook.Errorf(webhook.ErrWrongState, "webhook %s is paused; set its status to active first",
+		return none, webhook.Errorf(webhook.ErrWrongState, "webhook %s is paused; set its status to active first",
 			webhookID).Because(webhook.ReasonPaused)
 	}
 
-	pending, err := tx.ListUnfinishedDeliveries(ctx, webhookID, []string{eventID})
+	pending, err := lane.Pending(ctx, []store.ID{id})
 	if err != nil {
-		return store.Delivery{}, err
+		return none, err
 	}
-	if i := slices.IndexFunc(pending, func(d store.Delivery) bool { return d.Trigger == webhook.TriggerResend }); i >= 0 {
-		return pending[i], nil
+	if i := slices.IndexFunc(pending, func(d queue.Delivery) bool { return d.Trigger == webhook.TriggerResend }); i >= 0 {
+		return describe(pending[i], webhookID), nil
 	}
-	addition := queue.Addition{
-		ID:        webhook.DeliveryID.New(tx.Now),
-		WebhookID: webhookID,
-		Trigger:   webhook.TriggerResend,
-		Event:     &webhook.Event{ID: eventID, Type: events[0].Type},
-	}
-	tx.Add(addition)
-	return addition.Delivery(tx.Now), audit.Log(ctx, tx.Queries, audit.Change{WebhookID: webhookID, Detail: eventID})
+	d := queue.NewDelivery(lane.Number, id, event.Type, webhook.TriggerResend, tx.Now)
+	tx.Add(d)
+	return describe(d, webhookID), audit.Log(ctx, tx.Queries, audit.Change{WebhookID: webhookID, Detail: eventID})
+}
+
+// describe returns a resend as the API shows it.
+func describe(d queue.Delivery, webhookID string) webhook.Delivery {
+	return store.Delivery{ID: d.ID, EventID: d.EventID, EventType: d.EventType, Trigger: d.Trigger, Status: webhook.Pending, NextAttemptAt: &d.DueAt}.Domain(webhookID)
 }

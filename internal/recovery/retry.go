@@ -26,7 +26,7 @@ func (r *Recovery) RetryAll(ctx context.Context, o Outage, dryRun bool) (count i
 	if err := r.db.CheckOrganization(ctx, o.OrganizationID); err != nil {
 		return 0, err
 	}
-	ids, err := webhook.Page{}.IDs(webhook.AttemptID, o.Period.EndingBy(now))
+	ids, err := store.RangeOf(webhook.AttemptID, webhook.Page{}, o.Period.EndingBy(now))
 	if err != nil {
 		return 0, err
 	}
@@ -35,23 +35,25 @@ func (r *Recovery) RetryAll(ctx context.Context, o Outage, dryRun bool) (count i
 		return 0, fmt.Errorf("list webhooks with failures: %w", err)
 	}
 	for _, hook := range hooks {
-		from := max(ids.From, webhook.AttemptID.Floor(now.Add(-hook.Retention)))
-		retried, err := r.retryWebhook(ctx, dryRun, store.ListEventsToRetryParams{
-			WebhookID:     hook.WebhookID,
+		from := store.LaterOf(ids.From, store.Floor(now.Add(-hook.Retention)))
+		retried, err := r.retryWebhook(ctx, hook.WebhookID, dryRun, store.ListEventsToRetryParams{
+			Lane:          hook.Lane,
+			Now:           now,
 			FromID:        from,
 			After:         from,
 			Before:        ids.Before,
 			FailureReason: string(o.Failure),
 			MaxRows:       queue.BatchSize,
 		})
-		if count += retried; webhook.UnlessNotFound(err) != nil {
+		count += retried
+		if webhook.UnlessNotFound(err) != nil {
 			return count, fmt.Errorf("retry the deliveries of webhook %s: %w", hook.WebhookID, err)
 		}
 	}
 	return count, audit.LogIfIdle(ctx, r.db.Queries, o.OrganizationID, count, dryRun)
 }
 
-func (r *Recovery) retryWebhook(ctx context.Context, dryRun bool, p store.ListEventsToRetryParams) (count int, err error) {
+func (r *Recovery) retryWebhook(ctx context.Context, webhookID string, dryRun bool, p store.ListEventsToRetryParams) (count int, err error) {
 	for {
 		failures, err := store.ReadPage(ctx, r.db, (*store.Queries).ListEventsToRetry, p)
 		if err != nil || len(failures) == 0 {
@@ -60,7 +62,7 @@ func (r *Recovery) retryWebhook(ctx context.Context, dryRun bool, p store.ListEv
 		retried := len(failures)
 		if !dryRun {
 			err := r.queue.Transact(ctx, func(tx *queue.Tx) (err error) {
-				retried, err = retry(ctx, tx, p.WebhookID, list.Map(failures, func(f store.ListEventsToRetryRow) string { return f.EventID }))
+				retried, err = retry(ctx, tx, webhookID, p.Lane, list.Map(failures, func(f store.ListEventsToRetryRow) find { return find{eventID: f.EventID} }))
 				return err
 			})
 			if err != nil {
@@ -73,8 +75,8 @@ func (r *Recovery) retryWebhook(ctx context.Context, dryRun bool, p store.ListEv
 
 // retry brings forward the retry of each event that has one, and queues a single attempt
 // for each that has no pending delivery at all. Like a replay's, those give way to live ones.
-func retry(ctx context.Context, tx *queue.Tx, webhookID string, eventIDs []string) (retried int, err error) {
-	additions, err := redeliveries(ctx, tx, webhookID, "", eventIDs)
+func retry(ctx context.Context, tx *queue.Tx, webhookID string, laneNumber int32, found []find) (retried int, err error) {
+	additions, err := redeliveries(ctx, tx, laneNumber, "", found, false)
 	if err != nil {
 		return 0, err
 	}
@@ -82,21 +84,23 @@ func retry(ctx context.Context, tx *queue.Tx, webhookID string, eventIDs []strin
 	if err != nil || lane.WasPaused {
 		return 0, err
 	}
-	pending, err := tx.ListUnfinishedDeliveries(ctx, webhookID, eventIDs)
+	pending, err := lane.Pending(ctx, list.Map(found, func(f find) store.ID { return f.eventID }))
 	if err != nil {
 		return 0, err
 	}
-	hasPending := make(map[string]bool)
+	hasPending := make(map[store.ID]bool)
 	for _, d := range pending {
-		if hasPending[d.EventID] = true; d.Stage == store.Snoozed {
-			d.NextAttemptAt = &tx.Now
+		hasPending[d.EventID] = true
+		if d.Stage == store.Retrying && d.DueAt.After(tx.Now) {
+			d.DueAt = tx.Now
 			tx.Apply(queue.Requeue(d))
 			retried++
 		}
 	}
-	additions = slices.DeleteFunc(additions, func(a queue.Addition) bool { return hasPending[a.Event.ID] })
+	additions = slices.DeleteFunc(additions, func(d queue.Delivery) bool { return hasPending[d.EventID] })
 	tx.Add(additions...)
-	if retried += len(additions); retried == 0 {
+	retried += len(additions)
+	if retried == 0 {
 		return 0, nil
 	}
 	return retried, audit.Log(ctx, tx.Queries, audit.Change{WebhookID: webhookID, Count: retried})

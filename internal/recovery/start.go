@@ -24,14 +24,20 @@ func (r *Recovery) AdvanceReplay(ctx context.Context, replayID string) error {
 	case replay.Status == webhook.ReplayQueued:
 		err = r.queue.Transact(ctx, func(tx *queue.Tx) error { return startReplay(ctx, tx, replay) })
 	case replay.Status == webhook.ReplayCancelled:
-		_, err = r.queue.ApplyToAll(ctx, queue.Ending(webhook.Cancelled, webhook.EndReplayCancelled), func() ([]store.Delivery, error) {
-			return r.db.ListWaitingInReplay(ctx, store.ListWaitingInReplayParams{WebhookID: replay.WebhookID, ReplayID: replayID, MaxRows: queue.BatchSize})
-		})
+		err = r.clearAway(ctx, replay)
 	}
 	if webhook.UnlessNotFound(err) == nil || errors.Is(err, errNotQueued) {
 		return nil
 	}
 	return fmt.Errorf("advance replay %s: %w", replayID, err)
+}
+
+func (r *Recovery) clearAway(ctx context.Context, replay store.Replay) error {
+	log, err := r.db.GetLog(ctx, replay.WebhookID)
+	if err != nil {
+		return store.OrNotFound(err, "webhook", replay.WebhookID)
+	}
+	return r.queue.CancelReplay(ctx, log.Lane, replay.ID)
 }
 
 // startReplay selects a replay's events and queues them. It is one transaction, so
@@ -48,7 +54,7 @@ func startReplay(ctx context.Context, tx *queue.Tx, replay store.Replay) error {
 	if err != nil {
 		return err
 	}
-	additions, err := redeliveries(ctx, tx, replay.WebhookID, replay.ID, selected.eventIDs)
+	additions, err := redeliveries(ctx, tx, s.hook.Lane.Number, replay.ID, selected.events, false)
 	if err != nil {
 		return err
 	}

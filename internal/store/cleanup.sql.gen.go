@@ -10,50 +10,50 @@ import (
 	"time"
 )
 
-const eraseAttempts = `-- name: EraseAttempts :one
+const eraseEndedDeliveries = `-- name: EraseEndedDeliveries :one
 WITH erased AS (
-    DELETE FROM redial.attempts
-    WHERE ctid = ANY(ARRAY(SELECT a.ctid FROM redial.attempts a WHERE a.webhook_id = ANY($1::text[]) LIMIT $2))
+    DELETE FROM redial.ended_deliveries WHERE ctid = ANY(ARRAY(SELECT x.ctid FROM redial.ended_deliveries x WHERE x.lane = ANY($1::integer[]) LIMIT $2))
 )
-SELECT EXISTS (SELECT FROM redial.attempts WHERE webhook_id = ANY($1::text[])) AS found
+SELECT EXISTS (SELECT FROM redial.ended_deliveries WHERE lane = ANY($1::integer[])) AS found
 `
 
-func (q *Queries) EraseAttempts(ctx context.Context, webhookIDS []string, maxRows int32) (bool, error) {
-	row := q.db.QueryRow(ctx, eraseAttempts, webhookIDS, maxRows)
-	var found bool
-	err := row.Scan(&found)
-	return found, err
-}
-
-const eraseDeliveries = `-- name: EraseDeliveries :one
-WITH erased AS (
-    DELETE FROM redial.deliveries
-    WHERE id = ANY(ARRAY(SELECT d.id FROM redial.deliveries d WHERE d.webhook_id = ANY($1::text[]) LIMIT $2))
-)
-SELECT EXISTS (SELECT FROM redial.deliveries WHERE webhook_id = ANY($1::text[])) AS found
-`
-
-func (q *Queries) EraseDeliveries(ctx context.Context, webhookIDS []string, maxRows int32) (bool, error) {
-	row := q.db.QueryRow(ctx, eraseDeliveries, webhookIDS, maxRows)
+func (q *Queries) EraseEndedDeliveries(ctx context.Context, lanes []int32, maxRows int32) (bool, error) {
+	row := q.db.QueryRow(ctx, eraseEndedDeliveries, lanes, maxRows)
 	var found bool
 	err := row.Scan(&found)
 	return found, err
 }
 
 const eraseEvents = `-- name: EraseEvents :one
-WITH erased AS (
+WITH deleted AS (
+    SELECT o.position FROM redial.organizations o WHERE o.id = $1 AND o.deleted
+), erased AS (
     DELETE FROM redial.events
-    WHERE id = ANY(ARRAY(SELECT e.id FROM redial.events e WHERE e.organization_id = $1 LIMIT $2))
-      AND (SELECT o.deleted FROM redial.organizations o WHERE o.id = $1)
+    WHERE id = ANY(ARRAY(SELECT e.id FROM redial.events e WHERE e.organization = (SELECT d.position FROM deleted d) LIMIT $2))
+    RETURNING id
+), unkept AS (
+    DELETE FROM redial.kept_events k WHERE k.event_id = ANY(ARRAY(SELECT x.id FROM erased x))
 )
-SELECT EXISTS (
-    SELECT FROM redial.events e JOIN redial.organizations o ON o.id = e.organization_id WHERE o.id = $1 AND o.deleted
-) AS found
+SELECT EXISTS (SELECT FROM redial.events e WHERE e.organization = (SELECT d.position FROM deleted d)) AS found
 `
 
 // The id may have been taken again by the time that a job runs twice.
 func (q *Queries) EraseEvents(ctx context.Context, organizationID string, maxRows int32) (bool, error) {
 	row := q.db.QueryRow(ctx, eraseEvents, organizationID, maxRows)
+	var found bool
+	err := row.Scan(&found)
+	return found, err
+}
+
+const eraseFailedAttempts = `-- name: EraseFailedAttempts :one
+WITH erased AS (
+    DELETE FROM redial.failed_attempts WHERE ctid = ANY(ARRAY(SELECT x.ctid FROM redial.failed_attempts x WHERE x.lane = ANY($1::integer[]) LIMIT $2))
+)
+SELECT EXISTS (SELECT FROM redial.failed_attempts WHERE lane = ANY($1::integer[])) AS found
+`
+
+func (q *Queries) EraseFailedAttempts(ctx context.Context, lanes []int32, maxRows int32) (bool, error) {
+	row := q.db.QueryRow(ctx, eraseFailedAttempts, lanes, maxRows)
 	var found bool
 	err := row.Scan(&found)
 	return found, err
@@ -76,7 +76,7 @@ func (q *Queries) EraseHours(ctx context.Context, webhookIDS []string, maxRows i
 
 const eraseOrganization = `-- name: EraseOrganization :exec
 DELETE FROM redial.organizations o
-WHERE o.id = $1 AND o.deleted AND NOT EXISTS (SELECT FROM redial.events e WHERE e.organization_id = o.id)
+WHERE o.id = $1 AND o.deleted AND NOT EXISTS (SELECT FROM redial.events e WHERE e.organization = o.position)
 `
 
 func (q *Queries) EraseOrganization(ctx context.Context, id string) error {
@@ -84,39 +84,24 @@ func (q *Queries) EraseOrganization(ctx context.Context, id string) error {
 	return err
 }
 
-const lockEventsToSweep = `-- name: LockEventsToSweep :many
-SELECT old.id
-FROM (SELECT unnest($1::text[]) AS id, unnest($2::timestamptz[]) AS kept_since) o,
-LATERAL (
-    SELECT e.id FROM redial.events e
-    WHERE e.organization_id = o.id AND e.kept_from < o.kept_since
-    ORDER BY e.kept_from
-    LIMIT $3
-    FOR UPDATE SKIP LOCKED
-) old
-LIMIT $3
+const eraseOwed = `-- name: EraseOwed :many
+DELETE FROM redial.owed WHERE ctid = ANY(ARRAY(SELECT x.ctid FROM redial.owed x WHERE x.lane = ANY($1::integer[]) LIMIT $2))
+RETURNING event_id
 `
 
-type LockEventsToSweepParams struct {
-	OrganizationID []string
-	KeptSince      []time.Time
-	MaxRows        int32
-}
-
-// Passes over the events that PinEvents has locked.
-func (q *Queries) LockEventsToSweep(ctx context.Context, arg LockEventsToSweepParams) ([]string, error) {
-	rows, err := q.db.Query(ctx, lockEventsToSweep, arg.OrganizationID, arg.KeptSince, arg.MaxRows)
+func (q *Queries) EraseOwed(ctx context.Context, lanes []int32, maxRows int32) ([]ID, error) {
+	rows, err := q.db.Query(ctx, eraseOwed, lanes, maxRows)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []string
+	var items []ID
 	for rows.Next() {
-		var id string
-		if err := rows.Scan(&id); err != nil {
+		var event_id ID
+		if err := rows.Scan(&event_id); err != nil {
 			return nil, err
 		}
-		items = append(items, id)
+		items = append(items, event_id)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -124,68 +109,18 @@ func (q *Queries) LockEventsToSweep(ctx context.Context, arg LockEventsToSweepPa
 	return items, nil
 }
 
-const postponeEvents = `-- name: PostponeEvents :exec
-UPDATE redial.events
-SET kept_from = greatest(kept_from, least(redial.deliveries_ended_at(id), $1::timestamptz))
-WHERE id = ANY($2::text[])
-`
-
-// Puts off the next look at those of the locked events that are left.
-func (q *Queries) PostponeEvents(ctx context.Context, now time.Time, iDs []string) error {
-	_, err := q.db.Exec(ctx, postponeEvents, now, iDs)
-	return err
-}
-
-const sweepAttempts = `-- name: SweepAttempts :execrows
-
-DELETE FROM redial.attempts
-WHERE ctid = ANY(ARRAY(
-    SELECT old.ctid
-    FROM (SELECT unnest($1::text[]) AS id, unnest($2::text[]) AS before) o,
-    LATERAL (SELECT w.id FROM redial.webhooks w WHERE w.organization_id = o.id OFFSET 0) hook,
-    (VALUES ('delivered'), ('failed')) AS wanted (status),
-    LATERAL (
-        SELECT a.ctid FROM redial.attempts a
-        WHERE a.webhook_id = hook.id AND a.status = wanted.status AND a.id < o.before
-        ORDER BY a.id
-        LIMIT $3
-    ) old
-    LIMIT $3
-))
-`
-
-type SweepAttemptsParams struct {
-	OrganizationID []string
-	Before         []string
-	MaxRows        int32
-}
-
-// Attempts have no single-column key, so a batch of them is named by its ctids.
-func (q *Queries) SweepAttempts(ctx context.Context, arg SweepAttemptsParams) (int64, error) {
-	result, err := q.db.Exec(ctx, sweepAttempts, arg.OrganizationID, arg.Before, arg.MaxRows)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected(), nil
-}
-
-const sweepEvents = `-- name: SweepEvents :exec
-WITH expired AS (
-    DELETE FROM redial.events e
-    WHERE e.id = ANY($1::text[])
-      AND redial.deliveries_ended_at(e.id)
-          < $2::timestamptz - (SELECT o.retention FROM redial.organizations o WHERE o.id = e.organization_id)
-    RETURNING e.id
+const eraseQueue = `-- name: EraseQueue :one
+WITH erased AS (
+    DELETE FROM redial.queue WHERE ctid = ANY(ARRAY(SELECT x.ctid FROM redial.queue x WHERE x.lane = ANY($1::integer[]) LIMIT $2))
 )
-DELETE FROM redial.deliveries d WHERE d.event_id = ANY(ARRAY(SELECT x.id FROM expired x))
+SELECT EXISTS (SELECT FROM redial.queue WHERE lane = ANY($1::integer[])) AS found
 `
 
-// Deletes those of the locked events that no delivery keeps, with their deliveries.
-// A finished delivery stays as long as its event, unlisted, because it may be the
-// only proof that the event was acknowledged.
-func (q *Queries) SweepEvents(ctx context.Context, iDs []string, now time.Time) error {
-	_, err := q.db.Exec(ctx, sweepEvents, iDs, now)
-	return err
+func (q *Queries) EraseQueue(ctx context.Context, lanes []int32, maxRows int32) (bool, error) {
+	row := q.db.QueryRow(ctx, eraseQueue, lanes, maxRows)
+	var found bool
+	err := row.Scan(&found)
+	return found, err
 }
 
 const sweepHours = `-- name: SweepHours :execrows
@@ -211,18 +146,6 @@ func (q *Queries) SweepHours(ctx context.Context, arg SweepHoursParams) (int64, 
 		return 0, err
 	}
 	return result.RowsAffected(), nil
-}
-
-const sweepPauses = `-- name: SweepPauses :exec
-DELETE FROM redial.pauses p
-USING redial.webhooks w, redial.organizations o
-WHERE w.id = p.webhook_id AND o.id = w.organization_id AND o.id = ANY($1::text[])
-  AND p.until < $2::timestamptz - o.retention
-`
-
-func (q *Queries) SweepPauses(ctx context.Context, organizationIDS []string, now time.Time) error {
-	_, err := q.db.Exec(ctx, sweepPauses, organizationIDS, now)
-	return err
 }
 
 const sweepReplays = `-- name: SweepReplays :exec

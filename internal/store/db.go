@@ -1,6 +1,6 @@
 // Package store is Redial's SQL: the migrations, and the named queries that sqlc turns into Go.
 //
-// Start at migrations/0001_initial.sql, which explains the tables.
+// Start at schema.sql, which explains the tables.
 package store
 
 import (
@@ -33,16 +33,4 @@ func Open(ctx context.Context, url string, log *slog.Logger) (*DB, error) {
 // Transact runs fn in a transaction, and commits if it returns nil.
 func (db *DB) Transact(ctx context.Context, fn func(*Queries) error) error {
 	return db.TransactOn(ctx, db.General, func(tx pgx.Tx) error { return fn(New(tx)) })
-}
-
-// ReadPage runs a query for one page of a long walk, after [Queries.ReadInIndexOrder].
-func ReadPage[Params, Row any](ctx context.Context, db *DB, query func(*Queries, context.Context, Params) ([]Row, error), p Params) (rows []Row, err error) {
-	err = db.Transact(ctx, func(q *Queries) error {
-		if err := q.ReadInIndexOrder(ctx); err != nil {
-			return err
-		}
-		rows, err = query(q, ctx, p)
-		return err
-	})
-	return rows, err
 }

@@ -2,7 +2,6 @@ package store
 
 import (
 	"encoding/json"
-	"time"
 
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
@@ -21,15 +20,17 @@ func (o Organization) Domain() webhook.Organization {
 	var metadata map[string]string
 	_ = json.Unmarshal(o.Metadata, &metadata) // Only [EncodeMetadata] writes the column.
 	return webhook.Organization{
-		ID:               o.ID,
-		Position:         o.Position,
-		Name:             o.Name,
-		OwnerEmails:      o.OwnerEmails,
-		Policy:           Value(o.Policy),
-		Retention:        o.Retention,
-		DailyReplayQuota: o.DailyReplayQuota,
-		Metadata:         metadata,
-		CreatedAt:        o.CreatedAt,
+		ID:                 o.ID,
+		Position:           o.Position,
+		Name:               o.Name,
+		OwnerEmails:        o.OwnerEmails,
+		Policy:             Value(o.Policy),
+		Retention:          o.Retention,
+		OwedRetention:      o.OwedRetention,
+		GivenOwedRetention: o.GivenOwedRetention,
+		DailyReplayQuota:   o.DailyReplayQuota,
+		Metadata:           metadata,
+		CreatedAt:          o.CreatedAt,
 	}
 }
 
@@ -57,69 +58,6 @@ func (l Lane) Health() webhook.Health {
 			StatusCode:       l.LastStatusCode,
 		},
 		Notices: l.Notices,
-	}
-}
-
-// Domain returns the row as the rest of Redial knows it.
-func (e Event) Domain() webhook.Event {
-	return webhook.Event{
-		ID:             e.ID,
-		OrganizationID: e.OrganizationID,
-		Type:           e.Type,
-		OccurredAt:     e.OccurredAt,
-		Data:           e.Data,
-		Tags:           e.Tags,
-		IdempotencyKey: e.IdempotencyKey,
-		OrderingKey:    e.OrderingKey,
-		TraceParent:    e.TraceParent,
-		Withdrawn:      e.Withdrawn,
-		Erased:         e.Erased,
-		CreatedAt:      e.CreatedAt,
-	}
-}
-
-// Domain returns the row as the rest of Redial knows it.
-func (d Delivery) Domain() webhook.Delivery {
-	return webhook.Delivery{
-		ID:            d.ID,
-		WebhookID:     d.WebhookID,
-		EventID:       d.EventID,
-		EventType:     d.EventType,
-		Trigger:       d.Trigger,
-		ReplayID:      d.ReplayID,
-		Status:        d.Status,
-		EndReason:     d.EndReason,
-		AttemptCount:  d.AttemptCount,
-		NextAttemptAt: d.NextAttemptAt,
-		CreatedAt:     d.CreatedAt,
-		FinishedAt:    d.FinishedAt,
-	}
-}
-
-// Domain returns the row as the rest of Redial knows it.
-func (a Attempt) Domain() webhook.Attempt {
-	return webhook.Attempt{
-		ID:          a.ID,
-		DeliveryID:  a.DeliveryID,
-		WebhookID:   a.WebhookID,
-		EventID:     a.EventID,
-		EventType:   a.EventType,
-		Number:      a.Number,
-		Trigger:     a.Trigger,
-		URL:         a.URL,
-		AttemptedAt: a.AttemptedAt,
-		Outcome: webhook.Outcome{
-			StatusCode: a.ResponseStatusCode,
-			Headers:    a.ResponseHeaders,
-			Body:       a.ResponseBody,
-			Duration:   time.Duration(a.DurationMs) * time.Millisecond,
-			Failure:    a.FailureReason,
-			Error:      a.Error,
-
-			// An older node did not record whether it cut a body, but a full excerpt gives that away.
-			BodyTruncated:    Value(a.ResponseBodyTruncated) || a.ResponseBodyTruncated == nil && len(a.ResponseBody) == webhook.MaxExcerptBytes,
-			HeadersTruncated: a.ResponseHeadersTruncated,
-		},
 	}
 }
 

@@ -9,21 +9,35 @@ import (
 	"context"
 )
 
+const blankAnswers = `-- name: BlankAnswers :exec
+WITH successes AS (
+    UPDATE redial.ended_deliveries d SET response_headers = NULL, response_body = '', body_truncated = false, headers_truncated = false
+    WHERE d.event_id = ANY($1::uuid[]) AND (d.response_headers IS NOT NULL OR d.response_body <> '')
+)
+UPDATE redial.failed_attempts f SET response_headers = NULL, response_body = '', error = '', body_truncated = false, headers_truncated = false
+WHERE f.event_id = ANY($1::uuid[])
+`
+
+func (q *Queries) BlankAnswers(ctx context.Context, eventIds []ID) error {
+	_, err := q.db.Exec(ctx, blankAnswers, eventIds)
+	return err
+}
+
 const blankEvents = `-- name: BlankEvents :execrows
 WITH repeats AS (
     DELETE FROM redial.outbox x USING redial.events e
-    WHERE e.id = ANY($1::text[]) AND x.idempotency_key <> '' AND x.idempotency_key = e.idempotency_key AND x.organization_id = e.organization_id
+    WHERE e.id = ANY($1::uuid[]) AND x.idempotency_key <> '' AND x.idempotency_key = e.idempotency_key AND x.organization_id = $2::text
 )
 UPDATE redial.events
-SET erased = true, data = '', tags = '{}', idempotency_key = '', ordering_key = '', trace_parent = '',
+SET erased = true, size = 0, data = '', digest = '', tags = NULL, idempotency_key = '', ordering_key = '', trace_parent = '',
     filter_verdicts = substr(filter_verdicts, 1, position('\xff'::bytea IN filter_verdicts || '\xff'::bytea) - 1)
-WHERE id = ANY($1::text[]) AND NOT erased
+WHERE id = ANY($1::uuid[]) AND NOT erased
 `
 
 // A repeat of an event that still waits in the outbox goes too, or it would be published anew.
 // Of the filters' verdicts it keeps the codes, and not the errors; see webhook.Verdicts.
-func (q *Queries) BlankEvents(ctx context.Context, ids []string) (int64, error) {
-	result, err := q.db.Exec(ctx, blankEvents, ids)
+func (q *Queries) BlankEvents(ctx context.Context, iDs []ID, organizationID string) (int64, error) {
+	result, err := q.db.Exec(ctx, blankEvents, iDs, organizationID)
 	if err != nil {
 		return 0, err
 	}
@@ -31,12 +45,18 @@ func (q *Queries) BlankEvents(ctx context.Context, ids []string) (int64, error) 
 }
 
 const countTaggedEvents = `-- name: CountTaggedEvents :one
-SELECT ((SELECT count(*) FROM redial.events e WHERE e.tags @> ARRAY[$1::text] AND e.tags <> '{}' AND e.organization_id = $2)
-      + (SELECT count(*) FROM redial.outbox x WHERE x.tags @> ARRAY[$1::text] AND x.organization_id = $2))::bigint
+SELECT ((SELECT count(*) FROM redial.events e WHERE e.tags @> ARRAY[$1::text] AND e.organization = $2)
+      + (SELECT count(*) FROM redial.outbox x WHERE x.tags @> ARRAY[$1::text] AND x.organization_id = $3))::bigint
 `
 
-func (q *Queries) CountTaggedEvents(ctx context.Context, tag string, organizationID string) (int64, error) {
-	row := q.db.QueryRow(ctx, countTaggedEvents, tag, organizationID)
+type CountTaggedEventsParams struct {
+	Tag            string
+	Organization   int64
+	OrganizationID string
+}
+
+func (q *Queries) CountTaggedEvents(ctx context.Context, arg CountTaggedEventsParams) (int64, error) {
+	row := q.db.QueryRow(ctx, countTaggedEvents, arg.Tag, arg.Organization, arg.OrganizationID)
 	var column_1 int64
 	err := row.Scan(&column_1)
 	return column_1, err
@@ -58,17 +78,17 @@ func (q *Queries) DeleteTaggedFromOutbox(ctx context.Context, tag string, organi
 
 const findEventsToErase = `-- name: FindEventsToErase :many
 
-SELECT e.id, e.erased FROM redial.events e WHERE e.id = ANY($1::text[]) AND e.organization_id IS NOT DISTINCT FROM $2::text ORDER BY e.id
+SELECT e.id, e.erased FROM redial.events e WHERE e.id = ANY($1::uuid[]) AND e.organization IS NOT DISTINCT FROM $2::bigint ORDER BY e.id
 `
 
 type FindEventsToEraseRow struct {
-	ID     string
+	ID     ID
 	Erased bool
 }
 
 // An erasure also covers the events that have left retention and are not yet swept.
-func (q *Queries) FindEventsToErase(ctx context.Context, iDs []string, organizationID string) ([]FindEventsToEraseRow, error) {
-	rows, err := q.db.Query(ctx, findEventsToErase, iDs, organizationID)
+func (q *Queries) FindEventsToErase(ctx context.Context, iDs []ID, organization int64) ([]FindEventsToEraseRow, error) {
+	rows, err := q.db.Query(ctx, findEventsToErase, iDs, organization)
 	if err != nil {
 		return nil, err
 	}
@@ -90,12 +110,12 @@ func (q *Queries) FindEventsToErase(ctx context.Context, iDs []string, organizat
 const forgetCopiedExamples = `-- name: ForgetCopiedExamples :many
 UPDATE redial.event_types t SET example = '{}'
 FROM redial.events e
-WHERE e.id = ANY($1::text[]) AND t.name = e.type AND t.example = e.data AND t.example <> '{}'
+WHERE e.id = ANY($1::uuid[]) AND t.name = e.type AND substr(sha256(t.example), 1, 16) = e.digest AND t.example <> '{}'
 RETURNING t.name
 `
 
 // Resets the catalog's examples that are, byte for byte, the data of one of these events.
-func (q *Queries) ForgetCopiedExamples(ctx context.Context, eventIds []string) ([]string, error) {
+func (q *Queries) ForgetCopiedExamples(ctx context.Context, eventIds []ID) ([]string, error) {
 	rows, err := q.db.Query(ctx, forgetCopiedExamples, eventIds)
 	if err != nil {
 		return nil, err
@@ -115,69 +135,26 @@ func (q *Queries) ForgetCopiedExamples(ctx context.Context, eventIds []string) (
 	return items, nil
 }
 
-const listDeliveriesToErase = `-- name: ListDeliveriesToErase :many
-SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, d.occurred_at, d.erased FROM redial.deliveries d WHERE d.event_id = ANY($1::text[]) AND NOT d.erased ORDER BY d.event_id LIMIT $2
-`
-
-func (q *Queries) ListDeliveriesToErase(ctx context.Context, eventIDS []string, maxRows int32) ([]Delivery, error) {
-	rows, err := q.db.Query(ctx, listDeliveriesToErase, eventIDS, maxRows)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []Delivery
-	for rows.Next() {
-		var i Delivery
-		if err := rows.Scan(
-			&i.ID,
-			&i.WebhookID,
-			&i.EventID,
-			&i.EventType,
-			&i.Trigger,
-			&i.ReplayID,
-			&i.Status,
-			&i.EndReason,
-			&i.Stage,
-			&i.LeaseID,
-			&i.OrderingKey,
-			&i.Position,
-			&i.AttemptCount,
-			&i.NextAttemptAt,
-			&i.CreatedAt,
-			&i.FinishedAt,
-			&i.OccurredAt,
-			&i.Erased,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const listTaggedEvents = `-- name: ListTaggedEvents :many
-SELECT e.id FROM redial.events e WHERE e.tags @> ARRAY[$1::text] AND e.tags <> '{}' AND e.organization_id = $2 LIMIT $3
+SELECT e.id FROM redial.events e WHERE e.tags @> ARRAY[$1::text] AND e.organization = $2 LIMIT $3
 `
 
 type ListTaggedEventsParams struct {
-	Tag            string
-	OrganizationID string
-	MaxRows        int32
+	Tag          string
+	Organization int64
+	MaxRows      int32
 }
 
 // It needs no order and no cursor, since an event that has been erased has no tags.
-func (q *Queries) ListTaggedEvents(ctx context.Context, arg ListTaggedEventsParams) ([]string, error) {
-	rows, err := q.db.Query(ctx, listTaggedEvents, arg.Tag, arg.OrganizationID, arg.MaxRows)
+func (q *Queries) ListTaggedEvents(ctx context.Context, arg ListTaggedEventsParams) ([]ID, error) {
+	rows, err := q.db.Query(ctx, listTaggedEvents, arg.Tag, arg.Organization, arg.MaxRows)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []string
+	var items []ID
 	for rows.Next() {
-		var id string
+		var id ID
 		if err := rows.Scan(&id); err != nil {
 			return nil, err
 		}
@@ -187,15 +164,4 @@ func (q *Queries) ListTaggedEvents(ctx context.Context, arg ListTaggedEventsPara
 		return nil, err
 	}
 	return items, nil
-}
-
-const withdrawEventsToErase = `-- name: WithdrawEventsToErase :exec
-UPDATE redial.events SET withdrawn = true
-WHERE id = ANY(ARRAY(SELECT e.id FROM redial.events e WHERE e.id = ANY($1::text[]) ORDER BY e.id FOR UPDATE))
-`
-
-// FOR UPDATE waits for PinEvents. So any delivery that is added later finds its event withdrawn.
-func (q *Queries) WithdrawEventsToErase(ctx context.Context, ids []string) error {
-	_, err := q.db.Exec(ctx, withdrawEventsToErase, ids)
-	return err
 }

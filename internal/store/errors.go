@@ -37,9 +37,16 @@ func OrNotFound(err error, thing, id string) error {
 // CheckOrganization refuses the id of an organization that does not exist, so that a slip
 // in a filter does not look like an empty list. An empty id, for all of them, passes.
 func (q *Queries) CheckOrganization(ctx context.Context, id string) error {
+	_, err := q.OrganizationPosition(ctx, id)
+	return err
+}
+
+// OrganizationPosition is [Queries.CheckOrganization] that also returns the number by which the
+// large tables name the organization. That is 0 for an empty id.
+func (q *Queries) OrganizationPosition(ctx context.Context, id string) (int64, error) {
 	if id == "" {
-		return nil
+		return 0, nil
 	}
-	_, err := q.GetOrganization(ctx, id)
-	return OrNotFound(err, "organization", id)
+	org, err := q.GetOrganization(ctx, id)
+	return org.Position, OrNotFound(err, "organization", id)
 }

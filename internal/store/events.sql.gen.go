@@ -11,66 +11,77 @@ import (
 )
 
 const getEvent = `-- name: GetEvent :one
-SELECT e.id, e.organization_id, e.type, e.occurred_at, e.data, e.tags, e.idempotency_key, e.ordering_key, e.trace_parent, e.withdrawn, e.created_at, e.kept_from, e.skips_recorded, e.routing_version, e.filter_verdicts, e.erased, o.retention
-FROM redial.events e JOIN redial.organizations o ON o.id = e.organization_id
-WHERE e.id = $1 AND NOT o.deleted
-  AND (e.created_at >= $2::timestamptz - o.retention OR redial.deliveries_ended_at(e.id) >= $2::timestamptz - o.retention)
+SELECT e.id, e.organization, e.created_at, e.occurred_at, e.routing_version, e.size, e.withdrawn, e.erased, e.type, e.idempotency_key, e.ordering_key, e.trace_parent, e.tags, e.missed_by, e.filter_verdicts, e.digest, e.data, o.id AS organization_id, o.retention, redial.deliveries_ended_at(e.id) >= $1::timestamptz - o.retention AS has_deliveries
+FROM redial.events e JOIN redial.organizations o ON o.position = e.organization
+WHERE e.id = $2 AND NOT o.deleted
+  AND (e.created_at >= $1::timestamptz - o.retention OR redial.is_kept(e.id, $1::timestamptz))
 `
 
 type GetEventRow struct {
-	Event     Event
-	Retention time.Duration
+	Event          Event
+	OrganizationID string
+	Retention      time.Duration
+	HasDeliveries  bool
 }
 
-func (q *Queries) GetEvent(ctx context.Context, iD string, now time.Time) (GetEventRow, error) {
-	row := q.db.QueryRow(ctx, getEvent, iD, now)
+func (q *Queries) GetEvent(ctx context.Context, now time.Time, iD ID) (GetEventRow, error) {
+	row := q.db.QueryRow(ctx, getEvent, now, iD)
 	var i GetEventRow
 	err := row.Scan(
 		&i.Event.ID,
-		&i.Event.OrganizationID,
-		&i.Event.Type,
+		&i.Event.Organization,
+		&i.Event.CreatedAt,
 		&i.Event.OccurredAt,
-		&i.Event.Data,
-		&i.Event.Tags,
+		&i.Event.RoutingVersion,
+		&i.Event.Size,
+		&i.Event.Withdrawn,
+		&i.Event.Erased,
+		&i.Event.Type,
 		&i.Event.IdempotencyKey,
 		&i.Event.OrderingKey,
 		&i.Event.TraceParent,
-		&i.Event.Withdrawn,
-		&i.Event.CreatedAt,
-		&i.Event.KeptFrom,
-		&i.Event.SkipsRecorded,
-		&i.Event.RoutingVersion,
+		&i.Event.Tags,
+		&i.Event.MissedBy,
 		&i.Event.FilterVerdicts,
-		&i.Event.Erased,
+		&i.Event.Digest,
+		&i.Event.Data,
+		&i.OrganizationID,
 		&i.Retention,
+		&i.HasDeliveries,
 	)
 	return i, err
 }
 
-const getEventData = `-- name: GetEventData :one
-SELECT data FROM redial.events WHERE id = $1
+const getPayload = `-- name: GetPayload :one
+SELECT data, size FROM redial.events WHERE id = $1
 `
 
-func (q *Queries) GetEventData(ctx context.Context, id string) ([]byte, error) {
-	row := q.db.QueryRow(ctx, getEventData, id)
-	var data []byte
-	err := row.Scan(&data)
-	return data, err
+type GetPayloadRow struct {
+	Data []byte
+	Size int32
+}
+
+func (q *Queries) GetPayload(ctx context.Context, id ID) (GetPayloadRow, error) {
+	row := q.db.QueryRow(ctx, getPayload, id)
+	var i GetPayloadRow
+	err := row.Scan(&i.Data, &i.Size)
+	return i, err
 }
 
 const pinEvents = `-- name: PinEvents :many
-SELECT id, type, withdrawn, erased FROM redial.events WHERE id = ANY($1::text[]) FOR KEY SHARE
+SELECT id, type, ordering_key, withdrawn, erased FROM redial.events WHERE id = ANY($1::uuid[]) ORDER BY id FOR KEY SHARE
 `
 
 type PinEventsRow struct {
-	ID        string
-	Type      string
-	Withdrawn bool
-	Erased    bool
+	ID          ID
+	Type        string
+	OrderingKey string
+	Withdrawn   bool
+	Erased      bool
 }
 
 // Keeps the sweep away from events that are about to get new deliveries.
-func (q *Queries) PinEvents(ctx context.Context, ids []string) ([]PinEventsRow, error) {
+func (q *Queries) PinEvents(ctx context.Context, ids []ID) ([]PinEventsRow, error) {
 	rows, err := q.db.Query(ctx, pinEvents, ids)
 	if err != nil {
 		return nil, err
@@ -82,6 +93,7 @@ func (q *Queries) PinEvents(ctx context.Context, ids []string) ([]PinEventsRow, 
 		if err := rows.Scan(
 			&i.ID,
 			&i.Type,
+			&i.OrderingKey,
 			&i.Withdrawn,
 			&i.Erased,
 		); err != nil {

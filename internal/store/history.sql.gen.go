@@ -11,76 +11,110 @@ import (
 )
 
 const getDelivery = `-- name: GetDelivery :one
-SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, d.occurred_at, d.erased
-FROM redial.deliveries d
-JOIN redial.webhooks w ON w.id = d.webhook_id
-JOIN redial.organizations o ON o.id = w.organization_id
+SELECT d.id, d.event_id, d.lane, d.event_type, d.trigger, d.replay_id, d.status, d.stage, d.end_reason, d.attempt_count, d.next_attempt_at, d.finished_at, l.webhook_id
+FROM redial.deliveries d,
+LATERAL (SELECT number, webhook_id, organization_id, created_at, pull, pulled_at, max_in_flight, window_size, rate_limit, tokens, refilled_at, wake_at, in_flight, waiting, replaying, retrying, pending, waiting_front, replaying_front, retrying_front, retrying_front_at, hour, hour_delivered, hour_failed, hour_duration_ms, status, pause_reason, epoch, last_success_at, paused_at, resumed_at, failing_since, last_failed_at, failed_deliveries, last_failure, last_status_code, notices FROM redial.lanes la WHERE la.number = d.lane OFFSET 0) l
+JOIN redial.organizations o ON o.id = l.organization_id
 WHERE d.id = $1 AND (d.finished_at IS NULL OR d.finished_at >= $2::timestamptz - o.retention)
 `
 
+type GetDeliveryRow struct {
+	Delivery  Delivery
+	WebhookID string
+}
+
 // Returns no row once the delivery has left retention, or its webhook is deleted.
-func (q *Queries) GetDelivery(ctx context.Context, iD string, now time.Time) (Delivery, error) {
+func (q *Queries) GetDelivery(ctx context.Context, iD ID, now time.Time) (GetDeliveryRow, error) {
 	row := q.db.QueryRow(ctx, getDelivery, iD, now)
-	var i Delivery
+	var i GetDeliveryRow
 	err := row.Scan(
-		&i.ID,
+		&i.Delivery.ID,
+		&i.Delivery.EventID,
+		&i.Delivery.Lane,
+		&i.Delivery.EventType,
+		&i.Delivery.Trigger,
+		&i.Delivery.ReplayID,
+		&i.Delivery.Status,
+		&i.Delivery.Stage,
+		&i.Delivery.EndReason,
+		&i.Delivery.AttemptCount,
+		&i.Delivery.NextAttemptAt,
+		&i.Delivery.FinishedAt,
 		&i.WebhookID,
-		&i.EventID,
-		&i.EventType,
-		&i.Trigger,
-		&i.ReplayID,
-		&i.Status,
-		&i.EndReason,
-		&i.Stage,
-		&i.LeaseID,
-		&i.OrderingKey,
-		&i.Position,
-		&i.AttemptCount,
-		&i.NextAttemptAt,
-		&i.CreatedAt,
-		&i.FinishedAt,
-		&i.OccurredAt,
-		&i.Erased,
 	)
 	return i, err
 }
 
+const getLog = `-- name: GetLog :one
+SELECT l.number AS lane, o.retention FROM redial.lanes l JOIN redial.organizations o ON o.id = l.organization_id WHERE l.webhook_id = $1
+`
+
+type GetLogRow struct {
+	Lane      int32
+	Retention time.Duration
+}
+
+// Where a webhook's rows are in the large tables, and how long they are kept.
+func (q *Queries) GetLog(ctx context.Context, webhookID string) (GetLogRow, error) {
+	row := q.db.QueryRow(ctx, getLog, webhookID)
+	var i GetLogRow
+	err := row.Scan(&i.Lane, &i.Retention)
+	return i, err
+}
+
+const getOldestFailure = `-- name: GetOldestFailure :one
+SELECT f.id FROM redial.failed_attempts f
+WHERE f.lane = $1 AND NOT f.mended AND f.id >= $2
+  AND (SELECT true FROM redial.owed o WHERE (o.event_id, o.lane) BETWEEN (f.event_id, f.lane) AND (f.event_id, f.lane))
+ORDER BY f.id
+LIMIT 1
+`
+
+// The oldest failed attempt that no success has made up for.
+func (q *Queries) GetOldestFailure(ctx context.Context, lane int32, fromID ID) (ID, error) {
+	row := q.db.QueryRow(ctx, getOldestFailure, lane, fromID)
+	var id ID
+	err := row.Scan(&id)
+	return id, err
+}
+
 const listEventDeliveries = `-- name: ListEventDeliveries :many
-SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, d.occurred_at, d.erased FROM redial.deliveries d
+SELECT d.id, d.event_id, d.lane, d.event_type, d.trigger, d.replay_id, d.status, d.stage, d.end_reason, d.attempt_count, d.next_attempt_at, d.finished_at, l.webhook_id
+FROM redial.deliveries d,
+LATERAL (SELECT number, webhook_id, organization_id, created_at, pull, pulled_at, max_in_flight, window_size, rate_limit, tokens, refilled_at, wake_at, in_flight, waiting, replaying, retrying, pending, waiting_front, replaying_front, retrying_front, retrying_front_at, hour, hour_delivered, hour_failed, hour_duration_ms, status, pause_reason, epoch, last_success_at, paused_at, resumed_at, failing_since, last_failed_at, failed_deliveries, last_failure, last_status_code, notices FROM redial.lanes la WHERE la.number = d.lane OFFSET 0) l
 WHERE d.event_id = $1 AND (d.finished_at IS NULL OR d.finished_at >= $2::timestamptz)
-  AND EXISTS (SELECT FROM redial.webhooks w WHERE w.id = d.webhook_id)
-ORDER BY d.id DESC
+ORDER BY d.id::text DESC -- The cast keeps the planner from walking all deliveries in this order.
 LIMIT 1000
 `
 
-func (q *Queries) ListEventDeliveries(ctx context.Context, eventID string, keptSince time.Time) ([]Delivery, error) {
+type ListEventDeliveriesRow struct {
+	Delivery  Delivery
+	WebhookID string
+}
+
+func (q *Queries) ListEventDeliveries(ctx context.Context, eventID ID, keptSince time.Time) ([]ListEventDeliveriesRow, error) {
 	rows, err := q.db.Query(ctx, listEventDeliveries, eventID, keptSince)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []Delivery
+	var items []ListEventDeliveriesRow
 	for rows.Next() {
-		var i Delivery
+		var i ListEventDeliveriesRow
 		if err := rows.Scan(
-			&i.ID,
+			&i.Delivery.ID,
+			&i.Delivery.EventID,
+			&i.Delivery.Lane,
+			&i.Delivery.EventType,
+			&i.Delivery.Trigger,
+			&i.Delivery.ReplayID,
+			&i.Delivery.Status,
+			&i.Delivery.Stage,
+			&i.Delivery.EndReason,
+			&i.Delivery.AttemptCount,
+			&i.Delivery.NextAttemptAt,
+			&i.Delivery.FinishedAt,
 			&i.WebhookID,
-			&i.EventID,
-			&i.EventType,
-			&i.Trigger,
-			&i.ReplayID,
-			&i.Status,
-			&i.EndReason,
-			&i.Stage,
-			&i.LeaseID,
-			&i.OrderingKey,
-			&i.Position,
-			&i.AttemptCount,
-			&i.NextAttemptAt,
-			&i.CreatedAt,
-			&i.FinishedAt,
-			&i.OccurredAt,
-			&i.Erased,
 		); err != nil {
 			return nil, err
 		}

@@ -194,7 +194,10 @@ func (q *Queries) PlaceHold(ctx context.Context, arg PlaceHoldParams) error {
 }
 
 const releaseHold = `-- name: ReleaseHold :execrows
-UPDATE redial.holds SET released_at = $1::timestamptz WHERE organization_id = $2 AND released_at IS NULL
+UPDATE redial.holds
+SET released_at = $1::timestamptz,
+    past = (past + multirange(tstzrange(least(created_at, $1), $1))) * multirange(tstzrange($1 - interval '400 days', NULL))
+WHERE organization_id = $2 AND released_at IS NULL
 `
 
 func (q *Queries) ReleaseHold(ctx context.Context, now time.Time, organizationID string) (int64, error) {

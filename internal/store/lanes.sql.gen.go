@@ -13,9 +13,9 @@ import (
 )
 
 const listLanesInTrouble = `-- name: ListLanesInTrouble :many
-SELECT l.webhook_id, l.organization_id, l.max_in_flight, l.window_size, l.in_flight, l.waiting, l.pending, l.front, l.rate_limit, l.tokens, l.refilled_at, l.wake_at, l.hour, l.hour_delivered, l.hour_failed, l.hour_duration_ms, l.status, l.pause_reason, l.epoch, l.created_at, l.last_success_at, l.paused_at, l.resumed_at, l.failing_since, l.last_failed_at, l.failed_deliveries, l.last_failure, l.last_status_code, l.notices, l.front_id, l.replay_front, l.replay_front_id, l.pull, p.name, p.position, p.definition,
-       (SELECT coalesce(range_agg(tstzrange(h.created_at, h.released_at)), '{}') FROM redial.holds h
-        WHERE h.organization_id IN ('', l.organization_id) AND h.released_at > h.created_at)::tstzmultirange AS past_holds
+SELECT l.number, l.webhook_id, l.organization_id, l.created_at, l.pull, l.pulled_at, l.max_in_flight, l.window_size, l.rate_limit, l.tokens, l.refilled_at, l.wake_at, l.in_flight, l.waiting, l.replaying, l.retrying, l.pending, l.waiting_front, l.replaying_front, l.retrying_front, l.retrying_front_at, l.hour, l.hour_delivered, l.hour_failed, l.hour_duration_ms, l.status, l.pause_reason, l.epoch, l.last_success_at, l.paused_at, l.resumed_at, l.failing_since, l.last_failed_at, l.failed_deliveries, l.last_failure, l.last_status_code, l.notices, p.name, p.position, p.definition,
+       (SELECT coalesce(range_agg(h.past), '{}') FROM redial.holds h
+        WHERE h.organization_id IN ('', l.organization_id))::tstzmultirange AS past_holds
 FROM redial.lanes l
 JOIN redial.webhooks w ON w.id = l.webhook_id
 JOIN redial.organizations o ON o.id = l.organization_id
@@ -41,18 +41,27 @@ func (q *Queries) ListLanesInTrouble(ctx context.Context, status webhook.Status)
 	for rows.Next() {
 		var i ListLanesInTroubleRow
 		if err := rows.Scan(
+			&i.Lane.Number,
 			&i.Lane.WebhookID,
 			&i.Lane.OrganizationID,
+			&i.Lane.CreatedAt,
+			&i.Lane.Pull,
+			&i.Lane.PulledAt,
 			&i.Lane.MaxInFlight,
 			&i.Lane.WindowSize,
-			&i.Lane.InFlight,
-			&i.Lane.Waiting,
-			&i.Lane.Pending,
-			&i.Lane.Front,
 			&i.Lane.RateLimit,
 			&i.Lane.Tokens,
 			&i.Lane.RefilledAt,
 			&i.Lane.WakeAt,
+			&i.Lane.InFlight,
+			&i.Lane.Waiting,
+			&i.Lane.Replaying,
+			&i.Lane.Retrying,
+			&i.Lane.Pending,
+			&i.Lane.WaitingFront,
+			&i.Lane.ReplayingFront,
+			&i.Lane.RetryingFront,
+			&i.Lane.RetryingFrontAt,
 			&i.Lane.Hour,
 			&i.Lane.HourDelivered,
 			&i.Lane.HourFailed,
@@ -60,7 +69,6 @@ func (q *Queries) ListLanesInTrouble(ctx context.Context, status webhook.Status)
 			&i.Lane.Status,
 			&i.Lane.PauseReason,
 			&i.Lane.Epoch,
-			&i.Lane.CreatedAt,
 			&i.Lane.LastSuccessAt,
 			&i.Lane.PausedAt,
 			&i.Lane.ResumedAt,
@@ -70,10 +78,6 @@ func (q *Queries) ListLanesInTrouble(ctx context.Context, status webhook.Status)
 			&i.Lane.LastFailure,
 			&i.Lane.LastStatusCode,
 			&i.Lane.Notices,
-			&i.Lane.FrontID,
-			&i.Lane.ReplayFront,
-			&i.Lane.ReplayFrontID,
-			&i.Lane.Pull,
 			&i.Policy.Name,
 			&i.Policy.Position,
 			&i.Policy.Definition,

@@ -8,40 +8,46 @@ package store
 import (
 	"context"
 	"time"
+
+	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
 const findAttemptsOfEvent = `-- name: FindAttemptsOfEvent :many
-SELECT a.id, a.webhook_id, a.status, a.delivery_id, a.event_id, a.event_type, a.number, a.trigger, a.url, a.response_status_code, a.response_headers, a.response_body, a.duration_ms, a.failure_reason, a.error, a.attempted_at, a.outstanding, a.response_body_truncated, a.response_headers_truncated
+SELECT a.id, a.delivery_id, a.event_id, a.lane, a.event_type, a.trigger, a.number, a.status, a.failure_reason, a.error, a.url, a.duration_ms, a.status_code, a.response_headers, a.response_body, a.body_truncated, a.headers_truncated
 FROM (
-    SELECT id, webhook_id, status, delivery_id, event_id, event_type, number, trigger, url, response_status_code, response_headers, response_body, duration_ms, failure_reason, error, attempted_at, outstanding, response_body_truncated, response_headers_truncated FROM redial.attempts k
-    WHERE k.event_id = coalesce(nullif($1::text, ''), (SELECT d.event_id FROM redial.deliveries d WHERE d.id = $2::text))
+    SELECT id, delivery_id, event_id, lane, event_type, trigger, number, status, failure_reason, error, url, duration_ms, status_code, response_headers, response_body, body_truncated, headers_truncated FROM redial.attempts k
+    WHERE k.event_id = CASE WHEN $1::boolean THEN $2::uuid ELSE (SELECT d.event_id FROM redial.deliveries d WHERE d.id = $3::uuid) END
     OFFSET 0
 ) a
-WHERE a.webhook_id = $3::text AND a.status = ANY($4::text[]) AND ($5::text = '' OR a.event_type = $5)
-  AND ($2::text = '' OR a.delivery_id = $2) AND a.id >= $6::text AND a.id < $7::text
+WHERE a.lane = $4::integer AND $5::text IN ('', a.status::text) AND $6::text IN ('', a.event_type)
+  AND (NOT $7::boolean OR a.delivery_id = $3) AND a.id >= $8::uuid AND a.id < $9::uuid
 ORDER BY a.id DESC
-LIMIT $8
+LIMIT $10
 `
 
 type FindAttemptsOfEventParams struct {
-	EventID    string
-	DeliveryID string
-	WebhookID  string
-	Statuses   []string
+	OfEvent    bool
+	EventID    ID
+	DeliveryID ID
+	Lane       int32
+	Status     string
 	EventType  string
-	FromID     string
-	Before     string
+	OfDelivery bool
+	FromID     ID
+	Before     ID
 	MaxRows    int32
 }
 
 // The event is named by its id, by the id of one of its deliveries, or by both.
 func (q *Queries) FindAttemptsOfEvent(ctx context.Context, arg FindAttemptsOfEventParams) ([]Attempt, error) {
 	rows, err := q.db.Query(ctx, findAttemptsOfEvent,
+		arg.OfEvent,
 		arg.EventID,
 		arg.DeliveryID,
-		arg.WebhookID,
-		arg.Statuses,
+		arg.Lane,
+		arg.Status,
 		arg.EventType,
+		arg.OfDelivery,
 		arg.FromID,
 		arg.Before,
 		arg.MaxRows,
@@ -55,24 +61,22 @@ func (q *Queries) FindAttemptsOfEvent(ctx context.Context, arg FindAttemptsOfEve
 		var i Attempt
 		if err := rows.Scan(
 			&i.ID,
-			&i.WebhookID,
-			&i.Status,
 			&i.DeliveryID,
 			&i.EventID,
+			&i.Lane,
 			&i.EventType,
-			&i.Number,
 			&i.Trigger,
-			&i.URL,
-			&i.ResponseStatusCode,
-			&i.ResponseHeaders,
-			&i.ResponseBody,
-			&i.DurationMs,
+			&i.Number,
+			&i.Status,
 			&i.FailureReason,
 			&i.Error,
-			&i.AttemptedAt,
-			&i.Outstanding,
-			&i.ResponseBodyTruncated,
-			&i.ResponseHeadersTruncated,
+			&i.URL,
+			&i.DurationMs,
+			&i.StatusCode,
+			&i.ResponseHeaders,
+			&i.ResponseBody,
+			&i.BodyTruncated,
+			&i.HeadersTruncated,
 		); err != nil {
 			return nil, err
 		}
@@ -85,21 +89,21 @@ func (q *Queries) FindAttemptsOfEvent(ctx context.Context, arg FindAttemptsOfEve
 }
 
 const findDeliveriesOfEvent = `-- name: FindDeliveriesOfEvent :many
-SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, d.occurred_at, d.erased
-FROM (SELECT id, webhook_id, event_id, event_type, trigger, replay_id, status, end_reason, stage, ticket, ordering_key, position, attempt_count, next_attempt_at, created_at, finished_at, occurred_at, erased FROM redial.deliveries k WHERE k.event_id = $1 OFFSET 0) d
-WHERE d.webhook_id = $2::text AND d.status = ANY($3::text[]) AND ($4::text = '' OR d.event_type = $4)
-  AND d.id >= $5::text AND d.id < $6::text AND (d.finished_at IS NULL OR d.finished_at >= $7::timestamptz)
+SELECT d.id, d.event_id, d.lane, d.event_type, d.trigger, d.replay_id, d.status, d.stage, d.end_reason, d.attempt_count, d.next_attempt_at, d.finished_at
+FROM (SELECT id, event_id, lane, event_type, trigger, replay_id, status, stage, end_reason, attempt_count, next_attempt_at, finished_at FROM redial.deliveries k WHERE k.event_id = $1 OFFSET 0) d
+WHERE d.lane = $2::integer AND $3::text IN ('', d.status::text) AND $4::text IN ('', d.event_type)
+  AND d.id >= $5::uuid AND d.id < $6::uuid AND (d.finished_at IS NULL OR d.finished_at >= $7::timestamptz)
 ORDER BY d.id DESC
 LIMIT $8
 `
 
 type FindDeliveriesOfEventParams struct {
-	EventID   string
-	WebhookID string
-	Statuses  []string
+	EventID   ID
+	Lane      int32
+	Status    string
 	EventType string
-	FromID    string
-	Before    string
+	FromID    ID
+	Before    ID
 	KeptSince time.Time
 	MaxRows   int32
 }
@@ -107,8 +111,8 @@ type FindDeliveriesOfEventParams struct {
 func (q *Queries) FindDeliveriesOfEvent(ctx context.Context, arg FindDeliveriesOfEventParams) ([]Delivery, error) {
 	rows, err := q.db.Query(ctx, findDeliveriesOfEvent,
 		arg.EventID,
-		arg.WebhookID,
-		arg.Statuses,
+		arg.Lane,
+		arg.Status,
 		arg.EventType,
 		arg.FromID,
 		arg.Before,
@@ -124,23 +128,17 @@ func (q *Queries) FindDeliveriesOfEvent(ctx context.Context, arg FindDeliveriesO
 		var i Delivery
 		if err := rows.Scan(
 			&i.ID,
-			&i.WebhookID,
 			&i.EventID,
+			&i.Lane,
 			&i.EventType,
 			&i.Trigger,
 			&i.ReplayID,
 			&i.Status,
-			&i.EndReason,
 			&i.Stage,
-			&i.LeaseID,
-			&i.OrderingKey,
-			&i.Position,
+			&i.EndReason,
 			&i.AttemptCount,
 			&i.NextAttemptAt,
-			&i.CreatedAt,
 			&i.FinishedAt,
-			&i.OccurredAt,
-			&i.Erased,
 		); err != nil {
 			return nil, err
 		}
@@ -153,37 +151,37 @@ func (q *Queries) FindDeliveriesOfEvent(ctx context.Context, arg FindDeliveriesO
 }
 
 const findEventSizesByKey = `-- name: FindEventSizesByKey :many
-SELECT e.id, octet_length(e.data) AS size
-FROM (SELECT id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, trace_parent, withdrawn, created_at, kept_from, skips_recorded, routing_version, filter_verdicts, erased FROM redial.events k WHERE k.idempotency_key = $1 AND k.idempotency_key <> '' OFFSET 0) e,
-LATERAL (SELECT org.retention FROM redial.organizations org WHERE org.id = e.organization_id AND NOT org.deleted OFFSET 0) o
-WHERE ($2::text = '' OR e.organization_id = $2)
+SELECT e.id, e.size
+FROM (SELECT id, organization, created_at, occurred_at, routing_version, size, withdrawn, erased, type, idempotency_key, ordering_key, trace_parent, tags, missed_by, filter_verdicts, digest, data FROM redial.events k WHERE k.idempotency_key = $1 AND k.idempotency_key <> '' OFFSET 0) e,
+LATERAL (SELECT org.retention FROM redial.organizations org WHERE org.position = e.organization AND NOT org.deleted OFFSET 0) o
+WHERE ($2::bigint = 0 OR e.organization = $2)
   AND ($3::text = '' OR e.type = $3) AND ($4::text = '' OR $4::text = ANY(e.tags))
-  AND e.id >= $5::text AND e.id < $6::text
-  AND (e.created_at >= $7::timestamptz - o.retention OR redial.deliveries_ended_at(e.id) >= $7::timestamptz - o.retention)
+  AND e.id >= $5::uuid AND e.id < $6::uuid
+  AND (e.created_at >= $7::timestamptz - o.retention OR redial.is_kept(e.id, $7::timestamptz))
 ORDER BY e.id DESC
 LIMIT $8
 `
 
 type FindEventSizesByKeyParams struct {
 	IdempotencyKey string
-	OrganizationID string
+	Organization   int64
 	Type           string
 	Tag            string
-	FromID         string
-	Before         string
+	FromID         ID
+	Before         ID
 	Now            time.Time
 	MaxRows        int32
 }
 
 type FindEventSizesByKeyRow struct {
-	ID   string
+	ID   ID
 	Size int32
 }
 
 func (q *Queries) FindEventSizesByKey(ctx context.Context, arg FindEventSizesByKeyParams) ([]FindEventSizesByKeyRow, error) {
 	rows, err := q.db.Query(ctx, findEventSizesByKey,
 		arg.IdempotencyKey,
-		arg.OrganizationID,
+		arg.Organization,
 		arg.Type,
 		arg.Tag,
 		arg.FromID,
@@ -210,28 +208,28 @@ func (q *Queries) FindEventSizesByKey(ctx context.Context, arg FindEventSizesByK
 }
 
 const findEventSizesByTag = `-- name: FindEventSizesByTag :many
-SELECT e.id, octet_length(e.data) AS size
-FROM redial.events e, LATERAL (SELECT org.retention FROM redial.organizations org WHERE org.id = e.organization_id AND NOT org.deleted OFFSET 0) o
-WHERE e.tags @> ARRAY[$1::text] AND e.tags <> '{}'
-  AND ($2::text = '' OR e.organization_id = $2) AND ($3::text = '' OR e.type = $3)
+SELECT e.id, e.size
+FROM redial.events e, LATERAL (SELECT org.retention FROM redial.organizations org WHERE org.position = e.organization AND NOT org.deleted OFFSET 0) o
+WHERE e.tags @> ARRAY[$1::text]
+  AND ($2::bigint = 0 OR e.organization = $2) AND ($3::text = '' OR e.type = $3)
   AND e.id >= $4 AND e.id < $5
-  AND (e.created_at >= $6::timestamptz - o.retention OR redial.deliveries_ended_at(e.id) >= $6::timestamptz - o.retention)
+  AND (e.created_at >= $6::timestamptz - o.retention OR redial.is_kept(e.id, $6::timestamptz))
 ORDER BY e.id DESC
 LIMIT $7
 `
 
 type FindEventSizesByTagParams struct {
-	Tag            string
-	OrganizationID string
-	Type           string
-	FromID         string
-	Before         string
-	Now            time.Time
-	MaxRows        int32
+	Tag          string
+	Organization int64
+	Type         string
+	FromID       ID
+	Before       ID
+	Now          time.Time
+	MaxRows      int32
 }
 
 type FindEventSizesByTagRow struct {
-	ID   string
+	ID   ID
 	Size int32
 }
 
@@ -239,7 +237,7 @@ type FindEventSizesByTagRow struct {
 func (q *Queries) FindEventSizesByTag(ctx context.Context, arg FindEventSizesByTagParams) ([]FindEventSizesByTagRow, error) {
 	rows, err := q.db.Query(ctx, findEventSizesByTag,
 		arg.Tag,
-		arg.OrganizationID,
+		arg.Organization,
 		arg.Type,
 		arg.FromID,
 		arg.Before,
@@ -265,35 +263,45 @@ func (q *Queries) FindEventSizesByTag(ctx context.Context, arg FindEventSizesByT
 }
 
 const getEvents = `-- name: GetEvents :many
-SELECT id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, trace_parent, withdrawn, created_at, kept_from, skips_recorded, routing_version, filter_verdicts, erased FROM redial.events WHERE id = ANY($1::text[]) ORDER BY id DESC
+SELECT e.id, e.organization, e.created_at, e.occurred_at, e.routing_version, e.size, e.withdrawn, e.erased, e.type, e.idempotency_key, e.ordering_key, e.trace_parent, e.tags, e.missed_by, e.filter_verdicts, e.digest, e.data, (SELECT o.id FROM redial.organizations o WHERE o.position = e.organization) AS organization_id
+FROM redial.events e
+WHERE e.id = ANY($1::uuid[])
+ORDER BY e.id DESC
 `
 
-func (q *Queries) GetEvents(ctx context.Context, ids []string) ([]Event, error) {
+type GetEventsRow struct {
+	Event          Event
+	OrganizationID string
+}
+
+func (q *Queries) GetEvents(ctx context.Context, ids []ID) ([]GetEventsRow, error) {
 	rows, err := q.db.Query(ctx, getEvents, ids)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []Event
+	var items []GetEventsRow
 	for rows.Next() {
-		var i Event
+		var i GetEventsRow
 		if err := rows.Scan(
-			&i.ID,
+			&i.Event.ID,
+			&i.Event.Organization,
+			&i.Event.CreatedAt,
+			&i.Event.OccurredAt,
+			&i.Event.RoutingVersion,
+			&i.Event.Size,
+			&i.Event.Withdrawn,
+			&i.Event.Erased,
+			&i.Event.Type,
+			&i.Event.IdempotencyKey,
+			&i.Event.OrderingKey,
+			&i.Event.TraceParent,
+			&i.Event.Tags,
+			&i.Event.MissedBy,
+			&i.Event.FilterVerdicts,
+			&i.Event.Digest,
+			&i.Event.Data,
 			&i.OrganizationID,
-			&i.Type,
-			&i.OccurredAt,
-			&i.Data,
-			&i.Tags,
-			&i.IdempotencyKey,
-			&i.OrderingKey,
-			&i.TraceParent,
-			&i.Withdrawn,
-			&i.CreatedAt,
-			&i.KeptFrom,
-			&i.SkipsRecorded,
-			&i.RoutingVersion,
-			&i.FilterVerdicts,
-			&i.Erased,
 		); err != nil {
 			return nil, err
 		}
@@ -306,100 +314,27 @@ func (q *Queries) GetEvents(ctx context.Context, ids []string) ([]Event, error) 
 }
 
 const listAttempts = `-- name: ListAttempts :many
-SELECT page.id, page.webhook_id, page.status, page.delivery_id, page.event_id, page.event_type, page.number, page.trigger, page.url, page.response_status_code, page.response_headers, page.response_body, page.duration_ms, page.failure_reason, page.error, page.attempted_at, page.outstanding, page.response_body_truncated, page.response_headers_truncated
-FROM (SELECT unnest($1::text[]) AS status) wanted,
-LATERAL (
-    SELECT a.id, a.webhook_id, a.status, a.delivery_id, a.event_id, a.event_type, a.number, a.trigger, a.url, a.response_status_code, a.response_headers, a.response_body, a.duration_ms, a.failure_reason, a.error, a.attempted_at, a.outstanding, a.response_body_truncated, a.response_headers_truncated FROM redial.attempts a
-    WHERE a.webhook_id = $2 AND a.status = wanted.status AND a.id >= $3 AND a.id < $4
-    ORDER BY a.id DESC
-    LIMIT $5
-) page
-ORDER BY page.id DESC
-LIMIT $5
+SELECT id, delivery_id, event_id, lane, event_type, trigger, number, status, failure_reason, error, url, duration_ms, status_code, response_headers, response_body, body_truncated, headers_truncated FROM redial.attempts a
+WHERE a.lane = ANY(ARRAY[$1::integer]) AND a.status = $2
+  AND ($3::text = '' OR a.event_type = ANY(ARRAY[$3::text]) AND a.event_type <> '')
+  AND a.id >= $4 AND a.id < $5
+ORDER BY a.lane DESC, CASE WHEN $3::text <> '' THEN a.event_type END DESC, a.id DESC
+LIMIT $6
 `
 
 type ListAttemptsParams struct {
-	Statuses  []string
-	WebhookID string
-	FromID    string
-	Before    string
+	Lane      int32
+	Status    webhook.DeliveryStatus
+	EventType string
+	FromID    ID
+	Before    ID
 	MaxRows   int32
 }
 
-// Merges a page of each status, so that one index serves with a filter on status and without.
 func (q *Queries) ListAttempts(ctx context.Context, arg ListAttemptsParams) ([]Attempt, error) {
 	rows, err := q.db.Query(ctx, listAttempts,
-		arg.Statuses,
-		arg.WebhookID,
-		arg.FromID,
-		arg.Before,
-		arg.MaxRows,
-	)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []Attempt
-	for rows.Next() {
-		var i Attempt
-		if err := rows.Scan(
-			&i.ID,
-			&i.WebhookID,
-			&i.Status,
-			&i.DeliveryID,
-			&i.EventID,
-			&i.EventType,
-			&i.Number,
-			&i.Trigger,
-			&i.URL,
-			&i.ResponseStatusCode,
-			&i.ResponseHeaders,
-			&i.ResponseBody,
-			&i.DurationMs,
-			&i.FailureReason,
-			&i.Error,
-			&i.AttemptedAt,
-			&i.Outstanding,
-			&i.ResponseBodyTruncated,
-			&i.ResponseHeadersTruncated,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const listAttemptsOfType = `-- name: ListAttemptsOfType :many
-SELECT page.id, page.webhook_id, page.status, page.delivery_id, page.event_id, page.event_type, page.number, page.trigger, page.url, page.response_status_code, page.response_headers, page.response_body, page.duration_ms, page.failure_reason, page.error, page.attempted_at, page.outstanding, page.response_body_truncated, page.response_headers_truncated
-FROM (SELECT unnest($1::text[]) AS status) wanted,
-LATERAL (
-    SELECT a.id, a.webhook_id, a.status, a.delivery_id, a.event_id, a.event_type, a.number, a.trigger, a.url, a.response_status_code, a.response_headers, a.response_body, a.duration_ms, a.failure_reason, a.error, a.attempted_at, a.outstanding, a.response_body_truncated, a.response_headers_truncated FROM redial.attempts a
-    WHERE a.webhook_id = $2 AND a.event_type = $3 AND a.event_type <> '' AND a.status = wanted.status
-      AND left(a.id, 13) BETWEEN left($4::text, 13) AND left($5::text, 13) AND a.id >= $4::text AND a.id < $5::text
-    ORDER BY left(a.id, 13) DESC, a.id DESC
-    LIMIT $6
-) page
-ORDER BY page.id DESC
-LIMIT $6
-`
-
-type ListAttemptsOfTypeParams struct {
-	Statuses  []string
-	WebhookID string
-	EventType string
-	FromID    string
-	Before    string
-	MaxRows   int32
-}
-
-func (q *Queries) ListAttemptsOfType(ctx context.Context, arg ListAttemptsOfTypeParams) ([]Attempt, error) {
-	rows, err := q.db.Query(ctx, listAttemptsOfType,
-		arg.Statuses,
-		arg.WebhookID,
+		arg.Lane,
+		arg.Status,
 		arg.EventType,
 		arg.FromID,
 		arg.Before,
@@ -414,24 +349,22 @@ func (q *Queries) ListAttemptsOfType(ctx context.Context, arg ListAttemptsOfType
 		var i Attempt
 		if err := rows.Scan(
 			&i.ID,
-			&i.WebhookID,
-			&i.Status,
 			&i.DeliveryID,
 			&i.EventID,
+			&i.Lane,
 			&i.EventType,
-			&i.Number,
 			&i.Trigger,
-			&i.URL,
-			&i.ResponseStatusCode,
-			&i.ResponseHeaders,
-			&i.ResponseBody,
-			&i.DurationMs,
+			&i.Number,
+			&i.Status,
 			&i.FailureReason,
 			&i.Error,
-			&i.AttemptedAt,
-			&i.Outstanding,
-			&i.ResponseBodyTruncated,
-			&i.ResponseHeadersTruncated,
+			&i.URL,
+			&i.DurationMs,
+			&i.StatusCode,
+			&i.ResponseHeaders,
+			&i.ResponseBody,
+			&i.BodyTruncated,
+			&i.HeadersTruncated,
 		); err != nil {
 			return nil, err
 		}
@@ -443,37 +376,35 @@ func (q *Queries) ListAttemptsOfType(ctx context.Context, arg ListAttemptsOfType
 	return items, nil
 }
 
-const listDeliveries = `-- name: ListDeliveries :many
-SELECT page.id, page.webhook_id, page.event_id, page.event_type, page.trigger, page.replay_id, page.status, page.end_reason, page.stage, page.ticket, page.ordering_key, page.position, page.attempt_count, page.next_attempt_at, page.created_at, page.finished_at, page.occurred_at, page.erased
-FROM (SELECT unnest($1::text[]) AS status) wanted,
+const listDeliveriesInStages = `-- name: ListDeliveriesInStages :many
+SELECT page.id, page.event_id, page.lane, page.event_type, page.trigger, page.replay_id, page.status, page.stage, page.end_reason, page.attempt_count, page.next_attempt_at, page.finished_at
+FROM (SELECT unnest($1::text[])::redial.stage AS stage) wanted,
 LATERAL (
-    SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, d.occurred_at, d.erased FROM redial.deliveries d
-    WHERE d.webhook_id = ANY(ARRAY[$2::text]) AND d.status = wanted.status AND d.id >= $3 AND d.id < $4
-      AND (d.finished_at IS NULL OR d.finished_at >= $5::timestamptz)
-    ORDER BY d.webhook_id DESC, d.id DESC
+    SELECT id, event_id, lane, event_type, trigger, replay_id, status, stage, end_reason, attempt_count, next_attempt_at, finished_at FROM redial.deliveries d
+    WHERE d.lane = ANY(ARRAY[$2::integer]) AND d.status = 'pending' AND d.stage = wanted.stage AND d.id >= $3 AND d.id < $4
+      AND $5::text IN ('', d.event_type || '')
+    ORDER BY d.lane DESC, d.id DESC
     LIMIT $6
 ) page
-ORDER BY page.id DESC
-LIMIT $6
 `
 
-type ListDeliveriesParams struct {
-	Statuses  []string
-	WebhookID string
-	FromID    string
-	Before    string
-	KeptSince time.Time
+type ListDeliveriesInStagesParams struct {
+	Stages    []string
+	Lane      int32
+	FromID    ID
+	Before    ID
+	EventType string
 	MaxRows   int32
 }
 
-// Merges a page of each status, so that one index serves with a filter on status and without.
-func (q *Queries) ListDeliveries(ctx context.Context, arg ListDeliveriesParams) ([]Delivery, error) {
-	rows, err := q.db.Query(ctx, listDeliveries,
-		arg.Statuses,
-		arg.WebhookID,
+// Returns a page of each stage.
+func (q *Queries) ListDeliveriesInStages(ctx context.Context, arg ListDeliveriesInStagesParams) ([]Delivery, error) {
+	rows, err := q.db.Query(ctx, listDeliveriesInStages,
+		arg.Stages,
+		arg.Lane,
 		arg.FromID,
 		arg.Before,
-		arg.KeptSince,
+		arg.EventType,
 		arg.MaxRows,
 	)
 	if err != nil {
@@ -485,23 +416,17 @@ func (q *Queries) ListDeliveries(ctx context.Context, arg ListDeliveriesParams) 
 		var i Delivery
 		if err := rows.Scan(
 			&i.ID,
-			&i.WebhookID,
 			&i.EventID,
+			&i.Lane,
 			&i.EventType,
 			&i.Trigger,
 			&i.ReplayID,
 			&i.Status,
-			&i.EndReason,
 			&i.Stage,
-			&i.LeaseID,
-			&i.OrderingKey,
-			&i.Position,
+			&i.EndReason,
 			&i.AttemptCount,
 			&i.NextAttemptAt,
-			&i.CreatedAt,
 			&i.FinishedAt,
-			&i.OccurredAt,
-			&i.Erased,
 		); err != nil {
 			return nil, err
 		}
@@ -513,35 +438,29 @@ func (q *Queries) ListDeliveries(ctx context.Context, arg ListDeliveriesParams) 
 	return items, nil
 }
 
-const listDeliveriesOfType = `-- name: ListDeliveriesOfType :many
-SELECT page.id, page.webhook_id, page.event_id, page.event_type, page.trigger, page.replay_id, page.status, page.end_reason, page.stage, page.ticket, page.ordering_key, page.position, page.attempt_count, page.next_attempt_at, page.created_at, page.finished_at, page.occurred_at, page.erased
-FROM (SELECT unnest($1::text[]) AS status) wanted,
-LATERAL (
-    SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, d.occurred_at, d.erased FROM redial.deliveries d
-    WHERE d.webhook_id = $2 AND d.event_type = $3 AND d.event_type <> '' AND d.status = wanted.status
-      AND left(d.id, 13) BETWEEN left($4::text, 13) AND left($5::text, 13) AND d.id >= $4::text AND d.id < $5::text
-      AND (d.finished_at IS NULL OR d.finished_at >= $6::timestamptz)
-    ORDER BY left(d.id, 13) DESC, d.id DESC
-    LIMIT $7
-) page
-ORDER BY page.id DESC
+const listEndedDeliveries = `-- name: ListEndedDeliveries :many
+SELECT id, event_id, lane, event_type, trigger, replay_id, status, stage, end_reason, attempt_count, next_attempt_at, finished_at FROM redial.deliveries d
+WHERE d.lane = ANY(ARRAY[$1::integer]) AND d.status = ANY(ARRAY[$2::redial.status]) AND d.stage IS NULL AND d.status <> 'pending'
+  AND ($3::text = '' OR d.event_type = ANY(ARRAY[$3::text]) AND d.event_type <> '')
+  AND d.id >= $4 AND d.id < $5 AND d.finished_at >= $6::timestamptz
+ORDER BY d.lane DESC, d.status DESC, CASE WHEN $3::text <> '' THEN d.event_type END DESC, d.id DESC
 LIMIT $7
 `
 
-type ListDeliveriesOfTypeParams struct {
-	Statuses  []string
-	WebhookID string
+type ListEndedDeliveriesParams struct {
+	Lane      int32
+	Status    webhook.DeliveryStatus
 	EventType string
-	FromID    string
-	Before    string
+	FromID    ID
+	Before    ID
 	KeptSince time.Time
 	MaxRows   int32
 }
 
-func (q *Queries) ListDeliveriesOfType(ctx context.Context, arg ListDeliveriesOfTypeParams) ([]Delivery, error) {
-	rows, err := q.db.Query(ctx, listDeliveriesOfType,
-		arg.Statuses,
-		arg.WebhookID,
+func (q *Queries) ListEndedDeliveries(ctx context.Context, arg ListEndedDeliveriesParams) ([]Delivery, error) {
+	rows, err := q.db.Query(ctx, listEndedDeliveries,
+		arg.Lane,
+		arg.Status,
 		arg.EventType,
 		arg.FromID,
 		arg.Before,
@@ -557,23 +476,17 @@ func (q *Queries) ListDeliveriesOfType(ctx context.Context, arg ListDeliveriesOf
 		var i Delivery
 		if err := rows.Scan(
 			&i.ID,
-			&i.WebhookID,
 			&i.EventID,
+			&i.Lane,
 			&i.EventType,
 			&i.Trigger,
 			&i.ReplayID,
 			&i.Status,
-			&i.EndReason,
 			&i.Stage,
-			&i.LeaseID,
-			&i.OrderingKey,
-			&i.Position,
+			&i.EndReason,
 			&i.AttemptCount,
 			&i.NextAttemptAt,
-			&i.CreatedAt,
 			&i.FinishedAt,
-			&i.OccurredAt,
-			&i.Erased,
 		); err != nil {
 			return nil, err
 		}
@@ -587,25 +500,27 @@ func (q *Queries) ListDeliveriesOfType(ctx context.Context, arg ListDeliveriesOf
 
 const listEventSizes = `-- name: ListEventSizes :many
 
-SELECT e.id, octet_length(e.data) AS size
-FROM redial.events e, LATERAL (SELECT org.retention FROM redial.organizations org WHERE org.id = e.organization_id AND NOT org.deleted OFFSET 0) o
-WHERE ($1::text = '' OR e.organization_id = ANY(ARRAY[$1::text]))
-  AND e.id >= $2 AND e.id < $3
-  AND (e.created_at >= $4::timestamptz - o.retention OR redial.deliveries_ended_at(e.id) >= $4::timestamptz - o.retention)
-ORDER BY CASE WHEN $1::text <> '' THEN e.organization_id END DESC, e.id DESC
-LIMIT $5
+SELECT e.id, e.size
+FROM redial.events e, LATERAL (SELECT org.retention FROM redial.organizations org WHERE org.position = e.organization AND NOT org.deleted OFFSET 0) o
+WHERE ($1::bigint = 0 OR e.organization = ANY(ARRAY[$1::bigint]))
+  AND ($2::text = '' OR e.type = ANY(ARRAY[$2::text]) AND e.type <> '')
+  AND e.id >= $3 AND e.id < $4
+  AND (e.created_at >= $5::timestamptz - o.retention OR redial.is_kept(e.id, $5::timestamptz))
+ORDER BY CASE WHEN $1::bigint <> 0 THEN e.organization END DESC, CASE WHEN $2::text <> '' THEN e.type END DESC, e.id DESC
+LIMIT $6
 `
 
 type ListEventSizesParams struct {
-	OrganizationID string
-	FromID         string
-	Before         string
-	Now            time.Time
-	MaxRows        int32
+	Organization int64
+	Type         string
+	FromID       ID
+	Before       ID
+	Now          time.Time
+	MaxRows      int32
 }
 
 type ListEventSizesRow struct {
-	ID   string
+	ID   ID
 	Size int32
 }
 
@@ -617,10 +532,11 @@ type ListEventSizesRow struct {
 // be that of id alone, and the planner could walk the primary key through everyone's rows.
 //
 // The queries that are named Find... look up a few rows, and sort them.
-// octet_length does not fetch the data, so a page of large events is cut before it is read.
+// A page of large events is cut before their data is read. An organization of 0 means any.
 func (q *Queries) ListEventSizes(ctx context.Context, arg ListEventSizesParams) ([]ListEventSizesRow, error) {
 	rows, err := q.db.Query(ctx, listEventSizes,
-		arg.OrganizationID,
+		arg.Organization,
+		arg.Type,
 		arg.FromID,
 		arg.Before,
 		arg.Now,
@@ -644,47 +560,51 @@ func (q *Queries) ListEventSizes(ctx context.Context, arg ListEventSizesParams) 
 	return items, nil
 }
 
-const listEventSizesOfType = `-- name: ListEventSizesOfType :many
-SELECT e.id, octet_length(e.data) AS size
-FROM redial.events e, LATERAL (SELECT org.retention FROM redial.organizations org WHERE org.id = e.organization_id AND NOT org.deleted OFFSET 0) o
-WHERE ($1::text = '' OR e.organization_id = $1) AND e.type = $2 AND e.type <> ''
-  AND left(e.id, 13) BETWEEN left($3::text, 13) AND left($4::text, 13) AND e.id >= $3::text AND e.id < $4::text
-  AND (e.created_at >= $5::timestamptz - o.retention OR redial.deliveries_ended_at(e.id) >= $5::timestamptz - o.retention)
-ORDER BY left(e.id, 13) DESC, e.id DESC
-LIMIT $6
+const listWaitingDeliveriesOfType = `-- name: ListWaitingDeliveriesOfType :many
+SELECT id, event_id, lane, event_type, trigger, replay_id, status, stage, end_reason, attempt_count, next_attempt_at, finished_at FROM redial.deliveries d
+WHERE d.lane = ANY(ARRAY[$1::integer]) AND d.stage <> 'admitted' AND d.event_type = ANY(ARRAY[$2::text]) AND d.event_type <> ''
+  AND d.id >= $3 AND d.id < $4
+ORDER BY d.lane DESC, d.event_type DESC, d.id DESC
+LIMIT $5
 `
 
-type ListEventSizesOfTypeParams struct {
-	OrganizationID string
-	Type           string
-	FromID         string
-	Before         string
-	Now            time.Time
-	MaxRows        int32
+type ListWaitingDeliveriesOfTypeParams struct {
+	Lane      int32
+	EventType string
+	FromID    ID
+	Before    ID
+	MaxRows   int32
 }
 
-type ListEventSizesOfTypeRow struct {
-	ID   string
-	Size int32
-}
-
-func (q *Queries) ListEventSizesOfType(ctx context.Context, arg ListEventSizesOfTypeParams) ([]ListEventSizesOfTypeRow, error) {
-	rows, err := q.db.Query(ctx, listEventSizesOfType,
-		arg.OrganizationID,
-		arg.Type,
+func (q *Queries) ListWaitingDeliveriesOfType(ctx context.Context, arg ListWaitingDeliveriesOfTypeParams) ([]Delivery, error) {
+	rows, err := q.db.Query(ctx, listWaitingDeliveriesOfType,
+		arg.Lane,
+		arg.EventType,
 		arg.FromID,
 		arg.Before,
-		arg.Now,
 		arg.MaxRows,
 	)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []ListEventSizesOfTypeRow
+	var items []Delivery
 	for rows.Next() {
-		var i ListEventSizesOfTypeRow
-		if err := rows.Scan(&i.ID, &i.Size); err != nil {
+		var i Delivery
+		if err := rows.Scan(
+			&i.ID,
+			&i.EventID,
+			&i.Lane,
+			&i.EventType,
+			&i.Trigger,
+			&i.ReplayID,
+			&i.Status,
+			&i.Stage,
+			&i.EndReason,
+			&i.AttemptCount,
+			&i.NextAttemptAt,
+			&i.FinishedAt,
+		); err != nil {
 			return nil, err
 		}
 		items = append(items, i)

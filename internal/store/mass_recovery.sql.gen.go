@@ -64,7 +64,9 @@ WHERE l.webhook_id > $1 AND ($2::text = '' OR l.organization_id = $2)
       SELECT r.webhook_id FROM redial.replays r
       WHERE r.mass_recovery_id <> '' AND r.next_since IS NOT NULL AND r.status <> 'cancelled'
         AND (SELECT resumed.status <> 'paused' FROM redial.lanes resumed WHERE resumed.webhook_id = r.webhook_id)
-        AND EXISTS (SELECT FROM redial.pauses e WHERE e.webhook_id = r.webhook_id AND e.since >= $3::timestamptz AND e.since <= $4::timestamptz)
+        AND EXISTS (
+            SELECT FROM redial.replays first WHERE first.webhook_id = r.webhook_id AND first.paused_at >= $3::timestamptz AND first.paused_at <= $4::timestamptz
+        )
   ))
 ORDER BY l.webhook_id
 LIMIT $5

@@ -11,25 +11,23 @@ import (
 )
 
 type Attempt struct {
-	ID                       string
-	WebhookID                string
-	Status                   string
-	DeliveryID               string
-	EventID                  string
-	EventType                string
-	Number                   int32
-	Trigger                  webhook.Trigger
-	URL                      string
-	ResponseStatusCode       int32
-	ResponseHeaders          map[string]string
-	ResponseBody             []byte
-	DurationMs               int32
-	FailureReason            webhook.FailureReason
-	Error                    string
-	AttemptedAt              time.Time
-	Outstanding              bool
-	ResponseBodyTruncated    *bool
-	ResponseHeadersTruncated bool
+	ID               ID
+	DeliveryID       ID
+	EventID          ID
+	Lane             int32
+	EventType        string
+	Trigger          webhook.Trigger
+	Number           int32
+	Status           webhook.DeliveryStatus
+	FailureReason    webhook.FailureReason
+	Error            string
+	URL              string
+	DurationMs       int32
+	StatusCode       int16
+	ResponseHeaders  map[string]string
+	ResponseBody     []byte
+	BodyTruncated    bool
+	HeadersTruncated bool
 }
 
 type AuditEntry struct {
@@ -51,43 +49,38 @@ type CurrentRevision struct {
 }
 
 type Delivery struct {
-	ID            string
-	WebhookID     string
-	EventID       string
+	ID            ID
+	EventID       ID
+	Lane          int32
 	EventType     string
 	Trigger       webhook.Trigger
 	ReplayID      string
 	Status        webhook.DeliveryStatus
+	Stage         *Stage
 	EndReason     webhook.EndReason
-	Stage         Stage
-	LeaseID       int64
-	OrderingKey   string
-	Position      int64
 	AttemptCount  int32
 	NextAttemptAt *time.Time
-	CreatedAt     time.Time
 	FinishedAt    *time.Time
-	OccurredAt    *time.Time
-	Erased        bool
 }
 
 type Event struct {
-	ID             string
-	OrganizationID string
-	Type           string
+	ID             ID
+	Organization   int64
+	CreatedAt      time.Time
 	OccurredAt     time.Time
-	Data           []byte
-	Tags           []string
+	RoutingVersion *int64
+	Size           int32
+	Withdrawn      bool
+	Erased         bool
+	Type           string
 	IdempotencyKey string
 	OrderingKey    string
 	TraceParent    string
-	Withdrawn      bool
-	CreatedAt      time.Time
-	KeptFrom       time.Time
-	SkipsRecorded  bool
-	RoutingVersion *int64
+	Tags           []string
+	MissedBy       []string
 	FilterVerdicts []byte
-	Erased         bool
+	Digest         []byte
+	Data           []byte
 }
 
 type EventType struct {
@@ -97,6 +90,12 @@ type EventType struct {
 	Example     []byte
 }
 
+type Expiry struct {
+	WebhookID string
+	Count     int64
+	LastAt    time.Time
+}
+
 type Hold struct {
 	OrganizationID string
 	Reason         string
@@ -104,18 +103,27 @@ type Hold struct {
 }
 
 type Lane struct {
+	Number           int32
 	WebhookID        string
 	OrganizationID   string
+	CreatedAt        time.Time
+	Pull             bool
+	PulledAt         *time.Time
 	MaxInFlight      int32
 	WindowSize       int32
-	InFlight         int32
-	Waiting          int64
-	Pending          int64
-	Front            time.Time
 	RateLimit        float64
 	Tokens           float64
 	RefilledAt       *time.Time
 	WakeAt           *time.Time
+	InFlight         int32
+	Waiting          int64
+	Replaying        int64
+	Retrying         int64
+	Pending          int64
+	WaitingFront     ID
+	ReplayingFront   ID
+	RetryingFront    ID
+	RetryingFrontAt  time.Time
 	Hour             *time.Time
 	HourDelivered    int32
 	HourFailed       int32
@@ -123,7 +131,6 @@ type Lane struct {
 	Status           webhook.Status
 	PauseReason      webhook.PauseReason
 	Epoch            int32
-	CreatedAt        time.Time
 	LastSuccessAt    *time.Time
 	PausedAt         *time.Time
 	ResumedAt        *time.Time
@@ -133,23 +140,21 @@ type Lane struct {
 	LastFailure      webhook.FailureReason
 	LastStatusCode   int32
 	Notices          webhook.NoticeLog
-	FrontID          string
-	ReplayFront      time.Time
-	ReplayFrontID    string
-	Pull             bool
 }
 
 type Organization struct {
-	ID               string
-	Position         int64
-	Name             string
-	OwnerEmails      []string
-	Policy           *string
-	Retention        time.Duration
-	DailyReplayQuota int32
-	CreatedAt        time.Time
-	Deleted          bool
-	Metadata         []byte
+	ID                 string
+	Position           int64
+	Name               string
+	OwnerEmails        []string
+	Policy             *string
+	Retention          time.Duration
+	DailyReplayQuota   int32
+	CreatedAt          time.Time
+	Deleted            bool
+	Metadata           []byte
+	GivenOwedRetention time.Duration
+	OwedRetention      time.Duration
 }
 
 type Outbox struct {
@@ -187,6 +192,12 @@ type Replay struct {
 	AlreadyDelivered int32
 	Recovery         bool
 	MassRecoveryID   string
+	PausedAt         *time.Time
+}
+
+type Sweep struct {
+	Organization int64
+	SweptUntil   ID
 }
 
 type Token struct {

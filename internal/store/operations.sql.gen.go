@@ -11,46 +11,47 @@ import (
 )
 
 const listEventsToRetry = `-- name: ListEventsToRetry :many
-SELECT a.id, a.event_id
-FROM redial.attempts a
-WHERE a.webhook_id = $1 AND a.outstanding AND a.id > $2 AND a.id < $3
-  AND a.id = (
-      SELECT min(other.id) FILTER (WHERE other.id >= $4 AND $5::text IN ('', other.failure_reason))
-      FROM redial.attempts other
-      WHERE (other.event_id, other.webhook_id) BETWEEN (a.event_id, a.webhook_id) AND (a.event_id, a.webhook_id)
-  )
+SELECT f.id, f.event_id
+FROM redial.failed_attempts f
+WHERE f.lane = $1 AND NOT f.mended AND f.id > $2 AND f.id < $3 AND $4::text IN ('', f.failure_reason)
   AND (
-      SELECT bool_and(d.stage = 'snoozed' OR d.status IN ('failed', 'cancelled')) FROM redial.deliveries d
-      WHERE (d.event_id, d.webhook_id) BETWEEN (a.event_id, a.webhook_id) AND (a.event_id, a.webhook_id)
+      SELECT bool_and(other.id >= f.id OR other.id < $5 OR $4::text NOT IN ('', other.failure_reason))
+      FROM redial.failed_attempts other WHERE (other.event_id, other.lane) BETWEEN (f.event_id, f.lane) AND (f.event_id, f.lane)
   )
-  AND NOT (SELECT e.withdrawn FROM redial.events e WHERE e.id BETWEEN a.event_id AND a.event_id ORDER BY e.id LIMIT 1)
-ORDER BY a.id
-LIMIT $6
+  AND (SELECT true FROM redial.owed o WHERE (o.event_id, o.lane) BETWEEN (f.event_id, f.lane) AND (f.event_id, f.lane))
+  AND (
+      SELECT bool_and(q.stage = 'retrying' AND q.due_at > $6::timestamptz) FROM redial.queue q WHERE (q.event_id, q.lane) BETWEEN (f.event_id, f.lane) AND (f.event_id, f.lane)
+  ) IS NOT FALSE
+  AND NOT (SELECT e.withdrawn FROM redial.events e WHERE e.id = f.event_id)
+ORDER BY f.id
+LIMIT $7
 `
 
 type ListEventsToRetryParams struct {
-	WebhookID     string
-	After         string
-	Before        string
-	FromID        string
+	Lane          int32
+	After         ID
+	Before        ID
 	FailureReason string
+	FromID        ID
+	Now           time.Time
 	MaxRows       int32
 }
 
 type ListEventsToRetryRow struct {
-	ID      string
-	EventID string
+	ID      ID
+	EventID ID
 }
 
-// A page of the events that a webhook has not acknowledged and is not about to be sent,
-// each at its earliest matching failure in a range, so that no two pages share one.
+// A page of the events that a webhook is owed and is not about to be sent, each at its
+// earliest matching failure in a range, so that no two pages share one.
 func (q *Queries) ListEventsToRetry(ctx context.Context, arg ListEventsToRetryParams) ([]ListEventsToRetryRow, error) {
 	rows, err := q.db.Query(ctx, listEventsToRetry,
-		arg.WebhookID,
+		arg.Lane,
 		arg.After,
 		arg.Before,
-		arg.FromID,
 		arg.FailureReason,
+		arg.FromID,
+		arg.Now,
 		arg.MaxRows,
 	)
 	if err != nil {
@@ -73,37 +74,37 @@ func (q *Queries) ListEventsToRetry(ctx context.Context, arg ListEventsToRetryPa
 
 const listEventsToWithdraw = `-- name: ListEventsToWithdraw :many
 SELECT e.id
-FROM redial.events e JOIN redial.organizations o ON o.id = e.organization_id
+FROM redial.events e, LATERAL (SELECT org.retention FROM redial.organizations org WHERE org.position = e.organization OFFSET 0) o
 WHERE e.id > $1 AND e.id < $2
-  AND CASE WHEN cardinality($3::text[]) > 0 THEN e.id = ANY($3::text[]) ELSE e.type = ANY($4::text[]) OR e.type ^@ ANY($5::text[]) END
-  AND ($6::text = '' OR e.organization_id = $6)
+  AND CASE WHEN cardinality($3::uuid[]) > 0 THEN e.id = ANY($3::uuid[]) ELSE e.type = ANY($4::text[]) OR e.type ^@ ANY($5::text[]) END
+  AND ($6::bigint = 0 OR e.organization = $6)
   AND ($7::text = '' OR NOT starts_with(e.type, $7::text))
-  AND (e.created_at >= $8::timestamptz - o.retention OR redial.deliveries_ended_at(e.id) >= $8::timestamptz - o.retention)
+  AND (e.created_at >= $8::timestamptz - o.retention OR redial.is_kept(e.id, $8::timestamptz))
 ORDER BY e.id
 LIMIT $9
 `
 
 type ListEventsToWithdrawParams struct {
-	After          string
-	Before         string
-	IDs            []string
-	Types          []string
-	Prefixes       []string
-	OrganizationID string
-	SparedPrefix   string
-	Now            time.Time
-	MaxRows        int32
+	After        ID
+	Before       ID
+	IDs          []ID
+	Types        []string
+	Prefixes     []string
+	Organization int64
+	SparedPrefix string
+	Now          time.Time
+	MaxRows      int32
 }
 
 // A page of the kept events that have one of the ids or, given none, one of the types or prefixes.
-func (q *Queries) ListEventsToWithdraw(ctx context.Context, arg ListEventsToWithdrawParams) ([]string, error) {
+func (q *Queries) ListEventsToWithdraw(ctx context.Context, arg ListEventsToWithdrawParams) ([]ID, error) {
 	rows, err := q.db.Query(ctx, listEventsToWithdraw,
 		arg.After,
 		arg.Before,
 		arg.IDs,
 		arg.Types,
 		arg.Prefixes,
-		arg.OrganizationID,
+		arg.Organization,
 		arg.SparedPrefix,
 		arg.Now,
 		arg.MaxRows,
@@ -112,9 +113,9 @@ func (q *Queries) ListEventsToWithdraw(ctx context.Context, arg ListEventsToWith
 		return nil, err
 	}
 	defer rows.Close()
-	var items []string
+	var items []ID
 	for rows.Next() {
-		var id string
+		var id ID
 		if err := rows.Scan(&id); err != nil {
 			return nil, err
 		}
@@ -126,63 +127,13 @@ func (q *Queries) ListEventsToWithdraw(ctx context.Context, arg ListEventsToWith
 	return items, nil
 }
 
-const listIdleDeliveries = `-- name: ListIdleDeliveries :many
-SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, d.occurred_at, d.erased FROM redial.deliveries d
-WHERE d.event_id = ANY($1::text[]) AND d.stage NOT IN ('admitted', 'finished')
-  AND (SELECT true FROM redial.lanes l WHERE l.webhook_id = d.webhook_id)
-LIMIT $2
-`
-
-// The pending deliveries of these events that are not in flight.
-func (q *Queries) ListIdleDeliveries(ctx context.Context, eventIDS []string, maxRows int32) ([]Delivery, error) {
-	rows, err := q.db.Query(ctx, listIdleDeliveries, eventIDS, maxRows)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []Delivery
-	for rows.Next() {
-		var i Delivery
-		if err := rows.Scan(
-			&i.ID,
-			&i.WebhookID,
-			&i.EventID,
-			&i.EventType,
-			&i.Trigger,
-			&i.ReplayID,
-			&i.Status,
-			&i.EndReason,
-			&i.Stage,
-			&i.LeaseID,
-			&i.OrderingKey,
-			&i.Position,
-			&i.AttemptCount,
-			&i.NextAttemptAt,
-			&i.CreatedAt,
-			&i.FinishedAt,
-			&i.OccurredAt,
-			&i.Erased,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const listReached = `-- name: ListReached :many
 WITH acknowledged AS (
-    SELECT e.organization_id, e.id, d.webhook_id
-    FROM redial.events e,
-    LATERAL (SELECT DISTINCT de.webhook_id FROM redial.deliveries de WHERE de.event_id = e.id AND de.status = 'delivered') d
-    WHERE e.id = ANY($1::text[])
+    SELECT DISTINCT d.event_id, d.lane FROM redial.ended_deliveries d WHERE d.event_id = ANY($1::uuid[]) AND d.status IS NOT DISTINCT FROM 'delivered'
 )
-SELECT a.organization_id, a.webhook_id, count(*) AS count, (SELECT count(DISTINCT x.id) FROM acknowledged x) AS events
-FROM acknowledged a
-GROUP BY a.organization_id, a.webhook_id
+SELECT l.organization_id, l.webhook_id, count(*) AS count, (SELECT count(DISTINCT x.event_id) FROM acknowledged x) AS events
+FROM acknowledged a JOIN redial.lanes l ON l.number = a.lane
+GROUP BY l.organization_id, l.webhook_id
 `
 
 type ListReachedRow struct {
@@ -194,7 +145,7 @@ type ListReachedRow struct {
 
 // For each webhook that has acknowledged some of the events, how many. Every row also
 // says how many of the events were acknowledged anywhere.
-func (q *Queries) ListReached(ctx context.Context, eventIds []string) ([]ListReachedRow, error) {
+func (q *Queries) ListReached(ctx context.Context, eventIds []ID) ([]ListReachedRow, error) {
 	rows, err := q.db.Query(ctx, listReached, eventIds)
 	if err != nil {
 		return nil, err
@@ -220,20 +171,21 @@ func (q *Queries) ListReached(ctx context.Context, eventIds []string) ([]ListRea
 }
 
 const listWebhooksWithFailures = `-- name: ListWebhooksWithFailures :many
-SELECT l.webhook_id, o.retention
+SELECT l.webhook_id, l.number AS lane, o.retention
 FROM redial.lanes l JOIN redial.organizations o ON o.id = l.organization_id
 WHERE l.status <> 'paused' AND ($1::text = '' OR l.organization_id = $1)
-  AND (SELECT true FROM redial.attempts a WHERE a.webhook_id = l.webhook_id AND a.outstanding AND a.id >= $2 AND a.id < $3 LIMIT 1)
+  AND (SELECT true FROM redial.failed_attempts f WHERE f.lane = l.number AND NOT f.mended AND f.id >= $2 AND f.id < $3 LIMIT 1)
 `
 
 type ListWebhooksWithFailuresParams struct {
 	OrganizationID string
-	FromID         string
-	Before         string
+	FromID         ID
+	Before         ID
 }
 
 type ListWebhooksWithFailuresRow struct {
 	WebhookID string
+	Lane      int32
 	Retention time.Duration
 }
 
@@ -246,7 +198,7 @@ func (q *Queries) ListWebhooksWithFailures(ctx context.Context, arg ListWebhooks
 	var items []ListWebhooksWithFailuresRow
 	for rows.Next() {
 		var i ListWebhooksWithFailuresRow
-		if err := rows.Scan(&i.WebhookID, &i.Retention); err != nil {
+		if err := rows.Scan(&i.WebhookID, &i.Lane, &i.Retention); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -258,8 +210,15 @@ func (q *Queries) ListWebhooksWithFailures(ctx context.Context, arg ListWebhooks
 }
 
 const markEventsWithdrawn = `-- name: MarkEventsWithdrawn :many
-WITH marked AS (UPDATE redial.events SET withdrawn = true WHERE id = ANY($1::text[]) AND NOT withdrawn)
-SELECT e.organization_id, count(*) FROM redial.events e WHERE e.id = ANY($1::text[]) GROUP BY e.organization_id
+WITH marked AS (
+    UPDATE redial.events SET withdrawn = true WHERE id = ANY($1::uuid[]) AND NOT withdrawn
+), unowed AS (
+    DELETE FROM redial.owed WHERE ctid = ANY(ARRAY(SELECT o.ctid FROM redial.owed o WHERE o.event_id = ANY($1::uuid[]) FOR UPDATE SKIP LOCKED))
+)
+SELECT (SELECT o.id FROM redial.organizations o WHERE o.position = e.organization) AS organization_id, count(*)
+FROM redial.events e
+WHERE e.id = ANY($1::uuid[])
+GROUP BY e.organization
 `
 
 type MarkEventsWithdrawnRow struct {
@@ -267,8 +226,9 @@ type MarkEventsWithdrawnRow struct {
 	Count          int64
 }
 
-// Returns how many of the events each organization has.
-func (q *Queries) MarkEventsWithdrawn(ctx context.Context, ids []string) ([]MarkEventsWithdrawnRow, error) {
+// Returns how many of the events each organization has. A row of owed that a commit has locked
+// is left to the sweep, since waiting for it could deadlock.
+func (q *Queries) MarkEventsWithdrawn(ctx context.Context, ids []ID) ([]MarkEventsWithdrawnRow, error) {
 	rows, err := q.db.Query(ctx, markEventsWithdrawn, ids)
 	if err != nil {
 		return nil, err

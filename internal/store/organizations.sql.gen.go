@@ -11,7 +11,7 @@ import (
 )
 
 const getOrganization = `-- name: GetOrganization :one
-SELECT id, position, name, owner_emails, policy, retention, daily_replay_quota, created_at, deleted, metadata FROM redial.organizations WHERE id = $1 AND NOT deleted
+SELECT id, position, name, owner_emails, policy, retention, daily_replay_quota, created_at, deleted, metadata, given_owed_retention, owed_retention FROM redial.organizations WHERE id = $1 AND NOT deleted
 `
 
 func (q *Queries) GetOrganization(ctx context.Context, id string) (Organization, error) {
@@ -28,12 +28,14 @@ func (q *Queries) GetOrganization(ctx context.Context, id string) (Organization,
 		&i.CreatedAt,
 		&i.Deleted,
 		&i.Metadata,
+		&i.GivenOwedRetention,
+		&i.OwedRetention,
 	)
 	return i, err
 }
 
 const getWebhookOrganization = `-- name: GetWebhookOrganization :one
-SELECT o.id, o.position, o.name, o.owner_emails, o.policy, o.retention, o.daily_replay_quota, o.created_at, o.deleted, o.metadata FROM redial.organizations o JOIN redial.webhooks w ON w.organization_id = o.id WHERE w.id = $1
+SELECT o.id, o.position, o.name, o.owner_emails, o.policy, o.retention, o.daily_replay_quota, o.created_at, o.deleted, o.metadata, o.given_owed_retention, o.owed_retention FROM redial.organizations o JOIN redial.webhooks w ON w.organization_id = o.id WHERE w.id = $1
 `
 
 func (q *Queries) GetWebhookOrganization(ctx context.Context, webhookID string) (Organization, error) {
@@ -50,26 +52,31 @@ func (q *Queries) GetWebhookOrganization(ctx context.Context, webhookID string) 
 		&i.CreatedAt,
 		&i.Deleted,
 		&i.Metadata,
+		&i.GivenOwedRetention,
+		&i.OwedRetention,
 	)
 	return i, err
 }
 
 const insertOrganization = `-- name: InsertOrganization :one
-INSERT INTO redial.organizations (id, name, owner_emails, policy, retention, daily_replay_quota, metadata, created_at)
-VALUES ($1, $2, coalesce($3::text[], '{}'), nullif($4::text, ''), $5, $6, $7, $8)
+INSERT INTO redial.organizations (id, name, owner_emails, policy, retention, given_owed_retention, owed_retention, daily_replay_quota, metadata, created_at)
+VALUES ($1, $2, coalesce($3::text[], '{}'), nullif($4::text, ''), $5, $6, $7,
+        $8, $9, $10)
 ON CONFLICT (id) DO NOTHING
-RETURNING id, position, name, owner_emails, policy, retention, daily_replay_quota, created_at, deleted, metadata
+RETURNING id, position, name, owner_emails, policy, retention, daily_replay_quota, created_at, deleted, metadata, given_owed_retention, owed_retention
 `
 
 type InsertOrganizationParams struct {
-	ID               string
-	Name             string
-	OwnerEmails      []string
-	Policy           string
-	Retention        time.Duration
-	DailyReplayQuota int32
-	Metadata         []byte
-	CreatedAt        time.Time
+	ID                 string
+	Name               string
+	OwnerEmails        []string
+	Policy             string
+	Retention          time.Duration
+	GivenOwedRetention time.Duration
+	OwedRetention      time.Duration
+	DailyReplayQuota   int32
+	Metadata           []byte
+	CreatedAt          time.Time
 }
 
 // Returns no row if the id is taken.
@@ -80,6 +87,8 @@ func (q *Queries) InsertOrganization(ctx context.Context, arg InsertOrganization
 		arg.OwnerEmails,
 		arg.Policy,
 		arg.Retention,
+		arg.GivenOwedRetention,
+		arg.OwedRetention,
 		arg.DailyReplayQuota,
 		arg.Metadata,
 		arg.CreatedAt,
@@ -96,12 +105,14 @@ func (q *Queries) InsertOrganization(ctx context.Context, arg InsertOrganization
 		&i.CreatedAt,
 		&i.Deleted,
 		&i.Metadata,
+		&i.GivenOwedRetention,
+		&i.OwedRetention,
 	)
 	return i, err
 }
 
 const listOrganizations = `-- name: ListOrganizations :many
-SELECT id, position, name, owner_emails, policy, retention, daily_replay_quota, created_at, deleted, metadata FROM redial.organizations
+SELECT id, position, name, owner_emails, policy, retention, daily_replay_quota, created_at, deleted, metadata, given_owed_retention, owed_retention FROM redial.organizations
 WHERE position < $1 AND NOT deleted
 ORDER BY position DESC
 LIMIT $2
@@ -127,6 +138,8 @@ func (q *Queries) ListOrganizations(ctx context.Context, before int64, maxRows i
 			&i.CreatedAt,
 			&i.Deleted,
 			&i.Metadata,
+			&i.GivenOwedRetention,
+			&i.OwedRetention,
 		); err != nil {
 			return nil, err
 		}
@@ -139,7 +152,7 @@ func (q *Queries) ListOrganizations(ctx context.Context, before int64, maxRows i
 }
 
 const lockOrganization = `-- name: LockOrganization :one
-SELECT id, position, name, owner_emails, policy, retention, daily_replay_quota, created_at, deleted, metadata FROM redial.organizations WHERE id = $1 AND NOT deleted FOR NO KEY UPDATE
+SELECT id, position, name, owner_emails, policy, retention, daily_replay_quota, created_at, deleted, metadata, given_owed_retention, owed_retention FROM redial.organizations WHERE id = $1 AND NOT deleted FOR NO KEY UPDATE
 `
 
 // Makes changes to an organization, and to its set of webhooks, take turns.
@@ -158,6 +171,8 @@ func (q *Queries) LockOrganization(ctx context.Context, id string) (Organization
 		&i.CreatedAt,
 		&i.Deleted,
 		&i.Metadata,
+		&i.GivenOwedRetention,
+		&i.OwedRetention,
 	)
 	return i, err
 }
@@ -190,18 +205,21 @@ func (q *Queries) PinOrganization(ctx context.Context, id string) error {
 const updateOrganization = `-- name: UpdateOrganization :exec
 UPDATE redial.organizations
 SET name = $1, owner_emails = coalesce($2::text[], '{}'), policy = nullif($3::text, ''),
-    retention = $4, daily_replay_quota = $5, metadata = $6
-WHERE id = $7
+    retention = $4, given_owed_retention = $5, owed_retention = $6,
+    daily_replay_quota = $7, metadata = $8
+WHERE id = $9
 `
 
 type UpdateOrganizationParams struct {
-	Name             string
-	OwnerEmails      []string
-	Policy           string
-	Retention        time.Duration
-	DailyReplayQuota int32
-	Metadata         []byte
-	ID               string
+	Name               string
+	OwnerEmails        []string
+	Policy             string
+	Retention          time.Duration
+	GivenOwedRetention time.Duration
+	OwedRetention      time.Duration
+	DailyReplayQuota   int32
+	Metadata           []byte
+	ID                 string
 }
 
 func (q *Queries) UpdateOrganization(ctx context.Context, arg UpdateOrganizationParams) error {
@@ -210,6 +228,8 @@ func (q *Queries) UpdateOrganization(ctx context.Context, arg UpdateOrganization
 		arg.OwnerEmails,
 		arg.Policy,
 		arg.Retention,
+		arg.GivenOwedRetention,
+		arg.OwedRetention,
 		arg.DailyReplayQuota,
 		arg.Metadata,
 		arg.ID,

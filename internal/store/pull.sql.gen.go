@@ -49,52 +49,6 @@ func (q *Queries) ListIdleWebhooks(ctx context.Context, now time.Time) ([]string
 	return items, nil
 }
 
-const listLanesToExpire = `-- name: ListLanesToExpire :many
-SELECT l.webhook_id, p.name, p.position, p.definition, o.retention
-FROM redial.lanes l
-JOIN redial.webhooks w ON w.id = l.webhook_id
-JOIN redial.organizations o ON o.id = l.organization_id
-JOIN redial.policies p ON p.name = coalesce(w.policy, o.policy, 'standard')
-WHERE l.pending > 0 AND (l.status = 'paused' OR l.pull AND NOT EXISTS (
-    SELECT FROM redial.holds h
-    WHERE h.organization_id IN ('', l.organization_id) AND (h.released_at IS NULL OR h.released_at + (h.released_at - h.created_at) > $1::timestamptz)
-))
-`
-
-type ListLanesToExpireRow struct {
-	WebhookID string
-	Policy    Policy
-	Retention time.Duration
-}
-
-// The lanes whose deliveries may wait without end: for a resume, or for a consumer. A consumer
-// cannot pull during the operator's hold, and after it has as long again to catch up.
-func (q *Queries) ListLanesToExpire(ctx context.Context, now time.Time) ([]ListLanesToExpireRow, error) {
-	rows, err := q.db.Query(ctx, listLanesToExpire, now)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []ListLanesToExpireRow
-	for rows.Next() {
-		var i ListLanesToExpireRow
-		if err := rows.Scan(
-			&i.WebhookID,
-			&i.Policy.Name,
-			&i.Policy.Position,
-			&i.Policy.Definition,
-			&i.Retention,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const notePull = `-- name: NotePull :exec
 UPDATE redial.temporary_webhooks SET pulled_at = $1 WHERE webhook_id = $2
 `

@@ -36,7 +36,7 @@ func (q *Queries) CountReplaysOnDay(ctx context.Context, organizationID string, 
 }
 
 const getReplay = `-- name: GetReplay :one
-SELECT id, webhook_id, request_id, since, until, include_missed, status, selected, delivered, failed, cancelled, next_since, created_at, already_delivered, recovery, mass_recovery_id FROM redial.replays WHERE id = $1
+SELECT id, webhook_id, request_id, since, until, include_missed, status, selected, delivered, failed, cancelled, next_since, created_at, already_delivered, recovery, mass_recovery_id, paused_at FROM redial.replays WHERE id = $1
 `
 
 func (q *Queries) GetReplay(ctx context.Context, id string) (Replay, error) {
@@ -59,12 +59,13 @@ func (q *Queries) GetReplay(ctx context.Context, id string) (Replay, error) {
 		&i.AlreadyDelivered,
 		&i.Recovery,
 		&i.MassRecoveryID,
+		&i.PausedAt,
 	)
 	return i, err
 }
 
 const getReplayByRequest = `-- name: GetReplayByRequest :one
-SELECT id, webhook_id, request_id, since, until, include_missed, status, selected, delivered, failed, cancelled, next_since, created_at, already_delivered, recovery, mass_recovery_id FROM redial.replays WHERE webhook_id = $1 AND request_id = $2 AND request_id <> ''
+SELECT id, webhook_id, request_id, since, until, include_missed, status, selected, delivered, failed, cancelled, next_since, created_at, already_delivered, recovery, mass_recovery_id, paused_at FROM redial.replays WHERE webhook_id = $1 AND request_id = $2 AND request_id <> ''
 `
 
 func (q *Queries) GetReplayByRequest(ctx context.Context, webhookID string, requestID string) (Replay, error) {
@@ -87,14 +88,15 @@ func (q *Queries) GetReplayByRequest(ctx context.Context, webhookID string, requ
 		&i.AlreadyDelivered,
 		&i.Recovery,
 		&i.MassRecoveryID,
+		&i.PausedAt,
 	)
 	return i, err
 }
 
 const insertReplay = `-- name: InsertReplay :one
-INSERT INTO redial.replays (id, webhook_id, request_id, since, until, include_missed, recovery, mass_recovery_id, status, selected, next_since, created_at)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
-RETURNING id, webhook_id, request_id, since, until, include_missed, status, selected, delivered, failed, cancelled, next_since, created_at, already_delivered, recovery, mass_recovery_id
+INSERT INTO redial.replays (id, webhook_id, request_id, since, until, include_missed, recovery, mass_recovery_id, paused_at, status, selected, next_since, created_at)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
+RETURNING id, webhook_id, request_id, since, until, include_missed, status, selected, delivered, failed, cancelled, next_since, created_at, already_delivered, recovery, mass_recovery_id, paused_at
 `
 
 type InsertReplayParams struct {
@@ -106,6 +108,7 @@ type InsertReplayParams struct {
 	IncludeMissed  bool
 	Recovery       bool
 	MassRecoveryID string
+	PausedAt       *time.Time
 	Status         webhook.ReplayStatus
 	Selected       int32
 	NextSince      *time.Time
@@ -122,6 +125,7 @@ func (q *Queries) InsertReplay(ctx context.Context, arg InsertReplayParams) (Rep
 		arg.IncludeMissed,
 		arg.Recovery,
 		arg.MassRecoveryID,
+		arg.PausedAt,
 		arg.Status,
 		arg.Selected,
 		arg.NextSince,
@@ -145,61 +149,54 @@ func (q *Queries) InsertReplay(ctx context.Context, arg InsertReplayParams) (Rep
 		&i.AlreadyDelivered,
 		&i.Recovery,
 		&i.MassRecoveryID,
+		&i.PausedAt,
 	)
 	return i, err
 }
 
 const listFailedEvents = `-- name: ListFailedEvents :many
-SELECT a.id, a.event_id, a.attempted_at
-FROM redial.attempts a
-WHERE a.webhook_id = $1 AND a.outstanding AND a.id >= $2 AND a.id > $3 AND a.id < $4
+SELECT f.id, f.event_id
+FROM redial.failed_attempts f
+WHERE f.lane = $1 AND NOT f.mended AND f.id >= $2 AND f.id < $3
   AND (
-      SELECT bool_and(other.id >= a.id OR other.id < $2) FROM redial.attempts other
-      WHERE (other.event_id, other.webhook_id) BETWEEN (a.event_id, a.webhook_id) AND (a.event_id, a.webhook_id)
+      SELECT bool_and(other.id >= f.id OR other.id < $2) FROM redial.failed_attempts other
+      WHERE (other.event_id, other.lane) BETWEEN (f.event_id, f.lane) AND (f.event_id, f.lane)
   )
-  AND NOT (
-      SELECT bool_or(d.status = 'delivered' OR (
-          d.status = 'pending' AND d.trigger = 'replay' AND (d.replay_id = '' OR d.replay_id = ANY($5::text[]))
-      ))
-      FROM redial.deliveries d
-      WHERE (d.event_id, d.webhook_id) BETWEEN (a.event_id, a.webhook_id) AND (a.event_id, a.webhook_id)
-  )
-  AND NOT (SELECT e.withdrawn FROM redial.events e WHERE e.id BETWEEN a.event_id AND a.event_id ORDER BY e.id LIMIT 1)
-  AND (a.event_id < $6::text OR (
-      SELECT s.outstanding FROM redial.skips s WHERE (s.event_id, s.webhook_id) BETWEEN (a.event_id, a.webhook_id) AND (a.event_id, a.webhook_id)
-  ) IS NOT TRUE)
-ORDER BY a.id
-LIMIT $7
+  AND (SELECT true FROM redial.owed o WHERE (o.event_id, o.lane) BETWEEN (f.event_id, f.lane) AND (f.event_id, f.lane))
+  AND (
+      SELECT bool_or(q.trigger = 'replay' AND (q.replay_id = '' OR q.replay_id = ANY($4::text[])))
+      FROM redial.queue q WHERE (q.event_id, q.lane) BETWEEN (f.event_id, f.lane) AND (f.event_id, f.lane)
+  ) IS NOT TRUE
+  AND NOT (SELECT e.withdrawn FROM redial.events e WHERE e.id = f.event_id)
+ORDER BY f.id
+LIMIT $5
 `
 
 type ListFailedEventsParams struct {
-	WebhookID      string
-	FromID         string
-	After          string
-	Before         string
+	Lane           int32
+	FromID         ID
+	Before         ID
 	RunningReplays []string
-	SkippedFrom    string
 	MaxRows        int32
 }
 
 type ListFailedEventsRow struct {
-	ID          string
-	EventID     string
-	AttemptedAt time.Time
+	ID      ID
+	EventID ID
 }
 
-// The events with a failed attempt in a range that the webhook has not acknowledged
-// and that no replay is about to send, by their earliest such attempt. It reads in
-// that order and stops at the limit. It leaves to ListSkippedEvents those that a pause
-// skipped, from the event id skipped_from on.
+// The events with a failed attempt in a range that the webhook is owed and that no replay is
+// about to send, by their earliest such attempt. It reads in that order and stops at the limit.
+//
+// Here and in other files, an event's rows for one webhook are found by a range of
+// (event_id, lane) pairs. Statistics lag far behind a queue, and with two equalities the
+// planner could pick an index on lane, and read a whole backlog.
 func (q *Queries) ListFailedEvents(ctx context.Context, arg ListFailedEventsParams) ([]ListFailedEventsRow, error) {
 	rows, err := q.db.Query(ctx, listFailedEvents,
-		arg.WebhookID,
+		arg.Lane,
 		arg.FromID,
-		arg.After,
 		arg.Before,
 		arg.RunningReplays,
-		arg.SkippedFrom,
 		arg.MaxRows,
 	)
 	if err != nil {
@@ -209,7 +206,7 @@ func (q *Queries) ListFailedEvents(ctx context.Context, arg ListFailedEventsPara
 	var items []ListFailedEventsRow
 	for rows.Next() {
 		var i ListFailedEventsRow
-		if err := rows.Scan(&i.ID, &i.EventID, &i.AttemptedAt); err != nil {
+		if err := rows.Scan(&i.ID, &i.EventID); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -221,52 +218,49 @@ func (q *Queries) ListFailedEvents(ctx context.Context, arg ListFailedEventsPara
 }
 
 const listMissedEvents = `-- name: ListMissedEvents :many
-SELECT e.id, e.created_at, e.type, (CASE WHEN $1::boolean THEN e.data END)::bytea AS data
+SELECT e.id, e.type, e.size, (CASE WHEN $1::boolean THEN e.data END)::bytea AS data
 FROM redial.events e
-WHERE e.organization_id = $2 AND e.id > $3 AND e.id < $4 AND NOT e.withdrawn
-  AND NOT ($5::boolean AND e.skips_recorded)
-  AND (e.type = ANY($6::text[]) OR e.type ^@ ANY($7::text[]))
+WHERE e.organization = $2 AND e.id > $3 AND e.id < $4 AND NOT e.withdrawn
+  AND (e.type = ANY($5::text[]) OR e.type ^@ ANY($6::text[]))
   AND (
-      SELECT bool_or(d.attempt_count > 0 OR (d.status = 'pending' AND (d.replay_id = '' OR d.replay_id = ANY($8::text[]))))
+      SELECT bool_or(d.attempt_count > 0 OR (d.status = 'pending' AND (d.replay_id = '' OR d.replay_id = ANY($7::text[]))))
       FROM redial.deliveries d
-      WHERE (d.event_id, d.webhook_id) BETWEEN (e.id, $9::text) AND (e.id, $9::text)
+      WHERE (d.event_id, d.lane) BETWEEN (e.id, $8::integer) AND (e.id, $8::integer)
   ) IS NOT TRUE
 ORDER BY e.id
-LIMIT $10
+LIMIT $9
 `
 
 type ListMissedEventsParams struct {
 	WithData       bool
-	OrganizationID string
-	After          string
-	Before         string
-	OnlyUnrecorded bool
+	Organization   int64
+	After          ID
+	Before         ID
 	Types          []string
 	Prefixes       []string
 	RunningReplays []string
-	WebhookID      string
+	Lane           int32
 	MaxRows        int32
 }
 
 type ListMissedEventsRow struct {
-	ID        string
-	CreatedAt time.Time
-	Type      string
-	Data      []byte
+	ID   ID
+	Type string
+	Size int32
+	Data []byte
 }
 
 // The subscribed events in a range that were never attempted and are not about to be.
 func (q *Queries) ListMissedEvents(ctx context.Context, arg ListMissedEventsParams) ([]ListMissedEventsRow, error) {
 	rows, err := q.db.Query(ctx, listMissedEvents,
 		arg.WithData,
-		arg.OrganizationID,
+		arg.Organization,
 		arg.After,
 		arg.Before,
-		arg.OnlyUnrecorded,
 		arg.Types,
 		arg.Prefixes,
 		arg.RunningReplays,
-		arg.WebhookID,
+		arg.Lane,
 		arg.MaxRows,
 	)
 	if err != nil {
@@ -278,8 +272,8 @@ func (q *Queries) ListMissedEvents(ctx context.Context, arg ListMissedEventsPara
 		var i ListMissedEventsRow
 		if err := rows.Scan(
 			&i.ID,
-			&i.CreatedAt,
 			&i.Type,
+			&i.Size,
 			&i.Data,
 		); err != nil {
 			return nil, err
@@ -292,37 +286,8 @@ func (q *Queries) ListMissedEvents(ctx context.Context, arg ListMissedEventsPara
 	return items, nil
 }
 
-const listPauses = `-- name: ListPauses :many
-SELECT since, until FROM redial.pauses WHERE webhook_id = $1 AND until >= $2 ORDER BY until
-`
-
-type ListPausesRow struct {
-	Since time.Time
-	Until time.Time
-}
-
-func (q *Queries) ListPauses(ctx context.Context, webhookID string, keptSince time.Time) ([]ListPausesRow, error) {
-	rows, err := q.db.Query(ctx, listPauses, webhookID, keptSince)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []ListPausesRow
-	for rows.Next() {
-		var i ListPausesRow
-		if err := rows.Scan(&i.Since, &i.Until); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const listReplays = `-- name: ListReplays :many
-SELECT id, webhook_id, request_id, since, until, include_missed, status, selected, delivered, failed, cancelled, next_since, created_at, already_delivered, recovery, mass_recovery_id FROM redial.replays WHERE webhook_id = $1 AND id < $2 AND NOT (recovery AND selected = 0) ORDER BY id DESC LIMIT $3
+SELECT id, webhook_id, request_id, since, until, include_missed, status, selected, delivered, failed, cancelled, next_since, created_at, already_delivered, recovery, mass_recovery_id, paused_at FROM redial.replays WHERE webhook_id = $1 AND id < $2 AND NOT (recovery AND selected = 0) ORDER BY id DESC LIMIT $3
 `
 
 type ListReplaysParams struct {
@@ -358,6 +323,7 @@ func (q *Queries) ListReplays(ctx context.Context, arg ListReplaysParams) ([]Rep
 			&i.AlreadyDelivered,
 			&i.Recovery,
 			&i.MassRecoveryID,
+			&i.PausedAt,
 		); err != nil {
 			return nil, err
 		}
@@ -378,61 +344,6 @@ func (q *Queries) ListRunningReplays(ctx context.Context, webhookID string) ([]s
 	var column_1 []string
 	err := row.Scan(&column_1)
 	return column_1, err
-}
-
-const listSkippedEvents = `-- name: ListSkippedEvents :many
-SELECT s.event_id, e.created_at AS at
-FROM redial.skips s,
-LATERAL (SELECT ev.created_at, ev.withdrawn FROM redial.events ev WHERE ev.id BETWEEN s.event_id AND s.event_id ORDER BY ev.id LIMIT 1) e
-WHERE s.webhook_id = $1 AND s.outstanding AND s.event_id > $2 AND NOT e.withdrawn
-  AND (
-      SELECT bool_or(d.status = 'delivered' OR (
-          d.status = 'pending' AND d.trigger = 'replay' AND (d.replay_id = '' OR d.replay_id = ANY($3::text[]))
-      ))
-      FROM redial.deliveries d
-      WHERE (d.event_id, d.webhook_id) BETWEEN (s.event_id, s.webhook_id) AND (s.event_id, s.webhook_id)
-  ) IS NOT TRUE
-ORDER BY s.event_id
-LIMIT $4
-`
-
-type ListSkippedEventsParams struct {
-	WebhookID      string
-	After          string
-	RunningReplays []string
-	MaxRows        int32
-}
-
-type ListSkippedEventsRow struct {
-	EventID string
-	At      time.Time
-}
-
-// The events that pauses have skipped, that the webhook has not acknowledged since, and
-// that no replay is about to send.
-func (q *Queries) ListSkippedEvents(ctx context.Context, arg ListSkippedEventsParams) ([]ListSkippedEventsRow, error) {
-	rows, err := q.db.Query(ctx, listSkippedEvents,
-		arg.WebhookID,
-		arg.After,
-		arg.RunningReplays,
-		arg.MaxRows,
-	)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []ListSkippedEventsRow
-	for rows.Next() {
-		var i ListSkippedEventsRow
-		if err := rows.Scan(&i.EventID, &i.At); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
 }
 
 const lockReplaySelection = `-- name: LockReplaySelection :exec

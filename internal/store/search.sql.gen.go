@@ -11,23 +11,22 @@ import (
 )
 
 const describeEvents = `-- name: DescribeEvents :many
-SELECT e.id, e.organization_id, o.name::text AS organization_name, e.type AS summary, ''::text AS status, e.created_at
-FROM redial.events e, LATERAL (SELECT org.name, org.retention FROM redial.organizations org WHERE org.id = e.organization_id AND NOT org.deleted OFFSET 0) o
-WHERE e.id = ANY($1::text[])
-  AND (e.created_at >= $2::timestamptz - o.retention OR redial.deliveries_ended_at(e.id) >= $2::timestamptz - o.retention)
+SELECT e.id, o.id::text AS organization_id, o.name::text AS organization_name, e.type, e.created_at
+FROM redial.events e, LATERAL (SELECT org.id, org.name, org.retention FROM redial.organizations org WHERE org.position = e.organization AND NOT org.deleted OFFSET 0) o
+WHERE e.id = ANY($1::uuid[])
+  AND (e.created_at >= $2::timestamptz - o.retention OR redial.is_kept(e.id, $2::timestamptz))
 ORDER BY e.id DESC
 `
 
 type DescribeEventsRow struct {
-	ID               string
+	ID               ID
 	OrganizationID   string
 	OrganizationName string
-	Summary          string
-	Status           string
+	Type             string
 	CreatedAt        time.Time
 }
 
-func (q *Queries) DescribeEvents(ctx context.Context, iDs []string, now time.Time) ([]DescribeEventsRow, error) {
+func (q *Queries) DescribeEvents(ctx context.Context, iDs []ID, now time.Time) ([]DescribeEventsRow, error) {
 	rows, err := q.db.Query(ctx, describeEvents, iDs, now)
 	if err != nil {
 		return nil, err
@@ -40,8 +39,7 @@ func (q *Queries) DescribeEvents(ctx context.Context, iDs []string, now time.Tim
 			&i.ID,
 			&i.OrganizationID,
 			&i.OrganizationName,
-			&i.Summary,
-			&i.Status,
+			&i.Type,
 			&i.CreatedAt,
 		); err != nil {
 			return nil, err
@@ -144,19 +142,19 @@ func (q *Queries) DescribeWebhooks(ctx context.Context, ids []string) ([]Describ
 const searchEventsByKey = `-- name: SearchEventsByKey :many
 SELECT id FROM redial.events
 WHERE idempotency_key = $1 AND idempotency_key <> ''
-ORDER BY organization_id
+ORDER BY organization
 LIMIT $2
 `
 
-func (q *Queries) SearchEventsByKey(ctx context.Context, text string, maxRows int32) ([]string, error) {
+func (q *Queries) SearchEventsByKey(ctx context.Context, text string, maxRows int32) ([]ID, error) {
 	rows, err := q.db.Query(ctx, searchEventsByKey, text, maxRows)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []string
+	var items []ID
 	for rows.Next() {
-		var id string
+		var id ID
 		if err := rows.Scan(&id); err != nil {
 			return nil, err
 		}
@@ -169,19 +167,19 @@ func (q *Queries) SearchEventsByKey(ctx context.Context, text string, maxRows in
 }
 
 const searchEventsByTag = `-- name: SearchEventsByTag :many
-SELECT id FROM redial.events WHERE tags @> ARRAY[$1::text] AND tags <> '{}' LIMIT $2
+SELECT id FROM redial.events WHERE tags @> ARRAY[$1::text] LIMIT $2
 `
 
 // With no order to keep, the planner can only use the index on tags, whatever the statistics say.
-func (q *Queries) SearchEventsByTag(ctx context.Context, text string, maxRows int32) ([]string, error) {
+func (q *Queries) SearchEventsByTag(ctx context.Context, text string, maxRows int32) ([]ID, error) {
 	rows, err := q.db.Query(ctx, searchEventsByTag, text, maxRows)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []string
+	var items []ID
 	for rows.Next() {
-		var id string
+		var id ID
 		if err := rows.Scan(&id); err != nil {
 			return nil, err
 		}
@@ -198,15 +196,15 @@ SELECT id FROM redial.events WHERE $1::text = ANY(tags) ORDER BY id DESC LIMIT $
 `
 
 // The index on tags does not serve "= ANY", so this walks back from the newest event.
-func (q *Queries) SearchNewestEventsByTag(ctx context.Context, text string, maxRows int32) ([]string, error) {
+func (q *Queries) SearchNewestEventsByTag(ctx context.Context, text string, maxRows int32) ([]ID, error) {
 	rows, err := q.db.Query(ctx, searchNewestEventsByTag, text, maxRows)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []string
+	var items []ID
 	for rows.Next() {
-		var id string
+		var id ID
 		if err := rows.Scan(&id); err != nil {
 			return nil, err
 		}

@@ -12,11 +12,12 @@ import (
 
 const listEventWebhooks = `-- name: ListEventWebhooks :many
 SELECT h.webhook_id, (h.events && $1::text[])::boolean AS subscribed,
-       (h.webhook_id = ANY(ARRAY(SELECT s.webhook_id FROM redial.skips s WHERE s.event_id = $2)))::boolean AS paused,
-       (h.webhook_id = ANY(ARRAY(SELECT d.webhook_id FROM redial.deliveries d WHERE d.event_id = $2 AND d.trigger = 'publish')))::boolean AS queued,
+       (h.webhook_id = ANY(ARRAY(
+           SELECT (SELECT l.webhook_id FROM redial.lanes l WHERE l.number = d.lane) FROM redial.deliveries d WHERE d.event_id = $2 AND d.trigger = 'publish'
+       )) IS TRUE)::boolean AS queued,
        (SELECT count(*) = 0 FROM redial.webhooks w WHERE w.id = h.webhook_id)::boolean AS deleted
 FROM redial.events e
-JOIN redial.subscription_history h ON h.organization_id = e.organization_id
+JOIN redial.subscription_history h ON h.organization_id = $3
 WHERE e.id = $2 AND CASE
     WHEN e.routing_version IS NULL THEN tstzrange(h.since, greatest(h.since, coalesce(h.until, 'infinity'))) @> e.created_at
     ELSE int8range(h.since_version, h.until_version) @> e.routing_version
@@ -24,18 +25,23 @@ END
 ORDER BY h.webhook_id
 `
 
+type ListEventWebhooksParams struct {
+	Subscriptions  []string
+	EventID        ID
+	OrganizationID string
+}
+
 type ListEventWebhooksRow struct {
 	WebhookID  string
 	Subscribed bool
-	Paused     bool
 	Queued     bool
 	Deleted    bool
 }
 
 // The webhooks that an event's organization had when the event was published, in the
 // order of its filter verdicts.
-func (q *Queries) ListEventWebhooks(ctx context.Context, subscriptions []string, eventID string) ([]ListEventWebhooksRow, error) {
-	rows, err := q.db.Query(ctx, listEventWebhooks, subscriptions, eventID)
+func (q *Queries) ListEventWebhooks(ctx context.Context, arg ListEventWebhooksParams) ([]ListEventWebhooksRow, error) {
+	rows, err := q.db.Query(ctx, listEventWebhooks, arg.Subscriptions, arg.EventID, arg.OrganizationID)
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +52,6 @@ func (q *Queries) ListEventWebhooks(ctx context.Context, subscriptions []string,
 		if err := rows.Scan(
 			&i.WebhookID,
 			&i.Subscribed,
-			&i.Paused,
 			&i.Queued,
 			&i.Deleted,
 		); err != nil {
@@ -62,18 +67,17 @@ func (q *Queries) ListEventWebhooks(ctx context.Context, subscriptions []string,
 
 const listEventsToPreview = `-- name: ListEventsToPreview :many
 WITH RECURSIVE published (type) AS (
-    SELECT min(e.type) FROM redial.events e WHERE e.organization_id = $2 AND e.type <> ''
+    SELECT min(e.type) FROM redial.events e WHERE e.organization = $2 AND e.type <> ''
     UNION ALL
-    SELECT (SELECT min(e.type) FROM redial.events e WHERE e.organization_id = $2 AND e.type > p.type AND e.type <> '')
+    SELECT (SELECT min(e.type) FROM redial.events e WHERE e.organization = $2 AND e.type > p.type AND e.type <> '')
     FROM published p WHERE p.type IS NOT NULL
 )
 SELECT recent.id, recent.type, recent.created_at
 FROM (SELECT p.type::text AS name FROM published p LIMIT $1) t,
 LATERAL (
     SELECT e.id, e.type, e.created_at FROM redial.events e
-    WHERE e.organization_id = $2 AND e.type = t.name AND e.type <> '' AND NOT e.erased
-      AND left(e.id, 13) >= left($3::text, 13) AND e.id >= $3::text
-    ORDER BY left(e.id, 13) DESC, e.id DESC
+    WHERE e.organization = $2 AND e.type = t.name AND e.type <> '' AND NOT e.erased AND e.id >= $3
+    ORDER BY e.id DESC
     LIMIT $4
 ) recent
 WHERE t.name = ANY($5::text[]) OR t.name ^@ ANY($6::text[])
@@ -82,16 +86,16 @@ LIMIT $4
 `
 
 type ListEventsToPreviewParams struct {
-	MaxTypes       int32
-	OrganizationID string
-	FromID         string
-	MaxRows        int32
-	Types          []string
-	Prefixes       []string
+	MaxTypes     int32
+	Organization int64
+	FromID       ID
+	MaxRows      int32
+	Types        []string
+	Prefixes     []string
 }
 
 type ListEventsToPreviewRow struct {
-	ID        string
+	ID        ID
 	Type      string
 	CreatedAt time.Time
 }
@@ -101,7 +105,7 @@ type ListEventsToPreviewRow struct {
 func (q *Queries) ListEventsToPreview(ctx context.Context, arg ListEventsToPreviewParams) ([]ListEventsToPreviewRow, error) {
 	rows, err := q.db.Query(ctx, listEventsToPreview,
 		arg.MaxTypes,
-		arg.OrganizationID,
+		arg.Organization,
 		arg.FromID,
 		arg.MaxRows,
 		arg.Types,
@@ -130,7 +134,7 @@ DELETE FROM redial.subscription_history h
 WHERE h.organization_id = ANY($1::text[]) AND h.until < $2::timestamptz - interval '1 hour'
   AND (
       SELECT e.routing_version < h.until_version OR e.created_at < h.until + interval '1 hour'
-      FROM redial.events e WHERE e.organization_id = h.organization_id
+      FROM redial.events e WHERE e.organization = (SELECT o.position FROM redial.organizations o WHERE o.id = h.organization_id)
       ORDER BY e.id
       LIMIT 1
   ) IS NOT TRUE

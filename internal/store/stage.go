@@ -1,14 +1,14 @@
 package store
 
-// A Stage says where a delivery stands in the queue. Callers of the API see the
-// first four as pending.
+// A Stage says where a delivery stands in the queue. Callers of the API see all but the last as pending.
 type Stage string
 
 // The stages of a delivery.
 const (
-	Blocked  Stage = "blocked"  // An earlier delivery with its ordering key has not ended.
-	Waiting  Stage = "waiting"  // It is due, but has neither a slot nor a job.
-	Admitted Stage = "admitted" // It holds one of its webhook's slots, and has a job.
-	Snoozed  Stage = "snoozed"  // Its job sleeps until the retry is due. It holds no slot.
-	Finished Stage = "finished"
+	Blocked   Stage = "blocked"   // Another delivery with its ordering key comes first.
+	Waiting   Stage = "waiting"   // It waits for a slot for its first attempt.
+	Replaying Stage = "replaying" // It is a replay's, and waits for a slot that no other delivery wants.
+	Retrying  Stage = "retrying"  // It waits until its retry is due, and then for a slot.
+	Admitted  Stage = "admitted"  // It has one of its webhook's slots, and a lease.
+	Ended     Stage = "ended"     // It has left the queue for the log.
 )

@@ -18,9 +18,10 @@ SELECT coalesce(sum(pending), 0)::bigint AS pending,
        count(*) FILTER (WHERE status = 'active') AS active,
        count(*) FILTER (WHERE status = 'degraded') AS degraded,
        count(*) FILTER (WHERE status = 'paused') AS paused,
-       coalesce(min(redial.oldest_due_at(webhook_id)) FILTER (WHERE waiting > 0 AND status <> 'paused' AND NOT pull AND NOT EXISTS (
-           SELECT FROM redial.holds_in_place h WHERE h.organization_id IN ('', lanes.organization_id)
-       )), '0001-01-01Z')::timestamptz AS oldest_due_at,
+       coalesce(min(redial.oldest_due_at(number, $1::timestamptz)) FILTER (
+           WHERE (waiting + replaying > 0 OR retrying > 0 AND retrying_front_at <= $1::timestamptz) AND status <> 'paused' AND NOT pull
+             AND NOT EXISTS (SELECT FROM redial.holds_in_place h WHERE h.organization_id IN ('', lanes.organization_id))
+       ), '0001-01-01Z')::timestamptz AS oldest_due_at,
        (SELECT count(*) FROM redial.outbox) AS outbox,
        coalesce((SELECT now() - x.queued_at FROM redial.outbox x ORDER BY x.id LIMIT 1), '0')::interval AS outbox_age
 FROM redial.lanes
@@ -39,8 +40,8 @@ type GetLoadRow struct {
 
 // What waits for a resume, a release or a pull is not late, so it has no age here. What a
 // consumer holds is no request in flight.
-func (q *Queries) GetLoad(ctx context.Context) (GetLoadRow, error) {
-	row := q.db.QueryRow(ctx, getLoad)
+func (q *Queries) GetLoad(ctx context.Context, now time.Time) (GetLoadRow, error) {
+	row := q.db.QueryRow(ctx, getLoad, now)
 	var i GetLoadRow
 	err := row.Scan(
 		&i.Pending,
@@ -56,33 +57,30 @@ func (q *Queries) GetLoad(ctx context.Context) (GetLoadRow, error) {
 }
 
 const listBacklogs = `-- name: ListBacklogs :many
-WITH RECURSIVE waiting (id) AS (
-    SELECT min(d.webhook_id) FROM redial.deliveries d WHERE d.stage = 'waiting'
+WITH RECURSIVE busy (lane) AS (
+    SELECT min(q.lane) FROM redial.queue q
     UNION ALL
-    SELECT (SELECT min(d.webhook_id) FROM redial.deliveries d WHERE d.stage = 'waiting' AND d.webhook_id > w.id) FROM waiting w WHERE w.id IS NOT NULL
-), blocked (id) AS (
-    SELECT min(d.webhook_id) FROM redial.deliveries d WHERE d.stage = 'blocked'
-    UNION ALL
-    SELECT (SELECT min(d.webhook_id) FROM redial.deliveries d WHERE d.stage = 'blocked' AND d.webhook_id > b.id) FROM blocked b WHERE b.id IS NOT NULL
+    SELECT (SELECT min(q.lane) FROM redial.queue q WHERE q.lane > busy.lane) FROM busy WHERE busy.lane IS NOT NULL
 )
-SELECT l.webhook_id, l.organization_id, l.max_in_flight, l.window_size, l.in_flight, l.waiting, l.pending, l.front, l.rate_limit, l.tokens, l.refilled_at, l.wake_at, l.hour, l.hour_delivered, l.hour_failed, l.hour_duration_ms, l.status, l.pause_reason, l.epoch, l.created_at, l.last_success_at, l.paused_at, l.resumed_at, l.failing_since, l.last_failed_at, l.failed_deliveries, l.last_failure, l.last_status_code, l.notices, l.front_id, l.replay_front, l.replay_front_id, l.pull, coalesce(due.at, '0001-01-01Z')::timestamptz AS oldest_due_at, count(*) OVER () AS total
-FROM redial.lanes l, LATERAL (SELECT CASE WHEN l.pending > 0 THEN redial.oldest_due_at(l.webhook_id) END AS at OFFSET 0) due
-WHERE ($1::text = '' OR l.organization_id = $1) AND CASE $2::text
+SELECT l.number, l.webhook_id, l.organization_id, l.created_at, l.pull, l.pulled_at, l.max_in_flight, l.window_size, l.rate_limit, l.tokens, l.refilled_at, l.wake_at, l.in_flight, l.waiting, l.replaying, l.retrying, l.pending, l.waiting_front, l.replaying_front, l.retrying_front, l.retrying_front_at, l.hour, l.hour_delivered, l.hour_failed, l.hour_duration_ms, l.status, l.pause_reason, l.epoch, l.last_success_at, l.paused_at, l.resumed_at, l.failing_since, l.last_failed_at, l.failed_deliveries, l.last_failure, l.last_status_code, l.notices, coalesce(due.at, '0001-01-01Z')::timestamptz AS oldest_due_at, count(*) OVER () AS total
+FROM redial.lanes l, LATERAL (SELECT CASE WHEN l.pending > 0 THEN redial.oldest_due_at(l.number, $1::timestamptz) END AS at OFFSET 0) due
+WHERE ($2::text = '' OR l.organization_id = $2) AND CASE $3::text
     WHEN 'failing' THEN l.status = 'degraded'
     WHEN 'paused' THEN l.status = 'paused'
     WHEN 'behind' THEN l.status <> 'paused' AND due.at IS NOT NULL AND (
-        $1::text <> '' OR l.webhook_id = ANY(ARRAY(SELECT w.id FROM waiting w UNION SELECT b.id FROM blocked b))
+        $2::text <> '' OR l.number = ANY(ARRAY(SELECT busy.lane FROM busy))
     )
     WHEN 'any' THEN l.pending > 0 OR l.status <> 'active'
     ELSE l.pending > 0
 END
-ORDER BY CASE WHEN $2::text NOT IN ('failing', 'paused') THEN due.at END NULLS LAST,
-         CASE WHEN $2::text NOT IN ('failing', 'paused') THEN l.pending END DESC,
+ORDER BY CASE WHEN $3::text NOT IN ('failing', 'paused') THEN due.at END NULLS LAST,
+         CASE WHEN $3::text NOT IN ('failing', 'paused') THEN l.pending END DESC,
          coalesce(l.paused_at, l.failing_since) DESC NULLS LAST, l.webhook_id
-LIMIT $4 OFFSET $3::bigint
+LIMIT $5 OFFSET $4::bigint
 `
 
 type ListBacklogsParams struct {
+	Now            time.Time
 	OrganizationID string
 	State          string
 	Skipped        int64
@@ -96,9 +94,10 @@ type ListBacklogsRow struct {
 }
 
 // A lane's counts are in no index. So for the state 'behind' it steps from webhook to webhook
-// through the indexes of waiting and blocked deliveries, and never meets an idle lane.
+// through the queue, and never meets an idle lane.
 func (q *Queries) ListBacklogs(ctx context.Context, arg ListBacklogsParams) ([]ListBacklogsRow, error) {
 	rows, err := q.db.Query(ctx, listBacklogs,
+		arg.Now,
 		arg.OrganizationID,
 		arg.State,
 		arg.Skipped,
@@ -112,18 +111,27 @@ func (q *Queries) ListBacklogs(ctx context.Context, arg ListBacklogsParams) ([]L
 	for rows.Next() {
 		var i ListBacklogsRow
 		if err := rows.Scan(
+			&i.Lane.Number,
 			&i.Lane.WebhookID,
 			&i.Lane.OrganizationID,
+			&i.Lane.CreatedAt,
+			&i.Lane.Pull,
+			&i.Lane.PulledAt,
 			&i.Lane.MaxInFlight,
 			&i.Lane.WindowSize,
-			&i.Lane.InFlight,
-			&i.Lane.Waiting,
-			&i.Lane.Pending,
-			&i.Lane.Front,
 			&i.Lane.RateLimit,
 			&i.Lane.Tokens,
 			&i.Lane.RefilledAt,
 			&i.Lane.WakeAt,
+			&i.Lane.InFlight,
+			&i.Lane.Waiting,
+			&i.Lane.Replaying,
+			&i.Lane.Retrying,
+			&i.Lane.Pending,
+			&i.Lane.WaitingFront,
+			&i.Lane.ReplayingFront,
+			&i.Lane.RetryingFront,
+			&i.Lane.RetryingFrontAt,
 			&i.Lane.Hour,
 			&i.Lane.HourDelivered,
 			&i.Lane.HourFailed,
@@ -131,7 +139,6 @@ func (q *Queries) ListBacklogs(ctx context.Context, arg ListBacklogsParams) ([]L
 			&i.Lane.Status,
 			&i.Lane.PauseReason,
 			&i.Lane.Epoch,
-			&i.Lane.CreatedAt,
 			&i.Lane.LastSuccessAt,
 			&i.Lane.PausedAt,
 			&i.Lane.ResumedAt,
@@ -141,10 +148,6 @@ func (q *Queries) ListBacklogs(ctx context.Context, arg ListBacklogsParams) ([]L
 			&i.Lane.LastFailure,
 			&i.Lane.LastStatusCode,
 			&i.Lane.Notices,
-			&i.Lane.FrontID,
-			&i.Lane.ReplayFront,
-			&i.Lane.ReplayFrontID,
-			&i.Lane.Pull,
 			&i.OldestDueAt,
 			&i.Total,
 		); err != nil {

@@ -34,7 +34,7 @@ func (q *Queries) DeleteWebhooks(ctx context.Context, ids []string) error {
 }
 
 const getWebhook = `-- name: GetWebhook :one
-SELECT w.id, w.organization_id, w.request_id, w.url, w.description, w.events, w.filter, w.ordered, w.header_names, w.body_format, w.policy, w.encryption_key_id, w.credentials, w.created_at, w.updated_at, w.settings, w.kind, l.webhook_id, l.organization_id, l.max_in_flight, l.window_size, l.in_flight, l.waiting, l.pending, l.front, l.rate_limit, l.tokens, l.refilled_at, l.wake_at, l.hour, l.hour_delivered, l.hour_failed, l.hour_duration_ms, l.status, l.pause_reason, l.epoch, l.created_at, l.last_success_at, l.paused_at, l.resumed_at, l.failing_since, l.last_failed_at, l.failed_deliveries, l.last_failure, l.last_status_code, l.notices, l.front_id, l.replay_front, l.replay_front_id, l.pull
+SELECT w.id, w.organization_id, w.request_id, w.url, w.description, w.events, w.filter, w.ordered, w.header_names, w.body_format, w.policy, w.encryption_key_id, w.credentials, w.created_at, w.updated_at, w.settings, w.kind, l.number, l.webhook_id, l.organization_id, l.created_at, l.pull, l.pulled_at, l.max_in_flight, l.window_size, l.rate_limit, l.tokens, l.refilled_at, l.wake_at, l.in_flight, l.waiting, l.replaying, l.retrying, l.pending, l.waiting_front, l.replaying_front, l.retrying_front, l.retrying_front_at, l.hour, l.hour_delivered, l.hour_failed, l.hour_duration_ms, l.status, l.pause_reason, l.epoch, l.last_success_at, l.paused_at, l.resumed_at, l.failing_since, l.last_failed_at, l.failed_deliveries, l.last_failure, l.last_status_code, l.notices
 FROM redial.webhooks w JOIN redial.lanes l ON l.webhook_id = w.id
 WHERE w.id = $1
 `
@@ -65,18 +65,27 @@ func (q *Queries) GetWebhook(ctx context.Context, id string) (GetWebhookRow, err
 		&i.Webhook.UpdatedAt,
 		&i.Webhook.Settings,
 		&i.Webhook.Kind,
+		&i.Lane.Number,
 		&i.Lane.WebhookID,
 		&i.Lane.OrganizationID,
+		&i.Lane.CreatedAt,
+		&i.Lane.Pull,
+		&i.Lane.PulledAt,
 		&i.Lane.MaxInFlight,
 		&i.Lane.WindowSize,
-		&i.Lane.InFlight,
-		&i.Lane.Waiting,
-		&i.Lane.Pending,
-		&i.Lane.Front,
 		&i.Lane.RateLimit,
 		&i.Lane.Tokens,
 		&i.Lane.RefilledAt,
 		&i.Lane.WakeAt,
+		&i.Lane.InFlight,
+		&i.Lane.Waiting,
+		&i.Lane.Replaying,
+		&i.Lane.Retrying,
+		&i.Lane.Pending,
+		&i.Lane.WaitingFront,
+		&i.Lane.ReplayingFront,
+		&i.Lane.RetryingFront,
+		&i.Lane.RetryingFrontAt,
 		&i.Lane.Hour,
 		&i.Lane.HourDelivered,
 		&i.Lane.HourFailed,
@@ -84,7 +93,6 @@ func (q *Queries) GetWebhook(ctx context.Context, id string) (GetWebhookRow, err
 		&i.Lane.Status,
 		&i.Lane.PauseReason,
 		&i.Lane.Epoch,
-		&i.Lane.CreatedAt,
 		&i.Lane.LastSuccessAt,
 		&i.Lane.PausedAt,
 		&i.Lane.ResumedAt,
@@ -94,10 +102,6 @@ func (q *Queries) GetWebhook(ctx context.Context, id string) (GetWebhookRow, err
 		&i.Lane.LastFailure,
 		&i.Lane.LastStatusCode,
 		&i.Lane.Notices,
-		&i.Lane.FrontID,
-		&i.Lane.ReplayFront,
-		&i.Lane.ReplayFrontID,
-		&i.Lane.Pull,
 	)
 	return i, err
 }
@@ -264,7 +268,7 @@ func (q *Queries) ListRevisions(ctx context.Context, organizationIds []string) (
 }
 
 const listSubscribers = `-- name: ListSubscribers :many
-SELECT w.id, w.organization_id, w.events, w.filter, w.ordered,
+SELECT w.id, w.organization_id, w.events, w.filter, w.ordered, (SELECT l.number FROM redial.lanes l WHERE l.webhook_id = w.id) AS lane,
        (SELECT v.routing_version FROM redial.revisions v WHERE v.organization_id = o.id) AS routing_version
 FROM (SELECT unnest($1::text[]) AS id, unnest($2::bigint[]) AS known_revision) o,
 LATERAL (
@@ -280,6 +284,7 @@ type ListSubscribersRow struct {
 	Events         []string
 	Filter         string
 	Ordered        bool
+	Lane           int32
 	RoutingVersion int64
 }
 
@@ -299,6 +304,7 @@ func (q *Queries) ListSubscribers(ctx context.Context, organizationID []string, 
 			&i.Events,
 			&i.Filter,
 			&i.Ordered,
+			&i.Lane,
 			&i.RoutingVersion,
 		); err != nil {
 			return nil, err
@@ -312,13 +318,13 @@ func (q *Queries) ListSubscribers(ctx context.Context, organizationID []string, 
 }
 
 const listTargets = `-- name: ListTargets :many
-SELECT w.id, w.organization_id, w.request_id, w.url, w.description, w.events, w.filter, w.ordered, w.header_names, w.body_format, w.policy, w.encryption_key_id, w.credentials, w.created_at, w.updated_at, w.settings, w.kind, octet_length(w::text)::integer AS size, o.retention, p.name, p.position, p.definition,
+SELECT w.id, w.organization_id, w.request_id, w.url, w.description, w.events, w.filter, w.ordered, w.header_names, w.body_format, w.policy, w.encryption_key_id, w.credentials, w.created_at, w.updated_at, w.settings, w.kind, octet_length(w::text)::integer AS size, p.name, p.position, p.definition,
        (SELECT r.revision FROM redial.current_revisions r WHERE r.organization_id = w.organization_id) AS revision,
        (SELECT count(*) > 0 FROM redial.holds_in_place h WHERE h.organization_id IN ('', w.organization_id))::boolean AS held,
-       (SELECT coalesce(range_agg(tstzrange(h.created_at, h.released_at)), '{}') FROM redial.holds h
-        WHERE h.organization_id IN ('', w.organization_id) AND h.released_at > h.created_at)::tstzmultirange AS past_holds
+       (SELECT coalesce(range_agg(h.past), '{}') FROM redial.holds h
+        WHERE h.organization_id IN ('', w.organization_id))::tstzmultirange AS past_holds
 FROM redial.webhooks w
-CROSS JOIN LATERAL (SELECT org.retention, org.policy FROM redial.organizations org WHERE org.id = w.organization_id LIMIT 1) o
+CROSS JOIN LATERAL (SELECT org.policy FROM redial.organizations org WHERE org.id = w.organization_id LIMIT 1) o
 JOIN redial.policies p ON p.name = coalesce(w.policy, o.policy, 'standard')
 WHERE w.id = ANY($1::text[])
 `
@@ -326,7 +332,6 @@ WHERE w.id = ANY($1::text[])
 type ListTargetsRow struct {
 	Webhook   Webhook
 	Size      int32
-	Retention time.Duration
 	Policy    Policy
 	Revision  int64
 	Held      bool
@@ -362,7 +367,6 @@ func (q *Queries) ListTargets(ctx context.Context, ids []string) ([]ListTargetsR
 			&i.Webhook.Settings,
 			&i.Webhook.Kind,
 			&i.Size,
-			&i.Retention,
 			&i.Policy.Name,
 			&i.Policy.Position,
 			&i.Policy.Definition,
@@ -405,7 +409,7 @@ func (q *Queries) ListWebhookIDs(ctx context.Context, organizationID string) ([]
 }
 
 const listWebhooks = `-- name: ListWebhooks :many
-SELECT w.id, w.organization_id, w.request_id, w.url, w.description, w.events, w.filter, w.ordered, w.header_names, w.body_format, w.policy, w.encryption_key_id, w.credentials, w.created_at, w.updated_at, w.settings, w.kind, l.webhook_id, l.organization_id, l.max_in_flight, l.window_size, l.in_flight, l.waiting, l.pending, l.front, l.rate_limit, l.tokens, l.refilled_at, l.wake_at, l.hour, l.hour_delivered, l.hour_failed, l.hour_duration_ms, l.status, l.pause_reason, l.epoch, l.created_at, l.last_success_at, l.paused_at, l.resumed_at, l.failing_since, l.last_failed_at, l.failed_deliveries, l.last_failure, l.last_status_code, l.notices, l.front_id, l.replay_front, l.replay_front_id, l.pull
+SELECT w.id, w.organization_id, w.request_id, w.url, w.description, w.events, w.filter, w.ordered, w.header_names, w.body_format, w.policy, w.encryption_key_id, w.credentials, w.created_at, w.updated_at, w.settings, w.kind, l.number, l.webhook_id, l.organization_id, l.created_at, l.pull, l.pulled_at, l.max_in_flight, l.window_size, l.rate_limit, l.tokens, l.refilled_at, l.wake_at, l.in_flight, l.waiting, l.replaying, l.retrying, l.pending, l.waiting_front, l.replaying_front, l.retrying_front, l.retrying_front_at, l.hour, l.hour_delivered, l.hour_failed, l.hour_duration_ms, l.status, l.pause_reason, l.epoch, l.last_success_at, l.paused_at, l.resumed_at, l.failing_since, l.last_failed_at, l.failed_deliveries, l.last_failure, l.last_status_code, l.notices
 FROM redial.webhooks w JOIN redial.lanes l ON l.webhook_id = w.id
 WHERE w.id < $1
   AND ($2::text = '' OR w.organization_id = $2)
@@ -458,18 +462,27 @@ func (q *Queries) ListWebhooks(ctx context.Context, arg ListWebhooksParams) ([]L
 			&i.Webhook.UpdatedAt,
 			&i.Webhook.Settings,
 			&i.Webhook.Kind,
+			&i.Lane.Number,
 			&i.Lane.WebhookID,
 			&i.Lane.OrganizationID,
+			&i.Lane.CreatedAt,
+			&i.Lane.Pull,
+			&i.Lane.PulledAt,
 			&i.Lane.MaxInFlight,
 			&i.Lane.WindowSize,
-			&i.Lane.InFlight,
-			&i.Lane.Waiting,
-			&i.Lane.Pending,
-			&i.Lane.Front,
 			&i.Lane.RateLimit,
 			&i.Lane.Tokens,
 			&i.Lane.RefilledAt,
 			&i.Lane.WakeAt,
+			&i.Lane.InFlight,
+			&i.Lane.Waiting,
+			&i.Lane.Replaying,
+			&i.Lane.Retrying,
+			&i.Lane.Pending,
+			&i.Lane.WaitingFront,
+			&i.Lane.ReplayingFront,
+			&i.Lane.RetryingFront,
+			&i.Lane.RetryingFrontAt,
 			&i.Lane.Hour,
 			&i.Lane.HourDelivered,
 			&i.Lane.HourFailed,
@@ -477,7 +490,6 @@ func (q *Queries) ListWebhooks(ctx context.Context, arg ListWebhooksParams) ([]L
 			&i.Lane.Status,
 			&i.Lane.PauseReason,
 			&i.Lane.Epoch,
-			&i.Lane.CreatedAt,
 			&i.Lane.LastSuccessAt,
 			&i.Lane.PausedAt,
 			&i.Lane.ResumedAt,
@@ -487,10 +499,6 @@ func (q *Queries) ListWebhooks(ctx context.Context, arg ListWebhooksParams) ([]L
 			&i.Lane.LastFailure,
 			&i.Lane.LastStatusCode,
 			&i.Lane.Notices,
-			&i.Lane.FrontID,
-			&i.Lane.ReplayFront,
-			&i.Lane.ReplayFrontID,
-			&i.Lane.Pull,
 		); err != nil {
 			return nil, err
 		}

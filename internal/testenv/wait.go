@@ -52,14 +52,13 @@ const (
 		WHERE id IN (
 			SELECT j.id FROM redial.river_job j
 			WHERE j.queue = 'deliver' AND j.state IN ('available', 'scheduled') AND j.scheduled_at > now()
-			  AND ((j.args->>'at')::timestamptz <= $1
-			       OR j.kind = 'deliver' AND (j.args->'tickets'->>0)::bigint IN (SELECT ticket FROM redial.deliveries WHERE ticket <> 0 AND next_attempt_at <= $1))
+			  AND (j.args->>'at')::timestamptz <= $1
 			FOR UPDATE SKIP LOCKED
 		)`
 	workIsLeft = `
 		SELECT EXISTS (
-		        SELECT FROM redial.deliveries WHERE ticket <> 0 AND (stage = 'admitted' OR next_attempt_at <= $1)
-		          AND ticket NOT IN (SELECT (args->'tickets'->>0)::bigint FROM redial.river_job WHERE kind = 'end_lease' AND (args->>'at')::timestamptz > $1))
+		        SELECT FROM redial.queue WHERE lease_id <> 0
+		          AND lease_id NOT IN (SELECT (args->'lease_ids'->>0)::bigint FROM redial.river_job WHERE kind = 'end_lease' AND (args->>'at')::timestamptz > $1))
 		    OR EXISTS (SELECT FROM redial.lanes WHERE wake_at <= $1)
 		    OR EXISTS (SELECT FROM redial.outbox)
 		    OR EXISTS (SELECT FROM redial.river_job WHERE kind NOT IN ('deliver', 'end_lease', 'wake', 'mail', 'sweep') AND finalized_at IS NULL)`
@@ -95,7 +94,8 @@ func (e *Env) SettleMail() []Message {
 func (e *Env) Sweep() {
 	e.tb.Helper()
 	e.must(e.Node.Accounts.DeleteIdleWebhooks(e.tb.Context()))
-	e.must(e.Node.Queue.ExpireWaiting(e.tb.Context()))
+	e.must(e.Node.Queue.WarnOfExpiry(e.tb.Context()))
+	e.must(e.Node.Queue.Expire(e.tb.Context(), ""))
 	e.must(e.Node.History.Sweep(e.tb.Context()))
 }
 

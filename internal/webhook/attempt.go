@@ -43,6 +43,12 @@ type Attempt struct {
 // Pulled reports whether the attempt is a pull webhook's.
 func (a Attempt) Pulled() bool { return a.URL == string(KindPull) }
 
+// WithoutAnswer returns the attempt as it is logged once its event has been erased.
+func (a Attempt) WithoutAnswer() Attempt {
+	a.Error, a.Headers, a.Body, a.BodyTruncated, a.HeadersTruncated = "", nil, nil, false, false
+	return a
+}
+
 // A Class says what an outcome means, in terms that every kind of destination shares.
 type Class string
 

@@ -48,8 +48,9 @@ type Streak struct {
 // stored, so its names must not change.
 type NoticeLog struct {
 	Recent    []time.Time `json:"recent,omitempty"`    // The latest degradation notices, oldest first.
-	Owed      bool        `json:"owed,omitempty"`      // A degradation notice is waiting for its turn.
+	Due       bool        `json:"owed,omitempty"`      // A degradation notice is waiting for its turn.
 	Announced bool        `json:"announced,omitempty"` // Trouble has been announced, so recovery will be.
+	WarnedAt  time.Time   `json:"warned_at,omitzero"`  // The latest warning that events will expire.
 }
 
 // A NoticeKind names a change of health that is worth telling.
@@ -60,6 +61,7 @@ const (
 	NoticeDegraded  NoticeKind = "degraded"
 	NoticePaused    NoticeKind = "paused"
 	NoticeRecovered NoticeKind = "recovered"
+	NoticeExpiring  NoticeKind = "expiring" // Events that the webhook has not acknowledged are about to expire.
 )
 
 // Why a webhook recovered.
@@ -69,6 +71,9 @@ const (
 	RecoveredByResume  = "resumed"
 )
 
+// ExpiringUnacknowledged is the reason of every [NoticeExpiring].
+const ExpiringUnacknowledged = "unacknowledged"
+
 // A Notice tells of a change of health. Its JSON form is stored in jobs, so its
 // names must not change.
 type Notice struct {
@@ -76,7 +81,8 @@ type Notice struct {
 	At   time.Time  `json:"at"`
 	// Reason is a [FailureReason], a [PauseReason] or the cause of a recovery,
 	// according to the kind.
-	Reason string `json:"reason"`
+	Reason    string    `json:"reason"`
+	ExpiresAt time.Time `json:"expires_at,omitzero"` // For [NoticeExpiring], when the first event will.
 
 	// The streak that led to the trouble.
 	FailingSince     time.Time     `json:"failing_since,omitzero"`

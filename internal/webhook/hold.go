@@ -10,8 +10,8 @@ type Hold struct {
 	CreatedAt      time.Time
 }
 
-// PastHolds are the times for which a webhook was held, in order and with no overlap. Only
-// the latest hold on all and the latest on its organization are remembered.
+// PastHolds are the times for which a webhook was held, in order and with no overlap. They
+// are remembered for 400 days.
 type PastHolds []PastHold
 
 // A PastHold is the time from a hold to its release.

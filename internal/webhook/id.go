@@ -36,17 +36,10 @@ const counterBits = 22
 var counter atomic.Uint32
 
 // New returns a fresh id for something made at t.
-func (k IDKind) New(t time.Time) string {
-	return k.format(t, counter.Add(1)%(1<<counterBits), rand.Uint64())
-}
+func (k IDKind) New(t time.Time) string { return k.Text(NewIDBits(t)) }
 
 // Floor returns a bound that sorts after the ids made before t, and before the rest.
-func (k IDKind) Floor(t time.Time) string {
-	if t.Before(time.Unix(0, 0)) {
-		return string(k)
-	}
-	return k.format(t.Add(time.Microsecond-1), 0, 0)
-}
+func (k IDKind) Floor(t time.Time) string { return k.Text(FloorBits(t)) }
 
 // Ceiling returns a bound that sorts after the ids made at or before t, and
 // before the rest.
@@ -56,23 +49,54 @@ func (k IDKind) Ceiling(t time.Time) string {
 
 // Matches reports whether id has the form of this kind's ids.
 func (k IDKind) Matches(id string) bool {
-	rest, ok := strings.CutPrefix(id, string(k))
-	_, err := ulid.ParseStrict(rest)
-	return ok && err == nil
+	_, ok := k.Bits(id)
+	return ok
 }
 
-// Time returns the microsecond in which one of this kind's ids was made.
+// Time returns the microsecond in which one of this kind's ids was made. What is not an id gives the epoch.
 func (k IDKind) Time(id string) time.Time {
-	parsed, _ := ulid.Parse(strings.TrimPrefix(id, string(k))) // What is not an id gives the epoch.
-	micros := binary.BigEndian.Uint32(parsed[6:]) >> counterBits
-	return parsed.Timestamp().Add(time.Duration(micros) * time.Microsecond).UTC()
+	bits, _ := k.Bits(id)
+	return TimeOfBits(bits)
 }
 
-func (k IDKind) format(t time.Time, count uint32, random uint64) string {
+// Text returns the id that has the given bits.
+func (k IDKind) Text(bits [16]byte) string {
+	var text [ulid.EncodedSize]byte
+	_ = ulid.ULID(bits).MarshalTextTo(text[:]) // It fails only on a buffer of another size.
+	return string(k) + string(text[:])
+}
+
+// Bits is the inverse of [IDKind.Text].
+func (k IDKind) Bits(id string) (bits [16]byte, ok bool) {
+	rest, ok := strings.CutPrefix(id, string(k))
+	parsed, err := ulid.ParseStrict(rest)
+	if !ok || err != nil || rest != strings.ToUpper(rest) {
+		return bits, false
+	}
+	return parsed, true
+}
+
+// NewIDBits is [IDKind.New] without the text.
+func NewIDBits(t time.Time) [16]byte { return pack(t, counter.Add(1)%(1<<counterBits), rand.Uint64()) }
+
+// FloorBits is [IDKind.Floor] without the text.
+func FloorBits(t time.Time) (bits [16]byte) {
+	if t.Before(time.Unix(0, 0)) {
+		return bits
+	}
+	return pack(t.Add(time.Microsecond-1), 0, 0)
+}
+
+// TimeOfBits is [IDKind.Time] without the text.
+func TimeOfBits(bits [16]byte) time.Time {
+	micros := binary.BigEndian.Uint32(bits[6:]) >> counterBits
+	return ulid.ULID(bits).Timestamp().Add(time.Duration(micros) * time.Microsecond).UTC()
+}
+
+func pack(t time.Time, count uint32, random uint64) (bits [16]byte) {
 	millis, micros := uint64(t.UnixMilli()), uint32(t.Nanosecond()/1000%1000)
-	var id ulid.ULID
-	binary.BigEndian.PutUint64(id[0:], min(millis, ulid.MaxTime())<<16)
-	binary.BigEndian.PutUint64(id[8:], random)
-	binary.BigEndian.PutUint32(id[6:], micros<<counterBits|count)
-	return string(k) + id.String()
+	binary.BigEndian.PutUint64(bits[0:], min(millis, ulid.MaxTime())<<16)
+	binary.BigEndian.PutUint64(bits[8:], random)
+	binary.BigEndian.PutUint32(bits[6:], micros<<counterBits|count)
+	return bits
 }

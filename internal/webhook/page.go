@@ -45,10 +45,13 @@ type IDRange struct {
 	From, Before string
 }
 
+// lastULID sorts after the ULID of every id.
+const lastULID = "7ZZZZZZZZZZZZZZZZZZZZZZZZZ"
+
 // IDs returns the ids that were made in the period and that earlier pages have
 // not covered.
 func (p Page) IDs(kind IDKind, period Period) (IDRange, error) {
-	ids := IDRange{From: string(kind), Before: string(kind) + "~"}
+	ids := IDRange{From: string(kind), Before: string(kind) + lastULID}
 	if period.Since != nil {
 		ids.From = kind.Floor(*period.Since)
 	}

@@ -33,9 +33,10 @@ type Replay struct {
 	NextSince     *time.Time // Set if the window held more than one replay covers.
 	CreatedAt     time.Time
 
-	AlreadyDelivered int32  // The part of Cancelled that another delivery got through first.
-	Recovery         bool   // It sends all that the webhook is owed, and not a window.
-	MassRecoveryID   string // Set if it is part of the recovery of many webhooks.
+	AlreadyDelivered int32      // The part of Cancelled that another delivery got through first.
+	Recovery         bool       // It sends all that the webhook is owed, and not a window.
+	MassRecoveryID   string     // Set if it is part of the recovery of many webhooks.
+	PausedAt         *time.Time // When the pause began that such a recovery ended with it.
 }
 
 // DeliveredCounts are two counts that the API gives for a replay, or for a recovery of many webhooks.

@@ -61,6 +61,8 @@ type Webhook struct {
 	LastSuccessAt  *time.Time
 	LastFailure    FailureReason // Of the latest attempt in its failure streak.
 	LastStatusCode int32
+	ExpiredCount   int64 // How many events have left storage while it was owed them.
+	LastExpiredAt  *time.Time
 	Stoppage
 }
 

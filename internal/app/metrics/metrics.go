@@ -26,7 +26,7 @@ type Metrics struct {
 	attemptDurations prometheus.Histogram
 	firstAttempts    prometheus.Histogram
 	failed           *prometheus.CounterVec
-	repairs          prometheus.Counter
+	repairs, expired prometheus.Counter
 }
 
 // New returns metrics that start from zero.
@@ -68,6 +68,10 @@ func New() *Metrics {
 			Name: "redial_deliveries_failed_total",
 			Help: "Automatic deliveries that an attempt ended as failed.",
 		}, []string{"end_reason"}),
+		expired: factory.NewCounter(prometheus.CounterOpts{
+			Name: "redial_events_expired_total",
+			Help: "Events that left storage while a webhook was owed them, counted once for each such webhook.",
+		}),
 		repairs: factory.NewCounter(prometheus.CounterOpts{
 			Name: "redial_repairs_total",
 			Help: "Deliveries and slots whose job was gone, and that were given a new job.",
@@ -92,6 +96,9 @@ func (m *Metrics) Published(events int) { m.published.Add(float64(events)) }
 
 // Repaired counts work whose job was gone, and that has been given a new job.
 func (m *Metrics) Repaired(n int) { m.repairs.Add(float64(n)) }
+
+// Expired counts events that have left storage while they were owed.
+func (m *Metrics) Expired(n int64) { m.expired.Add(float64(n)) }
 
 // Attempted counts a recorded attempt, and what came of it.
 func (m *Metrics) Attempted(a webhook.Attempt, decision webhook.Decision) {

@@ -26,6 +26,10 @@ const (
 	QueueCleanup = "cleanup"
 )
 
+// DeliverPoll is how often River looks for jobs in [QueueDeliver]. Only a poll finds a snoozed
+// job, so this is how late a retry can be.
+const DeliverPoll = 100 * time.Millisecond
+
 // A Job is the arguments of any of these jobs.
 type Job interface {
 	river.JobArgs
@@ -39,7 +43,7 @@ func in(queue string) river.InsertOpts {
 
 // Deliver makes the attempts of the deliveries that are under its leases, side by side.
 type Deliver struct {
-	LeaseIDs []int64 `json:"tickets"`
+	LeaseIDs []int64 `json:"lease_ids"`
 }
 
 // Kind implements [river.JobArgs].
@@ -50,7 +54,7 @@ func (Deliver) InsertOpts() river.InsertOpts { return in(QueueDeliver) }
 
 // EndLease fails the attempts of the deliveries that a consumer has pulled and not settled in time.
 type EndLease struct {
-	LeaseIDs [1]int64  `json:"tickets"` // A list, as in [Deliver], since the queue's repair reads both.
+	LeaseIDs [1]int64  `json:"lease_ids"` // A list, as in [Deliver], since the queue's repair reads both.
 	Start    time.Time `json:"start"`
 	At       time.Time `json:"at"`
 	Epoch    int32     `json:"epoch"`
@@ -62,10 +66,10 @@ func (EndLease) Kind() string { return "end_lease" }
 // InsertOpts implements [river.JobArgsWithInsertOpts].
 func (EndLease) InsertOpts() river.InsertOpts { return in(QueueDeliver) }
 
-// Wake admits a webhook's deliveries once its rate limit allows some again.
+// Wake admits a lane's deliveries once a retry is due, or once its rate limit allows some again.
 type Wake struct {
-	WebhookID string    `json:"webhook_id"`
-	At        time.Time `json:"at"`
+	Lane int32     `json:"lane"`
+	At   time.Time `json:"at"`
 }
 
 // Kind implements [river.JobArgs].
@@ -80,7 +84,7 @@ type Unblock struct {
 }
 
 // Kind implements [river.JobArgs].
-func (Unblock) Kind() string { return "release" }
+func (Unblock) Kind() string { return "unblock" }
 
 // InsertOpts implements [river.JobArgsWithInsertOpts].
 func (Unblock) InsertOpts() river.InsertOpts { return in(QueueReplay) }
@@ -149,6 +153,7 @@ func (Mail) InsertOpts() river.InsertOpts { return in(QueueMail) }
 // Erase removes what deleted webhooks, and perhaps their organization, left behind.
 type Erase struct {
 	WebhookIDs     []string `json:"webhook_ids"`
+	Lanes          []int32  `json:"lanes"`
 	OrganizationID string   `json:"organization_id,omitempty"`
 }
 

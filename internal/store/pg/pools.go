@@ -43,8 +43,7 @@ const (
 
 	// A pooler lends a session for one transaction at a time, and whatever is set on it
 	// would stay for its next client. So only transactions have settings there.
-	pooledBegin = `
-		BEGIN ISOLATION LEVEL READ COMMITTED;
+	pooledSettings = `
 		SET LOCAL jit = off;
 		SET LOCAL enable_seqscan = off;
 		SET LOCAL idle_in_transaction_session_timeout = '5s';
@@ -176,9 +175,17 @@ func (p *Pools) Close() {
 
 // TransactOn runs fn in a transaction on one of the pools, and commits if fn returns nil.
 func (p *Pools) TransactOn(ctx context.Context, pool *pgxpool.Pool, fn func(pgx.Tx) error) error {
-	var options pgx.TxOptions
+	return p.transact(ctx, pool, "BEGIN ISOLATION LEVEL READ COMMITTED;", fn)
+}
+
+// ReadSnapshot is [Pools.TransactOn] for queries that must all see the database at one moment.
+func (p *Pools) ReadSnapshot(ctx context.Context, pool *pgxpool.Pool, fn func(pgx.Tx) error) error {
+	return p.transact(ctx, pool, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;", fn)
+}
+
+func (p *Pools) transact(ctx context.Context, pool *pgxpool.Pool, begin string, fn func(pgx.Tx) error) error {
 	if p.Pooled {
-		options.BeginQuery = pooledBegin
+		begin += pooledSettings
 	}
-	return pgx.BeginTxFunc(ctx, pool, options, fn)
+	return pgx.BeginTxFunc(ctx, pool, pgx.TxOptions{BeginQuery: begin}, fn)
 }

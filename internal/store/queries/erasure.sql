@@ -1,14 +1,14 @@
 -- An erasure also covers the events that have left retention and are not yet swept.
 
 -- name: FindEventsToErase :many
-SELECT e.id, e.erased FROM redial.events e WHERE e.id = ANY(@ids::text[]) AND e.organization_id IS NOT DISTINCT FROM @organization_id::text ORDER BY e.id;
+SELECT e.id, e.erased FROM redial.events e WHERE e.id = ANY(@ids::uuid[]) AND e.organization IS NOT DISTINCT FROM @organization::bigint ORDER BY e.id;
 
 -- name: ListTaggedEvents :many
 -- It needs no order and no cursor, since an event that has been erased has no tags.
-SELECT e.id FROM redial.events e WHERE e.tags @> ARRAY[@tag::text] AND e.tags <> '{}' AND e.organization_id = @organization_id LIMIT @max_rows;
+SELECT e.id FROM redial.events e WHERE e.tags @> ARRAY[@tag::text] AND e.organization = @organization LIMIT @max_rows;
 
 -- name: CountTaggedEvents :one
-SELECT ((SELECT count(*) FROM redial.events e WHERE e.tags @> ARRAY[@tag::text] AND e.tags <> '{}' AND e.organization_id = @organization_id)
+SELECT ((SELECT count(*) FROM redial.events e WHERE e.tags @> ARRAY[@tag::text] AND e.organization = @organization)
       + (SELECT count(*) FROM redial.outbox x WHERE x.tags @> ARRAY[@tag::text] AND x.organization_id = @organization_id))::bigint;
 
 -- name: DeleteTaggedFromOutbox :execrows
@@ -16,19 +16,19 @@ SELECT ((SELECT count(*) FROM redial.events e WHERE e.tags @> ARRAY[@tag::text] 
 DELETE FROM redial.outbox
 WHERE id = ANY(ARRAY(SELECT x.id FROM redial.outbox x WHERE x.tags @> ARRAY[@tag::text] AND x.organization_id = @organization_id ORDER BY x.id FOR UPDATE));
 
--- name: WithdrawEventsToErase :exec
--- FOR UPDATE waits for PinEvents. So any delivery that is added later finds its event withdrawn.
-UPDATE redial.events SET withdrawn = true
-WHERE id = ANY(ARRAY(SELECT e.id FROM redial.events e WHERE e.id = ANY(@ids::text[]) ORDER BY e.id FOR UPDATE));
-
--- name: ListDeliveriesToErase :many
-SELECT d.* FROM redial.deliveries d WHERE d.event_id = ANY(@event_ids::text[]) AND NOT d.erased ORDER BY d.event_id LIMIT @max_rows;
+-- name: BlankAnswers :exec
+WITH successes AS (
+    UPDATE redial.ended_deliveries d SET response_headers = NULL, response_body = '', body_truncated = false, headers_truncated = false
+    WHERE d.event_id = ANY(@event_ids::uuid[]) AND (d.response_headers IS NOT NULL OR d.response_body <> '')
+)
+UPDATE redial.failed_attempts f SET response_headers = NULL, response_body = '', error = '', body_truncated = false, headers_truncated = false
+WHERE f.event_id = ANY(@event_ids::uuid[]);
 
 -- name: ForgetCopiedExamples :many
 -- Resets the catalog's examples that are, byte for byte, the data of one of these events.
 UPDATE redial.event_types t SET example = '{}'
 FROM redial.events e
-WHERE e.id = ANY(@event_ids::text[]) AND t.name = e.type AND t.example = e.data AND t.example <> '{}'
+WHERE e.id = ANY(@event_ids::uuid[]) AND t.name = e.type AND substr(sha256(t.example), 1, 16) = e.digest AND t.example <> '{}'
 RETURNING t.name;
 
 -- name: BlankEvents :execrows
@@ -36,9 +36,9 @@ RETURNING t.name;
 -- Of the filters' verdicts it keeps the codes, and not the errors; see webhook.Verdicts.
 WITH repeats AS (
     DELETE FROM redial.outbox x USING redial.events e
-    WHERE e.id = ANY(@ids::text[]) AND x.idempotency_key <> '' AND x.idempotency_key = e.idempotency_key AND x.organization_id = e.organization_id
+    WHERE e.id = ANY(@ids::uuid[]) AND x.idempotency_key <> '' AND x.idempotency_key = e.idempotency_key AND x.organization_id = @organization_id::text
 )
 UPDATE redial.events
-SET erased = true, data = '', tags = '{}', idempotency_key = '', ordering_key = '', trace_parent = '',
+SET erased = true, size = 0, data = '', digest = '', tags = NULL, idempotency_key = '', ordering_key = '', trace_parent = '',
     filter_verdicts = substr(filter_verdicts, 1, position('\xff'::bytea IN filter_verdicts || '\xff'::bytea) - 1)
-WHERE id = ANY(@ids::text[]) AND NOT erased;
+WHERE id = ANY(@ids::uuid[]) AND NOT erased;

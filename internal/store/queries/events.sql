@@ -1,12 +1,12 @@
 -- name: PinEvents :many
 -- Keeps the sweep away from events that are about to get new deliveries.
-SELECT id, type, withdrawn, erased FROM redial.events WHERE id = ANY(@ids::text[]) FOR KEY SHARE;
+SELECT id, type, ordering_key, withdrawn, erased FROM redial.events WHERE id = ANY(@ids::uuid[]) ORDER BY id FOR KEY SHARE;
 
--- name: GetEventData :one
-SELECT data FROM redial.events WHERE id = @id;
+-- name: GetPayload :one
+SELECT data, size FROM redial.events WHERE id = @id;
 
 -- name: GetEvent :one
-SELECT sqlc.embed(e), o.retention
-FROM redial.events e JOIN redial.organizations o ON o.id = e.organization_id
+SELECT sqlc.embed(e), o.id AS organization_id, o.retention, redial.deliveries_ended_at(e.id) >= sqlc.arg(now)::timestamptz - o.retention AS has_deliveries
+FROM redial.events e JOIN redial.organizations o ON o.position = e.organization
 WHERE e.id = @id AND NOT o.deleted
-  AND (e.created_at >= sqlc.arg(now)::timestamptz - o.retention OR redial.deliveries_ended_at(e.id) >= sqlc.arg(now)::timestamptz - o.retention);
+  AND (e.created_at >= sqlc.arg(now)::timestamptz - o.retention OR redial.is_kept(e.id, sqlc.arg(now)::timestamptz));

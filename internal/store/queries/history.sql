@@ -1,14 +1,27 @@
+-- name: GetLog :one
+-- Where a webhook's rows are in the large tables, and how long they are kept.
+SELECT l.number AS lane, o.retention FROM redial.lanes l JOIN redial.organizations o ON o.id = l.organization_id WHERE l.webhook_id = @webhook_id;
+
 -- name: GetDelivery :one
 -- Returns no row once the delivery has left retention, or its webhook is deleted.
-SELECT d.*
-FROM redial.deliveries d
-JOIN redial.webhooks w ON w.id = d.webhook_id
-JOIN redial.organizations o ON o.id = w.organization_id
+SELECT sqlc.embed(d), l.webhook_id
+FROM redial.deliveries d,
+LATERAL (SELECT * FROM redial.lanes la WHERE la.number = d.lane OFFSET 0) l
+JOIN redial.organizations o ON o.id = l.organization_id
 WHERE d.id = @id AND (d.finished_at IS NULL OR d.finished_at >= sqlc.arg(now)::timestamptz - o.retention);
 
 -- name: ListEventDeliveries :many
-SELECT d.* FROM redial.deliveries d
+SELECT sqlc.embed(d), l.webhook_id
+FROM redial.deliveries d,
+LATERAL (SELECT * FROM redial.lanes la WHERE la.number = d.lane OFFSET 0) l
 WHERE d.event_id = @event_id AND (d.finished_at IS NULL OR d.finished_at >= @kept_since::timestamptz)
-  AND EXISTS (SELECT FROM redial.webhooks w WHERE w.id = d.webhook_id)
-ORDER BY d.id DESC
+ORDER BY d.id::text DESC -- The cast keeps the planner from walking all deliveries in this order.
 LIMIT 1000;
+
+-- name: GetOldestFailure :one
+-- The oldest failed attempt that no success has made up for.
+SELECT f.id FROM redial.failed_attempts f
+WHERE f.lane = @lane AND NOT f.mended AND f.id >= @from_id
+  AND (SELECT true FROM redial.owed o WHERE (o.event_id, o.lane) BETWEEN (f.event_id, f.lane) AND (f.event_id, f.lane))
+ORDER BY f.id
+LIMIT 1;

@@ -9,7 +9,10 @@ SET reason = CASE WHEN h.released_at IS NULL AND excluded.reason = '' THEN h.rea
     released_at = NULL;
 
 -- name: ReleaseHold :execrows
-UPDATE redial.holds SET released_at = @now::timestamptz WHERE organization_id = @organization_id AND released_at IS NULL;
+UPDATE redial.holds
+SET released_at = sqlc.arg(now)::timestamptz,
+    past = (past + multirange(tstzrange(least(created_at, sqlc.arg(now)), sqlc.arg(now)))) * multirange(tstzrange(sqlc.arg(now) - interval '400 days', NULL))
+WHERE organization_id = @organization_id AND released_at IS NULL;
 
 -- name: GetHold :one
 SELECT * FROM redial.holds_in_place WHERE organization_id = @organization_id;

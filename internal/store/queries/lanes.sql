@@ -1,8 +1,8 @@
 -- name: ListLanesInTrouble :many
 -- A held webhook has no chance to succeed, so it is left out.
 SELECT sqlc.embed(l), sqlc.embed(p),
-       (SELECT coalesce(range_agg(tstzrange(h.created_at, h.released_at)), '{}') FROM redial.holds h
-        WHERE h.organization_id IN ('', l.organization_id) AND h.released_at > h.created_at)::tstzmultirange AS past_holds
+       (SELECT coalesce(range_agg(h.past), '{}') FROM redial.holds h
+        WHERE h.organization_id IN ('', l.organization_id))::tstzmultirange AS past_holds
 FROM redial.lanes l
 JOIN redial.webhooks w ON w.id = l.webhook_id
 JOIN redial.organizations o ON o.id = l.organization_id

@@ -11,7 +11,9 @@ WHERE l.webhook_id > @after AND (@organization_id::text = '' OR l.organization_i
       SELECT r.webhook_id FROM redial.replays r
       WHERE r.mass_recovery_id <> '' AND r.next_since IS NOT NULL AND r.status <> 'cancelled'
         AND (SELECT resumed.status <> 'paused' FROM redial.lanes resumed WHERE resumed.webhook_id = r.webhook_id)
-        AND EXISTS (SELECT FROM redial.pauses e WHERE e.webhook_id = r.webhook_id AND e.since >= @since::timestamptz AND e.since <= @until::timestamptz)
+        AND EXISTS (
+            SELECT FROM redial.replays first WHERE first.webhook_id = r.webhook_id AND first.paused_at >= @since::timestamptz AND first.paused_at <= @until::timestamptz
+        )
   ))
 ORDER BY l.webhook_id
 LIMIT @max_rows;

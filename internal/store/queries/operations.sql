@@ -1,37 +1,36 @@
 -- name: ListWebhooksWithFailures :many
-SELECT l.webhook_id, o.retention
+SELECT l.webhook_id, l.number AS lane, o.retention
 FROM redial.lanes l JOIN redial.organizations o ON o.id = l.organization_id
 WHERE l.status <> 'paused' AND (@organization_id::text = '' OR l.organization_id = @organization_id)
-  AND (SELECT true FROM redial.attempts a WHERE a.webhook_id = l.webhook_id AND a.outstanding AND a.id >= @from_id AND a.id < @before LIMIT 1);
+  AND (SELECT true FROM redial.failed_attempts f WHERE f.lane = l.number AND NOT f.mended AND f.id >= @from_id AND f.id < @before LIMIT 1);
 
 -- name: ListEventsToRetry :many
--- A page of the events that a webhook has not acknowledged and is not about to be sent,
--- each at its earliest matching failure in a range, so that no two pages share one.
-SELECT a.id, a.event_id
-FROM redial.attempts a
-WHERE a.webhook_id = @webhook_id AND a.outstanding AND a.id > @after AND a.id < @before
-  AND a.id = (
-      SELECT min(other.id) FILTER (WHERE other.id >= @from_id AND @failure_reason::text IN ('', other.failure_reason))
-      FROM redial.attempts other
-      WHERE (other.event_id, other.webhook_id) BETWEEN (a.event_id, a.webhook_id) AND (a.event_id, a.webhook_id)
-  )
+-- A page of the events that a webhook is owed and is not about to be sent, each at its
+-- earliest matching failure in a range, so that no two pages share one.
+SELECT f.id, f.event_id
+FROM redial.failed_attempts f
+WHERE f.lane = @lane AND NOT f.mended AND f.id > @after AND f.id < @before AND @failure_reason::text IN ('', f.failure_reason)
   AND (
-      SELECT bool_and(d.stage = 'snoozed' OR d.status IN ('failed', 'cancelled')) FROM redial.deliveries d
-      WHERE (d.event_id, d.webhook_id) BETWEEN (a.event_id, a.webhook_id) AND (a.event_id, a.webhook_id)
+      SELECT bool_and(other.id >= f.id OR other.id < @from_id OR @failure_reason::text NOT IN ('', other.failure_reason))
+      FROM redial.failed_attempts other WHERE (other.event_id, other.lane) BETWEEN (f.event_id, f.lane) AND (f.event_id, f.lane)
   )
-  AND NOT (SELECT e.withdrawn FROM redial.events e WHERE e.id BETWEEN a.event_id AND a.event_id ORDER BY e.id LIMIT 1)
-ORDER BY a.id
+  AND (SELECT true FROM redial.owed o WHERE (o.event_id, o.lane) BETWEEN (f.event_id, f.lane) AND (f.event_id, f.lane))
+  AND (
+      SELECT bool_and(q.stage = 'retrying' AND q.due_at > @now::timestamptz) FROM redial.queue q WHERE (q.event_id, q.lane) BETWEEN (f.event_id, f.lane) AND (f.event_id, f.lane)
+  ) IS NOT FALSE
+  AND NOT (SELECT e.withdrawn FROM redial.events e WHERE e.id = f.event_id)
+ORDER BY f.id
 LIMIT @max_rows;
 
 -- name: ListEventsToWithdraw :many
 -- A page of the kept events that have one of the ids or, given none, one of the types or prefixes.
 SELECT e.id
-FROM redial.events e JOIN redial.organizations o ON o.id = e.organization_id
+FROM redial.events e, LATERAL (SELECT org.retention FROM redial.organizations org WHERE org.position = e.organization OFFSET 0) o
 WHERE e.id > @after AND e.id < @before
-  AND CASE WHEN cardinality(@ids::text[]) > 0 THEN e.id = ANY(@ids::text[]) ELSE e.type = ANY(@types::text[]) OR e.type ^@ ANY(@prefixes::text[]) END
-  AND (@organization_id::text = '' OR e.organization_id = @organization_id)
+  AND CASE WHEN cardinality(@ids::uuid[]) > 0 THEN e.id = ANY(@ids::uuid[]) ELSE e.type = ANY(@types::text[]) OR e.type ^@ ANY(@prefixes::text[]) END
+  AND (@organization::bigint = 0 OR e.organization = @organization)
   AND (@spared_prefix::text = '' OR NOT starts_with(e.type, @spared_prefix::text))
-  AND (e.created_at >= sqlc.arg(now)::timestamptz - o.retention OR redial.deliveries_ended_at(e.id) >= sqlc.arg(now)::timestamptz - o.retention)
+  AND (e.created_at >= sqlc.arg(now)::timestamptz - o.retention OR redial.is_kept(e.id, sqlc.arg(now)::timestamptz))
 ORDER BY e.id
 LIMIT @max_rows;
 
@@ -39,26 +38,24 @@ LIMIT @max_rows;
 -- For each webhook that has acknowledged some of the events, how many. Every row also
 -- says how many of the events were acknowledged anywhere.
 WITH acknowledged AS (
-    SELECT e.organization_id, e.id, d.webhook_id
-    FROM redial.events e,
-    LATERAL (SELECT DISTINCT de.webhook_id FROM redial.deliveries de WHERE de.event_id = e.id AND de.status = 'delivered') d
-    WHERE e.id = ANY(@event_ids::text[])
+    SELECT DISTINCT d.event_id, d.lane FROM redial.ended_deliveries d WHERE d.event_id = ANY(@event_ids::uuid[]) AND d.status IS NOT DISTINCT FROM 'delivered'
 )
-SELECT a.organization_id, a.webhook_id, count(*) AS count, (SELECT count(DISTINCT x.id) FROM acknowledged x) AS events
-FROM acknowledged a
-GROUP BY a.organization_id, a.webhook_id;
+SELECT l.organization_id, l.webhook_id, count(*) AS count, (SELECT count(DISTINCT x.event_id) FROM acknowledged x) AS events
+FROM acknowledged a JOIN redial.lanes l ON l.number = a.lane
+GROUP BY l.organization_id, l.webhook_id;
 
 -- name: MarkEventsWithdrawn :many
--- Returns how many of the events each organization has.
-WITH marked AS (UPDATE redial.events SET withdrawn = true WHERE id = ANY(@ids::text[]) AND NOT withdrawn)
-SELECT e.organization_id, count(*) FROM redial.events e WHERE e.id = ANY(@ids::text[]) GROUP BY e.organization_id;
-
--- name: ListIdleDeliveries :many
--- The pending deliveries of these events that are not in flight.
-SELECT d.* FROM redial.deliveries d
-WHERE d.event_id = ANY(@event_ids::text[]) AND d.stage NOT IN ('admitted', 'finished')
-  AND (SELECT true FROM redial.lanes l WHERE l.webhook_id = d.webhook_id)
-LIMIT @max_rows;
+-- Returns how many of the events each organization has. A row of owed that a commit has locked
+-- is left to the sweep, since waiting for it could deadlock.
+WITH marked AS (
+    UPDATE redial.events SET withdrawn = true WHERE id = ANY(@ids::uuid[]) AND NOT withdrawn
+), unowed AS (
+    DELETE FROM redial.owed WHERE ctid = ANY(ARRAY(SELECT o.ctid FROM redial.owed o WHERE o.event_id = ANY(@ids::uuid[]) FOR UPDATE SKIP LOCKED))
+)
+SELECT (SELECT o.id FROM redial.organizations o WHERE o.position = e.organization) AS organization_id, count(*)
+FROM redial.events e
+WHERE e.id = ANY(@ids::uuid[])
+GROUP BY e.organization;
 
 -- name: ReadInIndexOrder :exec
 -- For the rest of the transaction, makes a query with costly conditions stop at its limit.

@@ -1,7 +1,8 @@
 -- name: InsertOrganization :one
 -- Returns no row if the id is taken.
-INSERT INTO redial.organizations (id, name, owner_emails, policy, retention, daily_replay_quota, metadata, created_at)
-VALUES (@id, @name, coalesce(@owner_emails::text[], '{}'), nullif(@policy::text, ''), @retention, @daily_replay_quota, @metadata, @created_at)
+INSERT INTO redial.organizations (id, name, owner_emails, policy, retention, given_owed_retention, owed_retention, daily_replay_quota, metadata, created_at)
+VALUES (@id, @name, coalesce(@owner_emails::text[], '{}'), nullif(@policy::text, ''), @retention, @given_owed_retention, @owed_retention,
+        @daily_replay_quota, @metadata, @created_at)
 ON CONFLICT (id) DO NOTHING
 RETURNING *;
 
@@ -29,7 +30,8 @@ SELECT FROM redial.organizations WHERE id = @id AND NOT deleted FOR KEY SHARE;
 -- name: UpdateOrganization :exec
 UPDATE redial.organizations
 SET name = @name, owner_emails = coalesce(@owner_emails::text[], '{}'), policy = nullif(@policy::text, ''),
-    retention = @retention, daily_replay_quota = @daily_replay_quota, metadata = @metadata
+    retention = @retention, given_owed_retention = @given_owed_retention, owed_retention = @owed_retention,
+    daily_replay_quota = @daily_replay_quota, metadata = @metadata
 WHERE id = @id;
 
 -- name: MarkOrganizationDeleted :execrows

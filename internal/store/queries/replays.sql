@@ -1,6 +1,6 @@
 -- name: InsertReplay :one
-INSERT INTO redial.replays (id, webhook_id, request_id, since, until, include_missed, recovery, mass_recovery_id, status, selected, next_since, created_at)
-VALUES (@id, @webhook_id, @request_id, @since, @until, @include_missed, @recovery, @mass_recovery_id, @status, @selected, @next_since, @created_at)
+INSERT INTO redial.replays (id, webhook_id, request_id, since, until, include_missed, recovery, mass_recovery_id, paused_at, status, selected, next_since, created_at)
+VALUES (@id, @webhook_id, @request_id, @since, @until, @include_missed, @recovery, @mass_recovery_id, @paused_at, @status, @selected, @next_since, @created_at)
 RETURNING *;
 
 -- name: GetReplayByRequest :one
@@ -30,65 +30,41 @@ SELECT * FROM redial.replays WHERE webhook_id = @webhook_id AND id < @before AND
 SELECT pg_advisory_xact_lock(hashtext('redial.replay'), hashtext(@webhook_id::text));
 
 -- name: ListFailedEvents :many
--- The events with a failed attempt in a range that the webhook has not acknowledged
--- and that no replay is about to send, by their earliest such attempt. It reads in
--- that order and stops at the limit. It leaves to ListSkippedEvents those that a pause
--- skipped, from the event id skipped_from on.
-SELECT a.id, a.event_id, a.attempted_at
-FROM redial.attempts a
-WHERE a.webhook_id = @webhook_id AND a.outstanding AND a.id >= @from_id AND a.id > @after AND a.id < @before
+-- The events with a failed attempt in a range that the webhook is owed and that no replay is
+-- about to send, by their earliest such attempt. It reads in that order and stops at the limit.
+--
+-- Here and in other files, an event's rows for one webhook are found by a range of
+-- (event_id, lane) pairs. Statistics lag far behind a queue, and with two equalities the
+-- planner could pick an index on lane, and read a whole backlog.
+SELECT f.id, f.event_id
+FROM redial.failed_attempts f
+WHERE f.lane = @lane AND NOT f.mended AND f.id >= @from_id AND f.id < @before
   AND (
-      SELECT bool_and(other.id >= a.id OR other.id < @from_id) FROM redial.attempts other
-      WHERE (other.event_id, other.webhook_id) BETWEEN (a.event_id, a.webhook_id) AND (a.event_id, a.webhook_id)
+      SELECT bool_and(other.id >= f.id OR other.id < @from_id) FROM redial.failed_attempts other
+      WHERE (other.event_id, other.lane) BETWEEN (f.event_id, f.lane) AND (f.event_id, f.lane)
   )
-  AND NOT (
-      SELECT bool_or(d.status = 'delivered' OR (
-          d.status = 'pending' AND d.trigger = 'replay' AND (d.replay_id = '' OR d.replay_id = ANY(@running_replays::text[]))
-      ))
-      FROM redial.deliveries d
-      WHERE (d.event_id, d.webhook_id) BETWEEN (a.event_id, a.webhook_id) AND (a.event_id, a.webhook_id)
-  )
-  AND NOT (SELECT e.withdrawn FROM redial.events e WHERE e.id BETWEEN a.event_id AND a.event_id ORDER BY e.id LIMIT 1)
-  AND (a.event_id < @skipped_from::text OR (
-      SELECT s.outstanding FROM redial.skips s WHERE (s.event_id, s.webhook_id) BETWEEN (a.event_id, a.webhook_id) AND (a.event_id, a.webhook_id)
-  ) IS NOT TRUE)
-ORDER BY a.id
+  AND (SELECT true FROM redial.owed o WHERE (o.event_id, o.lane) BETWEEN (f.event_id, f.lane) AND (f.event_id, f.lane))
+  AND (
+      SELECT bool_or(q.trigger = 'replay' AND (q.replay_id = '' OR q.replay_id = ANY(@running_replays::text[])))
+      FROM redial.queue q WHERE (q.event_id, q.lane) BETWEEN (f.event_id, f.lane) AND (f.event_id, f.lane)
+  ) IS NOT TRUE
+  AND NOT (SELECT e.withdrawn FROM redial.events e WHERE e.id = f.event_id)
+ORDER BY f.id
 LIMIT @max_rows;
 
 -- name: ListMissedEvents :many
 -- The subscribed events in a range that were never attempted and are not about to be.
-SELECT e.id, e.created_at, e.type, (CASE WHEN @with_data::boolean THEN e.data END)::bytea AS data
+SELECT e.id, e.type, e.size, (CASE WHEN @with_data::boolean THEN e.data END)::bytea AS data
 FROM redial.events e
-WHERE e.organization_id = @organization_id AND e.id > @after AND e.id < @before AND NOT e.withdrawn
-  AND NOT (@only_unrecorded::boolean AND e.skips_recorded)
+WHERE e.organization = @organization AND e.id > @after AND e.id < @before AND NOT e.withdrawn
   AND (e.type = ANY(@types::text[]) OR e.type ^@ ANY(@prefixes::text[]))
   AND (
       SELECT bool_or(d.attempt_count > 0 OR (d.status = 'pending' AND (d.replay_id = '' OR d.replay_id = ANY(@running_replays::text[]))))
       FROM redial.deliveries d
-      WHERE (d.event_id, d.webhook_id) BETWEEN (e.id, sqlc.arg(webhook_id)::text) AND (e.id, sqlc.arg(webhook_id)::text)
+      WHERE (d.event_id, d.lane) BETWEEN (e.id, sqlc.arg(lane)::integer) AND (e.id, sqlc.arg(lane)::integer)
   ) IS NOT TRUE
 ORDER BY e.id
 LIMIT @max_rows;
-
--- name: ListSkippedEvents :many
--- The events that pauses have skipped, that the webhook has not acknowledged since, and
--- that no replay is about to send.
-SELECT s.event_id, e.created_at AS at
-FROM redial.skips s,
-LATERAL (SELECT ev.created_at, ev.withdrawn FROM redial.events ev WHERE ev.id BETWEEN s.event_id AND s.event_id ORDER BY ev.id LIMIT 1) e
-WHERE s.webhook_id = @webhook_id AND s.outstanding AND s.event_id > @after AND NOT e.withdrawn
-  AND (
-      SELECT bool_or(d.status = 'delivered' OR (
-          d.status = 'pending' AND d.trigger = 'replay' AND (d.replay_id = '' OR d.replay_id = ANY(@running_replays::text[]))
-      ))
-      FROM redial.deliveries d
-      WHERE (d.event_id, d.webhook_id) BETWEEN (s.event_id, s.webhook_id) AND (s.event_id, s.webhook_id)
-  ) IS NOT TRUE
-ORDER BY s.event_id
-LIMIT @max_rows;
-
--- name: ListPauses :many
-SELECT since, until FROM redial.pauses WHERE webhook_id = @webhook_id AND until >= @kept_since ORDER BY until;
 
 -- name: ListRunningReplays :one
 SELECT ARRAY(SELECT id FROM redial.replays WHERE webhook_id = @webhook_id AND status = 'running')::text[];

@@ -28,12 +28,12 @@ LIMIT @max_rows;
 -- name: SearchEventsByKey :many
 SELECT id FROM redial.events
 WHERE idempotency_key = @text AND idempotency_key <> ''
-ORDER BY organization_id
+ORDER BY organization
 LIMIT @max_rows;
 
 -- name: SearchEventsByTag :many
 -- With no order to keep, the planner can only use the index on tags, whatever the statistics say.
-SELECT id FROM redial.events WHERE tags @> ARRAY[@text::text] AND tags <> '{}' LIMIT @max_rows;
+SELECT id FROM redial.events WHERE tags @> ARRAY[@text::text] LIMIT @max_rows;
 
 -- name: SearchNewestEventsByTag :many
 -- The index on tags does not serve "= ANY", so this walks back from the newest event.
@@ -53,8 +53,8 @@ WHERE w.id = ANY(@ids::text[])
 ORDER BY array_position(@ids::text[], w.id);
 
 -- name: DescribeEvents :many
-SELECT e.id, e.organization_id, o.name::text AS organization_name, e.type AS summary, ''::text AS status, e.created_at
-FROM redial.events e, LATERAL (SELECT org.name, org.retention FROM redial.organizations org WHERE org.id = e.organization_id AND NOT org.deleted OFFSET 0) o
-WHERE e.id = ANY(@ids::text[])
-  AND (e.created_at >= sqlc.arg(now)::timestamptz - o.retention OR redial.deliveries_ended_at(e.id) >= sqlc.arg(now)::timestamptz - o.retention)
+SELECT e.id, o.id::text AS organization_id, o.name::text AS organization_name, e.type, e.created_at
+FROM redial.events e, LATERAL (SELECT org.id, org.name, org.retention FROM redial.organizations org WHERE org.position = e.organization AND NOT org.deleted OFFSET 0) o
+WHERE e.id = ANY(@ids::uuid[])
+  AND (e.created_at >= sqlc.arg(now)::timestamptz - o.retention OR redial.is_kept(e.id, sqlc.arg(now)::timestamptz))
 ORDER BY e.id DESC;

@@ -2,11 +2,12 @@
 -- The webhooks that an event's organization had when the event was published, in the
 -- order of its filter verdicts.
 SELECT h.webhook_id, (h.events && @subscriptions::text[])::boolean AS subscribed,
-       (h.webhook_id = ANY(ARRAY(SELECT s.webhook_id FROM redial.skips s WHERE s.event_id = @event_id)))::boolean AS paused,
-       (h.webhook_id = ANY(ARRAY(SELECT d.webhook_id FROM redial.deliveries d WHERE d.event_id = @event_id AND d.trigger = 'publish')))::boolean AS queued,
+       (h.webhook_id = ANY(ARRAY(
+           SELECT (SELECT l.webhook_id FROM redial.lanes l WHERE l.number = d.lane) FROM redial.deliveries d WHERE d.event_id = @event_id AND d.trigger = 'publish'
+       )) IS TRUE)::boolean AS queued,
        (SELECT count(*) = 0 FROM redial.webhooks w WHERE w.id = h.webhook_id)::boolean AS deleted
 FROM redial.events e
-JOIN redial.subscription_history h ON h.organization_id = e.organization_id
+JOIN redial.subscription_history h ON h.organization_id = @organization_id
 WHERE e.id = @event_id AND CASE
     WHEN e.routing_version IS NULL THEN tstzrange(h.since, greatest(h.since, coalesce(h.until, 'infinity'))) @> e.created_at
     ELSE int8range(h.since_version, h.until_version) @> e.routing_version
@@ -17,18 +18,17 @@ ORDER BY h.webhook_id;
 -- An organization's newest events that match subscriptions. It steps through the index from
 -- type to type, so that a flood of one type does not hide a rare one.
 WITH RECURSIVE published (type) AS (
-    SELECT min(e.type) FROM redial.events e WHERE e.organization_id = @organization_id AND e.type <> ''
+    SELECT min(e.type) FROM redial.events e WHERE e.organization = @organization AND e.type <> ''
     UNION ALL
-    SELECT (SELECT min(e.type) FROM redial.events e WHERE e.organization_id = @organization_id AND e.type > p.type AND e.type <> '')
+    SELECT (SELECT min(e.type) FROM redial.events e WHERE e.organization = @organization AND e.type > p.type AND e.type <> '')
     FROM published p WHERE p.type IS NOT NULL
 )
 SELECT recent.id, recent.type, recent.created_at
 FROM (SELECT p.type::text AS name FROM published p LIMIT @max_types) t,
 LATERAL (
     SELECT e.id, e.type, e.created_at FROM redial.events e
-    WHERE e.organization_id = @organization_id AND e.type = t.name AND e.type <> '' AND NOT e.erased
-      AND left(e.id, 13) >= left(@from_id::text, 13) AND e.id >= @from_id::text
-    ORDER BY left(e.id, 13) DESC, e.id DESC
+    WHERE e.organization = @organization AND e.type = t.name AND e.type <> '' AND NOT e.erased AND e.id >= @from_id
+    ORDER BY e.id DESC
     LIMIT @max_rows
 ) recent
 WHERE t.name = ANY(@types::text[]) OR t.name ^@ ANY(@prefixes::text[])
@@ -42,7 +42,7 @@ DELETE FROM redial.subscription_history h
 WHERE h.organization_id = ANY(@organization_ids::text[]) AND h.until < sqlc.arg(now)::timestamptz - interval '1 hour'
   AND (
       SELECT e.routing_version < h.until_version OR e.created_at < h.until + interval '1 hour'
-      FROM redial.events e WHERE e.organization_id = h.organization_id
+      FROM redial.events e WHERE e.organization = (SELECT o.position FROM redial.organizations o WHERE o.id = h.organization_id)
       ORDER BY e.id
       LIMIT 1
   ) IS NOT TRUE;

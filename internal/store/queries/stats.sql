@@ -11,23 +11,19 @@ ORDER BY hours.start;
 
 -- name: ListBacklogs :many
 -- A lane's counts are in no index. So for the state 'behind' it steps from webhook to webhook
--- through the indexes of waiting and blocked deliveries, and never meets an idle lane.
-WITH RECURSIVE waiting (id) AS (
-    SELECT min(d.webhook_id) FROM redial.deliveries d WHERE d.stage = 'waiting'
+-- through the queue, and never meets an idle lane.
+WITH RECURSIVE busy (lane) AS (
+    SELECT min(q.lane) FROM redial.queue q
     UNION ALL
-    SELECT (SELECT min(d.webhook_id) FROM redial.deliveries d WHERE d.stage = 'waiting' AND d.webhook_id > w.id) FROM waiting w WHERE w.id IS NOT NULL
-), blocked (id) AS (
-    SELECT min(d.webhook_id) FROM redial.deliveries d WHERE d.stage = 'blocked'
-    UNION ALL
-    SELECT (SELECT min(d.webhook_id) FROM redial.deliveries d WHERE d.stage = 'blocked' AND d.webhook_id > b.id) FROM blocked b WHERE b.id IS NOT NULL
+    SELECT (SELECT min(q.lane) FROM redial.queue q WHERE q.lane > busy.lane) FROM busy WHERE busy.lane IS NOT NULL
 )
 SELECT sqlc.embed(l), coalesce(due.at, '0001-01-01Z')::timestamptz AS oldest_due_at, count(*) OVER () AS total
-FROM redial.lanes l, LATERAL (SELECT CASE WHEN l.pending > 0 THEN redial.oldest_due_at(l.webhook_id) END AS at OFFSET 0) due
+FROM redial.lanes l, LATERAL (SELECT CASE WHEN l.pending > 0 THEN redial.oldest_due_at(l.number, @now::timestamptz) END AS at OFFSET 0) due
 WHERE (@organization_id::text = '' OR l.organization_id = @organization_id) AND CASE @state::text
     WHEN 'failing' THEN l.status = 'degraded'
     WHEN 'paused' THEN l.status = 'paused'
     WHEN 'behind' THEN l.status <> 'paused' AND due.at IS NOT NULL AND (
-        @organization_id::text <> '' OR l.webhook_id = ANY(ARRAY(SELECT w.id FROM waiting w UNION SELECT b.id FROM blocked b))
+        @organization_id::text <> '' OR l.number = ANY(ARRAY(SELECT busy.lane FROM busy))
     )
     WHEN 'any' THEN l.pending > 0 OR l.status <> 'active'
     ELSE l.pending > 0
@@ -50,9 +46,10 @@ SELECT coalesce(sum(pending), 0)::bigint AS pending,
        count(*) FILTER (WHERE status = 'active') AS active,
        count(*) FILTER (WHERE status = 'degraded') AS degraded,
        count(*) FILTER (WHERE status = 'paused') AS paused,
-       coalesce(min(redial.oldest_due_at(webhook_id)) FILTER (WHERE waiting > 0 AND status <> 'paused' AND NOT pull AND NOT EXISTS (
-           SELECT FROM redial.holds_in_place h WHERE h.organization_id IN ('', lanes.organization_id)
-       )), '0001-01-01Z')::timestamptz AS oldest_due_at,
+       coalesce(min(redial.oldest_due_at(number, @now::timestamptz)) FILTER (
+           WHERE (waiting + replaying > 0 OR retrying > 0 AND retrying_front_at <= @now::timestamptz) AND status <> 'paused' AND NOT pull
+             AND NOT EXISTS (SELECT FROM redial.holds_in_place h WHERE h.organization_id IN ('', lanes.organization_id))
+       ), '0001-01-01Z')::timestamptz AS oldest_due_at,
        (SELECT count(*) FROM redial.outbox) AS outbox,
        coalesce((SELECT now() - x.queued_at FROM redial.outbox x ORDER BY x.id LIMIT 1), '0')::interval AS outbox_age
 FROM redial.lanes;

@@ -47,7 +47,7 @@ SELECT * FROM redial.current_revisions WHERE organization_id = ANY(@organization
 
 -- name: ListSubscribers :many
 -- The webhooks of those of the organizations whose revision is not the one that the caller knows.
-SELECT w.id, w.organization_id, w.events, w.filter, w.ordered,
+SELECT w.id, w.organization_id, w.events, w.filter, w.ordered, (SELECT l.number FROM redial.lanes l WHERE l.webhook_id = w.id) AS lane,
        (SELECT v.routing_version FROM redial.revisions v WHERE v.organization_id = o.id) AS routing_version
 FROM (SELECT unnest(@organization_id::text[]) AS id, unnest(@known_revision::bigint[]) AS known_revision) o,
 LATERAL (
@@ -58,13 +58,13 @@ LATERAL (
 
 -- name: ListTargets :many
 -- What an attempt needs to know of its webhook.
-SELECT sqlc.embed(w), octet_length(w::text)::integer AS size, o.retention, sqlc.embed(p),
+SELECT sqlc.embed(w), octet_length(w::text)::integer AS size, sqlc.embed(p),
        (SELECT r.revision FROM redial.current_revisions r WHERE r.organization_id = w.organization_id) AS revision,
        (SELECT count(*) > 0 FROM redial.holds_in_place h WHERE h.organization_id IN ('', w.organization_id))::boolean AS held,
-       (SELECT coalesce(range_agg(tstzrange(h.created_at, h.released_at)), '{}') FROM redial.holds h
-        WHERE h.organization_id IN ('', w.organization_id) AND h.released_at > h.created_at)::tstzmultirange AS past_holds
+       (SELECT coalesce(range_agg(h.past), '{}') FROM redial.holds h
+        WHERE h.organization_id IN ('', w.organization_id))::tstzmultirange AS past_holds
 FROM redial.webhooks w
-CROSS JOIN LATERAL (SELECT org.retention, org.policy FROM redial.organizations org WHERE org.id = w.organization_id LIMIT 1) o
+CROSS JOIN LATERAL (SELECT org.policy FROM redial.organizations org WHERE org.id = w.organization_id LIMIT 1) o
 JOIN redial.policies p ON p.name = coalesce(w.policy, o.policy, 'standard')
 WHERE w.id = ANY(@ids::text[]);
 

@@ -9,95 +9,137 @@ import (
 	"context"
 	"time"
 
-	"github.com/redial-webhooks/redial/internal/webhook"
+	"github.com/redial-webhooks/redial/internal/store"
 )
 
 const advanceDeliveries = `-- name: AdvanceDeliveries :exec
-UPDATE redial.deliveries d
-SET stage = v.stage, ticket = v.lease_id
-FROM (SELECT unnest($1::text[]) AS id, unnest($2::text[]) AS stage, unnest($3::bigint[]) AS lease_id) v
-WHERE d.ctid = (SELECT seen.ctid FROM redial.deliveries seen WHERE seen.id BETWEEN v.id AND v.id ORDER BY seen.id LIMIT 1)
+UPDATE redial.queue q
+SET stage = v.stage::redial.stage, lease_id = v.lease_id, overtaken = v.overtaken
+FROM (
+    SELECT unnest($1::uuid[]) AS id, unnest($2::text[]) AS stage, unnest($3::bigint[]) AS lease_id, unnest($4::boolean[]) AS overtaken
+) v
+WHERE q.ctid = (SELECT seen.ctid FROM redial.queue seen WHERE seen.id BETWEEN v.id AND v.id ORDER BY seen.id LIMIT 1)
 `
 
 type AdvanceDeliveriesParams struct {
-	ID      []string
-	Stage   []string
-	LeaseID []int64
+	ID        []store.ID
+	Stage     []string
+	LeaseID   []int64
+	Overtaken []bool
 }
 
-// Moves blocked and waiting deliveries on. Their lanes are locked, so they are as they were read.
+// Writes what admission has decided. The lanes are locked, so the deliveries are as they were read.
 func (q *Queries) AdvanceDeliveries(ctx context.Context, arg AdvanceDeliveriesParams) error {
-	_, err := q.db.Exec(ctx, advanceDeliveries, arg.ID, arg.Stage, arg.LeaseID)
+	_, err := q.db.Exec(ctx, advanceDeliveries,
+		arg.ID,
+		arg.Stage,
+		arg.LeaseID,
+		arg.Overtaken,
+	)
 	return err
 }
 
-const applyTransitions = `-- name: ApplyTransitions :many
-UPDATE redial.deliveries d
-SET stage = v.stage, status = v.status, end_reason = v.end_reason, attempt_count = v.attempt_count, ticket = v.lease_id,
-    next_attempt_at = CASE WHEN v.status = 'pending' THEN v.next_attempt_at END,
-    finished_at = CASE WHEN v.status <> 'pending' THEN $1::timestamptz END,
-    occurred_at = CASE WHEN v.status = 'pending' THEN coalesce(d.occurred_at, (
-        SELECT e.occurred_at FROM redial.events e WHERE e.id BETWEEN d.event_id AND d.event_id ORDER BY e.id LIMIT 1
-    )) END
-FROM (
-    SELECT generate_subscripts($2::text[], 1) AS position,
-           unnest($2::text[]) AS id,
-           unnest($3::text[]) AS seen_stage,
-           unnest($4::bigint[]) AS seen_lease_id,
-           unnest($5::integer[]) AS seen_attempt_count,
-           unnest($6::text[]) AS stage,
-           unnest($7::bigint[]) AS lease_id,
-           unnest($8::text[]) AS status,
-           unnest($9::text[]) AS end_reason,
-           unnest($10::integer[]) AS attempt_count,
-           unnest($11::timestamptz[]) AS next_attempt_at
-) v
-WHERE d.ctid = (SELECT seen.ctid FROM redial.deliveries seen WHERE seen.id BETWEEN v.id AND v.id ORDER BY seen.id LIMIT 1)
-  AND (d.stage, d.ticket, d.attempt_count) IS NOT DISTINCT FROM (v.seen_stage, v.seen_lease_id, v.seen_attempt_count)
-RETURNING v.position::integer AS position
+const endDeliveries = `-- name: EndDeliveries :many
+WITH v AS (
+    SELECT generate_subscripts($1::uuid[], 1) AS place,
+           unnest($1::uuid[]) AS id,
+           unnest($2::text[]) AS seen_stage,
+           unnest($3::bigint[]) AS seen_lease_id,
+           unnest($4::integer[]) AS seen_attempt_count,
+           unnest($5::text[]) AS status,
+           unnest($6::text[]) AS end_reason,
+           unnest($7::integer[]) AS attempts,
+           unnest($8::uuid[]) AS attempt_id,
+           unnest($9::integer[]) AS duration_ms,
+           unnest($10::integer[]) AS status_code,
+           unnest($11::boolean[]) AS body_truncated,
+           unnest($12::boolean[]) AS headers_truncated,
+           unnest($13::text[]) AS url,
+           unnest($14::json[]) AS response_headers,
+           unnest($15::bytea[]) AS response_body
+), ended AS (
+    DELETE FROM redial.queue q USING v
+    WHERE q.ctid = (SELECT seen.ctid FROM redial.queue seen WHERE seen.id BETWEEN v.id AND v.id ORDER BY seen.id LIMIT 1)
+      AND (q.stage, q.lease_id, q.attempt_count) IS NOT DISTINCT FROM (v.seen_stage::redial.stage, v.seen_lease_id, v.seen_attempt_count)
+    RETURNING q.id, q.event_id, q.lane, q.trigger, q.event_type, q.replay_id, q.position, q.overtaken, q.erased,
+              v.place::integer AS place, v.status::redial.status AS status, v.end_reason::text AS end_reason,
+              v.attempts::integer AS attempts, v.attempt_id::uuid AS attempt_id, v.duration_ms::integer AS duration_ms,
+              v.status_code::integer AS status_code, v.body_truncated::boolean AS body_truncated, v.headers_truncated::boolean AS headers_truncated,
+              v.url::text AS url, v.response_headers::json AS response_headers, v.response_body::bytea AS response_body
+), logged AS (
+    INSERT INTO redial.ended_deliveries (id, event_id, finished_at, lane, status, trigger, attempt_count, attempt_id, duration_ms, status_code,
+                                         body_truncated, headers_truncated, event_type, replay_id, end_reason, url, response_headers, response_body)
+    SELECT d.id, d.event_id, $16::timestamptz, d.lane, d.status, d.trigger, d.attempts, CASE WHEN d.status = 'delivered' THEN d.attempt_id END,
+           d.duration_ms, d.status_code, d.body_truncated AND NOT d.erased, d.headers_truncated AND NOT d.erased, d.event_type, d.replay_id, d.end_reason, d.url,
+           CASE WHEN NOT d.erased THEN d.response_headers END, CASE WHEN d.erased THEN '' ELSE d.response_body END
+    FROM ended d
+)
+SELECT e.place::integer AS place, e.position, e.overtaken, e.erased FROM ended e
 `
 
-type ApplyTransitionsParams struct {
-	Now              time.Time
-	ID               []string
+type EndDeliveriesParams struct {
+	ID               []store.ID
 	SeenStage        []string
 	SeenLeaseID      []int64
 	SeenAttemptCount []int32
-	Stage            []string
-	LeaseID          []int64
 	Status           []string
 	EndReason        []string
 	AttemptCount     []int32
-	NextAttemptAt    []time.Time
+	AttemptID        []store.ID
+	DurationMs       []int32
+	StatusCode       []int32
+	BodyTruncated    []bool
+	HeadersTruncated []bool
+	URL              []string
+	ResponseHeaders  [][]byte
+	ResponseBody     [][]byte
+	Now              time.Time
 }
 
-// Changes each delivery that is still as its caller saw it. Returns the positions in the
-// arrays, from 1, of the transitions that it made.
-func (q *Queries) ApplyTransitions(ctx context.Context, arg ApplyTransitionsParams) ([]int32, error) {
-	rows, err := q.db.Query(ctx, applyTransitions,
-		arg.Now,
+type EndDeliveriesRow struct {
+	Place     int32
+	Position  int64
+	Overtaken bool
+	Erased    bool
+}
+
+// Moves each delivery that is still as its caller saw it from the queue to the log, with its
+// successful attempt if it has one. Returns their places in the arrays, from 1.
+func (q *Queries) EndDeliveries(ctx context.Context, arg EndDeliveriesParams) ([]EndDeliveriesRow, error) {
+	rows, err := q.db.Query(ctx, endDeliveries,
 		arg.ID,
 		arg.SeenStage,
 		arg.SeenLeaseID,
 		arg.SeenAttemptCount,
-		arg.Stage,
-		arg.LeaseID,
 		arg.Status,
 		arg.EndReason,
 		arg.AttemptCount,
-		arg.NextAttemptAt,
+		arg.AttemptID,
+		arg.DurationMs,
+		arg.StatusCode,
+		arg.BodyTruncated,
+		arg.HeadersTruncated,
+		arg.URL,
+		arg.ResponseHeaders,
+		arg.ResponseBody,
+		arg.Now,
 	)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []int32
+	var items []EndDeliveriesRow
 	for rows.Next() {
-		var position int32
-		if err := rows.Scan(&position); err != nil {
+		var i EndDeliveriesRow
+		if err := rows.Scan(
+			&i.Place,
+			&i.Position,
+			&i.Overtaken,
+			&i.Erased,
+		); err != nil {
 			return nil, err
 		}
-		items = append(items, position)
+		items = append(items, i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -106,247 +148,94 @@ func (q *Queries) ApplyTransitions(ctx context.Context, arg ApplyTransitionsPara
 }
 
 const insertDeliveries = `-- name: InsertDeliveries :exec
-
-INSERT INTO redial.deliveries (id, webhook_id, event_id, event_type, trigger, replay_id, ordering_key, position, stage, ticket, next_attempt_at, created_at)
-SELECT v.id, v.webhook_id, v.event_id, v.event_type, v.trigger, v.replay_id, v.ordering_key,
-       CASE WHEN v.ordering_key = '' THEN 0 ELSE nextval('redial.positions') END,
-       v.stage, v.lease_id, $1::timestamptz, $1::timestamptz
+INSERT INTO redial.queue (id, event_id, due_at, lease_id, position, lane, stage, trigger, event_type, replay_id, ordering_key)
+SELECT v.id, v.event_id, $1::timestamptz, v.lease_id,
+       CASE WHEN v.ordering_key <> '' AND v.trigger = 'publish' THEN nextval('redial.positions') ELSE v.position END,
+       v.lane, v.stage::redial.stage, v.trigger::redial.trigger, v.event_type, v.replay_id, v.ordering_key
 FROM (
-    SELECT unnest($2::text[]) AS id,
-           unnest($3::text[]) AS webhook_id,
-           unnest($4::text[]) AS event_id,
-           unnest($5::text[]) AS event_type,
-           unnest($6::text[]) AS trigger,
-           unnest($7::text[]) AS replay_id,
-           unnest($8::text[]) AS ordering_key,
-           unnest($9::text[]) AS stage,
-           unnest($10::bigint[]) AS lease_id
+    SELECT unnest($2::uuid[]) AS id,
+           unnest($3::uuid[]) AS event_id,
+           unnest($4::bigint[]) AS lease_id,
+           unnest($5::bigint[]) AS position,
+           unnest($6::integer[]) AS lane,
+           unnest($7::text[]) AS stage,
+           unnest($8::text[]) AS trigger,
+           unnest($9::text[]) AS event_type,
+           unnest($10::text[]) AS replay_id,
+           unnest($11::text[]) AS ordering_key
 ) v
 `
 
 type InsertDeliveriesParams struct {
 	Now         time.Time
-	ID          []string
-	WebhookID   []string
-	EventID     []string
-	EventType   []string
+	ID          []store.ID
+	EventID     []store.ID
+	LeaseID     []int64
+	Position    []int64
+	Lane        []int32
+	Stage       []string
 	Trigger     []string
+	EventType   []string
 	ReplayID    []string
 	OrderingKey []string
-	Stage       []string
-	LeaseID     []int64
 }
 
-// The column ticket holds the id of a delivery's lease, or 0 if no job has the delivery.
 // The lanes are locked, so positions are drawn in the order in which transactions commit.
 func (q *Queries) InsertDeliveries(ctx context.Context, arg InsertDeliveriesParams) error {
 	_, err := q.db.Exec(ctx, insertDeliveries,
 		arg.Now,
 		arg.ID,
-		arg.WebhookID,
 		arg.EventID,
-		arg.EventType,
+		arg.LeaseID,
+		arg.Position,
+		arg.Lane,
+		arg.Stage,
 		arg.Trigger,
+		arg.EventType,
 		arg.ReplayID,
 		arg.OrderingKey,
-		arg.Stage,
-		arg.LeaseID,
 	)
 	return err
 }
 
-const listEventsInFlight = `-- name: ListEventsInFlight :many
-SELECT d.event_id, d.webhook_id
-FROM (SELECT unnest($1::text[]) AS event_id, unnest($2::text[]) AS webhook_id) v
-JOIN redial.deliveries d ON (d.event_id, d.webhook_id) BETWEEN (v.event_id, v.webhook_id) AND (v.event_id, v.webhook_id)
-WHERE d.stage = 'admitted'
+const listPending = `-- name: ListPending :many
+SELECT q.id, q.event_id, q.due_at, q.lease_id, q.position, q.lane, q.stage, q.trigger, q.attempt_count, q.occurred_at, q.overtaken, q.withdrawn, q.erased, q.event_type, q.replay_id, q.ordering_key
+FROM (SELECT unnest($1::uuid[]) AS event_id, unnest($2::integer[]) AS lane) v,
+LATERAL (SELECT id, event_id, due_at, lease_id, position, lane, stage, trigger, attempt_count, occurred_at, overtaken, withdrawn, erased, event_type, replay_id, ordering_key FROM redial.queue d WHERE (d.event_id, d.lane) BETWEEN (v.event_id, v.lane) AND (v.event_id, v.lane) ORDER BY d.event_id OFFSET 0) q
 `
 
-type ListEventsInFlightParams struct {
-	EventID   []string
-	WebhookID []string
+type ListPendingParams struct {
+	EventID []store.ID
+	Lane    []int32
 }
 
-type ListEventsInFlightRow struct {
-	EventID   string
-	WebhookID string
-}
-
-// Those of the pairs of event and webhook that have an attempt under way.
-func (q *Queries) ListEventsInFlight(ctx context.Context, arg ListEventsInFlightParams) ([]ListEventsInFlightRow, error) {
-	rows, err := q.db.Query(ctx, listEventsInFlight, arg.EventID, arg.WebhookID)
+// The deliveries of the given pairs of event and lane.
+func (q *Queries) ListPending(ctx context.Context, arg ListPendingParams) ([]Queued, error) {
+	rows, err := q.db.Query(ctx, listPending, arg.EventID, arg.Lane)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []ListEventsInFlightRow
+	var items []Queued
 	for rows.Next() {
-		var i ListEventsInFlightRow
-		if err := rows.Scan(&i.EventID, &i.WebhookID); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const listNeedlesslyBlocked = `-- name: ListNeedlesslyBlocked :many
-SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, d.occurred_at, d.erased FROM redial.deliveries d
-WHERE d.webhook_id = $1 AND d.stage = 'blocked' AND NOT (SELECT w.ordered FROM redial.webhooks w WHERE w.id = $1)
-ORDER BY d.position
-LIMIT $2
-`
-
-type ListNeedlesslyBlockedParams struct {
-	WebhookID string
-	MaxRows   int32
-}
-
-// Finds none unless the webhook has ceased to be ordered.
-func (q *Queries) ListNeedlesslyBlocked(ctx context.Context, arg ListNeedlesslyBlockedParams) ([]Delivery, error) {
-	rows, err := q.db.Query(ctx, listNeedlesslyBlocked, arg.WebhookID, arg.MaxRows)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []Delivery
-	for rows.Next() {
-		var i Delivery
+		var i Queued
 		if err := rows.Scan(
 			&i.ID,
-			&i.WebhookID,
 			&i.EventID,
-			&i.EventType,
-			&i.Trigger,
-			&i.ReplayID,
-			&i.Status,
-			&i.EndReason,
-			&i.Stage,
+			&i.DueAt,
 			&i.LeaseID,
-			&i.OrderingKey,
 			&i.Position,
-			&i.AttemptCount,
-			&i.NextAttemptAt,
-			&i.CreatedAt,
-			&i.FinishedAt,
-			&i.OccurredAt,
-			&i.Erased,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const listNextInOrder = `-- name: ListNextInOrder :many
-SELECT next.id, next.webhook_id, next.event_id, next.trigger, next.next_attempt_at, EXISTS (
-    SELECT FROM redial.deliveries other
-    WHERE (other.event_id, other.webhook_id) BETWEEN (next.event_id, next.webhook_id) AND (next.event_id, next.webhook_id)
-      AND other.stage = 'admitted'
-    OFFSET 0
-) AS event_in_flight,
-(SELECT octet_length(e.data) FROM redial.events e WHERE e.id BETWEEN next.event_id AND next.event_id ORDER BY e.id LIMIT 1)::integer AS size
-FROM (SELECT unnest($1::text[]) AS id) v,
-LATERAL (SELECT e.webhook_id, e.ordering_key, e.position FROM redial.deliveries e WHERE e.id BETWEEN v.id AND v.id ORDER BY e.id LIMIT 1) ended,
-LATERAL (
-    SELECT d.id, d.webhook_id, d.event_id, d.trigger, d.next_attempt_at, d.stage FROM redial.deliveries d
-    WHERE d.webhook_id = ended.webhook_id AND d.ordering_key = ended.ordering_key AND d.position >= ended.position
-      AND d.ordering_key <> '' AND d.finished_at IS NULL
-    ORDER BY d.position
-    LIMIT 1
-) next
-WHERE next.stage = 'blocked'
-`
-
-type ListNextInOrderRow struct {
-	ID            string
-	WebhookID     string
-	EventID       string
-	Trigger       webhook.Trigger
-	NextAttemptAt *time.Time
-	EventInFlight bool
-	Size          int32
-}
-
-// The blocked deliveries whose turn has come, given the ones that may have just ended. The
-// search starts at their position, and so never reads the key's earlier, dead entries.
-func (q *Queries) ListNextInOrder(ctx context.Context, endedIds []string) ([]ListNextInOrderRow, error) {
-	rows, err := q.db.Query(ctx, listNextInOrder, endedIds)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []ListNextInOrderRow
-	for rows.Next() {
-		var i ListNextInOrderRow
-		if err := rows.Scan(
-			&i.ID,
-			&i.WebhookID,
-			&i.EventID,
-			&i.Trigger,
-			&i.NextAttemptAt,
-			&i.EventInFlight,
-			&i.Size,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const listQueuedBefore = `-- name: ListQueuedBefore :many
-SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, d.occurred_at, d.erased FROM redial.deliveries d
-WHERE d.webhook_id = $1 AND d.status = 'pending' AND d.id < $2 AND d.stage IN ('waiting', 'blocked')
-ORDER BY d.id
-LIMIT $3
-`
-
-type ListQueuedBeforeParams struct {
-	WebhookID string
-	Before    string
-	MaxRows   int32
-}
-
-// The waiting and blocked deliveries whose ids are below a bound.
-func (q *Queries) ListQueuedBefore(ctx context.Context, arg ListQueuedBeforeParams) ([]Delivery, error) {
-	rows, err := q.db.Query(ctx, listQueuedBefore, arg.WebhookID, arg.Before, arg.MaxRows)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []Delivery
-	for rows.Next() {
-		var i Delivery
-		if err := rows.Scan(
-			&i.ID,
-			&i.WebhookID,
-			&i.EventID,
-			&i.EventType,
-			&i.Trigger,
-			&i.ReplayID,
-			&i.Status,
-			&i.EndReason,
+			&i.Lane,
 			&i.Stage,
-			&i.LeaseID,
-			&i.OrderingKey,
-			&i.Position,
+			&i.Trigger,
 			&i.AttemptCount,
-			&i.NextAttemptAt,
-			&i.CreatedAt,
-			&i.FinishedAt,
 			&i.OccurredAt,
+			&i.Overtaken,
+			&i.Withdrawn,
 			&i.Erased,
+			&i.EventType,
+			&i.ReplayID,
+			&i.OrderingKey,
 		); err != nil {
 			return nil, err
 		}
@@ -359,236 +248,51 @@ func (q *Queries) ListQueuedBefore(ctx context.Context, arg ListQueuedBeforePara
 }
 
 const listRetriesOfOldEvents = `-- name: ListRetriesOfOldEvents :many
-SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, d.occurred_at, d.erased FROM redial.deliveries d
-WHERE d.webhook_id = $1 AND d.stage = 'waiting' AND d.attempt_count > 0
-  AND coalesce(d.occurred_at, '-infinity') < $2::timestamptz
-  AND (SELECT e.occurred_at FROM redial.events e WHERE e.id BETWEEN d.event_id AND d.event_id ORDER BY e.id LIMIT 1) < $2::timestamptz
-ORDER BY coalesce(d.occurred_at, '-infinity')
-LIMIT $3
+SELECT q.id, q.event_id, q.due_at, q.lease_id, q.position, q.lane, q.stage, q.trigger, q.attempt_count, q.occurred_at, q.overtaken, q.withdrawn, q.erased, q.event_type, q.replay_id, q.ordering_key FROM redial.queue q
+WHERE q.lane = $1 AND q.stage = 'retrying' AND q.occurred_at < $2::timestamptz AND q.due_at <= $3::timestamptz
+ORDER BY q.occurred_at
+LIMIT $4
 `
 
 type ListRetriesOfOldEventsParams struct {
-	WebhookID      string
+	Lane           int32
 	OccurredBefore time.Time
+	Now            time.Time
 	MaxRows        int32
 }
 
 // The retries that are due, of events that occurred before a time.
-func (q *Queries) ListRetriesOfOldEvents(ctx context.Context, arg ListRetriesOfOldEventsParams) ([]Delivery, error) {
-	rows, err := q.db.Query(ctx, listRetriesOfOldEvents, arg.WebhookID, arg.OccurredBefore, arg.MaxRows)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []Delivery
-	for rows.Next() {
-		var i Delivery
-		if err := rows.Scan(
-			&i.ID,
-			&i.WebhookID,
-			&i.EventID,
-			&i.EventType,
-			&i.Trigger,
-			&i.ReplayID,
-			&i.Status,
-			&i.EndReason,
-			&i.Stage,
-			&i.LeaseID,
-			&i.OrderingKey,
-			&i.Position,
-			&i.AttemptCount,
-			&i.NextAttemptAt,
-			&i.CreatedAt,
-			&i.FinishedAt,
-			&i.OccurredAt,
-			&i.Erased,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const listSuperseded = `-- name: ListSuperseded :many
-SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, d.occurred_at, d.erased
-FROM (SELECT unnest($1::text[]) AS event_id, unnest($2::text[]) AS webhook_id) v
-JOIN redial.deliveries d ON (d.event_id, d.webhook_id) BETWEEN (v.event_id, v.webhook_id) AND (v.event_id, v.webhook_id)
-WHERE d.stage NOT IN ('admitted', 'finished') AND d.trigger <> 'resend' AND (
-    SELECT bool_or(other.status = 'delivered') FROM redial.deliveries other
-    WHERE (other.event_id, other.webhook_id) BETWEEN (d.event_id, d.webhook_id) AND (d.event_id, d.webhook_id)
-)
-`
-
-type ListSupersededParams struct {
-	EventID   []string
-	WebhookID []string
-}
-
-// The deliveries that an acknowledgement has made needless, among those of the given pairs
-// of event and webhook. A resend is wanted all the same.
-func (q *Queries) ListSuperseded(ctx context.Context, arg ListSupersededParams) ([]Delivery, error) {
-	rows, err := q.db.Query(ctx, listSuperseded, arg.EventID, arg.WebhookID)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []Delivery
-	for rows.Next() {
-		var i Delivery
-		if err := rows.Scan(
-			&i.ID,
-			&i.WebhookID,
-			&i.EventID,
-			&i.EventType,
-			&i.Trigger,
-			&i.ReplayID,
-			&i.Status,
-			&i.EndReason,
-			&i.Stage,
-			&i.LeaseID,
-			&i.OrderingKey,
-			&i.Position,
-			&i.AttemptCount,
-			&i.NextAttemptAt,
-			&i.CreatedAt,
-			&i.FinishedAt,
-			&i.OccurredAt,
-			&i.Erased,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const listTakenKeys = `-- name: ListTakenKeys :many
-SELECT v.webhook_id::text AS webhook_id, v.ordering_key::text AS ordering_key
-FROM (SELECT unnest($1::text[]) AS webhook_id, unnest($2::text[]) AS ordering_key) v
-WHERE (
-    SELECT true FROM redial.deliveries d
-    WHERE d.webhook_id = v.webhook_id AND d.ordering_key = v.ordering_key AND d.ordering_key <> '' AND d.finished_at IS NULL
-      AND (SELECT l.pending > 0 FROM redial.lanes l WHERE l.webhook_id = v.webhook_id)
-    ORDER BY d.position DESC
-    LIMIT 1
-)
-`
-
-type ListTakenKeysParams struct {
-	WebhookID   []string
-	OrderingKey []string
-}
-
-type ListTakenKeysRow struct {
-	WebhookID   string
-	OrderingKey string
-}
-
-// Those of the ordering keys that have an unfinished delivery.
-func (q *Queries) ListTakenKeys(ctx context.Context, arg ListTakenKeysParams) ([]ListTakenKeysRow, error) {
-	rows, err := q.db.Query(ctx, listTakenKeys, arg.WebhookID, arg.OrderingKey)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []ListTakenKeysRow
-	for rows.Next() {
-		var i ListTakenKeysRow
-		if err := rows.Scan(&i.WebhookID, &i.OrderingKey); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const listWaiting = `-- name: ListWaiting :many
-SELECT head.id, head.webhook_id, head.event_id, head.trigger, head.next_attempt_at, EXISTS (
-    SELECT FROM redial.deliveries other
-    WHERE (other.event_id, other.webhook_id) BETWEEN (head.event_id, head.webhook_id) AND (head.event_id, head.webhook_id)
-      AND other.stage = 'admitted'
-    OFFSET 0
-) AS event_in_flight,
-(SELECT octet_length(e.data) FROM redial.events e WHERE e.id BETWEEN head.event_id AND head.event_id ORDER BY e.id LIMIT 1)::integer AS size
-FROM (
-    SELECT unnest($1::text[]) AS webhook_id, unnest($2::integer[]) AS slots,
-           unnest($3::timestamptz[]) AS front, unnest($4::text[]) AS front_id,
-           unnest($5::timestamptz[]) AS replay_front, unnest($6::text[]) AS replay_front_id
-) v,
-LATERAL (
-    (
-        SELECT d.id, d.webhook_id, d.event_id, d.trigger, d.next_attempt_at FROM redial.deliveries d
-        WHERE d.webhook_id = v.webhook_id AND d.stage = 'waiting'
-          AND ((d.trigger = 'replay'), d.next_attempt_at, d.id) >= (false, v.front, v.front_id)
-          AND (d.trigger = 'replay') < true
-        ORDER BY d.trigger = 'replay', d.next_attempt_at, d.id
-        LIMIT v.slots
-    ) UNION ALL (
-        SELECT d.id, d.webhook_id, d.event_id, d.trigger, d.next_attempt_at FROM redial.deliveries d
-        WHERE d.webhook_id = v.webhook_id AND d.stage = 'waiting'
-          AND ((d.trigger = 'replay'), d.next_attempt_at, d.id) >= (true, v.replay_front, v.replay_front_id)
-        ORDER BY d.trigger = 'replay', d.next_attempt_at, d.id
-        LIMIT v.slots
-    )
-    LIMIT v.slots
-) head
-`
-
-type ListWaitingParams struct {
-	WebhookID     []string
-	Slots         []int32
-	Front         []time.Time
-	FrontID       []string
-	ReplayFront   []time.Time
-	ReplayFrontID []string
-}
-
-type ListWaitingRow struct {
-	ID            string
-	WebhookID     string
-	EventID       string
-	Trigger       webhook.Trigger
-	NextAttemptAt *time.Time
-	EventInFlight bool
-	Size          int32
-}
-
-// The first of each lane's waiting deliveries, one for each slot: live before replayed, and
-// the longest due first.
-func (q *Queries) ListWaiting(ctx context.Context, arg ListWaitingParams) ([]ListWaitingRow, error) {
-	rows, err := q.db.Query(ctx, listWaiting,
-		arg.WebhookID,
-		arg.Slots,
-		arg.Front,
-		arg.FrontID,
-		arg.ReplayFront,
-		arg.ReplayFrontID,
+func (q *Queries) ListRetriesOfOldEvents(ctx context.Context, arg ListRetriesOfOldEventsParams) ([]Queued, error) {
+	rows, err := q.db.Query(ctx, listRetriesOfOldEvents,
+		arg.Lane,
+		arg.OccurredBefore,
+		arg.Now,
+		arg.MaxRows,
 	)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []ListWaitingRow
+	var items []Queued
 	for rows.Next() {
-		var i ListWaitingRow
+		var i Queued
 		if err := rows.Scan(
 			&i.ID,
-			&i.WebhookID,
 			&i.EventID,
+			&i.DueAt,
+			&i.LeaseID,
+			&i.Position,
+			&i.Lane,
+			&i.Stage,
 			&i.Trigger,
-			&i.NextAttemptAt,
-			&i.EventInFlight,
-			&i.Size,
+			&i.AttemptCount,
+			&i.OccurredAt,
+			&i.Overtaken,
+			&i.Withdrawn,
+			&i.Erased,
+			&i.EventType,
+			&i.ReplayID,
+			&i.OrderingKey,
 		); err != nil {
 			return nil, err
 		}
@@ -600,88 +304,56 @@ func (q *Queries) ListWaiting(ctx context.Context, arg ListWaitingParams) ([]Lis
 	return items, nil
 }
 
-const loadClaims = `-- name: LoadClaims :many
-SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, d.occurred_at, d.erased, e.occurred_at, e.ordering_key, e.trace_parent, e.withdrawn, octet_length(e.data)::integer AS size,
-       (CASE WHEN d.stage = 'admitted' AND octet_length(e.data) <= $1::integer THEN e.data END)::bytea AS data,
-       l.organization_id, l.status, l.epoch, l.resumed_at,
-       (SELECT r.revision FROM redial.current_revisions r WHERE r.organization_id = l.organization_id) AS revision,
-       (d.trigger <> 'resend' AND (
-           SELECT bool_or(other.status = 'delivered') FROM redial.deliveries other
-           WHERE (other.event_id, other.webhook_id) BETWEEN (d.event_id, d.webhook_id) AND (d.event_id, d.webhook_id)
-       ))::boolean AS acknowledged,
-       (d.replay_id <> '' AND (SELECT r.status FROM redial.replays r WHERE r.id = d.replay_id) IS DISTINCT FROM 'running')::boolean AS replay_cancelled
-FROM redial.deliveries d,
-LATERAL (SELECT id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, trace_parent, withdrawn, created_at, kept_from, skips_recorded, routing_version, filter_verdicts, erased FROM redial.events ev WHERE ev.id BETWEEN d.event_id AND d.event_id ORDER BY ev.id LIMIT 1) e,
-LATERAL (SELECT webhook_id, organization_id, max_in_flight, window_size, in_flight, waiting, pending, front, rate_limit, tokens, refilled_at, wake_at, hour, hour_delivered, hour_failed, hour_duration_ms, status, pause_reason, epoch, created_at, last_success_at, paused_at, resumed_at, failing_since, last_failed_at, failed_deliveries, last_failure, last_status_code, notices, front_id, replay_front, replay_front_id, pull FROM redial.lanes la WHERE la.webhook_id = d.webhook_id LIMIT 1) l
-WHERE d.ticket = ANY($2::bigint[]) AND d.ticket <> 0
+const listStage = `-- name: ListStage :many
+SELECT q.id, q.event_id, q.due_at, q.lease_id, q.position, q.lane, q.stage, q.trigger, q.attempt_count, q.occurred_at, q.overtaken, q.withdrawn, q.erased, q.event_type, q.replay_id, q.ordering_key FROM redial.queue q
+WHERE q.lane = ANY(ARRAY[$1::integer]) AND q.stage = $2 AND q.id > $3 AND q.id < $4 AND $5::text IN ('', q.replay_id)
+ORDER BY q.lane, q.stage, q.id
+LIMIT $6
 `
 
-type LoadClaimsParams struct {
-	MaxBytes int32
-	LeaseIDs []int64
+type ListStageParams struct {
+	Lane     int32
+	Stage    store.Stage
+	After    store.ID
+	Before   store.ID
+	ReplayID string
+	MaxRows  int32
 }
 
-type LoadClaimsRow struct {
-	Delivery        Delivery
-	OccurredAt      time.Time
-	OrderingKey     string
-	TraceParent     string
-	Withdrawn       bool
-	Size            int32
-	Data            []byte
-	OrganizationID  string
-	Status          webhook.Status
-	Epoch           int32
-	ResumedAt       *time.Time
-	Revision        int64
-	Acknowledged    bool
-	ReplayCancelled bool
-}
-
-// What jobs need to know of the deliveries under their leases. Only an admitted one needs
-// the data, and large data is left out, to be fetched once there is memory for it.
-// LIMIT keeps these lookups for each delivery, however small the tables were when planned.
-func (q *Queries) LoadClaims(ctx context.Context, arg LoadClaimsParams) ([]LoadClaimsRow, error) {
-	rows, err := q.db.Query(ctx, loadClaims, arg.MaxBytes, arg.LeaseIDs)
+// A page of a lane's deliveries in one stage, or of those that belong to one replay.
+func (q *Queries) ListStage(ctx context.Context, arg ListStageParams) ([]Queued, error) {
+	rows, err := q.db.Query(ctx, listStage,
+		arg.Lane,
+		arg.Stage,
+		arg.After,
+		arg.Before,
+		arg.ReplayID,
+		arg.MaxRows,
+	)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []LoadClaimsRow
+	var items []Queued
 	for rows.Next() {
-		var i LoadClaimsRow
+		var i Queued
 		if err := rows.Scan(
-			&i.Delivery.ID,
-			&i.Delivery.WebhookID,
-			&i.Delivery.EventID,
-			&i.Delivery.EventType,
-			&i.Delivery.Trigger,
-			&i.Delivery.ReplayID,
-			&i.Delivery.Status,
-			&i.Delivery.EndReason,
-			&i.Delivery.Stage,
-			&i.Delivery.LeaseID,
-			&i.Delivery.OrderingKey,
-			&i.Delivery.Position,
-			&i.Delivery.AttemptCount,
-			&i.Delivery.NextAttemptAt,
-			&i.Delivery.CreatedAt,
-			&i.Delivery.FinishedAt,
-			&i.Delivery.OccurredAt,
-			&i.Delivery.Erased,
+			&i.ID,
+			&i.EventID,
+			&i.DueAt,
+			&i.LeaseID,
+			&i.Position,
+			&i.Lane,
+			&i.Stage,
+			&i.Trigger,
+			&i.AttemptCount,
 			&i.OccurredAt,
-			&i.OrderingKey,
-			&i.TraceParent,
+			&i.Overtaken,
 			&i.Withdrawn,
-			&i.Size,
-			&i.Data,
-			&i.OrganizationID,
-			&i.Status,
-			&i.Epoch,
-			&i.ResumedAt,
-			&i.Revision,
-			&i.Acknowledged,
-			&i.ReplayCancelled,
+			&i.Erased,
+			&i.EventType,
+			&i.ReplayID,
+			&i.OrderingKey,
 		); err != nil {
 			return nil, err
 		}
@@ -693,14 +365,146 @@ func (q *Queries) LoadClaims(ctx context.Context, arg LoadClaimsParams) ([]LoadC
 	return items, nil
 }
 
-const markDeliveriesErased = `-- name: MarkDeliveriesErased :exec
-UPDATE redial.deliveries d SET erased = true
-FROM (SELECT unnest($1::text[]) AS id) v
-WHERE d.ctid = (SELECT seen.ctid FROM redial.deliveries seen WHERE seen.id BETWEEN v.id AND v.id ORDER BY seen.id LIMIT 1)
+const listToWithdraw = `-- name: ListToWithdraw :many
+SELECT q.id, q.event_id, q.due_at, q.lease_id, q.position, q.lane, q.stage, q.trigger, q.attempt_count, q.occurred_at, q.overtaken, q.withdrawn, q.erased, q.event_type, q.replay_id, q.ordering_key
+FROM (SELECT unnest($1::uuid[]) AS id) v,
+LATERAL (SELECT id, event_id, due_at, lease_id, position, lane, stage, trigger, attempt_count, occurred_at, overtaken, withdrawn, erased, event_type, replay_id, ordering_key FROM redial.queue d WHERE d.event_id = v.id ORDER BY d.event_id, d.lane OFFSET 0) q
+WHERE NOT (q.stage = 'admitted' AND q.withdrawn AND (q.erased OR NOT $2::boolean)) AND (SELECT true FROM redial.lanes l WHERE l.number = q.lane)
+LIMIT $3
 `
 
-// The trigger erase_delivery does the rest.
-func (q *Queries) MarkDeliveriesErased(ctx context.Context, ids []string) error {
-	_, err := q.db.Exec(ctx, markDeliveriesErased, ids)
+type ListToWithdrawParams struct {
+	EventIDs []store.ID
+	Erase    bool
+	MaxRows  int32
+}
+
+// The deliveries of these events, apart from those that are in flight and already marked.
+func (q *Queries) ListToWithdraw(ctx context.Context, arg ListToWithdrawParams) ([]Queued, error) {
+	rows, err := q.db.Query(ctx, listToWithdraw, arg.EventIDs, arg.Erase, arg.MaxRows)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Queued
+	for rows.Next() {
+		var i Queued
+		if err := rows.Scan(
+			&i.ID,
+			&i.EventID,
+			&i.DueAt,
+			&i.LeaseID,
+			&i.Position,
+			&i.Lane,
+			&i.Stage,
+			&i.Trigger,
+			&i.AttemptCount,
+			&i.OccurredAt,
+			&i.Overtaken,
+			&i.Withdrawn,
+			&i.Erased,
+			&i.EventType,
+			&i.ReplayID,
+			&i.OrderingKey,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const markWithdrawn = `-- name: MarkWithdrawn :exec
+UPDATE redial.queue q SET withdrawn = true, erased = q.erased OR $1::boolean
+FROM (SELECT unnest($2::uuid[]) AS id) v
+WHERE q.ctid = (SELECT seen.ctid FROM redial.queue seen WHERE seen.id BETWEEN v.id AND v.id ORDER BY seen.id LIMIT 1)
+`
+
+type MarkWithdrawnParams struct {
+	Erase bool
+	IDs   []store.ID
+}
+
+func (q *Queries) MarkWithdrawn(ctx context.Context, arg MarkWithdrawnParams) error {
+	_, err := q.db.Exec(ctx, markWithdrawn, arg.Erase, arg.IDs)
 	return err
+}
+
+const requeueDeliveries = `-- name: RequeueDeliveries :many
+UPDATE redial.queue q
+SET stage = CASE WHEN q.overtaken THEN 'blocked' ELSE v.stage::redial.stage END, overtaken = false, lease_id = 0,
+    attempt_count = v.attempt_count, due_at = v.due_at,
+    occurred_at = CASE WHEN v.attempt_count > 0 THEN coalesce(q.occurred_at, (
+        SELECT e.occurred_at FROM redial.events e WHERE e.id BETWEEN q.event_id AND q.event_id ORDER BY e.id LIMIT 1
+    )) END
+FROM (
+    SELECT generate_subscripts($1::uuid[], 1) AS place,
+           unnest($1::uuid[]) AS id,
+           unnest($2::text[]) AS seen_stage,
+           unnest($3::bigint[]) AS seen_lease_id,
+           unnest($4::integer[]) AS seen_attempt_count,
+           unnest($5::text[]) AS stage,
+           unnest($6::integer[]) AS attempt_count,
+           unnest($7::timestamptz[]) AS due_at
+) v
+WHERE q.ctid = (SELECT seen.ctid FROM redial.queue seen WHERE seen.id BETWEEN v.id AND v.id ORDER BY seen.id LIMIT 1)
+  AND (q.stage, q.lease_id, q.attempt_count) IS NOT DISTINCT FROM (v.seen_stage::redial.stage, v.seen_lease_id, v.seen_attempt_count)
+RETURNING v.place::integer AS place, q.position, q.stage, q.withdrawn, q.erased
+`
+
+type RequeueDeliveriesParams struct {
+	ID               []store.ID
+	SeenStage        []string
+	SeenLeaseID      []int64
+	SeenAttemptCount []int32
+	Stage            []string
+	AttemptCount     []int32
+	DueAt            []time.Time
+}
+
+type RequeueDeliveriesRow struct {
+	Place     int32
+	Position  int64
+	Stage     store.Stage
+	Withdrawn bool
+	Erased    bool
+}
+
+// Makes each delivery that is still as its caller saw it wait, for a slot or for its retry.
+// One that a recovery has overtaken waits for its turn again.
+func (q *Queries) RequeueDeliveries(ctx context.Context, arg RequeueDeliveriesParams) ([]RequeueDeliveriesRow, error) {
+	rows, err := q.db.Query(ctx, requeueDeliveries,
+		arg.ID,
+		arg.SeenStage,
+		arg.SeenLeaseID,
+		arg.SeenAttemptCount,
+		arg.Stage,
+		arg.AttemptCount,
+		arg.DueAt,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []RequeueDeliveriesRow
+	for rows.Next() {
+		var i RequeueDeliveriesRow
+		if err := rows.Scan(
+			&i.Place,
+			&i.Position,
+			&i.Stage,
+			&i.Withdrawn,
+			&i.Erased,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }

@@ -8,20 +8,23 @@ package queuedb
 import (
 	"context"
 	"time"
+
+	"github.com/redial-webhooks/redial/internal/store"
 )
 
 const findEventsByKey = `-- name: FindEventsByKey :many
-SELECT e.id, e.organization_id, e.idempotency_key, e.type, e.withdrawn, sha256(e.data) AS digest,
+SELECT e.id, v.organization_id::text AS organization_id, e.idempotency_key, e.type, e.withdrawn, e.digest,
        (SELECT count(*) FILTER (WHERE d.trigger = 'publish') FROM redial.deliveries d WHERE d.event_id = e.id)::integer AS delivery_count,
-       (e.created_at >= $1::timestamptz - o.retention
-            OR redial.deliveries_ended_at(e.id) >= $1::timestamptz - o.retention)::boolean AS kept
-FROM (SELECT DISTINCT unnest($2::text[]) AS organization_id, unnest($3::text[]) AS idempotency_key) v,
+       redial.is_kept(e.id, $1::timestamptz) AS kept
+FROM (SELECT unnest($2::text[]) AS organization_id, unnest($3::text[]) AS idempotency_key) v,
 LATERAL (
-    SELECT id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, trace_parent, withdrawn, created_at, kept_from, skips_recorded, routing_version, filter_verdicts, erased FROM redial.events k
-    WHERE k.idempotency_key <> '' AND k.idempotency_key = v.idempotency_key AND k.organization_id = v.organization_id
+    SELECT id, organization, created_at, occurred_at, routing_version, size, withdrawn, erased, type, idempotency_key, ordering_key, trace_parent, tags, missed_by, filter_verdicts, digest, data FROM redial.events k
+    WHERE k.idempotency_key <> '' AND k.idempotency_key BETWEEN v.idempotency_key AND v.idempotency_key
+      AND k.organization = (SELECT o.position FROM redial.organizations o WHERE o.id = v.organization_id)
+    ORDER BY k.idempotency_key
     LIMIT 1
-) e,
-LATERAL (SELECT org.retention FROM redial.organizations org WHERE org.id = e.organization_id LIMIT 1) o
+) e
+WHERE (SELECT true FROM redial.events known WHERE known.idempotency_key <> '' AND known.idempotency_key = v.idempotency_key ORDER BY known.organization LIMIT 1)
 `
 
 type FindEventsByKeyParams struct {
@@ -31,7 +34,7 @@ type FindEventsByKeyParams struct {
 }
 
 type FindEventsByKeyRow struct {
-	ID             string
+	ID             store.ID
 	OrganizationID string
 	IdempotencyKey string
 	Type           string
@@ -41,7 +44,7 @@ type FindEventsByKeyRow struct {
 	Kept           bool
 }
 
-// LIMIT keeps these lookups for each key, however small the tables were when planned.
+// Nearly every key is new, and the first lookup finds that out without the organization.
 func (q *Queries) FindEventsByKey(ctx context.Context, arg FindEventsByKeyParams) ([]FindEventsByKeyRow, error) {
 	rows, err := q.db.Query(ctx, findEventsByKey, arg.Now, arg.OrganizationID, arg.IdempotencyKey)
 	if err != nil {
@@ -73,71 +76,82 @@ func (q *Queries) FindEventsByKey(ctx context.Context, arg FindEventsByKeyParams
 
 const freeKeys = `-- name: FreeKeys :exec
 UPDATE redial.events e SET idempotency_key = ''
-FROM (SELECT unnest($1::text[]) AS id) v
+FROM (SELECT unnest($1::uuid[]) AS id) v
 WHERE e.ctid = (SELECT seen.ctid FROM redial.events seen WHERE seen.id BETWEEN v.id AND v.id ORDER BY seen.id LIMIT 1)
 `
 
-func (q *Queries) FreeKeys(ctx context.Context, ids []string) error {
+func (q *Queries) FreeKeys(ctx context.Context, ids []store.ID) error {
 	_, err := q.db.Exec(ctx, freeKeys, ids)
 	return err
 }
 
 const insertEvents = `-- name: InsertEvents :exec
-INSERT INTO redial.events (id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, trace_parent, created_at, kept_from,
-                           skips_recorded, routing_version, filter_verdicts)
-SELECT v.id, v.organization_id, v.type, v.occurred_at, v.data, ARRAY(SELECT jsonb_array_elements_text(v.tags)),
-       v.idempotency_key, v.ordering_key, v.trace_parent, $1::timestamptz, $1::timestamptz, true, v.routing_version, v.filter_verdicts
+INSERT INTO redial.events (id, organization, created_at, occurred_at, routing_version, size, type, idempotency_key, ordering_key, trace_parent,
+                           tags, missed_by, filter_verdicts, digest, data)
+SELECT v.id, v.organization, $1::timestamptz, v.occurred_at, v.routing_version, v.size, v.type, v.idempotency_key, v.ordering_key, v.trace_parent,
+       CASE WHEN v.tags IS NOT NULL THEN ARRAY(SELECT jsonb_array_elements_text(v.tags)) END,
+       CASE WHEN v.missed_by IS NOT NULL THEN ARRAY(SELECT jsonb_array_elements_text(v.missed_by)) END,
+       v.filter_verdicts, v.digest, v.data
 FROM (
-    SELECT unnest($2::text[]) AS id,
-           unnest($3::text[]) AS organization_id,
-           unnest($4::text[]) AS type,
-           unnest($5::timestamptz[]) AS occurred_at,
-           unnest($6::bytea[]) AS data,
-           unnest($7::jsonb[]) AS tags,
+    SELECT unnest($2::uuid[]) AS id,
+           unnest($3::bigint[]) AS organization,
+           unnest($4::timestamptz[]) AS occurred_at,
+           unnest($5::bigint[]) AS routing_version,
+           unnest($6::integer[]) AS size,
+           unnest($7::text[]) AS type,
            unnest($8::text[]) AS idempotency_key,
            unnest($9::text[]) AS ordering_key,
            unnest($10::text[]) AS trace_parent,
-           unnest($11::bigint[]) AS routing_version,
-           unnest($12::bytea[]) AS filter_verdicts
+           unnest($11::jsonb[]) AS tags,
+           unnest($12::jsonb[]) AS missed_by,
+           unnest($13::bytea[]) AS filter_verdicts,
+           unnest($14::bytea[]) AS digest,
+           unnest($15::bytea[]) AS data
 ) v
 `
 
 type InsertEventsParams struct {
 	Now            time.Time
-	ID             []string
-	OrganizationID []string
-	Type           []string
+	ID             []store.ID
+	Organization   []int64
 	OccurredAt     []time.Time
-	Data           [][]byte
-	Tags           [][]byte
+	RoutingVersion []int64
+	Size           []int32
+	Type           []string
 	IdempotencyKey []string
 	OrderingKey    []string
 	TraceParent    []string
-	RoutingVersion []int64
+	Tags           [][]byte
+	MissedBy       [][]byte
 	FilterVerdicts [][]byte
+	Digest         [][]byte
+	Data           [][]byte
 }
 
-// Arrays cannot be ragged, so each event's tags come as a JSON array, or as NULL if it has none.
+// Arrays cannot be ragged, so an event's lists come as JSON, or as NULL if they are empty.
 func (q *Queries) InsertEvents(ctx context.Context, arg InsertEventsParams) error {
 	_, err := q.db.Exec(ctx, insertEvents,
 		arg.Now,
 		arg.ID,
-		arg.OrganizationID,
-		arg.Type,
+		arg.Organization,
 		arg.OccurredAt,
-		arg.Data,
-		arg.Tags,
+		arg.RoutingVersion,
+		arg.Size,
+		arg.Type,
 		arg.IdempotencyKey,
 		arg.OrderingKey,
 		arg.TraceParent,
-		arg.RoutingVersion,
+		arg.Tags,
+		arg.MissedBy,
 		arg.FilterVerdicts,
+		arg.Digest,
+		arg.Data,
 	)
 	return err
 }
 
 const pinOrganizations = `-- name: PinOrganizations :many
-SELECT o.id, (SELECT r.revision FROM redial.current_revisions r WHERE r.organization_id = o.id) AS revision
+SELECT o.id, o.position, (SELECT r.revision FROM redial.current_revisions r WHERE r.organization_id = o.id) AS revision
 FROM redial.organizations o
 WHERE o.id = ANY($1::text[]) AND NOT o.deleted
 FOR KEY SHARE
@@ -145,6 +159,7 @@ FOR KEY SHARE
 
 type PinOrganizationsRow struct {
 	ID       string
+	Position int64
 	Revision int64
 }
 
@@ -159,7 +174,7 @@ func (q *Queries) PinOrganizations(ctx context.Context, ids []string) ([]PinOrga
 	var items []PinOrganizationsRow
 	for rows.Next() {
 		var i PinOrganizationsRow
-		if err := rows.Scan(&i.ID, &i.Revision); err != nil {
+		if err := rows.Scan(&i.ID, &i.Position, &i.Revision); err != nil {
 			return nil, err
 		}
 		items = append(items, i)

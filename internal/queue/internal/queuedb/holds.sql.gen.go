@@ -10,31 +10,31 @@ import (
 )
 
 const listLanesToReopen = `-- name: ListLanesToReopen :many
-SELECT l.webhook_id FROM redial.lanes l
-WHERE l.webhook_id > $1 AND ($2::text = '' OR l.organization_id = $2)
-ORDER BY l.webhook_id
+SELECT l.number FROM redial.lanes l
+WHERE l.number > $1 AND ($2::text = '' OR l.organization_id = $2)
+ORDER BY l.number
 LIMIT $3
 `
 
 type ListLanesToReopenParams struct {
-	After          string
+	After          int32
 	OrganizationID string
 	MaxRows        int32
 }
 
-func (q *Queries) ListLanesToReopen(ctx context.Context, arg ListLanesToReopenParams) ([]string, error) {
+func (q *Queries) ListLanesToReopen(ctx context.Context, arg ListLanesToReopenParams) ([]int32, error) {
 	rows, err := q.db.Query(ctx, listLanesToReopen, arg.After, arg.OrganizationID, arg.MaxRows)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []string
+	var items []int32
 	for rows.Next() {
-		var webhook_id string
-		if err := rows.Scan(&webhook_id); err != nil {
+		var number int32
+		if err := rows.Scan(&number); err != nil {
 			return nil, err
 		}
-		items = append(items, webhook_id)
+		items = append(items, number)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

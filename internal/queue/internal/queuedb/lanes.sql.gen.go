@@ -8,6 +8,8 @@ package queuedb
 import (
 	"context"
 	"time"
+
+	"github.com/redial-webhooks/redial/internal/store"
 )
 
 const addToHours = `-- name: AddToHours :exec
@@ -72,9 +74,10 @@ func (q *Queries) CountInFlight(ctx context.Context, organizationIds []string) (
 	return items, nil
 }
 
-const insertLane = `-- name: InsertLane :exec
-INSERT INTO redial.lanes (webhook_id, organization_id, pull, max_in_flight, window_size, front, created_at)
-VALUES ($1, $2, $3, $4, $5, $6, $6)
+const insertLane = `-- name: InsertLane :one
+INSERT INTO redial.lanes (webhook_id, organization_id, pull, max_in_flight, window_size, created_at)
+VALUES ($1, $2, $3, $4, $5, $6)
+RETURNING number
 `
 
 type InsertLaneParams struct {
@@ -86,8 +89,8 @@ type InsertLaneParams struct {
 	CreatedAt      time.Time
 }
 
-func (q *Queries) InsertLane(ctx context.Context, arg InsertLaneParams) error {
-	_, err := q.db.Exec(ctx, insertLane,
+func (q *Queries) InsertLane(ctx context.Context, arg InsertLaneParams) (int32, error) {
+	row := q.db.QueryRow(ctx, insertLane,
 		arg.WebhookID,
 		arg.OrganizationID,
 		arg.Pull,
@@ -95,28 +98,29 @@ func (q *Queries) InsertLane(ctx context.Context, arg InsertLaneParams) error {
 		arg.WindowSize,
 		arg.CreatedAt,
 	)
-	return err
+	var number int32
+	err := row.Scan(&number)
+	return number, err
 }
 
 const listLaneSettings = `-- name: ListLaneSettings :many
-SELECT l.webhook_id, l.organization_id,
+SELECT l.number,
        (SELECT r.revision FROM redial.current_revisions r WHERE r.organization_id = l.organization_id) AS revision,
        ((SELECT true FROM redial.holds_in_place LIMIT 1) IS NOT NULL
         AND (SELECT true FROM redial.holds_in_place h WHERE h.organization_id IN ('', l.organization_id) LIMIT 1) IS NOT NULL)::boolean AS held
 FROM redial.lanes l
-WHERE l.webhook_id = ANY($1::text[])
+WHERE l.number = ANY($1::integer[])
 `
 
 type ListLaneSettingsRow struct {
-	WebhookID      string
-	OrganizationID string
-	Revision       int64
-	Held           bool
+	Number   int32
+	Revision int64
+	Held     bool
 }
 
 // Whether the operator holds each lane, and which settings its attempts must use.
-func (q *Queries) ListLaneSettings(ctx context.Context, webhookIds []string) ([]ListLaneSettingsRow, error) {
-	rows, err := q.db.Query(ctx, listLaneSettings, webhookIds)
+func (q *Queries) ListLaneSettings(ctx context.Context, numbers []int32) ([]ListLaneSettingsRow, error) {
+	rows, err := q.db.Query(ctx, listLaneSettings, numbers)
 	if err != nil {
 		return nil, err
 	}
@@ -124,12 +128,7 @@ func (q *Queries) ListLaneSettings(ctx context.Context, webhookIds []string) ([]
 	var items []ListLaneSettingsRow
 	for rows.Next() {
 		var i ListLaneSettingsRow
-		if err := rows.Scan(
-			&i.WebhookID,
-			&i.OrganizationID,
-			&i.Revision,
-			&i.Held,
-		); err != nil {
+		if err := rows.Scan(&i.Number, &i.Revision, &i.Held); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -141,25 +140,25 @@ func (q *Queries) ListLaneSettings(ctx context.Context, webhookIds []string) ([]
 }
 
 const listLockedLanes = `-- name: ListLockedLanes :many
-SELECT l.webhook_id FROM redial.lanes l
-WHERE l.webhook_id = ANY($1::text[])
-  AND NOT EXISTS (SELECT FROM redial.lanes free WHERE free.webhook_id = l.webhook_id FOR NO KEY UPDATE SKIP LOCKED)
+SELECT l.number FROM redial.lanes l
+WHERE l.number = ANY($1::integer[])
+  AND NOT EXISTS (SELECT FROM redial.lanes free WHERE free.number = l.number FOR NO KEY UPDATE SKIP LOCKED)
 `
 
-// Those of the lanes that another transaction holds.
-func (q *Queries) ListLockedLanes(ctx context.Context, webhookIds []string) ([]string, error) {
-	rows, err := q.db.Query(ctx, listLockedLanes, webhookIds)
+// Those of the lanes that another transaction has locked.
+func (q *Queries) ListLockedLanes(ctx context.Context, numbers []int32) ([]int32, error) {
+	rows, err := q.db.Query(ctx, listLockedLanes, numbers)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []string
+	var items []int32
 	for rows.Next() {
-		var webhook_id string
-		if err := rows.Scan(&webhook_id); err != nil {
+		var number int32
+		if err := rows.Scan(&number); err != nil {
 			return nil, err
 		}
-		items = append(items, webhook_id)
+		items = append(items, number)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -168,12 +167,12 @@ func (q *Queries) ListLockedLanes(ctx context.Context, webhookIds []string) ([]s
 }
 
 const lockLanes = `-- name: LockLanes :many
-SELECT webhook_id, organization_id, max_in_flight, window_size, in_flight, waiting, pending, front, rate_limit, tokens, refilled_at, wake_at, hour, hour_delivered, hour_failed, hour_duration_ms, status, pause_reason, epoch, created_at, last_success_at, paused_at, resumed_at, failing_since, last_failed_at, failed_deliveries, last_failure, last_status_code, notices, front_id, replay_front, replay_front_id, pull FROM redial.lanes WHERE webhook_id = ANY($1::text[]) ORDER BY webhook_id FOR NO KEY UPDATE
+SELECT number, webhook_id, organization_id, created_at, pull, pulled_at, max_in_flight, window_size, rate_limit, tokens, refilled_at, wake_at, in_flight, waiting, replaying, retrying, pending, waiting_front, replaying_front, retrying_front, retrying_front_at, hour, hour_delivered, hour_failed, hour_duration_ms, status, pause_reason, epoch, last_success_at, paused_at, resumed_at, failing_since, last_failed_at, failed_deliveries, last_failure, last_status_code, notices FROM redial.lanes WHERE number = ANY($1::integer[]) ORDER BY number FOR NO KEY UPDATE
 `
 
-// Everyone locks in id order, so nobody deadlocks.
-func (q *Queries) LockLanes(ctx context.Context, webhookIds []string) ([]Lane, error) {
-	rows, err := q.db.Query(ctx, lockLanes, webhookIds)
+// Everyone locks in the order of the numbers, so nobody deadlocks.
+func (q *Queries) LockLanes(ctx context.Context, numbers []int32) ([]Lane, error) {
+	rows, err := q.db.Query(ctx, lockLanes, numbers)
 	if err != nil {
 		return nil, err
 	}
@@ -182,18 +181,27 @@ func (q *Queries) LockLanes(ctx context.Context, webhookIds []string) ([]Lane, e
 	for rows.Next() {
 		var i Lane
 		if err := rows.Scan(
+			&i.Number,
 			&i.WebhookID,
 			&i.OrganizationID,
+			&i.CreatedAt,
+			&i.Pull,
+			&i.PulledAt,
 			&i.MaxInFlight,
 			&i.WindowSize,
-			&i.InFlight,
-			&i.Waiting,
-			&i.Pending,
-			&i.Front,
 			&i.RateLimit,
 			&i.Tokens,
 			&i.RefilledAt,
 			&i.WakeAt,
+			&i.InFlight,
+			&i.Waiting,
+			&i.Replaying,
+			&i.Retrying,
+			&i.Pending,
+			&i.WaitingFront,
+			&i.ReplayingFront,
+			&i.RetryingFront,
+			&i.RetryingFrontAt,
 			&i.Hour,
 			&i.HourDelivered,
 			&i.HourFailed,
@@ -201,7 +209,6 @@ func (q *Queries) LockLanes(ctx context.Context, webhookIds []string) ([]Lane, e
 			&i.Status,
 			&i.PauseReason,
 			&i.Epoch,
-			&i.CreatedAt,
 			&i.LastSuccessAt,
 			&i.PausedAt,
 			&i.ResumedAt,
@@ -211,10 +218,71 @@ func (q *Queries) LockLanes(ctx context.Context, webhookIds []string) ([]Lane, e
 			&i.LastFailure,
 			&i.LastStatusCode,
 			&i.Notices,
-			&i.FrontID,
-			&i.ReplayFront,
-			&i.ReplayFrontID,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const lockLanesOfWebhooks = `-- name: LockLanesOfWebhooks :many
+SELECT number, webhook_id, organization_id, created_at, pull, pulled_at, max_in_flight, window_size, rate_limit, tokens, refilled_at, wake_at, in_flight, waiting, replaying, retrying, pending, waiting_front, replaying_front, retrying_front, retrying_front_at, hour, hour_delivered, hour_failed, hour_duration_ms, status, pause_reason, epoch, last_success_at, paused_at, resumed_at, failing_since, last_failed_at, failed_deliveries, last_failure, last_status_code, notices FROM redial.lanes
+WHERE number = ANY(ARRAY(SELECT l.number FROM redial.lanes l WHERE l.webhook_id = ANY($1::text[])))
+ORDER BY number
+FOR NO KEY UPDATE
+`
+
+func (q *Queries) LockLanesOfWebhooks(ctx context.Context, webhookIds []string) ([]Lane, error) {
+	rows, err := q.db.Query(ctx, lockLanesOfWebhooks, webhookIds)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Lane
+	for rows.Next() {
+		var i Lane
+		if err := rows.Scan(
+			&i.Number,
+			&i.WebhookID,
+			&i.OrganizationID,
+			&i.CreatedAt,
 			&i.Pull,
+			&i.PulledAt,
+			&i.MaxInFlight,
+			&i.WindowSize,
+			&i.RateLimit,
+			&i.Tokens,
+			&i.RefilledAt,
+			&i.WakeAt,
+			&i.InFlight,
+			&i.Waiting,
+			&i.Replaying,
+			&i.Retrying,
+			&i.Pending,
+			&i.WaitingFront,
+			&i.ReplayingFront,
+			&i.RetryingFront,
+			&i.RetryingFrontAt,
+			&i.Hour,
+			&i.HourDelivered,
+			&i.HourFailed,
+			&i.HourDurationMs,
+			&i.Status,
+			&i.PauseReason,
+			&i.Epoch,
+			&i.LastSuccessAt,
+			&i.PausedAt,
+			&i.ResumedAt,
+			&i.FailingSince,
+			&i.LastFailedAt,
+			&i.FailedDeliveries,
+			&i.LastFailure,
+			&i.LastStatusCode,
+			&i.Notices,
 		); err != nil {
 			return nil, err
 		}
@@ -234,7 +302,7 @@ SET status = v.status, pause_reason = v.pause_reason, epoch = v.epoch,
     failed_deliveries = v.failed_deliveries, last_failure = v.last_failure, last_status_code = v.last_status_code,
     notices = v.notices
 FROM (
-    SELECT unnest($1::text[]) AS webhook_id,
+    SELECT unnest($1::integer[]) AS number,
            unnest($2::text[]) AS status,
            unnest($3::text[]) AS pause_reason,
            unnest($4::integer[]) AS epoch,
@@ -247,11 +315,11 @@ FROM (
            unnest($11::integer[]) AS last_status_code,
            unnest($12::jsonb[]) AS notices
 ) v
-WHERE l.webhook_id BETWEEN v.webhook_id AND v.webhook_id
+WHERE l.number BETWEEN v.number AND v.number
 `
 
 type SaveLaneHealthParams struct {
-	WebhookID        []string
+	Number           []int32
 	Status           []string
 	PauseReason      []string
 	Epoch            []int32
@@ -267,7 +335,7 @@ type SaveLaneHealthParams struct {
 
 func (q *Queries) SaveLaneHealth(ctx context.Context, arg SaveLaneHealthParams) error {
 	_, err := q.db.Exec(ctx, saveLaneHealth,
-		arg.WebhookID,
+		arg.Number,
 		arg.Status,
 		arg.PauseReason,
 		arg.Epoch,
@@ -288,18 +356,18 @@ UPDATE redial.lanes l
 SET max_in_flight = v.max_in_flight, rate_limit = v.rate_limit, tokens = v.tokens,
     refilled_at = nullif(v.refilled_at, '0001-01-01Z'), wake_at = nullif(v.wake_at, '0001-01-01Z')
 FROM (
-    SELECT unnest($1::text[]) AS webhook_id,
+    SELECT unnest($1::integer[]) AS number,
            unnest($2::integer[]) AS max_in_flight,
            unnest($3::float8[]) AS rate_limit,
            unnest($4::float8[]) AS tokens,
            unnest($5::timestamptz[]) AS refilled_at,
            unnest($6::timestamptz[]) AS wake_at
 ) v
-WHERE l.webhook_id BETWEEN v.webhook_id AND v.webhook_id
+WHERE l.number BETWEEN v.number AND v.number
 `
 
 type SaveLaneLimitsParams struct {
-	WebhookID   []string
+	Number      []int32
 	MaxInFlight []int32
 	RateLimit   []float64
 	Tokens      []float64
@@ -309,7 +377,7 @@ type SaveLaneLimitsParams struct {
 
 func (q *Queries) SaveLaneLimits(ctx context.Context, arg SaveLaneLimitsParams) error {
 	_, err := q.db.Exec(ctx, saveLaneLimits,
-		arg.WebhookID,
+		arg.Number,
 		arg.MaxInFlight,
 		arg.RateLimit,
 		arg.Tokens,
@@ -321,58 +389,64 @@ func (q *Queries) SaveLaneLimits(ctx context.Context, arg SaveLaneLimitsParams) 
 
 const saveLanes = `-- name: SaveLanes :exec
 UPDATE redial.lanes l
-SET window_size = v.window_size, in_flight = v.in_flight, waiting = v.waiting, pending = v.pending,
-    front = v.front, front_id = v.front_id, replay_front = v.replay_front, replay_front_id = v.replay_front_id,
+SET window_size = v.window_size, in_flight = v.in_flight, waiting = v.waiting, replaying = v.replaying, retrying = v.retrying, pending = v.pending,
+    waiting_front = v.waiting_front, replaying_front = v.replaying_front, retrying_front = v.retrying_front, retrying_front_at = v.retrying_front_at,
     hour = nullif(v.hour, '0001-01-01Z'), hour_delivered = v.hour_delivered, hour_failed = v.hour_failed, hour_duration_ms = v.hour_duration_ms,
     last_success_at = nullif(v.last_success_at, '0001-01-01Z')
 FROM (
-    SELECT unnest($1::text[]) AS webhook_id,
+    SELECT unnest($1::integer[]) AS number,
            unnest($2::integer[]) AS window_size,
            unnest($3::integer[]) AS in_flight,
            unnest($4::bigint[]) AS waiting,
            unnest($5::bigint[]) AS pending,
-           unnest($6::timestamptz[]) AS front,
-           unnest($7::text[]) AS front_id,
-           unnest($8::timestamptz[]) AS replay_front,
-           unnest($9::text[]) AS replay_front_id,
-           unnest($10::timestamptz[]) AS hour,
-           unnest($11::integer[]) AS hour_delivered,
-           unnest($12::integer[]) AS hour_failed,
-           unnest($13::bigint[]) AS hour_duration_ms,
-           unnest($14::timestamptz[]) AS last_success_at
+           unnest($6::bigint[]) AS replaying,
+           unnest($7::bigint[]) AS retrying,
+           unnest($8::uuid[]) AS waiting_front,
+           unnest($9::uuid[]) AS replaying_front,
+           unnest($10::uuid[]) AS retrying_front,
+           unnest($11::timestamptz[]) AS retrying_front_at,
+           unnest($12::timestamptz[]) AS hour,
+           unnest($13::integer[]) AS hour_delivered,
+           unnest($14::integer[]) AS hour_failed,
+           unnest($15::bigint[]) AS hour_duration_ms,
+           unnest($16::timestamptz[]) AS last_success_at
 ) v
-WHERE l.webhook_id BETWEEN v.webhook_id AND v.webhook_id
+WHERE l.number BETWEEN v.number AND v.number
 `
 
 type SaveLanesParams struct {
-	WebhookID      []string
-	WindowSize     []int32
-	InFlight       []int32
-	Waiting        []int64
-	Pending        []int64
-	Front          []time.Time
-	FrontID        []string
-	ReplayFront    []time.Time
-	ReplayFrontID  []string
-	Hour           []time.Time
-	HourDelivered  []int32
-	HourFailed     []int32
-	HourDurationMs []int64
-	LastSuccessAt  []time.Time
+	Number          []int32
+	WindowSize      []int32
+	InFlight        []int32
+	Waiting         []int64
+	Pending         []int64
+	Replaying       []int64
+	Retrying        []int64
+	WaitingFront    []store.ID
+	ReplayingFront  []store.ID
+	RetryingFront   []store.ID
+	RetryingFrontAt []time.Time
+	Hour            []time.Time
+	HourDelivered   []int32
+	HourFailed      []int32
+	HourDurationMs  []int64
+	LastSuccessAt   []time.Time
 }
 
 // Writes the columns that change with every delivery. Go's zero time stands for NULL.
 func (q *Queries) SaveLanes(ctx context.Context, arg SaveLanesParams) error {
 	_, err := q.db.Exec(ctx, saveLanes,
-		arg.WebhookID,
+		arg.Number,
 		arg.WindowSize,
 		arg.InFlight,
 		arg.Waiting,
 		arg.Pending,
-		arg.Front,
-		arg.FrontID,
-		arg.ReplayFront,
-		arg.ReplayFrontID,
+		arg.Replaying,
+		arg.Retrying,
+		arg.WaitingFront,
+		arg.ReplayingFront,
+		arg.RetryingFront,
+		arg.RetryingFrontAt,
 		arg.Hour,
 		arg.HourDelivered,
 		arg.HourFailed,

@@ -11,40 +11,52 @@ import (
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
-type Delivery struct {
-	ID            string
-	WebhookID     string
-	EventID       string
-	EventType     string
-	Trigger       webhook.Trigger
-	ReplayID      string
-	Status        webhook.DeliveryStatus
-	EndReason     webhook.EndReason
-	Stage         store.Stage
-	LeaseID       int64
-	OrderingKey   string
-	Position      int64
-	AttemptCount  int32
-	NextAttemptAt *time.Time
-	CreatedAt     time.Time
-	FinishedAt    *time.Time
-	OccurredAt    *time.Time
-	Erased        bool
+type Claim struct {
+	ID               store.ID
+	EventID          store.ID
+	Lane             int32
+	Stage            store.Stage
+	LeaseID          int64
+	DueAt            time.Time
+	Trigger          webhook.Trigger
+	AttemptCount     int32
+	EventType        string
+	ReplayID         string
+	OrderingKey      string
+	Position         int64
+	OccurredAt       time.Time
+	EventOrderingKey string
+	TraceParent      string
+	Withdrawn        bool
+	Size             int32
+	Data             []byte
+	EventInFlight    bool
+	Acknowledged     bool
+	ReplayCancelled  bool
 }
 
 type Lane struct {
+	Number           int32
 	WebhookID        string
 	OrganizationID   string
+	CreatedAt        time.Time
+	Pull             bool
+	PulledAt         *time.Time
 	MaxInFlight      int32
 	WindowSize       int32
-	InFlight         int32
-	Waiting          int64
-	Pending          int64
-	Front            time.Time
 	RateLimit        float64
 	Tokens           float64
 	RefilledAt       *time.Time
 	WakeAt           *time.Time
+	InFlight         int32
+	Waiting          int64
+	Replaying        int64
+	Retrying         int64
+	Pending          int64
+	WaitingFront     store.ID
+	ReplayingFront   store.ID
+	RetryingFront    store.ID
+	RetryingFrontAt  time.Time
 	Hour             *time.Time
 	HourDelivered    int32
 	HourFailed       int32
@@ -52,7 +64,6 @@ type Lane struct {
 	Status           webhook.Status
 	PauseReason      webhook.PauseReason
 	Epoch            int32
-	CreatedAt        time.Time
 	LastSuccessAt    *time.Time
 	PausedAt         *time.Time
 	ResumedAt        *time.Time
@@ -62,8 +73,23 @@ type Lane struct {
 	LastFailure      webhook.FailureReason
 	LastStatusCode   int32
 	Notices          webhook.NoticeLog
-	FrontID          string
-	ReplayFront      time.Time
-	ReplayFrontID    string
-	Pull             bool
+}
+
+type Queued struct {
+	ID           store.ID
+	EventID      store.ID
+	DueAt        time.Time
+	LeaseID      int64
+	Position     int64
+	Lane         int32
+	Stage        store.Stage
+	Trigger      webhook.Trigger
+	AttemptCount int32
+	OccurredAt   *time.Time
+	Overtaken    bool
+	Withdrawn    bool
+	Erased       bool
+	EventType    string
+	ReplayID     string
+	OrderingKey  string
 }

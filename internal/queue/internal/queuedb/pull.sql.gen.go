@@ -9,7 +9,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/redial-webhooks/redial/internal/webhook"
+	"github.com/redial-webhooks/redial/internal/store"
 )
 
 const announcePullable = `-- name: AnnouncePullable :exec
@@ -22,18 +22,18 @@ func (q *Queries) AnnouncePullable(ctx context.Context, webhookIds []string) err
 }
 
 const findDeliveryUnderLease = `-- name: FindDeliveryUnderLease :many
-SELECT d.id FROM redial.deliveries d WHERE d.ticket = $1 AND d.ticket <> 0 ORDER BY d.ticket LIMIT 1
+SELECT q.id FROM redial.queue q WHERE q.lease_id = $1 AND q.lease_id <> 0 ORDER BY q.lease_id LIMIT 1
 `
 
-func (q *Queries) FindDeliveryUnderLease(ctx context.Context, leaseID int64) ([]string, error) {
+func (q *Queries) FindDeliveryUnderLease(ctx context.Context, leaseID int64) ([]store.ID, error) {
 	rows, err := q.db.Query(ctx, findDeliveryUnderLease, leaseID)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []string
+	var items []store.ID
 	for rows.Next() {
-		var id string
+		var id store.ID
 		if err := rows.Scan(&id); err != nil {
 			return nil, err
 		}
@@ -45,12 +45,43 @@ func (q *Queries) FindDeliveryUnderLease(ctx context.Context, leaseID int64) ([]
 	return items, nil
 }
 
-const listLanesWithNews = `-- name: ListLanesWithNews :many
-SELECT v.id::text FROM (SELECT unnest($1::text[]) AS id) v
-WHERE (SELECT l.waiting FROM redial.lanes l WHERE l.webhook_id = v.id) IS DISTINCT FROM 0
+const listEventData = `-- name: ListEventData :many
+SELECT e.id, e.data
+FROM (SELECT unnest($1::uuid[]) AS id) v,
+LATERAL (SELECT ev.id, ev.data FROM redial.events ev WHERE ev.id BETWEEN v.id AND v.id ORDER BY ev.id LIMIT 1) e
 `
 
-// Those of the lanes that have waiting deliveries, or are gone.
+type ListEventDataRow struct {
+	ID   store.ID
+	Data []byte
+}
+
+func (q *Queries) ListEventData(ctx context.Context, ids []store.ID) ([]ListEventDataRow, error) {
+	rows, err := q.db.Query(ctx, listEventData, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ListEventDataRow
+	for rows.Next() {
+		var i ListEventDataRow
+		if err := rows.Scan(&i.ID, &i.Data); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const listLanesWithNews = `-- name: ListLanesWithNews :many
+SELECT v.id::text FROM (SELECT unnest($1::text[]) AS id) v
+WHERE (SELECT l.pending - l.in_flight FROM redial.lanes l WHERE l.webhook_id = v.id) IS DISTINCT FROM 0
+`
+
+// Those of the lanes that have pending deliveries, or are gone.
 func (q *Queries) ListLanesWithNews(ctx context.Context, webhookIds []string) ([]string, error) {
 	rows, err := q.db.Query(ctx, listLanesWithNews, webhookIds)
 	if err != nil {
@@ -72,30 +103,30 @@ func (q *Queries) ListLanesWithNews(ctx context.Context, webhookIds []string) ([
 }
 
 const listLeasedDeliveries = `-- name: ListLeasedDeliveries :many
-SELECT d.id, d.webhook_id, d.event_id, d.event_type, d.trigger, d.replay_id, d.status, d.end_reason, d.stage, d.ticket, d.ordering_key, d.position, d.attempt_count, d.next_attempt_at, d.created_at, d.finished_at, d.occurred_at, d.erased, e.occurred_at, e.trace_parent
-FROM redial.deliveries d,
-LATERAL (SELECT id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, trace_parent, withdrawn, created_at, kept_from, skips_recorded, routing_version, filter_verdicts, erased FROM redial.events ev WHERE ev.id BETWEEN d.event_id AND d.event_id ORDER BY ev.id LIMIT 1) e
-WHERE d.ctid = ANY(ARRAY(
-    SELECT (SELECT seen.ctid FROM redial.deliveries seen WHERE seen.id BETWEEN v.id AND v.id ORDER BY seen.id LIMIT 1)
-    FROM (SELECT unnest($1::text[]) AS id) v
+SELECT q.id, q.event_id, q.due_at, q.lease_id, q.position, q.lane, q.stage, q.trigger, q.attempt_count, q.occurred_at, q.overtaken, q.withdrawn, q.erased, q.event_type, q.replay_id, q.ordering_key, e.occurred_at, e.trace_parent
+FROM redial.queue q,
+LATERAL (SELECT id, organization, created_at, occurred_at, routing_version, size, withdrawn, erased, type, idempotency_key, ordering_key, trace_parent, tags, missed_by, filter_verdicts, digest, data FROM redial.events ev WHERE ev.id BETWEEN q.event_id AND q.event_id ORDER BY ev.id LIMIT 1) e
+WHERE q.ctid = ANY(ARRAY(
+    SELECT (SELECT seen.ctid FROM redial.queue seen WHERE seen.id BETWEEN v.id AND v.id ORDER BY seen.id LIMIT 1)
+    FROM (SELECT unnest($1::uuid[]) AS id) v
 ))
-  AND (d.webhook_id, d.stage) IS NOT DISTINCT FROM ($2::text, 'admitted')
+  AND (q.lane, q.stage) IS NOT DISTINCT FROM ($2::integer, 'admitted')
 `
 
 type ListLeasedDeliveriesParams struct {
-	IDs       []string
-	WebhookID string
+	IDs  []store.ID
+	Lane int32
 }
 
 type ListLeasedDeliveriesRow struct {
-	Delivery    Delivery
+	Queued      Queued
 	OccurredAt  time.Time
 	TraceParent string
 }
 
-// Those of the deliveries that a webhook's consumers hold, with what the end of an attempt needs.
+// Those of the deliveries that a lane's consumers have, with what the end of an attempt needs.
 func (q *Queries) ListLeasedDeliveries(ctx context.Context, arg ListLeasedDeliveriesParams) ([]ListLeasedDeliveriesRow, error) {
-	rows, err := q.db.Query(ctx, listLeasedDeliveries, arg.IDs, arg.WebhookID)
+	rows, err := q.db.Query(ctx, listLeasedDeliveries, arg.IDs, arg.Lane)
 	if err != nil {
 		return nil, err
 	}
@@ -104,24 +135,22 @@ func (q *Queries) ListLeasedDeliveries(ctx context.Context, arg ListLeasedDelive
 	for rows.Next() {
 		var i ListLeasedDeliveriesRow
 		if err := rows.Scan(
-			&i.Delivery.ID,
-			&i.Delivery.WebhookID,
-			&i.Delivery.EventID,
-			&i.Delivery.EventType,
-			&i.Delivery.Trigger,
-			&i.Delivery.ReplayID,
-			&i.Delivery.Status,
-			&i.Delivery.EndReason,
-			&i.Delivery.Stage,
-			&i.Delivery.LeaseID,
-			&i.Delivery.OrderingKey,
-			&i.Delivery.Position,
-			&i.Delivery.AttemptCount,
-			&i.Delivery.NextAttemptAt,
-			&i.Delivery.CreatedAt,
-			&i.Delivery.FinishedAt,
-			&i.Delivery.OccurredAt,
-			&i.Delivery.Erased,
+			&i.Queued.ID,
+			&i.Queued.EventID,
+			&i.Queued.DueAt,
+			&i.Queued.LeaseID,
+			&i.Queued.Position,
+			&i.Queued.Lane,
+			&i.Queued.Stage,
+			&i.Queued.Trigger,
+			&i.Queued.AttemptCount,
+			&i.Queued.OccurredAt,
+			&i.Queued.Overtaken,
+			&i.Queued.Withdrawn,
+			&i.Queued.Erased,
+			&i.Queued.EventType,
+			&i.Queued.ReplayID,
+			&i.Queued.OrderingKey,
 			&i.OccurredAt,
 			&i.TraceParent,
 		); err != nil {
@@ -144,8 +173,22 @@ func (q *Queries) ListenForPullable(ctx context.Context) error {
 	return err
 }
 
+const noteAsking = `-- name: NoteAsking :exec
+UPDATE redial.lanes SET pulled_at = greatest(pulled_at, $1::timestamptz) WHERE number = $2
+`
+
+type NoteAskingParams struct {
+	Now  time.Time
+	Lane int32
+}
+
+func (q *Queries) NoteAsking(ctx context.Context, arg NoteAskingParams) error {
+	_, err := q.db.Exec(ctx, noteAsking, arg.Now, arg.Lane)
+	return err
+}
+
 const peekAtLanes = `-- name: PeekAtLanes :many
-SELECT l.webhook_id, l.pull, l.status, l.waiting, l.in_flight, l.max_in_flight, l.wake_at,
+SELECT l.number, l.webhook_id, l.organization_id, l.created_at, l.pull, l.pulled_at, l.max_in_flight, l.window_size, l.rate_limit, l.tokens, l.refilled_at, l.wake_at, l.in_flight, l.waiting, l.replaying, l.retrying, l.pending, l.waiting_front, l.replaying_front, l.retrying_front, l.retrying_front_at, l.hour, l.hour_delivered, l.hour_failed, l.hour_duration_ms, l.status, l.pause_reason, l.epoch, l.last_success_at, l.paused_at, l.resumed_at, l.failing_since, l.last_failed_at, l.failed_deliveries, l.last_failure, l.last_status_code, l.notices,
        (SELECT r.revision FROM redial.current_revisions r WHERE r.organization_id = l.organization_id) AS revision,
        ((SELECT true FROM redial.holds_in_place h WHERE h.organization_id IN ('', l.organization_id) LIMIT 1) IS NOT NULL)::boolean AS held,
        ((SELECT true FROM redial.temporary_webhooks t WHERE t.webhook_id = l.webhook_id) IS NOT NULL)::boolean AS temporary
@@ -154,16 +197,10 @@ WHERE l.webhook_id = ANY($1::text[])
 `
 
 type PeekAtLanesRow struct {
-	WebhookID   string
-	Pull        bool
-	Status      webhook.Status
-	Waiting     int64
-	InFlight    int32
-	MaxInFlight int32
-	WakeAt      *time.Time
-	Revision    int64
-	Held        bool
-	Temporary   bool
+	Lane      Lane
+	Revision  int64
+	Held      bool
+	Temporary bool
 }
 
 // What a pull would find in each lane. It takes no lock.
@@ -177,13 +214,43 @@ func (q *Queries) PeekAtLanes(ctx context.Context, webhookIds []string) ([]PeekA
 	for rows.Next() {
 		var i PeekAtLanesRow
 		if err := rows.Scan(
-			&i.WebhookID,
-			&i.Pull,
-			&i.Status,
-			&i.Waiting,
-			&i.InFlight,
-			&i.MaxInFlight,
-			&i.WakeAt,
+			&i.Lane.Number,
+			&i.Lane.WebhookID,
+			&i.Lane.OrganizationID,
+			&i.Lane.CreatedAt,
+			&i.Lane.Pull,
+			&i.Lane.PulledAt,
+			&i.Lane.MaxInFlight,
+			&i.Lane.WindowSize,
+			&i.Lane.RateLimit,
+			&i.Lane.Tokens,
+			&i.Lane.RefilledAt,
+			&i.Lane.WakeAt,
+			&i.Lane.InFlight,
+			&i.Lane.Waiting,
+			&i.Lane.Replaying,
+			&i.Lane.Retrying,
+			&i.Lane.Pending,
+			&i.Lane.WaitingFront,
+			&i.Lane.ReplayingFront,
+			&i.Lane.RetryingFront,
+			&i.Lane.RetryingFrontAt,
+			&i.Lane.Hour,
+			&i.Lane.HourDelivered,
+			&i.Lane.HourFailed,
+			&i.Lane.HourDurationMs,
+			&i.Lane.Status,
+			&i.Lane.PauseReason,
+			&i.Lane.Epoch,
+			&i.Lane.LastSuccessAt,
+			&i.Lane.PausedAt,
+			&i.Lane.ResumedAt,
+			&i.Lane.FailingSince,
+			&i.Lane.LastFailedAt,
+			&i.Lane.FailedDeliveries,
+			&i.Lane.LastFailure,
+			&i.Lane.LastStatusCode,
+			&i.Lane.Notices,
 			&i.Revision,
 			&i.Held,
 			&i.Temporary,

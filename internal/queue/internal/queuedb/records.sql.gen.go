@@ -7,7 +7,8 @@ package queuedb
 
 import (
 	"context"
-	"time"
+
+	"github.com/redial-webhooks/redial/internal/store"
 )
 
 const cancelReplays = `-- name: CancelReplays :many
@@ -37,98 +38,53 @@ func (q *Queries) CancelReplays(ctx context.Context, webhookIds []string) ([]str
 	return items, nil
 }
 
-const clearOutstanding = `-- name: ClearOutstanding :exec
-WITH v AS (SELECT unnest($1::text[]) AS event_id, unnest($2::text[]) AS webhook_id),
-skips AS (
-    UPDATE redial.skips s SET outstanding = false FROM v
-    WHERE (s.event_id, s.webhook_id) BETWEEN (v.event_id, v.webhook_id) AND (v.event_id, v.webhook_id)
-)
-UPDATE redial.attempts a SET outstanding = false FROM v
-WHERE (a.event_id, a.webhook_id) BETWEEN (v.event_id, v.webhook_id) AND (v.event_id, v.webhook_id) AND a.failure_reason <> ''
+const insertFailedAttempts = `-- name: InsertFailedAttempts :exec
+INSERT INTO redial.failed_attempts (id, delivery_id, event_id, lane, trigger, number, duration_ms, status_code, body_truncated, headers_truncated,
+                                    event_type, failure_reason, error, url, response_headers, response_body)
+SELECT unnest($1::uuid[]), unnest($2::uuid[]), unnest($3::uuid[]), unnest($4::integer[]), unnest($5::text[])::redial.trigger,
+       unnest($6::integer[]), unnest($7::integer[]), unnest($8::integer[]), unnest($9::boolean[]),
+       unnest($10::boolean[]), unnest($11::text[]), unnest($12::text[]), unnest($13::text[]),
+       unnest($14::text[]), unnest($15::json[]), unnest($16::bytea[])
 `
 
-type ClearOutstandingParams struct {
-	EventID   []string
-	WebhookID []string
+type InsertFailedAttemptsParams struct {
+	ID               []store.ID
+	DeliveryID       []store.ID
+	EventID          []store.ID
+	Lane             []int32
+	Trigger          []string
+	Number           []int32
+	DurationMs       []int32
+	StatusCode       []int32
+	BodyTruncated    []bool
+	HeadersTruncated []bool
+	EventType        []string
+	FailureReason    []string
+	Error            []string
+	URL              []string
+	ResponseHeaders  [][]byte
+	ResponseBody     [][]byte
 }
 
-// Notes that the webhooks are no longer owed these events, which had failed or been skipped.
-func (q *Queries) ClearOutstanding(ctx context.Context, arg ClearOutstandingParams) error {
-	_, err := q.db.Exec(ctx, clearOutstanding, arg.EventID, arg.WebhookID)
-	return err
-}
-
-const insertAttempts = `-- name: InsertAttempts :exec
-INSERT INTO redial.attempts (
-    id, webhook_id, status, delivery_id, event_id, event_type, number, trigger, url, response_status_code,
-    response_headers, response_body, duration_ms, failure_reason, error, attempted_at, outstanding,
-    response_body_truncated, response_headers_truncated
-)
-SELECT unnest($1::text[]), unnest($2::text[]), unnest($3::text[]), unnest($4::text[]),
-       unnest($5::text[]), unnest($6::text[]), unnest($7::integer[]), unnest($8::text[]),
-       unnest($9::text[]), unnest($10::integer[]), unnest($11::json[]),
-       unnest($12::bytea[]), unnest($13::integer[]), unnest($14::text[]),
-       unnest($15::text[]), unnest($16::timestamptz[]), unnest($3::text[]) = 'failed',
-       unnest($17::boolean[]), unnest($18::boolean[])
-`
-
-type InsertAttemptsParams struct {
-	ID                 []string
-	WebhookID          []string
-	Status             []string
-	DeliveryID         []string
-	EventID            []string
-	EventType          []string
-	Number             []int32
-	Trigger            []string
-	URL                []string
-	ResponseStatusCode []int32
-	ResponseHeaders    [][]byte
-	ResponseBody       [][]byte
-	DurationMs         []int32
-	FailureReason      []string
-	Error              []string
-	AttemptedAt        []time.Time
-	BodyTruncated      []bool
-	HeadersTruncated   []bool
-}
-
-func (q *Queries) InsertAttempts(ctx context.Context, arg InsertAttemptsParams) error {
-	_, err := q.db.Exec(ctx, insertAttempts,
+func (q *Queries) InsertFailedAttempts(ctx context.Context, arg InsertFailedAttemptsParams) error {
+	_, err := q.db.Exec(ctx, insertFailedAttempts,
 		arg.ID,
-		arg.WebhookID,
-		arg.Status,
 		arg.DeliveryID,
 		arg.EventID,
-		arg.EventType,
-		arg.Number,
+		arg.Lane,
 		arg.Trigger,
-		arg.URL,
-		arg.ResponseStatusCode,
-		arg.ResponseHeaders,
-		arg.ResponseBody,
+		arg.Number,
 		arg.DurationMs,
-		arg.FailureReason,
-		arg.Error,
-		arg.AttemptedAt,
+		arg.StatusCode,
 		arg.BodyTruncated,
 		arg.HeadersTruncated,
+		arg.EventType,
+		arg.FailureReason,
+		arg.Error,
+		arg.URL,
+		arg.ResponseHeaders,
+		arg.ResponseBody,
 	)
-	return err
-}
-
-const insertSkips = `-- name: InsertSkips :exec
-INSERT INTO redial.skips (event_id, webhook_id, reason, outstanding)
-SELECT unnest($1::text[]), unnest($2::text[]), 'paused', true
-`
-
-type InsertSkipsParams struct {
-	EventID   []string
-	WebhookID []string
-}
-
-func (q *Queries) InsertSkips(ctx context.Context, arg InsertSkipsParams) error {
-	_, err := q.db.Exec(ctx, insertSkips, arg.EventID, arg.WebhookID)
 	return err
 }
 

@@ -7,69 +7,48 @@ package queuedb
 
 import (
 	"context"
-	"time"
 )
 
 const listDeliveriesWithoutJobs = `-- name: ListDeliveriesWithoutJobs :many
 
-WITH horizon AS (
-    SELECT coalesce((
-        SELECT greatest(d.next_attempt_at, $2::timestamptz + interval '1 minute') FROM redial.deliveries d
-        WHERE d.stage = 'snoozed' ORDER BY d.next_attempt_at OFFSET 10000 LIMIT 1
-    ), '9999-01-01Z') AS at
-)
-SELECT lost.id, lost.webhook_id, lost.event_id, lost.event_type, lost.trigger, lost.replay_id, lost.status, lost.end_reason, lost.stage, lost.ticket, lost.ordering_key, lost.position, lost.attempt_count, lost.next_attempt_at, lost.created_at, lost.finished_at, lost.occurred_at, lost.erased FROM redial.deliveries lost
-WHERE lost.ticket <> 0 AND lost.ticket = ANY(ARRAY(
-    SELECT d.ticket FROM redial.deliveries d WHERE d.ticket > $1::bigint AND d.ticket <> 0 AND d.stage = 'admitted'
-    UNION ALL
-    SELECT d.ticket FROM redial.deliveries d WHERE d.stage = 'snoozed' AND d.next_attempt_at <= (SELECT at FROM horizon)
+SELECT lost.id, lost.event_id, lost.due_at, lost.lease_id, lost.position, lost.lane, lost.stage, lost.trigger, lost.attempt_count, lost.occurred_at, lost.overtaken, lost.withdrawn, lost.erased, lost.event_type, lost.replay_id, lost.ordering_key FROM redial.queue lost
+WHERE lost.lease_id <> 0 AND lost.lease_id = ANY(ARRAY(
+    SELECT q.lease_id FROM redial.queue q WHERE q.lease_id > 0 AND q.lease_id <> 0
     EXCEPT
-    SELECT jsonb_array_elements_text(j.args->'tickets')::bigint FROM redial.river_job j
-    WHERE j.state IN ('available', 'retryable', 'running', 'scheduled') AND j.queue = 'deliver' AND j.priority = 1
-      AND j.scheduled_at < now() + ((SELECT at FROM horizon) - $2::timestamptz) + interval '2 minutes'
+    SELECT jsonb_array_elements_text(j.args->'lease_ids')::bigint FROM redial.river_job j
+    WHERE j.kind IN ('deliver', 'end_lease') AND j.state IN ('available', 'retryable', 'running', 'scheduled')
 ))
-  AND (SELECT true FROM redial.lanes l WHERE l.webhook_id = lost.webhook_id)
-LIMIT $3
+  AND (SELECT true FROM redial.lanes l WHERE l.number = lost.lane)
+LIMIT $1
 `
 
-type ListDeliveriesWithoutJobsParams struct {
-	LeaseFloor int64
-	Now        time.Time
-	MaxRows    int32
-}
-
 // Each of these is one statement, and so sees the work and its jobs at the same moment.
-// Admitted deliveries are sought among the leases above lease_floor; see Queue.leaseFloor.
-// It checks all admitted deliveries, and the snoozed ones up to a horizon: the next minute,
-// or the first 10,000 if that is further.
-func (q *Queries) ListDeliveriesWithoutJobs(ctx context.Context, arg ListDeliveriesWithoutJobsParams) ([]Delivery, error) {
-	rows, err := q.db.Query(ctx, listDeliveriesWithoutJobs, arg.LeaseFloor, arg.Now, arg.MaxRows)
+func (q *Queries) ListDeliveriesWithoutJobs(ctx context.Context, maxRows int32) ([]Queued, error) {
+	rows, err := q.db.Query(ctx, listDeliveriesWithoutJobs, maxRows)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []Delivery
+	var items []Queued
 	for rows.Next() {
-		var i Delivery
+		var i Queued
 		if err := rows.Scan(
 			&i.ID,
-			&i.WebhookID,
 			&i.EventID,
-			&i.EventType,
-			&i.Trigger,
-			&i.ReplayID,
-			&i.Status,
-			&i.EndReason,
-			&i.Stage,
+			&i.DueAt,
 			&i.LeaseID,
-			&i.OrderingKey,
 			&i.Position,
+			&i.Lane,
+			&i.Stage,
+			&i.Trigger,
 			&i.AttemptCount,
-			&i.NextAttemptAt,
-			&i.CreatedAt,
-			&i.FinishedAt,
 			&i.OccurredAt,
+			&i.Overtaken,
+			&i.Withdrawn,
 			&i.Erased,
+			&i.EventType,
+			&i.ReplayID,
+			&i.OrderingKey,
 		); err != nil {
 			return nil, err
 		}
@@ -83,9 +62,8 @@ func (q *Queries) ListDeliveriesWithoutJobs(ctx context.Context, arg ListDeliver
 
 const listLanesToUnblock = `-- name: ListLanesToUnblock :many
 SELECT l.webhook_id FROM redial.lanes l
-WHERE l.pending > l.waiting + l.in_flight AND NOT (SELECT w.ordered FROM redial.webhooks w WHERE w.id = l.webhook_id)
-  AND (SELECT true FROM redial.deliveries d WHERE d.webhook_id = l.webhook_id AND d.stage = 'blocked' ORDER BY d.position LIMIT 1)
-  AND l.webhook_id NOT IN (SELECT j.args->>'webhook_id' FROM redial.river_job j WHERE j.kind = 'release' AND j.finalized_at IS NULL)
+WHERE l.pending > l.in_flight + l.waiting + l.replaying + l.retrying AND NOT (SELECT w.ordered FROM redial.webhooks w WHERE w.id = l.webhook_id)
+  AND l.webhook_id NOT IN (SELECT j.args->>'webhook_id' FROM redial.river_job j WHERE j.kind = 'unblock' AND j.finalized_at IS NULL)
 `
 
 // The lanes that are no longer ordered and have blocked deliveries, but no job to unblock them.
@@ -110,24 +88,24 @@ func (q *Queries) ListLanesToUnblock(ctx context.Context) ([]string, error) {
 }
 
 const listMiscountedLanes = `-- name: ListMiscountedLanes :many
-SELECT counts.webhook_id, sum(counts.slots)::integer AS uncounted
+SELECT counts.lane, sum(counts.slots)::integer AS uncounted
 FROM (
-    SELECT d.webhook_id, 1 AS slots FROM redial.deliveries d WHERE d.ticket > $1::bigint AND d.ticket <> 0 AND d.stage = 'admitted'
+    SELECT q.lane, 1 AS slots FROM redial.queue q WHERE q.lease_id > 0 AND q.lease_id <> 0
     UNION ALL
-    SELECT l.webhook_id, -l.in_flight FROM redial.lanes l WHERE l.in_flight <> 0
+    SELECT l.number, -l.in_flight FROM redial.lanes l WHERE l.in_flight <> 0
 ) counts
-GROUP BY counts.webhook_id
-HAVING sum(counts.slots) <> 0 AND (SELECT true FROM redial.lanes l WHERE l.webhook_id = counts.webhook_id)
+GROUP BY counts.lane
+HAVING sum(counts.slots) <> 0 AND (SELECT true FROM redial.lanes l WHERE l.number = counts.lane)
 `
 
 type ListMiscountedLanesRow struct {
-	WebhookID string
+	Lane      int32
 	Uncounted int32
 }
 
-// The lanes whose count of slots differs from the number of deliveries that hold one.
-func (q *Queries) ListMiscountedLanes(ctx context.Context, leaseFloor int64) ([]ListMiscountedLanesRow, error) {
-	rows, err := q.db.Query(ctx, listMiscountedLanes, leaseFloor)
+// The lanes whose count of slots differs from the number of deliveries that have one.
+func (q *Queries) ListMiscountedLanes(ctx context.Context) ([]ListMiscountedLanesRow, error) {
+	rows, err := q.db.Query(ctx, listMiscountedLanes)
 	if err != nil {
 		return nil, err
 	}
@@ -135,7 +113,7 @@ func (q *Queries) ListMiscountedLanes(ctx context.Context, leaseFloor int64) ([]
 	var items []ListMiscountedLanesRow
 	for rows.Next() {
 		var i ListMiscountedLanesRow
-		if err := rows.Scan(&i.WebhookID, &i.Uncounted); err != nil {
+		if err := rows.Scan(&i.Lane, &i.Uncounted); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -173,29 +151,34 @@ func (q *Queries) ListReplaysWithoutJobs(ctx context.Context) ([]string, error) 
 }
 
 const listStalledLanes = `-- name: ListStalledLanes :many
-SELECT l.webhook_id FROM redial.lanes l
-WHERE l.waiting > 0 AND l.in_flight = 0 AND l.status <> 'paused' AND (NOT l.pull OR l.wake_at IS NOT NULL)
-  AND l.webhook_id NOT IN (SELECT j.args->>'webhook_id' FROM redial.river_job j WHERE j.kind = 'wake' AND j.finalized_at IS NULL)
-  AND NOT EXISTS (SELECT FROM redial.holds_in_place h WHERE h.organization_id IN ('', l.organization_id))
-  AND NOT EXISTS (SELECT FROM redial.river_job j WHERE j.kind = 'reopen' AND j.finalized_at IS NULL)
+SELECT l.number FROM redial.lanes l
+WHERE CASE WHEN l.wake_at IS NOT NULL THEN
+    (l.number, l.wake_at) NOT IN (
+        SELECT (j.args->>'lane')::integer, (j.args->>'at')::timestamptz FROM redial.river_job j WHERE j.kind = 'wake' AND j.finalized_at IS NULL
+    )
+ELSE
+    l.waiting + l.replaying + l.retrying > 0 AND l.in_flight = 0 AND l.status <> 'paused' AND NOT l.pull
+    AND NOT EXISTS (SELECT FROM redial.holds_in_place h WHERE h.organization_id IN ('', l.organization_id))
+    AND NOT EXISTS (SELECT FROM redial.river_job j WHERE j.kind = 'reopen' AND j.finalized_at IS NULL)
+END
 `
 
-// The lanes that have waiting deliveries, and neither an attempt nor a job that would admit them.
-// A pull webhook's lane needs a job only to end the wait for its rate limit. A held lane
-// needs none, and the job that follows a release is every lane's.
-func (q *Queries) ListStalledLanes(ctx context.Context) ([]string, error) {
+// The lanes whose wake-up has no job, and those that have deliveries to admit and neither an
+// attempt nor a wake-up that would admit them. A pull webhook's wait for a pull. A held lane
+// needs nothing, and the job that follows a release is every lane's.
+func (q *Queries) ListStalledLanes(ctx context.Context) ([]int32, error) {
 	rows, err := q.db.Query(ctx, listStalledLanes)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []string
+	var items []int32
 	for rows.Next() {
-		var webhook_id string
-		if err := rows.Scan(&webhook_id); err != nil {
+		var number int32
+		if err := rows.Scan(&number); err != nil {
 			return nil, err
 		}
-		items = append(items, webhook_id)
+		items = append(items, number)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

@@ -1,184 +1,122 @@
--- The column ticket holds the id of a delivery's lease, or 0 if no job has the delivery.
-
 -- name: InsertDeliveries :exec
 -- The lanes are locked, so positions are drawn in the order in which transactions commit.
-INSERT INTO redial.deliveries (id, webhook_id, event_id, event_type, trigger, replay_id, ordering_key, position, stage, ticket, next_attempt_at, created_at)
-SELECT v.id, v.webhook_id, v.event_id, v.event_type, v.trigger, v.replay_id, v.ordering_key,
-       CASE WHEN v.ordering_key = '' THEN 0 ELSE nextval('redial.positions') END,
-       v.stage, v.lease_id, @now::timestamptz, @now::timestamptz
+INSERT INTO redial.queue (id, event_id, due_at, lease_id, position, lane, stage, trigger, event_type, replay_id, ordering_key)
+SELECT v.id, v.event_id, @now::timestamptz, v.lease_id,
+       CASE WHEN v.ordering_key <> '' AND v.trigger = 'publish' THEN nextval('redial.positions') ELSE v.position END,
+       v.lane, v.stage::redial.stage, v.trigger::redial.trigger, v.event_type, v.replay_id, v.ordering_key
 FROM (
-    SELECT unnest(@id::text[]) AS id,
-           unnest(@webhook_id::text[]) AS webhook_id,
-           unnest(@event_id::text[]) AS event_id,
-           unnest(@event_type::text[]) AS event_type,
-           unnest(@trigger::text[]) AS trigger,
-           unnest(@replay_id::text[]) AS replay_id,
-           unnest(@ordering_key::text[]) AS ordering_key,
+    SELECT unnest(@id::uuid[]) AS id,
+           unnest(@event_id::uuid[]) AS event_id,
+           unnest(@lease_id::bigint[]) AS lease_id,
+           unnest(@position::bigint[]) AS position,
+           unnest(@lane::integer[]) AS lane,
            unnest(@stage::text[]) AS stage,
-           unnest(@lease_id::bigint[]) AS lease_id
+           unnest(@trigger::text[]) AS trigger,
+           unnest(@event_type::text[]) AS event_type,
+           unnest(@replay_id::text[]) AS replay_id,
+           unnest(@ordering_key::text[]) AS ordering_key
 ) v;
 
--- name: ApplyTransitions :many
--- Changes each delivery that is still as its caller saw it. Returns the positions in the
--- arrays, from 1, of the transitions that it made.
-UPDATE redial.deliveries d
-SET stage = v.stage, status = v.status, end_reason = v.end_reason, attempt_count = v.attempt_count, ticket = v.lease_id,
-    next_attempt_at = CASE WHEN v.status = 'pending' THEN v.next_attempt_at END,
-    finished_at = CASE WHEN v.status <> 'pending' THEN @now::timestamptz END,
-    occurred_at = CASE WHEN v.status = 'pending' THEN coalesce(d.occurred_at, (
-        SELECT e.occurred_at FROM redial.events e WHERE e.id BETWEEN d.event_id AND d.event_id ORDER BY e.id LIMIT 1
+-- name: EndDeliveries :many
+-- Moves each delivery that is still as its caller saw it from the queue to the log, with its
+-- successful attempt if it has one. Returns their places in the arrays, from 1.
+WITH v AS (
+    SELECT generate_subscripts(@id::uuid[], 1) AS place,
+           unnest(@id::uuid[]) AS id,
+           unnest(@seen_stage::text[]) AS seen_stage,
+           unnest(@seen_lease_id::bigint[]) AS seen_lease_id,
+           unnest(@seen_attempt_count::integer[]) AS seen_attempt_count,
+           unnest(@status::text[]) AS status,
+           unnest(@end_reason::text[]) AS end_reason,
+           unnest(@attempt_count::integer[]) AS attempts,
+           unnest(@attempt_id::uuid[]) AS attempt_id,
+           unnest(@duration_ms::integer[]) AS duration_ms,
+           unnest(@status_code::integer[]) AS status_code,
+           unnest(@body_truncated::boolean[]) AS body_truncated,
+           unnest(@headers_truncated::boolean[]) AS headers_truncated,
+           unnest(@url::text[]) AS url,
+           unnest(@response_headers::json[]) AS response_headers,
+           unnest(@response_body::bytea[]) AS response_body
+), ended AS (
+    DELETE FROM redial.queue q USING v
+    WHERE q.ctid = (SELECT seen.ctid FROM redial.queue seen WHERE seen.id BETWEEN v.id AND v.id ORDER BY seen.id LIMIT 1)
+      AND (q.stage, q.lease_id, q.attempt_count) IS NOT DISTINCT FROM (v.seen_stage::redial.stage, v.seen_lease_id, v.seen_attempt_count)
+    RETURNING q.id, q.event_id, q.lane, q.trigger, q.event_type, q.replay_id, q.position, q.overtaken, q.erased,
+              v.place::integer AS place, v.status::redial.status AS status, v.end_reason::text AS end_reason,
+              v.attempts::integer AS attempts, v.attempt_id::uuid AS attempt_id, v.duration_ms::integer AS duration_ms,
+              v.status_code::integer AS status_code, v.body_truncated::boolean AS body_truncated, v.headers_truncated::boolean AS headers_truncated,
+              v.url::text AS url, v.response_headers::json AS response_headers, v.response_body::bytea AS response_body
+), logged AS (
+    INSERT INTO redial.ended_deliveries (id, event_id, finished_at, lane, status, trigger, attempt_count, attempt_id, duration_ms, status_code,
+                                         body_truncated, headers_truncated, event_type, replay_id, end_reason, url, response_headers, response_body)
+    SELECT d.id, d.event_id, @now::timestamptz, d.lane, d.status, d.trigger, d.attempts, CASE WHEN d.status = 'delivered' THEN d.attempt_id END,
+           d.duration_ms, d.status_code, d.body_truncated AND NOT d.erased, d.headers_truncated AND NOT d.erased, d.event_type, d.replay_id, d.end_reason, d.url,
+           CASE WHEN NOT d.erased THEN d.response_headers END, CASE WHEN d.erased THEN '' ELSE d.response_body END
+    FROM ended d
+)
+SELECT e.place::integer AS place, e.position, e.overtaken, e.erased FROM ended e;
+
+-- name: RequeueDeliveries :many
+-- Makes each delivery that is still as its caller saw it wait, for a slot or for its retry.
+-- One that a recovery has overtaken waits for its turn again.
+UPDATE redial.queue q
+SET stage = CASE WHEN q.overtaken THEN 'blocked' ELSE v.stage::redial.stage END, overtaken = false, lease_id = 0,
+    attempt_count = v.attempt_count, due_at = v.due_at,
+    occurred_at = CASE WHEN v.attempt_count > 0 THEN coalesce(q.occurred_at, (
+        SELECT e.occurred_at FROM redial.events e WHERE e.id BETWEEN q.event_id AND q.event_id ORDER BY e.id LIMIT 1
     )) END
 FROM (
-    SELECT generate_subscripts(@id::text[], 1) AS position,
-           unnest(@id::text[]) AS id,
+    SELECT generate_subscripts(@id::uuid[], 1) AS place,
+           unnest(@id::uuid[]) AS id,
            unnest(@seen_stage::text[]) AS seen_stage,
            unnest(@seen_lease_id::bigint[]) AS seen_lease_id,
            unnest(@seen_attempt_count::integer[]) AS seen_attempt_count,
            unnest(@stage::text[]) AS stage,
-           unnest(@lease_id::bigint[]) AS lease_id,
-           unnest(@status::text[]) AS status,
-           unnest(@end_reason::text[]) AS end_reason,
            unnest(@attempt_count::integer[]) AS attempt_count,
-           unnest(@next_attempt_at::timestamptz[]) AS next_attempt_at
+           unnest(@due_at::timestamptz[]) AS due_at
 ) v
-WHERE d.ctid = (SELECT seen.ctid FROM redial.deliveries seen WHERE seen.id BETWEEN v.id AND v.id ORDER BY seen.id LIMIT 1)
-  AND (d.stage, d.ticket, d.attempt_count) IS NOT DISTINCT FROM (v.seen_stage, v.seen_lease_id, v.seen_attempt_count)
-RETURNING v.position::integer AS position;
-
--- name: ListSuperseded :many
--- The deliveries that an acknowledgement has made needless, among those of the given pairs
--- of event and webhook. A resend is wanted all the same.
-SELECT d.*
-FROM (SELECT unnest(@event_id::text[]) AS event_id, unnest(@webhook_id::text[]) AS webhook_id) v
-JOIN redial.deliveries d ON (d.event_id, d.webhook_id) BETWEEN (v.event_id, v.webhook_id) AND (v.event_id, v.webhook_id)
-WHERE d.stage NOT IN ('admitted', 'finished') AND d.trigger <> 'resend' AND (
-    SELECT bool_or(other.status = 'delivered') FROM redial.deliveries other
-    WHERE (other.event_id, other.webhook_id) BETWEEN (d.event_id, d.webhook_id) AND (d.event_id, d.webhook_id)
-);
-
--- name: ListWaiting :many
--- The first of each lane's waiting deliveries, one for each slot: live before replayed, and
--- the longest due first.
-SELECT head.id, head.webhook_id, head.event_id, head.trigger, head.next_attempt_at, EXISTS (
-    SELECT FROM redial.deliveries other
-    WHERE (other.event_id, other.webhook_id) BETWEEN (head.event_id, head.webhook_id) AND (head.event_id, head.webhook_id)
-      AND other.stage = 'admitted'
-    OFFSET 0
-) AS event_in_flight,
-(SELECT octet_length(e.data) FROM redial.events e WHERE e.id BETWEEN head.event_id AND head.event_id ORDER BY e.id LIMIT 1)::integer AS size
-FROM (
-    SELECT unnest(@webhook_id::text[]) AS webhook_id, unnest(@slots::integer[]) AS slots,
-           unnest(@front::timestamptz[]) AS front, unnest(@front_id::text[]) AS front_id,
-           unnest(@replay_front::timestamptz[]) AS replay_front, unnest(@replay_front_id::text[]) AS replay_front_id
-) v,
-LATERAL (
-    (
-        SELECT d.id, d.webhook_id, d.event_id, d.trigger, d.next_attempt_at FROM redial.deliveries d
-        WHERE d.webhook_id = v.webhook_id AND d.stage = 'waiting'
-          AND ((d.trigger = 'replay'), d.next_attempt_at, d.id) >= (false, v.front, v.front_id)
-          AND (d.trigger = 'replay') < true
-        ORDER BY d.trigger = 'replay', d.next_attempt_at, d.id
-        LIMIT v.slots
-    ) UNION ALL (
-        SELECT d.id, d.webhook_id, d.event_id, d.trigger, d.next_attempt_at FROM redial.deliveries d
-        WHERE d.webhook_id = v.webhook_id AND d.stage = 'waiting'
-          AND ((d.trigger = 'replay'), d.next_attempt_at, d.id) >= (true, v.replay_front, v.replay_front_id)
-        ORDER BY d.trigger = 'replay', d.next_attempt_at, d.id
-        LIMIT v.slots
-    )
-    LIMIT v.slots
-) head;
-
--- name: ListNextInOrder :many
--- The blocked deliveries whose turn has come, given the ones that may have just ended. The
--- search starts at their position, and so never reads the key's earlier, dead entries.
-SELECT next.id, next.webhook_id, next.event_id, next.trigger, next.next_attempt_at, EXISTS (
-    SELECT FROM redial.deliveries other
-    WHERE (other.event_id, other.webhook_id) BETWEEN (next.event_id, next.webhook_id) AND (next.event_id, next.webhook_id)
-      AND other.stage = 'admitted'
-    OFFSET 0
-) AS event_in_flight,
-(SELECT octet_length(e.data) FROM redial.events e WHERE e.id BETWEEN next.event_id AND next.event_id ORDER BY e.id LIMIT 1)::integer AS size
-FROM (SELECT unnest(@ended_ids::text[]) AS id) v,
-LATERAL (SELECT e.webhook_id, e.ordering_key, e.position FROM redial.deliveries e WHERE e.id BETWEEN v.id AND v.id ORDER BY e.id LIMIT 1) ended,
-LATERAL (
-    SELECT d.id, d.webhook_id, d.event_id, d.trigger, d.next_attempt_at, d.stage FROM redial.deliveries d
-    WHERE d.webhook_id = ended.webhook_id AND d.ordering_key = ended.ordering_key AND d.position >= ended.position
-      AND d.ordering_key <> '' AND d.finished_at IS NULL
-    ORDER BY d.position
-    LIMIT 1
-) next
-WHERE next.stage = 'blocked';
-
--- name: ListTakenKeys :many
--- Those of the ordering keys that have an unfinished delivery.
-SELECT v.webhook_id::text AS webhook_id, v.ordering_key::text AS ordering_key
-FROM (SELECT unnest(@webhook_id::text[]) AS webhook_id, unnest(@ordering_key::text[]) AS ordering_key) v
-WHERE (
-    SELECT true FROM redial.deliveries d
-    WHERE d.webhook_id = v.webhook_id AND d.ordering_key = v.ordering_key AND d.ordering_key <> '' AND d.finished_at IS NULL
-      AND (SELECT l.pending > 0 FROM redial.lanes l WHERE l.webhook_id = v.webhook_id)
-    ORDER BY d.position DESC
-    LIMIT 1
-);
-
--- name: ListEventsInFlight :many
--- Those of the pairs of event and webhook that have an attempt under way.
-SELECT d.event_id, d.webhook_id
-FROM (SELECT unnest(@event_id::text[]) AS event_id, unnest(@webhook_id::text[]) AS webhook_id) v
-JOIN redial.deliveries d ON (d.event_id, d.webhook_id) BETWEEN (v.event_id, v.webhook_id) AND (v.event_id, v.webhook_id)
-WHERE d.stage = 'admitted';
+WHERE q.ctid = (SELECT seen.ctid FROM redial.queue seen WHERE seen.id BETWEEN v.id AND v.id ORDER BY seen.id LIMIT 1)
+  AND (q.stage, q.lease_id, q.attempt_count) IS NOT DISTINCT FROM (v.seen_stage::redial.stage, v.seen_lease_id, v.seen_attempt_count)
+RETURNING v.place::integer AS place, q.position, q.stage, q.withdrawn, q.erased;
 
 -- name: AdvanceDeliveries :exec
--- Moves blocked and waiting deliveries on. Their lanes are locked, so they are as they were read.
-UPDATE redial.deliveries d
-SET stage = v.stage, ticket = v.lease_id
-FROM (SELECT unnest(@id::text[]) AS id, unnest(@stage::text[]) AS stage, unnest(@lease_id::bigint[]) AS lease_id) v
-WHERE d.ctid = (SELECT seen.ctid FROM redial.deliveries seen WHERE seen.id BETWEEN v.id AND v.id ORDER BY seen.id LIMIT 1);
+-- Writes what admission has decided. The lanes are locked, so the deliveries are as they were read.
+UPDATE redial.queue q
+SET stage = v.stage::redial.stage, lease_id = v.lease_id, overtaken = v.overtaken
+FROM (
+    SELECT unnest(@id::uuid[]) AS id, unnest(@stage::text[]) AS stage, unnest(@lease_id::bigint[]) AS lease_id, unnest(@overtaken::boolean[]) AS overtaken
+) v
+WHERE q.ctid = (SELECT seen.ctid FROM redial.queue seen WHERE seen.id BETWEEN v.id AND v.id ORDER BY seen.id LIMIT 1);
 
--- name: LoadClaims :many
--- What jobs need to know of the deliveries under their leases. Only an admitted one needs
--- the data, and large data is left out, to be fetched once there is memory for it.
-SELECT sqlc.embed(d), e.occurred_at, e.ordering_key, e.trace_parent, e.withdrawn, octet_length(e.data)::integer AS size,
-       (CASE WHEN d.stage = 'admitted' AND octet_length(e.data) <= @max_bytes::integer THEN e.data END)::bytea AS data,
-       l.organization_id, l.status, l.epoch, l.resumed_at,
-       (SELECT r.revision FROM redial.current_revisions r WHERE r.organization_id = l.organization_id) AS revision,
-       (d.trigger <> 'resend' AND (
-           SELECT bool_or(other.status = 'delivered') FROM redial.deliveries other
-           WHERE (other.event_id, other.webhook_id) BETWEEN (d.event_id, d.webhook_id) AND (d.event_id, d.webhook_id)
-       ))::boolean AS acknowledged,
-       (d.replay_id <> '' AND (SELECT r.status FROM redial.replays r WHERE r.id = d.replay_id) IS DISTINCT FROM 'running')::boolean AS replay_cancelled
-FROM redial.deliveries d,
--- LIMIT keeps these lookups for each delivery, however small the tables were when planned.
-LATERAL (SELECT * FROM redial.events ev WHERE ev.id BETWEEN d.event_id AND d.event_id ORDER BY ev.id LIMIT 1) e,
-LATERAL (SELECT * FROM redial.lanes la WHERE la.webhook_id = d.webhook_id LIMIT 1) l
-WHERE d.ticket = ANY(@lease_ids::bigint[]) AND d.ticket <> 0;
+-- name: ListPending :many
+-- The deliveries of the given pairs of event and lane.
+SELECT q.*
+FROM (SELECT unnest(@event_id::uuid[]) AS event_id, unnest(@lane::integer[]) AS lane) v,
+LATERAL (SELECT * FROM redial.queue d WHERE (d.event_id, d.lane) BETWEEN (v.event_id, v.lane) AND (v.event_id, v.lane) ORDER BY d.event_id OFFSET 0) q;
 
--- name: ListNeedlesslyBlocked :many
--- Finds none unless the webhook has ceased to be ordered.
-SELECT d.* FROM redial.deliveries d
-WHERE d.webhook_id = @webhook_id AND d.stage = 'blocked' AND NOT (SELECT w.ordered FROM redial.webhooks w WHERE w.id = @webhook_id)
-ORDER BY d.position
-LIMIT @max_rows;
-
--- name: ListQueuedBefore :many
--- The waiting and blocked deliveries whose ids are below a bound.
-SELECT d.* FROM redial.deliveries d
-WHERE d.webhook_id = @webhook_id AND d.status = 'pending' AND d.id < @before AND d.stage IN ('waiting', 'blocked')
-ORDER BY d.id
+-- name: ListStage :many
+-- A page of a lane's deliveries in one stage, or of those that belong to one replay.
+SELECT q.* FROM redial.queue q
+WHERE q.lane = ANY(ARRAY[@lane::integer]) AND q.stage = @stage AND q.id > @after AND q.id < @before AND @replay_id::text IN ('', q.replay_id)
+ORDER BY q.lane, q.stage, q.id
 LIMIT @max_rows;
 
 -- name: ListRetriesOfOldEvents :many
 -- The retries that are due, of events that occurred before a time.
-SELECT d.* FROM redial.deliveries d
-WHERE d.webhook_id = @webhook_id AND d.stage = 'waiting' AND d.attempt_count > 0
-  AND coalesce(d.occurred_at, '-infinity') < @occurred_before::timestamptz
-  AND (SELECT e.occurred_at FROM redial.events e WHERE e.id BETWEEN d.event_id AND d.event_id ORDER BY e.id LIMIT 1) < @occurred_before::timestamptz
-ORDER BY coalesce(d.occurred_at, '-infinity')
+SELECT q.* FROM redial.queue q
+WHERE q.lane = @lane AND q.stage = 'retrying' AND q.occurred_at < @occurred_before::timestamptz AND q.due_at <= @now::timestamptz
+ORDER BY q.occurred_at
 LIMIT @max_rows;
 
--- name: MarkDeliveriesErased :exec
--- The trigger erase_delivery does the rest.
-UPDATE redial.deliveries d SET erased = true
-FROM (SELECT unnest(@ids::text[]) AS id) v
-WHERE d.ctid = (SELECT seen.ctid FROM redial.deliveries seen WHERE seen.id BETWEEN v.id AND v.id ORDER BY seen.id LIMIT 1);
+-- name: ListToWithdraw :many
+-- The deliveries of these events, apart from those that are in flight and already marked.
+SELECT q.*
+FROM (SELECT unnest(@event_ids::uuid[]) AS id) v,
+LATERAL (SELECT * FROM redial.queue d WHERE d.event_id = v.id ORDER BY d.event_id, d.lane OFFSET 0) q
+WHERE NOT (q.stage = 'admitted' AND q.withdrawn AND (q.erased OR NOT @erase::boolean)) AND (SELECT true FROM redial.lanes l WHERE l.number = q.lane)
+LIMIT @max_rows;
+
+-- name: MarkWithdrawn :exec
+UPDATE redial.queue q SET withdrawn = true, erased = q.erased OR @erase::boolean
+FROM (SELECT unnest(@ids::uuid[]) AS id) v
+WHERE q.ctid = (SELECT seen.ctid FROM redial.queue seen WHERE seen.id BETWEEN v.id AND v.id ORDER BY seen.id LIMIT 1);

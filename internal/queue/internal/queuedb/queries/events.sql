@@ -8,46 +8,52 @@ RETURNING id;
 -- name: PinOrganizations :many
 -- Keeps organizations from being deleted until the transaction ends, so that an
 -- erasure misses nothing that the transaction writes.
-SELECT o.id, (SELECT r.revision FROM redial.current_revisions r WHERE r.organization_id = o.id) AS revision
+SELECT o.id, o.position, (SELECT r.revision FROM redial.current_revisions r WHERE r.organization_id = o.id) AS revision
 FROM redial.organizations o
 WHERE o.id = ANY(@ids::text[]) AND NOT o.deleted
 FOR KEY SHARE;
 
 -- name: FindEventsByKey :many
-SELECT e.id, e.organization_id, e.idempotency_key, e.type, e.withdrawn, sha256(e.data) AS digest,
+-- Nearly every key is new, and the first lookup finds that out without the organization.
+SELECT e.id, v.organization_id::text AS organization_id, e.idempotency_key, e.type, e.withdrawn, e.digest,
        (SELECT count(*) FILTER (WHERE d.trigger = 'publish') FROM redial.deliveries d WHERE d.event_id = e.id)::integer AS delivery_count,
-       (e.created_at >= sqlc.arg(now)::timestamptz - o.retention
-            OR redial.deliveries_ended_at(e.id) >= sqlc.arg(now)::timestamptz - o.retention)::boolean AS kept
-FROM (SELECT DISTINCT unnest(@organization_id::text[]) AS organization_id, unnest(@idempotency_key::text[]) AS idempotency_key) v,
--- LIMIT keeps these lookups for each key, however small the tables were when planned.
+       redial.is_kept(e.id, @now::timestamptz) AS kept
+FROM (SELECT unnest(@organization_id::text[]) AS organization_id, unnest(@idempotency_key::text[]) AS idempotency_key) v,
 LATERAL (
     SELECT * FROM redial.events k
-    WHERE k.idempotency_key <> '' AND k.idempotency_key = v.idempotency_key AND k.organization_id = v.organization_id
+    WHERE k.idempotency_key <> '' AND k.idempotency_key BETWEEN v.idempotency_key AND v.idempotency_key
+      AND k.organization = (SELECT o.position FROM redial.organizations o WHERE o.id = v.organization_id)
+    ORDER BY k.idempotency_key
     LIMIT 1
-) e,
-LATERAL (SELECT org.retention FROM redial.organizations org WHERE org.id = e.organization_id LIMIT 1) o;
+) e
+WHERE (SELECT true FROM redial.events known WHERE known.idempotency_key <> '' AND known.idempotency_key = v.idempotency_key ORDER BY known.organization LIMIT 1);
 
 -- name: FreeKeys :exec
 UPDATE redial.events e SET idempotency_key = ''
-FROM (SELECT unnest(@ids::text[]) AS id) v
+FROM (SELECT unnest(@ids::uuid[]) AS id) v
 WHERE e.ctid = (SELECT seen.ctid FROM redial.events seen WHERE seen.id BETWEEN v.id AND v.id ORDER BY seen.id LIMIT 1);
 
 -- name: InsertEvents :exec
--- Arrays cannot be ragged, so each event's tags come as a JSON array, or as NULL if it has none.
-INSERT INTO redial.events (id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, trace_parent, created_at, kept_from,
-                           skips_recorded, routing_version, filter_verdicts)
-SELECT v.id, v.organization_id, v.type, v.occurred_at, v.data, ARRAY(SELECT jsonb_array_elements_text(v.tags)),
-       v.idempotency_key, v.ordering_key, v.trace_parent, @now::timestamptz, @now::timestamptz, true, v.routing_version, v.filter_verdicts
+-- Arrays cannot be ragged, so an event's lists come as JSON, or as NULL if they are empty.
+INSERT INTO redial.events (id, organization, created_at, occurred_at, routing_version, size, type, idempotency_key, ordering_key, trace_parent,
+                           tags, missed_by, filter_verdicts, digest, data)
+SELECT v.id, v.organization, @now::timestamptz, v.occurred_at, v.routing_version, v.size, v.type, v.idempotency_key, v.ordering_key, v.trace_parent,
+       CASE WHEN v.tags IS NOT NULL THEN ARRAY(SELECT jsonb_array_elements_text(v.tags)) END,
+       CASE WHEN v.missed_by IS NOT NULL THEN ARRAY(SELECT jsonb_array_elements_text(v.missed_by)) END,
+       v.filter_verdicts, v.digest, v.data
 FROM (
-    SELECT unnest(@id::text[]) AS id,
-           unnest(@organization_id::text[]) AS organization_id,
-           unnest(@type::text[]) AS type,
+    SELECT unnest(@id::uuid[]) AS id,
+           unnest(@organization::bigint[]) AS organization,
            unnest(@occurred_at::timestamptz[]) AS occurred_at,
-           unnest(@data::bytea[]) AS data,
-           unnest(@tags::jsonb[]) AS tags,
+           unnest(@routing_version::bigint[]) AS routing_version,
+           unnest(@size::integer[]) AS size,
+           unnest(@type::text[]) AS type,
            unnest(@idempotency_key::text[]) AS idempotency_key,
            unnest(@ordering_key::text[]) AS ordering_key,
            unnest(@trace_parent::text[]) AS trace_parent,
-           unnest(@routing_version::bigint[]) AS routing_version,
-           unnest(@filter_verdicts::bytea[]) AS filter_verdicts
+           unnest(@tags::jsonb[]) AS tags,
+           unnest(@missed_by::jsonb[]) AS missed_by,
+           unnest(@filter_verdicts::bytea[]) AS filter_verdicts,
+           unnest(@digest::bytea[]) AS digest,
+           unnest(@data::bytea[]) AS data
 ) v;

@@ -1,5 +1,5 @@
 -- name: ListLanesToReopen :many
-SELECT l.webhook_id FROM redial.lanes l
-WHERE l.webhook_id > @after AND (@organization_id::text = '' OR l.organization_id = @organization_id)
-ORDER BY l.webhook_id
+SELECT l.number FROM redial.lanes l
+WHERE l.number > @after AND (@organization_id::text = '' OR l.organization_id = @organization_id)
+ORDER BY l.number
 LIMIT @max_rows;

@@ -1,29 +1,10 @@
--- name: InsertAttempts :exec
-INSERT INTO redial.attempts (
-    id, webhook_id, status, delivery_id, event_id, event_type, number, trigger, url, response_status_code,
-    response_headers, response_body, duration_ms, failure_reason, error, attempted_at, outstanding,
-    response_body_truncated, response_headers_truncated
-)
-SELECT unnest(@id::text[]), unnest(@webhook_id::text[]), unnest(@status::text[]), unnest(@delivery_id::text[]),
-       unnest(@event_id::text[]), unnest(@event_type::text[]), unnest(@number::integer[]), unnest(@trigger::text[]),
-       unnest(@url::text[]), unnest(@response_status_code::integer[]), unnest(@response_headers::json[]),
-       unnest(@response_body::bytea[]), unnest(@duration_ms::integer[]), unnest(@failure_reason::text[]),
-       unnest(@error::text[]), unnest(@attempted_at::timestamptz[]), unnest(@status::text[]) = 'failed',
-       unnest(@body_truncated::boolean[]), unnest(@headers_truncated::boolean[]);
-
--- name: InsertSkips :exec
-INSERT INTO redial.skips (event_id, webhook_id, reason, outstanding)
-SELECT unnest(@event_id::text[]), unnest(@webhook_id::text[]), 'paused', true;
-
--- name: ClearOutstanding :exec
--- Notes that the webhooks are no longer owed these events, which had failed or been skipped.
-WITH v AS (SELECT unnest(@event_id::text[]) AS event_id, unnest(@webhook_id::text[]) AS webhook_id),
-skips AS (
-    UPDATE redial.skips s SET outstanding = false FROM v
-    WHERE (s.event_id, s.webhook_id) BETWEEN (v.event_id, v.webhook_id) AND (v.event_id, v.webhook_id)
-)
-UPDATE redial.attempts a SET outstanding = false FROM v
-WHERE (a.event_id, a.webhook_id) BETWEEN (v.event_id, v.webhook_id) AND (v.event_id, v.webhook_id) AND a.failure_reason <> '';
+-- name: InsertFailedAttempts :exec
+INSERT INTO redial.failed_attempts (id, delivery_id, event_id, lane, trigger, number, duration_ms, status_code, body_truncated, headers_truncated,
+                                    event_type, failure_reason, error, url, response_headers, response_body)
+SELECT unnest(@id::uuid[]), unnest(@delivery_id::uuid[]), unnest(@event_id::uuid[]), unnest(@lane::integer[]), unnest(@trigger::text[])::redial.trigger,
+       unnest(@number::integer[]), unnest(@duration_ms::integer[]), unnest(@status_code::integer[]), unnest(@body_truncated::boolean[]),
+       unnest(@headers_truncated::boolean[]), unnest(@event_type::text[]), unnest(@failure_reason::text[]), unnest(@error::text[]),
+       unnest(@url::text[]), unnest(@response_headers::json[]), unnest(@response_body::bytea[]);
 
 -- name: TallyReplay :exec
 UPDATE redial.replays

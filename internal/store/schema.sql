@@ -1,0 +1,543 @@
+-- Today's schema. The migrations make it, a test checks that they agree with this file, and
+-- sqlc reads it. The functions that only applications and triggers call are in the migrations.
+--
+-- Generated ids sort by the time at which they were made, to the microsecond, so an index on
+-- an id is an index on time. The large tables store an id's 128 bits as a uuid, and name a
+-- webhook by the number of its lane. They have no foreign keys, which would cost a row lock
+-- for each insert and make a deletion one long statement.
+
+CREATE TYPE redial.stage AS ENUM ('blocked', 'waiting', 'replaying', 'retrying', 'admitted');
+CREATE TYPE redial.status AS ENUM ('pending', 'delivered', 'failed', 'cancelled');
+CREATE TYPE redial.trigger AS ENUM ('publish', 'replay', 'resend');
+
+--
+-- Settings
+--
+
+CREATE TABLE redial.policies (
+    name       text COLLATE "C" PRIMARY KEY,
+    position   bigint NOT NULL GENERATED ALWAYS AS IDENTITY UNIQUE,
+    definition jsonb -- NULL for a built-in policy, which the program defines.
+);
+
+CREATE TABLE redial.organizations (
+    id                   text COLLATE "C" PRIMARY KEY,
+    position             bigint NOT NULL GENERATED ALWAYS AS IDENTITY UNIQUE, -- The large tables name it by this.
+    name                 text NOT NULL,
+    owner_emails         text[] NOT NULL,
+    policy               text COLLATE "C" CONSTRAINT known_policy REFERENCES redial.policies,
+    retention            interval NOT NULL,
+    daily_replay_quota   integer NOT NULL,
+    created_at           timestamptz NOT NULL,
+    deleted              boolean NOT NULL DEFAULT false, -- It keeps the id taken until the erasure ends.
+    metadata             jsonb NOT NULL DEFAULT '{}',
+    given_owed_retention interval NOT NULL DEFAULT '0', -- Zero means the default for its retention.
+    owed_retention       interval NOT NULL DEFAULT '720 hours' -- The value in force.
+);
+
+CREATE TABLE redial.event_types (
+    name        text COLLATE "C" PRIMARY KEY,
+    position    bigint NOT NULL GENERATED ALWAYS AS IDENTITY UNIQUE,
+    description text NOT NULL,
+    example     bytea NOT NULL
+);
+
+CREATE TABLE redial.webhooks (
+    id              text COLLATE "C" PRIMARY KEY,
+    organization_id text COLLATE "C" NOT NULL REFERENCES redial.organizations,
+    request_id      text NOT NULL,
+    url             text NOT NULL, -- Any password is masked here, and kept in credentials.
+    description     text NOT NULL,
+    events          text[] NOT NULL,
+    filter          text NOT NULL,
+    ordered         boolean NOT NULL,
+    header_names    text[] NOT NULL,
+    body_format     text NOT NULL,
+    policy          text COLLATE "C" CONSTRAINT known_policy REFERENCES redial.policies,
+    encryption_key_id text NOT NULL,
+    credentials     bytea NOT NULL, -- Encrypted with the key that encryption_key_id names.
+    created_at      timestamptz NOT NULL,
+    updated_at      timestamptz NOT NULL,
+    settings          bytea NOT NULL DEFAULT '',
+    kind text NOT NULL DEFAULT 'http'
+);
+CREATE INDEX webhooks_by_organization ON redial.webhooks (organization_id, id);
+CREATE UNIQUE INDEX webhooks_by_request ON redial.webhooks (organization_id, request_id) WHERE request_id <> '';
+
+-- Credentials in the form of schema 18. A node converts them as it starts, since that takes its key.
+CREATE TABLE redial.unconverted_credentials (
+    webhook_id        text COLLATE "C" PRIMARY KEY REFERENCES redial.webhooks ON DELETE CASCADE,
+    encryption_key_id text NOT NULL,
+    credentials       bytea NOT NULL
+);
+
+-- The pull webhooks that are deleted once nobody has pulled for a while.
+CREATE TABLE redial.temporary_webhooks (
+    webhook_id   text COLLATE "C" PRIMARY KEY REFERENCES redial.webhooks ON DELETE CASCADE,
+    idle_timeout interval NOT NULL,
+    pulled_at    timestamptz NOT NULL
+);
+
+-- API keys and, with an expiry, portal tokens. A token is long and random, so a fast hash is
+-- enough to keep a copy of this table from being of use.
+CREATE TABLE redial.tokens (
+    id              text COLLATE "C" PRIMARY KEY,
+    digest          bytea NOT NULL UNIQUE,
+    organization_id text COLLATE "C" REFERENCES redial.organizations ON DELETE CASCADE,
+    name            text NOT NULL,
+    scope           text NOT NULL,
+    created_at      timestamptz NOT NULL,
+    expires_at      timestamptz,
+    webhook_id      text COLLATE "C" REFERENCES redial.webhooks ON DELETE CASCADE, -- For the scope pull.
+    by_operator     boolean NOT NULL DEFAULT false -- A portal link whose bearer is one of the operator's people.
+);
+CREATE INDEX tokens_by_organization ON redial.tokens (organization_id, id);
+CREATE INDEX tokens_by_webhook ON redial.tokens (webhook_id) WHERE webhook_id IS NOT NULL;
+CREATE INDEX tokens_to_sweep ON redial.tokens (expires_at, id);
+
+-- Nodes cache settings under their organization's revision, which triggers change with every
+-- edit of the organization, its webhooks, its hold or a policy. It is random, since a counter
+-- could repeat itself after a failover.
+CREATE TABLE redial.revisions (
+    organization_id text COLLATE "C" PRIMARY KEY, -- Empty for what all organizations share.
+    revision        bigint NOT NULL DEFAULT (random() * 9e18)::bigint,
+    routing_version bigint NOT NULL DEFAULT 1 -- Counts the changes to its webhooks' subscriptions.
+);
+
+CREATE VIEW redial.current_revisions AS
+SELECT r.organization_id, (r.revision # (SELECT p.revision FROM redial.revisions p WHERE p.organization_id = ''))::bigint AS revision
+FROM redial.revisions r;
+
+-- A webhook's subscriptions from one routing version until, but not including, another. An
+-- event notes its version, so a publish writes nothing for a webhook that does not subscribe.
+-- The times serve the events that have no version.
+CREATE TABLE redial.subscription_history (
+    organization_id text COLLATE "C" NOT NULL REFERENCES redial.revisions ON DELETE CASCADE,
+    webhook_id      text COLLATE "C" NOT NULL,
+    events          text[] NOT NULL,
+    since_version   bigint NOT NULL,
+    until_version   bigint,
+    since           timestamptz NOT NULL,
+    until           timestamptz,
+    PRIMARY KEY (organization_id, webhook_id, since_version)
+);
+
+-- The operator's stops to sending. A row outlasts its release.
+CREATE TABLE redial.holds (
+    organization_id text COLLATE "C" PRIMARY KEY REFERENCES redial.revisions ON DELETE CASCADE, -- Empty for all.
+    reason          text NOT NULL,
+    created_at      timestamptz NOT NULL,
+    released_at     timestamptz,
+    past            tstzmultirange NOT NULL DEFAULT '{}' -- The times of the holds that have been released.
+);
+CREATE INDEX holds_unreleased ON redial.holds (organization_id) WHERE released_at IS NULL;
+CREATE VIEW redial.holds_in_place AS SELECT organization_id, reason, created_at FROM redial.holds WHERE released_at IS NULL;
+
+--
+-- Work. Only the queue package writes lanes, queue and owed, and it does so under the lane's
+-- lock. The exception is that rows go with their event or their webhook.
+--
+
+-- A lane is the part of a webhook that changes with every delivery: its limits, its counts
+-- and its health. Its row is also the webhook's lock. It is loosely packed, and its busy
+-- columns are in no index, so updates stay within a page.
+CREATE TABLE redial.lanes (
+    number            integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    webhook_id        text COLLATE "C" NOT NULL REFERENCES redial.webhooks ON DELETE CASCADE,
+    organization_id   text COLLATE "C" NOT NULL,
+    created_at        timestamptz NOT NULL,
+    pull              boolean NOT NULL DEFAULT false, -- It admits deliveries only when a consumer asks.
+    pulled_at         timestamptz, -- When a consumer last asked while deliveries were pending.
+
+    max_in_flight     integer NOT NULL,
+    window_size       integer NOT NULL,
+    rate_limit        double precision NOT NULL DEFAULT 0,
+    tokens            double precision NOT NULL DEFAULT 0,
+    refilled_at       timestamptz,
+    wake_at           timestamptz, -- When a job will run admission, for a retry or the rate limit.
+
+    -- How many of its deliveries are admitted, in three other stages, and in any stage.
+    in_flight         integer NOT NULL DEFAULT 0,
+    waiting           bigint NOT NULL DEFAULT 0,
+    replaying         bigint NOT NULL DEFAULT 0,
+    retrying          bigint NOT NULL DEFAULT 0,
+    pending           bigint NOT NULL DEFAULT 0,
+    -- No delivery of a stage is ahead of that stage's front. Admission starts there, and not
+    -- among the dead index entries that earlier deliveries leave until a vacuum.
+    waiting_front     uuid NOT NULL DEFAULT '00000000-0000-0000-0000-000000000000',
+    replaying_front   uuid NOT NULL DEFAULT '00000000-0000-0000-0000-000000000000',
+    retrying_front    uuid NOT NULL DEFAULT '00000000-0000-0000-0000-000000000000',
+    retrying_front_at timestamptz NOT NULL DEFAULT 'epoch',
+
+    -- The latest hour's totals are kept here, where counting costs no further write.
+    hour              timestamptz,
+    hour_delivered    integer NOT NULL DEFAULT 0,
+    hour_failed       integer NOT NULL DEFAULT 0,
+    hour_duration_ms  bigint NOT NULL DEFAULT 0,
+
+    -- See webhook.Health.
+    status            text NOT NULL DEFAULT 'active',
+    pause_reason      text NOT NULL DEFAULT '',
+    epoch             integer NOT NULL DEFAULT 0,
+    last_success_at   timestamptz,
+    paused_at         timestamptz,
+    resumed_at        timestamptz,
+    failing_since     timestamptz,
+    last_failed_at    timestamptz,
+    failed_deliveries integer NOT NULL DEFAULT 0,
+    last_failure      text NOT NULL DEFAULT '',
+    last_status_code  integer NOT NULL DEFAULT 0,
+    notices           jsonb NOT NULL DEFAULT '{}',
+    CONSTRAINT lanes_by_webhook UNIQUE (webhook_id)
+) WITH (fillfactor = 50);
+CREATE INDEX lanes_by_organization ON redial.lanes (organization_id);
+CREATE INDEX lanes_in_trouble ON redial.lanes (status) WHERE status <> 'active';
+
+-- The lanes whose deliveries wait for a resume or for a consumer, and since when nothing has come.
+CREATE VIEW redial.lanes_that_wait AS
+SELECT l.number, (CASE WHEN l.status = 'paused' THEN l.paused_at ELSE greatest(l.created_at, l.pulled_at, l.resumed_at, (
+           SELECT max(h.released_at) FROM redial.holds h WHERE h.organization_id IN ('', l.organization_id)
+       )) END)::timestamptz AS waiting_since
+FROM redial.lanes l
+WHERE l.pending > 0 AND (l.status = 'paused' OR l.pull AND NOT EXISTS (SELECT FROM redial.holds_in_place h WHERE h.organization_id IN ('', l.organization_id)));
+
+-- The deliveries that have not ended. A row is deleted when its delivery ends, so the indexes
+-- fill with dead entries, and a vacuum must come early.
+CREATE TABLE redial.queue (
+    id            uuid PRIMARY KEY,
+    event_id      uuid NOT NULL,
+    due_at        timestamptz NOT NULL,
+    lease_id      bigint NOT NULL DEFAULT 0, -- Zero unless it is admitted.
+    position      bigint NOT NULL,           -- Its turn among the deliveries with its ordering key.
+    lane          integer NOT NULL,
+    stage         redial.stage NOT NULL,
+    trigger       redial.trigger NOT NULL,
+    attempt_count integer NOT NULL DEFAULT 0,
+    occurred_at   timestamptz, -- The event's, once a retry is due.
+    -- These say what has happened while it was in flight, for its result to heed.
+    overtaken     boolean NOT NULL DEFAULT false, -- A recovery has queued earlier events with its key.
+    withdrawn     boolean NOT NULL DEFAULT false,
+    erased        boolean NOT NULL DEFAULT false,
+    event_type    text COLLATE "C" NOT NULL,
+    replay_id     text COLLATE "C" NOT NULL,
+    ordering_key  text COLLATE "C" NOT NULL -- Empty unless it must wait its turn.
+) WITH (autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 10000, vacuum_index_cleanup = on, vacuum_truncate = off);
+-- No event type is empty. Here and below, that condition only hides an index from queries
+-- that name no type.
+CREATE INDEX queue_by_event ON redial.queue (event_id, lane);
+CREATE INDEX queue_by_stage ON redial.queue (lane, stage, id);
+CREATE INDEX queue_by_type ON redial.queue (lane, event_type, id) WHERE stage <> 'admitted' AND event_type <> '';
+CREATE INDEX queue_by_lease ON redial.queue (lease_id) WHERE lease_id <> 0;
+CREATE INDEX queue_in_order ON redial.queue (lane, ordering_key, position, event_id, trigger DESC) WHERE ordering_key <> '';
+CREATE INDEX retries_by_time ON redial.queue (lane, due_at, id) WHERE stage = 'retrying';
+CREATE INDEX retries_by_age ON redial.queue (lane, occurred_at) WHERE stage = 'retrying' AND occurred_at IS NOT NULL;
+CREATE SEQUENCE redial.positions; -- With a cache, connections would not draw in order.
+
+-- A row for each event that a webhook should have had and has not acknowledged: an attempt
+-- failed, its delivery expired, or a pause missed it. A withdrawn event is not owed, though
+-- its rows stay until it is swept.
+CREATE TABLE redial.owed (
+    event_id  uuid NOT NULL,
+    position  bigint NOT NULL, -- As in the queue.
+    lane      integer NOT NULL,
+    replay_id text COLLATE "C" NOT NULL DEFAULT '', -- The replay that is sending it, if any.
+    PRIMARY KEY (event_id, lane)
+) WITH (autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 10000, vacuum_index_cleanup = on);
+CREATE INDEX owed_by_lane ON redial.owed (lane, replay_id, event_id);
+
+-- How many events have left storage while a webhook was owed them.
+CREATE TABLE redial.expiries (
+    webhook_id text COLLATE "C" PRIMARY KEY REFERENCES redial.webhooks ON DELETE CASCADE,
+    count      bigint NOT NULL,
+    last_at    timestamptz NOT NULL
+);
+
+CREATE TABLE redial.replays (
+    id                text COLLATE "C" PRIMARY KEY,
+    webhook_id        text COLLATE "C" NOT NULL REFERENCES redial.webhooks ON DELETE CASCADE,
+    request_id        text NOT NULL,
+    since             timestamptz NOT NULL,
+    until             timestamptz NOT NULL,
+    include_missed    boolean NOT NULL,
+    status            text NOT NULL,
+    selected          integer NOT NULL DEFAULT 0,
+    delivered         integer NOT NULL DEFAULT 0,
+    failed            integer NOT NULL DEFAULT 0,
+    cancelled         integer NOT NULL DEFAULT 0,
+    next_since        timestamptz,
+    created_at        timestamptz NOT NULL,
+    already_delivered integer NOT NULL DEFAULT 0, -- The part of cancelled that another delivery got through.
+    recovery          boolean NOT NULL DEFAULT false,
+    -- The recovery of many webhooks that it is part of, if any, and when the pause began that
+    -- this ended. Such a replay keeps its next_since only until the webhook's next is queued.
+    mass_recovery_id  text COLLATE "C" NOT NULL DEFAULT '',
+    paused_at         timestamptz
+);
+CREATE INDEX replays_by_webhook ON redial.replays (webhook_id, id);
+CREATE UNIQUE INDEX replays_by_request ON redial.replays (webhook_id, request_id) WHERE request_id <> '';
+CREATE INDEX replays_by_mass_recovery ON redial.replays (mass_recovery_id) WHERE mass_recovery_id <> '';
+
+-- Counted apart from replays, so that deleting a webhook gives no quota back.
+CREATE TABLE redial.replay_quotas (
+    organization_id text COLLATE "C" PRIMARY KEY REFERENCES redial.organizations ON DELETE CASCADE,
+    day             timestamptz NOT NULL, -- Midnight UTC.
+    used            integer NOT NULL
+);
+
+-- Events that applications have published in their own transactions. Nothing here has a
+-- foreign key or a unique key of the caller's choosing, so a transaction that is left open
+-- has no lock that anyone else needs.
+CREATE TABLE redial.outbox (
+    id              bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    organization_id text COLLATE "C" NOT NULL,
+    type            text COLLATE "C" NOT NULL,
+    occurred_at     timestamptz NOT NULL,
+    data            bytea NOT NULL,
+    tags            text[] NOT NULL,
+    idempotency_key text COLLATE "C" NOT NULL,
+    ordering_key    text COLLATE "C" NOT NULL,
+    queued_at       timestamptz NOT NULL DEFAULT clock_timestamp()
+) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 5000, vacuum_truncate = off);
+CREATE INDEX outbox_by_key ON redial.outbox (idempotency_key, organization_id) WHERE idempotency_key <> '';
+
+--
+-- The log. On the way of an event that succeeds, each row is written once.
+--
+
+CREATE TABLE redial.events (
+    id              uuid PRIMARY KEY,
+    organization    bigint NOT NULL,
+    created_at      timestamptz NOT NULL,
+    occurred_at     timestamptz NOT NULL,
+    routing_version bigint, -- 0 if there were no webhooks; NULL if schema 2 stored the event.
+    size            integer NOT NULL, -- Of the data as it was published.
+    withdrawn       boolean NOT NULL DEFAULT false,
+    erased          boolean NOT NULL DEFAULT false,
+    type            text COLLATE "C" NOT NULL,
+    idempotency_key text COLLATE "C" NOT NULL,
+    ordering_key    text COLLATE "C" NOT NULL,
+    trace_parent    text NOT NULL, -- The W3C trace context of the call that published it.
+    tags            text[], -- NULL if it has none.
+    missed_by       text[], -- The webhooks that it was not queued for because they were paused.
+    filter_verdicts bytea,  -- See webhook.Verdicts. NULL if the event passed every filter.
+    digest          bytea NOT NULL, -- The first 16 bytes of the data's SHA-256.
+    data            bytea NOT NULL  -- Compressed with zstd if it is shorter than size.
+);
+ALTER TABLE redial.events ALTER COLUMN data SET STORAGE EXTERNAL;
+CREATE INDEX events_by_organization ON redial.events (organization, id);
+CREATE INDEX events_by_type ON redial.events (type, id) WHERE type <> '';
+CREATE INDEX events_by_organization_and_type ON redial.events (organization, type, id) WHERE type <> '';
+CREATE UNIQUE INDEX events_by_key ON redial.events (idempotency_key, organization) WHERE idempotency_key <> '';
+CREATE INDEX events_by_tag ON redial.events USING gin (tags) WHERE tags IS NOT NULL;
+
+-- A delivery that has ended, with its successful attempt if it had one. It stays as long as
+-- its event, since it may be the proof of an acknowledgement, but loses the attempt with retention.
+CREATE TABLE redial.ended_deliveries (
+    id                uuid PRIMARY KEY,
+    event_id          uuid NOT NULL,
+    finished_at       timestamptz NOT NULL,
+    lane              integer NOT NULL,
+    status            redial.status NOT NULL,
+    trigger           redial.trigger NOT NULL,
+    attempt_count     integer NOT NULL,
+    attempt_id        uuid,
+    duration_ms       integer NOT NULL,
+    status_code       smallint NOT NULL,
+    body_truncated    boolean NOT NULL,
+    headers_truncated boolean NOT NULL,
+    event_type        text COLLATE "C" NOT NULL,
+    replay_id         text COLLATE "C" NOT NULL,
+    end_reason        text NOT NULL,
+    url               text NOT NULL,
+    response_headers  json,
+    response_body     bytea NOT NULL
+);
+CREATE INDEX ended_by_event ON redial.ended_deliveries (event_id, lane);
+CREATE INDEX ended_by_lane ON redial.ended_deliveries (lane, status, id);
+CREATE INDEX ended_by_type ON redial.ended_deliveries (lane, status, event_type, id) WHERE event_type <> '';
+CREATE INDEX successes_by_lane ON redial.ended_deliveries (lane, attempt_id) WHERE attempt_id IS NOT NULL;
+CREATE INDEX successes_by_type ON redial.ended_deliveries (lane, event_type, attempt_id) WHERE attempt_id IS NOT NULL AND event_type <> '';
+
+CREATE TABLE redial.failed_attempts (
+    id                uuid NOT NULL,
+    delivery_id       uuid NOT NULL,
+    event_id          uuid NOT NULL,
+    lane              integer NOT NULL,
+    trigger           redial.trigger NOT NULL,
+    number            integer NOT NULL,
+    duration_ms       integer NOT NULL,
+    status_code       smallint NOT NULL,
+    body_truncated    boolean NOT NULL,
+    headers_truncated boolean NOT NULL,
+    -- A later success has made up for it. This spares a replay the failures that retries
+    -- have mended, however many they are.
+    mended            boolean NOT NULL DEFAULT false,
+    event_type        text COLLATE "C" NOT NULL,
+    failure_reason    text NOT NULL,
+    error             text NOT NULL,
+    url               text NOT NULL,
+    response_headers  json,
+    response_body     bytea NOT NULL,
+    PRIMARY KEY (lane, id)
+);
+CREATE INDEX failures_by_event ON redial.failed_attempts (event_id, lane);
+CREATE INDEX failures_by_type ON redial.failed_attempts (lane, event_type, id) WHERE event_type <> '';
+CREATE INDEX failures_not_mended ON redial.failed_attempts (lane, id) WHERE NOT mended;
+
+-- How far the sweep has come through an organization's events. Those before this id are
+-- either deleted or in kept_events.
+CREATE TABLE redial.sweeps (
+    organization bigint PRIMARY KEY REFERENCES redial.organizations (position) ON DELETE CASCADE,
+    swept_until  uuid NOT NULL
+);
+
+-- The events that the sweep has had to leave. It looks at one again once owed_retention has
+-- passed since kept_from, if the event is only kept for being owed, or else once retention has.
+CREATE TABLE redial.kept_events (
+    event_id     uuid PRIMARY KEY,
+    organization bigint NOT NULL,
+    kept_from    timestamptz NOT NULL,
+    owed         boolean NOT NULL
+);
+CREATE INDEX kept_events_by_time ON redial.kept_events (organization, owed, kept_from);
+
+-- All deliveries, and all attempts.
+CREATE VIEW redial.deliveries AS
+SELECT q.id, q.event_id, q.lane, q.event_type, q.trigger, q.replay_id, 'pending'::redial.status AS status, q.stage, ''::text AS end_reason,
+       q.attempt_count, q.due_at AS next_attempt_at, NULL::timestamptz AS finished_at
+FROM redial.queue q
+UNION ALL
+SELECT d.id, d.event_id, d.lane, d.event_type, d.trigger, d.replay_id, d.status, NULL::redial.stage, d.end_reason, d.attempt_count, NULL::timestamptz, d.finished_at
+FROM redial.ended_deliveries d;
+
+CREATE VIEW redial.attempts AS
+SELECT d.attempt_id AS id, d.id AS delivery_id, d.event_id, d.lane, d.event_type, d.trigger, d.attempt_count AS number, 'delivered'::redial.status AS status,
+       ''::text AS failure_reason, ''::text AS error, d.url, d.duration_ms, d.status_code, d.response_headers, d.response_body, d.body_truncated, d.headers_truncated
+FROM redial.ended_deliveries d
+UNION ALL
+SELECT f.id, f.delivery_id, f.event_id, f.lane, f.event_type, f.trigger, f.number, 'failed'::redial.status,
+       f.failure_reason, f.error, f.url, f.duration_ms, f.status_code, f.response_headers, f.response_body, f.body_truncated, f.headers_truncated
+FROM redial.failed_attempts f;
+
+-- A delivery with what its attempt needs to know. It has its event's data only up to
+-- queue.MaxClaimBytes. The package queuedb explains the odd conditions.
+CREATE VIEW redial.claims AS
+SELECT q.id, q.event_id, q.lane, q.stage, q.lease_id, q.due_at, q.trigger, q.attempt_count, q.event_type, q.replay_id, q.ordering_key, q.position,
+       e.occurred_at, e.ordering_key AS event_ordering_key, e.trace_parent, e.withdrawn, e.size, (CASE WHEN e.size <= 16384 THEN e.data END)::bytea AS data,
+       EXISTS (
+           SELECT FROM redial.queue other
+           WHERE (other.event_id, other.lane) BETWEEN (q.event_id, q.lane) AND (q.event_id, q.lane) AND other.lease_id <> q.lease_id AND other.stage = 'admitted'
+           OFFSET 0
+       ) AS event_in_flight,
+       ((q.trigger = 'replay' OR q.attempt_count > 0) AND EXISTS (
+           SELECT FROM redial.ended_deliveries d
+           WHERE (d.event_id, d.lane) BETWEEN (q.event_id, q.lane) AND (q.event_id, q.lane) AND d.status = 'delivered'
+           OFFSET 0
+       ))::boolean AS acknowledged,
+       (q.replay_id <> '' AND (SELECT r.status FROM redial.replays r WHERE r.id = q.replay_id) IS DISTINCT FROM 'running')::boolean AS replay_cancelled
+FROM redial.queue q,
+LATERAL (SELECT * FROM redial.events ev WHERE ev.id BETWEEN q.event_id AND q.event_id ORDER BY ev.id LIMIT 1) e;
+
+-- When the last of an event's deliveries ended. That is infinity while one is pending.
+CREATE FUNCTION redial.deliveries_ended_at(event_id uuid) RETURNS timestamptz
+LANGUAGE sql STABLE AS $$
+    SELECT coalesce(max(coalesce(d.finished_at, 'infinity')), '-infinity') FROM redial.deliveries d WHERE d.event_id = $1
+$$;
+
+-- Whether an event is within retention at a time, or is still kept for being owed.
+CREATE FUNCTION redial.is_kept(event_id uuid, at timestamptz) RETURNS boolean
+LANGUAGE sql STABLE AS $$
+    SELECT e.created_at >= $2 - o.retention
+        OR EXISTS (SELECT FROM redial.deliveries d WHERE d.event_id = e.id AND coalesce(d.finished_at, $2) >= $2 - o.retention)
+        OR e.created_at >= $2 - o.owed_retention AND NOT e.withdrawn AND EXISTS (
+            SELECT FROM redial.owed w WHERE w.event_id = e.id AND (SELECT true FROM redial.lanes l WHERE l.number = w.lane)
+        )
+    FROM redial.events e JOIN redial.organizations o ON o.position = e.organization
+    WHERE e.id = $1
+$$;
+
+-- When the delivery of a lane that has waited longest for a slot, or for its turn, fell due.
+CREATE FUNCTION redial.oldest_due_at(lane integer, at timestamptz) RETURNS timestamptz
+LANGUAGE sql STABLE AS $$
+    SELECT min(head.due_at)
+    FROM (
+        SELECT first.due_at FROM unnest('{blocked,waiting,replaying}'::redial.stage[]) wanted (stage),
+        LATERAL (SELECT q.due_at FROM redial.queue q WHERE q.lane = ANY(ARRAY[$1]) AND q.stage = wanted.stage ORDER BY q.lane, q.id LIMIT 1) first
+        UNION ALL
+        (SELECT q.due_at FROM redial.queue q WHERE q.lane = $1 AND q.stage = 'retrying' AND q.due_at <= $2 ORDER BY q.due_at LIMIT 1)
+    ) head
+$$;
+
+--
+-- Totals, the audit log and nodes
+--
+
+-- The totals of the hours before the one on the lane.
+CREATE TABLE redial.attempt_hours (
+    webhook_id  text COLLATE "C" NOT NULL,
+    start       timestamptz NOT NULL,
+    delivered   integer NOT NULL,
+    failed      integer NOT NULL,
+    duration_ms bigint NOT NULL,
+    PRIMARY KEY (webhook_id, start)
+);
+
+-- The totals of all organizations. Each node adds to them once a second, and never in a
+-- transaction that publishes or settles.
+CREATE TABLE redial.traffic (
+    step           interval NOT NULL, -- The length of the period: a minute or an hour.
+    start          timestamptz NOT NULL,
+    failure_reason text NOT NULL,     -- Empty in the row of events and successful attempts.
+    status_code    integer NOT NULL,
+    events         bigint NOT NULL,
+    attempts       bigint NOT NULL,
+    duration_ms    bigint NOT NULL,
+    PRIMARY KEY (step, start, failure_reason, status_code)
+) WITH (fillfactor = 80);
+
+-- Who did what. An entry is written while its webhook's lane is locked, so a foreign key to
+-- the organization would take the two locks in the wrong order.
+CREATE TABLE redial.audit_entries (
+    id              text COLLATE "C" PRIMARY KEY,
+    actor           text NOT NULL,
+    token_id        text NOT NULL,
+    by_operator     boolean NOT NULL,
+    action          text NOT NULL,
+    organization_id text COLLATE "C" NOT NULL,
+    webhook_id      text COLLATE "C" NOT NULL,
+    fields          text[] NOT NULL,
+    detail          text NOT NULL,
+    count           bigint NOT NULL
+);
+CREATE INDEX audit_entries_by_organization ON redial.audit_entries (organization_id, id);
+CREATE INDEX audit_entries_by_webhook ON redial.audit_entries (webhook_id, id);
+
+-- Unlogged, so that a heartbeat never waits for the disk.
+CREATE UNLOGGED TABLE redial.nodes (
+    id      text PRIMARY KEY,
+    seen_at timestamptz NOT NULL
+);
+
+-- One row, which /readyz rewrites to learn whether the database takes writes. The heartbeat
+-- cannot tell: its table needs neither the log nor a replica.
+CREATE TABLE redial.write_check (
+    id         boolean PRIMARY KEY DEFAULT true CHECK (id),
+    checked_at timestamptz NOT NULL
+);
+
+--
+-- Search
+--
+
+-- A URL as people search for it: in lower case, from its host on, and short enough for an index.
+CREATE FUNCTION redial.url_address(url text) RETURNS text
+LANGUAGE sql IMMUTABLE AS $$ SELECT left(regexp_replace(lower($1), '^[a-z]+://([^/?#]*@)?', ''), 255) $$;
+
+-- A URL's host written backwards, so that the hosts of one domain sort together.
+CREATE FUNCTION redial.url_host_reversed(url text) RETURNS text
+LANGUAGE sql IMMUTABLE AS $$ SELECT reverse(substring(redial.url_address($1) FROM '^[^/:?#]*')) $$;
+
+CREATE INDEX webhooks_by_address ON redial.webhooks ((redial.url_address(url) COLLATE "C"));
+CREATE INDEX webhooks_by_domain ON redial.webhooks ((redial.url_host_reversed(url) COLLATE "C"));
+CREATE INDEX organizations_by_lower_id ON redial.organizations (lower(id));
+CREATE INDEX organizations_by_name ON redial.organizations ((lower(name) COLLATE "C"));
