@@ -72,6 +72,7 @@ type organizationRequest interface {
 	GetOwnerEmails() []string
 	GetPolicy() string
 	GetRetention() *durationpb.Duration
+	GetOwedRetention() *durationpb.Duration
 	GetDailyReplayQuota() int32
 	GetMetadata() map[string]string
 }
@@ -83,6 +84,7 @@ func unpackOrganizationChange(req organizationRequest) (account.OrganizationChan
 		OwnerEmails:      ifWritten(w, "owner_emails", req.GetOwnerEmails()),
 		Policy:           ifWritten(w, "policy", req.GetPolicy()),
 		Retention:        ifWritten(w, "retention", req.GetRetention().AsDuration()),
+		OwedRetention:    ifWritten(w, "owed_retention", req.GetOwedRetention().AsDuration()),
 		DailyReplayQuota: ifWritten(w, "daily_replay_quota", req.GetDailyReplayQuota()),
 		Metadata:         ifWritten(w, "metadata", req.GetMetadata()),
 	}, err
@@ -95,6 +97,7 @@ func packOrganization(org webhook.Organization) *redialv1.Organization {
 		OwnerEmails:      org.OwnerEmails,
 		Policy:           org.Policy,
 		Retention:        durationpb.New(org.Retention),
+		OwedRetention:    durationpb.New(org.OwedRetention),
 		DailyReplayQuota: org.DailyReplayQuota,
 		Metadata:         org.Metadata,
 		CreatedAt:        timestamppb.New(org.CreatedAt),

@@ -163,6 +163,8 @@ func packWebhook(w webhook.Webhook, reader webhook.Caller) *redialv1.Webhook {
 		LastStatusCode: w.LastStatusCode,
 		PausedBy:       w.Pause.SeenBy(reader).Actor,
 		HeldSince:      packTime(w.HeldSince),
+		ExpiredCount:   w.ExpiredCount,
+		LastExpiredAt:  packTime(w.LastExpiredAt),
 		CreatedAt:      timestamppb.New(w.CreatedAt),
 		UpdatedAt:      timestamppb.New(w.UpdatedAt),
 		Etag:           w.Etag,

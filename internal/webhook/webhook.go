@@ -74,5 +74,9 @@ type Settings = redialv1.Webhook
 // IsSetting reports whether a field of the API's Webhook message is kept in [Settings].
 func IsSetting(field protoreflect.FieldDescriptor) bool {
 	const lastWithColumn = 19
-	return field.Number() > lastWithColumn && field.Name() != "etag" && field.Name() != "kind"
+	switch field.Name() {
+	case "etag", "kind", "last_failure", "last_status_code", "paused_by", "held_since", "expired_count", "last_expired_at":
+		return false
+	}
+	return field.Number() > lastWithColumn
 }

@@ -32,7 +32,7 @@ type Organization struct {
 	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	// The name that notices use; they use the id if it is empty.
 	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
-	// Who is told when a webhook degrades or a rule pauses it.
+	// Who is told when a webhook degrades, a rule pauses it, or its events are about to expire.
 	OwnerEmails []string `protobuf:"bytes,3,rep,name=owner_emails,json=ownerEmails,proto3" json:"owner_emails,omitempty"`
 	// The policy of webhooks that name none. Empty means `standard`.
 	Policy string `protobuf:"bytes,4,opt,name=policy,proto3" json:"policy,omitempty"`
@@ -43,7 +43,11 @@ type Organization struct {
 	// When it was created.
 	CreatedAt *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
 	// The operator's own notes, such as the customer's id in another system.
-	Metadata      map[string]string `protobuf:"bytes,8,rep,name=metadata,proto3" json:"metadata,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Metadata map[string]string `protobuf:"bytes,8,rep,name=metadata,proto3" json:"metadata,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// How long after its publishing an event is kept for RecoverWebhook while a webhook is
+	// owed it: its delivery failed or expired, or a pause missed it. This is the value in
+	// force, which is never below `retention`.
+	OwedRetention *durationpb.Duration `protobuf:"bytes,9,opt,name=owed_retention,json=owedRetention,proto3" json:"owed_retention,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -134,6 +138,13 @@ func (x *Organization) GetMetadata() map[string]string {
 	return nil
 }
 
+func (x *Organization) GetOwedRetention() *durationpb.Duration {
+	if x != nil {
+		return x.OwedRetention
+	}
+	return nil
+}
+
 // Describes a new organization.
 type CreateOrganizationRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -150,7 +161,11 @@ type CreateOrganizationRequest struct {
 	// The default is 20, and 0 allows no replays.
 	DailyReplayQuota *int32 `protobuf:"varint,6,opt,name=daily_replay_quota,json=dailyReplayQuota,proto3,oneof" json:"daily_replay_quota,omitempty"`
 	// The operator's own notes: up to 20 strings, 4 KiB in all.
-	Metadata      map[string]string `protobuf:"bytes,7,rep,name=metadata,proto3" json:"metadata,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Metadata map[string]string `protobuf:"bytes,7,rep,name=metadata,proto3" json:"metadata,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// How long events that a webhook is owed are kept, up to 400 days. A value below
+	// `retention` acts as `retention`. The default is 30 days, or `retention` itself if
+	// that is longer or is under 3 days.
+	OwedRetention *durationpb.Duration `protobuf:"bytes,8,opt,name=owed_retention,json=owedRetention,proto3" json:"owed_retention,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -230,6 +245,13 @@ func (x *CreateOrganizationRequest) GetDailyReplayQuota() int32 {
 func (x *CreateOrganizationRequest) GetMetadata() map[string]string {
 	if x != nil {
 		return x.Metadata
+	}
+	return nil
+}
+
+func (x *CreateOrganizationRequest) GetOwedRetention() *durationpb.Duration {
+	if x != nil {
+		return x.OwedRetention
 	}
 	return nil
 }
@@ -497,10 +519,14 @@ type UpdateOrganizationRequest struct {
 	Retention *durationpb.Duration `protobuf:"bytes,5,opt,name=retention,proto3" json:"retention,omitempty"`
 	// 0 allows no replays. Those already asked for today still count.
 	DailyReplayQuota *int32 `protobuf:"varint,6,opt,name=daily_replay_quota,json=dailyReplayQuota,proto3,oneof" json:"daily_replay_quota,omitempty"`
-	// Fields to write even though they are empty. An empty `retention` is the default.
+	// Fields to write even though they are empty. An empty `retention` or
+	// `owed_retention` is the default.
 	UpdateMask *fieldmaskpb.FieldMask `protobuf:"bytes,7,opt,name=update_mask,json=updateMask,proto3" json:"update_mask,omitempty"`
 	// Replaces the metadata, if it is not empty.
-	Metadata      map[string]string `protobuf:"bytes,8,rep,name=metadata,proto3" json:"metadata,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Metadata map[string]string `protobuf:"bytes,8,rep,name=metadata,proto3" json:"metadata,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// As in CreateOrganizationRequest. It applies at once to what is already stored. Until
+	// it is given, and once it is emptied, it follows `retention`.
+	OwedRetention *durationpb.Duration `protobuf:"bytes,9,opt,name=owed_retention,json=owedRetention,proto3" json:"owed_retention,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -587,6 +613,13 @@ func (x *UpdateOrganizationRequest) GetUpdateMask() *fieldmaskpb.FieldMask {
 func (x *UpdateOrganizationRequest) GetMetadata() map[string]string {
 	if x != nil {
 		return x.Metadata
+	}
+	return nil
+}
+
+func (x *UpdateOrganizationRequest) GetOwedRetention() *durationpb.Duration {
+	if x != nil {
+		return x.OwedRetention
 	}
 	return nil
 }
@@ -1432,7 +1465,7 @@ var File_redial_v1_organization_proto protoreflect.FileDescriptor
 
 const file_redial_v1_organization_proto_rawDesc = "" +
 	"\n" +
-	"\x1credial/v1/organization.proto\x12\tredial.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8f\x03\n" +
+	"\x1credial/v1/organization.proto\x12\tredial.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd1\x03\n" +
 	"\fOrganization\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12!\n" +
@@ -1442,10 +1475,11 @@ const file_redial_v1_organization_proto_rawDesc = "" +
 	"\x12daily_replay_quota\x18\x06 \x01(\x05R\x10dailyReplayQuota\x129\n" +
 	"\n" +
 	"created_at\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x12A\n" +
-	"\bmetadata\x18\b \x03(\v2%.redial.v1.Organization.MetadataEntryR\bmetadata\x1a;\n" +
+	"\bmetadata\x18\b \x03(\v2%.redial.v1.Organization.MetadataEntryR\bmetadata\x12@\n" +
+	"\x0eowed_retention\x18\t \x01(\v2\x19.google.protobuf.DurationR\rowedRetention\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xbb\x05\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xaa\a\n" +
 	"\x19CreateOrganizationRequest\x12\x9c\x01\n" +
 	"\x0forganization_id\x18\x01 \x01(\tBs\xbaHp\xba\x01m\n" +
 	"\x0forganization_id\x12:must be 1 to 128 printable ASCII characters, with no space\x1a\x1ethis.matches('^[!-~]{1,128}$')R\x0eorganizationId\x12\x1c\n" +
@@ -1455,7 +1489,9 @@ const file_redial_v1_organization_proto_rawDesc = "" +
 	"\tretention\x18\x05 \x01(\v2\x19.google.protobuf.DurationBo\xbaHl\xba\x01i\n" +
 	"\tretention\x12'must be from 1s to 34560000s (400 days)\x1a3this >= duration('1s') && this <= duration('9600h')R\tretention\x12:\n" +
 	"\x12daily_replay_quota\x18\x06 \x01(\x05B\a\xbaH\x04\x1a\x02(\x00H\x00R\x10dailyReplayQuota\x88\x01\x01\x12X\n" +
-	"\bmetadata\x18\a \x03(\v22.redial.v1.CreateOrganizationRequest.MetadataEntryB\b\xbaH\x05\x9a\x01\x02\x10\x14R\bmetadata\x1a;\n" +
+	"\bmetadata\x18\a \x03(\v22.redial.v1.CreateOrganizationRequest.MetadataEntryB\b\xbaH\x05\x9a\x01\x02\x10\x14R\bmetadata\x12\xec\x01\n" +
+	"\x0eowed_retention\x18\b \x01(\v2\x19.google.protobuf.DurationB\xa9\x01\xbaH\xa5\x01\xba\x01\xa1\x01\n" +
+	"\x0eowed_retention\x12>must be from 1s to 34560000s (400 days), or 0s for the default\x1aOthis == duration('0s') || (this >= duration('1s') && this <= duration('9600h'))R\rowedRetention\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x15\n" +
@@ -1473,7 +1509,7 @@ const file_redial_v1_organization_proto_rawDesc = "" +
 	"page_token\x18\x02 \x01(\tR\tpageToken\"\x82\x01\n" +
 	"\x19ListOrganizationsResponse\x12=\n" +
 	"\rorganizations\x18\x01 \x03(\v2\x17.redial.v1.OrganizationR\rorganizations\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xa8\x05\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x97\a\n" +
 	"\x19UpdateOrganizationRequest\x12/\n" +
 	"\x0forganization_id\x18\x01 \x01(\tB\x06\xbaH\x03\xc8\x01\x01R\x0eorganizationId\x12!\n" +
 	"\x04name\x18\x02 \x01(\tB\b\xbaH\x05r\x03\x18\xff\x01H\x00R\x04name\x88\x01\x01\x12+\n" +
@@ -1484,7 +1520,9 @@ const file_redial_v1_organization_proto_rawDesc = "" +
 	"\x12daily_replay_quota\x18\x06 \x01(\x05B\a\xbaH\x04\x1a\x02(\x00H\x02R\x10dailyReplayQuota\x88\x01\x01\x12;\n" +
 	"\vupdate_mask\x18\a \x01(\v2\x1a.google.protobuf.FieldMaskR\n" +
 	"updateMask\x12X\n" +
-	"\bmetadata\x18\b \x03(\v22.redial.v1.UpdateOrganizationRequest.MetadataEntryB\b\xbaH\x05\x9a\x01\x02\x10\x14R\bmetadata\x1a;\n" +
+	"\bmetadata\x18\b \x03(\v22.redial.v1.UpdateOrganizationRequest.MetadataEntryB\b\xbaH\x05\x9a\x01\x02\x10\x14R\bmetadata\x12\xec\x01\n" +
+	"\x0eowed_retention\x18\t \x01(\v2\x19.google.protobuf.DurationB\xa9\x01\xbaH\xa5\x01\xba\x01\xa1\x01\n" +
+	"\x0eowed_retention\x12>must be from 1s to 34560000s (400 days), or 0s for the default\x1aOthis == duration('0s') || (this >= duration('1s') && this <= duration('9600h'))R\rowedRetention\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\a\n" +
@@ -1608,46 +1646,49 @@ var file_redial_v1_organization_proto_depIdxs = []int32{
 	25, // 0: redial.v1.Organization.retention:type_name -> google.protobuf.Duration
 	26, // 1: redial.v1.Organization.created_at:type_name -> google.protobuf.Timestamp
 	22, // 2: redial.v1.Organization.metadata:type_name -> redial.v1.Organization.MetadataEntry
-	25, // 3: redial.v1.CreateOrganizationRequest.retention:type_name -> google.protobuf.Duration
-	23, // 4: redial.v1.CreateOrganizationRequest.metadata:type_name -> redial.v1.CreateOrganizationRequest.MetadataEntry
-	0,  // 5: redial.v1.CreateOrganizationResponse.organization:type_name -> redial.v1.Organization
-	0,  // 6: redial.v1.GetOrganizationResponse.organization:type_name -> redial.v1.Organization
-	0,  // 7: redial.v1.ListOrganizationsResponse.organizations:type_name -> redial.v1.Organization
-	25, // 8: redial.v1.UpdateOrganizationRequest.retention:type_name -> google.protobuf.Duration
-	27, // 9: redial.v1.UpdateOrganizationRequest.update_mask:type_name -> google.protobuf.FieldMask
-	24, // 10: redial.v1.UpdateOrganizationRequest.metadata:type_name -> redial.v1.UpdateOrganizationRequest.MetadataEntry
-	0,  // 11: redial.v1.UpdateOrganizationResponse.organization:type_name -> redial.v1.Organization
-	26, // 12: redial.v1.ApiKey.created_at:type_name -> google.protobuf.Timestamp
-	11, // 13: redial.v1.CreateApiKeyResponse.api_key:type_name -> redial.v1.ApiKey
-	11, // 14: redial.v1.ListApiKeysResponse.api_keys:type_name -> redial.v1.ApiKey
-	25, // 15: redial.v1.CreatePortalLinkRequest.ttl:type_name -> google.protobuf.Duration
-	26, // 16: redial.v1.CreatePortalLinkResponse.expires_at:type_name -> google.protobuf.Timestamp
-	26, // 17: redial.v1.GetCallerResponse.expires_at:type_name -> google.protobuf.Timestamp
-	1,  // 18: redial.v1.OrganizationService.CreateOrganization:input_type -> redial.v1.CreateOrganizationRequest
-	3,  // 19: redial.v1.OrganizationService.GetOrganization:input_type -> redial.v1.GetOrganizationRequest
-	5,  // 20: redial.v1.OrganizationService.ListOrganizations:input_type -> redial.v1.ListOrganizationsRequest
-	7,  // 21: redial.v1.OrganizationService.UpdateOrganization:input_type -> redial.v1.UpdateOrganizationRequest
-	9,  // 22: redial.v1.OrganizationService.DeleteOrganization:input_type -> redial.v1.DeleteOrganizationRequest
-	12, // 23: redial.v1.OrganizationService.CreateApiKey:input_type -> redial.v1.CreateApiKeyRequest
-	14, // 24: redial.v1.OrganizationService.ListApiKeys:input_type -> redial.v1.ListApiKeysRequest
-	16, // 25: redial.v1.OrganizationService.RevokeApiKey:input_type -> redial.v1.RevokeApiKeyRequest
-	18, // 26: redial.v1.OrganizationService.CreatePortalLink:input_type -> redial.v1.CreatePortalLinkRequest
-	20, // 27: redial.v1.OrganizationService.GetCaller:input_type -> redial.v1.GetCallerRequest
-	2,  // 28: redial.v1.OrganizationService.CreateOrganization:output_type -> redial.v1.CreateOrganizationResponse
-	4,  // 29: redial.v1.OrganizationService.GetOrganization:output_type -> redial.v1.GetOrganizationResponse
-	6,  // 30: redial.v1.OrganizationService.ListOrganizations:output_type -> redial.v1.ListOrganizationsResponse
-	8,  // 31: redial.v1.OrganizationService.UpdateOrganization:output_type -> redial.v1.UpdateOrganizationResponse
-	10, // 32: redial.v1.OrganizationService.DeleteOrganization:output_type -> redial.v1.DeleteOrganizationResponse
-	13, // 33: redial.v1.OrganizationService.CreateApiKey:output_type -> redial.v1.CreateApiKeyResponse
-	15, // 34: redial.v1.OrganizationService.ListApiKeys:output_type -> redial.v1.ListApiKeysResponse
-	17, // 35: redial.v1.OrganizationService.RevokeApiKey:output_type -> redial.v1.RevokeApiKeyResponse
-	19, // 36: redial.v1.OrganizationService.CreatePortalLink:output_type -> redial.v1.CreatePortalLinkResponse
-	21, // 37: redial.v1.OrganizationService.GetCaller:output_type -> redial.v1.GetCallerResponse
-	28, // [28:38] is the sub-list for method output_type
-	18, // [18:28] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	25, // 3: redial.v1.Organization.owed_retention:type_name -> google.protobuf.Duration
+	25, // 4: redial.v1.CreateOrganizationRequest.retention:type_name -> google.protobuf.Duration
+	23, // 5: redial.v1.CreateOrganizationRequest.metadata:type_name -> redial.v1.CreateOrganizationRequest.MetadataEntry
+	25, // 6: redial.v1.CreateOrganizationRequest.owed_retention:type_name -> google.protobuf.Duration
+	0,  // 7: redial.v1.CreateOrganizationResponse.organization:type_name -> redial.v1.Organization
+	0,  // 8: redial.v1.GetOrganizationResponse.organization:type_name -> redial.v1.Organization
+	0,  // 9: redial.v1.ListOrganizationsResponse.organizations:type_name -> redial.v1.Organization
+	25, // 10: redial.v1.UpdateOrganizationRequest.retention:type_name -> google.protobuf.Duration
+	27, // 11: redial.v1.UpdateOrganizationRequest.update_mask:type_name -> google.protobuf.FieldMask
+	24, // 12: redial.v1.UpdateOrganizationRequest.metadata:type_name -> redial.v1.UpdateOrganizationRequest.MetadataEntry
+	25, // 13: redial.v1.UpdateOrganizationRequest.owed_retention:type_name -> google.protobuf.Duration
+	0,  // 14: redial.v1.UpdateOrganizationResponse.organization:type_name -> redial.v1.Organization
+	26, // 15: redial.v1.ApiKey.created_at:type_name -> google.protobuf.Timestamp
+	11, // 16: redial.v1.CreateApiKeyResponse.api_key:type_name -> redial.v1.ApiKey
+	11, // 17: redial.v1.ListApiKeysResponse.api_keys:type_name -> redial.v1.ApiKey
+	25, // 18: redial.v1.CreatePortalLinkRequest.ttl:type_name -> google.protobuf.Duration
+	26, // 19: redial.v1.CreatePortalLinkResponse.expires_at:type_name -> google.protobuf.Timestamp
+	26, // 20: redial.v1.GetCallerResponse.expires_at:type_name -> google.protobuf.Timestamp
+	1,  // 21: redial.v1.OrganizationService.CreateOrganization:input_type -> redial.v1.CreateOrganizationRequest
+	3,  // 22: redial.v1.OrganizationService.GetOrganization:input_type -> redial.v1.GetOrganizationRequest
+	5,  // 23: redial.v1.OrganizationService.ListOrganizations:input_type -> redial.v1.ListOrganizationsRequest
+	7,  // 24: redial.v1.OrganizationService.UpdateOrganization:input_type -> redial.v1.UpdateOrganizationRequest
+	9,  // 25: redial.v1.OrganizationService.DeleteOrganization:input_type -> redial.v1.DeleteOrganizationRequest
+	12, // 26: redial.v1.OrganizationService.CreateApiKey:input_type -> redial.v1.CreateApiKeyRequest
+	14, // 27: redial.v1.OrganizationService.ListApiKeys:input_type -> redial.v1.ListApiKeysRequest
+	16, // 28: redial.v1.OrganizationService.RevokeApiKey:input_type -> redial.v1.RevokeApiKeyRequest
+	18, // 29: redial.v1.OrganizationService.CreatePortalLink:input_type -> redial.v1.CreatePortalLinkRequest
+	20, // 30: redial.v1.OrganizationService.GetCaller:input_type -> redial.v1.GetCallerRequest
+	2,  // 31: redial.v1.OrganizationService.CreateOrganization:output_type -> redial.v1.CreateOrganizationResponse
+	4,  // 32: redial.v1.OrganizationService.GetOrganization:output_type -> redial.v1.GetOrganizationResponse
+	6,  // 33: redial.v1.OrganizationService.ListOrganizations:output_type -> redial.v1.ListOrganizationsResponse
+	8,  // 34: redial.v1.OrganizationService.UpdateOrganization:output_type -> redial.v1.UpdateOrganizationResponse
+	10, // 35: redial.v1.OrganizationService.DeleteOrganization:output_type -> redial.v1.DeleteOrganizationResponse
+	13, // 36: redial.v1.OrganizationService.CreateApiKey:output_type -> redial.v1.CreateApiKeyResponse
+	15, // 37: redial.v1.OrganizationService.ListApiKeys:output_type -> redial.v1.ListApiKeysResponse
+	17, // 38: redial.v1.OrganizationService.RevokeApiKey:output_type -> redial.v1.RevokeApiKeyResponse
+	19, // 39: redial.v1.OrganizationService.CreatePortalLink:output_type -> redial.v1.CreatePortalLinkResponse
+	21, // 40: redial.v1.OrganizationService.GetCaller:output_type -> redial.v1.GetCallerResponse
+	31, // [31:41] is the sub-list for method output_type
+	21, // [21:31] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_redial_v1_organization_proto_init() }

@@ -99,7 +99,11 @@ type Webhook struct {
 	PausedBy string `protobuf:"bytes,34,opt,name=paused_by,json=pausedBy,proto3" json:"paused_by,omitempty"`
 	// Since when the operator has held its sending; unset unless it is held. Its events
 	// are queued meanwhile.
-	HeldSince     *timestamppb.Timestamp `protobuf:"bytes,35,opt,name=held_since,json=heldSince,proto3" json:"held_since,omitempty"`
+	HeldSince *timestamppb.Timestamp `protobuf:"bytes,35,opt,name=held_since,json=heldSince,proto3" json:"held_since,omitempty"`
+	// How many events have left storage while it was owed them, and so can never be sent.
+	ExpiredCount int64 `protobuf:"varint,36,opt,name=expired_count,json=expiredCount,proto3" json:"expired_count,omitempty"`
+	// When that last happened; unset if it never has.
+	LastExpiredAt *timestamppb.Timestamp `protobuf:"bytes,37,opt,name=last_expired_at,json=lastExpiredAt,proto3" json:"last_expired_at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -368,6 +372,20 @@ func (x *Webhook) GetPausedBy() string {
 func (x *Webhook) GetHeldSince() *timestamppb.Timestamp {
 	if x != nil {
 		return x.HeldSince
+	}
+	return nil
+}
+
+func (x *Webhook) GetExpiredCount() int64 {
+	if x != nil {
+		return x.ExpiredCount
+	}
+	return 0
+}
+
+func (x *Webhook) GetLastExpiredAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.LastExpiredAt
 	}
 	return nil
 }
@@ -978,8 +996,10 @@ type UpdateWebhookRequest struct {
 	Headers map[string]string `protobuf:"bytes,5,rep,name=headers,proto3" json:"headers,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Accepted only if it is what the webhook already has.
 	BodyFormat *string `protobuf:"bytes,6,opt,name=body_format,json=bodyFormat,proto3,oneof" json:"body_format,omitempty"`
-	// `paused` stops sending and cancels running replays. `active` resumes a paused
-	// webhook, and does nothing to a degraded one.
+	// `paused` stops sending and cancels running replays. If a rule has paused the
+	// webhook, it makes the pause `manual`, which RecoverWebhooks and the warning of
+	// expiry pass over. `active` resumes a paused webhook, and does nothing to a
+	// degraded one. Queued deliveries wait out a pause of up to `owed_retention`.
 	Status *string `protobuf:"bytes,7,opt,name=status,proto3,oneof" json:"status,omitempty"`
 	// The name of an existing policy. Empty means the organization's.
 	Policy *string `protobuf:"bytes,8,opt,name=policy,proto3,oneof" json:"policy,omitempty"`
@@ -2385,7 +2405,8 @@ type SendWebhookEventRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The webhook to send to.
 	WebhookId string `protobuf:"bytes,1,opt,name=webhook_id,json=webhookId,proto3" json:"webhook_id,omitempty"`
-	// An event of the same organization that is still within retention.
+	// An event of the same organization that is still within retention. One that is kept
+	// only because a webhook is owed it is refused.
 	EventId       string `protobuf:"bytes,2,opt,name=event_id,json=eventId,proto3" json:"event_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -3436,7 +3457,7 @@ var File_redial_v1_webhook_proto protoreflect.FileDescriptor
 
 const file_redial_v1_webhook_proto_rawDesc = "" +
 	"\n" +
-	"\x17redial/v1/webhook.proto\x12\tredial.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1eredial/v1/authentication.proto\x1a\x16redial/v1/broker.proto\x1a\x18redial/v1/delivery.proto\x1a\x14redial/v1/pull.proto\x1a\x16redial/v1/replay.proto\x1a\x15redial/v1/rules.proto\"\x92\f\n" +
+	"\x17redial/v1/webhook.proto\x12\tredial.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1eredial/v1/authentication.proto\x1a\x16redial/v1/broker.proto\x1a\x18redial/v1/delivery.proto\x1a\x14redial/v1/pull.proto\x1a\x16redial/v1/replay.proto\x1a\x15redial/v1/rules.proto\"\xfb\f\n" +
 	"\aWebhook\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12'\n" +
 	"\x0forganization_id\x18\x02 \x01(\tR\x0eorganizationId\x12\x10\n" +
@@ -3479,7 +3500,9 @@ const file_redial_v1_webhook_proto_rawDesc = "" +
 	"\x10last_status_code\x18! \x01(\x05R\x0elastStatusCode\x12\x1b\n" +
 	"\tpaused_by\x18\" \x01(\tR\bpausedBy\x129\n" +
 	"\n" +
-	"held_since\x18# \x01(\v2\x1a.google.protobuf.TimestampR\theldSince\x1a:\n" +
+	"held_since\x18# \x01(\v2\x1a.google.protobuf.TimestampR\theldSince\x12#\n" +
+	"\rexpired_count\x18$ \x01(\x03R\fexpiredCount\x12B\n" +
+	"\x0flast_expired_at\x18% \x01(\v2\x1a.google.protobuf.TimestampR\rlastExpiredAt\x1a:\n" +
 	"\fHeadersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a;\n" +
@@ -3886,104 +3909,105 @@ var file_redial_v1_webhook_proto_depIdxs = []int32{
 	57, // 12: redial.v1.Webhook.idle_timeout:type_name -> google.protobuf.Duration
 	52, // 13: redial.v1.Webhook.client_certificate_expires_at:type_name -> google.protobuf.Timestamp
 	52, // 14: redial.v1.Webhook.held_since:type_name -> google.protobuf.Timestamp
-	48, // 15: redial.v1.CreateWebhookRequest.headers:type_name -> redial.v1.CreateWebhookRequest.HeadersEntry
-	1,  // 16: redial.v1.CreateWebhookRequest.signatures:type_name -> redial.v1.Signature
-	49, // 17: redial.v1.CreateWebhookRequest.metadata:type_name -> redial.v1.CreateWebhookRequest.MetadataEntry
-	53, // 18: redial.v1.CreateWebhookRequest.oauth2:type_name -> redial.v1.OAuth2Settings
-	54, // 19: redial.v1.CreateWebhookRequest.tls:type_name -> redial.v1.TlsSettings
-	55, // 20: redial.v1.CreateWebhookRequest.sqs:type_name -> redial.v1.SqsSettings
-	56, // 21: redial.v1.CreateWebhookRequest.kafka:type_name -> redial.v1.KafkaSettings
-	57, // 22: redial.v1.CreateWebhookRequest.idle_timeout:type_name -> google.protobuf.Duration
-	0,  // 23: redial.v1.CreateWebhookResponse.webhook:type_name -> redial.v1.Webhook
-	0,  // 24: redial.v1.GetWebhookResponse.webhook:type_name -> redial.v1.Webhook
-	0,  // 25: redial.v1.ListWebhooksResponse.webhooks:type_name -> redial.v1.Webhook
-	50, // 26: redial.v1.UpdateWebhookRequest.headers:type_name -> redial.v1.UpdateWebhookRequest.HeadersEntry
-	58, // 27: redial.v1.UpdateWebhookRequest.update_mask:type_name -> google.protobuf.FieldMask
-	1,  // 28: redial.v1.UpdateWebhookRequest.signatures:type_name -> redial.v1.Signature
-	51, // 29: redial.v1.UpdateWebhookRequest.metadata:type_name -> redial.v1.UpdateWebhookRequest.MetadataEntry
-	53, // 30: redial.v1.UpdateWebhookRequest.oauth2:type_name -> redial.v1.OAuth2Settings
-	54, // 31: redial.v1.UpdateWebhookRequest.tls:type_name -> redial.v1.TlsSettings
-	55, // 32: redial.v1.UpdateWebhookRequest.sqs:type_name -> redial.v1.SqsSettings
-	56, // 33: redial.v1.UpdateWebhookRequest.kafka:type_name -> redial.v1.KafkaSettings
-	0,  // 34: redial.v1.UpdateWebhookResponse.webhook:type_name -> redial.v1.Webhook
-	52, // 35: redial.v1.GetWebhookSecretResponse.old_secrets_expire_at:type_name -> google.protobuf.Timestamp
-	57, // 36: redial.v1.RotateWebhookSecretRequest.overlap:type_name -> google.protobuf.Duration
-	59, // 37: redial.v1.TestWebhookResponse.attempt:type_name -> redial.v1.Attempt
-	52, // 38: redial.v1.ListWebhookAttemptsRequest.since:type_name -> google.protobuf.Timestamp
-	52, // 39: redial.v1.ListWebhookAttemptsRequest.until:type_name -> google.protobuf.Timestamp
-	59, // 40: redial.v1.ListWebhookAttemptsResponse.attempts:type_name -> redial.v1.Attempt
-	52, // 41: redial.v1.ListWebhookDeliveriesRequest.since:type_name -> google.protobuf.Timestamp
-	52, // 42: redial.v1.ListWebhookDeliveriesRequest.until:type_name -> google.protobuf.Timestamp
-	60, // 43: redial.v1.ListWebhookDeliveriesResponse.deliveries:type_name -> redial.v1.Delivery
-	60, // 44: redial.v1.GetWebhookDeliveryResponse.delivery:type_name -> redial.v1.Delivery
-	52, // 45: redial.v1.GetWebhookStatsRequest.since:type_name -> google.protobuf.Timestamp
-	52, // 46: redial.v1.GetWebhookStatsRequest.until:type_name -> google.protobuf.Timestamp
-	26, // 47: redial.v1.GetWebhookStatsResponse.hours:type_name -> redial.v1.HourlyStats
-	52, // 48: redial.v1.HourlyStats.start:type_name -> google.protobuf.Timestamp
-	60, // 49: redial.v1.ResendWebhookDeliveryResponse.delivery:type_name -> redial.v1.Delivery
-	60, // 50: redial.v1.SendWebhookEventResponse.delivery:type_name -> redial.v1.Delivery
-	33, // 51: redial.v1.PreviewFilterResponse.results:type_name -> redial.v1.FilterResult
-	52, // 52: redial.v1.FilterResult.published_at:type_name -> google.protobuf.Timestamp
-	52, // 53: redial.v1.CreateWebhookReplayRequest.since:type_name -> google.protobuf.Timestamp
-	52, // 54: redial.v1.CreateWebhookReplayRequest.until:type_name -> google.protobuf.Timestamp
-	52, // 55: redial.v1.PreviewWebhookReplayRequest.since:type_name -> google.protobuf.Timestamp
-	52, // 56: redial.v1.PreviewWebhookReplayRequest.until:type_name -> google.protobuf.Timestamp
-	52, // 57: redial.v1.PreviewWebhookReplayResponse.oldest_available:type_name -> google.protobuf.Timestamp
-	52, // 58: redial.v1.RecoverWebhookResponse.oldest:type_name -> google.protobuf.Timestamp
-	61, // 59: redial.v1.RecoverWebhookResponse.replay:type_name -> redial.v1.Replay
-	61, // 60: redial.v1.ListWebhookReplaysResponse.replays:type_name -> redial.v1.Replay
-	61, // 61: redial.v1.CancelWebhookReplayResponse.replay:type_name -> redial.v1.Replay
-	2,  // 62: redial.v1.WebhookService.CreateWebhook:input_type -> redial.v1.CreateWebhookRequest
-	4,  // 63: redial.v1.WebhookService.GetWebhook:input_type -> redial.v1.GetWebhookRequest
-	6,  // 64: redial.v1.WebhookService.ListWebhooks:input_type -> redial.v1.ListWebhooksRequest
-	8,  // 65: redial.v1.WebhookService.UpdateWebhook:input_type -> redial.v1.UpdateWebhookRequest
-	10, // 66: redial.v1.WebhookService.DeleteWebhook:input_type -> redial.v1.DeleteWebhookRequest
-	12, // 67: redial.v1.WebhookService.GetWebhookSecret:input_type -> redial.v1.GetWebhookSecretRequest
-	14, // 68: redial.v1.WebhookService.RotateWebhookSecret:input_type -> redial.v1.RotateWebhookSecretRequest
-	16, // 69: redial.v1.WebhookService.TestWebhook:input_type -> redial.v1.TestWebhookRequest
-	18, // 70: redial.v1.WebhookService.ListWebhookAttempts:input_type -> redial.v1.ListWebhookAttemptsRequest
-	20, // 71: redial.v1.WebhookService.ListWebhookDeliveries:input_type -> redial.v1.ListWebhookDeliveriesRequest
-	22, // 72: redial.v1.WebhookService.GetWebhookDelivery:input_type -> redial.v1.GetWebhookDeliveryRequest
-	24, // 73: redial.v1.WebhookService.GetWebhookStats:input_type -> redial.v1.GetWebhookStatsRequest
-	27, // 74: redial.v1.WebhookService.ResendWebhookDelivery:input_type -> redial.v1.ResendWebhookDeliveryRequest
-	29, // 75: redial.v1.WebhookService.SendWebhookEvent:input_type -> redial.v1.SendWebhookEventRequest
-	31, // 76: redial.v1.WebhookService.PreviewFilter:input_type -> redial.v1.PreviewFilterRequest
-	34, // 77: redial.v1.WebhookService.PreviewTransform:input_type -> redial.v1.PreviewTransformRequest
-	36, // 78: redial.v1.WebhookService.CreateWebhookReplay:input_type -> redial.v1.CreateWebhookReplayRequest
-	38, // 79: redial.v1.WebhookService.PreviewWebhookReplay:input_type -> redial.v1.PreviewWebhookReplayRequest
-	40, // 80: redial.v1.WebhookService.RecoverWebhook:input_type -> redial.v1.RecoverWebhookRequest
-	42, // 81: redial.v1.WebhookService.ListWebhookReplays:input_type -> redial.v1.ListWebhookReplaysRequest
-	44, // 82: redial.v1.WebhookService.CancelWebhookReplay:input_type -> redial.v1.CancelWebhookReplayRequest
-	62, // 83: redial.v1.WebhookService.PullDeliveries:input_type -> redial.v1.PullDeliveriesRequest
-	63, // 84: redial.v1.WebhookService.SettleDeliveries:input_type -> redial.v1.SettleDeliveriesRequest
-	3,  // 85: redial.v1.WebhookService.CreateWebhook:output_type -> redial.v1.CreateWebhookResponse
-	5,  // 86: redial.v1.WebhookService.GetWebhook:output_type -> redial.v1.GetWebhookResponse
-	7,  // 87: redial.v1.WebhookService.ListWebhooks:output_type -> redial.v1.ListWebhooksResponse
-	9,  // 88: redial.v1.WebhookService.UpdateWebhook:output_type -> redial.v1.UpdateWebhookResponse
-	11, // 89: redial.v1.WebhookService.DeleteWebhook:output_type -> redial.v1.DeleteWebhookResponse
-	13, // 90: redial.v1.WebhookService.GetWebhookSecret:output_type -> redial.v1.GetWebhookSecretResponse
-	15, // 91: redial.v1.WebhookService.RotateWebhookSecret:output_type -> redial.v1.RotateWebhookSecretResponse
-	17, // 92: redial.v1.WebhookService.TestWebhook:output_type -> redial.v1.TestWebhookResponse
-	19, // 93: redial.v1.WebhookService.ListWebhookAttempts:output_type -> redial.v1.ListWebhookAttemptsResponse
-	21, // 94: redial.v1.WebhookService.ListWebhookDeliveries:output_type -> redial.v1.ListWebhookDeliveriesResponse
-	23, // 95: redial.v1.WebhookService.GetWebhookDelivery:output_type -> redial.v1.GetWebhookDeliveryResponse
-	25, // 96: redial.v1.WebhookService.GetWebhookStats:output_type -> redial.v1.GetWebhookStatsResponse
-	28, // 97: redial.v1.WebhookService.ResendWebhookDelivery:output_type -> redial.v1.ResendWebhookDeliveryResponse
-	30, // 98: redial.v1.WebhookService.SendWebhookEvent:output_type -> redial.v1.SendWebhookEventResponse
-	32, // 99: redial.v1.WebhookService.PreviewFilter:output_type -> redial.v1.PreviewFilterResponse
-	35, // 100: redial.v1.WebhookService.PreviewTransform:output_type -> redial.v1.PreviewTransformResponse
-	37, // 101: redial.v1.WebhookService.CreateWebhookReplay:output_type -> redial.v1.CreateWebhookReplayResponse
-	39, // 102: redial.v1.WebhookService.PreviewWebhookReplay:output_type -> redial.v1.PreviewWebhookReplayResponse
-	41, // 103: redial.v1.WebhookService.RecoverWebhook:output_type -> redial.v1.RecoverWebhookResponse
-	43, // 104: redial.v1.WebhookService.ListWebhookReplays:output_type -> redial.v1.ListWebhookReplaysResponse
-	45, // 105: redial.v1.WebhookService.CancelWebhookReplay:output_type -> redial.v1.CancelWebhookReplayResponse
-	64, // 106: redial.v1.WebhookService.PullDeliveries:output_type -> redial.v1.PullDeliveriesResponse
-	65, // 107: redial.v1.WebhookService.SettleDeliveries:output_type -> redial.v1.SettleDeliveriesResponse
-	85, // [85:108] is the sub-list for method output_type
-	62, // [62:85] is the sub-list for method input_type
-	62, // [62:62] is the sub-list for extension type_name
-	62, // [62:62] is the sub-list for extension extendee
-	0,  // [0:62] is the sub-list for field type_name
+	52, // 15: redial.v1.Webhook.last_expired_at:type_name -> google.protobuf.Timestamp
+	48, // 16: redial.v1.CreateWebhookRequest.headers:type_name -> redial.v1.CreateWebhookRequest.HeadersEntry
+	1,  // 17: redial.v1.CreateWebhookRequest.signatures:type_name -> redial.v1.Signature
+	49, // 18: redial.v1.CreateWebhookRequest.metadata:type_name -> redial.v1.CreateWebhookRequest.MetadataEntry
+	53, // 19: redial.v1.CreateWebhookRequest.oauth2:type_name -> redial.v1.OAuth2Settings
+	54, // 20: redial.v1.CreateWebhookRequest.tls:type_name -> redial.v1.TlsSettings
+	55, // 21: redial.v1.CreateWebhookRequest.sqs:type_name -> redial.v1.SqsSettings
+	56, // 22: redial.v1.CreateWebhookRequest.kafka:type_name -> redial.v1.KafkaSettings
+	57, // 23: redial.v1.CreateWebhookRequest.idle_timeout:type_name -> google.protobuf.Duration
+	0,  // 24: redial.v1.CreateWebhookResponse.webhook:type_name -> redial.v1.Webhook
+	0,  // 25: redial.v1.GetWebhookResponse.webhook:type_name -> redial.v1.Webhook
+	0,  // 26: redial.v1.ListWebhooksResponse.webhooks:type_name -> redial.v1.Webhook
+	50, // 27: redial.v1.UpdateWebhookRequest.headers:type_name -> redial.v1.UpdateWebhookRequest.HeadersEntry
+	58, // 28: redial.v1.UpdateWebhookRequest.update_mask:type_name -> google.protobuf.FieldMask
+	1,  // 29: redial.v1.UpdateWebhookRequest.signatures:type_name -> redial.v1.Signature
+	51, // 30: redial.v1.UpdateWebhookRequest.metadata:type_name -> redial.v1.UpdateWebhookRequest.MetadataEntry
+	53, // 31: redial.v1.UpdateWebhookRequest.oauth2:type_name -> redial.v1.OAuth2Settings
+	54, // 32: redial.v1.UpdateWebhookRequest.tls:type_name -> redial.v1.TlsSettings
+	55, // 33: redial.v1.UpdateWebhookRequest.sqs:type_name -> redial.v1.SqsSettings
+	56, // 34: redial.v1.UpdateWebhookRequest.kafka:type_name -> redial.v1.KafkaSettings
+	0,  // 35: redial.v1.UpdateWebhookResponse.webhook:type_name -> redial.v1.Webhook
+	52, // 36: redial.v1.GetWebhookSecretResponse.old_secrets_expire_at:type_name -> google.protobuf.Timestamp
+	57, // 37: redial.v1.RotateWebhookSecretRequest.overlap:type_name -> google.protobuf.Duration
+	59, // 38: redial.v1.TestWebhookResponse.attempt:type_name -> redial.v1.Attempt
+	52, // 39: redial.v1.ListWebhookAttemptsRequest.since:type_name -> google.protobuf.Timestamp
+	52, // 40: redial.v1.ListWebhookAttemptsRequest.until:type_name -> google.protobuf.Timestamp
+	59, // 41: redial.v1.ListWebhookAttemptsResponse.attempts:type_name -> redial.v1.Attempt
+	52, // 42: redial.v1.ListWebhookDeliveriesRequest.since:type_name -> google.protobuf.Timestamp
+	52, // 43: redial.v1.ListWebhookDeliveriesRequest.until:type_name -> google.protobuf.Timestamp
+	60, // 44: redial.v1.ListWebhookDeliveriesResponse.deliveries:type_name -> redial.v1.Delivery
+	60, // 45: redial.v1.GetWebhookDeliveryResponse.delivery:type_name -> redial.v1.Delivery
+	52, // 46: redial.v1.GetWebhookStatsRequest.since:type_name -> google.protobuf.Timestamp
+	52, // 47: redial.v1.GetWebhookStatsRequest.until:type_name -> google.protobuf.Timestamp
+	26, // 48: redial.v1.GetWebhookStatsResponse.hours:type_name -> redial.v1.HourlyStats
+	52, // 49: redial.v1.HourlyStats.start:type_name -> google.protobuf.Timestamp
+	60, // 50: redial.v1.ResendWebhookDeliveryResponse.delivery:type_name -> redial.v1.Delivery
+	60, // 51: redial.v1.SendWebhookEventResponse.delivery:type_name -> redial.v1.Delivery
+	33, // 52: redial.v1.PreviewFilterResponse.results:type_name -> redial.v1.FilterResult
+	52, // 53: redial.v1.FilterResult.published_at:type_name -> google.protobuf.Timestamp
+	52, // 54: redial.v1.CreateWebhookReplayRequest.since:type_name -> google.protobuf.Timestamp
+	52, // 55: redial.v1.CreateWebhookReplayRequest.until:type_name -> google.protobuf.Timestamp
+	52, // 56: redial.v1.PreviewWebhookReplayRequest.since:type_name -> google.protobuf.Timestamp
+	52, // 57: redial.v1.PreviewWebhookReplayRequest.until:type_name -> google.protobuf.Timestamp
+	52, // 58: redial.v1.PreviewWebhookReplayResponse.oldest_available:type_name -> google.protobuf.Timestamp
+	52, // 59: redial.v1.RecoverWebhookResponse.oldest:type_name -> google.protobuf.Timestamp
+	61, // 60: redial.v1.RecoverWebhookResponse.replay:type_name -> redial.v1.Replay
+	61, // 61: redial.v1.ListWebhookReplaysResponse.replays:type_name -> redial.v1.Replay
+	61, // 62: redial.v1.CancelWebhookReplayResponse.replay:type_name -> redial.v1.Replay
+	2,  // 63: redial.v1.WebhookService.CreateWebhook:input_type -> redial.v1.CreateWebhookRequest
+	4,  // 64: redial.v1.WebhookService.GetWebhook:input_type -> redial.v1.GetWebhookRequest
+	6,  // 65: redial.v1.WebhookService.ListWebhooks:input_type -> redial.v1.ListWebhooksRequest
+	8,  // 66: redial.v1.WebhookService.UpdateWebhook:input_type -> redial.v1.UpdateWebhookRequest
+	10, // 67: redial.v1.WebhookService.DeleteWebhook:input_type -> redial.v1.DeleteWebhookRequest
+	12, // 68: redial.v1.WebhookService.GetWebhookSecret:input_type -> redial.v1.GetWebhookSecretRequest
+	14, // 69: redial.v1.WebhookService.RotateWebhookSecret:input_type -> redial.v1.RotateWebhookSecretRequest
+	16, // 70: redial.v1.WebhookService.TestWebhook:input_type -> redial.v1.TestWebhookRequest
+	18, // 71: redial.v1.WebhookService.ListWebhookAttempts:input_type -> redial.v1.ListWebhookAttemptsRequest
+	20, // 72: redial.v1.WebhookService.ListWebhookDeliveries:input_type -> redial.v1.ListWebhookDeliveriesRequest
+	22, // 73: redial.v1.WebhookService.GetWebhookDelivery:input_type -> redial.v1.GetWebhookDeliveryRequest
+	24, // 74: redial.v1.WebhookService.GetWebhookStats:input_type -> redial.v1.GetWebhookStatsRequest
+	27, // 75: redial.v1.WebhookService.ResendWebhookDelivery:input_type -> redial.v1.ResendWebhookDeliveryRequest
+	29, // 76: redial.v1.WebhookService.SendWebhookEvent:input_type -> redial.v1.SendWebhookEventRequest
+	31, // 77: redial.v1.WebhookService.PreviewFilter:input_type -> redial.v1.PreviewFilterRequest
+	34, // 78: redial.v1.WebhookService.PreviewTransform:input_type -> redial.v1.PreviewTransformRequest
+	36, // 79: redial.v1.WebhookService.CreateWebhookReplay:input_type -> redial.v1.CreateWebhookReplayRequest
+	38, // 80: redial.v1.WebhookService.PreviewWebhookReplay:input_type -> redial.v1.PreviewWebhookReplayRequest
+	40, // 81: redial.v1.WebhookService.RecoverWebhook:input_type -> redial.v1.RecoverWebhookRequest
+	42, // 82: redial.v1.WebhookService.ListWebhookReplays:input_type -> redial.v1.ListWebhookReplaysRequest
+	44, // 83: redial.v1.WebhookService.CancelWebhookReplay:input_type -> redial.v1.CancelWebhookReplayRequest
+	62, // 84: redial.v1.WebhookService.PullDeliveries:input_type -> redial.v1.PullDeliveriesRequest
+	63, // 85: redial.v1.WebhookService.SettleDeliveries:input_type -> redial.v1.SettleDeliveriesRequest
+	3,  // 86: redial.v1.WebhookService.CreateWebhook:output_type -> redial.v1.CreateWebhookResponse
+	5,  // 87: redial.v1.WebhookService.GetWebhook:output_type -> redial.v1.GetWebhookResponse
+	7,  // 88: redial.v1.WebhookService.ListWebhooks:output_type -> redial.v1.ListWebhooksResponse
+	9,  // 89: redial.v1.WebhookService.UpdateWebhook:output_type -> redial.v1.UpdateWebhookResponse
+	11, // 90: redial.v1.WebhookService.DeleteWebhook:output_type -> redial.v1.DeleteWebhookResponse
+	13, // 91: redial.v1.WebhookService.GetWebhookSecret:output_type -> redial.v1.GetWebhookSecretResponse
+	15, // 92: redial.v1.WebhookService.RotateWebhookSecret:output_type -> redial.v1.RotateWebhookSecretResponse
+	17, // 93: redial.v1.WebhookService.TestWebhook:output_type -> redial.v1.TestWebhookResponse
+	19, // 94: redial.v1.WebhookService.ListWebhookAttempts:output_type -> redial.v1.ListWebhookAttemptsResponse
+	21, // 95: redial.v1.WebhookService.ListWebhookDeliveries:output_type -> redial.v1.ListWebhookDeliveriesResponse
+	23, // 96: redial.v1.WebhookService.GetWebhookDelivery:output_type -> redial.v1.GetWebhookDeliveryResponse
+	25, // 97: redial.v1.WebhookService.GetWebhookStats:output_type -> redial.v1.GetWebhookStatsResponse
+	28, // 98: redial.v1.WebhookService.ResendWebhookDelivery:output_type -> redial.v1.ResendWebhookDeliveryResponse
+	30, // 99: redial.v1.WebhookService.SendWebhookEvent:output_type -> redial.v1.SendWebhookEventResponse
+	32, // 100: redial.v1.WebhookService.PreviewFilter:output_type -> redial.v1.PreviewFilterResponse
+	35, // 101: redial.v1.WebhookService.PreviewTransform:output_type -> redial.v1.PreviewTransformResponse
+	37, // 102: redial.v1.WebhookService.CreateWebhookReplay:output_type -> redial.v1.CreateWebhookReplayResponse
+	39, // 103: redial.v1.WebhookService.PreviewWebhookReplay:output_type -> redial.v1.PreviewWebhookReplayResponse
+	41, // 104: redial.v1.WebhookService.RecoverWebhook:output_type -> redial.v1.RecoverWebhookResponse
+	43, // 105: redial.v1.WebhookService.ListWebhookReplays:output_type -> redial.v1.ListWebhookReplaysResponse
+	45, // 106: redial.v1.WebhookService.CancelWebhookReplay:output_type -> redial.v1.CancelWebhookReplayResponse
+	64, // 107: redial.v1.WebhookService.PullDeliveries:output_type -> redial.v1.PullDeliveriesResponse
+	65, // 108: redial.v1.WebhookService.SettleDeliveries:output_type -> redial.v1.SettleDeliveriesResponse
+	86, // [86:109] is the sub-list for method output_type
+	63, // [63:86] is the sub-list for method input_type
+	63, // [63:63] is the sub-list for extension type_name
+	63, // [63:63] is the sub-list for extension extendee
+	0,  // [0:63] is the sub-list for field type_name
 }
 
 func init() { file_redial_v1_webhook_proto_init() }

@@ -65,7 +65,8 @@ type EventServiceClient interface {
 	// from 0. A batch may make at most 50,000 deliveries.
 	PublishEvents(context.Context, *v1.PublishEventsRequest) (*v1.PublishEventsResponse, error)
 	// Returns an event, its deliveries, and the reason for each webhook that got
-	// none. Fails with NOT_FOUND once the event has left retention.
+	// none. Fails with NOT_FOUND once the event has left retention, unless a webhook
+	// is still owed it.
 	GetEvent(context.Context, *v1.GetEventRequest) (*v1.GetEventResponse, error)
 	// Lists events, the most recently published first.
 	ListEvents(context.Context, *v1.ListEventsRequest) (*v1.ListEventsResponse, error)
@@ -222,7 +223,8 @@ type EventServiceHandler interface {
 	// from 0. A batch may make at most 50,000 deliveries.
 	PublishEvents(context.Context, *v1.PublishEventsRequest) (*v1.PublishEventsResponse, error)
 	// Returns an event, its deliveries, and the reason for each webhook that got
-	// none. Fails with NOT_FOUND once the event has left retention.
+	// none. Fails with NOT_FOUND once the event has left retention, unless a webhook
+	// is still owed it.
 	GetEvent(context.Context, *v1.GetEventRequest) (*v1.GetEventResponse, error)
 	// Lists events, the most recently published first.
 	ListEvents(context.Context, *v1.ListEventsRequest) (*v1.ListEventsResponse, error)

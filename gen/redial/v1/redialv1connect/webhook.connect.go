@@ -171,11 +171,12 @@ type WebhookServiceClient interface {
 	CreateWebhookReplay(context.Context, *v1.CreateWebhookReplayRequest) (*v1.CreateWebhookReplayResponse, error)
 	// Says what CreateWebhookReplay would cover. It spends no quota.
 	PreviewWebhookReplay(context.Context, *v1.PreviewWebhookReplayRequest) (*v1.PreviewWebhookReplayResponse, error)
-	// Resumes a webhook, and starts one replay of all that it is owed within the
-	// retention period: every unacknowledged event that has failed there, and every
-	// event that one of its pauses missed. Withdrawn events are left out, and so are
-	// events from before the webhook or its subscription existed. It covers the
-	// oldest 10,000; call it again for the next 10,000.
+	// Resumes a webhook, and starts one replay of all that it is owed: every
+	// unacknowledged event that has failed or expired there, and every event that one
+	// of its pauses missed. These are kept for the organization's `owed_retention`.
+	// Withdrawn events are left out, and so are events from before the webhook or its
+	// subscription existed. It covers the oldest 10,000; call it again for the next
+	// 10,000. An ordered webhook gets each key's events in their first order.
 	//
 	// The replay counts against the daily quota. With nothing owed the call only
 	// resumes, and spends none. With none left it changes nothing, and fails with
@@ -189,6 +190,9 @@ type WebhookServiceClient interface {
 	// Leases some of a pull webhook's deliveries to the caller, and can wait for
 	// some. Each message begins an attempt, which SettleDeliveries or the end of the
 	// lease ends. Fails with FAILED_PRECONDITION for a webhook of another kind.
+	//
+	// Deliveries wait until they are pulled. They expire only once nobody has asked for
+	// the organization's `owed_retention`.
 	PullDeliveries(context.Context, *v1.PullDeliveriesRequest) (*v1.PullDeliveriesResponse, error)
 	// Ends the attempts of pulled messages. An ack is a success, and a failure is
 	// retried as the webhook's policy says. It is safe to repeat.
@@ -659,11 +663,12 @@ type WebhookServiceHandler interface {
 	CreateWebhookReplay(context.Context, *v1.CreateWebhookReplayRequest) (*v1.CreateWebhookReplayResponse, error)
 	// Says what CreateWebhookReplay would cover. It spends no quota.
 	PreviewWebhookReplay(context.Context, *v1.PreviewWebhookReplayRequest) (*v1.PreviewWebhookReplayResponse, error)
-	// Resumes a webhook, and starts one replay of all that it is owed within the
-	// retention period: every unacknowledged event that has failed there, and every
-	// event that one of its pauses missed. Withdrawn events are left out, and so are
-	// events from before the webhook or its subscription existed. It covers the
-	// oldest 10,000; call it again for the next 10,000.
+	// Resumes a webhook, and starts one replay of all that it is owed: every
+	// unacknowledged event that has failed or expired there, and every event that one
+	// of its pauses missed. These are kept for the organization's `owed_retention`.
+	// Withdrawn events are left out, and so are events from before the webhook or its
+	// subscription existed. It covers the oldest 10,000; call it again for the next
+	// 10,000. An ordered webhook gets each key's events in their first order.
 	//
 	// The replay counts against the daily quota. With nothing owed the call only
 	// resumes, and spends none. With none left it changes nothing, and fails with
@@ -677,6 +682,9 @@ type WebhookServiceHandler interface {
 	// Leases some of a pull webhook's deliveries to the caller, and can wait for
 	// some. Each message begins an attempt, which SettleDeliveries or the end of the
 	// lease ends. Fails with FAILED_PRECONDITION for a webhook of another kind.
+	//
+	// Deliveries wait until they are pulled. They expire only once nobody has asked for
+	// the organization's `owed_retention`.
 	PullDeliveries(context.Context, *v1.PullDeliveriesRequest) (*v1.PullDeliveriesResponse, error)
 	// Ends the attempts of pulled messages. An ack is a success, and a failure is
 	// retried as the webhook's policy says. It is safe to repeat.

@@ -663,7 +663,8 @@ export const EventService: GenService<{
   },
   /**
    * Returns an event, its deliveries, and the reason for each webhook that got
-   * none. Fails with NOT_FOUND once the event has left retention.
+   * none. Fails with NOT_FOUND once the event has left retention, unless a webhook
+   * is still owed it.
    *
    * @generated from rpc redial.v1.EventService.GetEvent
    */
