@@ -12,7 +12,7 @@ import (
 // admitted counts the slots that are taken. A publish admits before it is acknowledged.
 func (s *scene) admitted() int {
 	s.t.Helper()
-	return s.Count(`SELECT count(*) FROM redial.deliveries WHERE webhook_id = $1 AND stage = 'admitted'`, s.hook)
+	return s.Count(`SELECT count(*) FROM redial.queue q JOIN redial.lanes l ON l.number = q.lane WHERE webhook_id = $1 AND stage = 'admitted'`, s.hook)
 }
 
 func TestRateLimitAllowsASecondsWorthAtOnce(t *testing.T) {

@@ -28,7 +28,7 @@ func (s *scene) publishEvent(req *redialv1.PublishEventRequest) string {
 }
 
 // dumped returns "table: marker" for each marker in each table of a real backup, be it there as
-// text or as bytes. PostgreSQL decompresses values for a dump, and writes bytes in hexadecimal.
+// text or as bytes. A dump has bytes in hexadecimal. It does not show into compressed data.
 func (s *scene) dumped(markers ...string) (found []string) {
 	s.t.Helper()
 	for section := range strings.SplitSeq(testenv.Dump(s.t, s.Config.DatabaseURL), "\nCOPY redial.") {
@@ -71,7 +71,7 @@ func TestADumpHoldsNoTraceOfAnErasedEvent(t *testing.T) {
 	s.another("acme", "once").update(&redialv1.UpdateWebhookRequest{Transform: new(`{"x": data[data.name]}`)})
 	pulled, _ := s.CreatePullWebhook("acme")
 
-	// The large event is stored compressed and out of line, and the small one within its row.
+	// The large event is stored compressed, and the small one as it is.
 	small, large := `{"name":"private-data"}`, `{"name":"private-data","more":"`+strings.Repeat("private-data ", 20_000)+`"}`
 	testenv.Call(t, s.Events.PutEventType, &redialv1.PutEventTypeRequest{EventType: &redialv1.EventType{Name: "user.updated", Example: small}})
 	var events []string
@@ -95,9 +95,9 @@ func TestADumpHoldsNoTraceOfAnErasedEvent(t *testing.T) {
 	private, others := []string{"private-data", "private-tag", "private-key", "private-order"}, s.dumped("kept-data", "kept-tag")
 	expectSet(t, "traces before", s.dumped(private...),
 		"events: private-data", "events: private-tag", "events: private-key", "events: private-order",
-		"attempts: private-data", "deliveries: private-order", "event_types: private-data")
+		"ended_deliveries: private-data", "failed_attempts: private-data", "queue: private-order", "event_types: private-data")
 	expectMention(t, skip(), "filter_error", "private-data")
-	expect(t, "compressed events", s.Count(`SELECT count(*) FROM redial.events WHERE pg_column_compression(data) IS NOT NULL`), 1)
+	expect(t, "compressed events", s.Count(`SELECT count(*) FROM redial.events WHERE octet_length(data) < size`), 1)
 
 	expect(t, "a dry run's count", s.erase(&redialv1.EraseEventsRequest{Tag: "private-tag", DryRun: true}), 2)
 	s.expectLogged(func() {
@@ -105,6 +105,7 @@ func TestADumpHoldsNoTraceOfAnErasedEvent(t *testing.T) {
 	}, "EraseEvents acme [] ×2", "EraseEvents [example] user.updated")
 
 	expectSet(t, "traces after", s.dumped(private...))
+	expectSet(t, "traces in compressed data", s.TablesHolding("private-data"))
 	expectSet(t, "traces of the other event", s.dumped("kept-data", "kept-tag"), others...)
 	expectMention(t, skip(), "filter_error", "erased")
 	for id, want := range map[string]bool{events[0]: true, events[1]: true, kept: false} {
@@ -136,7 +137,7 @@ func TestAnAttemptInFlightAtAnErasureEndsInOrderAndLeavesNoAnswer(t *testing.T) 
 			expect(t, "the delivery that was in flight", fate(deliveries[2]), want)
 			expect(t, "the delivery that waited", fate(deliveries[1]), "publish cancelled withdrawn after 0")
 			expectSet(t, "tables with the data", s.TablesHolding("private-data"))
-			expect(t, "deliveries with the key", s.Count(`SELECT count(*) FROM redial.deliveries WHERE ordering_key <> ''`), 1)
+			expect(t, "deliveries with the key", s.Count(`SELECT count(*) FROM redial.queue WHERE ordering_key <> ''`), 1)
 		})
 	}
 }
@@ -183,7 +184,7 @@ func TestAnErasureStaysWithinItsOrganizationAndWorksInSlices(t *testing.T) {
 	l.expectLogged(func() { expect(t, "count", l.erase(&redialv1.EraseEventsRequest{Tag: "tag"}), 10_300) }, "EraseEvents acme [] ×10300")
 
 	expect(t, "events that are left", l.Count(`SELECT count(*) FROM redial.events WHERE NOT erased`), 1)
-	expect(t, "deliveries that are left", l.Count(`SELECT count(*) FROM redial.deliveries WHERE NOT erased`), 1)
+	expect(t, "answers that are left", l.Count(`SELECT count(*) FROM redial.attempts WHERE response_body <> ''`), 1)
 }
 
 func TestAnErasureCoversWhatWaitsInTheOutbox(t *testing.T) {

@@ -67,7 +67,7 @@ func TestDeletingAnOrganizationErasesAllOfItAndThenFreesItsID(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer lock.Rollback(context.Background()) //nolint:errcheck // It matters only if the test stops early.
-	_, err = lock.Exec(t.Context(), `SELECT set_config('idle_in_transaction_session_timeout', '0', true) FROM redial.events WHERE id = $1 FOR SHARE`, event)
+	_, err = lock.Exec(t.Context(), `SELECT set_config('idle_in_transaction_session_timeout', '0', true) FROM redial.events WHERE id = $1 FOR SHARE`, eventKey(event))
 	expect(t, "locking", err, nil)
 
 	testenv.Call(t, s.Organizations.DeleteOrganization, &redialv1.DeleteOrganizationRequest{OrganizationId: "acme"})
@@ -98,7 +98,7 @@ func TestAnErasureGoesOnAfterASweepDeletesTheBatchThatItPicked(t *testing.T) {
 	s := newScene(t, "once")
 	s.pause()
 	s.enqueue(700)
-	sweep := s.lock(`DELETE FROM redial.events WHERE id IN (SELECT id FROM redial.events WHERE organization_id = 'acme' ORDER BY id LIMIT 600)`)
+	sweep := s.lock(`DELETE FROM redial.events WHERE id IN (SELECT id FROM redial.events WHERE organization = ` + acme + ` ORDER BY id LIMIT 600)`)
 
 	testenv.Call(t, s.Organizations.DeleteOrganization, &redialv1.DeleteOrganizationRequest{OrganizationId: "acme"})
 	s.awaitBlocked(1)

@@ -7,14 +7,25 @@ import (
 	"time"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/store"
 	"github.com/redial-webhooks/redial/internal/testenv"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
 // largeTables matches the statements that read events, deliveries or attempts.
-const largeTables = `redial\.(events|deliveries|attempts)\M`
+const largeTables = `redial\.(events|queue|deliveries|ended_deliveries|attempts|failed_attempts|owed)\M`
 
-// A ledger writes finished deliveries straight into the tables, each with its event and its
+const (
+	largeTableNames = `redial.events, redial.queue, redial.owed, redial.ended_deliveries, redial.failed_attempts`
+	neverVacuum     = `
+		ALTER TABLE redial.events SET (autovacuum_enabled = off);
+		ALTER TABLE redial.queue SET (autovacuum_enabled = off);
+		ALTER TABLE redial.owed SET (autovacuum_enabled = off);
+		ALTER TABLE redial.ended_deliveries SET (autovacuum_enabled = off);
+		ALTER TABLE redial.failed_attempts SET (autovacuum_enabled = off);`
+)
+
+// A ledger writes deliveries straight into the tables, each with its event and any
 // attempt, far faster than a node could deliver them.
 type ledger struct {
 	*scene
@@ -29,9 +40,7 @@ func withAndWithoutStatistics(t *testing.T, test func(*testing.T, *ledger)) {
 		t.Run(fmt.Sprint("analyzed=", analyze), func(t *testing.T) {
 			t.Parallel()
 			l := &ledger{scene: newScene(t, "once"), analyze: analyze, at: opening.Add(-time.Hour)}
-			for _, table := range []string{"events", "deliveries", "attempts"} {
-				l.exec(`ALTER TABLE redial.` + table + ` SET (autovacuum_enabled = off)`)
-			}
+			l.exec(neverVacuum)
 			test(t, l)
 		})
 	}
@@ -48,29 +57,39 @@ func (l *ledger) exec(statement string, args ...any) {
 // It returns the ids of the first event and of its delivery.
 func (l *ledger) write(n int, organizationID, webhookID, eventType, status string) (eventID, deliveryID string) {
 	l.t.Helper()
-	var ids []string
+	var (
+		ids  []store.ID
+		keys []string
+	)
 	for range n {
 		l.at = l.at.Add(5 * time.Millisecond)
-		ids = append(ids, webhook.IDKind("").New(l.at))
+		id := store.NewID(l.at)
+		ids, keys = append(ids, id), append(keys, id.As(webhook.EventID))
 	}
 	l.exec(`
-		WITH events AS (
-			INSERT INTO redial.events (id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, trace_parent, created_at, kept_from)
-			SELECT 'evt_' || id, $2, $4::text, $6, '{}', ARRAY[$4::text], 'evt_' || id, '', '', $6, $6 FROM unnest($1::text[]) id
-		), deliveries AS (
-			INSERT INTO redial.deliveries (id, webhook_id, event_id, event_type, trigger, replay_id, status, stage, ordering_key, position, attempt_count, created_at, finished_at)
-			SELECT 'dlv_' || id, $3::text, 'evt_' || id, $4::text, 'publish', '', $5::text, 'finished', '', 0, 1, $6, $6 FROM unnest($1::text[]) id
+		WITH rows AS (
+			SELECT id, key, (SELECT number FROM redial.lanes WHERE webhook_id = $3) AS lane, $4::text AS type, $5::text::redial.status AS status, $6::timestamptz AS at
+			FROM unnest($1::uuid[], $7::text[]) u (id, key)
+		), events AS (
+			INSERT INTO redial.events (id, organization, type, occurred_at, size, data, digest, tags, idempotency_key, ordering_key, trace_parent, created_at)
+			SELECT id, (SELECT position FROM redial.organizations WHERE id = $2), type, at, 2, '{}', '', ARRAY[type], key, '', '', at FROM rows
+		), pending AS (
+			INSERT INTO redial.queue (id, event_id, due_at, position, lane, stage, trigger, event_type, replay_id, ordering_key)
+			SELECT id, id, at, 0, lane, 'waiting', 'publish', type, '', '' FROM rows WHERE status = 'pending'
+		), ended AS (
+			INSERT INTO redial.ended_deliveries
+			SELECT id, id, at, lane, status, 'publish', 1, CASE WHEN status = 'delivered' THEN id END, 1, 200, false, false, type, '', '', '', NULL, 'ok'
+			FROM rows WHERE status <> 'pending'
 		)
-		INSERT INTO redial.attempts (id, webhook_id, status, delivery_id, event_id, event_type, number, trigger, url, response_status_code,
-		                             response_headers, response_body, duration_ms, failure_reason, error, attempted_at, outstanding)
-		SELECT 'att_' || id, $3::text, $5::text, 'dlv_' || id, 'evt_' || id, $4::text, 1, 'publish', '', 200, '{}', '', 1, '', '', $6, false FROM unnest($1::text[]) id`,
-		ids, organizationID, webhookID, eventType, status, l.at)
+		INSERT INTO redial.failed_attempts
+		SELECT id, id, id, lane, 'publish', 1, 1, 500, false, false, false, type, 'http_status', '', '', NULL, '' FROM rows WHERE status = 'failed'`,
+		ids, organizationID, webhookID, eventType, status, l.at, keys)
 	// A vacuum would do this. Until then, each search by tag reads up to 4 MB of new entries.
 	l.exec(`SELECT gin_clean_pending_list('redial.events_by_tag')`)
 	if l.analyze {
-		l.exec(`ANALYZE redial.events, redial.deliveries, redial.attempts`)
+		l.exec(`ANALYZE ` + largeTableNames)
 	}
-	return "evt_" + ids[0], "dlv_" + ids[0]
+	return keys[0], ids[0].As(webhook.DeliveryID)
 }
 
 func TestAPageCostsTheSameHoweverLargeItsTableIs(t *testing.T) {
@@ -82,6 +101,10 @@ func TestAPageCostsTheSameHoweverLargeItsTableIs(t *testing.T) {
 		l.write(3, "quiet", quiet, "common", "delivered")
 		event, delivery := l.write(3, "acme", l.hook, "rare", "delivered")
 		l.write(3, "acme", l.hook, "common", "failed")
+
+		backlogged := l.another("acme", "once").hook
+		l.write(3, "acme", backlogged, "scarce", "pending")
+		l.write(3, "acme", backlogged, "scarce", "failed")
 
 		events := func(req *redialv1.ListEventsRequest) func() int {
 			return func() int { return len(testenv.Call(t, l.Events.ListEvents, req).GetEvents()) }
@@ -113,6 +136,11 @@ func TestAPageCostsTheSameHoweverLargeItsTableIs(t *testing.T) {
 			{"deliveries of a rare type", 3, deliveries(&redialv1.ListWebhookDeliveriesRequest{WebhookId: l.hook, EventType: "rare"})},
 			{"deliveries of a common type", 50, deliveries(&redialv1.ListWebhookDeliveriesRequest{WebhookId: l.hook, EventType: "common"})},
 			{"deliveries of an event", 1, deliveries(&redialv1.ListWebhookDeliveriesRequest{WebhookId: l.hook, EventId: event})},
+			{"pending deliveries", 50, deliveries(&redialv1.ListWebhookDeliveriesRequest{WebhookId: backlogged, Status: "pending"})},
+			{"a backlog's deliveries of a rare type", 6, deliveries(&redialv1.ListWebhookDeliveriesRequest{WebhookId: backlogged, EventType: "scarce"})},
+			{"a backlog's deliveries of a common type", 50, deliveries(&redialv1.ListWebhookDeliveriesRequest{WebhookId: backlogged, EventType: "common"})},
+			{"failed attempts", 50, attempts(&redialv1.ListWebhookAttemptsRequest{WebhookId: backlogged})},
+			{"failed attempts of a rare type", 3, attempts(&redialv1.ListWebhookAttemptsRequest{WebhookId: backlogged, EventType: "scarce"})},
 			{"attempts", 50, attempts(&redialv1.ListWebhookAttemptsRequest{WebhookId: l.hook})},
 			{"attempts with a rare status", 3, attempts(&redialv1.ListWebhookAttemptsRequest{WebhookId: l.hook, Status: "failed"})},
 			{"attempts of a rare type", 3, attempts(&redialv1.ListWebhookAttemptsRequest{WebhookId: l.hook, EventType: "rare"})},
@@ -122,6 +150,11 @@ func TestAPageCostsTheSameHoweverLargeItsTableIs(t *testing.T) {
 		}
 		if l.analyze { // Only statistics tell the planner whether a tag is rare.
 			lists = append(lists, page{"events with a rare tag", 3, events(&redialv1.ListEventsRequest{OrganizationId: "acme", Tag: "rare"})})
+		}
+		grow := func(n int) {
+			l.write(n, "acme", l.hook, "common", "delivered")
+			l.write(n/3, "acme", backlogged, "common", "pending")
+			l.write(n/3, "acme", backlogged, "common", "failed")
 		}
 		measure := func() (costs []int) {
 			for _, c := range lists {
@@ -134,9 +167,9 @@ func TestAPageCostsTheSameHoweverLargeItsTableIs(t *testing.T) {
 			return costs
 		}
 
-		l.write(1500, "acme", l.hook, "common", "delivered")
+		grow(1500)
 		small := measure()
-		l.write(13_500, "acme", l.hook, "common", "delivered")
+		grow(13_500)
 		for i, large := range measure() {
 			if large > 2*small[i]+20 { // An index may have gained a level.
 				t.Errorf("%s: %d buffers, and %d at ten times the rows", lists[i].name, small[i], large)
@@ -158,7 +191,7 @@ func TestSweepingAndErasingCostTheSameBesideAnyAmountOfOtherHistory(t *testing.T
 			l.at = recent
 			l.write(20, id, hook, "common", "delivered")
 			sweep = l.Buffers(largeTables, l.Sweep)
-			expect(t, "events after the sweep", l.Count(`SELECT count(*) FROM redial.events WHERE organization_id = $1`, id), 20)
+			expect(t, "events after the sweep", l.Count(`SELECT count(*) FROM redial.events WHERE organization = (SELECT position FROM redial.organizations WHERE id = $1)`, id), 20)
 			erasure = l.Buffers(largeTables, func() {
 				testenv.Call(t, l.Organizations.DeleteOrganization, &redialv1.DeleteOrganizationRequest{OrganizationId: id})
 				testenv.Eventually(t, "the erasure", func() bool { return l.Count(`SELECT count(*) FROM redial.organizations WHERE id = $1`, id) == 0 })

@@ -29,7 +29,7 @@ const stopOrderedInserts = `
 		PERFORM pg_advisory_xact_lock_shared(1);
 		RETURN NEW;
 	END $$;
-	CREATE TRIGGER wait_for_the_test BEFORE INSERT ON redial.deliveries
+	CREATE TRIGGER wait_for_the_test BEFORE INSERT ON redial.queue
 	FOR EACH ROW WHEN (NEW.ordering_key <> '') EXECUTE FUNCTION wait_for_the_test()`
 
 func TestStoringALargeOrderedBatchDelaysNoOtherOrganization(t *testing.T) {

@@ -36,7 +36,7 @@ func TestNodesWorkBehindPgBouncerAndLeaveNothingOnItsSessions(t *testing.T) {
 	expect(t, "requests for the event published in SQL", len(s.arrivals()), 1)
 	s.advance(4 * oneDay)
 	s.Sweep()
-	expect(t, "events after the sweep", s.Count(`SELECT count(*) FROM redial.events WHERE organization_id = 'acme'`), 0)
+	expect(t, "events after the sweep", s.Count(`SELECT count(*) FROM redial.events WHERE organization = `+acme), 0)
 	if log := s.Log.String(); strings.Contains(log, "level=ERROR") {
 		t.Errorf("errors were logged:\n%s", log)
 	}

@@ -115,7 +115,7 @@ func TestSecretsURLsAndPayloadsStayOutOfTelemetryAndSecretsOutOfBackups(t *testi
 	readPage(t, api.URL+"/"+pathMarker+"?"+queryMarker)
 
 	// Redial's own failures: PostgreSQL's error carries the row that it refused.
-	execute(`ALTER TABLE redial.attempts ADD CONSTRAINT broken CHECK (false) NOT VALID`)
+	execute(`ALTER TABLE redial.failed_attempts ADD CONSTRAINT broken CHECK (false) NOT VALID`)
 	testenv.Call(t, api.Events.PublishEvent, event)
 	execute(`ALTER TABLE redial.events ADD CONSTRAINT broken CHECK (false) NOT VALID`)
 	testenv.Refused(t, connect.CodeInternal, api.Events.PublishEvent, event)

@@ -158,7 +158,7 @@ func TestPullKeepsToOrderRateLimitPauseAndWithdrawal(t *testing.T) {
 	s.resume()
 
 	// The mark comes first, and the deliveries are ended after it.
-	s.application().run(`UPDATE redial.events SET withdrawn = true WHERE id = '` + a2 + `'`)
+	s.Count(`UPDATE redial.events SET withdrawn = true WHERE id = $1 RETURNING 1`, eventKey(a2))
 	s.Ack(s.hook, s.expectPull("after a withdrawn event", a3)...)
 
 	s.update(&redialv1.UpdateWebhookRequest{RateLimit: new(2.0)})
@@ -185,14 +185,14 @@ func TestAResendWaitsForItsLeasedEventAndDelaysNoOther(t *testing.T) {
 	s.expectPull("the resend", first)
 }
 
-func TestUnaskedDeliveriesWaitUpToRetentionAndRaiseNoAlarm(t *testing.T) {
+func TestUnaskedDeliveriesWaitUpToOwedRetentionAndRaiseNoAlarm(t *testing.T) {
 	t.Parallel()
 	s := newPullScene(t)
 	s.publishMany(2)
 	expect(t, "jobs", s.Count(`SELECT count(*) FROM redial.river_job WHERE queue = 'deliver'`), 0)
 	s.advance(2 * oneDay)
 	young := s.publishMany(2)
-	s.advance(oneDay + time.Second)
+	s.advance(28*oneDay + time.Second)
 	s.Sweep()
 	s.expectDeliveries("publish failed expired after 0", "publish failed expired after 0", "publish pending after 0", "publish pending after 0")
 	s.expectStatus("active")

@@ -34,7 +34,7 @@ func TestAStepOfAnOrderingKeyCostsTheSameBesideAnOpenTransaction(t *testing.T) {
 		release := s.stall()
 		ids := s.enqueueKeyed(slices.Repeat([]string{"order-1"}, events)...)
 		open := s.lock(`SELECT pg_current_xact_id()`)
-		buffers := s.Buffers(namedStatementsOn("deliveries"), func() {
+		buffers := s.Buffers(namedStatementsOn("queue|claims"), func() {
 			release(http.StatusOK)
 			s.receiver.WaitFor(events)
 			s.Settle()
@@ -81,18 +81,14 @@ func TestExpiringAFewRetriesCostsTheSameInALongPausedBacklog(t *testing.T) {
 		s.advance(time.Hour) // The retries fall due, and the pause keeps them waiting.
 		s.Sweep()
 		s.advance(oneDay)
-		buffers := s.Buffers(namedStatementsOn("deliveries"), s.Sweep)
+		buffers := s.Buffers(namedStatementsOn("queue|claims"), s.Sweep)
 		expect(t, "expired deliveries", s.Count(`SELECT count(*) FROM redial.deliveries WHERE end_reason = 'expired'`), retries)
 		return float64(buffers)
 	})
 }
 
 // neverAnalyze keeps the statistics as they are, so no cached plan is replaced.
-const neverAnalyze = `
-	ALTER TABLE redial.events SET (autovacuum_enabled = off);
-	ALTER TABLE redial.deliveries SET (autovacuum_enabled = off);
-	ALTER TABLE redial.attempts SET (autovacuum_enabled = off);
-	ANALYZE redial.events, redial.deliveries, redial.attempts`
+const neverAnalyze = neverVacuum + `ANALYZE ` + largeTableNames
 
 func TestAReplayedDeliveryCostsTheSameWithPlansMadeForEmptyTables(t *testing.T) {
 	t.Parallel()
@@ -104,8 +100,8 @@ func TestAReplayedDeliveryCostsTheSameWithPlansMadeForEmptyTables(t *testing.T) 
 		s.resend(s.latest().GetId()) // Its success runs the statements that a replay's successes will.
 		s.publishMany(events)
 		s.receiver.Answer(http.StatusOK)
-		// LoadClaims steps over what its leases held before, for as long as any test keeps a transaction open.
-		buffers := s.Buffers(`^(?!-- name: LoadClaims)`+namedStatementsOn("events|deliveries|attempts"), func() {
+		// LoadClaims steps over what its leases had before, for as long as any test keeps a transaction open.
+		buffers := s.Buffers(`^(?!-- name: LoadClaims)`+namedStatementsOn("events|queue|claims|owed|ended_deliveries|failed_attempts"), func() {
 			expect(t, "replayed events", len(s.replay(&redialv1.CreateWebhookReplayRequest{})), events)
 		})
 		return float64(buffers) / float64(events)

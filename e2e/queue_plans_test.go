@@ -17,7 +17,7 @@ import (
 func TestTheQueueSearchesEachIndexByItsFirstColumnEvenInATableOfOneRow(t *testing.T) {
 	t.Parallel()
 	tx := planningForOneRow(t)
-	searches := regexp.MustCompile(`using (\w+) on (?:events|deliveries|attempts|skips)\b.*\n *Index Cond: (.*)`)
+	searches := regexp.MustCompile(`using (\w+) on (?:events|queue|owed|ended_deliveries|failed_attempts)\b.*\n *Index Cond: (.*)`)
 	checked := 0
 	for name, sql := range statementsIn(t, queueSQL) {
 		if !strings.Contains(sql, "redial.") {
@@ -44,7 +44,7 @@ func TestIdempotencyKeysAreFoundOnlyByTheirOwnIndex(t *testing.T) {
 	t.Parallel()
 	const name = "FindEventsByKey"
 	plan := genericPlan(t, planningForOneRow(t), name, statementsIn(t, queueSQL)[name])
-	expectSequence(t, "scans of events", regexp.MustCompile(`\w+ on events`).FindAllString(plan, -1), "events_by_key on events")
+	expectSequence(t, "scans of events", slices.Compact(regexp.MustCompile(`\w+ on events`).FindAllString(plan, -1)), "events_by_key on events")
 }
 
 // planningForOneRow returns a transaction with the queue's settings, on tables of one row each.

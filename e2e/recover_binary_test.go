@@ -38,7 +38,7 @@ func (s *scene) recoverInTheRealPortal() {
 	s.Node.Stop()
 	s.arrivals()
 	// The retries are due by the real time, but River had them snooze by the scene's.
-	s.application().run(`UPDATE redial.river_job SET scheduled_at = now() WHERE kind = 'deliver'`)
+	s.application().run(`UPDATE redial.river_job SET scheduled_at = now() WHERE queue = 'deliver'`)
 	_, s.API = testenv.Serve(s.t, s.Config.DatabaseURL)
 
 	jar, _ := cookiejar.New(nil) // It cannot fail.

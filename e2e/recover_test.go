@@ -203,22 +203,26 @@ func TestRecoveryIncludesEventsPublishedInSQLDuringAPause(t *testing.T) {
 	s.expectRecovery(column(events, (*redialv1.Event).GetId)...)
 }
 
-func TestRecoveryReachesBackAsFarAsRetention(t *testing.T) {
+func TestRecoveryReachesBackAsFarAsOwedRetentionOrItsLatestDeliverysRetention(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, "once", http.StatusServiceUnavailable)
 	failedAgain := s.publish()
 	itsDelivery := s.latest().GetId()
 	s.publish()
 	s.miss(1)
-	s.advance(oneDay)
-	s.resend(itsDelivery)
+	for range 14 {
+		s.advance(2 * oneDay)
+		itsDelivery = s.resend(itsDelivery).GetId()
+		s.Sweep()
+	}
 	recent := s.miss(1)[0]
 
-	s.advanceTo(opening.Add(3 * oneDay))
-	expect(t, "events owed at the end of retention", s.owed().GetCount(), 4)
-	s.advance(instant)
-	expect(t, "events owed just after", s.owed().GetCount(), 2)
+	s.advanceTo(opening.Add(30 * oneDay))
 	s.Sweep()
+	expect(t, "events owed at the end of owed_retention", s.owed().GetCount(), 4)
+	s.advance(instant)
+	s.Sweep()
+	expect(t, "events owed just after", s.owed().GetCount(), 2)
 	s.expectRecovery(failedAgain, recent)
 }
 

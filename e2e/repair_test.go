@@ -53,7 +53,7 @@ func TestWorkWhoseJobIsGoneGetsANewOne(t *testing.T) {
 			s.arrivals()
 			// A job that is deleted while it runs would still make the retry.
 			s.awaitSnooze()
-			s.application().run(`DELETE FROM redial.river_job WHERE kind = 'deliver'`)
+			s.application().run(`DELETE FROM redial.river_job WHERE kind = 'wake'`)
 			s.Clock.Advance(time.Hour)
 			return events
 		},
@@ -75,7 +75,7 @@ func TestWorkWhoseJobIsGoneGetsANewOne(t *testing.T) {
 			s.receiver.Answer(http.StatusServiceUnavailable, http.StatusOK)
 			events := s.publishKeyed("k", "k", "k")
 			s.arrivals()
-			s.loseJobs("release", func() { s.update(&redialv1.UpdateWebhookRequest{Ordered: new(false)}) })
+			s.loseJobs("unblock", func() { s.update(&redialv1.UpdateWebhookRequest{Ordered: new(false)}) })
 			return events[1:]
 		},
 	}

@@ -26,14 +26,14 @@ func TestAStrandedJobIsRescuedWithoutSpendingATry(t *testing.T) {
 			s.application().run(`
 				UPDATE redial.river_job
 				SET state = 'running', attempt = max_attempts, scheduled_at = now(), attempted_at = now(), attempted_by = attempted_by || ` + owner + `::text
-				WHERE kind = 'deliver' AND state = 'scheduled'`)
+				WHERE kind = 'wake' AND state = 'scheduled'`)
 			s.Clock.Advance(time.Hour)
 			// A node's own job must look stranded for 3 s, after the 3 s for which any job is left alone.
 			s.Within(8*time.Second, "the rescue", func() bool { return strings.Contains(s.Log.String(), "rescued jobs") })
 			s.Settle()
 
 			s.expectDeliveries("publish delivered after 2")
-			s.await("the job to complete", `SELECT count(*) FROM redial.river_job WHERE kind = 'deliver' AND state = 'completed' AND attempt = max_attempts`)
+			s.await("the job to complete", `SELECT count(*) FROM redial.river_job WHERE kind = 'wake' AND state = 'completed' AND attempt = max_attempts`)
 		})
 	}
 }
@@ -43,8 +43,8 @@ func (s *scene) await(what, count string) {
 	testenv.Eventually(s.t, what, func() bool { return s.Count(count) > 0 })
 }
 
-// awaitSnooze waits until a retry's job has run once, and is put off until the retry is due.
+// awaitSnooze waits until the job that wakes a lane for a retry has run once, and is put off until the retry is due.
 func (s *scene) awaitSnooze() {
 	s.t.Helper()
-	s.await("the retry's job to snooze", `SELECT count(*) FROM redial.river_job WHERE kind = 'deliver' AND state = 'scheduled'`)
+	s.await("the retry's job to snooze", `SELECT count(*) FROM redial.river_job WHERE kind = 'wake' AND state = 'scheduled'`)
 }

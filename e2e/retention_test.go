@@ -46,6 +46,7 @@ func TestHistoryEndsWithItsOrganizationsRetentionSweptOrNot(t *testing.T) {
 	for _, retention := range []time.Duration{3 * oneDay, 30 * oneDay, 90 * oneDay} {
 		id := fmt.Sprint("keeps-", retention)
 		base.CreateOrganization(id, func(r *redialv1.CreateOrganizationRequest) {
+			r.OwedRetention = durationpb.New(retention) // So the failed event is kept no longer than its attempt.
 			if retention != 3*oneDay {
 				r.Retention = durationpb.New(retention)
 			}
@@ -84,7 +85,7 @@ func TestHistoryEndsWithItsOrganizationsRetentionSweptOrNot(t *testing.T) {
 func TestAnEventWithNoDeliveryIsKeptFromItsPublishingNotItsTimestamp(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, "once")
-	s.pause()
+	s.update(&redialv1.UpdateWebhookRequest{Events: []string{"invoice.*"}})
 	req := &redialv1.PublishEventRequest{OrganizationId: "acme", Type: "order.paid", IdempotencyKey: "k", Timestamp: timestamppb.New(opening.AddDate(-1, 0, 0))}
 	event := testenv.Call(t, s.Events.PublishEvent, req).GetEventId()
 

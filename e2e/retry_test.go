@@ -218,7 +218,7 @@ func TestALongSnoozeEndsWithinASecondOfItsTime(t *testing.T) {
 	s.awaitSnooze()
 
 	s.Clock.Advance(time.Hour) // Without settling, which would wake the job.
-	const snoozing = `kind = 'deliver' AND state = 'scheduled'`
+	const snoozing = `kind = 'wake' AND state = 'scheduled'`
 	s.application().run(`UPDATE redial.river_job SET scheduled_at = now() WHERE ` + snoozing)
 
 	s.Within(time.Second, "the snooze to end", func() bool { return s.Count(`SELECT count(*) FROM redial.river_job WHERE `+snoozing) == 0 })

@@ -12,7 +12,9 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/store"
 	"github.com/redial-webhooks/redial/internal/testenv"
+	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
 const (
@@ -20,6 +22,12 @@ const (
 	// instant is the least time that Redial can tell apart.
 	instant = time.Microsecond
 )
+
+// acme is the number by which the large tables name a scene's organization, in SQL.
+const acme = `(SELECT position FROM redial.organizations WHERE id = 'acme')`
+
+// eventKey returns an event's id as the large tables store it.
+func eventKey(id string) store.ID { return store.IDOf(webhook.EventID, id) }
 
 // opening is where a scene's clock stands at first.
 var opening = time.Date(2031, time.March, 3, 9, 0, 0, 0, time.UTC)

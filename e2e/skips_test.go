@@ -91,8 +91,8 @@ func TestWebhooksThatDoNotSubscribeAddNothingToAnEvent(t *testing.T) {
 	event := s.publish()
 
 	expect(t, "skips", len(testenv.Call(t, s.Events.GetEvent, &redialv1.GetEventRequest{EventId: event}).GetSkipped()), 18)
-	expect(t, "bytes for 10 subscribers", s.Count(`SELECT length(filter_verdicts) FROM redial.events WHERE id = $1`, event), 10)
-	expectSet(t, "the tables that name the event", s.TablesHolding(event), "attempts", "deliveries", "events")
+	expect(t, "bytes for 10 subscribers", s.Count(`SELECT length(filter_verdicts) FROM redial.events WHERE id = $1`, eventKey(event)), 10)
+	expectSet(t, "the tables that name the event", s.TablesHolding(event), "ended_deliveries", "events")
 }
 
 func TestEventsOfTheFirstReleaseSayWhatIsNotKnown(t *testing.T) {
@@ -153,6 +153,8 @@ func TestSendingASkippedEventFollowsTheRulesOfAResend(t *testing.T) {
 	expect(t, "events still owed", owed.GetCount(), 1)
 
 	s.Clock.Advance(3*oneDay + time.Second)
+	expectMention(t, testenv.Refused(t, connect.CodeFailedPrecondition, send, request(expiring)).Error(), "has left retention", "recover")
+	s.Clock.Advance(27 * oneDay)
 	testenv.Refused(t, connect.CodeNotFound, send, request(expiring))
 }
 

@@ -75,7 +75,7 @@ func TestListingTroubledWebhooksCostsTheSameBesideTenTimesTheHealthyOnes(t *test
 				INSERT INTO redial.webhooks (id, organization_id, request_id, url, description, events, filter, ordered, header_names, body_format, encryption_key_id, credentials, created_at, updated_at)
 				SELECT 'whk_' || n, 'acme', '', '', '', '{}', '', false, '{}', 'data', '', '', now(), now() FROM generate_series(%d, %d) n RETURNING id
 			)
-			INSERT INTO redial.lanes (webhook_id, organization_id, max_in_flight, window_size, front, created_at) SELECT id, 'acme', 4, 4, now(), now() FROM hooks`, from, to))
+			INSERT INTO redial.lanes (webhook_id, organization_id, max_in_flight, window_size, created_at) SELECT id, 'acme', 4, 4, now() FROM hooks`, from, to))
 		return s.Buffers(`name: List(Backlogs|Stoppages|WebhookLabels) `, func() {
 			for _, state := range []string{"failing", "paused", "behind"} {
 				testenv.Call(t, s.Operations.ListBacklogs, &redialv1.ListBacklogsRequest{State: state})

@@ -66,7 +66,7 @@ func (w *walk) receive(res http.ResponseWriter, req *http.Request) {
 	}
 	r := walkRequest{eventID: req.Header.Get("Webhook-Id")}
 	const admitted = `SELECT trigger FROM redial.deliveries WHERE event_id = $1 AND stage = 'admitted'`
-	expect(w.t, "finding the delivery of "+r.eventID, w.Node.DB.General.QueryRow(req.Context(), admitted, r.eventID).Scan(&r.trigger), nil)
+	expect(w.t, "finding the delivery of "+r.eventID, w.Node.DB.General.QueryRow(req.Context(), admitted, eventKey(r.eventID)).Scan(&r.trigger), nil)
 	w.requests = append(w.requests, r)
 	if w.answer == http.StatusOK && r.trigger != "resend" {
 		w.accepted[r.eventID]++

@@ -28,10 +28,9 @@ func TestWhatEndsADeliveryWhileItWaits(t *testing.T) {
 		"a retry under the operator's hold":  {func(t *policy.Standing) { t.OccurredAt, t.DueAt, t.Held = older, dayOld, true }, ""},
 		"a retry after that hold":            {func(t *policy.Standing) { t.OccurredAt, t.DueAt, t.ReleasedAt = older, dayOld, now }, ""},
 		"a hold, and a pause past the limit": {func(t *policy.Standing) { t.OccurredAt, t.DueAt, t.ReleasedAt, t.ResumedAt = older, dayOld, now, now }, webhook.EndExpired},
-		"a pause that outlasted retention":   {func(t *policy.Standing) { t.QueuedAt, t.ResumedAt = longAgo, now }, webhook.EndExpired},
-		"a pause that ended before its due":  {func(t *policy.Standing) { t.QueuedAt, t.ResumedAt = longAgo, now.Add(-time.Second) }, ""},
+		"a long pause, for a first attempt":  {func(t *policy.Standing) { t.AttemptCount, t.DueAt, t.ResumedAt = 0, longAgo, now }, ""},
 	} {
-		standing := policy.Standing{Trigger: webhook.TriggerPublish, AttemptCount: 1, OccurredAt: now, QueuedAt: now, DueAt: now, Retention: 3 * day}
+		standing := policy.Standing{Trigger: webhook.TriggerPublish, AttemptCount: 1, OccurredAt: now, DueAt: now}
 		tc.change(&standing)
 		if got, ended := policy.ShouldSkip(policy.Strict(), standing, now); got.Reason != tc.want || ended != (tc.want != "") {
 			t.Errorf("%s: got %v (ended: %t), want %q", name, got, ended, tc.want)

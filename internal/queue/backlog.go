@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/redial-webhooks/redial/internal/list"
 	"github.com/redial-webhooks/redial/internal/store"
 )
 
@@ -105,19 +106,11 @@ func (l *lane) offer(e *entry) {
 func (l *lane) advanceFronts() {
 	for _, stage := range []store.Stage{store.Waiting, store.Replaying, store.Retrying} {
 		b := l.backlog(stage)
-		if b.toRead == 0 {
-			continue
-		}
-		b.front = pastAll
-		left := b.toRead
-		for _, e := range l.candidates {
-			if e.Stage == stage {
-				left--
-			}
-			if left == 0 {
-				b.front = placeOf(&e.Delivery)
-				break
-			}
+		switch read := list.Filter(l.candidates, func(e *entry) bool { return e.Stage == stage }); {
+		case int64(len(read)) == b.count:
+			b.front = pastAll
+		case len(read) > 0:
+			b.front = placeOf(&read[len(read)-1].Delivery)
 		}
 	}
 }

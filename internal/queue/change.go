@@ -99,6 +99,7 @@ func Requeue(d Delivery) Transition {
 
 // AfterAttempt logs an attempt, and ends its delivery or makes it wait for its retry.
 func AfterAttempt(d Delivery, attempted policy.Attempted, decision webhook.Decision) Transition {
+	decision.RetryAt = decision.RetryAt.Truncate(time.Microsecond) // A wake-up's time must be the same when it is read back.
 	attempted.Final = decision.Status != webhook.Pending
 	t := Transition{from: &d, to: store.Retrying, decision: decision, attempted: &attempted}
 	if attempted.Final {

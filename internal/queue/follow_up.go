@@ -39,12 +39,7 @@ func (c *commit) followUp(first applied, additions []*entry) followUp {
 
 	f.firstInStage, f.firstRetries = c.askForBacklogs()
 	freeing := slices.Concat(list.Filter(c.plan.transitions, Transition.freesKey), list.Filter(needless, Transition.freesKey))
-	f.nextInOrder = c.askForFirstInOrder(list.Map(freeing, func(t Transition) turn {
-		if t.overtaken {
-			return turn{keyOf(t.from), 0}
-		}
-		return turn{keyOf(t.from), cmp.Or(t.position, t.from.Position)}
-	}))
+	f.nextInOrder = c.askForFirstInOrder(list.Map(freeing, Transition.nextTurn))
 	recovered := list.Filter(c.changes.additions, func(d Delivery) bool { return d.OrderingKey != "" })
 	f.firstOfKey = c.askForFirstInOrder(list.Map(recovered, func(d Delivery) turn { return turn{keyOf(&d), 0} }))
 	c.countInFlight(&f, additions, freeing)
@@ -95,6 +90,14 @@ func (c *commit) askForBacklogs() (firstInStage, firstRetries *pg.Answer[[]queue
 type turn struct {
 	laneKey
 	position int64
+}
+
+// nextTurn returns where to look for the next in order, after a transition that frees a key.
+func (t Transition) nextTurn() turn {
+	if t.overtaken {
+		return turn{keyOf(t.from), 0}
+	}
+	return turn{keyOf(t.from), cmp.Or(t.position, t.from.Position)}
 }
 
 func (c *commit) askForFirstInOrder(from []turn) *pg.Answer[[]queuedb.Claim] {

@@ -2,9 +2,9 @@ package queue
 
 import (
 	"cmp"
+	"encoding/binary"
 	"errors"
 	"flag"
-	"fmt"
 	"reflect"
 	"slices"
 	"testing"
@@ -26,74 +26,85 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// A world stands in for the tables. It takes snapshots as the first trip would, and applies
-// plans as the second would, so that plans can be checked over long histories.
+// A world stands in for the tables. It answers a commit's statements as PostgreSQL would, and
+// applies its plan, so that plans can be checked over long histories.
 type world struct {
 	t          *rapid.T
 	now        time.Time
 	lanes      []store.Lane
-	deliveries []*store.Delivery // In the order in which they were queued.
-	ids        int
+	deliveries []*Delivery
+	published  []Delivery // Each event's first delivery, with its position.
+	serial     int64
 }
 
 func newWorld(t *rapid.T) *world {
 	w := &world{t: t, now: time.Date(2031, time.March, 3, 9, 0, 0, 0, time.UTC)}
-	for i := range rapid.IntRange(1, 3).Draw(t, "webhooks") {
+	for i := range rapid.Int32Range(1, 3).Draw(t, "webhooks") {
 		ceiling := rapid.Int32Range(1, 6).Draw(t, "max_in_flight")
 		w.lanes = append(w.lanes, store.Lane{
-			WebhookID: fmt.Sprint("whk_", i), OrganizationID: "acme", Status: webhook.Active,
-			MaxInFlight: ceiling, WindowSize: min(initialWindow, ceiling), Front: w.now,
+			Number: i, OrganizationID: "acme", Status: webhook.Active, MaxInFlight: ceiling, WindowSize: min(initialWindow, ceiling),
 		})
 	}
 	return w
 }
 
-func (w *world) in(webhookID string, stages ...store.Stage) []*store.Delivery {
-	return list.Filter(w.deliveries, func(d *store.Delivery) bool { return d.WebhookID == webhookID && slices.Contains(stages, d.Stage) })
+// newID is like a real id, but the same in every run.
+func (w *world) newID() store.ID {
+	w.serial++
+	id := store.Floor(w.now)
+	binary.BigEndian.PutUint32(id[12:], uint32(w.serial))
+	return id
 }
 
-func (w *world) find(id string) *store.Delivery {
-	return w.deliveries[slices.IndexFunc(w.deliveries, func(d *store.Delivery) bool { return d.ID == id })]
+// in returns a lane's deliveries in the given stages, or in all.
+func (w *world) in(lane int32, stages ...store.Stage) []*Delivery {
+	return list.Filter(w.deliveries, func(d *Delivery) bool { return d.Lane == lane && (stages == nil || slices.Contains(stages, d.Stage)) })
 }
 
-func (w *world) isInFlight(webhookID, eventID string) bool {
-	return slices.ContainsFunc(w.in(webhookID, store.Admitted), func(d *store.Delivery) bool { return d.EventID == eventID })
+func (w *world) find(id store.ID) *Delivery {
+	return w.deliveries[slices.IndexFunc(w.deliveries, func(d *Delivery) bool { return d.ID == id })]
 }
 
-func (w *world) candidate(d *store.Delivery) candidate {
-	return candidate{
-		place: place{*d.NextAttemptAt, d.ID}, class: classOf(d.Trigger), webhookID: d.WebhookID, eventID: d.EventID,
-		eventInFlight: w.isInFlight(d.WebhookID, d.EventID), stored: d.Stage,
-	}
+func (w *world) entry(d *Delivery) *entry {
+	inFlight := slices.ContainsFunc(w.in(d.Lane, store.Admitted), func(other *Delivery) bool { return other.EventID == d.EventID && other != d })
+	return &entry{Delivery: *d, stored: d.Stage, eventInFlight: inFlight}
 }
 
-func inLine(a, b candidate) int { return cmp.Or(cmp.Compare(a.class, b.class), a.compare(b.place)) }
+// inOrder returns the deliveries of an ordering key from a position on, as their index has them.
+func (w *world) inOrder(key laneKey, position int64) []*Delivery {
+	found := list.Filter(w.deliveries, func(d *Delivery) bool { return keyOf(d) == key && d.Position >= position })
+	slices.SortFunc(found, func(a, b *Delivery) int { return cmp.Or(CompareTurns(*a, *b), cmp.Compare(b.Trigger, a.Trigger)) })
+	return found
+}
 
-// drawChanges makes up what a commit is asked to do.
+// drawChanges makes up what a commit is asked to do. A recovery has its commit to itself.
 func (w *world) drawChanges() (ch changes) {
 	t := w.t
+	if rapid.IntRange(0, 5).Draw(t, "recovery") == 0 {
+		return changes{additions: w.drawRecovery()}
+	}
 	for _, l := range w.lanes {
 		switch rapid.IntRange(0, 12).Draw(t, "edit") {
 		case 0:
 			status := rapid.SampledFrom([]webhook.Status{webhook.Active, webhook.Active, webhook.Paused}).Draw(t, "status")
-			ch.edits = append(ch.edits, edit{l.WebhookID, func(l *lane, now time.Time) { l.signal(policy.StatusWritten{Status: status}, now) }})
+			ch.edits = append(ch.edits, edit{l.Number, func(l *lane, now time.Time) { l.signal(policy.StatusWritten{Status: status}, now) }})
 		case 1:
 			ceiling, rate := rapid.Int32Range(1, 6).Draw(t, "max_in_flight"), rapid.SampledFrom([]float64{0, 0, 2}).Draw(t, "rate")
-			ch.edits = append(ch.edits, edit{l.WebhookID, func(l *lane, now time.Time) { l.setLimits(ceiling, rate, now) }})
+			ch.edits = append(ch.edits, edit{l.Number, func(l *lane, now time.Time) { l.setLimits(ceiling, rate, now) }})
 		}
 		if l.WakeAt != nil && !l.WakeAt.After(w.now) {
-			ch.edits = append(ch.edits, edit{l.WebhookID, func(l *lane, _ time.Time) { l.wakeAt = time.Time{} }})
+			ch.edits = append(ch.edits, edit{l.Number, func(l *lane, _ time.Time) { l.wakeAt = time.Time{} }})
 		}
 		for range rapid.IntRange(0, 4).Draw(t, "additions") {
-			w.ids++
-			a := Addition{ID: fmt.Sprintf("dlv_%04d", w.ids), WebhookID: l.WebhookID, Trigger: webhook.TriggerPublish, Event: &webhook.Event{ID: fmt.Sprint("evt_", w.ids)}}
-			if rapid.IntRange(0, 2).Draw(t, "again") == 0 {
-				a.Trigger = rapid.SampledFrom([]webhook.Trigger{webhook.TriggerReplay, webhook.TriggerResend}).Draw(t, "trigger")
-				a.Event.ID = fmt.Sprint("evt_", rapid.IntRange(max(w.ids-6, 0), w.ids).Draw(t, "event"))
+			d := Delivery{ID: w.newID(), EventID: w.newID(), Lane: l.Number, Trigger: webhook.TriggerPublish, DueAt: w.now}
+			if len(w.published) > 0 && rapid.IntRange(0, 2).Draw(t, "again") == 0 {
+				d.Trigger = rapid.SampledFrom([]webhook.Trigger{webhook.TriggerReplay, webhook.TriggerResend}).Draw(t, "trigger")
+				d.EventID = rapid.SampledFrom(w.published[max(len(w.published)-6, 0):]).Draw(t, "event").EventID
 			} else {
-				a.OrderingKey = rapid.SampledFrom([]string{"", "", "a", "b"}).Draw(t, "key")
+				d.OrderingKey, d.Position = rapid.SampledFrom([]string{"", "", "a", "b"}).Draw(t, "key"), w.serial
+				w.published = append(w.published, d)
 			}
-			ch.additions = append(ch.additions, a)
+			ch.additions = append(ch.additions, d)
 		}
 	}
 	for _, d := range w.deliveries {
@@ -104,73 +115,106 @@ func (w *world) drawChanges() (ch changes) {
 	return ch
 }
 
-func (w *world) drawTransition(d store.Delivery) (Transition, bool) {
-	if d.Stage == store.Finished {
-		return Transition{}, false
+// drawRecovery queues some earlier events again, each in its turn.
+func (w *world) drawRecovery() (additions []Delivery) {
+	for _, d := range w.published {
+		queued := slices.ContainsFunc(w.deliveries, func(other *Delivery) bool {
+			return pairOf(other) == pairOf(&d) && other.Trigger == webhook.TriggerReplay
+		})
+		if d.OrderingKey != "" && !queued && rapid.IntRange(0, 3).Draw(w.t, "owed") == 0 {
+			d.ID, d.Trigger, d.DueAt = w.newID(), webhook.TriggerReplay, w.now
+			additions = append(additions, d)
+		}
 	}
+	return additions
+}
+
+func (w *world) drawTransition(d Delivery) (Transition, bool) {
 	attempted := policy.Attempted{Attempt: webhook.Attempt{Trigger: d.Trigger, Number: d.AttemptCount + 1, AttemptedAt: w.now}}
 	switch luck := rapid.IntRange(0, 19).Draw(w.t, "luck"); {
 	case d.Stage == store.Admitted && luck < 8:
 		attempted.Attempt.Class = webhook.ClassAccepted
 		return AfterAttempt(d, attempted, webhook.Decision{Status: webhook.Delivered}), true
-	case d.Stage == store.Admitted && luck < 12:
+	case d.Stage == store.Admitted && luck < 12 && d.Trigger == webhook.TriggerPublish:
 		attempted.Attempt.Outcome = webhook.Outcome{Class: webhook.ClassRetry, Failure: webhook.FailureConnection}
-		return AfterAttempt(d, attempted, webhook.Decision{Status: webhook.Pending, RetryAt: w.now}), true
-	case d.Stage == store.Snoozed && luck < 8:
+		delay := rapid.SampledFrom([]time.Duration{0, time.Second, 3 * time.Second}).Draw(w.t, "delay")
+		return AfterAttempt(d, attempted, webhook.Decision{Status: webhook.Pending, RetryAt: w.now.Add(delay)}), true
+	case d.Stage == store.Admitted && luck == 12:
 		return Requeue(d), true
 	case d.Stage != store.Admitted && luck == 19:
-		return Ending(webhook.Cancelled, webhook.EndWithdrawn)(d), true
+		return ending(webhook.Cancelled, webhook.EndWithdrawn)(d), true
 	}
 	return Transition{}, false
 }
 
-// plan makes the transitions, and plans with no more of the waiting deliveries than the SQL reads.
-func (w *world) plan(ch changes) *plan {
-	for _, t := range ch.transitions {
+// apply makes transitions, as a commit's first step does.
+func (w *world) apply(transitions []Transition) {
+	for i := range transitions {
+		t := &transitions[i]
 		d := w.find(t.from.ID)
-		d.Stage, d.NextAttemptAt = t.to, new(t.decision.RetryAt)
+		t.overtaken = d.Overtaken
+		if t.ends() {
+			w.deliveries = slices.DeleteFunc(w.deliveries, func(other *Delivery) bool { return other == d })
+			continue
+		}
+		if t.overtaken {
+			t.to = store.Blocked
+		}
+		*d = t.result()
+		d.Overtaken = false
 	}
-	p := beginPlan(snapshot{now: w.now, lanes: slices.Clone(w.lanes), transitions: ch.transitions}, ch.edits, nil)
-	s := findings{takenKeys: map[laneKey]bool{}, eventsInFlight: map[laneKey]bool{}}
-	for _, l := range p.lanes {
-		waiting := list.Map(w.in(l.id(), store.Waiting), w.candidate)
-		slices.SortFunc(waiting, inLine)
-		s.waiting = append(s.waiting, waiting[:l.toRead()]...)
+}
 
-		for _, d := range w.in(l.id(), store.Blocked, store.Waiting, store.Admitted, store.Snoozed) {
-			key := laneKey{d.WebhookID, d.OrderingKey}
-			if d.Stage == store.Blocked && !s.takenKeys[key] {
-				s.nextInOrder = append(s.nextInOrder, w.candidate(d))
-			}
-			s.takenKeys[key] = true
-			if d.Stage == store.Admitted {
-				s.eventsInFlight[laneKey{d.WebhookID, d.EventID}] = true
-			}
+// plan makes a plan from no more than the statements read, once the transitions are made.
+func (w *world) plan(ch changes) *plan {
+	p := beginPlan(snapshot{now: w.now, lanes: slices.Clone(w.lanes), transitions: ch.transitions}, ch.edits, nil)
+	f := findings{takenKeys: map[laneKey]bool{}, firstOfKey: map[laneKey]*entry{}, eventsInFlight: map[pair]bool{}}
+	for _, l := range p.lanes {
+		for _, stage := range []store.Stage{store.Waiting, store.Replaying, store.Retrying} {
+			b := l.backlog(stage)
+			inView := list.Filter(w.in(l.number(), stage), func(d *Delivery) bool { return placeOf(d).compare(b.front) >= 0 })
+			slices.SortFunc(inView, func(a, b *Delivery) int { return placeOf(a).compare(placeOf(b)) })
+			f.waiting = append(f.waiting, list.Map(inView[:min(len(inView), int(b.toRead))], w.entry)...)
+		}
+		for _, d := range w.in(l.number(), store.Admitted) {
+			f.eventsInFlight[pairOf(d)] = true
 		}
 	}
-	p.finish(s, ch.additions)
+	for _, t := range list.Filter(ch.transitions, Transition.freesKey) {
+		if next := w.inOrder(t.nextTurn().laneKey, t.nextTurn().position); len(next) > 0 && next[0].Stage == store.Blocked {
+			f.nextInOrder = append(f.nextInOrder, w.entry(next[0]))
+		}
+	}
+	for _, d := range ch.additions {
+		if stored := w.inOrder(keyOf(&d), 0); len(stored) > 0 && d.Trigger == webhook.TriggerPublish {
+			f.takenKeys[keyOf(&d)] = true
+		} else if len(stored) > 0 {
+			f.firstOfKey[keyOf(&d)] = w.entry(stored[0])
+		}
+	}
+	p.finish(f, list.Map(ch.additions, func(d Delivery) *entry { return &entry{Delivery: d} }))
 	return p
 }
 
 // write applies a plan, and returns the deliveries that it admitted.
-func (w *world) write(p *plan) (admitted []*store.Delivery) {
-	set := func(d *store.Delivery, stage store.Stage) {
-		if d.Stage = stage; stage == store.Admitted {
+func (w *world) write(p *plan) (admitted []*Delivery) {
+	for _, e := range p.inserts {
+		w.deliveries = append(w.deliveries, new(e.Delivery))
+	}
+	for _, e := range slices.Concat(p.inserts, p.advances) {
+		d := w.find(e.ID)
+		d.Stage, d.Overtaken = e.Stage, e.Overtaken
+		if e.Stage == store.Admitted && e.stored != store.Admitted {
 			admitted = append(admitted, d)
 		}
 	}
-	for _, a := range p.advances {
-		set(w.find(a.id), a.stage)
-	}
-	for _, i := range p.inserts {
-		w.deliveries = append(w.deliveries, new(i.Delivery(w.now)))
-		set(w.find(i.ID), i.stage)
-	}
 	for i, l := range p.lanes {
 		row := &w.lanes[i]
-		row.MaxInFlight, row.WindowSize, row.InFlight, row.Waiting, row.Pending = l.maxInFlight, l.window, l.inFlight, l.waiting, l.pending
+		row.MaxInFlight, row.WindowSize, row.InFlight, row.Pending = l.maxInFlight, l.window, l.inFlight, l.pending
+		row.Waiting, row.Replaying, row.Retrying = l.waiting.count, l.replaying.count, l.retrying.count
+		row.WaitingFront, row.ReplayingFront = l.waiting.front.id, l.replaying.front.id
+		row.RetryingFront, row.RetryingFrontAt = l.retrying.front.id, l.retrying.front.due
 		row.RateLimit, row.Tokens, row.RefilledAt, row.WakeAt = l.bucket.Rate, l.bucket.Tokens, new(l.bucket.At), nil
-		row.Front, row.FrontID, row.ReplayFront, row.ReplayFrontID = l.fronts[live].due, l.fronts[live].id, l.fronts[replayed].due, l.fronts[replayed].id
 		row.Status, row.Epoch = l.health.Status, l.health.Epoch
 		if !l.wakeAt.IsZero() {
 			row.WakeAt = new(l.wakeAt)
@@ -186,32 +230,48 @@ func (w *world) must(holds bool, format string, args ...any) {
 	}
 }
 
-// checkLane holds a lane to the rules, after a plan that admitted some of its deliveries.
-func (w *world) checkLane(l *lane, admitted []*store.Delivery) {
-	inFlight, waiting := w.in(l.id(), store.Admitted), w.in(l.id(), store.Waiting)
-	pending := w.in(l.id(), store.Blocked, store.Waiting, store.Admitted, store.Snoozed)
-	w.must(int(l.inFlight) == len(inFlight) && int(l.waiting) == len(waiting) && int(l.pending) == len(pending),
-		"counts %d, %d, %d differ from the rows' %d, %d, %d", l.inFlight, l.waiting, l.pending, len(inFlight), len(waiting), len(pending))
+// checkLane checks the rules of admission, after a plan that admitted some of a lane's deliveries.
+// If a recovery has overtaken one that was read for a slot, any other that was read may get the slot.
+func (w *world) checkLane(row store.Lane, admitted []*Delivery, overtaken bool) {
+	l, inFlight := newLane(row), w.in(row.Number, store.Admitted)
+	counts := []int{int(l.inFlight), int(l.waiting.count), int(l.replaying.count), int(l.retrying.count), int(l.pending)}
+	rows := []int{len(inFlight), len(w.in(row.Number, store.Waiting)), len(w.in(row.Number, store.Replaying)), len(w.in(row.Number, store.Retrying)), len(w.in(row.Number))}
+	w.must(slices.Equal(counts, rows), "counts %v differ from the rows' %v", counts, rows)
 	w.must(l.window <= l.maxInFlight && l.bucket.Tokens >= 0, "window %d of %d, and %f tokens", l.window, l.maxInFlight, l.bucket.Tokens)
 	w.must(len(admitted) == 0 || !l.paused() && l.inFlight <= l.window, "admitted up to %d, in a window of %d, with status %s", l.inFlight, l.window, l.health.Status)
-	w.must(len(waiting) == 0 || l.paused() || len(inFlight) > 0 || !l.wakeAt.IsZero(), "nothing will ever admit %d waiting deliveries", len(waiting))
-	w.must(len(list.Distinct(list.Map(inFlight, func(d *store.Delivery) string { return d.EventID }))) == len(inFlight), "an event is in flight twice")
-
-	taken := make(map[string]bool)
-	for _, d := range pending {
-		w.must((d.Stage == store.Blocked) == (d.OrderingKey != "" && taken[d.OrderingKey]), "%s with key %q is %s", d.ID, d.OrderingKey, d.Stage)
-		taken[d.OrderingKey] = true
+	w.must(len(list.Distinct(list.Map(inFlight, pairOf))) == len(inFlight), "an event is in flight twice")
+	for _, d := range admitted {
+		w.must(d.AttemptCount == 0 || !d.DueAt.After(w.now), "a retry was admitted early")
 	}
-	left := list.Map(waiting, w.candidate)
+
+	left := list.Map(w.in(row.Number, store.Waiting, store.Replaying, store.Retrying), w.entry)
 	// A delivery that waits for its event's other attempt takes up a place in what is read.
-	heldBack := slices.ContainsFunc(left, func(c candidate) bool { return c.eventInFlight })
-	for _, c := range left {
-		w.must(c.compare(l.fronts[c.class]) >= 0, "%s is ahead of its front, where admission will not find it", c.id)
+	passedOver := slices.ContainsFunc(left, func(e *entry) bool { return e.eventInFlight })
+	for _, e := range left {
+		w.must(placeOf(&e.Delivery).compare(l.backlog(e.Stage).front) >= 0, "a delivery is ahead of its front, where admission will not find it")
+		w.must(l.paused() || len(inFlight) > 0 || !l.wakeAt.IsZero(), "nothing will ever admit a delivery that is %s", e.Stage)
+		if passedOver || l.bucket.Allows(l.room(), w.now) == 0 && e.DueAt.After(w.now) {
+			continue
+		}
+		if e.Stage == store.Retrying && e.DueAt.After(w.now) {
+			w.must(!l.wakeAt.IsZero() && !l.wakeAt.After(e.DueAt), "a retry that is due at %v has its wake-up at %v", e.DueAt, l.wakeAt)
+			continue
+		}
+		w.must(l.bucket.Allows(l.room(), w.now) == 0, "%d slots were left unused", l.room())
 		for _, d := range admitted {
-			w.must(heldBack || inLine(w.candidate(d), c) < 0, "%s overtook %s", d.ID, c.id)
+			waited := &entry{Delivery: *d}
+			waited.Stage = waitingStage(d)
+			w.must(overtaken || byPriority(waited, e) < 0, "a delivery that was %s overtook one that is %s", waited.Stage, e.Stage)
 		}
 	}
-	w.must(heldBack || len(waiting) == 0 || l.bucket.Allows(l.room(), w.now) == 0, "%d slots were left unused", l.room())
+}
+
+// checkOrder checks that of an ordering key's deliveries only the first is not blocked, unless
+// a later one was in flight when a recovery came.
+func (w *world) checkOrder(key laneKey) {
+	all := w.inOrder(key, 0)
+	going := list.Filter(all, func(d *Delivery) bool { return d.Stage != store.Blocked })
+	w.must(len(all) == 0 || len(going) == 1 && (going[0] == all[0] || going[0].Overtaken), "%d of the %d deliveries of %v are not blocked", len(going), len(all), key)
 }
 
 func TestPlansKeepTheRulesOverAnyHistory(t *testing.T) {
@@ -220,18 +280,21 @@ func TestPlansKeepTheRulesOverAnyHistory(t *testing.T) {
 		for range 25 {
 			w.now = w.now.Add(rapid.SampledFrom([]time.Duration{0, time.Millisecond, time.Second, -time.Millisecond}).Draw(t, "time"))
 			ch := w.drawChanges()
+			w.apply(ch.transitions)
 
 			p := w.plan(ch)
 
 			w.must(reflect.DeepEqual(p, w.plan(ch)), "the same tables gave another plan")
-			for _, a := range ch.additions {
-				queued := slices.ContainsFunc(p.inserts, func(i insert) bool { return i.Addition == a })
-				paused := p.byID[a.WebhookID].paused()
-				w.must(queued != paused && slices.Contains(p.skips, a) == (paused && a.Trigger == webhook.TriggerPublish), "%s is lost or unwanted", a.ID)
+			for _, d := range ch.additions {
+				isIt, paused := func(e *entry) bool { return e.ID == d.ID }, p.byNumber[d.Lane].paused()
+				queued, missed := slices.ContainsFunc(p.inserts, isIt), slices.ContainsFunc(p.missed, isIt)
+				w.must(queued != paused && missed == (paused && d.Trigger == webhook.TriggerPublish), "a delivery is lost or unwanted")
 			}
-			admitted := w.write(p)
-			for _, l := range p.lanes {
-				w.checkLane(l, list.Filter(admitted, func(d *store.Delivery) bool { return d.WebhookID == l.id() }))
+			admitted, overtaken := w.write(p), slices.ContainsFunc(p.advances, func(e *entry) bool { return e.Stage == store.Blocked })
+			for _, row := range w.lanes {
+				w.checkLane(row, list.Filter(admitted, func(d *Delivery) bool { return d.Lane == row.Number }), overtaken)
+				w.checkOrder(laneKey{row.Number, "a"})
+				w.checkOrder(laneKey{row.Number, "b"})
 			}
 		}
 	})
@@ -239,22 +302,25 @@ func TestPlansKeepTheRulesOverAnyHistory(t *testing.T) {
 
 func TestAnOrganizationAtItsCapGetsOneSlotForEachIdleWebhook(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		elsewhere := rapid.Int32Range(organizationCap-20, organizationCap+5).Draw(t, "slots held elsewhere")
-		var s snapshot
-		var additions []Addition
-		for i := range rapid.IntRange(1, 8).Draw(t, "webhooks") {
-			s.lanes = append(s.lanes, store.Lane{WebhookID: fmt.Sprint(i), OrganizationID: "acme", MaxInFlight: 32, WindowSize: initialWindow})
-			for j := range initialWindow {
-				additions = append(additions, Addition{ID: fmt.Sprint(i, j), WebhookID: fmt.Sprint(i), Event: &webhook.Event{ID: fmt.Sprint(j)}})
+		elsewhere := rapid.Int32Range(organizationCap-20, organizationCap+5).Draw(t, "slots taken elsewhere")
+		var (
+			s         snapshot
+			additions []*entry
+		)
+		for i := range rapid.Int32Range(1, 8).Draw(t, "webhooks") {
+			s.lanes = append(s.lanes, store.Lane{Number: i, OrganizationID: "acme", MaxInFlight: 32, WindowSize: initialWindow})
+			for j := range byte(initialWindow) {
+				additions = append(additions, &entry{Delivery: Delivery{ID: store.ID{j}, EventID: store.ID{j}, Lane: i}})
 			}
 		}
 
-		total := elsewhere
 		p := beginPlan(s, nil, nil)
 		p.finish(findings{inFlight: map[string]int32{"acme": elsewhere}}, additions)
+
+		total := elsewhere
 		for _, l := range p.lanes {
 			if want := max(min(organizationCap-total, initialWindow), 1); l.inFlight != want {
-				t.Fatalf("with %d slots held, a webhook got %d, want %d", total, l.inFlight, want)
+				t.Fatalf("with %d slots taken, a webhook got %d, want %d", total, l.inFlight, want)
 			}
 			total += l.inFlight
 		}

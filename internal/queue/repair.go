@@ -57,7 +57,7 @@ func (q *Queue) repairSlots(ctx context.Context) (repaired int, err error) {
 	return countIfDone(repaired, err)
 }
 
-// repairLanes runs admission for the lanes for which nothing else would.
+// repairLanes runs admission for the lanes for which nothing else would, from their very first deliveries.
 func (q *Queue) repairLanes(ctx context.Context) (int, error) {
 	stalled, err := queuedb.New(q.db.General).ListStalledLanes(ctx)
 	if err != nil || len(stalled) == 0 {
@@ -65,7 +65,10 @@ func (q *Queue) repairLanes(ctx context.Context) (int, error) {
 	}
 	return countIfDone(len(stalled), q.Transact(ctx, func(tx *Tx) error {
 		for _, id := range stalled {
-			tx.edit(id, func(l *lane, _ time.Time) { l.wakeAt = time.Time{} })
+			tx.edit(id, func(l *lane, _ time.Time) {
+				l.wakeAt = time.Time{}
+				l.waiting.front, l.replaying.front, l.retrying.front = place{}, place{}, place{}
+			})
 		}
 		return nil
 	}))

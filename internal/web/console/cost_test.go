@@ -7,6 +7,7 @@ import (
 	"time"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/store"
 	"github.com/redial-webhooks/redial/internal/testenv"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
@@ -25,17 +26,19 @@ func (f *fixture) grow(first, last int) {
 	}
 	f.exec(`
 		WITH rows AS (
-			SELECT id, 'org-' || $1::integer + (i - 1) / 10 AS org, 'whk_' || first_value(id) OVER (PARTITION BY (i - 1) / 10 ORDER BY i) AS hook, i % 10 = 1 AS leads
-			FROM unnest($2::text[]) WITH ORDINALITY AS u (id, i)
+			SELECT id, bits, 'org-' || $1::integer + (i - 1) / 10 AS org, 'whk_' || first_value(id) OVER (PARTITION BY (i - 1) / 10 ORDER BY i) AS hook, i % 10 = 1 AS leads
+			FROM unnest($2::text[], $4::uuid[]) WITH ORDINALITY AS u (id, bits, i)
 		), organizations AS (
 			INSERT INTO redial.organizations (id, name, owner_emails, retention, daily_replay_quota, created_at)
 			SELECT org, 'Customer ' || org, '{}', '3 days', 20, $3 FROM rows WHERE leads
+			RETURNING id, position
 		), webhooks AS (
 			INSERT INTO redial.webhooks (id, organization_id, request_id, url, description, events, filter, ordered, header_names, body_format, encryption_key_id, credentials, created_at, updated_at)
 			SELECT hook, org, '', 'https://' || org || '.example.com/hooks', '', '{*}', '', false, '{}', 'envelope', '', '', $3, $3 FROM rows WHERE leads
 		), lanes AS (
-			INSERT INTO redial.lanes (webhook_id, organization_id, max_in_flight, window_size, front, created_at, hour, hour_delivered)
-			SELECT hook, org, 64, 4, $3, $3, date_trunc('hour', $3::timestamptz), 10 FROM rows WHERE leads
+			INSERT INTO redial.lanes (webhook_id, organization_id, max_in_flight, window_size, created_at, hour, hour_delivered)
+			SELECT hook, org, 64, 4, $3, date_trunc('hour', $3::timestamptz), 10 FROM rows WHERE leads
+			RETURNING webhook_id, number
 		), links AS (
 			INSERT INTO redial.tokens (id, digest, organization_id, name, scope, created_at, expires_at)
 			SELECT 'key_' || id, id::bytea, org, '', 'read', $3, $3::timestamptz + interval '1 day' FROM rows WHERE leads
@@ -43,16 +46,12 @@ func (f *fixture) grow(first, last int) {
 			INSERT INTO redial.audit_entries SELECT (jsonb_populate_record(sample, jsonb_build_object('id', 'aud_' || rows.id, 'organization_id', org, 'webhook_id', hook))).*
 			FROM rows, (SELECT e FROM redial.audit_entries e LIMIT 1) one (sample) WHERE leads
 		), events AS (
-			INSERT INTO redial.events (id, organization_id, type, occurred_at, data, tags, idempotency_key, ordering_key, trace_parent, created_at, kept_from, skips_recorded)
-			SELECT 'evt_' || id, org, 'a.b', $3, '{}', '{everyone}', id, '', '', $3, $3, true FROM rows
-		), deliveries AS (
-			INSERT INTO redial.deliveries (id, webhook_id, event_id, event_type, trigger, replay_id, status, stage, ordering_key, position, attempt_count, created_at, finished_at)
-			SELECT 'dlv_' || id, hook, 'evt_' || id, 'a.b', 'publish', '', 'delivered', 'finished', '', 0, 1, $3, $3 FROM rows
+			INSERT INTO redial.events (id, organization, type, occurred_at, size, data, digest, tags, idempotency_key, ordering_key, trace_parent, created_at)
+			SELECT bits, o.position, 'a.b', $3, 2, '{}', '', '{everyone}', rows.id, '', '', $3 FROM rows JOIN organizations o ON o.id = org
 		)
-		INSERT INTO redial.attempts (id, webhook_id, status, delivery_id, event_id, event_type, number, trigger, url, response_status_code,
-		                             response_headers, response_body, duration_ms, failure_reason, error, attempted_at, outstanding)
-		SELECT 'att_' || id, hook, 'delivered', 'dlv_' || id, 'evt_' || id, 'a.b', 1, 'publish', '', 200, '{}', '', 1, '', '', $3, false FROM rows`,
-		first, ids, at)
+		INSERT INTO redial.ended_deliveries
+		SELECT bits, bits, $3, l.number, 'delivered', 'publish', 1, bits, 1, 200, false, false, 'a.b', '', '', '', NULL, '' FROM rows JOIN lanes l ON l.webhook_id = hook`,
+		first, ids, at, store.IDsOf("", ids))
 	// A vacuum would do both.
 	f.exec(`SELECT gin_clean_pending_list('redial.events_by_tag')`)
 	f.exec(`ANALYZE`)
