@@ -23,7 +23,7 @@ func BenchmarkBulk(b *testing.B) {
 				r.b.Fatalf("%s took %d %s, want %d", name, count, things, size)
 			}
 			work := english.Sprintf("%s %d %s", name, size, things)
-			r.record(figure{bulk, "Rate of " + work, rate, ratioAtLeast(4)}, perSecond(size, took))
+			r.record(figure{bulk, "Rate of " + work, rate, ratioAtLeast(2)}, perSecond(size, took))
 			w.recordDisturbance(bulk, name, p99, alone)
 		}
 

@@ -18,9 +18,10 @@ const (
 	costs      table = "CPU, memory and disk"
 	recovery   table = "Recovery"
 	histories  table = "Long histories"
+	soak       table = "Soak"
 )
 
-var tables = []table{throughput, oneWebhook, latency, bulk, costs, recovery, histories}
+var tables = []table{throughput, oneWebhook, latency, bulk, costs, recovery, histories, soak}
 
 // A figure is something that is measured. Its label must be unique.
 type figure struct {
@@ -87,6 +88,12 @@ type target struct {
 	met      func(values []float64) bool
 }
 
+// These targets allow for the noise between the turns of a pair.
+var (
+	noLoss  = ratioAtLeast(0.97) // For a rate.
+	noWorse = ratioAtMost(1.03)  // For a cost.
+)
+
 // targetAgainstACommit replaces the gains that are expected over the release: against
 // another commit, a rate must only not fall.
 func (f figure) targetAgainstACommit() target {
@@ -94,7 +101,7 @@ func (f figure) targetAgainstACommit() target {
 	case !f.target.ofRatios:
 		return f.target
 	case f.unit == rate:
-		return ratioAtLeast(0.97)
+		return noLoss
 	}
 	return target{}
 }
@@ -113,10 +120,6 @@ func atLeast(x float64) target {
 
 func atMost(x float64) target {
 	return target{fmt.Sprint("≤ ", x), false, func(values []float64) bool { return median(values) <= x }}
-}
-
-func neverAbove(x float64) target {
-	return target{fmt.Sprint("every turn ≤ ", x), false, func(values []float64) bool { return slices.Max(values) <= x }}
 }
 
 func (r result) verdict() string {

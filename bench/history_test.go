@@ -40,7 +40,9 @@ func (r *rig) measureHistory() {
 
 	if *fullFlag { // In a short log, the wait for the next sweep would be most of the time.
 		r.keepFor("busy", time.Second)
-		took = timed(func() { r.until(`NOT EXISTS (SELECT FROM redial.events WHERE organization_id = 'busy')`) })
+		took = timed(func() {
+			r.until(`NOT EXISTS (SELECT FROM redial.events e JOIN redial.organizations o ON o.position = e.organization WHERE o.id = 'busy')`)
+		})
 		r.record(figure{histories, english.Sprintf("Sweeping %d events with their deliveries and attempts", size), rate, target{}}, perSecond(size, took))
 	}
 }
@@ -48,25 +50,4 @@ func (r *rig) measureHistory() {
 func (r *rig) keepFor(organizationID string, retention time.Duration) {
 	req := &redialv1.UpdateOrganizationRequest{OrganizationId: organizationID, Retention: durationpb.New(retention)}
 	testenv.Call(r.b, r.Organizations.UpdateOrganization, req)
-}
-
-// BenchmarkSteady shows whether the database stops growing once the sweep keeps pace.
-func BenchmarkSteady(b *testing.B) {
-	const retention = time.Minute
-	if !*fullFlag {
-		b.Skip("takes five minutes, and runs with -full")
-	}
-	once(b, func(r *rig) {
-		customers := r.customers()
-		for _, id := range customers {
-			r.keepFor(id, retention)
-		}
-		r.trickle(customers, 5, func() {
-			for period := range 5 {
-				time.Sleep(retention)
-				label := english.Sprintf("The database after minute %d, at 500 events a second that are kept for a minute", period+1)
-				r.record(figure{histories, label, "MiB", target{}}, r.databaseSize())
-			}
-		})
-	})
 }

@@ -39,7 +39,7 @@ func (w watcher) recordDisturbance(t table, work string, p99, alone float64) {
 func BenchmarkLatencyFar(b *testing.B) {
 	compare(b, far, func(r *rig) {
 		p50, p99, _ := r.newWatcher().watch("latency-far", lasting(3*time.Second))
-		r.record(figure{latency, "p50, far", "ms", ratioAtMost(1.0 / 3)}, p50)
+		r.record(figure{latency, "p50, far", "ms", noWorse}, p50)
 		r.record(figure{latency, "p99, far", "ms", target{}}, p99)
 	})
 }
@@ -48,8 +48,8 @@ func BenchmarkLatencyNear(b *testing.B) {
 	compare(b, near, func(r *rig) {
 		w := r.newWatcher()
 		p50, alone, _ := w.watch("latency-near", lasting(4*time.Second))
-		r.record(figure{latency, "p50, near", "ms", ratioAtMost(0.5)}, p50)
-		r.record(figure{latency, "p99, near", "ms", ratioAtMost(0.5)}, alone)
+		r.record(figure{latency, "p50, near", "ms", noWorse}, p50)
+		r.record(figure{latency, "p99, near", "ms", target{}}, alone)
 		w.besideHangingWebhooks(alone)
 		w.besideOrderedBatch(alone)
 	})

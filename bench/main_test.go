@@ -20,7 +20,8 @@ var (
 	againstFlag    = flag.String("against", "", "a commit to compare with, instead of the release")
 	aloneFlag      = flag.Bool("alone", false, "measure the working tree without the release")
 	scaleFlag      = flag.Float64("scale", 1, "multiplies the numbers of events, and the time for which latency is watched")
-	fullFlag       = flag.Bool("full", false, "use a million rows for bulk operations and histories, and measure retention; takes hours")
+	fullFlag       = flag.Bool("full", false, "use a million rows for bulk operations and histories, and time the sweep; implies -soak, and takes hours")
+	soakFlag       = flag.Bool("soak", false, "run Steady, which sends 5 million events")
 	payloadsFlag   = flag.String("payloads", "", "a folder of .json files to publish in turn, instead of 1 KiB events")
 	profileFlag    = flag.Bool("profile", false, "write a CPU profile of the working tree's node for each load")
 	statementsFlag = flag.Bool("statements", false, "print what each SQL statement of the working tree cost under each load")
@@ -39,7 +40,12 @@ func TestMain(m *testing.M) {
 // compare measures the baseline and the working tree in turns, and alternates which goes first.
 func compare(b *testing.B, d distance, measure func(*rig)) {
 	b.Helper()
-	for pair := range *pairsFlag {
+	comparePairs(b, *pairsFlag, d, measure)
+}
+
+func comparePairs(b *testing.B, pairs int, d distance, measure func(*rig)) {
+	b.Helper()
+	for pair := range pairs {
 		for _, v := range []version{version(pair % 2), version(1 - pair%2)} {
 			if v == current || !*aloneFlag {
 				takeTurn(b, turn{v, pair}, d, measure)

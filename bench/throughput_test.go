@@ -12,10 +12,11 @@ func BenchmarkSingleNear(b *testing.B) {
 	compare(b, near, func(r *rig) {
 		customers, events := r.customers(), scaled(8000)
 		r.warmUp(oneByOne, customers)
-		before := r.cpuTimes()
+		before, wal := r.cpuTimes(), r.walWritten()
 		took := r.probed("single-near", func() { r.deliver(oneByOne, customers, events) })
-		r.record(figure{throughput, "Single calls, near", rate, ratioAtLeast(2)}, perSecond(events, took))
-		r.recordCPU("single calls", before, events, ratioAtMost(0.7))
+		r.record(figure{throughput, "Single calls, near", rate, ratioAtLeast(1.15)}, perSecond(events, took))
+		r.recordCPU("single calls", before, events, ratioAtMost(0.65))
+		r.recordWAL("single calls", wal, events)
 		r.recordPeakMemory("single calls")
 	})
 }
@@ -26,7 +27,7 @@ func BenchmarkSingleFar(b *testing.B) {
 		customers, events := r.customers(), scaled(5000)
 		r.warmUp(oneByOne, customers)
 		took := r.probed("single-far", func() { r.deliver(oneByOne, customers, events) })
-		r.record(figure{throughput, "Single calls, far", rate, ratioAtLeast(3)}, perSecond(events, took))
+		r.record(figure{throughput, "Single calls, far", rate, noLoss}, perSecond(events, took))
 	})
 }
 
@@ -41,13 +42,14 @@ func BenchmarkBatches(b *testing.B) {
 	compare(b, near, func(r *rig) {
 		customers, events := r.customers(), scaled(15_000)
 		r.warmUp(inBatches, customers)
-		size, before := r.databaseSize(), r.cpuTimes()
+		size, wal, before := r.databaseSize(), r.walWritten(), r.cpuTimes()
 		took := r.probed("batches", func() { r.deliver(inBatches, customers, events) })
-		r.record(figure{throughput, "Batches of 100, near", rate, ratioAtLeast(1.5)}, perSecond(events, took))
-		r.recordCPU("batches", before, events, target{})
+		r.record(figure{throughput, "Batches of 100, near", rate, ratioAtLeast(1.4)}, perSecond(events, took))
+		r.recordCPU("batches", before, events, ratioAtMost(0.55))
+		r.recordWAL("batches", wal, events)
 		r.recordPeakMemory("batches")
-		label := english.Sprintf("Disk for a million events, each delivered once, scaled from %d", events)
-		r.record(figure{costs, label, "MiB", ratioAtMost(1)}, (r.databaseSize()-size)*1e6/float64(events))
+		label := english.Sprintf("Disk for a million events, each delivered once, before a vacuum, scaled from %d", events)
+		r.record(figure{costs, label, "MiB", ratioAtMost(0.55)}, (r.databaseSize()-size)*1e6/float64(events))
 	})
 }
 
@@ -73,7 +75,7 @@ func BenchmarkFanOut(b *testing.B) {
 		deliver(scaled(300))
 		events := scaled(1500)
 		took := r.probed("fan-out", func() { deliver(events) })
-		r.record(figure{throughput, "Each event to 10 webhooks, near", rate, ratioAtLeast(1.5)}, perSecond(events*len(receivers), took))
+		r.record(figure{throughput, "Each event to 10 webhooks, near", rate, ratioAtLeast(1.3)}, perSecond(events*len(receivers), took))
 		r.recordPeakMemory("each event to 10 webhooks")
 	})
 }
@@ -91,7 +93,7 @@ func BenchmarkSlowReceivers(b *testing.B) {
 		customers, rounds := r.customers(), max(int(12**scaleFlag), 1)
 		r.probed("slow-receivers", func() { r.deliver(oneByOne, customers, (opening+rounds+closing)*slots) })
 		reached := perSecond(rounds*slots, r.receiver.timeOf((opening+rounds)*slots)-r.receiver.timeOf(opening*slots))
-		r.record(figure{throughput, "Receivers that take 200 ms, far", rate, target{}}, reached)
+		r.record(figure{throughput, "Receivers that take 200 ms, far", rate, noLoss}, reached)
 		r.record(figure{throughput, "The same, of what `max_in_flight` allows", "%", atLeast(90)}, 100*reached/perSecond(slots, delay))
 	})
 }

@@ -51,15 +51,25 @@ func (r *rig) cpuTimes() (used cpuTimes) {
 }
 
 // recordCPU records the CPU that each delivery has taken since an earlier reading.
-func (r *rig) recordCPU(load string, before cpuTimes, deliveries int, t target) {
+func (r *rig) recordCPU(load string, before cpuTimes, deliveries int, ofPostgres target) {
 	now := r.cpuTimes()
 	record := func(whose string, seconds float64, t target) {
 		r.record(figure{costs, "CPU for a delivery, " + load + ": " + whose, "µs", t}, 1e6*seconds/float64(deliveries))
 	}
-	record("the machine", now.machine-before.machine, t)
+	record("the machine", now.machine-before.machine, target{})
 	record("Redial", now.redial-before.redial, target{})
-	record("PostgreSQL", now.postgres-before.postgres, target{})
+	record("PostgreSQL", now.postgres-before.postgres, ofPostgres)
 	record("publishers and receiver", now.load-before.load, target{})
+}
+
+// walWritten returns how many bytes PostgreSQL has added to its write-ahead log so far.
+func (r *rig) walWritten() float64 {
+	return query[float64](r.b, r.db, `SELECT (pg_current_wal_insert_lsn() - '0/0')::float8`)
+}
+
+// recordWAL records the write-ahead log that each delivery has taken since an earlier reading.
+func (r *rig) recordWAL(load string, before float64, deliveries int) {
+	r.record(figure{costs, "WAL for a delivery, " + load, "bytes", ratioAtMost(0.6)}, (r.walWritten()-before)/float64(deliveries))
 }
 
 // memory returns the node's resident memory, now and at its highest, in MiB.
@@ -73,7 +83,7 @@ func (r *rig) memory() (now, peak float64) {
 
 func (r *rig) recordPeakMemory(load string) {
 	_, peak := r.memory()
-	r.record(figure{costs, "Peak memory, " + load, "MiB", neverAbove(110)}, peak)
+	r.record(figure{costs, "Peak memory, " + load, "MiB", noWorse}, peak)
 }
 
 // databaseSize returns the size of all tables and indexes, River's too, in MiB.

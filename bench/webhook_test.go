@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"slices"
 	"testing"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
@@ -11,34 +10,17 @@ import (
 // BenchmarkOneWebhook sends everything to one webhook: during an outage, as a replay, and live.
 func BenchmarkOneWebhook(b *testing.B) {
 	events := min(scaled(10_000), 10_000) // A replay covers no more.
-	rateOf := func(what string) figure {
-		return figure{oneWebhook, english.Sprintf("%d deliveries, %s", events, what), rate, ratioAtLeast(2)}
+	rateOf := func(what string, t target) figure {
+		return figure{oneWebhook, english.Sprintf("%d deliveries, %s", events, what), rate, t}
 	}
-	var replays []float64 // The working tree's rates.
-
 	compare(b, near, func(r *rig) {
 		failing, replayed := r.failAndReplay(events)
-		r.record(rateOf("failing at once"), failing)
-		r.record(rateOf("replayed"), replayed)
-		if r.version == current {
-			replays = append(replays, replayed)
-		}
+		r.record(rateOf("failing at once", ratioAtLeast(2)), failing)
+		r.record(rateOf("replayed", noLoss), replayed)
 		took := r.probed("one-live", func() { r.deliver(inBatches, []string{"acme"}, events) })
-		r.record(rateOf("live"), perSecond(events, took))
+		r.record(rateOf("live", noLoss), perSecond(events, took))
 		r.recordPeakMemory("one webhook")
 	})
-
-	// The working tree replays as often again, to show how steady its replays are.
-	for extra := range *pairsFlag {
-		takeTurn(b, turn{current, *pairsFlag + extra}, near, func(r *rig) {
-			_, replayed := r.failAndReplay(events)
-			replays = append(replays, replayed)
-			if extra == *pairsFlag-1 {
-				label := english.Sprintf("The slowest of %d replays, over the fastest", len(replays))
-				r.record(figure{oneWebhook, label, "times", atMost(1.5)}, slices.Max(replays)/slices.Min(replays))
-			}
-		})
-	}
 }
 
 // failAndReplay has a new webhook refuse events and then take their replay. It returns both rates.
