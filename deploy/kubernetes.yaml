@@ -65,11 +65,12 @@ spec:
               containerPort: 8080
             - name: metrics
               containerPort: 9464
-          # A node answers only once it has migrated the database.
+          # A node answers only once it has migrated the database, and a restart begins a
+          # long migration anew. So this allows a day. A node that cannot start exits by itself.
           startupProbe:
             httpGet: {path: /healthz, port: api}
             periodSeconds: 2
-            failureThreshold: 300
+            failureThreshold: 43200
           livenessProbe:
             httpGet: {path: /healthz, port: api}
             timeoutSeconds: 5

@@ -105,12 +105,40 @@ func TestAPauseFromBeforeTheUpgradeIsSweptWithItsEventsAndNoSooner(t *testing.T)
 	released.process.Stop(syscall.SIGTERM)
 	s := released.addCurrentNode()
 
-	s.advance(3*oneDay - time.Hour)
+	s.advance(30*oneDay - time.Hour)
 	s.Sweep()
-	expect(t, "events owed within retention", s.owed().GetCount(), 2)
+	expect(t, "events owed within owed_retention", s.owed().GetCount(), 2)
 
 	s.advance(time.Hour)
 	s.Sweep()
 	expect(t, "events owed after it", s.owed().GetCount(), 0)
-	expect(t, "rows left", s.Count(`SELECT (SELECT count(*) FROM redial.pauses) + (SELECT count(*) FROM redial.events WHERE organization_id = 'acme')`), 0)
+	expect(t, "rows left", s.Count(`SELECT (SELECT count(*) FROM redial.owed) + (SELECT count(*) FROM redial.events WHERE type = 'order.paid')`), 0)
+}
+
+func TestWhatAnOrderedWebhookWasOwedBeforeTheUpgradeIsRecoveredInOrder(t *testing.T) {
+	t.Parallel()
+	withEachRelease(t, func(t *testing.T, release testenv.Build) {
+		database := testenv.EmptyDatabase(t)
+		node, old := release.Serve(t, database)
+		putScenePolicies(t, old)
+		ordered := newSubscriber(t, old, "acme", &redialv1.UpdateWebhookRequest{Ordered: new(true)}, http.StatusBadGateway)
+		var owed []string
+		for round := range 3 {
+			old.SetStatus(ordered.hook, "paused")
+			owed = append(owed, ordered.publish(old, 3)...)
+			old.SetStatus(ordered.hook, "active")
+			owed = append(owed, ordered.publish(old, 2)...)
+			ordered.awaitAttempts(old, 2*(round+1))
+		}
+		node.Stop(syscall.SIGTERM)
+		ordered.receiver.Answer(http.StatusOK)
+
+		env := testenv.New(t, func(c *app.Config) { c.DatabaseURL = database })
+		s := &scene{Env: env, t: t, receiver: ordered.receiver, hook: ordered.hook}
+		s.arrivals()
+		s.startRecovery()
+		s.Settle()
+
+		expectSequence(t, "recovered events", s.arrivals(), owed...)
+	})
 }

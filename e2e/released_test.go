@@ -99,6 +99,14 @@ func expectLeftWorkToFinish(t *testing.T, release testenv.Build) {
 		held      = newSubscriber(t, old, "behind-a-retry", &redialv1.UpdateWebhookRequest{Policy: new("hourly"), Ordered: new(true)}, http.StatusServiceUnavailable)
 		replaying = newSubscriber(t, old, "replaying", &redialv1.UpdateWebhookRequest{MaxInFlight: new(int32(slots))}, http.StatusServiceUnavailable)
 	)
+	cancelled := newSubscriber(t, old, "cancelled", &redialv1.UpdateWebhookRequest{MaxInFlight: new(int32(slots))}, http.StatusServiceUnavailable)
+	unreplayed := cancelled.publish(old, events)
+	cancelled.awaitAttempts(old, events)
+	cancelled.hang()
+	testenv.Call(t, old.Webhooks.CreateWebhookReplay, &redialv1.CreateWebhookReplayRequest{WebhookId: cancelled.hook})
+	cancelled.receiver.WaitFor(events + slots)
+	stopped := testenv.Call(t, old.Webhooks.ListWebhookReplays, &redialv1.ListWebhookReplaysRequest{WebhookId: cancelled.hook}).GetReplays()[0]
+	testenv.Call(t, old.Webhooks.CancelWebhookReplay, &redialv1.CancelWebhookReplayRequest{ReplayId: stopped.GetId()})
 	waiting.hang()
 	blocked.hang()
 	published := make(map[*subscriber][]string)
@@ -117,6 +125,7 @@ func expectLeftWorkToFinish(t *testing.T, release testenv.Build) {
 	keyedID := testenv.Call(t, old.Events.PublishEvent, keyed).GetEventId()
 	node.Stop(syscall.SIGKILL)
 
+	cancelled.receiver.Answer(http.StatusOK)
 	seen := make(map[*subscriber]int)
 	for s := range published {
 		seen[s] = len(s.receiver.Requests())
@@ -141,8 +150,11 @@ func expectLeftWorkToFinish(t *testing.T, release testenv.Build) {
 	replay := testenv.Call(t, env.Webhooks.ListWebhookReplays, &redialv1.ListWebhookReplaysRequest{WebhookId: replaying.hook}).GetReplays()[0]
 	expect(t, "the replay", fmt.Sprint(replay.GetStatus(), " ", replay.GetDelivered()), fmt.Sprint("done ", events))
 	expect(t, "the event of a key from before", testenv.Call(t, env.Events.PublishEvent, keyed).GetEventId(), keyedID)
+	expect(t, "requests of the cancelled replay", len(cancelled.receiver.Requests()), events+slots)
+	(&scene{Env: env, t: t, receiver: cancelled.receiver, hook: cancelled.hook}).expectRecovery(unreplayed...)
+	expect(t, "events owed", env.Count(`SELECT count(*) FROM redial.owed`), 0)
 	expect(t, "pending deliveries", env.Count(`SELECT count(*) FROM redial.deliveries WHERE status = 'pending'`), 0)
-	expect(t, "lanes with a count left", env.Count(`SELECT count(*) FROM redial.lanes WHERE (in_flight, waiting, pending) <> (0, 0, 0)`), 0)
+	expect(t, "lanes with a count left", env.Count(`SELECT count(*) FROM redial.lanes WHERE (in_flight, waiting, replaying, retrying, pending) <> (0, 0, 0, 0, 0)`), 0)
 }
 
 func TestAnEditThroughOneNodeHoldsAtOnceOnAnother(t *testing.T) {

@@ -98,7 +98,6 @@ func TestWorkWhoseJobIsGoneGetsANewOne(t *testing.T) {
 
 func TestDeliveriesThatTheFirstReleaseStrandedGoOutAfterTheUpgrade(t *testing.T) {
 	t.Parallel()
-	testenv.ExpectRepairs(t)
 	released := newReleasedNode(t, testenv.FirstRelease(t))
 	released.receiver.Handle(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 	var events []string
@@ -112,9 +111,8 @@ func TestDeliveriesThatTheFirstReleaseStrandedGoOutAfterTheUpgrade(t *testing.T)
 	testenv.Run(t, exec.Command(testenv.Program(t, "psql"), released.database, "--command",
 		`UPDATE redial.river_job SET state = 'completed', finalized_at = now() WHERE kind = 'deliver'`))
 
-	s := released.addCurrentNode(withMetrics)
+	s := released.addCurrentNode() // The migration queues them again, so no repair is needed.
 	s.seen = sent
-	s.expectRepairReported()
 	s.Settle()
 
 	expectSet(t, "requests", s.arrivals(), events...)

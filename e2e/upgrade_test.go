@@ -116,7 +116,7 @@ func TestANodeKeepsWorkingWhenANewerOneAddsToTheSchema(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	for _, table := range []string{"organizations", "webhooks", "lanes", "events", "deliveries", "attempts", "replays", "outbox", "nodes", "river_job"} {
+	for _, table := range []string{"organizations", "webhooks", "lanes", "events", "queue", "owed", "ended_deliveries", "failed_attempts", "replays", "outbox", "nodes", "river_job"} {
 		execute(`ALTER TABLE redial.` + table + ` ADD COLUMN novelty text NOT NULL DEFAULT 'new'`)
 	}
 	execute(newerSchema)
@@ -135,5 +135,5 @@ func TestMigrateCommandCreatesTheSchemaAndCanBeRepeated(t *testing.T) {
 	for range 2 {
 		expectMention(t, testenv.Run(t, testenv.Command(t, []string{"REDIAL_DATABASE_URL=" + url}, "migrate")), "up to date")
 	}
-	expectMention(t, testenv.Dump(t, url), "CREATE TABLE redial.deliveries", "CREATE TABLE redial.river_job")
+	expectMention(t, testenv.Dump(t, url), "CREATE TABLE redial.queue", "CREATE TABLE redial.river_job")
 }

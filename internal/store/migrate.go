@@ -32,10 +32,6 @@ const (
 //go:embed migrations/*.sql
 var migrations embed.FS
 
-// goMigrations are the migrations that SQL cannot express, each made by [goose.NewGoMigration].
-// They share one sequence of numbers with the files, and run in their places among them.
-var goMigrations []*goose.Migration
-
 type migrator struct{ log *slog.Logger }
 
 // migrate applies River's migrations and Redial's. Nodes that start together take turns.
@@ -175,8 +171,9 @@ func newProvider(pool *pgxpool.Pool) (*goose.Provider, error) {
 	if err != nil {
 		return nil, err
 	}
+	// The migrations in Go share one sequence of numbers with the files, and run in their places among them.
 	return goose.NewProvider(goose.DialectPostgres, pg.PatientDB(pool), files,
-		goose.WithTableName(Schema+".migrations"), goose.WithGoMigrations(goMigrations...))
+		goose.WithTableName(Schema+".migrations"), goose.WithGoMigrations(inferredSkips()))
 }
 
 // migrateRedial applies the migrations after the schema's version.

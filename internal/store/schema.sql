@@ -42,24 +42,25 @@ CREATE TABLE redial.event_types (
     example     bytea NOT NULL
 );
 
+-- What a webhook's owner has chosen. Its limits and its health are in its lane.
 CREATE TABLE redial.webhooks (
-    id              text COLLATE "C" PRIMARY KEY,
-    organization_id text COLLATE "C" NOT NULL REFERENCES redial.organizations,
-    request_id      text NOT NULL,
-    url             text NOT NULL, -- Any password is masked here, and kept in credentials.
-    description     text NOT NULL,
-    events          text[] NOT NULL,
-    filter          text NOT NULL,
-    ordered         boolean NOT NULL,
-    header_names    text[] NOT NULL,
-    body_format     text NOT NULL,
-    policy          text COLLATE "C" CONSTRAINT known_policy REFERENCES redial.policies,
+    id                text COLLATE "C" PRIMARY KEY,
+    organization_id   text COLLATE "C" NOT NULL REFERENCES redial.organizations,
+    request_id        text NOT NULL,   -- Of the call that created it, so that a repeat creates no other.
+    url               text NOT NULL,   -- Any password is masked here, and kept in credentials.
+    description       text NOT NULL,
+    events            text[] NOT NULL, -- The types that it subscribes to. One that ends in * is a prefix.
+    filter            text NOT NULL,   -- A CEL expression. Empty passes every event.
+    ordered           boolean NOT NULL,
+    header_names      text[] NOT NULL, -- The headers' values are in credentials.
+    body_format       text NOT NULL,
+    policy            text COLLATE "C" CONSTRAINT known_policy REFERENCES redial.policies, -- NULL for its organization's.
     encryption_key_id text NOT NULL,
-    credentials     bytea NOT NULL, -- Encrypted with the key that encryption_key_id names.
-    created_at      timestamptz NOT NULL,
-    updated_at      timestamptz NOT NULL,
-    settings          bytea NOT NULL DEFAULT '',
-    kind text NOT NULL DEFAULT 'http'
+    credentials       bytea NOT NULL,  -- Encrypted with the key that encryption_key_id names.
+    created_at        timestamptz NOT NULL,
+    updated_at        timestamptz NOT NULL,
+    settings          bytea NOT NULL DEFAULT '', -- The other settings that are not secret, as a protobuf message.
+    kind              text NOT NULL DEFAULT 'http'
 );
 CREATE INDEX webhooks_by_organization ON redial.webhooks (organization_id, id);
 CREATE UNIQUE INDEX webhooks_by_request ON redial.webhooks (organization_id, request_id) WHERE request_id <> '';

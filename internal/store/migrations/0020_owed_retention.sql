@@ -7,7 +7,7 @@ DO $$ BEGIN
     LOOP
         BEGIN
             SET LOCAL lock_timeout = '100ms';
-            LOCK TABLE redial.organizations;
+            LOCK TABLE redial.organizations, redial.webhooks;
             RETURN;
         EXCEPTION WHEN lock_not_available THEN
             PERFORM pg_sleep(1);

@@ -8,7 +8,18 @@
 SET LOCAL work_mem = '64MB';
 SET LOCAL maintenance_work_mem = '256MB';
 SET LOCAL jit = off;
-LOCK TABLE redial.events, redial.deliveries, redial.attempts, redial.skips IN SHARE MODE;
+
+-- If the program is killed, PostgreSQL would otherwise notice only when the statement ends.
+-- +goose StatementBegin
+DO $$ BEGIN
+    SET LOCAL client_connection_check_interval = '1s';
+EXCEPTION WHEN invalid_parameter_value THEN
+    NULL; -- Not every operating system can check.
+END $$;
+-- +goose StatementEnd
+
+-- This mode excludes itself. So a repeat waits here, with no lock that an interrupted run needs in order to end.
+LOCK TABLE redial.events, redial.deliveries, redial.attempts, redial.skips IN SHARE ROW EXCLUSIVE MODE;
 
 -- Returns the 128 bits of an id such as evt_01J…, whose last 26 characters are base 32.
 -- +goose StatementBegin
@@ -183,7 +194,7 @@ CREATE TABLE redial.queue (
 ) WITH (autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 10000, vacuum_index_cleanup = on, vacuum_truncate = off);
 -- No node is running, so no request is in flight. Only a consumer can still have a lease.
 INSERT INTO redial.queue
-SELECT redial.id_bits(d.id), redial.id_bits(d.event_id), d.next_attempt_at, CASE WHEN d.stage = 'admitted' AND l.pull THEN d.ticket ELSE 0 END,
+SELECT redial.id_bits(d.id), redial.id_bits(d.event_id), coalesce(d.next_attempt_at, d.created_at), CASE WHEN d.stage = 'admitted' AND l.pull THEN d.ticket ELSE 0 END,
        d.position, l.number,
        CASE WHEN d.stage = 'blocked' OR d.stage = 'admitted' AND l.pull THEN d.stage
             WHEN d.attempt_count > 0 THEN 'retrying'
@@ -217,12 +228,18 @@ WITH unacknowledged AS (
     FROM (
         SELECT event_id, webhook_id, true AS owed, NULL::bigint AS position FROM unacknowledged
         UNION ALL
-        SELECT event_id, webhook_id, false, position FROM redial.deliveries WHERE position <> 0
+        SELECT event_id, webhook_id, false, position FROM redial.deliveries WHERE position <> 0 AND trigger = 'publish'
     ) pairs
     GROUP BY event_id, webhook_id
 )
-INSERT INTO redial.owed (event_id, position, lane)
-SELECT redial.id_bits(p.event_id), p.position, l.number FROM placed p JOIN redial.lanes l ON l.webhook_id = p.webhook_id WHERE p.owed;
+INSERT INTO redial.owed (event_id, position, lane, replay_id)
+SELECT redial.id_bits(p.event_id), p.position, l.number, coalesce(sending.replay_id, '')
+FROM placed p
+JOIN redial.lanes l ON l.webhook_id = p.webhook_id
+LEFT JOIN (
+    SELECT event_id, webhook_id, max(replay_id) AS replay_id FROM redial.deliveries WHERE status = 'pending' AND replay_id <> '' GROUP BY event_id, webhook_id
+) sending ON sending.event_id = p.event_id AND sending.webhook_id = p.webhook_id
+WHERE p.owed;
 
 DO $$ BEGIN RAISE NOTICE 'step 5 of 6: building indexes'; END $$;
 
