@@ -74,6 +74,8 @@ func TestNothingIsLost(t *testing.T) {
 	fmt.Fprintf(report, "drained and checked in\t%s\n", (time.Since(began) - faulted).Round(time.Second))
 	fmt.Fprintf(report, "events acknowledged\t%d\n", l.acknowledged.Load())
 	fmt.Fprintf(report, "replays and recoveries\t%d\n", c.count(`SELECT count(*) FROM redial.replays`))
+	fmt.Fprintf(report, "holds\t%d\n", l.operator.placed)
+	fmt.Fprintf(report, "leases abandoned\t%d\n", l.abandoned.Load())
 	fmt.Fprintf(report, "failed attempts\t%d\n", c.count(`SELECT count(*) FROM redial.attempts WHERE status = 'failed'`))
 	fmt.Fprintf(report, "arrivals due\t%d\n", arrivals.due)
 	fmt.Fprintf(report, "  duplicates\t%d\n", arrivals.duplicates)

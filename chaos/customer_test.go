@@ -12,34 +12,44 @@ import (
 	"github.com/redial-webhooks/redial/internal/testenv"
 )
 
-// A customer is an organization with three webhooks, each of which gets all of its events.
-// The customer leaves the plain and the ordered webhook alone, and meddles with the fragile webhook.
+// A customer is an organization with four webhooks, each of which gets all of its events.
+// The customer leaves the plain, the ordered and the pull webhook alone, and meddles with the fragile webhook.
 type customer struct {
-	t                       *testing.T
-	cluster                 *cluster
-	random                  *rand.Rand
-	publishers              []*publisher
-	plain, ordered, fragile *receiver
+	t                               *testing.T
+	cluster                         *cluster
+	random                          *rand.Rand
+	publishers                      []*publisher
+	plain, ordered, pulled, fragile *receiver
 }
 
-func newCustomer(t *testing.T, c *cluster, organization string, random *rand.Rand) *customer {
+// newCustomer creates the organization. With allOrdered, its pull webhook and its fragile webhook are ordered too.
+func newCustomer(t *testing.T, c *cluster, organization string, allOrdered bool, random *rand.Rand) *customer {
 	t.Helper()
 	api := c.api(0)
 	api.CreateOrganization(organization, func(req *redialv1.CreateOrganizationRequest) { req.DailyReplayQuota = new(int32(10_000)) })
-	add := func(policy *redialv1.Policy, ordered bool) *receiver {
+	add := func(kind string, policy *redialv1.Policy, ordered bool) *receiver {
 		r := newReceiver(t, rand.New(rand.NewPCG(random.Uint64(), 0)))
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		r.ordered = ordered
-		r.webhookID, r.secret = api.CreateWebhook(organization, r.url, func(req *redialv1.CreateWebhookRequest) {
-			req.Policy, req.Ordered, req.BodyFormat = policy.GetName(), ordered, "data"
+		r.ordered = ordered && policy == stubborn // A key goes on without an event that has failed for good.
+		r.webhookID, r.secret = api.CreateWebhook(organization, "", func(req *redialv1.CreateWebhookRequest) {
+			req.Kind, req.Policy, req.Ordered, req.BodyFormat = kind, policy.GetName(), ordered, "data"
+			if kind == "http" {
+				req.Url = r.url
+			}
 		})
 		return r
 	}
-	return &customer{t: t, cluster: c, random: random, plain: add(stubborn, false), ordered: add(stubborn, true), fragile: add(fragile, false)}
+	return &customer{
+		t: t, cluster: c, random: random,
+		plain: add("http", stubborn, false), ordered: add("http", stubborn, true),
+		pulled: add("pull", stubborn, allOrdered), fragile: add("http", fragile, allOrdered),
+	}
 }
 
-func (c *customer) receivers() []*receiver { return []*receiver{c.plain, c.ordered, c.fragile} }
+func (c *customer) receivers() []*receiver {
+	return []*receiver{c.plain, c.ordered, c.pulled, c.fragile}
+}
 
 // run takes a random step twice a second. A step that a fault spoils is not repeated.
 func (c *customer) run(ctx context.Context) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -37,11 +38,13 @@ var (
 	}
 )
 
-// A load is the publishers and the customers that keep a cluster busy.
+// A load is the publishers, the customers and the operator that keep a cluster busy.
 type load struct {
 	t            *testing.T
 	cluster      *cluster
 	customers    []*customer
+	operator     *operator
+	abandoned    atomic.Int64 // The leases that consumers have left to run out.
 	acknowledged atomic.Int64
 	stop         func() // Returns once each publisher's last event is acknowledged.
 }
@@ -66,8 +69,16 @@ func startLoad(t *testing.T, c *cluster) *load {
 	}
 	t.Cleanup(l.stop)
 
-	for i, organization := range []string{"acme", "globex"} {
-		customer := newCustomer(t, c, organization, newRandom(1+i))
+	var consumers sync.WaitGroup // They outlast the rest, since the drain needs them.
+	t.Cleanup(consumers.Wait)
+
+	organizations := []string{"acme", "globex"}
+	for i, organization := range organizations {
+		customer := newCustomer(t, c, organization, i == 1, newRandom(1+i))
+		for node := range c.nodes {
+			random := rand.New(rand.NewPCG(customer.random.Uint64(), 0))
+			consumers.Go(func() { l.consume(customer.pulled, node, random) })
+		}
 		l.customers = append(l.customers, customer)
 		running.Go(func() { customer.run(ctx) })
 		for way, send := range []sender{l.newAPISender(0), l.newAPISender(1), l.newAPISender(2), l.newSQLSender()} {
@@ -76,6 +87,8 @@ func startLoad(t *testing.T, c *cluster) *load {
 			running.Go(func() { l.publish(ctx, p, send) })
 		}
 	}
+	l.operator = &operator{t: t, cluster: c, random: newRandom(1 + len(organizations)), organizations: organizations}
+	running.Go(func() { l.operator.run(ctx) })
 	return l
 }
 
@@ -166,14 +179,15 @@ func (l *load) awaitFlow() {
 	testenv.Eventually(l.t, "traffic to flow", func() bool { return l.acknowledged.Load() >= eventGoal && accepted() >= acceptedGoal })
 }
 
-// drain waits until the stopped load has been worked off. Meanwhile the customers mend and
-// recover their fragile webhooks. The other webhooks get no help.
+// drain waits until the stopped load has been worked off. Meanwhile the operator releases
+// any hold, and the customers mend and recover their fragile webhooks. The other webhooks get no help.
 func (l *load) drain() {
 	l.t.Helper()
 	const unfinished = `
-		SELECT (SELECT count(*) FROM redial.deliveries WHERE status = 'pending') + (SELECT count(*) FROM redial.outbox)
+		SELECT (SELECT count(*) FROM redial.queue) + (SELECT count(*) FROM redial.outbox)
 		     + (SELECT count(*) FROM redial.replays WHERE status IN ('queued', 'running'))`
 	for giveUp, ticks := time.Now().Add(drainPatience), time.Tick(500*time.Millisecond); ; <-ticks {
+		l.operator.releaseAll()
 		left := l.cluster.count(unfinished)
 		for _, customer := range l.customers {
 			if !customer.catchUp() {

@@ -20,7 +20,8 @@ type payload struct {
 	Number int    `json:"number"` // The event's place among those of its key, from 0.
 }
 
-// A receiver is one webhook's endpoint. It refuses one request in twenty, and all while it is down.
+// A receiver is one webhook's endpoint, or what its consumers hand their messages to. It
+// refuses one request in twenty, and all while it is down.
 type receiver struct {
 	t                 *testing.T
 	url               string
