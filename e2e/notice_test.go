@@ -81,6 +81,22 @@ func TestThePauseMailNamesTheCauseTheWayOutAndTheDeadline(t *testing.T) {
 	}
 }
 
+func TestTheWarningOfExpiryGivesTheDateToOwnersAndTheOperator(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, "strict", http.StatusForbidden)
+	s.publish()
+
+	s.advance(28 * oneDay)
+	s.Sweep()
+
+	s.expectMails("expiring")
+	expectMention(t, s.Mail.Messages()[0].Text, "expires on 2031-04-02", "RecoverWebhook")
+	expectSet(t, "operator events", s.operatorEventTypes(), "redial.webhook.expiring")
+	id := testenv.Call(t, s.Events.ListEvents, &redialv1.ListEventsRequest{OrganizationId: "operator"}).GetEvents()[0].GetId()
+	event := testenv.Call(t, s.Events.GetEvent, &redialv1.GetEventRequest{EventId: id}).GetEvent()
+	expectMention(t, event.GetData(), `"expires_at":"2031-04-02T`, `"reason":"unacknowledged"`)
+}
+
 func TestRacingNodesAndFailuresRaiseOneNoticeForEachChange(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, "", http.StatusInternalServerError)

@@ -75,6 +75,9 @@ func (w *mailWorker) gather(ctx context.Context, n jobargs.Notice) (notice mail.
 	if notice.Organization, err = w.Accounts.Organization(ctx, n.OrganizationID); err != nil {
 		return notice, err
 	}
-	notice.OldestFailure, err = w.History.OldestFailure(ctx, n.WebhookID)
+	if notice.OldestFailure, err = w.History.OldestFailure(ctx, n.WebhookID); err != nil {
+		return notice, err
+	}
+	notice.OldestOwed, err = w.History.OldestOwed(ctx, n.WebhookID)
 	return notice, err
 }

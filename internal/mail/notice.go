@@ -42,13 +42,14 @@ var causes = map[webhook.FailureReason]string{
 	webhook.FailureLeaseExpired:    "your consumer pulled a message, and did not settle it in time",
 }
 
-// A Notice is a change of health, with what the owners must know to act on it.
+// A Notice is a change of health or a warning of expiry, with what the owners must know to act on it.
 type Notice struct {
 	ID            string
 	Change        webhook.Notice
 	Organization  webhook.Organization
 	Webhook       webhook.Webhook
-	OldestFailure time.Time // When the oldest event that can be recovered failed; zero if there is none.
+	OldestFailure time.Time // Of the oldest failed attempt that a replay can select; zero if there is none.
+	OldestOwed    time.Time // When the oldest event that a recovery would send was published; zero if there is none.
 }
 
 // A letter is a notice put into words, which both templates lay out.
@@ -62,6 +63,7 @@ type letter struct {
 
 type fact struct{ Name, Value string }
 
+// A step need not have a command.
 type step struct{ Text, Command string }
 
 func (m *Mailer) compose(n Notice) (*gomail.Msg, error) {
@@ -84,25 +86,54 @@ func (m *Mailer) compose(n Notice) (*gomail.Msg, error) {
 func (m *Mailer) write(n Notice) letter {
 	place := placeOf(n.Webhook)
 	l := letter{
-		Subject:  oneLine(fmt.Sprintf("Your %s webhook to %s is %s", m.cfg.Brand, place, n.Change.Kind)),
-		Portal:   oneLine(m.cfg.Brand + " portal"),
-		Deadline: deadline(n),
-		Link:     m.cfg.PublicURL + "/portal/webhooks/" + n.Webhook.ID,
+		Portal: oneLine(m.cfg.Brand + " portal"),
+		Link:   m.cfg.PublicURL + "/portal/webhooks/" + n.Webhook.ID,
 		Facts: []fact{
 			{"Organization", oneLine(cmp.Or(n.Organization.Name, n.Organization.ID))},
 			{"Webhook", strings.TrimSpace(n.Webhook.ID + " " + oneLine(n.Webhook.Description))},
-			{"Cause", fmt.Sprintf("%s (%s)", cause(n.Change), n.Change.Failure)},
-			{"Failing since", readable(n.Change.FailingSince)},
 		},
 	}
 	if n.Webhook.Kind != webhook.KindPull { // It cannot be sent a test.
 		l.Steps = append(l.Steps, step{"Fix the receiver, and check it with a test request.", m.command("TestWebhook", n, "")})
 	}
+	l.Steps = append(l.Steps, step{"Count the events that it is owed. This changes nothing.", m.command("RecoverWebhook", n, `,"dry_run":true`)})
+	if n.Change.Kind == webhook.NoticeExpiring {
+		return m.warnOfExpiry(l, n, place)
+	}
+	return m.tellOfFailure(l, n, place)
+}
+
+// warnOfExpiry completes the letter of a [webhook.NoticeExpiring].
+func (m *Mailer) warnOfExpiry(l letter, n Notice, place string) letter {
+	l.Subject = oneLine(fmt.Sprintf("Your %s webhook to %s has events expiring", m.cfg.Brand, place))
+	l.Facts = append(l.Facts, fact{"Status", string(n.Webhook.Status)})
+	if !n.OldestOwed.IsZero() {
+		l.Facts = append(l.Facts, fact{"Oldest event owed", readable(n.OldestOwed)})
+	}
+	l.Summary = fmt.Sprintf("Some events have not reached %s, because they failed or were published during a pause. "+
+		"They will soon be deleted, and can then never be sent.", place)
+	l.Steps = append(l.Steps, step{"Recover them. This also resumes the webhook, if it is paused.", m.command("RecoverWebhook", n, "")})
+	action := "Recover"
+	if n.Webhook.Kind == webhook.KindPull {
+		l.Summary = "Some events have not been acknowledged by your pull consumer, because nothing has pulled them, they failed, " +
+			"or they were published during a pause. They will soon expire."
+		l.Steps = append(l.Steps, step{Text: "Start your consumer. It gets the events that wait, and those that you have recovered, by calling PullDeliveries."})
+		action = "Recover and pull"
+	}
+	l.Deadline = fmt.Sprintf("The first of these events expires on %s. %s before then to get everything back.", readable(n.Change.ExpiresAt), action)
+	return l
+}
+
+// tellOfFailure completes the letter about a webhook that is degraded or paused.
+func (m *Mailer) tellOfFailure(l letter, n Notice, place string) letter {
+	l.Subject = oneLine(fmt.Sprintf("Your %s webhook to %s is %s", m.cfg.Brand, place, n.Change.Kind))
+	l.Deadline = deadline(n)
+	l.Facts = append(l.Facts,
+		fact{"Cause", fmt.Sprintf("%s (%s)", cause(n.Change), n.Change.Failure)},
+		fact{"Failing since", readable(n.Change.FailingSince)})
 	if n.Change.FailedDeliveries > 0 {
 		l.Facts = append(l.Facts, fact{"Deliveries given up", fmt.Sprint(n.Change.FailedDeliveries, " in a row")})
 	}
-
-	l.Steps = append(l.Steps, step{"Count the events that it is owed. This changes nothing.", m.command("RecoverWebhook", n, `,"dry_run":true`)})
 	if n.Change.Kind == webhook.NoticePaused {
 		l.Summary = fmt.Sprintf("Deliveries to %s kept failing, so the webhook has been paused. "+
 			"It is sent nothing, and new events are not queued for it, until you resume it.", place)
@@ -147,13 +178,25 @@ func cause(change webhook.Notice) string {
 	return causes[change.Failure]
 }
 
+// deadline gives two dates: retention ends replays and resends, and owed_retention ends recoveries.
 func deadline(n Notice) string {
-	if n.OldestFailure.IsZero() {
-		return fmt.Sprintf("No failed event is waiting to be recovered now. An event that failed at the time of this notice would leave retention on %s.",
-			readable(n.Change.At.Add(n.Organization.Retention)))
+	org := n.Organization
+	if n.OldestFailure.IsZero() && n.OldestOwed.IsZero() {
+		return fmt.Sprintf("No failed event is waiting to be recovered now. An event that was published and failed at the time of this notice "+
+			"would leave retention on %s, and could be recovered until %s.",
+			readable(n.Change.At.Add(org.Retention)), readable(n.Change.At.Add(org.OwedRetention)))
 	}
-	return fmt.Sprintf("The oldest failed event leaves retention on %s. Recover before then to get everything back.",
-		readable(n.OldestFailure.Add(n.Organization.Retention)))
+	var text string
+	if !n.OldestFailure.IsZero() {
+		text = fmt.Sprintf("The oldest failed event leaves retention on %s, which is the limit for replaying a window of time. ",
+			readable(n.OldestFailure.Add(org.Retention)))
+	}
+	// An event whose delivery ended late is kept for longer, so this date errs on the safe side.
+	recoverBy := cmp.Or(n.OldestOwed, n.OldestFailure).Add(org.OwedRetention)
+	if !recoverBy.After(n.Change.At) {
+		return text + "Recover now to get back all that is still kept: the oldest events will soon be gone."
+	}
+	return text + fmt.Sprintf("A recovery sends all that the webhook is owed, in retention or not: recover before %s to get it all back.", readable(recoverBy))
 }
 
 func readable(t time.Time) string { return t.UTC().Format("2006-01-02 at 15:04 UTC") }

@@ -20,9 +20,10 @@ func pauseNotice() mail.Notice {
 			Kind: webhook.NoticePaused, At: since.Add(time.Hour), FailingSince: since,
 			FailedDeliveries: 20, Failure: webhook.FailureHTTPStatus, StatusCode: 503,
 		},
-		Organization:  webhook.Organization{ID: "acme", OwnerEmails: []string{"ann@example.com"}, Retention: 72 * time.Hour},
+		Organization:  webhook.Organization{ID: "acme", OwnerEmails: []string{"ann@example.com"}, Retention: 72 * time.Hour, OwedRetention: 720 * time.Hour},
 		Webhook:       webhook.Webhook{ID: "whk_1", URL: "https://secret:********@shop.example/secret?secret"},
 		OldestFailure: since,
+		OldestOwed:    since.Add(-time.Minute),
 	}
 }
 
@@ -61,6 +62,34 @@ func expectText(t *testing.T, text string, present bool, parts ...string) {
 	}
 }
 
+func TestANoticeSaysHowLongARecoveryHas(t *testing.T) {
+	n := pauseNotice()
+	expectText(t, received(t, n).Text, true, "leaves retention on 2031-03-06 at 09:00 UTC", "recover before 2031-04-02 at 08:59 UTC")
+
+	n.OldestFailure = time.Time{} // The failures have left retention, and their events are still owed.
+	text := received(t, n).Text
+	expectText(t, text, true, "recover before 2031-04-02 at 08:59 UTC")
+	expectText(t, text, false, "No failed event")
+
+	n.Organization.OwedRetention = time.Minute
+	expectText(t, received(t, n).Text, true, "Recover now")
+}
+
+func TestAWarningOfExpirySaysWhenAndWhatToDo(t *testing.T) {
+	n := pauseNotice()
+	n.Change = webhook.Notice{Kind: webhook.NoticeExpiring, At: n.Change.At, ExpiresAt: n.Change.At.Add(72 * time.Hour)}
+	for kind, remedy := range map[webhook.Kind]string{webhook.KindHTTP: "TestWebhook", webhook.KindPull: "Start your consumer"} {
+		n.Webhook.Kind = kind
+		m := received(t, n)
+
+		expectText(t, m.Subject, true, "has events expiring")
+		for _, body := range []string{m.Text, m.HTML} {
+			expectText(t, body, true, "expires on 2031-03-06 at 10:00 UTC", "WebhookService/RecoverWebhook", remedy)
+			expectText(t, body, false, "secret", "Cause", "0001", "degraded")
+		}
+	}
+}
+
 func TestAPauseNoticeSaysWhatHappenedAndWhatToDo(t *testing.T) {
 	m := received(t, pauseNotice())
 
@@ -81,7 +110,7 @@ func TestADegradationNoticePutsItsCauseIntoWords(t *testing.T) {
 		webhook.FailureConsumer: "reported a failure", webhook.FailureLeaseExpired: "did not settle",
 	} {
 		n := pauseNotice()
-		n.Change.Kind, n.Change.Failure, n.OldestFailure = webhook.NoticeDegraded, reason, time.Time{}
+		n.Change.Kind, n.Change.Failure, n.OldestFailure, n.OldestOwed = webhook.NoticeDegraded, reason, time.Time{}, time.Time{}
 
 		text := received(t, n).Text
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"time"
 
 	"github.com/redial-webhooks/redial/internal/queue/jobargs"
 	"github.com/redial-webhooks/redial/internal/webhook"
@@ -13,11 +14,15 @@ import (
 // is called. The transaction that raised the notice could not: it would have had
 // to lock the operator's lanes out of order.
 func (p *Publisher) Announce(ctx context.Context, n jobargs.Notice) error {
-	data, err := json.Marshal(map[string]string{
+	fields := map[string]string{
 		"organization_id": n.OrganizationID,
 		"webhook_id":      n.WebhookID,
 		"reason":          n.Change.Reason,
-	})
+	}
+	if !n.Change.ExpiresAt.IsZero() {
+		fields["expires_at"] = n.Change.ExpiresAt.UTC().Format(time.RFC3339)
+	}
+	data, err := json.Marshal(fields)
 	if err != nil {
 		return err
 	}
