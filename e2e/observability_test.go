@@ -87,6 +87,24 @@ func TestMetricsCountTheWorkAndShowTheBacklog(t *testing.T) {
 	awaitSamples(t, s.Node.MetricsURL, `redial_oldest_due_delivery_age_seconds 0`, `redial_webhooks{status="paused"} 1`)
 }
 
+func TestAFailingSweepIsCounted(t *testing.T) {
+	t.Parallel()
+	env := testenv.New(t, withMetrics)
+	env.Settle()
+	awaitSamples(t, env.Node.MetricsURL, `redial_sweep_failures_total 0`)
+
+	_, err := env.Node.DB.General.Exec(t.Context(), `
+		ALTER VIEW redial.lanes_that_wait RENAME TO gone;
+		INSERT INTO redial.river_job (kind, queue, args, max_attempts, scheduled_at) VALUES ('sweep', 'cleanup', '{}', 1, '2000-01-01Z')`)
+	expect(t, "breaking the sweep", err, nil)
+
+	counted := regexp.MustCompile(`(?m)^redial_sweep_failures_total [1-9]`)
+	testenv.Eventually(t, "the failure to be counted", func() bool {
+		_, scrape := readPage(t, env.Node.MetricsURL)
+		return counted.MatchString(scrape)
+	})
+}
+
 func TestAlertRulesPassTheirTestsAndUseOnlyMetricsThatExist(t *testing.T) {
 	t.Parallel()
 	testenv.Slow(t)

@@ -53,6 +53,8 @@ type Config struct {
 	History    *history.History
 	Mailer     *mail.Mailer
 	Log        *slog.Logger
+
+	OnSweepFailure func() // Called for each run of the sweep that fails.
 }
 
 // NewClient returns a client that works all of Redial's jobs once it is started. When
@@ -77,7 +79,7 @@ func NewClient(stopping context.Context, c Config) (*river.Client[pgx.Tx], error
 		Logger:       c.Log,
 		Workers:      workers,
 		Middleware:   []rivertype.Middleware{c.Node, interruptCleanup(stopping)},
-		ErrorHandler: errorLogger{c.Log},
+		ErrorHandler: errorReporter{c.Log, c.OnSweepFailure},
 		Queues: map[string]river.QueueConfig{
 			jobargs.QueueDeliver: {MaxWorkers: maxDeliverJobs, FetchCooldown: 5 * time.Millisecond, FetchPollInterval: jobargs.DeliverPoll},
 			jobargs.QueueReplay:  {MaxWorkers: 2},
@@ -109,17 +111,29 @@ func (s soon) NextRetry(job *rivertype.JobRow) time.Time {
 	return s.clock.Now().Add(min(time.Duration(job.Attempt)*time.Second, time.Minute))
 }
 
-// errorLogger is needed because River logs a job's error only as information.
-type errorLogger struct{ log *slog.Logger }
+// errorReporter logs a job's error, which River logs only as information. It also counts the
+// sweep's failures, which would otherwise show only as a disk that fills.
+type errorReporter struct {
+	log            *slog.Logger
+	onSweepFailure func()
+}
 
-func (l errorLogger) HandleError(ctx context.Context, job *rivertype.JobRow, err error) *river.ErrorHandlerResult {
+func (r errorReporter) HandleError(ctx context.Context, job *rivertype.JobRow, err error) *river.ErrorHandlerResult {
 	if !errors.Is(err, context.Canceled) {
-		l.log.ErrorContext(ctx, "job failed", "kind", job.Kind, "job_id", job.ID, "error", err)
+		r.log.ErrorContext(ctx, "job failed", "kind", job.Kind, "job_id", job.ID, "error", err)
+		r.count(job)
 	}
 	return nil
 }
 
-// HandlePanic has nothing to add, since River logs a panic as an error.
-func (errorLogger) HandlePanic(context.Context, *rivertype.JobRow, any, string) *river.ErrorHandlerResult {
+// HandlePanic has nothing to log, since River logs a panic as an error.
+func (r errorReporter) HandlePanic(_ context.Context, job *rivertype.JobRow, _ any, _ string) *river.ErrorHandlerResult {
+	r.count(job)
 	return nil
+}
+
+func (r errorReporter) count(job *rivertype.JobRow) {
+	if job.Kind == (jobargs.Sweep{}).Kind() {
+		r.onSweepFailure()
+	}
 }

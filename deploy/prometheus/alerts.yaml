@@ -97,6 +97,23 @@ groups:
           summary: Work had lost its job, and was given a new one.
           description: Nothing was lost. If there was no failover, find out what deletes rows of redial.river_job.
 
+      - alert: RedialSweepFailing
+        expr: sum(increase(redial_sweep_failures_total[5m])) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: The sweep keeps failing, so the database may grow and warnings of expiry may not be sent.
+          description: Look for "job failed" with the kind sweep in the log.
+
+      - alert: RedialEventsExpired
+        expr: sum(increase(redial_events_expired_total[1h])) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: Events were deleted before their webhooks had acknowledged them.
+          description: Look for expired_count in redial webhooks list --json. To give customers longer, raise owed_retention.
+
       - alert: RedialClockSkewed
         expr: abs(redial_clock_skew_seconds) > 5
         for: 10m

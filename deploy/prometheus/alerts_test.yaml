@@ -151,6 +151,36 @@ tests:
               summary: Work had lost its job, and was given a new one.
               description: Nothing was lost. If there was no failover, find out what deletes rows of redial.river_job.
 
+  - name: the sweep fails once, and later keeps failing
+    interval: 1m
+    input_series:
+      - {series: 'redial_sweep_failures_total', values: 0x5 1x25 2+1x30}
+    alert_rule_test:
+      - {alertname: RedialSweepFailing, eval_time: 8m}
+      - {alertname: RedialSweepFailing, eval_time: 25m}
+      - alertname: RedialSweepFailing
+        eval_time: 55m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: The sweep keeps failing, so the database may grow and warnings of expiry may not be sent.
+              description: Look for "job failed" with the kind sweep in the log.
+
+  - name: owed events expire
+    interval: 1m
+    input_series:
+      - {series: 'redial_events_expired_total', values: 0x15 40x90}
+    alert_rule_test:
+      - {alertname: RedialEventsExpired, eval_time: 15m}
+      - alertname: RedialEventsExpired
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Events were deleted before their webhooks had acknowledged them.
+              description: Look for expired_count in redial webhooks list --json. To give customers longer, raise owed_retention.
+      - {alertname: RedialEventsExpired, eval_time: 90m}
+
   - name: a clock falls behind
     interval: 1m
     input_series:

@@ -51,6 +51,8 @@ func (a *App) startJobs(ctx context.Context, mailer *mail.Mailer) error {
 		History:    a.History,
 		Mailer:     mailer,
 		Log:        warningsOf(a.cfg.Log),
+
+		OnSweepFailure: a.metrics.SweepFailed,
 	})
 	if err != nil {
 		return fmt.Errorf("set up River: %w", err)

@@ -27,6 +27,7 @@ type Metrics struct {
 	firstAttempts    prometheus.Histogram
 	failed           *prometheus.CounterVec
 	repairs, expired prometheus.Counter
+	sweepFailures    prometheus.Counter
 }
 
 // New returns metrics that start from zero.
@@ -72,6 +73,10 @@ func New() *Metrics {
 			Name: "redial_events_expired_total",
 			Help: "Events that left storage while a webhook was owed them, counted once for each such webhook.",
 		}),
+		sweepFailures: factory.NewCounter(prometheus.CounterOpts{
+			Name: "redial_sweep_failures_total",
+			Help: "Runs of the sweep, which warns of expiry and deletes old history, that failed in whole or in part.",
+		}),
 		repairs: factory.NewCounter(prometheus.CounterOpts{
 			Name: "redial_repairs_total",
 			Help: "Deliveries and slots whose job was gone, and that were given a new job.",
@@ -99,6 +104,9 @@ func (m *Metrics) Repaired(n int) { m.repairs.Add(float64(n)) }
 
 // Expired counts events that have left storage while they were owed.
 func (m *Metrics) Expired(n int64) { m.expired.Add(float64(n)) }
+
+// SweepFailed counts a run of the sweep that has failed.
+func (m *Metrics) SweepFailed() { m.sweepFailures.Inc() }
 
 // Attempted counts a recorded attempt, and what came of it.
 func (m *Metrics) Attempted(a webhook.Attempt, decision webhook.Decision) {
