@@ -27,7 +27,7 @@ func (d *draft) fields() audit.Fields {
 func (d *draft) changeSince(before audit.Fields, wasPaused bool) audit.Change {
 	change := audit.Change{OrganizationID: d.OrganizationID, WebhookID: d.ID, Fields: d.fields().ChangedSince(before)}
 	switch paused := d.Status == webhook.Paused; {
-	case paused && !wasPaused:
+	case paused && !wasPaused, slices.Contains(change.Fields, "pause_reason"):
 		change.Detail = audit.Paused
 	case !paused && wasPaused:
 		change.Detail = audit.Resumed

@@ -61,6 +61,7 @@ func (a *Authorizer) lookUpAll(ctx context.Context, tokens []digest) ([]*webhook
 			OrganizationID:   store.Value(row.OrganizationID),
 			OrganizationName: store.Value(row.OrganizationName),
 			Retention:        row.Retention,
+			OwedRetention:    row.OwedRetention,
 			DailyReplayQuota: row.DailyReplayQuota,
 			ByOperator:       row.ByOperator,
 			Held:             row.Held,

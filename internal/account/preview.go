@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/redial-webhooks/redial/internal/store"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -86,6 +87,9 @@ func (d *draft) previewed(status *webhook.Status) webhook.Webhook {
 	// Writing active does nothing to a degraded webhook.
 	if status != nil && (*status == webhook.Paused || hook.Status == webhook.Paused) {
 		hook.Status = *status
+	}
+	if store.Value(status) == webhook.Paused && hook.PauseReason == webhook.PausedFailing {
+		hook.PauseReason = webhook.PausedManually // A pause that a rule began becomes deliberate.
 	}
 	return hook
 }

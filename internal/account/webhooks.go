@@ -216,7 +216,8 @@ func (a *Accounts) UpdateWebhook(ctx context.Context, id, etag string, c Webhook
 		}
 		lane.SetLimits(d.MaxInFlight, d.RateLimit)
 		if c.Status != nil {
-			d.Status = d.previewed(c.Status).Status
+			written := d.previewed(c.Status)
+			d.Status, d.PauseReason = written.Status, written.PauseReason
 			lane.Signal(policy.StatusWritten{Status: *c.Status})
 		}
 		if d.Address() != address || d.URLPassword != password {

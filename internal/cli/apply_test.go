@@ -117,6 +117,58 @@ func TestAnExportDoesNotRecordThePauseOfARule(t *testing.T) {
 	}
 }
 
+func TestOnlyAFileThatSaysPausedMakesTheRulesPauseDeliberate(t *testing.T) {
+	t.Parallel()
+	env := testenv.New(t)
+	mustApply(t, env.URL, `{policies: [{name: touchy, no_retries: true, pause_rules: {failed_deliveries: 1}}], organizations: [{id: acme}]}`, "2 created, 0 updated, 0 unchanged.")
+	hook, _ := env.CreateWebhook("acme", testenv.NewReceiver(t, http.StatusBadGateway).URL, testenv.WithPolicy("touchy"))
+	env.Publish("acme", "a.b", "{}")
+	env.Settle()
+	file := func(field string) string {
+		return `{webhooks: [{organization_id: acme, id: ` + hook + `, ` + field + `}]}`
+	}
+
+	mustApply(t, env.URL, file("description: Orders"), "0 created, 1 updated, 0 unchanged.")
+	if got := env.Webhook(hook).GetPauseReason(); got != "failing" {
+		t.Errorf("an edit made the reason %q", got)
+	}
+
+	r := mustApply(t, env.URL, file("status: paused"), "0 created, 1 updated, 0 unchanged.")
+	if got := env.Webhook(hook); got.GetPauseReason() != "manual" || got.GetPausedBy() == "" || !strings.Contains(r.stdout, "pause_reason") {
+		t.Errorf("got %v, after:\n%s", got, r.stdout)
+	}
+	mustApply(t, env.URL, file("status: paused"), "0 created, 0 updated, 1 unchanged.")
+}
+
+func TestOwedRetentionFollowsRetentionUnlessAFileGivesIt(t *testing.T) {
+	t.Parallel()
+	env := testenv.New(t)
+	env.CreateOrganization("acme")
+	for _, c := range []struct{ fields, exported string }{
+		{"retention: 90d", ""},
+		{"retention: 1h", ""},
+		{"owed_retention: 30d", "30d"},
+		{"retention: 3d", ""},
+		{"owed_retention: 3d", "3d"},
+		{"retention: 10d, owed_retention: 5d", "10d"},
+		{"owed_retention: 0s", ""},
+	} {
+		file := `{organizations: [{id: acme, ` + c.fields + `}]}`
+		r := mustApply(t, env.URL, file, "0 created, 1 updated, 0 unchanged.")
+		if strings.Contains(r.stdout, "owed_retention") != strings.Contains(c.fields, "owed_retention") {
+			t.Errorf("%s was shown as:\n%s", c.fields, r.stdout)
+		}
+		mustApply(t, env.URL, file, "0 created, 0 updated, 1 unchanged.")
+
+		export := redial(t, env.URL, "", nil, "export").stdout
+		_, rest, _ := strings.Cut(export, "owed_retention: ")
+		if got, _, _ := strings.Cut(rest, "\n"); got != c.exported {
+			t.Errorf("after %s, want the owed_retention %q in:\n%s", c.fields, c.exported, export)
+		}
+		mustApply(t, env.URL, export, "0 created, 0 updated, 2 unchanged.")
+	}
+}
+
 func TestAnExportMovesToAnEmptyServer(t *testing.T) {
 	t.Parallel()
 	from, to, receiver := testenv.New(t), testenv.New(t), testenv.NewReceiver(t)

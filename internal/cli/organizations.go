@@ -37,11 +37,12 @@ type organizationFilter struct {
 }
 
 type organizationSettings struct {
-	Name        *string   `placeholder:"TEXT" help:"The name that notices use."`
-	Owner       []string  `sep:"none" xor:"owners" placeholder:"EMAIL" help:"Who gets notices. Repeat it for more."`
-	Policy      *string   `placeholder:"NAME" help:"The policy of webhooks that name none. Empty means standard."`
-	Retention   *duration `placeholder:"DURATION" help:"How long events and attempts are kept. It starts at 3d."`
-	ReplayQuota *int32    `placeholder:"N" help:"How many replays it may ask for in a UTC day. It starts at 20."`
+	Name          *string   `placeholder:"TEXT" help:"The name that notices use."`
+	Owner         []string  `sep:"none" xor:"owners" placeholder:"EMAIL" help:"Who gets notices. Repeat it for more."`
+	Policy        *string   `placeholder:"NAME" help:"The policy of webhooks that name none. Empty means standard."`
+	Retention     *duration `placeholder:"DURATION" help:"How long events and attempts are kept. It starts at 3d."`
+	OwedRetention *duration `placeholder:"DURATION" help:"How long events that a webhook is owed are kept for a recovery. 0 means the default: 30d, or the retention if that is longer or is under 3d."`
+	ReplayQuota   *int32    `placeholder:"N" help:"How many replays it may ask for in a UTC day. It starts at 20."`
 	metadataFlag
 }
 
@@ -73,6 +74,7 @@ var organizationColumns = []column[*redialv1.Organization]{
 	{"NAME", (*redialv1.Organization).GetName},
 	{"POLICY", (*redialv1.Organization).GetPolicy},
 	{"RETENTION", func(o *redialv1.Organization) string { return durations.FormatProto(o.GetRetention()) }},
+	{"OWED RETENTION", func(o *redialv1.Organization) string { return durations.FormatProto(o.GetOwedRetention()) }},
 	{"REPLAYS/DAY", func(o *redialv1.Organization) string { return fmt.Sprint(o.GetDailyReplayQuota()) }},
 	{"OWNERS", func(o *redialv1.Organization) string { return strings.Join(o.GetOwnerEmails(), ", ") }},
 }
@@ -96,6 +98,7 @@ func (c *organizationsCreate) Run(ctx context.Context, s *session) error {
 		OwnerEmails:      c.Owner,
 		Policy:           orZero(c.Policy),
 		Retention:        c.Retention.proto(),
+		OwedRetention:    c.OwedRetention.proto(),
 		DailyReplayQuota: c.ReplayQuota,
 		Metadata:         c.Metadata,
 	})
@@ -129,6 +132,7 @@ func (c *organizationsUpdate) Run(ctx context.Context, s *session) error {
 		OwnerEmails:      c.Owner,
 		Policy:           c.Policy,
 		Retention:        c.Retention.proto(),
+		OwedRetention:    c.OwedRetention.proto(),
 		DailyReplayQuota: c.ReplayQuota,
 		Metadata:         c.Metadata,
 		UpdateMask:       emptying(map[string]bool{"owner_emails": c.NoOwners, "metadata": c.NoMetadata}),

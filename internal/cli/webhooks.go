@@ -76,6 +76,15 @@ func (c *webhooksGet) Run(ctx context.Context, s *session) error {
 
 type webhooksPause struct{ webhookArg }
 
+func (webhooksPause) Help() string {
+	return `If a rule has paused the webhook, this makes the pause a deliberate one: "redial recover --since" then
+passes it over, and nobody is warned before its events expire.
+
+Example:
+
+	redial webhooks pause whk_…`
+}
+
 func (c *webhooksPause) Run(ctx context.Context, s *session) error {
 	return c.setStatus(ctx, s, "paused")
 }

@@ -35,7 +35,7 @@ func (q *Queries) DeleteToken(ctx context.Context, id string) (Token, error) {
 
 const findTokens = `-- name: FindTokens :many
 SELECT t.id, t.name, t.digest, t.scope, t.expires_at, t.by_operator, t.webhook_id, t.organization_id, o.name AS organization_name, coalesce(o.retention, '0')::interval AS retention,
-    coalesce(o.daily_replay_quota, 0)::integer AS daily_replay_quota,
+    coalesce(o.owed_retention, '0')::interval AS owed_retention, coalesce(o.daily_replay_quota, 0)::integer AS daily_replay_quota,
     (t.expires_at IS NOT NULL AND (SELECT count(*) > 0 FROM redial.holds_in_place h WHERE h.organization_id IN ('', t.organization_id)))::boolean AS held
 FROM redial.tokens t LEFT JOIN redial.organizations o ON o.id = t.organization_id
 WHERE t.digest = ANY($1::bytea[]) AND o.deleted IS NOT TRUE
@@ -52,6 +52,7 @@ type FindTokensRow struct {
 	OrganizationID   *string
 	OrganizationName *string
 	Retention        time.Duration
+	OwedRetention    time.Duration
 	DailyReplayQuota int32
 	Held             bool
 }
@@ -76,6 +77,7 @@ func (q *Queries) FindTokens(ctx context.Context, digests [][]byte) ([]FindToken
 			&i.OrganizationID,
 			&i.OrganizationName,
 			&i.Retention,
+			&i.OwedRetention,
 			&i.DailyReplayQuota,
 			&i.Held,
 		); err != nil {

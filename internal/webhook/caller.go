@@ -57,6 +57,7 @@ type Caller struct {
 	OrganizationID   string
 	OrganizationName string
 	Retention        time.Duration
+	OwedRetention    time.Duration
 	DailyReplayQuota int32
 	ByOperator       bool // It is a portal token of one of the operator's own people.
 	Held             bool // A [Hold] covers the organization. It is looked up only for a portal token.

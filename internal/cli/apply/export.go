@@ -43,6 +43,9 @@ func Export(ctx context.Context, client *sdk.Client, only []string, withSecrets 
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(concurrentCalls)
 	for _, org := range sortedValues(stored.organizations) {
+		if org.GetOwedRetention().AsDuration() == webhook.OwedRetention(org.GetRetention().AsDuration(), 0) {
+			org.OwedRetention = nil // The default follows retention, which a value in the file would prevent.
+		}
 		file.Organizations = append(file.Organizations, entryOf(&redialv1.CreateOrganizationRequest{OrganizationId: org.GetId()}, org))
 		hooks := stored.webhooksOf[org.GetId()]
 		ids := fileIDs(hooks)

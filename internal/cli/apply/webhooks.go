@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"connectrpc.com/connect"
@@ -207,6 +208,10 @@ func (p *planner) updateWebhook(ctx context.Context, w *wanted) error {
 	w.Given["metadata"] = slices.Contains(update.GetUpdateMask().GetPaths(), "metadata") // The id may be new in it.
 	w.Given["status"] = update.Status != nil && (update.GetStatus() == string(webhook.Paused) || w.paused())
 	change := w.change(res.GetWebhook())
+	if w.stored.GetPauseReason() == string(webhook.PausedFailing) && update.GetStatus() == string(webhook.Paused) {
+		// The status stays the same, but the pause becomes deliberate.
+		change.Differences = append(change.Differences, Difference{"pause_reason", strconv.Quote(string(webhook.PausedFailing)), strconv.Quote(string(webhook.PausedManually))})
+	}
 	for _, path := range res.GetReplaced() {
 		if !slices.ContainsFunc(change.Differences, func(d Difference) bool { return d.Field == path }) {
 			change.Differences = append(change.Differences, Difference{path, Hidden, Hidden})
@@ -239,7 +244,7 @@ func (w *wanted) updateRequest() (_ *redialv1.UpdateWebhookRequest, missing []st
 	}
 	update = proto.CloneOf(update) // It shares its settings with the entry.
 	missing = append(dropMissing(update.Url, update.Headers, w.stored), dropMissingInSettings(update, w.stored)...)
-	if len(missing) > 0 && w.paused() { // Without its credentials, the webhook is not resumed.
+	if len(missing) > 0 && w.paused() && update.GetStatus() != string(webhook.Paused) { // Without its credentials, the webhook is not resumed.
 		update.Status, mask.Paths = nil, slices.DeleteFunc(mask.Paths, func(path string) bool { return path == "status" })
 	}
 	update.UpdateMask = mask

@@ -7,7 +7,7 @@ WHERE (@organization_id::text = '' OR EXISTS (SELECT FROM redial.organizations o
 
 -- name: FindTokens :many
 SELECT t.id, t.name, t.digest, t.scope, t.expires_at, t.by_operator, t.webhook_id, t.organization_id, o.name AS organization_name, coalesce(o.retention, '0')::interval AS retention,
-    coalesce(o.daily_replay_quota, 0)::integer AS daily_replay_quota,
+    coalesce(o.owed_retention, '0')::interval AS owed_retention, coalesce(o.daily_replay_quota, 0)::integer AS daily_replay_quota,
     (t.expires_at IS NOT NULL AND (SELECT count(*) > 0 FROM redial.holds_in_place h WHERE h.organization_id IN ('', t.organization_id)))::boolean AS held
 FROM redial.tokens t LEFT JOIN redial.organizations o ON o.id = t.organization_id
 WHERE t.digest = ANY(@digests::bytea[]) AND o.deleted IS NOT TRUE;

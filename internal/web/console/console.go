@@ -68,6 +68,7 @@ var routes = map[string]route{
 	"GET /webhooks/{id}":          {"GetWebhook", (*visit).showWebhook},
 	"GET /webhooks/{id}/recover":  {"RecoverWebhook", (*visit).countOwed},
 	"POST /webhooks/{id}/recover": {"RecoverWebhook", (*visit).recoverWebhook},
+	"POST /webhooks/{id}/pause":   {"UpdateWebhook", (*visit).keepPaused},
 	"GET /organizations":          {"ListOrganizations", (*visit).showOrganizations},
 	"GET /organizations/new":      {"CreateOrganization", (*visit).showNewOrganization},
 	"POST /organizations/new":     {"CreateOrganization", (*visit).createOrganization},

@@ -41,6 +41,7 @@ func showcase(f *fixture) map[string]string {
 			('http_status', 404, 90 + ago * 17 % 30, 50)
 		) v (reason, code, attempts, ms)
 		ON CONFLICT (step, start, failure_reason, status_code) DO UPDATE SET attempts = excluded.attempts, duration_ms = excluded.duration_ms`, f.Clock.Now())
+	f.exec(`INSERT INTO redial.expiries (webhook_id, count, last_at) VALUES ($1, 1204, $2)`, paused, f.Clock.Now().Add(-50*time.Hour))
 	f.Clock.Advance(time.Second)
 
 	return map[string]string{

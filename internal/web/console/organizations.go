@@ -11,13 +11,14 @@ import (
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
 	"github.com/redial-webhooks/redial/internal/web"
+	"github.com/redial-webhooks/redial/internal/webhook"
 	"github.com/redial-webhooks/redial/internal/webhook/durations"
 )
 
 // builtInOrganization receives Redial's own events, and has no portal.
 const builtInOrganization = "operator"
 
-var organizationFields = []string{"organization_id", "name", "owner_emails", "policy", "retention", "daily_replay_quota"}
+var organizationFields = []string{"organization_id", "name", "owner_emails", "policy", "retention", "owed_retention", "daily_replay_quota"}
 
 type webhookRow struct {
 	*redialv1.Webhook
@@ -80,10 +81,17 @@ func (v *visit) showNewOrganization(r *http.Request) (http.Handler, error) {
 	return v.organizationForm(r, true)
 }
 
+// shownOwedField holds the owed_retention with which the form was first shown.
+const shownOwedField = "shown_owed_retention"
+
 func (v *visit) editOrganization(r *http.Request) (http.Handler, error) {
 	org, err := v.getOrganization(r.Context(), v.form.Text("id"))
 	if err != nil {
 		return nil, err
+	}
+	var owed string // The default is shown as an empty field.
+	if org.GetOwedRetention().AsDuration() != webhook.OwedRetention(org.GetRetention().AsDuration(), 0) {
+		owed = durations.FormatProto(org.GetOwedRetention())
 	}
 	v.form = web.NewForm(url.Values{
 		"organization_id":    {org.GetId()},
@@ -91,6 +99,8 @@ func (v *visit) editOrganization(r *http.Request) (http.Handler, error) {
 		"owner_emails":       {strings.Join(org.GetOwnerEmails(), ", ")},
 		"policy":             {org.GetPolicy()},
 		"retention":          {durations.FormatProto(org.GetRetention())},
+		"owed_retention":     {owed},
+		shownOwedField:       {owed},
 		"daily_replay_quota": {fmt.Sprint(org.GetDailyReplayQuota())},
 	})
 	return v.organizationForm(r, false)
@@ -111,6 +121,7 @@ func organizationIn(f *web.Form) *redialv1.CreateOrganizationRequest {
 		OwnerEmails:    items(f.Text("owner_emails")),
 		Policy:         f.Text("policy"),
 		Retention:      durationIn(f, "retention", f.Text("retention")),
+		OwedRetention:  durationIn(f, "owed_retention", f.Text("owed_retention")),
 	}
 	if f.AnyGiven("daily_replay_quota") {
 		req.DailyReplayQuota = new(f.WholeNumber("daily_replay_quota"))
@@ -131,7 +142,7 @@ func (v *visit) createOrganization(r *http.Request) (http.Handler, error) {
 
 func (v *visit) saveOrganization(r *http.Request) (http.Handler, error) {
 	if typed := organizationIn(v.form); v.form.Valid() {
-		_, err := v.organizations.UpdateOrganization(r.Context(), &redialv1.UpdateOrganizationRequest{
+		req := &redialv1.UpdateOrganizationRequest{
 			OrganizationId:   typed.GetOrganizationId(),
 			Name:             &typed.Name,
 			OwnerEmails:      typed.GetOwnerEmails(),
@@ -140,7 +151,13 @@ func (v *visit) saveOrganization(r *http.Request) (http.Handler, error) {
 			DailyReplayQuota: typed.DailyReplayQuota,
 			// An empty retention keeps its value. The default might be shorter, and erase history.
 			UpdateMask: &fieldmaskpb.FieldMask{Paths: []string{"owner_emails"}},
-		})
+		}
+		// The form has the value in force, so writing it back unedited could replace the one that was given.
+		if v.form.Text("owed_retention") != v.form.Text(shownOwedField) {
+			req.OwedRetention = typed.GetOwedRetention()
+			req.UpdateMask.Paths = append(req.UpdateMask.Paths, "owed_retention")
+		}
+		_, err := v.organizations.UpdateOrganization(r.Context(), req)
 		if err == nil {
 			return v.done(noticeSaved, "organization", "id", typed.GetOrganizationId()), nil
 		}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
 	"github.com/redial-webhooks/redial/internal/testenv"
@@ -46,8 +47,8 @@ func TestAKeyIsOfferedWhatItMayDoAndNothingElse(t *testing.T) {
 	const forAll = "leave portal webhooks/ID/recover"
 	for _, c := range []struct{ key, forms string }{
 		{f.key("", "support").GetToken(), forAll},
-		{f.key("", "provision").GetToken(), forAll + " organization/edit organizations/new"},
-		{testenv.AdminKey, forAll + " organization/edit organizations/new policy policy/delete event-type event-type/delete keys/new keys/ID/revoke " +
+		{f.key("", "provision").GetToken(), forAll + " webhooks/ID/pause organization/edit organizations/new"},
+		{testenv.AdminKey, forAll + " webhooks/ID/pause organization/edit organizations/new policy policy/delete event-type event-type/delete keys/new keys/ID/revoke " +
 			"on-call/hold on-call/release on-call/withdraw on-call/retry on-call/recover on-call/erase"},
 	} {
 		offered := make(map[string]bool)
@@ -83,6 +84,25 @@ func TestWhatIsDoneInAPortalFromTheConsoleIsLoggedUnderTheKeysName(t *testing.T)
 	expect(t, "who paused, as the operator sees it", f.Webhook(hook).GetPausedBy(), "Dana")
 	customer := testenv.Call(t, f.Organizations.CreatePortalLink, &redialv1.CreatePortalLinkRequest{OrganizationId: "acme"})
 	expect(t, "who paused, as the customer sees it", f.As(customer.GetToken()).Webhook(hook).GetPausedBy(), "operator")
+}
+
+func TestKeepingAWebhookPausedNamesWhoDidSo(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	hook, _ := f.failing("acme", 3)
+	page := f.visitor(f.key("Dana", "provision").GetToken()).Get(f.at("webhooks/"+hook)).Is(http.StatusOK, "Paused by a pause rule")
+
+	page.Press("Keep it paused", nil).Is(http.StatusOK, "Paused by Dana").Lacks("Keep it paused")
+	f.SetStatus(hook, "paused")
+	expect(t, "who paused, after a second write", f.Webhook(hook).GetPausedBy(), "Dana")
+
+	f.SetStatus(hook, "active")
+	page.Press("Keep it paused", nil).Is(http.StatusOK, "no longer paused")
+	expect(t, "the status after a press on the old page", f.Webhook(hook).GetStatus(), "active")
+
+	f.Clock.Advance(31 * 24 * time.Hour)
+	f.Sweep()
+	f.visitor(testenv.AdminKey).Get(f.at("webhooks/"+hook)).Is(http.StatusOK, "3 events expired")
 }
 
 // markup would leave an element behind from within text, an attribute or a raw-text element.

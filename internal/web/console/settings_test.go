@@ -96,3 +96,21 @@ func TestAProvisionKeyAddsAndEditsAnOrganization(t *testing.T) {
 	org := testenv.Call(t, f.Organizations.GetOrganization, &redialv1.GetOrganizationRequest{OrganizationId: ".."}).GetOrganization()
 	expect(t, "the organization", fmt.Sprintln(org.GetName(), org.GetOwnerEmails(), org.GetPolicy(), org.GetRetention().AsDuration(), org.GetDailyReplayQuota()), "Dots [] strict 720h0m0s 0\n")
 }
+
+func TestTheFormWritesOwedRetentionOnlyWhenItIsEdited(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	v := f.visitor(testenv.AdminKey)
+	for _, step := range []struct{ field, typed, want string }{
+		{"retention", "1h", "1h0m0s"},
+		{"owed_retention", "60d", "1440h0m0s"},
+		{"retention", "90d", "2160h0m0s"},
+		{"retention", "3d", "1440h0m0s"},
+		{"owed_retention", "", "720h0m0s"},
+	} {
+		v.Get(f.at("organization/edit?id=acme")).Press("Save", url.Values{step.field: {step.typed}}).Is(http.StatusOK, "Saved", "Owed retention")
+		org := testenv.Call(t, f.Organizations.GetOrganization, &redialv1.GetOrganizationRequest{OrganizationId: "acme"}).GetOrganization()
+		expect(t, "after "+step.field+" "+step.typed, org.GetOwedRetention().AsDuration().String(), step.want)
+	}
+	v.Get(f.at("organization/edit?id=acme")).Press("Save", url.Values{"owed_retention": {"401d"}}).Is(http.StatusUnprocessableEntity, "400 days")
+}

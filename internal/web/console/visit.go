@@ -70,6 +70,8 @@ const (
 	noticeRevoked     notice = "revoked"
 	noticeRecovering  notice = "recovering"
 	noticeOwedNothing notice = "owed-nothing"
+	noticeKeptPaused  notice = "kept-paused"
+	noticeNotPaused   notice = "not-paused"
 	noticeSignedOut   notice = "signed-out"
 	noticeLinkExpired notice = "link-expired"
 )
@@ -78,6 +80,8 @@ var notices = map[notice]string{
 	noticeSaved:       "Saved.",
 	noticeDeleted:     "Deleted.",
 	noticeRevoked:     "The key is revoked.",
+	noticeKeptPaused:  "The pause is now a deliberate one.",
+	noticeNotPaused:   "The webhook was no longer paused, so nothing was changed.",
 	noticeRecovering:  "The recovery has started.",
 	noticeOwedNothing: "The webhook is not paused now, and there were no events to send.",
 	noticeSignedOut:   "You are signed out.",

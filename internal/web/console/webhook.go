@@ -77,3 +77,15 @@ func (v *visit) recoverWebhook(r *http.Request) (http.Handler, error) {
 	}
 	return v.done(noticeRecovering, "webhooks/"+id), err
 }
+
+// keepPaused makes the pause of a rule deliberate. The button may be on an old page, and must
+// not stop a webhook that has been resumed since.
+func (v *visit) keepPaused(r *http.Request) (http.Handler, error) {
+	id := r.PathValue("id")
+	hook, err := v.getWebhook(r)
+	if err != nil || hook.GetStatus() != paused {
+		return v.done(noticeNotPaused, "webhooks/"+id), err
+	}
+	_, err = v.webhooks.UpdateWebhook(r.Context(), &redialv1.UpdateWebhookRequest{WebhookId: id, Status: new(paused)})
+	return v.done(noticeKeptPaused, "webhooks/"+id), err
+}

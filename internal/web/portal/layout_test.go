@@ -67,6 +67,10 @@ func showcase(f *fixture) map[string]string {
 		f.t.Fatal(err)
 	}
 
+	if _, err := f.Node.DB.General.Exec(f.t.Context(), `INSERT INTO redial.expiries (webhook_id, count, last_at) VALUES ($1, 1204, $2)`, degraded, f.Clock.Now().Add(-50*time.Hour)); err != nil {
+		f.t.Fatal(err)
+	}
+
 	pulled, _ := f.CreatePullWebhook("acme")
 	authority := testenv.NewAuthority(f.t)
 	client := authority.Issue("client", f.Clock.Now().AddDate(0, 0, 9))

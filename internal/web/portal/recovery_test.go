@@ -120,12 +120,30 @@ func TestResumingAloneStillOffersTheRecovery(t *testing.T) {
 	hook, _ := f.CreateWebhook("acme", receiver.URL)
 	f.visitor().Get(f.at("webhooks/"+hook+"/settings")).Press("Pause webhook", nil).Is(http.StatusOK, "paused on request", "no events to recover")
 	f.Publish("acme", "order.paid", `{}`)
-	f.pass(48 * time.Hour)
+	f.pass(29 * 24 * time.Hour)
+	f.Sweep()
 
 	f.visitor().Get(f.at("webhooks/"+hook)).Is(http.StatusOK, "(in 24 hours) to lose none").
 		Press("Resume only", nil).Is(http.StatusOK, "Webhook resumed", "Some events have not reached this webhook").
 		Press("Recover 1 event", nil).Is(http.StatusOK)
 	receiver.WaitFor(1)
+}
+
+func TestTheOverviewSaysWhenEventsHaveExpired(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	hook, _ := f.CreateWebhook("acme", testenv.NewReceiver(t).URL)
+	f.missOne(hook)
+	etag := f.Webhook(hook).GetEtag()
+	f.visitor().Get(f.at("webhooks/"+hook)).Is(http.StatusOK, "kept for 30 days").Lacks("expired before")
+
+	f.pass(31 * 24 * time.Hour)
+	f.Sweep()
+
+	f.visitor().Get(f.at("webhooks/"+hook)).Is(http.StatusOK, "1 event expired before reaching this webhook", "no events to recover")
+	if got := f.Webhook(hook).GetEtag(); got != etag {
+		t.Errorf("the expiry changed the etag from %s to %s", etag, got)
+	}
 }
 
 func TestWithNothingOwedTheButtonOnlyResumes(t *testing.T) {

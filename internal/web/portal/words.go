@@ -42,7 +42,7 @@ func triggerOf(d *redialv1.Delivery) string { return cmp.Or(triggers[d.GetTrigge
 var endReasons = map[string]string{
 	"exhausted":        "No attempts are left.",
 	"rejected":         "Your endpoint answered with a status that is not retried.",
-	"expired":          "The event became too old to retry.",
+	"expired":          "The event became too old to retry, or waited too long for a resume or a pull.",
 	"superseded":       "Another delivery of this event succeeded, so this delivery was no longer needed.",
 	"withdrawn":        "The sender withdrew this event.",
 	"replay_cancelled": "Its replay was stopped before it was sent.",
