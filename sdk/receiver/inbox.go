@@ -45,7 +45,7 @@ func (in *Inbox) Store(ctx context.Context, event Event) error {
 
 // Prune deletes the events that were processed longer ago than age, and returns their
 // number. One that is then sent again counts as new, so keep them for longer than the
-// sender's retention period.
+// sender's owed_retention, which is 30 days by default.
 func (in *Inbox) Prune(ctx context.Context, age time.Duration) (int64, error) {
 	result, err := in.db.ExecContext(ctx, pruneEvents, age.Seconds())
 	if err != nil {

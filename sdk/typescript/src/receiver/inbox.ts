@@ -60,7 +60,7 @@ export class Inbox {
 
   /**
    * Deletes the events that were processed longer ago than this, and returns their number. One that
-   * is then sent again counts as new, so keep them for longer than the sender's retention period.
+   * is then sent again counts as new, so keep them for longer than the sender's `owed_retention`.
    */
   async prune(ageMs: number): Promise<number> {
     const { rowCount } = await this.#pool.query(pruneEvents, [ageMs / 1000]);
