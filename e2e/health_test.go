@@ -266,9 +266,9 @@ func TestDeliveriesThatAPauseKeepsTooLongExpire(t *testing.T) {
 		swept  bool
 		want   string
 	}{
-		"within retention":                 {"standard", 3*oneDay - time.Second, true, "publish delivered after 2"},
-		"past retention":                   {"standard", 3*oneDay + time.Second, false, "publish failed expired after 1"},
-		"past retention, swept":            {"standard", 3*oneDay + time.Second, true, "publish failed expired after 1"},
+		"within owed_retention":            {"standard", 30*oneDay - time.Second, true, "publish delivered after 2"},
+		"past owed_retention":              {"standard", 30*oneDay + time.Second, false, "publish failed expired after 1"},
+		"past owed_retention, swept":       {"standard", 30*oneDay + time.Second, true, "publish failed expired after 1"},
 		"within the max event age":         {"strict", oneDay - time.Second, true, "publish delivered after 2"},
 		"past the max event age":           {"strict", oneDay + time.Second, false, "publish failed expired after 1"},
 		"past the max event age and swept": {"strict", oneDay + time.Second, true, "publish failed expired after 1"},
