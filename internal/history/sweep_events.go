@@ -3,7 +3,6 @@ package history
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/redial-webhooks/redial/internal/list"
@@ -17,18 +16,16 @@ const longestCommit = 5 * time.Minute
 // once, as it leaves retention. One that a delivery keeps, or that is still owed, is noted in
 // kept_events for another look.
 func (s sweep) sweepEvents(ctx context.Context, organizations []store.Organization) error {
-	positions := list.Map(organizations, func(org store.Organization) int64 { return org.Position })
+	positions := list.Map(organizations, positionOf)
 	saved, err := s.db.ListSweeps(ctx, positions)
 	if err != nil {
 		return err
 	}
-	sweptUntil := make(map[int64]store.ID, len(saved))
+	walk := rangeWalk{sweep: s, after: make(map[int64]store.ID, len(saved)), advanced: make(map[int64]bool)}
 	for _, row := range saved {
-		sweptUntil[row.Organization] = row.SweptUntil
+		walk.after[row.Organization] = store.Floor(row.SweptUntil)
 	}
-	err = s.inBatches(ctx, func(ctx context.Context, organizations []store.Organization) (bool, error) {
-		return s.sweepRanges(ctx, organizations, sweptUntil)
-	})
+	err = s.inBatches(ctx, walk.next)
 	return errors.Join(err, inBatches(func() (bool, error) {
 		due, err := s.db.ListKeptEventsThatAreDue(ctx, store.ListKeptEventsThatAreDueParams{Organizations: positions, Now: s.now, MaxRows: eventBatch})
 		if err != nil {
@@ -38,32 +35,41 @@ func (s sweep) sweepEvents(ctx context.Context, organizations []store.Organizati
 	}))
 }
 
-// sweepRanges sweeps the next batch of events, and moves sweptUntil on.
-func (s sweep) sweepRanges(ctx context.Context, organizations []store.Organization, sweptUntil map[int64]store.ID) (more bool, err error) {
-	events, err := store.ReadPage(ctx, s.db, (*store.Queries).ListEventsInRanges, store.ListEventsInRangesParams{
-		Organization: list.Map(organizations, func(org store.Organization) int64 { return org.Position }),
-		After:        list.Map(organizations, func(org store.Organization) store.ID { return sweptUntil[org.Position] }),
-		Before:       list.Map(organizations, func(org store.Organization) store.ID { return store.Floor(s.now.Add(-org.Retention)) }),
+// A rangeWalk goes through the events that have left retention since the last sweep.
+type rangeWalk struct {
+	sweep
+	after    map[int64]store.ID // By organization, how far it has come.
+	advanced map[int64]bool     // The organizations in which it has found events.
+}
+
+// next sweeps the next batch, and after the last one saves how far the walk has come.
+func (w rangeWalk) next(ctx context.Context, organizations []store.Organization) (more bool, err error) {
+	events, err := store.ReadPage(ctx, w.db, (*store.Queries).ListEventsInRanges, store.ListEventsInRangesParams{
+		Organization: list.Map(organizations, positionOf),
+		After:        list.Map(organizations, func(org store.Organization) store.ID { return w.after[org.Position] }),
+		Before:       list.Map(organizations, func(org store.Organization) store.ID { return store.Floor(w.now.Add(-org.Retention)) }),
 		MaxRows:      eventBatch,
 	})
-	if err != nil || len(events) == 0 {
+	if err != nil {
 		return false, err
 	}
-	if err := s.deleteOrKeep(ctx, list.Map(events, func(e store.ListEventsInRangesRow) store.ID { return e.ID })); err != nil {
+	if err := w.deleteOrKeep(ctx, list.Map(events, func(e store.ListEventsInRangesRow) store.ID { return e.ID })); err != nil {
 		return false, err
 	}
 	for _, e := range events {
-		sweptUntil[e.Organization] = e.ID
+		w.after[e.Organization], w.advanced[e.Organization] = e.ID, true
+	}
+	if more := len(events) == eventBatch; more || len(w.advanced) == 0 {
+		return more, nil
 	}
 
+	advanced := list.Filter(organizations, func(org store.Organization) bool { return w.advanced[org.Position] })
 	// Under a very short retention, an event with an earlier id may still be on its way.
-	certain := store.Floor(s.now.Add(-longestCommit))
-	advanced := list.Distinct(list.Map(events, func(e store.ListEventsInRangesRow) int64 { return e.Organization }))
-	until := list.Map(advanced, func(position int64) store.ID {
-		return slices.MinFunc([]store.ID{sweptUntil[position], certain}, store.ID.Compare)
-	})
-	return len(events) == eventBatch, s.db.SaveSweeps(ctx, advanced, until)
+	until := list.Map(advanced, func(org store.Organization) time.Time { return w.now.Add(-max(org.Retention, longestCommit)) })
+	return false, w.db.SaveSweeps(ctx, list.Map(advanced, positionOf), until)
 }
+
+func positionOf(org store.Organization) int64 { return org.Position }
 
 // deleteOrKeep deletes those of the events that are no longer kept, and notes when to look
 // again at the others.

@@ -197,7 +197,7 @@ type Replay struct {
 
 type Sweep struct {
 	Organization int64
-	SweptUntil   ID
+	SweptUntil   time.Time
 }
 
 type Token struct {

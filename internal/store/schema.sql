@@ -385,11 +385,11 @@ CREATE INDEX failures_by_event ON redial.failed_attempts (event_id, lane);
 CREATE INDEX failures_by_type ON redial.failed_attempts (lane, event_type, id) WHERE event_type <> '';
 CREATE INDEX failures_not_mended ON redial.failed_attempts (lane, id) WHERE NOT mended;
 
--- How far the sweep has come through an organization's events. Those before this id are
--- either deleted or in kept_events.
+-- How far the sweep has come through an organization's events. Those published before this
+-- time are either deleted or in kept_events.
 CREATE TABLE redial.sweeps (
     organization bigint PRIMARY KEY REFERENCES redial.organizations (position) ON DELETE CASCADE,
-    swept_until  uuid NOT NULL
+    swept_until  timestamptz NOT NULL
 );
 
 -- The events that the sweep has had to leave. It looks at one again once owed_retention has

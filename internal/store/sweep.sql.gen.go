@@ -174,13 +174,13 @@ func (q *Queries) ReviewKeptEvents(ctx context.Context, eventIds []ID) error {
 const saveSweeps = `-- name: SaveSweeps :exec
 INSERT INTO redial.sweeps (organization, swept_until)
 SELECT o.position, v.swept_until
-FROM (SELECT unnest($1::bigint[]) AS organization, unnest($2::uuid[]) AS swept_until) v
+FROM (SELECT unnest($1::bigint[]) AS organization, unnest($2::timestamptz[]) AS swept_until) v
 JOIN redial.organizations o ON o.position = v.organization
 FOR KEY SHARE OF o
 ON CONFLICT (organization) DO UPDATE SET swept_until = excluded.swept_until
 `
 
-func (q *Queries) SaveSweeps(ctx context.Context, organization []int64, sweptUntil []ID) error {
+func (q *Queries) SaveSweeps(ctx context.Context, organization []int64, sweptUntil []time.Time) error {
 	_, err := q.db.Exec(ctx, saveSweeps, organization, sweptUntil)
 	return err
 }

@@ -336,7 +336,7 @@ ALTER TABLE redial.new_events RENAME TO events;
 
 CREATE TABLE redial.sweeps (
     organization bigint PRIMARY KEY REFERENCES redial.organizations (position) ON DELETE CASCADE,
-    swept_until  uuid NOT NULL
+    swept_until  timestamptz NOT NULL
 );
 
 CREATE VIEW redial.lanes_that_wait AS

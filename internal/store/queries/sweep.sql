@@ -14,7 +14,7 @@ SELECT * FROM redial.sweeps WHERE organization = ANY(@organizations::bigint[]);
 -- name: SaveSweeps :exec
 INSERT INTO redial.sweeps (organization, swept_until)
 SELECT o.position, v.swept_until
-FROM (SELECT unnest(@organization::bigint[]) AS organization, unnest(@swept_until::uuid[]) AS swept_until) v
+FROM (SELECT unnest(@organization::bigint[]) AS organization, unnest(@swept_until::timestamptz[]) AS swept_until) v
 JOIN redial.organizations o ON o.position = v.organization
 FOR KEY SHARE OF o
 ON CONFLICT (organization) DO UPDATE SET swept_until = excluded.swept_until;
