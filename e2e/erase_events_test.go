@@ -137,7 +137,7 @@ func TestAnAttemptInFlightAtAnErasureEndsInOrderAndLeavesNoAnswer(t *testing.T) 
 			expect(t, "the delivery that was in flight", fate(deliveries[2]), want)
 			expect(t, "the delivery that waited", fate(deliveries[1]), "publish cancelled withdrawn after 0")
 			expectSet(t, "tables with the data", s.TablesHolding("private-data"))
-			expect(t, "deliveries with the key", s.Count(`SELECT count(*) FROM redial.queue WHERE ordering_key <> ''`), 1)
+			expect(t, "events with the key", s.Count(`SELECT count(*) FROM redial.events WHERE ordering_key <> ''`), 1)
 		})
 	}
 }

@@ -13,8 +13,9 @@ import (
 )
 
 const (
-	modelRetention = 3 * oneDay
-	modelQuota     = 2
+	modelRetention     = 3 * oneDay
+	modelOwedRetention = 4 * oneDay
+	modelQuota         = 2
 )
 
 // modelPolicies are like the built-in ones, but have no jitter and are quicker to give up.
@@ -41,6 +42,7 @@ type model struct {
 	policy        *redialv1.Policy
 	subscription  string
 	status        string
+	pausedAt      time.Time
 	lastSuccess   time.Time   // Or the webhook's creation.
 	streak        []time.Time // Of the automatic attempts that failed.
 	streakEndings int32       // The deliveries that they ended.
@@ -59,10 +61,10 @@ type modelEvent struct {
 }
 
 type modelDelivery struct {
-	event              *modelEvent
-	trigger, state     string
-	attempts           int
-	queued, due, ended time.Time
+	event          *modelEvent
+	trigger, state string
+	attempts       int
+	due, ended     time.Time
 }
 
 func (d *modelDelivery) String() string {
@@ -89,7 +91,7 @@ func (m *model) isTooOld(e *modelEvent, at time.Time) bool {
 }
 
 func (m *model) queue(e *modelEvent, trigger string) {
-	m.deliveries = append(m.deliveries, &modelDelivery{event: e, trigger: trigger, state: "pending", queued: m.now, due: m.now})
+	m.deliveries = append(m.deliveries, &modelDelivery{event: e, trigger: trigger, state: "pending", due: m.now})
 }
 
 func (m *model) end(d *modelDelivery, state string) { d.state, d.ended = state, m.now }
@@ -136,8 +138,13 @@ func (m *model) replay(since time.Time, includeMissed bool) bool {
 // owedEvents returns the events that a recovery would send.
 func (m *model) owedEvents() []*modelEvent {
 	return slices.DeleteFunc(slices.Clone(m.events), func(e *modelEvent) bool {
-		lost := slices.ContainsFunc(e.failures, m.retains) || e.missed && m.retains(e.published)
-		return e.acknowledged || !lost
+		lost, kept := e.missed || len(e.failures) > 0, m.now.Sub(e.published) <= modelOwedRetention
+		for _, d := range m.deliveries {
+			if d.event == e {
+				lost, kept = lost || d.state == "failed expired", kept || d.state == "pending" || m.retains(d.ended)
+			}
+		}
+		return e.acknowledged || !lost || !kept
 	})
 }
 
@@ -161,6 +168,12 @@ func (m *model) mend() {
 	}
 }
 
+func (m *model) pause() {
+	if m.status != "paused" {
+		m.status, m.pausedAt = "paused", m.now
+	}
+}
+
 func (m *model) resume() {
 	if m.status == "paused" {
 		m.status = "active"
@@ -180,7 +193,7 @@ func (m *model) review() {
 			m.streak[len(m.streak)-1].Sub(m.streak[0]) >= rule.GetFailingFor().AsDuration() &&
 			m.streakEndings >= rule.GetFailedDeliveries() &&
 			m.now.Sub(m.lastSuccess) >= rule.GetSinceSuccess().AsDuration() {
-			m.status = "paused"
+			m.pause()
 			m.rulePauses++
 		}
 	}
@@ -188,7 +201,7 @@ func (m *model) review() {
 		if m.status == "paused" && d.trigger == "replay" && d.state == "pending" {
 			m.end(d, "cancelled replay_cancelled")
 		}
-		if m.isDue(d) && (d.attempts > 0 && m.isTooOld(d.event, m.now) || m.status == "paused" && !m.retains(d.queued)) {
+		if m.isDue(d) && d.attempts > 0 && m.isTooOld(d.event, m.now) || d.state == "pending" && m.status == "paused" && m.now.Sub(m.pausedAt) > modelOwedRetention {
 			m.end(d, "failed expired")
 		}
 	}

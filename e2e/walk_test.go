@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"connectrpc.com/connect"
+	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
@@ -36,7 +37,8 @@ func TestTheServerAgreesWithAModelOfTheRules(t *testing.T) {
 				}
 			}
 			w.mendAndRecover()
-			expect(t, "mails", len(w.SettleMail()), w.model.rulePauses)
+			isWarning := func(m testenv.Message) bool { return strings.Contains(m.Subject, "expiring") }
+			expect(t, "mails but warnings", len(slices.DeleteFunc(w.SettleMail(), isWarning)), w.model.rulePauses)
 		})
 	}
 }
@@ -90,7 +92,7 @@ func newWalk(t *testing.T, seed uint64) *walk {
 	}
 	// One at a time, so that results are recorded in the order in which requests arrive.
 	s.update(&redialv1.UpdateWebhookRequest{MaxInFlight: new(int32(1)), Policy: new(m.policy.GetName())})
-	s.updateOrganization(&redialv1.UpdateOrganizationRequest{DailyReplayQuota: new(int32(modelQuota))})
+	s.updateOrganization(&redialv1.UpdateOrganizationRequest{DailyReplayQuota: new(int32(modelQuota)), OwedRetention: durationpb.New(modelOwedRetention)})
 	w := &walk{scene: s, model: m, random: rand.New(rand.NewPCG(seed, 0)), answer: http.StatusOK, accepted: make(map[string]int)}
 	s.receiver.Handle(w.receive)
 	return w
@@ -137,7 +139,7 @@ func (w *walk) writeStatus() string {
 	if status == "active" {
 		w.model.resume()
 	} else {
-		w.model.status = status
+		w.model.pause()
 	}
 	return "write " + status
 }

@@ -125,7 +125,8 @@ func (b *largeBodies) use(key bodyKey, body *largeBody, releaseOwn func()) (leav
 		releaseOwn()
 		b.mu.Lock()
 		defer b.mu.Unlock()
-		if body.users--; body.users == 0 {
+		body.users--
+		if body.users == 0 {
 			delete(b.inUse, key)
 			body.release()
 		}

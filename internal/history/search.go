@@ -65,7 +65,8 @@ type search struct {
 // Search looks through all organizations for an id, a name, a URL, a tag or an idempotency key.
 // It reports whether there are more matches than it returns.
 func (h *History) Search(ctx context.Context, query string) (matches []Match, truncated bool, err error) {
-	if query = strings.TrimSpace(query); query == "" {
+	query = strings.TrimSpace(query)
+	if query == "" {
 		return nil, false, webhook.Invalid("query", "is blank; give an id, a name, a tag or a URL")
 	}
 	s := &search{History: h}

@@ -97,7 +97,8 @@ func TestAWebhookIsPausedJustWhenARuleIsMet(t *testing.T) {
 				lastSuccess = tr.now
 			}
 			if failed {
-				if failures = append(failures, tr.now); a.Final {
+				failures = append(failures, tr.now)
+				if a.Final {
 					ended++
 				}
 			}

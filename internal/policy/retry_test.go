@@ -163,7 +163,8 @@ func TestRetriesStopWhenTheDelaysRunOutOrTheEventWouldBeTooOld(t *testing.T) {
 			if got := policy.Decide(p, a, epoch, now, random); got != want {
 				t.Fatalf("after attempt %d got %v, want %v", a.Number, got, want)
 			}
-			if now = want.RetryAt; want.Status != webhook.Pending {
+			now = want.RetryAt
+			if want.Status != webhook.Pending {
 				return
 			}
 		}

@@ -316,7 +316,8 @@ func (q *Queries) GetEvents(ctx context.Context, ids []ID) ([]GetEventsRow, erro
 const listAttempts = `-- name: ListAttempts :many
 SELECT id, delivery_id, event_id, lane, event_type, trigger, number, status, failure_reason, error, url, duration_ms, status_code, response_headers, response_body, body_truncated, headers_truncated FROM redial.attempts a
 WHERE a.lane = ANY(ARRAY[$1::integer]) AND a.status = $2
-  AND ($3::text = '' OR a.event_type = ANY(ARRAY[$3::text]) AND a.event_type <> '')
+  AND ($3::text = '' OR a.event_type <> ''
+       AND (a.event_type, a.id) >= ($3::text, $4::uuid) AND (a.event_type, a.id) < ($3::text, $5::uuid))
   AND a.id >= $4 AND a.id < $5
 ORDER BY a.lane DESC, CASE WHEN $3::text <> '' THEN a.event_type END DESC, a.id DESC
 LIMIT $6
@@ -440,10 +441,11 @@ func (q *Queries) ListDeliveriesInStages(ctx context.Context, arg ListDeliveries
 
 const listEndedDeliveries = `-- name: ListEndedDeliveries :many
 SELECT id, event_id, lane, event_type, trigger, replay_id, status, stage, end_reason, attempt_count, next_attempt_at, finished_at FROM redial.deliveries d
-WHERE d.lane = ANY(ARRAY[$1::integer]) AND d.status = ANY(ARRAY[$2::redial.status]) AND d.stage IS NULL AND d.status <> 'pending'
-  AND ($3::text = '' OR d.event_type = ANY(ARRAY[$3::text]) AND d.event_type <> '')
+WHERE d.lane = ANY(ARRAY[$1::integer]) AND d.status = $2 AND d.stage IS NULL AND d.status <> 'pending'
+  AND ($3::text = '' OR d.event_type <> ''
+       AND (d.event_type, d.id) >= ($3::text, $4::uuid) AND (d.event_type, d.id) < ($3::text, $5::uuid))
   AND d.id >= $4 AND d.id < $5 AND d.finished_at >= $6::timestamptz
-ORDER BY d.lane DESC, d.status DESC, CASE WHEN $3::text <> '' THEN d.event_type END DESC, d.id DESC
+ORDER BY d.lane DESC, CASE WHEN $3::text <> '' THEN d.event_type END DESC, d.id DESC
 LIMIT $7
 `
 
@@ -503,7 +505,8 @@ const listEventSizes = `-- name: ListEventSizes :many
 SELECT e.id, e.size
 FROM redial.events e, LATERAL (SELECT org.retention FROM redial.organizations org WHERE org.position = e.organization AND NOT org.deleted OFFSET 0) o
 WHERE ($1::bigint = 0 OR e.organization = ANY(ARRAY[$1::bigint]))
-  AND ($2::text = '' OR e.type = ANY(ARRAY[$2::text]) AND e.type <> '')
+  AND ($2::text = '' OR e.type <> ''
+       AND (e.type, e.id) >= ($2::text, $3::uuid) AND (e.type, e.id) < ($2::text, $4::uuid))
   AND e.id >= $3 AND e.id < $4
   AND (e.created_at >= $5::timestamptz - o.retention OR redial.is_kept(e.id, $5::timestamptz))
 ORDER BY CASE WHEN $1::bigint <> 0 THEN e.organization END DESC, CASE WHEN $2::text <> '' THEN e.type END DESC, e.id DESC
@@ -530,6 +533,7 @@ type ListEventSizesRow struct {
 //
 // "x = ANY(ARRAY[value]) ORDER BY x, id" is part of that. With "x = value" the order would
 // be that of id alone, and the planner could walk the primary key through everyone's rows.
+// A type is given as a range of (type, id) pairs for the same reason.
 //
 // The queries that are named Find... look up a few rows, and sort them.
 // A page of large events is cut before their data is read. An organization of 0 means any.
@@ -562,7 +566,8 @@ func (q *Queries) ListEventSizes(ctx context.Context, arg ListEventSizesParams) 
 
 const listWaitingDeliveriesOfType = `-- name: ListWaitingDeliveriesOfType :many
 SELECT id, event_id, lane, event_type, trigger, replay_id, status, stage, end_reason, attempt_count, next_attempt_at, finished_at FROM redial.deliveries d
-WHERE d.lane = ANY(ARRAY[$1::integer]) AND d.stage <> 'admitted' AND d.event_type = ANY(ARRAY[$2::text]) AND d.event_type <> ''
+WHERE d.lane = ANY(ARRAY[$1::integer]) AND d.stage <> 'admitted' AND d.event_type <> ''
+       AND (d.event_type, d.id) >= ($2::text, $3::uuid) AND (d.event_type, d.id) < ($2::text, $4::uuid)
   AND d.id >= $3 AND d.id < $4
 ORDER BY d.lane DESC, d.event_type DESC, d.id DESC
 LIMIT $5

@@ -4,6 +4,7 @@
 --
 -- "x = ANY(ARRAY[value]) ORDER BY x, id" is part of that. With "x = value" the order would
 -- be that of id alone, and the planner could walk the primary key through everyone's rows.
+-- A type is given as a range of (type, id) pairs for the same reason.
 --
 -- The queries that are named Find... look up a few rows, and sort them.
 
@@ -12,7 +13,8 @@
 SELECT e.id, e.size
 FROM redial.events e, LATERAL (SELECT org.retention FROM redial.organizations org WHERE org.position = e.organization AND NOT org.deleted OFFSET 0) o
 WHERE (@organization::bigint = 0 OR e.organization = ANY(ARRAY[@organization::bigint]))
-  AND (@type::text = '' OR e.type = ANY(ARRAY[@type::text]) AND e.type <> '')
+  AND (@type::text = '' OR e.type <> ''
+       AND (e.type, e.id) >= (@type::text, @from_id::uuid) AND (e.type, e.id) < (@type::text, @before::uuid))
   AND e.id >= @from_id AND e.id < @before
   AND (e.created_at >= sqlc.arg(now)::timestamptz - o.retention OR redial.is_kept(e.id, sqlc.arg(now)::timestamptz))
 ORDER BY CASE WHEN @organization::bigint <> 0 THEN e.organization END DESC, CASE WHEN @type::text <> '' THEN e.type END DESC, e.id DESC
@@ -48,10 +50,11 @@ ORDER BY e.id DESC;
 
 -- name: ListEndedDeliveries :many
 SELECT * FROM redial.deliveries d
-WHERE d.lane = ANY(ARRAY[@lane::integer]) AND d.status = ANY(ARRAY[@status::redial.status]) AND d.stage IS NULL AND d.status <> 'pending'
-  AND (@event_type::text = '' OR d.event_type = ANY(ARRAY[@event_type::text]) AND d.event_type <> '')
+WHERE d.lane = ANY(ARRAY[@lane::integer]) AND d.status = @status AND d.stage IS NULL AND d.status <> 'pending'
+  AND (@event_type::text = '' OR d.event_type <> ''
+       AND (d.event_type, d.id) >= (@event_type::text, @from_id::uuid) AND (d.event_type, d.id) < (@event_type::text, @before::uuid))
   AND d.id >= @from_id AND d.id < @before AND d.finished_at >= @kept_since::timestamptz
-ORDER BY d.lane DESC, d.status DESC, CASE WHEN @event_type::text <> '' THEN d.event_type END DESC, d.id DESC
+ORDER BY d.lane DESC, CASE WHEN @event_type::text <> '' THEN d.event_type END DESC, d.id DESC
 LIMIT @max_rows;
 
 -- name: ListDeliveriesInStages :many
@@ -68,7 +71,8 @@ LATERAL (
 
 -- name: ListWaitingDeliveriesOfType :many
 SELECT * FROM redial.deliveries d
-WHERE d.lane = ANY(ARRAY[@lane::integer]) AND d.stage <> 'admitted' AND d.event_type = ANY(ARRAY[@event_type::text]) AND d.event_type <> ''
+WHERE d.lane = ANY(ARRAY[@lane::integer]) AND d.stage <> 'admitted' AND d.event_type <> ''
+       AND (d.event_type, d.id) >= (@event_type::text, @from_id::uuid) AND (d.event_type, d.id) < (@event_type::text, @before::uuid)
   AND d.id >= @from_id AND d.id < @before
 ORDER BY d.lane DESC, d.event_type DESC, d.id DESC
 LIMIT @max_rows;
@@ -84,7 +88,8 @@ LIMIT @max_rows;
 -- name: ListAttempts :many
 SELECT * FROM redial.attempts a
 WHERE a.lane = ANY(ARRAY[@lane::integer]) AND a.status = @status
-  AND (@event_type::text = '' OR a.event_type = ANY(ARRAY[@event_type::text]) AND a.event_type <> '')
+  AND (@event_type::text = '' OR a.event_type <> ''
+       AND (a.event_type, a.id) >= (@event_type::text, @from_id::uuid) AND (a.event_type, a.id) < (@event_type::text, @before::uuid))
   AND a.id >= @from_id AND a.id < @before
 ORDER BY a.lane DESC, CASE WHEN @event_type::text <> '' THEN a.event_type END DESC, a.id DESC
 LIMIT @max_rows;
