@@ -37,7 +37,9 @@ const fillRelease = `
 	SELECT 'att_' || id, webhook_id, CASE status WHEN 'delivered' THEN status ELSE 'failed' END, 'dlv_' || id, 'evt_' || id, 'order.paid', 1, 'publish', url,
 	       CASE status WHEN 'delivered' THEN 200 ELSE 503 END, '{"Content-Length":"2","Date":"Mon, 03 Mar 2031 09:00:00 GMT"}', 'ok', 20,
 	       CASE status WHEN 'delivered' THEN '' ELSE 'status' END, '', now(), status <> 'delivered', false
-	FROM numbered`
+	FROM numbered;
+
+	DROP VIEW numbered`
 
 // diskInUse is the size of the database, with its uncommitted tables, its temporary files and the WAL.
 const diskInUse = `
@@ -68,7 +70,7 @@ func BenchmarkMigration(b *testing.B) {
 	})
 	output := upgrade.Output.String()
 	b.Log(output)
-	if !strings.Contains(output, "up to date") || query[int](b, r.db, `SELECT count(*) FROM redial.attempts`) != events {
+	if !strings.Contains(output, "up to date") || query[int](b, r.db, `SELECT count(id) FROM redial.attempts`) != events {
 		b.Fatal("the migration failed, or lost attempts")
 	}
 

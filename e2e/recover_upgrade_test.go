@@ -56,9 +56,9 @@ func (n *releasedNode) pauseAndPublish() string {
 }
 
 // addCurrentNode starts a node of the working tree on the same database, which migrates it.
-func (n *releasedNode) addCurrentNode(options ...func(*app.Config)) *scene {
+func (n *releasedNode) addCurrentNode() *scene {
 	n.t.Helper()
-	env := testenv.New(n.t, append(options, func(c *app.Config) { c.DatabaseURL = n.database })...)
+	env := testenv.New(n.t, func(c *app.Config) { c.DatabaseURL = n.database })
 	return &scene{Env: env, t: n.t, receiver: n.receiver, hook: n.hook}
 }
 

@@ -331,7 +331,7 @@ END $$;
 
 DROP TABLE redial.skips, redial.pauses, redial.attempts, redial.deliveries, redial.events;
 DROP SEQUENCE redial.tickets, redial.copied_rows;
-DROP FUNCTION redial.deliveries_ended_at, redial.oldest_due_at, redial.erase_delivery, redial.id_bits, redial.report;
+DROP FUNCTION redial.deliveries_ended_at, redial.oldest_due_at, redial.erase_delivery, redial.id_bits, redial.report(text, bigint);
 ALTER TABLE redial.new_events RENAME TO events;
 
 CREATE TABLE redial.sweeps (
