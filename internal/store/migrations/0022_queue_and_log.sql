@@ -368,12 +368,12 @@ SELECT q.id, q.event_id, q.lane, q.stage, q.lease_id, q.due_at, q.trigger, q.att
        e.occurred_at, e.ordering_key AS event_ordering_key, e.trace_parent, e.withdrawn, e.size, (CASE WHEN e.size <= 16384 THEN e.data END)::bytea AS data,
        EXISTS (
            SELECT FROM redial.queue other
-           WHERE (other.event_id, other.lane) BETWEEN (q.event_id, q.lane) AND (q.event_id, q.lane) AND other.lease_id <> q.lease_id AND other.stage = 'admitted'
+           WHERE (other.event_id, other.lane) BETWEEN (q.event_id, q.lane) AND (q.event_id, q.lane) AND (other.stage = 'admitted' AND other.id <> q.id) IS TRUE
            OFFSET 0
        ) AS event_in_flight,
        ((q.trigger = 'replay' OR q.attempt_count > 0) AND EXISTS (
            SELECT FROM redial.ended_deliveries d
-           WHERE (d.event_id, d.lane) BETWEEN (q.event_id, q.lane) AND (q.event_id, q.lane) AND d.status = 'delivered'
+           WHERE (d.event_id, d.lane) BETWEEN (q.event_id, q.lane) AND (q.event_id, q.lane) AND (d.status = 'delivered') IS TRUE
            OFFSET 0
        ))::boolean AS acknowledged,
        (q.replay_id <> '' AND (SELECT r.status FROM redial.replays r WHERE r.id = q.replay_id) IS DISTINCT FROM 'running')::boolean AS replay_cancelled

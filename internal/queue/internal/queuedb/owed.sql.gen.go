@@ -51,7 +51,7 @@ FROM (
 WHERE v.automatic OR NOT EXISTS (
     SELECT FROM redial.deliveries d
     WHERE (d.event_id, d.lane) BETWEEN (v.event_id, v.lane) AND (v.event_id, v.lane)
-      AND (d.status = 'delivered' OR d.status = 'pending' AND d.trigger = 'publish')
+      AND (d.status = 'delivered' OR d.status = 'pending' AND d.trigger = 'publish') IS TRUE
 )
 ON CONFLICT DO NOTHING
 `
