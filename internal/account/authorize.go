@@ -162,9 +162,16 @@ func (a *Authorizer) checkNotOperator(ctx context.Context, action Action) error 
 	return nil
 }
 
-// owner returns the organization of a webhook, a delivery, a replay or an event.
+// owner returns the organization of a webhook, a delivery, a replay or an event, or "" if there is none.
 func (a *Authorizer) owner(ctx context.Context, id string) (string, error) {
-	return a.db.GetOwner(ctx, store.GetOwnerParams{ID: id, DeliveryID: store.IDOf(webhook.DeliveryID, id), EventID: store.IDOf(webhook.EventID, id)})
+	if !webhook.DeliveryID.Matches(id) {
+		return a.db.GetOwner(ctx, id, store.IDOf(webhook.EventID, id))
+	}
+	found, err := a.db.FindDelivery(ctx, id)
+	if store.NoRows(err) {
+		return "", nil
+	}
+	return found.OrganizationID, err
 }
 
 func (a *Authorizer) limiter(id string) *rate.Limiter {

@@ -56,7 +56,7 @@ func (h *History) Event(ctx context.Context, id string) (EventRecord, error) {
 
 // Delivery returns a delivery.
 func (h *History) Delivery(ctx context.Context, id string) (webhook.Delivery, error) {
-	row, err := h.db.GetDelivery(ctx, store.IDOf(webhook.DeliveryID, id), h.now())
+	row, err := h.db.GetDelivery(ctx, id, h.now())
 	return row.Delivery.Domain(row.WebhookID), store.OrNotFound(err, "delivery", id)
 }
 

@@ -152,9 +152,7 @@ func (h *History) Attempts(ctx context.Context, webhookID string, f LogFilter, p
 	ids.From = store.LaterOf(ids.From, store.Floor(keptSince))
 	var rows []store.Attempt
 	if f.EventID != "" || f.DeliveryID != "" {
-		rows, err = h.db.FindAttemptsOfEvent(ctx, store.FindAttemptsOfEventParams{
-			OfEvent: f.EventID != "", EventID: store.IDOf(webhook.EventID, f.EventID),
-			OfDelivery: f.DeliveryID != "", DeliveryID: store.IDOf(webhook.DeliveryID, f.DeliveryID),
+		rows, err = h.attemptsOfEvent(ctx, f, store.FindAttemptsOfEventParams{
 			Status: string(f.Status), EventType: f.EventType, Lane: lane, FromID: ids.From, Before: ids.Before, MaxRows: page.Limit,
 		})
 	} else {
@@ -166,6 +164,20 @@ func (h *History) Attempts(ctx context.Context, webhookID string, f LogFilter, p
 	}
 	rows = newest(rows, func(a store.Attempt) store.ID { return a.ID }, page.Limit)
 	return list.Map(rows, func(a store.Attempt) webhook.Attempt { return a.Domain(webhookID) }), err
+}
+
+// attemptsOfEvent finds the attempts of an event that the filter names by its id, by the id of
+// one of its deliveries, or by both.
+func (h *History) attemptsOfEvent(ctx context.Context, f LogFilter, p store.FindAttemptsOfEventParams) ([]store.Attempt, error) {
+	p.EventID, p.OfDelivery, p.DeliveryID = store.IDOf(webhook.EventID, f.EventID), f.DeliveryID != "", store.IDOf(webhook.DeliveryID, f.DeliveryID)
+	if f.EventID == "" {
+		found, err := h.db.FindDelivery(ctx, f.DeliveryID)
+		if err != nil && !store.NoRows(err) {
+			return nil, err
+		}
+		p.EventID = found.Delivery.EventID
+	}
+	return h.db.FindAttemptsOfEvent(ctx, p)
 }
 
 // newest merges pages into one, newest first.

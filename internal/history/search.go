@@ -89,8 +89,8 @@ func (s *search) byID(ctx context.Context, query string) (err error) {
 	case webhook.EventID.Matches(id):
 		s.events.add("id", id)
 	case webhook.DeliveryID.Matches(id):
-		var row store.GetDeliveryRow
-		if row, err = s.db.GetDelivery(ctx, store.IDOf(webhook.DeliveryID, id), s.now()); err == nil {
+		var row store.FoundDelivery
+		if row, err = s.db.GetDelivery(ctx, id, s.now()); err == nil {
 			s.webhooks.add("delivery", row.WebhookID)
 			s.events.add("delivery", eventText(row.Delivery.EventID))
 		}

@@ -91,6 +91,7 @@ func endingRows(ts []Transition, now time.Time) queuedb.EndDeliveriesParams {
 	return queuedb.EndDeliveriesParams{
 		Now:              now,
 		ID:               list.Map(ts, func(t Transition) store.ID { return t.from.ID }),
+		Lane:             list.Map(ts, func(t Transition) int32 { return t.from.Lane }),
 		SeenStage:        list.Map(ts, func(t Transition) string { return string(t.from.Stage) }),
 		SeenLeaseID:      list.Map(ts, func(t Transition) int64 { return t.from.LeaseID }),
 		SeenAttemptCount: list.Map(ts, func(t Transition) int32 { return t.from.AttemptCount }),
@@ -114,6 +115,7 @@ var noAttempt webhook.Attempt
 func requeueRows(ts []Transition) queuedb.RequeueDeliveriesParams {
 	return queuedb.RequeueDeliveriesParams{
 		ID:               list.Map(ts, func(t Transition) store.ID { return t.from.ID }),
+		Lane:             list.Map(ts, func(t Transition) int32 { return t.from.Lane }),
 		SeenStage:        list.Map(ts, func(t Transition) string { return string(t.from.Stage) }),
 		SeenLeaseID:      list.Map(ts, func(t Transition) int64 { return t.from.LeaseID }),
 		SeenAttemptCount: list.Map(ts, func(t Transition) int32 { return t.from.AttemptCount }),

@@ -30,7 +30,11 @@ func (q *Queue) Withdraw(ctx context.Context, eventIDs []store.ID, erase bool) e
 			if _, err := tx.sql.LockLanes(ctx, list.Map(found, func(d Delivery) int32 { return d.Lane })); err != nil {
 				return err
 			}
-			return tx.sql.MarkWithdrawn(ctx, queuedb.MarkWithdrawnParams{IDs: list.Map(inFlight, func(d Delivery) store.ID { return d.ID }), Erase: erase})
+			return tx.sql.MarkWithdrawn(ctx, queuedb.MarkWithdrawnParams{
+				Lane:  list.Map(inFlight, func(d Delivery) int32 { return d.Lane }),
+				ID:    list.Map(inFlight, func(d Delivery) store.ID { return d.ID }),
+				Erase: erase,
+			})
 		})
 		if err != nil || made == len(found) && len(found) < BatchSize {
 			return err

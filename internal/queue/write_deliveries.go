@@ -23,6 +23,8 @@ func (c *commit) writeDeliveries() {
 		ID:        list.Map(advances, func(e *entry) store.ID { return e.ID }),
 		Stage:     list.Map(advances, func(e *entry) string { return string(e.Stage) }),
 		LeaseID:   list.Map(advances, func(e *entry) int64 { return e.LeaseID }),
+		Lane:      list.Map(advances, func(e *entry) int32 { return e.Lane }),
+		SeenStage: list.Map(advances, func(e *entry) string { return string(e.stored) }),
 		Overtaken: list.Map(advances, func(e *entry) bool { return e.Overtaken }),
 	})
 	tellAbout(c, len(inserts), c.sql.InsertDeliveries, queuedb.InsertDeliveriesParams{

@@ -14,7 +14,7 @@ import (
 // a resend is already pending, it returns that one.
 func (r *Recovery) Resend(ctx context.Context, deliveryID string) (queued webhook.Delivery, err error) {
 	err = r.queue.Transact(ctx, func(tx *queue.Tx) error {
-		original, err := tx.GetDelivery(ctx, store.IDOf(webhook.DeliveryID, deliveryID), tx.Now)
+		original, err := tx.GetDelivery(ctx, deliveryID, tx.Now)
 		if err != nil {
 			return store.OrNotFound(err, "delivery", deliveryID)
 		}

@@ -10,23 +10,31 @@ import (
 	"time"
 )
 
-const getDelivery = `-- name: GetDelivery :one
-SELECT d.id, d.event_id, d.lane, d.event_type, d.trigger, d.replay_id, d.status, d.stage, d.end_reason, d.attempt_count, d.next_attempt_at, d.finished_at, l.webhook_id
+const findFirstDelivery = `-- name: FindFirstDelivery :one
+SELECT d.id, d.event_id, d.lane, d.event_type, d.trigger, d.replay_id, d.status, d.stage, d.end_reason, d.attempt_count, d.next_attempt_at, d.finished_at, l.webhook_id, l.organization_id, (SELECT o.retention FROM redial.organizations o WHERE o.id = l.organization_id) AS retention
 FROM redial.deliveries d,
 LATERAL (SELECT number, webhook_id, organization_id, created_at, pull, pulled_at, max_in_flight, window_size, rate_limit, tokens, refilled_at, wake_at, in_flight, waiting, replaying, retrying, pending, waiting_front, replaying_front, retrying_front, retrying_front_at, hour, hour_delivered, hour_failed, hour_duration_ms, status, pause_reason, epoch, last_success_at, paused_at, resumed_at, failing_since, last_failed_at, failed_deliveries, last_failure, last_status_code, notices FROM redial.lanes la WHERE la.number = d.lane OFFSET 0) l
-JOIN redial.organizations o ON o.id = l.organization_id
-WHERE d.id = $1 AND (d.finished_at IS NULL OR d.finished_at >= $2::timestamptz - o.retention)
+WHERE d.event_id >= $1 AND d.event_id < $2 AND (d.id = $3) IS TRUE
+LIMIT 1
 `
 
-type GetDeliveryRow struct {
-	Delivery  Delivery
-	WebhookID string
+type FindFirstDeliveryParams struct {
+	EventsFrom   ID
+	EventsBefore ID
+	ID           ID
 }
 
-// Returns no row once the delivery has left retention, or its webhook is deleted.
-func (q *Queries) GetDelivery(ctx context.Context, iD ID, now time.Time) (GetDeliveryRow, error) {
-	row := q.db.QueryRow(ctx, getDelivery, iD, now)
-	var i GetDeliveryRow
+type FindFirstDeliveryRow struct {
+	Delivery       Delivery
+	WebhookID      string
+	OrganizationID string
+	Retention      time.Duration
+}
+
+// It looks among the deliveries of the events in a range of ids.
+func (q *Queries) FindFirstDelivery(ctx context.Context, arg FindFirstDeliveryParams) (FindFirstDeliveryRow, error) {
+	row := q.db.QueryRow(ctx, findFirstDelivery, arg.EventsFrom, arg.EventsBefore, arg.ID)
+	var i FindFirstDeliveryRow
 	err := row.Scan(
 		&i.Delivery.ID,
 		&i.Delivery.EventID,
@@ -41,6 +49,45 @@ func (q *Queries) GetDelivery(ctx context.Context, iD ID, now time.Time) (GetDel
 		&i.Delivery.NextAttemptAt,
 		&i.Delivery.FinishedAt,
 		&i.WebhookID,
+		&i.OrganizationID,
+		&i.Retention,
+	)
+	return i, err
+}
+
+const findRepeatedDelivery = `-- name: FindRepeatedDelivery :one
+SELECT d.id, d.event_id, d.lane, d.event_type, d.trigger, d.replay_id, d.status, d.stage, d.end_reason, d.attempt_count, d.next_attempt_at, d.finished_at, l.webhook_id, l.organization_id, (SELECT o.retention FROM redial.organizations o WHERE o.id = l.organization_id) AS retention
+FROM redial.deliveries d,
+LATERAL (SELECT number, webhook_id, organization_id, created_at, pull, pulled_at, max_in_flight, window_size, rate_limit, tokens, refilled_at, wake_at, in_flight, waiting, replaying, retrying, pending, waiting_front, replaying_front, retrying_front, retrying_front_at, hour, hour_delivered, hour_failed, hour_duration_ms, status, pause_reason, epoch, last_success_at, paused_at, resumed_at, failing_since, last_failed_at, failed_deliveries, last_failure, last_status_code, notices FROM redial.lanes la WHERE la.number = d.lane OFFSET 0) l
+WHERE d.id = $1 AND d.trigger <> 'publish'
+`
+
+type FindRepeatedDeliveryRow struct {
+	Delivery       Delivery
+	WebhookID      string
+	OrganizationID string
+	Retention      time.Duration
+}
+
+func (q *Queries) FindRepeatedDelivery(ctx context.Context, id ID) (FindRepeatedDeliveryRow, error) {
+	row := q.db.QueryRow(ctx, findRepeatedDelivery, id)
+	var i FindRepeatedDeliveryRow
+	err := row.Scan(
+		&i.Delivery.ID,
+		&i.Delivery.EventID,
+		&i.Delivery.Lane,
+		&i.Delivery.EventType,
+		&i.Delivery.Trigger,
+		&i.Delivery.ReplayID,
+		&i.Delivery.Status,
+		&i.Delivery.Stage,
+		&i.Delivery.EndReason,
+		&i.Delivery.AttemptCount,
+		&i.Delivery.NextAttemptAt,
+		&i.Delivery.FinishedAt,
+		&i.WebhookID,
+		&i.OrganizationID,
+		&i.Retention,
 	)
 	return i, err
 }

@@ -14,40 +14,33 @@ import (
 
 const findAttemptsOfEvent = `-- name: FindAttemptsOfEvent :many
 SELECT a.id, a.delivery_id, a.event_id, a.lane, a.event_type, a.trigger, a.number, a.status, a.failure_reason, a.error, a.url, a.duration_ms, a.status_code, a.response_headers, a.response_body, a.body_truncated, a.headers_truncated
-FROM (
-    SELECT id, delivery_id, event_id, lane, event_type, trigger, number, status, failure_reason, error, url, duration_ms, status_code, response_headers, response_body, body_truncated, headers_truncated FROM redial.attempts k
-    WHERE k.event_id = CASE WHEN $1::boolean THEN $2::uuid ELSE (SELECT d.event_id FROM redial.deliveries d WHERE d.id = $3::uuid) END
-    OFFSET 0
-) a
-WHERE a.lane = $4::integer AND $5::text IN ('', a.status::text) AND $6::text IN ('', a.event_type)
-  AND (NOT $7::boolean OR a.delivery_id = $3) AND a.id >= $8::uuid AND a.id < $9::uuid
+FROM (SELECT id, delivery_id, event_id, lane, event_type, trigger, number, status, failure_reason, error, url, duration_ms, status_code, response_headers, response_body, body_truncated, headers_truncated FROM redial.attempts k WHERE k.event_id = $1 OFFSET 0) a
+WHERE a.lane = $2::integer AND $3::text IN ('', a.status::text) AND $4::text IN ('', a.event_type)
+  AND (NOT $5::boolean OR a.delivery_id = $6::uuid) AND a.id >= $7::uuid AND a.id < $8::uuid
 ORDER BY a.id DESC
-LIMIT $10
+LIMIT $9
 `
 
 type FindAttemptsOfEventParams struct {
-	OfEvent    bool
 	EventID    ID
-	DeliveryID ID
 	Lane       int32
 	Status     string
 	EventType  string
 	OfDelivery bool
+	DeliveryID ID
 	FromID     ID
 	Before     ID
 	MaxRows    int32
 }
 
-// The event is named by its id, by the id of one of its deliveries, or by both.
 func (q *Queries) FindAttemptsOfEvent(ctx context.Context, arg FindAttemptsOfEventParams) ([]Attempt, error) {
 	rows, err := q.db.Query(ctx, findAttemptsOfEvent,
-		arg.OfEvent,
 		arg.EventID,
-		arg.DeliveryID,
 		arg.Lane,
 		arg.Status,
 		arg.EventType,
 		arg.OfDelivery,
+		arg.DeliveryID,
 		arg.FromID,
 		arg.Before,
 		arg.MaxRows,
@@ -316,10 +309,10 @@ func (q *Queries) GetEvents(ctx context.Context, ids []ID) ([]GetEventsRow, erro
 const listAttempts = `-- name: ListAttempts :many
 SELECT id, delivery_id, event_id, lane, event_type, trigger, number, status, failure_reason, error, url, duration_ms, status_code, response_headers, response_body, body_truncated, headers_truncated FROM redial.attempts a
 WHERE a.lane = ANY(ARRAY[$1::integer]) AND a.status = $2
-  AND ($3::text = '' OR a.event_type <> ''
-       AND (a.event_type, a.id) >= ($3::text, $4::uuid) AND (a.event_type, a.id) < ($3::text, $5::uuid))
+  AND ($3::text = '' OR a.event_type = $3 AND a.event_type <> ''
+       AND redial.moment(a.id) BETWEEN redial.moment($4::uuid) AND redial.moment($5::uuid))
   AND a.id >= $4 AND a.id < $5
-ORDER BY a.lane DESC, CASE WHEN $3::text <> '' THEN a.event_type END DESC, a.id DESC
+ORDER BY a.lane DESC, CASE WHEN $3::text <> '' THEN redial.moment(a.id) END DESC, a.id DESC
 LIMIT $6
 `
 
@@ -442,10 +435,10 @@ func (q *Queries) ListDeliveriesInStages(ctx context.Context, arg ListDeliveries
 const listEndedDeliveries = `-- name: ListEndedDeliveries :many
 SELECT id, event_id, lane, event_type, trigger, replay_id, status, stage, end_reason, attempt_count, next_attempt_at, finished_at FROM redial.deliveries d
 WHERE d.lane = ANY(ARRAY[$1::integer]) AND d.status = $2 AND d.stage IS NULL AND d.status <> 'pending'
-  AND ($3::text = '' OR d.event_type <> ''
-       AND (d.event_type, d.id) >= ($3::text, $4::uuid) AND (d.event_type, d.id) < ($3::text, $5::uuid))
+  AND ($3::text = '' OR d.event_type = $3 AND d.event_type <> ''
+       AND redial.moment(d.id) BETWEEN redial.moment($4::uuid) AND redial.moment($5::uuid))
   AND d.id >= $4 AND d.id < $5 AND d.finished_at >= $6::timestamptz
-ORDER BY d.lane DESC, CASE WHEN $3::text <> '' THEN d.event_type END DESC, d.id DESC
+ORDER BY d.lane DESC, CASE WHEN $3::text <> '' THEN redial.moment(d.id) END DESC, d.id DESC
 LIMIT $7
 `
 
@@ -505,11 +498,11 @@ const listEventSizes = `-- name: ListEventSizes :many
 SELECT e.id, e.size
 FROM redial.events e, LATERAL (SELECT org.retention FROM redial.organizations org WHERE org.position = e.organization AND NOT org.deleted OFFSET 0) o
 WHERE ($1::bigint = 0 OR e.organization = ANY(ARRAY[$1::bigint]))
-  AND ($2::text = '' OR e.type <> ''
-       AND (e.type, e.id) >= ($2::text, $3::uuid) AND (e.type, e.id) < ($2::text, $4::uuid))
+  AND ($2::text = '' OR e.type = $2 AND e.type <> ''
+       AND redial.moment(e.id) BETWEEN redial.moment($3::uuid) AND redial.moment($4::uuid))
   AND e.id >= $3 AND e.id < $4
   AND (e.created_at >= $5::timestamptz - o.retention OR redial.is_kept(e.id, $5::timestamptz))
-ORDER BY CASE WHEN $1::bigint <> 0 THEN e.organization END DESC, CASE WHEN $2::text <> '' THEN e.type END DESC, e.id DESC
+ORDER BY CASE WHEN $1::bigint <> 0 THEN e.organization END DESC, CASE WHEN $2::text <> '' THEN redial.moment(e.id) END DESC, e.id DESC
 LIMIT $6
 `
 
@@ -533,7 +526,6 @@ type ListEventSizesRow struct {
 //
 // "x = ANY(ARRAY[value]) ORDER BY x, id" is part of that. With "x = value" the order would
 // be that of id alone, and the planner could walk the primary key through everyone's rows.
-// A type is given as a range of (type, id) pairs for the same reason.
 //
 // The queries that are named Find... look up a few rows, and sort them.
 // A page of large events is cut before their data is read. An organization of 0 means any.
@@ -566,10 +558,10 @@ func (q *Queries) ListEventSizes(ctx context.Context, arg ListEventSizesParams) 
 
 const listWaitingDeliveriesOfType = `-- name: ListWaitingDeliveriesOfType :many
 SELECT id, event_id, lane, event_type, trigger, replay_id, status, stage, end_reason, attempt_count, next_attempt_at, finished_at FROM redial.deliveries d
-WHERE d.lane = ANY(ARRAY[$1::integer]) AND d.stage <> 'admitted' AND d.event_type <> ''
-       AND (d.event_type, d.id) >= ($2::text, $3::uuid) AND (d.event_type, d.id) < ($2::text, $4::uuid)
+WHERE d.lane = ANY(ARRAY[$1::integer]) AND d.stage <> 'admitted' AND d.event_type = $2 AND d.event_type <> ''
+       AND redial.moment(d.id) BETWEEN redial.moment($3::uuid) AND redial.moment($4::uuid)
   AND d.id >= $3 AND d.id < $4
-ORDER BY d.lane DESC, d.event_type DESC, d.id DESC
+ORDER BY d.lane DESC, redial.moment(d.id) DESC, d.id DESC
 LIMIT $5
 `
 

@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -33,6 +35,31 @@ func (q *Queries) EventData(ctx context.Context, id ID) ([]byte, error) {
 		return nil, err
 	}
 	return Unpack(row.Data, row.Size)
+}
+
+// A FoundDelivery is a delivery, with the webhook and the organization that it is of.
+type FoundDelivery = FindFirstDeliveryRow
+
+// FindDelivery returns a delivery of a webhook that exists, whether or not it is within retention.
+//
+// Only replays and resends are indexed by id alone, since such an index would be written for every
+// delivery and read for few. An event's first deliveries are made in the same microsecond as the
+// event, and are found through it.
+func (q *Queries) FindDelivery(ctx context.Context, deliveryID string) (FoundDelivery, error) {
+	id := IDOf(webhook.DeliveryID, deliveryID)
+	if row, err := q.FindRepeatedDelivery(ctx, id); !NoRows(err) {
+		return FoundDelivery(row), err
+	}
+	return q.FindFirstDelivery(ctx, FindFirstDeliveryParams{ID: id, EventsFrom: Floor(id.Time()), EventsBefore: Ceiling(id.Time())})
+}
+
+// GetDelivery is [Queries.FindDelivery], but finds no row once the delivery has left retention.
+func (q *Queries) GetDelivery(ctx context.Context, deliveryID string, now time.Time) (FoundDelivery, error) {
+	found, err := q.FindDelivery(ctx, deliveryID)
+	if ended := found.Delivery.FinishedAt; ended != nil && ended.Before(now.Add(-found.Retention)) {
+		return FoundDelivery{}, pgx.ErrNoRows
+	}
+	return found, err
 }
 
 // Domain returns the row, which is of the given webhook, as the rest of Redial knows it.

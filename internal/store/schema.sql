@@ -10,6 +10,12 @@ CREATE TYPE redial.stage AS ENUM ('blocked', 'waiting', 'replaying', 'retrying',
 CREATE TYPE redial.status AS ENUM ('pending', 'delivered', 'failed', 'cancelled');
 CREATE TYPE redial.trigger AS ENUM ('publish', 'replay', 'resend');
 
+-- The quarter of a second in which an id was made. The indexes for lists by event type have
+-- this in place of the id, so rows of one moment share a key and take six bytes each. A list
+-- reads the moments in order, and sorts the rows of each.
+CREATE FUNCTION redial.moment(id uuid) RETURNS bytea
+LANGUAGE sql IMMUTABLE AS $$ SELECT substr(uuid_send($1), 1, 5) $$;
+
 --
 -- Settings
 --
@@ -205,7 +211,7 @@ WHERE l.pending > 0 AND (l.status = 'paused' OR l.pull AND NOT EXISTS (SELECT FR
 -- The deliveries that have not ended. A row is deleted when its delivery ends, so the indexes
 -- fill with dead entries, and a vacuum must come early.
 CREATE TABLE redial.queue (
-    id            uuid PRIMARY KEY,
+    id            uuid NOT NULL,
     event_id      uuid NOT NULL,
     due_at        timestamptz NOT NULL,
     lease_id      bigint NOT NULL DEFAULT 0, -- Zero unless it is admitted.
@@ -221,13 +227,14 @@ CREATE TABLE redial.queue (
     erased        boolean NOT NULL DEFAULT false,
     event_type    text COLLATE "C" NOT NULL,
     replay_id     text COLLATE "C" NOT NULL,
-    ordering_key  text COLLATE "C" NOT NULL -- Empty unless it must wait its turn.
+    ordering_key  text COLLATE "C" NOT NULL, -- Empty unless it must wait its turn.
+    PRIMARY KEY (lane, stage, id)
 ) WITH (autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 10000, vacuum_index_cleanup = on, vacuum_truncate = off);
 -- No event type is empty. Here and below, that condition only hides an index from queries
 -- that name no type.
 CREATE INDEX queue_by_event ON redial.queue (event_id, lane);
-CREATE INDEX queue_by_stage ON redial.queue (lane, stage, id);
-CREATE INDEX queue_by_type ON redial.queue (lane, event_type, id) WHERE stage <> 'admitted' AND event_type <> '';
+CREATE INDEX queue_repeats ON redial.queue (id) WHERE trigger <> 'publish';
+CREATE INDEX queue_by_type ON redial.queue (lane, event_type, redial.moment(id)) WHERE stage <> 'admitted' AND event_type <> '';
 CREATE INDEX queue_by_lease ON redial.queue (lease_id) WHERE lease_id <> 0;
 CREATE INDEX queue_in_order ON redial.queue (lane, ordering_key, position, event_id, trigger DESC) WHERE ordering_key <> '';
 CREATE INDEX retries_by_time ON redial.queue (lane, due_at, id) WHERE stage = 'retrying';
@@ -326,15 +333,15 @@ CREATE TABLE redial.events (
 );
 ALTER TABLE redial.events ALTER COLUMN data SET STORAGE EXTERNAL;
 CREATE INDEX events_by_organization ON redial.events (organization, id);
-CREATE INDEX events_by_type ON redial.events (type, id) WHERE type <> '';
-CREATE INDEX events_by_organization_and_type ON redial.events (organization, type, id) WHERE type <> '';
+CREATE INDEX events_by_type ON redial.events (type, redial.moment(id)) WHERE type <> '';
+CREATE INDEX events_by_organization_and_type ON redial.events (organization, type, redial.moment(id)) WHERE type <> '';
 CREATE UNIQUE INDEX events_by_key ON redial.events (idempotency_key, organization) WHERE idempotency_key <> '';
 CREATE INDEX events_by_tag ON redial.events USING gin (tags) WHERE tags IS NOT NULL;
 
 -- A delivery that has ended, with its successful attempt if it had one. It stays as long as
 -- its event, since it may be the proof of an acknowledgement, but loses the attempt with retention.
 CREATE TABLE redial.ended_deliveries (
-    id                uuid PRIMARY KEY,
+    id                uuid NOT NULL,
     event_id          uuid NOT NULL,
     finished_at       timestamptz NOT NULL,
     lane              integer NOT NULL,
@@ -351,13 +358,14 @@ CREATE TABLE redial.ended_deliveries (
     end_reason        text NOT NULL,
     url               text NOT NULL,
     response_headers  json,
-    response_body     bytea NOT NULL
+    response_body     bytea NOT NULL,
+    PRIMARY KEY (lane, status, id)
 );
 CREATE INDEX ended_by_event ON redial.ended_deliveries (event_id, lane);
-CREATE INDEX ended_by_lane ON redial.ended_deliveries (lane, status, id);
-CREATE INDEX ended_by_type ON redial.ended_deliveries (lane, status, event_type, id) WHERE event_type <> '';
+CREATE INDEX ended_repeats ON redial.ended_deliveries (id) WHERE trigger <> 'publish';
+CREATE INDEX ended_by_type ON redial.ended_deliveries (lane, status, event_type, redial.moment(id)) WHERE event_type <> '';
 CREATE INDEX successes_by_lane ON redial.ended_deliveries (lane, attempt_id) WHERE attempt_id IS NOT NULL;
-CREATE INDEX successes_by_type ON redial.ended_deliveries (lane, event_type, attempt_id) WHERE attempt_id IS NOT NULL AND event_type <> '';
+CREATE INDEX successes_by_type ON redial.ended_deliveries (lane, event_type, redial.moment(attempt_id)) WHERE attempt_id IS NOT NULL AND event_type <> '';
 
 CREATE TABLE redial.failed_attempts (
     id                uuid NOT NULL,
@@ -382,7 +390,7 @@ CREATE TABLE redial.failed_attempts (
     PRIMARY KEY (lane, id)
 );
 CREATE INDEX failures_by_event ON redial.failed_attempts (event_id, lane);
-CREATE INDEX failures_by_type ON redial.failed_attempts (lane, event_type, id) WHERE event_type <> '';
+CREATE INDEX failures_by_type ON redial.failed_attempts (lane, event_type, redial.moment(id)) WHERE event_type <> '';
 CREATE INDEX failures_not_mended ON redial.failed_attempts (lane, id) WHERE NOT mended;
 
 -- How far the sweep has come through an organization's events. Those published before this

@@ -76,8 +76,9 @@ SELECT recent.id, recent.type, recent.created_at
 FROM (SELECT p.type::text AS name FROM published p LIMIT $1) t,
 LATERAL (
     SELECT e.id, e.type, e.created_at FROM redial.events e
-    WHERE e.organization = $2 AND e.type = t.name AND e.type <> '' AND NOT e.erased AND e.id >= $3
-    ORDER BY e.id DESC
+    WHERE e.organization = $2 AND e.type = t.name AND e.type <> '' AND NOT e.erased
+      AND redial.moment(e.id) >= redial.moment($3::uuid) AND e.id >= $3::uuid
+    ORDER BY redial.moment(e.id) DESC, e.id DESC
     LIMIT $4
 ) recent
 WHERE t.name = ANY($5::text[]) OR t.name ^@ ANY($6::text[])

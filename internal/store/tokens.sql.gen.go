@@ -94,21 +94,14 @@ func (q *Queries) FindTokens(ctx context.Context, digests [][]byte) ([]FindToken
 const getOwner = `-- name: GetOwner :one
 SELECT coalesce(
     (SELECT w.organization_id FROM redial.webhooks w WHERE w.id = coalesce((SELECT r.webhook_id FROM redial.replays r WHERE r.id = $1::text), $1::text)),
-    (SELECT l.organization_id FROM redial.lanes l WHERE l.number = (SELECT d.lane FROM redial.deliveries d WHERE d.id = $2::uuid)),
-    (SELECT o.id FROM redial.organizations o WHERE o.position = (SELECT e.organization FROM redial.events e WHERE e.id = $3::uuid)),
+    (SELECT o.id FROM redial.organizations o WHERE o.position = (SELECT e.organization FROM redial.events e WHERE e.id = $2::uuid)),
     ''
 )::text
 `
 
-type GetOwnerParams struct {
-	ID         string
-	DeliveryID ID
-	EventID    ID
-}
-
-// The organization of a webhook, a delivery, a replay or an event; empty if there is none.
-func (q *Queries) GetOwner(ctx context.Context, arg GetOwnerParams) (string, error) {
-	row := q.db.QueryRow(ctx, getOwner, arg.ID, arg.DeliveryID, arg.EventID)
+// The organization of a webhook, a replay or an event; empty if there is none.
+func (q *Queries) GetOwner(ctx context.Context, iD string, eventID ID) (string, error) {
+	row := q.db.QueryRow(ctx, getOwner, iD, eventID)
 	var column_1 string
 	err := row.Scan(&column_1)
 	return column_1, err

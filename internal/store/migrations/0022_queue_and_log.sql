@@ -243,33 +243,36 @@ WHERE p.owed;
 
 DO $$ BEGIN RAISE NOTICE 'step 5 of 6: building indexes'; END $$;
 
+CREATE FUNCTION redial.moment(id uuid) RETURNS bytea
+LANGUAGE sql IMMUTABLE AS $$ SELECT substr(uuid_send($1), 1, 5) $$;
+
 ALTER INDEX redial.events_pkey RENAME TO old_events_pkey;
 ALTER INDEX redial.events_by_organization RENAME TO old_events_by_organization;
 ALTER INDEX redial.events_by_key RENAME TO old_events_by_key;
 ALTER INDEX redial.events_by_tag RENAME TO old_events_by_tag;
 ALTER TABLE redial.new_events ADD CONSTRAINT events_pkey PRIMARY KEY (id);
 CREATE INDEX events_by_organization ON redial.new_events (organization, id);
-CREATE INDEX events_by_type ON redial.new_events (type, id) WHERE type <> '';
-CREATE INDEX events_by_organization_and_type ON redial.new_events (organization, type, id) WHERE type <> '';
+CREATE INDEX events_by_type ON redial.new_events (type, redial.moment(id)) WHERE type <> '';
+CREATE INDEX events_by_organization_and_type ON redial.new_events (organization, type, redial.moment(id)) WHERE type <> '';
 CREATE UNIQUE INDEX events_by_key ON redial.new_events (idempotency_key, organization) WHERE idempotency_key <> '';
 CREATE INDEX events_by_tag ON redial.new_events USING gin (tags) WHERE tags IS NOT NULL;
 
-ALTER TABLE redial.ended_deliveries ADD PRIMARY KEY (id);
+ALTER TABLE redial.ended_deliveries ADD PRIMARY KEY (lane, status, id);
 CREATE INDEX ended_by_event ON redial.ended_deliveries (event_id, lane);
-CREATE INDEX ended_by_lane ON redial.ended_deliveries (lane, status, id);
-CREATE INDEX ended_by_type ON redial.ended_deliveries (lane, status, event_type, id) WHERE event_type <> '';
+CREATE INDEX ended_repeats ON redial.ended_deliveries (id) WHERE trigger <> 'publish';
+CREATE INDEX ended_by_type ON redial.ended_deliveries (lane, status, event_type, redial.moment(id)) WHERE event_type <> '';
 CREATE INDEX successes_by_lane ON redial.ended_deliveries (lane, attempt_id) WHERE attempt_id IS NOT NULL;
-CREATE INDEX successes_by_type ON redial.ended_deliveries (lane, event_type, attempt_id) WHERE attempt_id IS NOT NULL AND event_type <> '';
+CREATE INDEX successes_by_type ON redial.ended_deliveries (lane, event_type, redial.moment(attempt_id)) WHERE attempt_id IS NOT NULL AND event_type <> '';
 
 ALTER TABLE redial.failed_attempts ADD PRIMARY KEY (lane, id);
 CREATE INDEX failures_by_event ON redial.failed_attempts (event_id, lane);
-CREATE INDEX failures_by_type ON redial.failed_attempts (lane, event_type, id) WHERE event_type <> '';
+CREATE INDEX failures_by_type ON redial.failed_attempts (lane, event_type, redial.moment(id)) WHERE event_type <> '';
 CREATE INDEX failures_not_mended ON redial.failed_attempts (lane, id) WHERE NOT mended;
 
-ALTER TABLE redial.queue ADD PRIMARY KEY (id);
+ALTER TABLE redial.queue ADD PRIMARY KEY (lane, stage, id);
 CREATE INDEX queue_by_event ON redial.queue (event_id, lane);
-CREATE INDEX queue_by_stage ON redial.queue (lane, stage, id);
-CREATE INDEX queue_by_type ON redial.queue (lane, event_type, id) WHERE stage <> 'admitted' AND event_type <> '';
+CREATE INDEX queue_repeats ON redial.queue (id) WHERE trigger <> 'publish';
+CREATE INDEX queue_by_type ON redial.queue (lane, event_type, redial.moment(id)) WHERE stage <> 'admitted' AND event_type <> '';
 CREATE INDEX queue_by_lease ON redial.queue (lease_id) WHERE lease_id <> 0;
 CREATE INDEX queue_in_order ON redial.queue (lane, ordering_key, position, event_id, trigger DESC) WHERE ordering_key <> '';
 CREATE INDEX retries_by_time ON redial.queue (lane, due_at, id) WHERE stage = 'retrying';

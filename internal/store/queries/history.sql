@@ -2,13 +2,19 @@
 -- Where a webhook's rows are in the large tables, and how long they are kept.
 SELECT l.number AS lane, o.retention FROM redial.lanes l JOIN redial.organizations o ON o.id = l.organization_id WHERE l.webhook_id = @webhook_id;
 
--- name: GetDelivery :one
--- Returns no row once the delivery has left retention, or its webhook is deleted.
-SELECT sqlc.embed(d), l.webhook_id
+-- name: FindRepeatedDelivery :one
+SELECT sqlc.embed(d), l.webhook_id, l.organization_id, (SELECT o.retention FROM redial.organizations o WHERE o.id = l.organization_id) AS retention
 FROM redial.deliveries d,
 LATERAL (SELECT * FROM redial.lanes la WHERE la.number = d.lane OFFSET 0) l
-JOIN redial.organizations o ON o.id = l.organization_id
-WHERE d.id = @id AND (d.finished_at IS NULL OR d.finished_at >= sqlc.arg(now)::timestamptz - o.retention);
+WHERE d.id = @id AND d.trigger <> 'publish';
+
+-- name: FindFirstDelivery :one
+-- It looks among the deliveries of the events in a range of ids.
+SELECT sqlc.embed(d), l.webhook_id, l.organization_id, (SELECT o.retention FROM redial.organizations o WHERE o.id = l.organization_id) AS retention
+FROM redial.deliveries d,
+LATERAL (SELECT * FROM redial.lanes la WHERE la.number = d.lane OFFSET 0) l
+WHERE d.event_id >= @events_from AND d.event_id < @events_before AND (d.id = @id) IS TRUE
+LIMIT 1;
 
 -- name: ListEventDeliveries :many
 SELECT sqlc.embed(d), l.webhook_id

@@ -4,7 +4,6 @@
 --
 -- "x = ANY(ARRAY[value]) ORDER BY x, id" is part of that. With "x = value" the order would
 -- be that of id alone, and the planner could walk the primary key through everyone's rows.
--- A type is given as a range of (type, id) pairs for the same reason.
 --
 -- The queries that are named Find... look up a few rows, and sort them.
 
@@ -13,11 +12,11 @@
 SELECT e.id, e.size
 FROM redial.events e, LATERAL (SELECT org.retention FROM redial.organizations org WHERE org.position = e.organization AND NOT org.deleted OFFSET 0) o
 WHERE (@organization::bigint = 0 OR e.organization = ANY(ARRAY[@organization::bigint]))
-  AND (@type::text = '' OR e.type <> ''
-       AND (e.type, e.id) >= (@type::text, @from_id::uuid) AND (e.type, e.id) < (@type::text, @before::uuid))
+  AND (@type::text = '' OR e.type = @type AND e.type <> ''
+       AND redial.moment(e.id) BETWEEN redial.moment(@from_id::uuid) AND redial.moment(@before::uuid))
   AND e.id >= @from_id AND e.id < @before
   AND (e.created_at >= sqlc.arg(now)::timestamptz - o.retention OR redial.is_kept(e.id, sqlc.arg(now)::timestamptz))
-ORDER BY CASE WHEN @organization::bigint <> 0 THEN e.organization END DESC, CASE WHEN @type::text <> '' THEN e.type END DESC, e.id DESC
+ORDER BY CASE WHEN @organization::bigint <> 0 THEN e.organization END DESC, CASE WHEN @type::text <> '' THEN redial.moment(e.id) END DESC, e.id DESC
 LIMIT @max_rows;
 
 -- name: FindEventSizesByKey :many
@@ -51,10 +50,10 @@ ORDER BY e.id DESC;
 -- name: ListEndedDeliveries :many
 SELECT * FROM redial.deliveries d
 WHERE d.lane = ANY(ARRAY[@lane::integer]) AND d.status = @status AND d.stage IS NULL AND d.status <> 'pending'
-  AND (@event_type::text = '' OR d.event_type <> ''
-       AND (d.event_type, d.id) >= (@event_type::text, @from_id::uuid) AND (d.event_type, d.id) < (@event_type::text, @before::uuid))
+  AND (@event_type::text = '' OR d.event_type = @event_type AND d.event_type <> ''
+       AND redial.moment(d.id) BETWEEN redial.moment(@from_id::uuid) AND redial.moment(@before::uuid))
   AND d.id >= @from_id AND d.id < @before AND d.finished_at >= @kept_since::timestamptz
-ORDER BY d.lane DESC, CASE WHEN @event_type::text <> '' THEN d.event_type END DESC, d.id DESC
+ORDER BY d.lane DESC, CASE WHEN @event_type::text <> '' THEN redial.moment(d.id) END DESC, d.id DESC
 LIMIT @max_rows;
 
 -- name: ListDeliveriesInStages :many
@@ -71,10 +70,10 @@ LATERAL (
 
 -- name: ListWaitingDeliveriesOfType :many
 SELECT * FROM redial.deliveries d
-WHERE d.lane = ANY(ARRAY[@lane::integer]) AND d.stage <> 'admitted' AND d.event_type <> ''
-       AND (d.event_type, d.id) >= (@event_type::text, @from_id::uuid) AND (d.event_type, d.id) < (@event_type::text, @before::uuid)
+WHERE d.lane = ANY(ARRAY[@lane::integer]) AND d.stage <> 'admitted' AND d.event_type = @event_type AND d.event_type <> ''
+       AND redial.moment(d.id) BETWEEN redial.moment(@from_id::uuid) AND redial.moment(@before::uuid)
   AND d.id >= @from_id AND d.id < @before
-ORDER BY d.lane DESC, d.event_type DESC, d.id DESC
+ORDER BY d.lane DESC, redial.moment(d.id) DESC, d.id DESC
 LIMIT @max_rows;
 
 -- name: FindDeliveriesOfEvent :many
@@ -88,21 +87,16 @@ LIMIT @max_rows;
 -- name: ListAttempts :many
 SELECT * FROM redial.attempts a
 WHERE a.lane = ANY(ARRAY[@lane::integer]) AND a.status = @status
-  AND (@event_type::text = '' OR a.event_type <> ''
-       AND (a.event_type, a.id) >= (@event_type::text, @from_id::uuid) AND (a.event_type, a.id) < (@event_type::text, @before::uuid))
+  AND (@event_type::text = '' OR a.event_type = @event_type AND a.event_type <> ''
+       AND redial.moment(a.id) BETWEEN redial.moment(@from_id::uuid) AND redial.moment(@before::uuid))
   AND a.id >= @from_id AND a.id < @before
-ORDER BY a.lane DESC, CASE WHEN @event_type::text <> '' THEN a.event_type END DESC, a.id DESC
+ORDER BY a.lane DESC, CASE WHEN @event_type::text <> '' THEN redial.moment(a.id) END DESC, a.id DESC
 LIMIT @max_rows;
 
 -- name: FindAttemptsOfEvent :many
--- The event is named by its id, by the id of one of its deliveries, or by both.
 SELECT a.*
-FROM (
-    SELECT * FROM redial.attempts k
-    WHERE k.event_id = CASE WHEN @of_event::boolean THEN @event_id::uuid ELSE (SELECT d.event_id FROM redial.deliveries d WHERE d.id = @delivery_id::uuid) END
-    OFFSET 0
-) a
+FROM (SELECT * FROM redial.attempts k WHERE k.event_id = @event_id OFFSET 0) a
 WHERE a.lane = @lane::integer AND @status::text IN ('', a.status::text) AND @event_type::text IN ('', a.event_type)
-  AND (NOT @of_delivery::boolean OR a.delivery_id = @delivery_id) AND a.id >= @from_id::uuid AND a.id < @before::uuid
+  AND (NOT @of_delivery::boolean OR a.delivery_id = @delivery_id::uuid) AND a.id >= @from_id::uuid AND a.id < @before::uuid
 ORDER BY a.id DESC
 LIMIT @max_rows;

@@ -27,8 +27,9 @@ SELECT recent.id, recent.type, recent.created_at
 FROM (SELECT p.type::text AS name FROM published p LIMIT @max_types) t,
 LATERAL (
     SELECT e.id, e.type, e.created_at FROM redial.events e
-    WHERE e.organization = @organization AND e.type = t.name AND e.type <> '' AND NOT e.erased AND e.id >= @from_id
-    ORDER BY e.id DESC
+    WHERE e.organization = @organization AND e.type = t.name AND e.type <> '' AND NOT e.erased
+      AND redial.moment(e.id) >= redial.moment(@from_id::uuid) AND e.id >= @from_id::uuid
+    ORDER BY redial.moment(e.id) DESC, e.id DESC
     LIMIT @max_rows
 ) recent
 WHERE t.name = ANY(@types::text[]) OR t.name ^@ ANY(@prefixes::text[])

@@ -23,10 +23,9 @@ LIMIT @max_rows;
 DELETE FROM redial.tokens WHERE id = @id RETURNING *;
 
 -- name: GetOwner :one
--- The organization of a webhook, a delivery, a replay or an event; empty if there is none.
+-- The organization of a webhook, a replay or an event; empty if there is none.
 SELECT coalesce(
     (SELECT w.organization_id FROM redial.webhooks w WHERE w.id = coalesce((SELECT r.webhook_id FROM redial.replays r WHERE r.id = @id::text), @id::text)),
-    (SELECT l.organization_id FROM redial.lanes l WHERE l.number = (SELECT d.lane FROM redial.deliveries d WHERE d.id = @delivery_id::uuid)),
     (SELECT o.id FROM redial.organizations o WHERE o.position = (SELECT e.organization FROM redial.events e WHERE e.id = @event_id::uuid)),
     ''
 )::text;

@@ -16,13 +16,19 @@ const advanceDeliveries = `-- name: AdvanceDeliveries :exec
 UPDATE redial.queue q
 SET stage = v.stage::redial.stage, lease_id = v.lease_id, overtaken = v.overtaken
 FROM (
-    SELECT unnest($1::uuid[]) AS id, unnest($2::text[]) AS stage, unnest($3::bigint[]) AS lease_id, unnest($4::boolean[]) AS overtaken
+    SELECT unnest($1::uuid[]) AS id, unnest($2::integer[]) AS lane, unnest($3::text[])::redial.stage AS seen_stage,
+           unnest($4::text[]) AS stage, unnest($5::bigint[]) AS lease_id, unnest($6::boolean[]) AS overtaken
 ) v
-WHERE q.ctid = (SELECT seen.ctid FROM redial.queue seen WHERE seen.id BETWEEN v.id AND v.id ORDER BY seen.id LIMIT 1)
+WHERE q.ctid = (
+    SELECT seen.ctid FROM redial.queue seen
+    WHERE seen.lane = v.lane AND seen.stage = v.seen_stage AND seen.id BETWEEN v.id AND v.id ORDER BY seen.id LIMIT 1
+)
 `
 
 type AdvanceDeliveriesParams struct {
 	ID        []store.ID
+	Lane      []int32
+	SeenStage []string
 	Stage     []string
 	LeaseID   []int64
 	Overtaken []bool
@@ -32,6 +38,8 @@ type AdvanceDeliveriesParams struct {
 func (q *Queries) AdvanceDeliveries(ctx context.Context, arg AdvanceDeliveriesParams) error {
 	_, err := q.db.Exec(ctx, advanceDeliveries,
 		arg.ID,
+		arg.Lane,
+		arg.SeenStage,
 		arg.Stage,
 		arg.LeaseID,
 		arg.Overtaken,
@@ -43,24 +51,27 @@ const endDeliveries = `-- name: EndDeliveries :many
 WITH v AS (
     SELECT generate_subscripts($1::uuid[], 1) AS place,
            unnest($1::uuid[]) AS id,
-           unnest($2::text[]) AS seen_stage,
-           unnest($3::bigint[]) AS seen_lease_id,
-           unnest($4::integer[]) AS seen_attempt_count,
-           unnest($5::text[]) AS status,
-           unnest($6::text[]) AS end_reason,
-           unnest($7::integer[]) AS attempts,
-           unnest($8::uuid[]) AS attempt_id,
-           unnest($9::integer[]) AS duration_ms,
-           unnest($10::integer[]) AS status_code,
-           unnest($11::boolean[]) AS body_truncated,
-           unnest($12::boolean[]) AS headers_truncated,
-           unnest($13::text[]) AS url,
-           unnest($14::json[]) AS response_headers,
-           unnest($15::bytea[]) AS response_body
+           unnest($2::integer[]) AS lane,
+           unnest($3::text[])::redial.stage AS seen_stage,
+           unnest($4::bigint[]) AS seen_lease_id,
+           unnest($5::integer[]) AS seen_attempt_count,
+           unnest($6::text[]) AS status,
+           unnest($7::text[]) AS end_reason,
+           unnest($8::integer[]) AS attempts,
+           unnest($9::uuid[]) AS attempt_id,
+           unnest($10::integer[]) AS duration_ms,
+           unnest($11::integer[]) AS status_code,
+           unnest($12::boolean[]) AS body_truncated,
+           unnest($13::boolean[]) AS headers_truncated,
+           unnest($14::text[]) AS url,
+           unnest($15::json[]) AS response_headers,
+           unnest($16::bytea[]) AS response_body
 ), ended AS (
     DELETE FROM redial.queue q USING v
-    WHERE q.ctid = (SELECT seen.ctid FROM redial.queue seen WHERE seen.id BETWEEN v.id AND v.id ORDER BY seen.id LIMIT 1)
-      AND (q.stage, q.lease_id, q.attempt_count) IS NOT DISTINCT FROM (v.seen_stage::redial.stage, v.seen_lease_id, v.seen_attempt_count)
+    WHERE q.ctid = (
+        SELECT seen.ctid FROM redial.queue seen
+        WHERE seen.lane = v.lane AND seen.stage = v.seen_stage AND seen.id BETWEEN v.id AND v.id ORDER BY seen.id LIMIT 1
+    ) AND (q.lease_id, q.attempt_count) IS NOT DISTINCT FROM (v.seen_lease_id, v.seen_attempt_count)
     RETURNING q.id, q.event_id, q.lane, q.trigger, q.event_type, q.replay_id, q.position, q.overtaken, q.erased,
               v.place::integer AS place, v.status::redial.status AS status, v.end_reason::text AS end_reason,
               v.attempts::integer AS attempts, v.attempt_id::uuid AS attempt_id, v.duration_ms::integer AS duration_ms,
@@ -69,7 +80,7 @@ WITH v AS (
 ), logged AS (
     INSERT INTO redial.ended_deliveries (id, event_id, finished_at, lane, status, trigger, attempt_count, attempt_id, duration_ms, status_code,
                                          body_truncated, headers_truncated, event_type, replay_id, end_reason, url, response_headers, response_body)
-    SELECT d.id, d.event_id, $16::timestamptz, d.lane, d.status, d.trigger, d.attempts, CASE WHEN d.status = 'delivered' THEN d.attempt_id END,
+    SELECT d.id, d.event_id, $17::timestamptz, d.lane, d.status, d.trigger, d.attempts, CASE WHEN d.status = 'delivered' THEN d.attempt_id END,
            d.duration_ms, d.status_code, d.body_truncated AND NOT d.erased, d.headers_truncated AND NOT d.erased, d.event_type, d.replay_id, d.end_reason, d.url,
            CASE WHEN NOT d.erased THEN d.response_headers END, CASE WHEN d.erased THEN '' ELSE d.response_body END
     FROM ended d
@@ -79,6 +90,7 @@ SELECT e.place::integer AS place, e.position, e.overtaken, e.erased FROM ended e
 
 type EndDeliveriesParams struct {
 	ID               []store.ID
+	Lane             []int32
 	SeenStage        []string
 	SeenLeaseID      []int64
 	SeenAttemptCount []int32
@@ -108,6 +120,7 @@ type EndDeliveriesRow struct {
 func (q *Queries) EndDeliveries(ctx context.Context, arg EndDeliveriesParams) ([]EndDeliveriesRow, error) {
 	rows, err := q.db.Query(ctx, endDeliveries,
 		arg.ID,
+		arg.Lane,
 		arg.SeenStage,
 		arg.SeenLeaseID,
 		arg.SeenAttemptCount,
@@ -419,17 +432,19 @@ func (q *Queries) ListToWithdraw(ctx context.Context, arg ListToWithdrawParams) 
 
 const markWithdrawn = `-- name: MarkWithdrawn :exec
 UPDATE redial.queue q SET withdrawn = true, erased = q.erased OR $1::boolean
-FROM (SELECT unnest($2::uuid[]) AS id) v
-WHERE q.ctid = (SELECT seen.ctid FROM redial.queue seen WHERE seen.id BETWEEN v.id AND v.id ORDER BY seen.id LIMIT 1)
+FROM (SELECT unnest($2::integer[]) AS lane, unnest($3::uuid[]) AS id) v
+WHERE q.ctid = (SELECT seen.ctid FROM redial.queue seen WHERE seen.lane = v.lane AND seen.stage = 'admitted' AND seen.id BETWEEN v.id AND v.id ORDER BY seen.id LIMIT 1)
 `
 
 type MarkWithdrawnParams struct {
 	Erase bool
-	IDs   []store.ID
+	Lane  []int32
+	ID    []store.ID
 }
 
+// Marks those of the deliveries that are still in flight.
 func (q *Queries) MarkWithdrawn(ctx context.Context, arg MarkWithdrawnParams) error {
-	_, err := q.db.Exec(ctx, markWithdrawn, arg.Erase, arg.IDs)
+	_, err := q.db.Exec(ctx, markWithdrawn, arg.Erase, arg.Lane, arg.ID)
 	return err
 }
 
@@ -443,20 +458,24 @@ SET stage = CASE WHEN q.overtaken THEN 'blocked' ELSE v.stage::redial.stage END,
 FROM (
     SELECT generate_subscripts($1::uuid[], 1) AS place,
            unnest($1::uuid[]) AS id,
-           unnest($2::text[]) AS seen_stage,
-           unnest($3::bigint[]) AS seen_lease_id,
-           unnest($4::integer[]) AS seen_attempt_count,
-           unnest($5::text[]) AS stage,
-           unnest($6::integer[]) AS attempt_count,
-           unnest($7::timestamptz[]) AS due_at
+           unnest($2::integer[]) AS lane,
+           unnest($3::text[])::redial.stage AS seen_stage,
+           unnest($4::bigint[]) AS seen_lease_id,
+           unnest($5::integer[]) AS seen_attempt_count,
+           unnest($6::text[]) AS stage,
+           unnest($7::integer[]) AS attempt_count,
+           unnest($8::timestamptz[]) AS due_at
 ) v
-WHERE q.ctid = (SELECT seen.ctid FROM redial.queue seen WHERE seen.id BETWEEN v.id AND v.id ORDER BY seen.id LIMIT 1)
-  AND (q.stage, q.lease_id, q.attempt_count) IS NOT DISTINCT FROM (v.seen_stage::redial.stage, v.seen_lease_id, v.seen_attempt_count)
+WHERE q.ctid = (
+    SELECT seen.ctid FROM redial.queue seen
+    WHERE seen.lane = v.lane AND seen.stage = v.seen_stage AND seen.id BETWEEN v.id AND v.id ORDER BY seen.id LIMIT 1
+) AND (q.lease_id, q.attempt_count) IS NOT DISTINCT FROM (v.seen_lease_id, v.seen_attempt_count)
 RETURNING v.place::integer AS place, q.position, q.stage, q.withdrawn, q.erased
 `
 
 type RequeueDeliveriesParams struct {
 	ID               []store.ID
+	Lane             []int32
 	SeenStage        []string
 	SeenLeaseID      []int64
 	SeenAttemptCount []int32
@@ -478,6 +497,7 @@ type RequeueDeliveriesRow struct {
 func (q *Queries) RequeueDeliveries(ctx context.Context, arg RequeueDeliveriesParams) ([]RequeueDeliveriesRow, error) {
 	rows, err := q.db.Query(ctx, requeueDeliveries,
 		arg.ID,
+		arg.Lane,
 		arg.SeenStage,
 		arg.SeenLeaseID,
 		arg.SeenAttemptCount,

@@ -107,15 +107,14 @@ SELECT q.id, q.event_id, q.due_at, q.lease_id, q.position, q.lane, q.stage, q.tr
 FROM redial.queue q,
 LATERAL (SELECT id, organization, created_at, occurred_at, routing_version, size, withdrawn, erased, type, idempotency_key, ordering_key, trace_parent, tags, missed_by, filter_verdicts, digest, data FROM redial.events ev WHERE ev.id BETWEEN q.event_id AND q.event_id ORDER BY ev.id LIMIT 1) e
 WHERE q.ctid = ANY(ARRAY(
-    SELECT (SELECT seen.ctid FROM redial.queue seen WHERE seen.id BETWEEN v.id AND v.id ORDER BY seen.id LIMIT 1)
-    FROM (SELECT unnest($1::uuid[]) AS id) v
+    SELECT (SELECT seen.ctid FROM redial.queue seen WHERE seen.lane = $1 AND seen.stage = 'admitted' AND seen.id BETWEEN v.id AND v.id ORDER BY seen.id LIMIT 1)
+    FROM (SELECT unnest($2::uuid[]) AS id) v
 ))
-  AND (q.lane, q.stage) IS NOT DISTINCT FROM ($2::integer, 'admitted')
 `
 
 type ListLeasedDeliveriesParams struct {
-	IDs  []store.ID
 	Lane int32
+	IDs  []store.ID
 }
 
 type ListLeasedDeliveriesRow struct {
@@ -126,7 +125,7 @@ type ListLeasedDeliveriesRow struct {
 
 // Those of the deliveries that a lane's consumers have, with what the end of an attempt needs.
 func (q *Queries) ListLeasedDeliveries(ctx context.Context, arg ListLeasedDeliveriesParams) ([]ListLeasedDeliveriesRow, error) {
-	rows, err := q.db.Query(ctx, listLeasedDeliveries, arg.IDs, arg.Lane)
+	rows, err := q.db.Query(ctx, listLeasedDeliveries, arg.Lane, arg.IDs)
 	if err != nil {
 		return nil, err
 	}

@@ -23,7 +23,8 @@ FROM (
 WITH v AS (
     SELECT generate_subscripts(@id::uuid[], 1) AS place,
            unnest(@id::uuid[]) AS id,
-           unnest(@seen_stage::text[]) AS seen_stage,
+           unnest(@lane::integer[]) AS lane,
+           unnest(@seen_stage::text[])::redial.stage AS seen_stage,
            unnest(@seen_lease_id::bigint[]) AS seen_lease_id,
            unnest(@seen_attempt_count::integer[]) AS seen_attempt_count,
            unnest(@status::text[]) AS status,
@@ -39,8 +40,10 @@ WITH v AS (
            unnest(@response_body::bytea[]) AS response_body
 ), ended AS (
     DELETE FROM redial.queue q USING v
-    WHERE q.ctid = (SELECT seen.ctid FROM redial.queue seen WHERE seen.id BETWEEN v.id AND v.id ORDER BY seen.id LIMIT 1)
-      AND (q.stage, q.lease_id, q.attempt_count) IS NOT DISTINCT FROM (v.seen_stage::redial.stage, v.seen_lease_id, v.seen_attempt_count)
+    WHERE q.ctid = (
+        SELECT seen.ctid FROM redial.queue seen
+        WHERE seen.lane = v.lane AND seen.stage = v.seen_stage AND seen.id BETWEEN v.id AND v.id ORDER BY seen.id LIMIT 1
+    ) AND (q.lease_id, q.attempt_count) IS NOT DISTINCT FROM (v.seen_lease_id, v.seen_attempt_count)
     RETURNING q.id, q.event_id, q.lane, q.trigger, q.event_type, q.replay_id, q.position, q.overtaken, q.erased,
               v.place::integer AS place, v.status::redial.status AS status, v.end_reason::text AS end_reason,
               v.attempts::integer AS attempts, v.attempt_id::uuid AS attempt_id, v.duration_ms::integer AS duration_ms,
@@ -68,15 +71,18 @@ SET stage = CASE WHEN q.overtaken THEN 'blocked' ELSE v.stage::redial.stage END,
 FROM (
     SELECT generate_subscripts(@id::uuid[], 1) AS place,
            unnest(@id::uuid[]) AS id,
-           unnest(@seen_stage::text[]) AS seen_stage,
+           unnest(@lane::integer[]) AS lane,
+           unnest(@seen_stage::text[])::redial.stage AS seen_stage,
            unnest(@seen_lease_id::bigint[]) AS seen_lease_id,
            unnest(@seen_attempt_count::integer[]) AS seen_attempt_count,
            unnest(@stage::text[]) AS stage,
            unnest(@attempt_count::integer[]) AS attempt_count,
            unnest(@due_at::timestamptz[]) AS due_at
 ) v
-WHERE q.ctid = (SELECT seen.ctid FROM redial.queue seen WHERE seen.id BETWEEN v.id AND v.id ORDER BY seen.id LIMIT 1)
-  AND (q.stage, q.lease_id, q.attempt_count) IS NOT DISTINCT FROM (v.seen_stage::redial.stage, v.seen_lease_id, v.seen_attempt_count)
+WHERE q.ctid = (
+    SELECT seen.ctid FROM redial.queue seen
+    WHERE seen.lane = v.lane AND seen.stage = v.seen_stage AND seen.id BETWEEN v.id AND v.id ORDER BY seen.id LIMIT 1
+) AND (q.lease_id, q.attempt_count) IS NOT DISTINCT FROM (v.seen_lease_id, v.seen_attempt_count)
 RETURNING v.place::integer AS place, q.position, q.stage, q.withdrawn, q.erased;
 
 -- name: AdvanceDeliveries :exec
@@ -84,9 +90,13 @@ RETURNING v.place::integer AS place, q.position, q.stage, q.withdrawn, q.erased;
 UPDATE redial.queue q
 SET stage = v.stage::redial.stage, lease_id = v.lease_id, overtaken = v.overtaken
 FROM (
-    SELECT unnest(@id::uuid[]) AS id, unnest(@stage::text[]) AS stage, unnest(@lease_id::bigint[]) AS lease_id, unnest(@overtaken::boolean[]) AS overtaken
+    SELECT unnest(@id::uuid[]) AS id, unnest(@lane::integer[]) AS lane, unnest(@seen_stage::text[])::redial.stage AS seen_stage,
+           unnest(@stage::text[]) AS stage, unnest(@lease_id::bigint[]) AS lease_id, unnest(@overtaken::boolean[]) AS overtaken
 ) v
-WHERE q.ctid = (SELECT seen.ctid FROM redial.queue seen WHERE seen.id BETWEEN v.id AND v.id ORDER BY seen.id LIMIT 1);
+WHERE q.ctid = (
+    SELECT seen.ctid FROM redial.queue seen
+    WHERE seen.lane = v.lane AND seen.stage = v.seen_stage AND seen.id BETWEEN v.id AND v.id ORDER BY seen.id LIMIT 1
+);
 
 -- name: ListPending :many
 -- The deliveries of the given pairs of event and lane.
@@ -117,6 +127,7 @@ WHERE NOT (q.stage = 'admitted' AND q.withdrawn AND (q.erased OR NOT @erase::boo
 LIMIT @max_rows;
 
 -- name: MarkWithdrawn :exec
+-- Marks those of the deliveries that are still in flight.
 UPDATE redial.queue q SET withdrawn = true, erased = q.erased OR @erase::boolean
-FROM (SELECT unnest(@ids::uuid[]) AS id) v
-WHERE q.ctid = (SELECT seen.ctid FROM redial.queue seen WHERE seen.id BETWEEN v.id AND v.id ORDER BY seen.id LIMIT 1);
+FROM (SELECT unnest(@lane::integer[]) AS lane, unnest(@id::uuid[]) AS id) v
+WHERE q.ctid = (SELECT seen.ctid FROM redial.queue seen WHERE seen.lane = v.lane AND seen.stage = 'admitted' AND seen.id BETWEEN v.id AND v.id ORDER BY seen.id LIMIT 1);

@@ -30,10 +30,9 @@ SELECT sqlc.embed(q), e.occurred_at, e.trace_parent
 FROM redial.queue q,
 LATERAL (SELECT * FROM redial.events ev WHERE ev.id BETWEEN q.event_id AND q.event_id ORDER BY ev.id LIMIT 1) e
 WHERE q.ctid = ANY(ARRAY(
-    SELECT (SELECT seen.ctid FROM redial.queue seen WHERE seen.id BETWEEN v.id AND v.id ORDER BY seen.id LIMIT 1)
+    SELECT (SELECT seen.ctid FROM redial.queue seen WHERE seen.lane = @lane AND seen.stage = 'admitted' AND seen.id BETWEEN v.id AND v.id ORDER BY seen.id LIMIT 1)
     FROM (SELECT unnest(@ids::uuid[]) AS id) v
-))
-  AND (q.lane, q.stage) IS NOT DISTINCT FROM (@lane::integer, 'admitted');
+));
 
 -- name: ListEventData :many
 SELECT e.id, e.data
