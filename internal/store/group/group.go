@@ -73,14 +73,23 @@ func (r *Runner[Item, Answer]) join(c *call[Item, Answer]) bool {
 
 func (r *Runner[Item, Answer]) serve() {
 	for {
-		// Goroutines are often woken together. Those that are about to call get into this group.
-		runtime.Gosched()
+		// Goroutines are often woken together. Those that are about to call join a lone call. A
+		// group that is already there goes at once, and so runs beside what the last one has woken.
+		if r.hasNoGroup() {
+			runtime.Gosched()
+		}
 		calls := r.take()
 		if len(calls) == 0 {
 			return
 		}
 		r.answer(calls)
 	}
+}
+
+func (r *Runner[Item, Answer]) hasNoGroup() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.waiting) <= 1
 }
 
 // take returns the next group. If there is none, the goroutine that serves must end.
