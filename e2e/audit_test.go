@@ -231,7 +231,7 @@ func TestAChangeThatCannotBeLoggedIsNotMade(t *testing.T) {
 
 	s.expectStatus("active")
 	expect(t, "keys", s.Count(`SELECT count(*) FROM redial.tokens`), 0)
-	expect(t, "withdrawn events", s.Count(`SELECT count(*) FROM redial.events WHERE withdrawn`), 0)
+	expect(t, "withdrawn events", s.Count(`SELECT count(*) FROM redial.withdrawals`), 0)
 }
 
 func TestAnOperationInSlicesHasOneEntryForEachOrganization(t *testing.T) {

@@ -158,7 +158,7 @@ func TestPullKeepsToOrderRateLimitPauseAndWithdrawal(t *testing.T) {
 	s.resume()
 
 	// The mark comes first, and the deliveries are ended after it.
-	s.Count(`UPDATE redial.events SET withdrawn = true WHERE id = $1 RETURNING 1`, eventKey(a2))
+	s.Count(`INSERT INTO redial.withdrawals VALUES ($1) RETURNING 1`, eventKey(a2))
 	s.Ack(s.hook, s.expectPull("after a withdrawn event", a3)...)
 
 	s.update(&redialv1.UpdateWebhookRequest{RateLimit: new(2.0)})

@@ -41,7 +41,7 @@ func (h *History) Event(ctx context.Context, id string) (EventRecord, error) {
 	if err != nil {
 		return EventRecord{}, store.OrNotFound(err, "event", id)
 	}
-	event, err := row.Event.Domain(row.OrganizationID)
+	event, err := row.Event.Domain(row.OrganizationID, row.Withdrawn)
 	if err != nil {
 		return EventRecord{}, err
 	}

@@ -51,7 +51,7 @@ func (h *History) Events(ctx context.Context, f EventFilter, page webhook.Page) 
 	rows, err := h.db.GetEvents(ctx, fitting)
 	events := make([]webhook.Event, len(rows))
 	for i := 0; i < len(rows) && err == nil; i++ {
-		events[i], err = rows[i].Event.Domain(rows[i].OrganizationID)
+		events[i], err = rows[i].Event.Domain(rows[i].OrganizationID, rows[i].Withdrawn)
 	}
 	return events, err
 }

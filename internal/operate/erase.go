@@ -100,7 +100,7 @@ func (o *Operations) eraseTagged(ctx context.Context, organization int64, e Eras
 func (o *Operations) erase(ctx context.Context, organizationID string, eventIDs []store.ID) (count int, _ error) {
 	for batch := range slices.Chunk(eventIDs, queue.BatchSize) {
 		err := o.db.Transact(ctx, func(q *store.Queries) error {
-			// This waits for PinEvents. So any delivery that is added later finds its event withdrawn.
+			// This waits for PinEvents. So a delivery that is added later is cancelled when its turn comes.
 			if err := q.LockEvents(ctx, batch); err != nil {
 				return err
 			}

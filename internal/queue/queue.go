@@ -29,7 +29,7 @@ import (
 
 // BatchSize is how many deliveries background work changes in one transaction. It keeps
 // their lanes locked for some milliseconds only.
-const BatchSize = 256
+const BatchSize = 1024
 
 // A Queue holds the deliveries of all webhooks. It is safe for concurrent use, and any
 // number of nodes may share its database.

@@ -28,8 +28,7 @@ func (q *Queue) Repair(ctx context.Context) (repaired int, err error) {
 // repairDeliveries takes their slots from the deliveries whose leases no job has.
 func (q *Queue) repairDeliveries(ctx context.Context) (int, error) {
 	return q.applyToAll(ctx, Requeue, func() ([]Delivery, error) {
-		// The search is costly, so its batches are large.
-		return queuedb.New(q.db.General).ListDeliveriesWithoutJobs(ctx, 8*BatchSize)
+		return queuedb.New(q.db.General).ListDeliveriesWithoutJobs(ctx, BatchSize)
 	})
 }
 

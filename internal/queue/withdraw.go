@@ -16,7 +16,8 @@ import (
 // attempt is recorded without its answer.
 func (q *Queue) Withdraw(ctx context.Context, eventIDs []store.ID, erase bool) error {
 	for {
-		found, err := query(ctx, q.db.General, (*queuedb.Queries).ListToWithdraw, queuedb.ListToWithdrawParams{EventIDs: eventIDs, Erase: erase, MaxRows: BatchSize})
+		// One more than a batch shows that there is no need to ask again.
+		found, err := query(ctx, q.db.General, (*queuedb.Queries).ListToWithdraw, queuedb.ListToWithdrawParams{EventIDs: eventIDs, Erase: erase, MaxRows: BatchSize + 1})
 		if err != nil || len(found) == 0 {
 			return err
 		}
@@ -36,7 +37,7 @@ func (q *Queue) Withdraw(ctx context.Context, eventIDs []store.ID, erase bool) e
 				Erase: erase,
 			})
 		})
-		if err != nil || made == len(found) && len(found) < BatchSize {
+		if err != nil || made == len(found) && len(found) <= BatchSize {
 			return err
 		}
 	}

@@ -70,6 +70,9 @@ func (r *Recovery) retryWebhook(ctx context.Context, webhookID string, dryRun bo
 			}
 		}
 		count, p.After = count+retried, failures[len(failures)-1].ID
+		if len(failures) < int(p.MaxRows) {
+			return count, nil
+		}
 	}
 }
 

@@ -31,6 +31,8 @@ WITH deleted AS (
     DELETE FROM redial.events
     WHERE id = ANY(ARRAY(SELECT e.id FROM redial.events e WHERE e.organization = (SELECT d.position FROM deleted d) LIMIT $2))
     RETURNING id
+), withdrawn AS (
+    DELETE FROM redial.withdrawals w WHERE w.event_id = ANY(ARRAY(SELECT x.id FROM erased x))
 ), unkept AS (
     DELETE FROM redial.kept_events k WHERE k.event_id = ANY(ARRAY(SELECT x.id FROM erased x))
 )

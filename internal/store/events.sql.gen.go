@@ -11,7 +11,8 @@ import (
 )
 
 const getEvent = `-- name: GetEvent :one
-SELECT e.id, e.organization, e.created_at, e.occurred_at, e.routing_version, e.size, e.withdrawn, e.erased, e.type, e.idempotency_key, e.ordering_key, e.trace_parent, e.tags, e.missed_by, e.filter_verdicts, e.digest, e.data, o.id AS organization_id, o.retention, redial.deliveries_ended_at(e.id) >= $1::timestamptz - o.retention AS has_deliveries
+SELECT e.id, e.organization, e.created_at, e.occurred_at, e.routing_version, e.size, e.erased, e.type, e.idempotency_key, e.ordering_key, e.trace_parent, e.tags, e.missed_by, e.filter_verdicts, e.digest, e.data, o.id AS organization_id, o.retention, ((SELECT true FROM redial.withdrawals x WHERE x.event_id = e.id) IS NOT NULL)::boolean AS withdrawn,
+       redial.deliveries_ended_at(e.id) >= $1::timestamptz - o.retention AS has_deliveries
 FROM redial.events e JOIN redial.organizations o ON o.position = e.organization
 WHERE e.id = $2 AND NOT o.deleted
   AND (e.created_at >= $1::timestamptz - o.retention OR redial.is_kept(e.id, $1::timestamptz))
@@ -21,6 +22,7 @@ type GetEventRow struct {
 	Event          Event
 	OrganizationID string
 	Retention      time.Duration
+	Withdrawn      bool
 	HasDeliveries  bool
 }
 
@@ -34,7 +36,6 @@ func (q *Queries) GetEvent(ctx context.Context, now time.Time, iD ID) (GetEventR
 		&i.Event.OccurredAt,
 		&i.Event.RoutingVersion,
 		&i.Event.Size,
-		&i.Event.Withdrawn,
 		&i.Event.Erased,
 		&i.Event.Type,
 		&i.Event.IdempotencyKey,
@@ -47,6 +48,7 @@ func (q *Queries) GetEvent(ctx context.Context, now time.Time, iD ID) (GetEventR
 		&i.Event.Data,
 		&i.OrganizationID,
 		&i.Retention,
+		&i.Withdrawn,
 		&i.HasDeliveries,
 	)
 	return i, err
@@ -69,15 +71,19 @@ func (q *Queries) GetPayload(ctx context.Context, id ID) (GetPayloadRow, error) 
 }
 
 const pinEvents = `-- name: PinEvents :many
-SELECT id, type, ordering_key, withdrawn, erased FROM redial.events WHERE id = ANY($1::uuid[]) ORDER BY id FOR KEY SHARE
+SELECT e.id, e.type, e.ordering_key, e.erased, ((SELECT true FROM redial.withdrawals x WHERE x.event_id = e.id) IS NOT NULL)::boolean AS withdrawn
+FROM redial.events e
+WHERE e.id = ANY($1::uuid[])
+ORDER BY e.id
+FOR KEY SHARE
 `
 
 type PinEventsRow struct {
 	ID          ID
 	Type        string
 	OrderingKey string
-	Withdrawn   bool
 	Erased      bool
+	Withdrawn   bool
 }
 
 // Keeps the sweep away from events that are about to get new deliveries.
@@ -94,8 +100,8 @@ func (q *Queries) PinEvents(ctx context.Context, ids []ID) ([]PinEventsRow, erro
 			&i.ID,
 			&i.Type,
 			&i.OrderingKey,
-			&i.Withdrawn,
 			&i.Erased,
+			&i.Withdrawn,
 		); err != nil {
 			return nil, err
 		}

@@ -145,7 +145,7 @@ func (q *Queries) FindDeliveriesOfEvent(ctx context.Context, arg FindDeliveriesO
 
 const findEventSizesByKey = `-- name: FindEventSizesByKey :many
 SELECT e.id, e.size
-FROM (SELECT id, organization, created_at, occurred_at, routing_version, size, withdrawn, erased, type, idempotency_key, ordering_key, trace_parent, tags, missed_by, filter_verdicts, digest, data FROM redial.events k WHERE k.idempotency_key = $1 AND k.idempotency_key <> '' OFFSET 0) e,
+FROM (SELECT id, organization, created_at, occurred_at, routing_version, size, erased, type, idempotency_key, ordering_key, trace_parent, tags, missed_by, filter_verdicts, digest, data FROM redial.events k WHERE k.idempotency_key = $1 AND k.idempotency_key <> '' OFFSET 0) e,
 LATERAL (SELECT org.retention FROM redial.organizations org WHERE org.position = e.organization AND NOT org.deleted OFFSET 0) o
 WHERE ($2::bigint = 0 OR e.organization = $2)
   AND ($3::text = '' OR e.type = $3) AND ($4::text = '' OR $4::text = ANY(e.tags))
@@ -256,7 +256,8 @@ func (q *Queries) FindEventSizesByTag(ctx context.Context, arg FindEventSizesByT
 }
 
 const getEvents = `-- name: GetEvents :many
-SELECT e.id, e.organization, e.created_at, e.occurred_at, e.routing_version, e.size, e.withdrawn, e.erased, e.type, e.idempotency_key, e.ordering_key, e.trace_parent, e.tags, e.missed_by, e.filter_verdicts, e.digest, e.data, (SELECT o.id FROM redial.organizations o WHERE o.position = e.organization) AS organization_id
+SELECT e.id, e.organization, e.created_at, e.occurred_at, e.routing_version, e.size, e.erased, e.type, e.idempotency_key, e.ordering_key, e.trace_parent, e.tags, e.missed_by, e.filter_verdicts, e.digest, e.data, (SELECT o.id FROM redial.organizations o WHERE o.position = e.organization) AS organization_id,
+       ((SELECT true FROM redial.withdrawals x WHERE x.event_id = e.id) IS NOT NULL)::boolean AS withdrawn
 FROM redial.events e
 WHERE e.id = ANY($1::uuid[])
 ORDER BY e.id DESC
@@ -265,6 +266,7 @@ ORDER BY e.id DESC
 type GetEventsRow struct {
 	Event          Event
 	OrganizationID string
+	Withdrawn      bool
 }
 
 func (q *Queries) GetEvents(ctx context.Context, ids []ID) ([]GetEventsRow, error) {
@@ -283,7 +285,6 @@ func (q *Queries) GetEvents(ctx context.Context, ids []ID) ([]GetEventsRow, erro
 			&i.Event.OccurredAt,
 			&i.Event.RoutingVersion,
 			&i.Event.Size,
-			&i.Event.Withdrawn,
 			&i.Event.Erased,
 			&i.Event.Type,
 			&i.Event.IdempotencyKey,
@@ -295,6 +296,7 @@ func (q *Queries) GetEvents(ctx context.Context, ids []ID) ([]GetEventsRow, erro
 			&i.Event.Digest,
 			&i.Event.Data,
 			&i.OrganizationID,
+			&i.Withdrawn,
 		); err != nil {
 			return nil, err
 		}

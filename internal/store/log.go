@@ -10,7 +10,7 @@ import (
 )
 
 // Domain returns the row, which is of the given organization, as the rest of Redial knows it.
-func (e Event) Domain(organizationID string) (webhook.Event, error) {
+func (e Event) Domain(organizationID string, withdrawn bool) (webhook.Event, error) {
 	data, err := Unpack(e.Data, e.Size)
 	return webhook.Event{
 		ID:             e.ID.As(webhook.EventID),
@@ -22,7 +22,7 @@ func (e Event) Domain(organizationID string) (webhook.Event, error) {
 		IdempotencyKey: e.IdempotencyKey,
 		OrderingKey:    e.OrderingKey,
 		TraceParent:    e.TraceParent,
-		Withdrawn:      e.Withdrawn,
+		Withdrawn:      withdrawn,
 		Erased:         e.Erased,
 		CreatedAt:      e.CreatedAt,
 	}, err

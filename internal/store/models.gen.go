@@ -70,7 +70,6 @@ type Event struct {
 	OccurredAt     time.Time
 	RoutingVersion *int64
 	Size           int32
-	Withdrawn      bool
 	Erased         bool
 	Type           string
 	IdempotencyKey string

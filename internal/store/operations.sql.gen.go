@@ -22,7 +22,7 @@ WHERE f.lane = $1 AND NOT f.mended AND f.id > $2 AND f.id < $3 AND $4::text IN (
   AND (
       SELECT bool_and(q.stage = 'retrying' AND q.due_at > $6::timestamptz) FROM redial.queue q WHERE (q.event_id, q.lane) BETWEEN (f.event_id, f.lane) AND (f.event_id, f.lane)
   ) IS NOT FALSE
-  AND NOT (SELECT e.withdrawn FROM redial.events e WHERE e.id = f.event_id)
+  AND (SELECT true FROM redial.withdrawals x WHERE x.event_id = f.event_id) IS NULL
 ORDER BY f.id
 LIMIT $7
 `
@@ -210,14 +210,15 @@ func (q *Queries) ListWebhooksWithFailures(ctx context.Context, arg ListWebhooks
 }
 
 const markEventsWithdrawn = `-- name: MarkEventsWithdrawn :many
-WITH marked AS (
-    UPDATE redial.events SET withdrawn = true WHERE id = ANY($1::uuid[]) AND NOT withdrawn
+WITH pinned AS (
+    SELECT e.id, e.organization FROM redial.events e WHERE e.id = ANY($1::uuid[]) ORDER BY e.id FOR KEY SHARE
+), marked AS (
+    INSERT INTO redial.withdrawals SELECT p.id FROM pinned p ON CONFLICT DO NOTHING
 ), unowed AS (
     DELETE FROM redial.owed WHERE ctid = ANY(ARRAY(SELECT o.ctid FROM redial.owed o WHERE o.event_id = ANY($1::uuid[]) FOR UPDATE SKIP LOCKED))
 )
 SELECT (SELECT o.id FROM redial.organizations o WHERE o.position = e.organization) AS organization_id, count(*)
-FROM redial.events e
-WHERE e.id = ANY($1::uuid[])
+FROM pinned e
 GROUP BY e.organization
 `
 

@@ -167,7 +167,7 @@ WHERE f.lane = $1 AND NOT f.mended AND f.id >= $2 AND f.id < $3
       SELECT bool_or(q.trigger = 'replay' AND (q.replay_id = '' OR q.replay_id = ANY($4::text[])))
       FROM redial.queue q WHERE (q.event_id, q.lane) BETWEEN (f.event_id, f.lane) AND (f.event_id, f.lane)
   ) IS NOT TRUE
-  AND NOT (SELECT e.withdrawn FROM redial.events e WHERE e.id = f.event_id)
+  AND (SELECT true FROM redial.withdrawals x WHERE x.event_id = f.event_id) IS NULL
 ORDER BY f.id
 LIMIT $5
 `
@@ -220,7 +220,7 @@ func (q *Queries) ListFailedEvents(ctx context.Context, arg ListFailedEventsPara
 const listMissedEvents = `-- name: ListMissedEvents :many
 SELECT e.id, e.type, e.size, (CASE WHEN $1::boolean THEN e.data END)::bytea AS data
 FROM redial.events e
-WHERE e.organization = $2 AND e.id > $3 AND e.id < $4 AND NOT e.withdrawn
+WHERE e.organization = $2 AND e.id > $3 AND e.id < $4 AND (SELECT true FROM redial.withdrawals x WHERE x.event_id = e.id) IS NULL
   AND (e.type = ANY($5::text[]) OR e.type ^@ ANY($6::text[]))
   AND (
       SELECT bool_or(d.attempt_count > 0 OR (d.status = 'pending' AND (d.replay_id = '' OR d.replay_id = ANY($7::text[]))))

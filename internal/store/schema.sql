@@ -319,7 +319,6 @@ CREATE TABLE redial.events (
     occurred_at     timestamptz NOT NULL,
     routing_version bigint, -- 0 if there were no webhooks; NULL if schema 2 stored the event.
     size            integer NOT NULL, -- Of the data as it was published.
-    withdrawn       boolean NOT NULL DEFAULT false,
     erased          boolean NOT NULL DEFAULT false,
     type            text COLLATE "C" NOT NULL,
     idempotency_key text COLLATE "C" NOT NULL,
@@ -337,6 +336,10 @@ CREATE INDEX events_by_type ON redial.events (type, redial.moment(id)) WHERE typ
 CREATE INDEX events_by_organization_and_type ON redial.events (organization, type, redial.moment(id)) WHERE type <> '';
 CREATE UNIQUE INDEX events_by_key ON redial.events (idempotency_key, organization) WHERE idempotency_key <> '';
 CREATE INDEX events_by_tag ON redial.events USING gin (tags) WHERE tags IS NOT NULL;
+
+-- The events that have been withdrawn, erased ones among them. Marking an event's own row would
+-- write its data and all its index entries again.
+CREATE TABLE redial.withdrawals (event_id uuid PRIMARY KEY);
 
 -- A delivery that has ended, with its successful attempt if it had one. It stays as long as
 -- its event, since it may be the proof of an acknowledgement, but loses the attempt with retention.
@@ -432,7 +435,8 @@ FROM redial.failed_attempts f;
 -- queue.MaxClaimBytes. The package queuedb explains the odd conditions.
 CREATE VIEW redial.claims AS
 SELECT q.id, q.event_id, q.lane, q.stage, q.lease_id, q.due_at, q.trigger, q.attempt_count, q.event_type, q.replay_id, q.ordering_key, q.position,
-       e.occurred_at, e.ordering_key AS event_ordering_key, e.trace_parent, e.withdrawn, e.size, (CASE WHEN e.size <= 16384 THEN e.data END)::bytea AS data,
+       e.occurred_at, e.ordering_key AS event_ordering_key, e.trace_parent, e.size, (CASE WHEN e.size <= 16384 THEN e.data END)::bytea AS data,
+       ((SELECT true FROM redial.withdrawals x WHERE x.event_id = q.event_id) IS NOT NULL)::boolean AS withdrawn,
        EXISTS (
            SELECT FROM redial.queue other
            WHERE (other.event_id, other.lane) BETWEEN (q.event_id, q.lane) AND (q.event_id, q.lane) AND (other.stage = 'admitted' AND other.id <> q.id) IS TRUE
@@ -458,7 +462,7 @@ CREATE FUNCTION redial.is_kept(event_id uuid, at timestamptz) RETURNS boolean
 LANGUAGE sql STABLE AS $$
     SELECT e.created_at >= $2 - o.retention
         OR EXISTS (SELECT FROM redial.deliveries d WHERE d.event_id = e.id AND coalesce(d.finished_at, $2) >= $2 - o.retention)
-        OR e.created_at >= $2 - o.owed_retention AND NOT e.withdrawn AND EXISTS (
+        OR e.created_at >= $2 - o.owed_retention AND (SELECT true FROM redial.withdrawals x WHERE x.event_id = e.id) IS NULL AND EXISTS (
             SELECT FROM redial.owed w WHERE w.event_id = e.id AND (SELECT true FROM redial.lanes l WHERE l.number = w.lane)
         )
     FROM redial.events e JOIN redial.organizations o ON o.position = e.organization

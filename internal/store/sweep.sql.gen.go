@@ -187,7 +187,9 @@ func (q *Queries) SaveSweeps(ctx context.Context, organization []int64, sweptUnt
 
 const sweepEvents = `-- name: SweepEvents :one
 WITH expired AS (
-    DELETE FROM redial.events e WHERE e.id = ANY($1::uuid[]) AND NOT redial.is_kept(e.id, $2::timestamptz) RETURNING e.id, e.withdrawn
+    DELETE FROM redial.events e WHERE e.id = ANY($1::uuid[]) AND NOT redial.is_kept(e.id, $2::timestamptz) RETURNING e.id
+), withdrawn AS (
+    DELETE FROM redial.withdrawals w WHERE w.event_id = ANY(ARRAY(SELECT x.id FROM expired x)) RETURNING w.event_id
 ), deliveries AS (
     DELETE FROM redial.ended_deliveries d WHERE d.event_id = ANY(ARRAY(SELECT x.id FROM expired x))
 ), unkept AS (
@@ -197,7 +199,7 @@ WITH expired AS (
 ), lost AS (
     SELECT l.webhook_id, count(*) AS events
     FROM unowed o JOIN redial.lanes l ON l.number = o.lane
-    WHERE o.event_id <> ALL(ARRAY(SELECT x.id FROM expired x WHERE x.withdrawn))
+    WHERE o.event_id <> ALL(ARRAY(SELECT w.event_id FROM withdrawn w))
     GROUP BY l.webhook_id
 ), counted AS (
     INSERT INTO redial.expiries AS before (webhook_id, count, last_at) SELECT lost.webhook_id, lost.events, $2::timestamptz FROM lost

@@ -88,7 +88,6 @@ CREATE TABLE redial.new_events (
     occurred_at     timestamptz NOT NULL,
     routing_version bigint,
     size            integer NOT NULL,
-    withdrawn       boolean NOT NULL DEFAULT false,
     erased          boolean NOT NULL DEFAULT false,
     type            text COLLATE "C" NOT NULL,
     idempotency_key text COLLATE "C" NOT NULL,
@@ -102,7 +101,7 @@ CREATE TABLE redial.new_events (
 );
 -- Data stays as it is stored. Only a node can compress it in the way that nodes read.
 INSERT INTO redial.new_events
-SELECT redial.id_bits(e.id), o.position, e.created_at, e.occurred_at, e.routing_version, octet_length(e.data), e.withdrawn, e.erased, e.type,
+SELECT redial.id_bits(e.id), o.position, e.created_at, e.occurred_at, e.routing_version, octet_length(e.data), e.erased, e.type,
        e.idempotency_key, e.ordering_key, e.trace_parent, nullif(e.tags, '{}'), CASE WHEN e.skips_recorded THEN missed.webhook_ids END, e.filter_verdicts,
        CASE WHEN e.erased THEN '' ELSE substr(sha256(e.data), 1, 16) END, e.data
 FROM redial.events e
@@ -110,6 +109,9 @@ JOIN redial.organizations o ON o.id = e.organization_id
 LEFT JOIN (SELECT event_id, array_agg(webhook_id) AS webhook_ids FROM redial.skips GROUP BY event_id) missed ON missed.event_id = e.id
 WHERE e.id IS NOT NULL AND (nextval('redial.copied_rows') % 100000 <> 0 OR redial.report('rows copied', currval('redial.copied_rows')));
 ALTER TABLE redial.new_events ALTER COLUMN data SET STORAGE EXTERNAL;
+
+CREATE TABLE redial.withdrawals (event_id uuid PRIMARY KEY);
+INSERT INTO redial.withdrawals SELECT redial.id_bits(e.id) FROM redial.events e JOIN redial.organizations o ON o.id = e.organization_id WHERE e.withdrawn;
 
 DO $$ BEGIN RAISE NOTICE 'step 2 of 6: copying deliveries that have ended'; END $$;
 
@@ -368,7 +370,8 @@ FROM redial.failed_attempts f;
 
 CREATE VIEW redial.claims AS
 SELECT q.id, q.event_id, q.lane, q.stage, q.lease_id, q.due_at, q.trigger, q.attempt_count, q.event_type, q.replay_id, q.ordering_key, q.position,
-       e.occurred_at, e.ordering_key AS event_ordering_key, e.trace_parent, e.withdrawn, e.size, (CASE WHEN e.size <= 16384 THEN e.data END)::bytea AS data,
+       e.occurred_at, e.ordering_key AS event_ordering_key, e.trace_parent, e.size, (CASE WHEN e.size <= 16384 THEN e.data END)::bytea AS data,
+       ((SELECT true FROM redial.withdrawals x WHERE x.event_id = q.event_id) IS NOT NULL)::boolean AS withdrawn,
        EXISTS (
            SELECT FROM redial.queue other
            WHERE (other.event_id, other.lane) BETWEEN (q.event_id, q.lane) AND (q.event_id, q.lane) AND (other.stage = 'admitted' AND other.id <> q.id) IS TRUE
@@ -395,7 +398,7 @@ CREATE FUNCTION redial.is_kept(event_id uuid, at timestamptz) RETURNS boolean
 LANGUAGE sql STABLE AS $$
     SELECT e.created_at >= $2 - o.retention
         OR EXISTS (SELECT FROM redial.deliveries d WHERE d.event_id = e.id AND coalesce(d.finished_at, $2) >= $2 - o.retention)
-        OR e.created_at >= $2 - o.owed_retention AND NOT e.withdrawn AND EXISTS (
+        OR e.created_at >= $2 - o.owed_retention AND (SELECT true FROM redial.withdrawals x WHERE x.event_id = e.id) IS NULL AND EXISTS (
             SELECT FROM redial.owed w WHERE w.event_id = e.id AND (SELECT true FROM redial.lanes l WHERE l.number = w.lane)
         )
     FROM redial.events e JOIN redial.organizations o ON o.position = e.organization
@@ -430,7 +433,8 @@ RETURNS TABLE (id text, withdrawn boolean, differs boolean)
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN QUERY
-    SELECT redial.id_text('evt_', e.id), e.withdrawn, e.type <> $3 COLLATE "C" OR e.digest <> substr(sha256($4), 1, 16)
+    SELECT redial.id_text('evt_', e.id), (SELECT true FROM redial.withdrawals x WHERE x.event_id = e.id) IS NOT NULL,
+           e.type <> $3 COLLATE "C" OR e.digest <> substr(sha256($4), 1, 16)
     FROM (SELECT * FROM redial.events k WHERE k.idempotency_key <> '' AND k.idempotency_key = $2 COLLATE "C"
             AND k.organization = (SELECT o.position FROM redial.organizations o WHERE o.id = $1 COLLATE "C") OFFSET 0) e
     WHERE redial.is_kept(e.id, clock_timestamp());

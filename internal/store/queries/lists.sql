@@ -42,7 +42,8 @@ ORDER BY e.id DESC
 LIMIT @max_rows;
 
 -- name: GetEvents :many
-SELECT sqlc.embed(e), (SELECT o.id FROM redial.organizations o WHERE o.position = e.organization) AS organization_id
+SELECT sqlc.embed(e), (SELECT o.id FROM redial.organizations o WHERE o.position = e.organization) AS organization_id,
+       ((SELECT true FROM redial.withdrawals x WHERE x.event_id = e.id) IS NOT NULL)::boolean AS withdrawn
 FROM redial.events e
 WHERE e.id = ANY(@ids::uuid[])
 ORDER BY e.id DESC;

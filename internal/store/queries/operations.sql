@@ -18,7 +18,7 @@ WHERE f.lane = @lane AND NOT f.mended AND f.id > @after AND f.id < @before AND @
   AND (
       SELECT bool_and(q.stage = 'retrying' AND q.due_at > @now::timestamptz) FROM redial.queue q WHERE (q.event_id, q.lane) BETWEEN (f.event_id, f.lane) AND (f.event_id, f.lane)
   ) IS NOT FALSE
-  AND NOT (SELECT e.withdrawn FROM redial.events e WHERE e.id = f.event_id)
+  AND (SELECT true FROM redial.withdrawals x WHERE x.event_id = f.event_id) IS NULL
 ORDER BY f.id
 LIMIT @max_rows;
 
@@ -47,14 +47,15 @@ GROUP BY l.organization_id, l.webhook_id;
 -- name: MarkEventsWithdrawn :many
 -- Returns how many of the events each organization has. A row of owed that a commit has locked
 -- is left to the sweep, since waiting for it could deadlock.
-WITH marked AS (
-    UPDATE redial.events SET withdrawn = true WHERE id = ANY(@ids::uuid[]) AND NOT withdrawn
+WITH pinned AS (
+    SELECT e.id, e.organization FROM redial.events e WHERE e.id = ANY(@ids::uuid[]) ORDER BY e.id FOR KEY SHARE
+), marked AS (
+    INSERT INTO redial.withdrawals SELECT p.id FROM pinned p ON CONFLICT DO NOTHING
 ), unowed AS (
     DELETE FROM redial.owed WHERE ctid = ANY(ARRAY(SELECT o.ctid FROM redial.owed o WHERE o.event_id = ANY(@ids::uuid[]) FOR UPDATE SKIP LOCKED))
 )
 SELECT (SELECT o.id FROM redial.organizations o WHERE o.position = e.organization) AS organization_id, count(*)
-FROM redial.events e
-WHERE e.id = ANY(@ids::uuid[])
+FROM pinned e
 GROUP BY e.organization;
 
 -- name: ReadInIndexOrder :exec

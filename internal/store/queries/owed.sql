@@ -13,7 +13,7 @@ FROM sources s,
 LATERAL (
     SELECT o.event_id, o.position FROM redial.owed o
     WHERE o.lane = ANY(ARRAY[@lane::integer]) AND o.replay_id = s.replay_id AND o.event_id > @after AND o.event_id < @before
-      AND NOT (SELECT e.withdrawn FROM redial.events e WHERE e.id = o.event_id)
+      AND (SELECT true FROM redial.withdrawals x WHERE x.event_id = o.event_id) IS NULL
       AND (
           SELECT bool_or(q.trigger = 'replay' AND (q.replay_id = '' OR q.replay_id = ANY(@running_replays::text[])))
           FROM redial.queue q WHERE (q.event_id, q.lane) BETWEEN (o.event_id, o.lane) AND (o.event_id, o.lane)
@@ -26,7 +26,7 @@ LIMIT @max_rows;
 
 -- name: GetOldestOwed :one
 SELECT o.event_id FROM redial.owed o
-WHERE o.lane = ANY(ARRAY[@lane::integer]) AND o.replay_id = '' AND NOT (SELECT e.withdrawn FROM redial.events e WHERE e.id = o.event_id)
+WHERE o.lane = ANY(ARRAY[@lane::integer]) AND o.replay_id = '' AND (SELECT true FROM redial.withdrawals x WHERE x.event_id = o.event_id) IS NULL
 ORDER BY o.lane, o.replay_id, o.event_id
 LIMIT 1;
 
@@ -57,7 +57,7 @@ LATERAL (
             SELECT min(greatest(oldest.created_at + org.owed_retention, redial.deliveries_ended_at(oldest.id) + org.retention))
             FROM (
                 SELECT e.id, e.created_at FROM redial.owed o JOIN redial.events e ON e.id = o.event_id
-                WHERE o.lane = l.number AND o.replay_id = '' AND NOT e.withdrawn
+                WHERE o.lane = l.number AND o.replay_id = '' AND (SELECT true FROM redial.withdrawals x WHERE x.event_id = e.id) IS NULL
                 ORDER BY o.event_id
                 LIMIT 1000
             ) oldest

@@ -48,7 +48,7 @@ WHERE f.lane = @lane AND NOT f.mended AND f.id >= @from_id AND f.id < @before
       SELECT bool_or(q.trigger = 'replay' AND (q.replay_id = '' OR q.replay_id = ANY(@running_replays::text[])))
       FROM redial.queue q WHERE (q.event_id, q.lane) BETWEEN (f.event_id, f.lane) AND (f.event_id, f.lane)
   ) IS NOT TRUE
-  AND NOT (SELECT e.withdrawn FROM redial.events e WHERE e.id = f.event_id)
+  AND (SELECT true FROM redial.withdrawals x WHERE x.event_id = f.event_id) IS NULL
 ORDER BY f.id
 LIMIT @max_rows;
 
@@ -56,7 +56,7 @@ LIMIT @max_rows;
 -- The subscribed events in a range that were never attempted and are not about to be.
 SELECT e.id, e.type, e.size, (CASE WHEN @with_data::boolean THEN e.data END)::bytea AS data
 FROM redial.events e
-WHERE e.organization = @organization AND e.id > @after AND e.id < @before AND NOT e.withdrawn
+WHERE e.organization = @organization AND e.id > @after AND e.id < @before AND (SELECT true FROM redial.withdrawals x WHERE x.event_id = e.id) IS NULL
   AND (e.type = ANY(@types::text[]) OR e.type ^@ ANY(@prefixes::text[]))
   AND (
       SELECT bool_or(d.attempt_count > 0 OR (d.status = 'pending' AND (d.replay_id = '' OR d.replay_id = ANY(@running_replays::text[]))))

@@ -52,7 +52,9 @@ SELECT FROM redial.events e WHERE e.id = ANY(@ids::uuid[]) ORDER BY e.id FOR UPD
 -- Deletes those of the locked events that are no longer kept, with their deliveries. It counts,
 -- and returns, how many times one was still owed.
 WITH expired AS (
-    DELETE FROM redial.events e WHERE e.id = ANY(@ids::uuid[]) AND NOT redial.is_kept(e.id, @now::timestamptz) RETURNING e.id, e.withdrawn
+    DELETE FROM redial.events e WHERE e.id = ANY(@ids::uuid[]) AND NOT redial.is_kept(e.id, @now::timestamptz) RETURNING e.id
+), withdrawn AS (
+    DELETE FROM redial.withdrawals w WHERE w.event_id = ANY(ARRAY(SELECT x.id FROM expired x)) RETURNING w.event_id
 ), deliveries AS (
     DELETE FROM redial.ended_deliveries d WHERE d.event_id = ANY(ARRAY(SELECT x.id FROM expired x))
 ), unkept AS (
@@ -62,7 +64,7 @@ WITH expired AS (
 ), lost AS (
     SELECT l.webhook_id, count(*) AS events
     FROM unowed o JOIN redial.lanes l ON l.number = o.lane
-    WHERE o.event_id <> ALL(ARRAY(SELECT x.id FROM expired x WHERE x.withdrawn))
+    WHERE o.event_id <> ALL(ARRAY(SELECT w.event_id FROM withdrawn w))
     GROUP BY l.webhook_id
 ), counted AS (
     INSERT INTO redial.expiries AS before (webhook_id, count, last_at) SELECT lost.webhook_id, lost.events, @now::timestamptz FROM lost

@@ -14,10 +14,10 @@ import (
 )
 
 const listFirstInOrder = `-- name: ListFirstInOrder :many
-SELECT c.id, c.event_id, c.lane, c.stage, c.lease_id, c.due_at, c.trigger, c.attempt_count, c.event_type, c.replay_id, c.ordering_key, c.position, c.occurred_at, c.event_ordering_key, c.trace_parent, c.withdrawn, c.size, c.data, c.event_in_flight, c.acknowledged, c.replay_cancelled
+SELECT c.id, c.event_id, c.lane, c.stage, c.lease_id, c.due_at, c.trigger, c.attempt_count, c.event_type, c.replay_id, c.ordering_key, c.position, c.occurred_at, c.event_ordering_key, c.trace_parent, c.size, c.data, c.withdrawn, c.event_in_flight, c.acknowledged, c.replay_cancelled
 FROM (SELECT unnest($1::integer[]) AS lane, unnest($2::text[]) AS ordering_key, unnest($3::bigint[]) AS position) v,
 LATERAL (
-    SELECT id, event_id, lane, stage, lease_id, due_at, trigger, attempt_count, event_type, replay_id, ordering_key, position, occurred_at, event_ordering_key, trace_parent, withdrawn, size, data, event_in_flight, acknowledged, replay_cancelled FROM redial.claims d
+    SELECT id, event_id, lane, stage, lease_id, due_at, trigger, attempt_count, event_type, replay_id, ordering_key, position, occurred_at, event_ordering_key, trace_parent, size, data, withdrawn, event_in_flight, acknowledged, replay_cancelled FROM redial.claims d
     WHERE d.lane = v.lane AND d.ordering_key = v.ordering_key AND d.ordering_key <> '' AND d.position >= v.position
     ORDER BY d.position, d.event_id, d.trigger DESC
     LIMIT 1
@@ -57,9 +57,9 @@ func (q *Queries) ListFirstInOrder(ctx context.Context, arg ListFirstInOrderPara
 			&i.OccurredAt,
 			&i.EventOrderingKey,
 			&i.TraceParent,
-			&i.Withdrawn,
 			&i.Size,
 			&i.Data,
+			&i.Withdrawn,
 			&i.EventInFlight,
 			&i.Acknowledged,
 			&i.ReplayCancelled,
@@ -75,10 +75,10 @@ func (q *Queries) ListFirstInOrder(ctx context.Context, arg ListFirstInOrderPara
 }
 
 const listFirstInStage = `-- name: ListFirstInStage :many
-SELECT c.id, c.event_id, c.lane, c.stage, c.lease_id, c.due_at, c.trigger, c.attempt_count, c.event_type, c.replay_id, c.ordering_key, c.position, c.occurred_at, c.event_ordering_key, c.trace_parent, c.withdrawn, c.size, c.data, c.event_in_flight, c.acknowledged, c.replay_cancelled
+SELECT c.id, c.event_id, c.lane, c.stage, c.lease_id, c.due_at, c.trigger, c.attempt_count, c.event_type, c.replay_id, c.ordering_key, c.position, c.occurred_at, c.event_ordering_key, c.trace_parent, c.size, c.data, c.withdrawn, c.event_in_flight, c.acknowledged, c.replay_cancelled
 FROM (SELECT unnest($1::integer[]) AS lane, unnest($2::text[])::redial.stage AS stage, unnest($3::uuid[]) AS front, unnest($4::integer[]) AS count) v,
 LATERAL (
-    SELECT id, event_id, lane, stage, lease_id, due_at, trigger, attempt_count, event_type, replay_id, ordering_key, position, occurred_at, event_ordering_key, trace_parent, withdrawn, size, data, event_in_flight, acknowledged, replay_cancelled FROM redial.claims d
+    SELECT id, event_id, lane, stage, lease_id, due_at, trigger, attempt_count, event_type, replay_id, ordering_key, position, occurred_at, event_ordering_key, trace_parent, size, data, withdrawn, event_in_flight, acknowledged, replay_cancelled FROM redial.claims d
     WHERE d.lane = ANY(ARRAY[v.lane]) AND d.stage = v.stage AND d.id >= v.front
     ORDER BY d.lane, d.stage, d.id
     LIMIT v.count
@@ -123,9 +123,9 @@ func (q *Queries) ListFirstInStage(ctx context.Context, arg ListFirstInStagePara
 			&i.OccurredAt,
 			&i.EventOrderingKey,
 			&i.TraceParent,
-			&i.Withdrawn,
 			&i.Size,
 			&i.Data,
+			&i.Withdrawn,
 			&i.EventInFlight,
 			&i.Acknowledged,
 			&i.ReplayCancelled,
@@ -141,10 +141,10 @@ func (q *Queries) ListFirstInStage(ctx context.Context, arg ListFirstInStagePara
 }
 
 const listFirstRetries = `-- name: ListFirstRetries :many
-SELECT c.id, c.event_id, c.lane, c.stage, c.lease_id, c.due_at, c.trigger, c.attempt_count, c.event_type, c.replay_id, c.ordering_key, c.position, c.occurred_at, c.event_ordering_key, c.trace_parent, c.withdrawn, c.size, c.data, c.event_in_flight, c.acknowledged, c.replay_cancelled
+SELECT c.id, c.event_id, c.lane, c.stage, c.lease_id, c.due_at, c.trigger, c.attempt_count, c.event_type, c.replay_id, c.ordering_key, c.position, c.occurred_at, c.event_ordering_key, c.trace_parent, c.size, c.data, c.withdrawn, c.event_in_flight, c.acknowledged, c.replay_cancelled
 FROM (SELECT unnest($1::integer[]) AS lane, unnest($2::timestamptz[]) AS front_at, unnest($3::uuid[]) AS front, unnest($4::integer[]) AS count) v,
 LATERAL (
-    SELECT id, event_id, lane, stage, lease_id, due_at, trigger, attempt_count, event_type, replay_id, ordering_key, position, occurred_at, event_ordering_key, trace_parent, withdrawn, size, data, event_in_flight, acknowledged, replay_cancelled FROM redial.claims d
+    SELECT id, event_id, lane, stage, lease_id, due_at, trigger, attempt_count, event_type, replay_id, ordering_key, position, occurred_at, event_ordering_key, trace_parent, size, data, withdrawn, event_in_flight, acknowledged, replay_cancelled FROM redial.claims d
     WHERE d.lane = v.lane AND d.stage = 'retrying' AND (d.due_at, d.id) >= (v.front_at, v.front)
     ORDER BY d.due_at, d.id
     LIMIT v.count
@@ -189,9 +189,9 @@ func (q *Queries) ListFirstRetries(ctx context.Context, arg ListFirstRetriesPara
 			&i.OccurredAt,
 			&i.EventOrderingKey,
 			&i.TraceParent,
-			&i.Withdrawn,
 			&i.Size,
 			&i.Data,
+			&i.Withdrawn,
 			&i.EventInFlight,
 			&i.Acknowledged,
 			&i.ReplayCancelled,
@@ -250,7 +250,7 @@ func (q *Queries) ListTakenKeys(ctx context.Context, arg ListTakenKeysParams) ([
 }
 
 const loadClaims = `-- name: LoadClaims :many
-SELECT c.id, c.event_id, c.lane, c.stage, c.lease_id, c.due_at, c.trigger, c.attempt_count, c.event_type, c.replay_id, c.ordering_key, c.position, c.occurred_at, c.event_ordering_key, c.trace_parent, c.withdrawn, c.size, c.data, c.event_in_flight, c.acknowledged, c.replay_cancelled, l.webhook_id, l.organization_id, l.status, l.epoch, l.resumed_at,
+SELECT c.id, c.event_id, c.lane, c.stage, c.lease_id, c.due_at, c.trigger, c.attempt_count, c.event_type, c.replay_id, c.ordering_key, c.position, c.occurred_at, c.event_ordering_key, c.trace_parent, c.size, c.data, c.withdrawn, c.event_in_flight, c.acknowledged, c.replay_cancelled, l.webhook_id, l.organization_id, l.status, l.epoch, l.resumed_at,
        (SELECT r.revision FROM redial.current_revisions r WHERE r.organization_id = l.organization_id) AS revision
 FROM redial.claims c,
 LATERAL (SELECT number, webhook_id, organization_id, created_at, pull, pulled_at, max_in_flight, window_size, rate_limit, tokens, refilled_at, wake_at, in_flight, waiting, replaying, retrying, pending, waiting_front, replaying_front, retrying_front, retrying_front_at, hour, hour_delivered, hour_failed, hour_duration_ms, status, pause_reason, epoch, last_success_at, paused_at, resumed_at, failing_since, last_failed_at, failed_deliveries, last_failure, last_status_code, notices FROM redial.lanes la WHERE la.number = c.lane LIMIT 1) l
@@ -294,9 +294,9 @@ func (q *Queries) LoadClaims(ctx context.Context, leaseIds []int64) ([]LoadClaim
 			&i.Claim.OccurredAt,
 			&i.Claim.EventOrderingKey,
 			&i.Claim.TraceParent,
-			&i.Claim.Withdrawn,
 			&i.Claim.Size,
 			&i.Claim.Data,
+			&i.Claim.Withdrawn,
 			&i.Claim.EventInFlight,
 			&i.Claim.Acknowledged,
 			&i.Claim.ReplayCancelled,

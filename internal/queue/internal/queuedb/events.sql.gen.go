@@ -13,12 +13,13 @@ import (
 )
 
 const findEventsByKey = `-- name: FindEventsByKey :many
-SELECT e.id, v.organization_id::text AS organization_id, e.idempotency_key, e.type, e.withdrawn, e.digest,
+SELECT e.id, v.organization_id::text AS organization_id, e.idempotency_key, e.type, e.digest,
+       ((SELECT true FROM redial.withdrawals x WHERE x.event_id = e.id) IS NOT NULL)::boolean AS withdrawn,
        (SELECT count(*) FILTER (WHERE d.trigger = 'publish') FROM redial.deliveries d WHERE d.event_id = e.id)::integer AS delivery_count,
        redial.is_kept(e.id, $1::timestamptz) AS kept
 FROM (SELECT unnest($2::text[]) AS organization_id, unnest($3::text[]) AS idempotency_key) v,
 LATERAL (
-    SELECT id, organization, created_at, occurred_at, routing_version, size, withdrawn, erased, type, idempotency_key, ordering_key, trace_parent, tags, missed_by, filter_verdicts, digest, data FROM redial.events k
+    SELECT id, organization, created_at, occurred_at, routing_version, size, erased, type, idempotency_key, ordering_key, trace_parent, tags, missed_by, filter_verdicts, digest, data FROM redial.events k
     WHERE k.idempotency_key <> '' AND k.idempotency_key BETWEEN v.idempotency_key AND v.idempotency_key
       AND k.organization = (SELECT o.position FROM redial.organizations o WHERE o.id = v.organization_id)
     ORDER BY k.idempotency_key
@@ -38,8 +39,8 @@ type FindEventsByKeyRow struct {
 	OrganizationID string
 	IdempotencyKey string
 	Type           string
-	Withdrawn      bool
 	Digest         []byte
+	Withdrawn      bool
 	DeliveryCount  int32
 	Kept           bool
 }
@@ -59,8 +60,8 @@ func (q *Queries) FindEventsByKey(ctx context.Context, arg FindEventsByKeyParams
 			&i.OrganizationID,
 			&i.IdempotencyKey,
 			&i.Type,
-			&i.Withdrawn,
 			&i.Digest,
+			&i.Withdrawn,
 			&i.DeliveryCount,
 			&i.Kept,
 		); err != nil {

@@ -27,9 +27,9 @@ type Claim struct {
 	OccurredAt       time.Time
 	EventOrderingKey string
 	TraceParent      string
-	Withdrawn        bool
 	Size             int32
 	Data             []byte
+	Withdrawn        bool
 	EventInFlight    bool
 	Acknowledged     bool
 	ReplayCancelled  bool

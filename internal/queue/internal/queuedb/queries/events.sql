@@ -15,7 +15,8 @@ FOR KEY SHARE;
 
 -- name: FindEventsByKey :many
 -- Nearly every key is new, and the first lookup finds that out without the organization.
-SELECT e.id, v.organization_id::text AS organization_id, e.idempotency_key, e.type, e.withdrawn, e.digest,
+SELECT e.id, v.organization_id::text AS organization_id, e.idempotency_key, e.type, e.digest,
+       ((SELECT true FROM redial.withdrawals x WHERE x.event_id = e.id) IS NOT NULL)::boolean AS withdrawn,
        (SELECT count(*) FILTER (WHERE d.trigger = 'publish') FROM redial.deliveries d WHERE d.event_id = e.id)::integer AS delivery_count,
        redial.is_kept(e.id, @now::timestamptz) AS kept
 FROM (SELECT unnest(@organization_id::text[]) AS organization_id, unnest(@idempotency_key::text[]) AS idempotency_key) v,
