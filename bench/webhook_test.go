@@ -2,6 +2,7 @@ package bench
 
 import (
 	"testing"
+	"time"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
 	"github.com/redial-webhooks/redial/internal/testenv"
@@ -20,7 +21,20 @@ func BenchmarkOneWebhook(b *testing.B) {
 		took := r.probed("one-live", func() { r.deliver(inBatches, []string{"acme"}, events) })
 		r.record(rateOf("live", noLoss), perSecond(events, took))
 		r.recordPeakMemory("one webhook")
+		r.record(figure{oneWebhook, english.Sprintf("%d deliveries, failing with a retry to come", events/4), rate, noLoss}, r.failForRetry(events/4))
 	})
+}
+
+// failForRetry has a new webhook refuse events whose retries are due in an hour, and returns the rate.
+func (r *rig) failForRetry(events int) float64 {
+	r.PutPolicy("later", time.Hour)
+	r.CreateOrganization("down")
+	r.CreateWebhook("down", r.receiver.url, signed, testenv.WithPolicy("later"))
+	r.receiver.failEvery.Store(1)
+	return perSecond(events, r.probed("one-retrying", func() {
+		r.receiver.await(r.flood(inBatches, []string{"down"}, events))
+		r.until(`sum(in_flight) = 0 FROM redial.lanes`)
+	}))
 }
 
 // failAndReplay has a new webhook refuse events and then take their replay. It returns both rates.

@@ -48,7 +48,7 @@ func (c *commit) run(ctx context.Context, lockTimeout time.Duration) error {
 	additions := append(c.accept(checks), list.Map(c.changes.additions, func(d Delivery) *entry { return &entry{Delivery: d} })...)
 	c.plan = beginPlan(c.read(applied), c.changes.edits, c.changes.pulls)
 
-	// Find the deliveries that can have the free slots. With no backlog, this sends nothing.
+	// Find the deliveries that can have the free slots. With no backlog, this seldom sends anything.
 	followUp := c.followUp(applied, additions)
 	if err := c.trip.Send(ctx); err != nil {
 		return err

@@ -28,7 +28,7 @@ import (
 )
 
 // BatchSize is how many deliveries background work changes in one transaction. It keeps
-// their lanes locked for some milliseconds only.
+// their lanes locked for some tens of milliseconds at most.
 const BatchSize = 1024
 
 // A Queue holds the deliveries of all webhooks. It is safe for concurrent use, and any
