@@ -19,6 +19,7 @@ func (s *scene) expectNothingKept() {
 	const operators = `SELECT e.id FROM redial.events e JOIN redial.organizations o ON o.position = e.organization WHERE o.id = 'operator'`
 	for table, id := range map[string]string{
 		"events": "id", "kept_events": "event_id", "owed": "event_id", "queue": "event_id", "ended_deliveries": "event_id", "failed_attempts": "event_id",
+		"withdrawals": "event_id",
 	} {
 		expect(s.t, "rows in "+table, s.Count(fmt.Sprintf(`SELECT count(*) FROM redial.%s WHERE %s NOT IN (%s)`, table, id, operators)), 0)
 	}

@@ -37,7 +37,7 @@ func (h *History) eraseOwed(ctx context.Context, lanes []int32, maxRows int32) (
 
 // EraseOrganization deletes a deleted organization's events and audit entries, and then frees its id.
 func (h *History) EraseOrganization(ctx context.Context, id string) error {
-	if err := inBatches(func() (bool, error) { return h.db.EraseEvents(ctx, id, eventBatch) }); err != nil {
+	if err := inBatches(func() (bool, error) { return h.eraseEvents(ctx, id) }); err != nil {
 		return fmt.Errorf("erase the events of organization %s: %w", id, err)
 	}
 	if err := inBatches(func() (bool, error) { return h.db.EraseAuditEntries(ctx, id, rowBatch) }); err != nil {
@@ -47,6 +47,16 @@ func (h *History) EraseOrganization(ctx context.Context, id string) error {
 		return fmt.Errorf("erase organization %s: %w", id, err)
 	}
 	return nil
+}
+
+func (h *History) eraseEvents(ctx context.Context, organizationID string) (found bool, err error) {
+	ids, err := h.db.ListEventsToErase(ctx, organizationID, eventBatch)
+	if err != nil || len(ids) == 0 {
+		return false, err
+	}
+	return true, h.db.Transact(ctx, func(q *store.Queries) error {
+		return cmp.Or(q.LockEvents(ctx, ids), q.EraseEvents(ctx, ids))
+	})
 }
 
 // inBatches goes on until a batch finds no rows. One that deletes none proves nothing,

@@ -60,7 +60,7 @@ func resend(ctx context.Context, tx *queue.Tx, webhookID string, id store.ID) (n
 		return none, webhook.NotFound("event", eventID) // It has just been swept.
 	case event.Erased:
 		return none, webhook.EventErased(eventID)
-	case event.Withdrawn:
+	case event.withdrawn:
 		return none, webhook.Errorf(webhook.ErrWrongState, "event %s has been withdrawn by its sender, and cannot be sent again",
 			eventID).Because(webhook.ReasonWithdrawn)
 	}

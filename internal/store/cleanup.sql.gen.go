@@ -24,27 +24,19 @@ func (q *Queries) EraseEndedDeliveries(ctx context.Context, lanes []int32, maxRo
 	return found, err
 }
 
-const eraseEvents = `-- name: EraseEvents :one
-WITH deleted AS (
-    SELECT o.position FROM redial.organizations o WHERE o.id = $1 AND o.deleted
-), erased AS (
-    DELETE FROM redial.events
-    WHERE id = ANY(ARRAY(SELECT e.id FROM redial.events e WHERE e.organization = (SELECT d.position FROM deleted d) LIMIT $2))
-    RETURNING id
-), withdrawn AS (
-    DELETE FROM redial.withdrawals w WHERE w.event_id = ANY(ARRAY(SELECT x.id FROM erased x))
+const eraseEvents = `-- name: EraseEvents :exec
+WITH withdrawn AS (
+    DELETE FROM redial.withdrawals w WHERE w.event_id = ANY($1::uuid[])
 ), unkept AS (
-    DELETE FROM redial.kept_events k WHERE k.event_id = ANY(ARRAY(SELECT x.id FROM erased x))
+    DELETE FROM redial.kept_events k WHERE k.event_id = ANY($1::uuid[])
 )
-SELECT EXISTS (SELECT FROM redial.events e WHERE e.organization = (SELECT d.position FROM deleted d)) AS found
+DELETE FROM redial.events e WHERE e.id = ANY($1::uuid[])
 `
 
-// The id may have been taken again by the time that a job runs twice.
-func (q *Queries) EraseEvents(ctx context.Context, organizationID string, maxRows int32) (bool, error) {
-	row := q.db.QueryRow(ctx, eraseEvents, organizationID, maxRows)
-	var found bool
-	err := row.Scan(&found)
-	return found, err
+// The events must be locked, so that this sees all that has been noted of them.
+func (q *Queries) EraseEvents(ctx context.Context, ids []ID) error {
+	_, err := q.db.Exec(ctx, eraseEvents, ids)
+	return err
 }
 
 const eraseFailedAttempts = `-- name: EraseFailedAttempts :one
@@ -125,6 +117,33 @@ func (q *Queries) EraseQueue(ctx context.Context, lanes []int32, maxRows int32) 
 	return found, err
 }
 
+const listEventsToErase = `-- name: ListEventsToErase :many
+SELECT e.id FROM redial.events e
+WHERE e.organization = (SELECT o.position FROM redial.organizations o WHERE o.id = $1 AND o.deleted)
+LIMIT $2
+`
+
+// The id may have been taken again by the time that a job runs twice.
+func (q *Queries) ListEventsToErase(ctx context.Context, organizationID string, maxRows int32) ([]ID, error) {
+	rows, err := q.db.Query(ctx, listEventsToErase, organizationID, maxRows)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ID
+	for rows.Next() {
+		var id ID
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const sweepHours = `-- name: SweepHours :execrows
 DELETE FROM redial.attempt_hours
 WHERE ctid = ANY(ARRAY(
@@ -154,11 +173,12 @@ const sweepReplays = `-- name: SweepReplays :exec
 DELETE FROM redial.replays r
 USING redial.webhooks w, redial.organizations o
 WHERE w.id = r.webhook_id AND o.id = w.organization_id AND o.id = ANY($1::text[])
-  AND r.status NOT IN ('queued', 'running')
+  AND r.status NOT IN ('queued', 'running') AND (r.status <> 'cancelled' OR r.delivered + r.failed + r.cancelled >= r.selected)
   AND r.created_at < $2::timestamptz - greatest(o.retention, '24 hours')
 `
 
-// A replay outlives a short retention by a day, so that its request id still holds.
+// A replay outlives a short retention by a day, so that its request id still holds. A cancelled one
+// stays until it has passed its owed events back.
 func (q *Queries) SweepReplays(ctx context.Context, organizationIDS []string, now time.Time) error {
 	_, err := q.db.Exec(ctx, sweepReplays, organizationIDS, now)
 	return err

@@ -70,8 +70,32 @@ func (q *Queries) GetPayload(ctx context.Context, id ID) (GetPayloadRow, error) 
 	return i, err
 }
 
+const listWithdrawn = `-- name: ListWithdrawn :many
+SELECT event_id FROM redial.withdrawals WHERE event_id = ANY($1::uuid[])
+`
+
+func (q *Queries) ListWithdrawn(ctx context.Context, ids []ID) ([]ID, error) {
+	rows, err := q.db.Query(ctx, listWithdrawn, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ID
+	for rows.Next() {
+		var event_id ID
+		if err := rows.Scan(&event_id); err != nil {
+			return nil, err
+		}
+		items = append(items, event_id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const pinEvents = `-- name: PinEvents :many
-SELECT e.id, e.type, e.ordering_key, e.erased, ((SELECT true FROM redial.withdrawals x WHERE x.event_id = e.id) IS NOT NULL)::boolean AS withdrawn
+SELECT e.id, e.type, e.ordering_key, e.erased
 FROM redial.events e
 WHERE e.id = ANY($1::uuid[])
 ORDER BY e.id
@@ -83,7 +107,6 @@ type PinEventsRow struct {
 	Type        string
 	OrderingKey string
 	Erased      bool
-	Withdrawn   bool
 }
 
 // Keeps the sweep away from events that are about to get new deliveries.
@@ -101,7 +124,6 @@ func (q *Queries) PinEvents(ctx context.Context, ids []ID) ([]PinEventsRow, erro
 			&i.Type,
 			&i.OrderingKey,
 			&i.Erased,
-			&i.Withdrawn,
 		); err != nil {
 			return nil, err
 		}

@@ -162,7 +162,9 @@ WHERE f.lane = $1 AND NOT f.mended AND f.id >= $2 AND f.id < $3
       SELECT bool_and(other.id >= f.id OR other.id < $2) FROM redial.failed_attempts other
       WHERE (other.event_id, other.lane) BETWEEN (f.event_id, f.lane) AND (f.event_id, f.lane)
   )
-  AND (SELECT true FROM redial.owed o WHERE (o.event_id, o.lane) BETWEEN (f.event_id, f.lane) AND (f.event_id, f.lane))
+  AND (
+      SELECT bool_or(d.status = 'delivered') FROM redial.ended_deliveries d WHERE (d.event_id, d.lane) BETWEEN (f.event_id, f.lane) AND (f.event_id, f.lane)
+  ) IS NOT TRUE
   AND (
       SELECT bool_or(q.trigger = 'replay' AND (q.replay_id = '' OR q.replay_id = ANY($4::text[])))
       FROM redial.queue q WHERE (q.event_id, q.lane) BETWEEN (f.event_id, f.lane) AND (f.event_id, f.lane)
@@ -185,8 +187,8 @@ type ListFailedEventsRow struct {
 	EventID ID
 }
 
-// The events with a failed attempt in a range that the webhook is owed and that no replay is
-// about to send, by their earliest such attempt. It reads in that order and stops at the limit.
+// The events with a failed attempt in a range that the webhook has not acknowledged and that no
+// replay is about to send, by their earliest such attempt. It reads in that order and stops at the limit.
 //
 // Here and in other files, an event's rows for one webhook are found by a range of
 // (event_id, lane) pairs. Statistics lag far behind a queue, and with two equalities the

@@ -223,7 +223,7 @@ WITH unacknowledged AS (
     UNION
     SELECT event_id, webhook_id FROM redial.deliveries WHERE status = 'failed' OR status <> 'delivered' AND attempt_count > 0
     EXCEPT
-    SELECT event_id, webhook_id FROM redial.deliveries WHERE status = 'delivered'
+    SELECT event_id, webhook_id FROM redial.deliveries WHERE status = 'delivered' OR status = 'pending' AND trigger = 'publish' AND attempt_count = 0
 ), placed AS (
     SELECT event_id, webhook_id, bool_or(owed) AS owed,
            coalesce(max(position), max(max(position)) OVER (PARTITION BY webhook_id ORDER BY event_id), 0) AS position

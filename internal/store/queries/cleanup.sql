@@ -1,9 +1,10 @@
 -- name: SweepReplays :exec
--- A replay outlives a short retention by a day, so that its request id still holds.
+-- A replay outlives a short retention by a day, so that its request id still holds. A cancelled one
+-- stays until it has passed its owed events back.
 DELETE FROM redial.replays r
 USING redial.webhooks w, redial.organizations o
 WHERE w.id = r.webhook_id AND o.id = w.organization_id AND o.id = ANY(@organization_ids::text[])
-  AND r.status NOT IN ('queued', 'running')
+  AND r.status NOT IN ('queued', 'running') AND (r.status <> 'cancelled' OR r.delivered + r.failed + r.cancelled >= r.selected)
   AND r.created_at < sqlc.arg(now)::timestamptz - greatest(o.retention, '24 hours');
 
 -- name: SweepHours :execrows
@@ -48,20 +49,20 @@ SELECT EXISTS (SELECT FROM redial.failed_attempts WHERE lane = ANY(@lanes::integ
 DELETE FROM redial.owed WHERE ctid = ANY(ARRAY(SELECT x.ctid FROM redial.owed x WHERE x.lane = ANY(@lanes::integer[]) LIMIT @max_rows))
 RETURNING event_id;
 
--- name: EraseEvents :one
+-- name: ListEventsToErase :many
 -- The id may have been taken again by the time that a job runs twice.
-WITH deleted AS (
-    SELECT o.position FROM redial.organizations o WHERE o.id = @organization_id AND o.deleted
-), erased AS (
-    DELETE FROM redial.events
-    WHERE id = ANY(ARRAY(SELECT e.id FROM redial.events e WHERE e.organization = (SELECT d.position FROM deleted d) LIMIT @max_rows))
-    RETURNING id
-), withdrawn AS (
-    DELETE FROM redial.withdrawals w WHERE w.event_id = ANY(ARRAY(SELECT x.id FROM erased x))
+SELECT e.id FROM redial.events e
+WHERE e.organization = (SELECT o.position FROM redial.organizations o WHERE o.id = @organization_id AND o.deleted)
+LIMIT @max_rows;
+
+-- name: EraseEvents :exec
+-- The events must be locked, so that this sees all that has been noted of them.
+WITH withdrawn AS (
+    DELETE FROM redial.withdrawals w WHERE w.event_id = ANY(@ids::uuid[])
 ), unkept AS (
-    DELETE FROM redial.kept_events k WHERE k.event_id = ANY(ARRAY(SELECT x.id FROM erased x))
+    DELETE FROM redial.kept_events k WHERE k.event_id = ANY(@ids::uuid[])
 )
-SELECT EXISTS (SELECT FROM redial.events e WHERE e.organization = (SELECT d.position FROM deleted d)) AS found;
+DELETE FROM redial.events e WHERE e.id = ANY(@ids::uuid[]);
 
 -- name: EraseOrganization :exec
 DELETE FROM redial.organizations o

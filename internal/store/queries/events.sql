@@ -1,10 +1,13 @@
 -- name: PinEvents :many
 -- Keeps the sweep away from events that are about to get new deliveries.
-SELECT e.id, e.type, e.ordering_key, e.erased, ((SELECT true FROM redial.withdrawals x WHERE x.event_id = e.id) IS NOT NULL)::boolean AS withdrawn
+SELECT e.id, e.type, e.ordering_key, e.erased
 FROM redial.events e
 WHERE e.id = ANY(@ids::uuid[])
 ORDER BY e.id
 FOR KEY SHARE;
+
+-- name: ListWithdrawn :many
+SELECT event_id FROM redial.withdrawals WHERE event_id = ANY(@ids::uuid[]);
 
 -- name: GetPayload :one
 SELECT data, size FROM redial.events WHERE id = @id;
