@@ -93,9 +93,10 @@ func keepLoneTags(text []byte, documents []*yaml.Node) {
 	line, column := 1, 0
 	for _, r := range string(text) {
 		column++
-		if r == '\n' {
+		switch r {
+		case '\n':
 			line, column = line+1, 0
-		} else if r == '!' {
+		case '!':
 			marks[[2]int{line, column}] = true
 		}
 	}
