@@ -17,7 +17,7 @@ const soakRetention = time.Minute
 // database stops growing.
 func BenchmarkSteady(b *testing.B) {
 	if !*soakFlag && !*fullFlag {
-		b.Skip("takes about half an hour, and runs with -soak or -full")
+		b.Skip("takes about 20 minutes, and runs with -soak or -full")
 	}
 	once(b, func(r *rig) {
 		r.receiver.failEvery.Store(100)
