@@ -36,16 +36,22 @@ func (tr *trial) Fatalf(format string, args ...any) {
 // failuresOf runs a test with its cleanups, and returns what it failed with.
 func failuresOf(t *testing.T, test func(testing.TB)) string {
 	t.Helper()
-	tr, done := &trial{TB: t}, make(chan struct{})
-	go func() {
-		defer close(done)
-		test(tr)
-	}()
-	<-done
+	tr := &trial{TB: t}
+	runApart(func() { test(tr) })
 	for _, cleanUp := range slices.Backward(tr.cleanups) {
-		cleanUp()
+		runApart(cleanUp)
 	}
 	return strings.Join(tr.failures, "\n")
+}
+
+// runApart runs a step of a trial on a goroutine of its own, so that Fatalf ends only that step.
+func runApart(step func()) {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		step()
+	}()
+	<-done
 }
 
 // leakSlot makes a lane that needs a repair.
