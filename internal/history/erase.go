@@ -1,7 +1,6 @@
 package history
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
@@ -29,8 +28,11 @@ func (h *History) EraseWebhooks(ctx context.Context, ids []string, lanes []int32
 func (h *History) eraseOwed(ctx context.Context, lanes []int32, maxRows int32) (found bool, err error) {
 	err = h.db.Transact(ctx, func(q *store.Queries) error {
 		eventIDs, err := q.EraseOwed(ctx, lanes, maxRows)
-		found = len(eventIDs) > 0
-		return cmp.Or(err, q.ReviewKeptEvents(ctx, eventIDs))
+		if err != nil || len(eventIDs) == 0 {
+			return err
+		}
+		found = true
+		return q.ReviewKeptEvents(ctx, eventIDs)
 	})
 	return found, err
 }
@@ -55,7 +57,10 @@ func (h *History) eraseEvents(ctx context.Context, organizationID string) (found
 		return false, err
 	}
 	return true, h.db.Transact(ctx, func(q *store.Queries) error {
-		return cmp.Or(q.LockEvents(ctx, ids), q.EraseEvents(ctx, ids))
+		if err := q.LockEvents(ctx, ids); err != nil {
+			return err
+		}
+		return q.EraseEvents(ctx, ids)
 	})
 }
 

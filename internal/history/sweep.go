@@ -55,7 +55,7 @@ type sweep struct {
 }
 
 func (s sweep) run(ctx context.Context, organizations []store.Organization) error {
-	ids := list.Map(organizations, func(org store.Organization) string { return org.ID })
+	ids := list.Map(organizations, idOf)
 	// Attempts go before their events, so that none is ever left without one.
 	log := sweeping("attempts", s.inBatches(ctx, s.sweepFailedAttempts))
 	if log == nil {
@@ -83,7 +83,7 @@ func (s sweep) inBatches(ctx context.Context, deleteBatch func(context.Context, 
 
 func (s sweep) sweepFailedAttempts(ctx context.Context, organizations []store.Organization) (more bool, err error) {
 	deleted, err := s.db.SweepFailedAttempts(ctx, store.SweepFailedAttemptsParams{
-		OrganizationID: list.Map(organizations, func(org store.Organization) string { return org.ID }),
+		OrganizationID: list.Map(organizations, idOf),
 		Before:         list.Map(organizations, func(org store.Organization) store.ID { return store.Floor(s.now.Add(-org.Retention)) }),
 		MaxRows:        rowBatch,
 	})
@@ -92,9 +92,11 @@ func (s sweep) sweepFailedAttempts(ctx context.Context, organizations []store.Or
 
 func (s sweep) sweepHours(ctx context.Context, organizations []store.Organization) (more bool, err error) {
 	deleted, err := s.db.SweepHours(ctx, store.SweepHoursParams{
-		OrganizationID: list.Map(organizations, func(org store.Organization) string { return org.ID }),
+		OrganizationID: list.Map(organizations, idOf),
 		KeptSince:      list.Map(organizations, func(org store.Organization) time.Time { return s.now.Add(-org.Retention) }),
 		MaxRows:        rowBatch,
 	})
 	return deleted == rowBatch, err
 }
+
+func idOf(org store.Organization) string { return org.ID }
