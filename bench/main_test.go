@@ -1,6 +1,6 @@
 // Package bench measures the real binary through its public API, in turns with the last
 // release, on a PostgreSQL with durable settings. It reads /proc, so it needs Linux. Run it
-// with "make bench"; docs/performance.md explains the figures.
+// with "make bench"; docs/operators/performance.md explains the figures.
 package bench
 
 import (

@@ -26,7 +26,7 @@ func TestTheRecoveryGuideWorksAsPasted(t *testing.T) {
 	s.arrivals()
 	key := testenv.Call(t, s.Organizations.CreateApiKey, &redialv1.CreateApiKeyRequest{OrganizationId: "acme", Name: "guide", Scope: "manage"})
 
-	guide, err := os.ReadFile("../docs/recovering-from-an-outage.md")
+	guide, err := os.ReadFile("../docs/customers/recovering-from-an-outage.md")
 	expect(t, "reading the guide", err, nil)
 	blocks := column(regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(string(guide), -1), func(match []string) string { return match[1] })
 	filledIn := strings.NewReplacer("https://webhooks.example.com", s.URL, "KEY=…", "KEY="+key.GetToken(), "whk_…", s.hook, "dlv_…", itsDelivery)

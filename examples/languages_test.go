@@ -19,7 +19,7 @@ import (
 	"github.com/redial-webhooks/redial/internal/testenv"
 )
 
-const languagesPage = "docs/other-languages.md"
+const languagesPage = "docs/publishers/other-languages.md"
 
 // startPythonReceiver runs the receiver in the docs. The function that it returns lists the stored events.
 func startPythonReceiver(t *testing.T) (url string, stored func() string) {

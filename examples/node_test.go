@@ -31,7 +31,7 @@ func TestOtherPeoplesNodeTools(t *testing.T) {
 	installSDK(t, project)
 
 	t.Run("the SDK works as CommonJS, in Jest, and under Express and Fastify", func(t *testing.T) {
-		writeFile(t, project, "mount.ts", fmt.Sprintf(mountFastify, example(t, "docs/typescript-sdk.md", "fastify")))
+		writeFile(t, project, "mount.ts", fmt.Sprintf(mountFastify, example(t, "docs/publishers/typescript-sdk.md", "fastify")))
 		testenv.Run(t, command(project, "node_modules/.bin/tsc",
 			"--strict", "--skipLibCheck", "--esModuleInterop", "--module", "commonjs", "--target", "es2022", "sdk.test.ts"))
 		jest := command(project, "node_modules/.bin/jest", "--testTimeout=300000", "--cacheDirectory", t.TempDir(), "sdk.test.js")

@@ -20,7 +20,7 @@ func TestTheOnboardingPageTakesACustomerFromNothingToABill(t *testing.T) {
 	}
 	var steps strings.Builder
 	for _, name := range []string{"keys", "contract", "organization", "link", "webhook", "publish", "usage"} {
-		steps.WriteString(example(t, "docs/onboarding.md", name))
+		steps.WriteString(example(t, "docs/publishers/onboarding.md", name))
 	}
 	cmd := withServer(script(steps.String()), env.URL)
 	cmd.Dir, cmd.Env = dir, append(cmd.Env, "PATH="+dir+":"+os.Getenv("PATH"), "ACME_URL="+receiver.URL)

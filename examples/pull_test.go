@@ -25,7 +25,7 @@ func TestThePullExamplesPrintAndAcknowledgeAnEvent(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			cmd, env := prepare(t, example(t, "docs/pull.md", name)), testenv.New(t)
+			cmd, env := prepare(t, example(t, "docs/customers/pull.md", name)), testenv.New(t)
 			env.CreateOrganization("acme")
 			hook, secret := env.CreatePullWebhook("acme")
 			cmd = withServer(cmd, env.URL)

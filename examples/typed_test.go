@@ -11,7 +11,7 @@ import (
 	"github.com/redial-webhooks/redial/internal/testenv"
 )
 
-const typedPage = "docs/typed-receivers.md"
+const typedPage = "docs/customers/typed-receivers.md"
 
 // typedCatalog has the type that the page's receivers handle, and others that generators find hard.
 var typedCatalog = []*redialv1.EventType{

@@ -17,7 +17,7 @@ import (
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
-// Config is everything that a node needs. docs/configuration.md explains the settings.
+// Config is everything that a node needs. docs/operators/configuration.md explains the settings.
 type Config struct {
 	Listen         string
 	TLSCert        string // The paths of two PEM files, or empty for no TLS.

@@ -340,7 +340,7 @@ func TestTheFilesInTheDocsApply(t *testing.T) {
 		{"apply.md", "yaml", "4 created, 1 updated, 0 unchanged."},
 		{"migrating.md", "json", "1 created, 0 updated, 1 unchanged."},
 	} {
-		page, err := os.ReadFile("../../docs/" + c.page)
+		page, err := os.ReadFile("../../docs/publishers/" + c.page)
 		if err != nil {
 			t.Fatal(err)
 		}

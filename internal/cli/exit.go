@@ -12,7 +12,7 @@ import (
 	"github.com/redial-webhooks/redial/sdk"
 )
 
-// An exitCode tells a script what kind of thing went wrong. docs/cli.md promises them.
+// An exitCode tells a script what kind of thing went wrong. docs/publishers/cli.md promises them.
 type exitCode int
 
 const (

@@ -40,7 +40,7 @@ func TestADownloadComesFromTheMirrorAndMustMatchItsDigest(t *testing.T) {
 
 func TestTheDocsNameTheDownloadsThatAMirrorMustHold(t *testing.T) {
 	t.Parallel()
-	docs, err := os.ReadFile("../../../docs/configuration.md")
+	docs, err := os.ReadFile("../../../docs/operators/configuration.md")
 	must(t, err)
 	for _, release := range downloads {
 		if !strings.Contains(string(docs), string(release)) {

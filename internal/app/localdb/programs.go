@@ -53,7 +53,7 @@ func findPrograms(ctx context.Context, cfg Config, version int) (bin string, rel
 		// Neither a newer version nor another database would bring the data back.
 		problem = fmt.Sprintf("the data in %s was written by PostgreSQL %d and needs that major version, but %s", cfg.Dir, version, installed)
 		advice = fmt.Sprintf("Install PostgreSQL %d, which can stand beside other versions, and put its programs on PATH. The data is untouched. "+
-			"To move it to a newer version afterwards, see \"Moving to a newer PostgreSQL\" in docs/configuration.md.", version)
+			"To move it to a newer version afterwards, see \"Moving to a newer PostgreSQL\" in docs/operators/configuration.md.", version)
 	}
 	cfg.Log.InfoContext(ctx, "using a downloaded PostgreSQL", "reason", problem)
 	if bin, release, err = newDownloader(cfg).acquire(ctx, version); err != nil {

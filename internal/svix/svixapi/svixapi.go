@@ -1,6 +1,6 @@
 // Package svixapi serves Svix's API, so that a program written for Svix works with another URL
 // and token. It translates each request into calls of Redial's own API, made in process with the
-// caller's token, and stores nothing itself. docs/svix-api.md lists the differences.
+// caller's token, and stores nothing itself. docs/publishers/svix-api.md lists the differences.
 //
 // Start at [New]. The operations are listed in routes.go.
 package svixapi
