@@ -3,7 +3,7 @@
 // publishing that is safe to retry. Start at [New] and [Client.Publish].
 //
 // To publish inside a database transaction, see [PublishTx] and [PublishPgxTx]. To
-// receive webhooks, see the receiver package.
+// receive webhooks, see the receiver package, and to test with no server, sdktest.
 package sdk
 
 import (
@@ -90,7 +90,8 @@ func intercept(token string) connect.UnaryInterceptorFunc {
 		return func(ctx context.Context, req connect.AnyRequest) (connect.AnyResponse, error) {
 			req.Header().Set("Authorization", "Bearer "+token)
 			res, err := next(ctx, req)
-			if failure, ok := errors.AsType[*connect.Error](err); ok {
+			var failure *connect.Error
+			if errors.As(err, &failure) {
 				return nil, newError(failure)
 			}
 			return res, err

@@ -80,12 +80,15 @@ func (c *Client) Consume(ctx context.Context, cfg ConsumerConfig) error {
 		results:        make(chan result, cfg.Concurrency),
 	}
 
-	var settling sync.WaitGroup
-	settling.Go(func() { loop.settle(context.WithoutCancel(ctx)) })
+	settled := make(chan struct{})
+	go func() {
+		defer close(settled)
+		loop.settle(context.WithoutCancel(ctx))
+	}()
 	err = loop.pull(ctx)
 	loop.handling.Wait()
 	close(loop.results)
-	settling.Wait()
+	<-settled
 	return err
 }
 
@@ -118,7 +121,11 @@ func (c *consumer) pull(ctx context.Context) error {
 		res, err := c.pullOnce(calls, free)
 		for _, message := range res.GetMessages() {
 			c.slots <- struct{}{}
-			c.handling.Go(func() { c.results <- result{message.GetAckId(), c.handle(context.WithoutCancel(ctx), message)} })
+			c.handling.Add(1)
+			go func() {
+				defer c.handling.Done()
+				c.results <- result{message.GetAckId(), c.handle(context.WithoutCancel(ctx), message)}
+			}()
 		}
 		switch {
 		case ctx.Err() != nil:

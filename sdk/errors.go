@@ -10,6 +10,7 @@ import (
 
 // The refusals that a program would branch on, for use with [errors.Is].
 var (
+	ErrEventInvalid               = errors.New("EventInvalid")
 	ErrEventWithdrawn             = errors.New("EventWithdrawn")
 	ErrIdempotencyKeyReused       = errors.New("IdempotencyKeyReused")
 	ErrRequestIDReused            = errors.New("RequestIdReused")
@@ -21,7 +22,7 @@ var (
 )
 
 var reasons = []error{
-	ErrEventWithdrawn, ErrIdempotencyKeyReused, ErrRequestIDReused, ErrSendingHeld,
+	ErrEventInvalid, ErrEventWithdrawn, ErrIdempotencyKeyReused, ErrRequestIDReused, ErrSendingHeld,
 	ErrWebhookChanged, ErrWebhookPaused, ErrWebhookReplayQuotaExceeded, ErrWebhookTooManySecrets,
 }
 

@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/sdk/internal/jsontext"
 )
 
 // Publish stores an event and queues its deliveries, and returns once both are committed.
@@ -53,7 +54,7 @@ func (c *Client) PublishBatch(ctx context.Context, events []Event) ([]*redialv1.
 }
 
 func (e Event) request() (*redialv1.PublishEventRequest, error) {
-	data, err := e.dataText()
+	data, err := jsontext.Of(e.Data)
 	if err != nil {
 		return nil, err
 	}

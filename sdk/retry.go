@@ -37,6 +37,6 @@ func retry[Req, Res any](ctx context.Context, period time.Duration, call func(co
 
 func transient(err error) bool {
 	// Connect calls a connection unavailable only if it is lost before the answer begins.
-	_, broken := errors.AsType[*net.OpError](err)
+	broken := errors.As(err, new(*net.OpError))
 	return connect.CodeOf(err) == connect.CodeUnavailable || broken || errors.Is(err, io.ErrUnexpectedEOF)
 }

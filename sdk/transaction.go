@@ -4,6 +4,8 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
+
+	"github.com/redial-webhooks/redial/sdk/internal/jsontext"
 )
 
 // The tags and channels travel as JSON, because drivers do not agree on how to pass an array.
@@ -34,7 +36,7 @@ func PublishPgxTx[CommandTag any](ctx context.Context, tx interface {
 }
 
 func publishWith[Result any](ctx context.Context, exec func(context.Context, string, ...any) (Result, error), event Event) error {
-	data, err := event.dataText()
+	data, err := jsontext.Of(event.Data)
 	if err != nil {
 		return err
 	}

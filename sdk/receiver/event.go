@@ -24,6 +24,16 @@ type Event struct {
 	Test bool
 }
 
+// Data decodes an event's data into a type of the caller's, as [json.Unmarshal] does. Fields
+// that the type lacks are ignored, so the sender can add some.
+func Data[T any](event Event) (T, error) {
+	var data T
+	if err := json.Unmarshal(event.Data, &data); err != nil {
+		return data, fmt.Errorf("the data of event %s does not fit %T: %w", event.ID, data, err)
+	}
+	return data, nil
+}
+
 // decode fills in the fields that come from the body.
 func (e *Event) decode(dataOnly bool) error {
 	if dataOnly {

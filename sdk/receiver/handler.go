@@ -65,14 +65,14 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // receive returns the status and the text of a refusal, or a nil error.
 func (h *handler) receive(ctx context.Context, header http.Header, content io.Reader) (int, error) {
 	body, err := io.ReadAll(content)
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+	if errors.As(err, new(*http.MaxBytesError)) {
 		return http.StatusRequestEntityTooLarge, errors.New("the body is larger than 2 MiB")
 	} else if err != nil {
 		// Every policy retries a 408, and a 400 could end the delivery.
 		return http.StatusRequestTimeout, errors.New("the body did not arrive whole; send it again")
 	}
 	event, err := h.verifier.Verify(header, body)
-	if _, unsigned := errors.AsType[signatureError](err); unsigned {
+	if errors.As(err, new(signatureError)) {
 		return http.StatusUnauthorized, err
 	} else if err != nil {
 		return http.StatusBadRequest, err

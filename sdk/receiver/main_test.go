@@ -4,8 +4,6 @@ import (
 	"flag"
 	"os"
 	"testing"
-
-	"github.com/redial-webhooks/redial/internal/testenv"
 )
 
 func TestMain(m *testing.M) {
@@ -13,7 +11,7 @@ func TestMain(m *testing.M) {
 	if err := flag.Set("rapid.seed", "1"); err != nil {
 		panic(err)
 	}
-	os.Exit(testenv.Main(m))
+	os.Exit(m.Run())
 }
 
 func must(t *testing.T, err error) {

@@ -1,4 +1,4 @@
-package receiver_test
+package gosdk
 
 import (
 	"cmp"
@@ -19,53 +19,54 @@ import (
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
 	"github.com/redial-webhooks/redial/internal/testenv"
 	"github.com/redial-webhooks/redial/sdk/receiver"
+	"github.com/redial-webhooks/redial/sdk/sdktest"
 )
 
 type process = func(context.Context, *sql.Tx, receiver.Event) error
 
-// A fixture is an inbox in a database that also has a table of effects.
-type fixture struct {
+// An inbox is one in a database that also has a table of effects.
+type inbox struct {
 	*receiver.Inbox
 	t  *testing.T
 	db *sql.DB
 }
 
-func newFixture(t *testing.T) *fixture {
+func newInbox(t *testing.T) *inbox {
 	t.Helper()
 	db, err := sql.Open("pgx", testenv.EmptyDatabase(t))
 	must(t, err)
 	t.Cleanup(func() { db.Close() })
-	f := &fixture{Inbox: receiver.NewInbox(db), t: t, db: db}
+	f := &inbox{Inbox: receiver.NewInbox(db), t: t, db: db}
 	must(t, f.Migrate(t.Context()))
 	f.exec(`CREATE TABLE effects (id text, data text)`)
 	return f
 }
 
-func (f *fixture) exec(statement string) {
+func (f *inbox) exec(statement string) {
 	f.t.Helper()
 	_, err := f.db.Exec(statement)
 	must(f.t, err)
 }
 
-func (f *fixture) isTrue(condition string) (answer bool) {
+func (f *inbox) isTrue(condition string) (answer bool) {
 	f.t.Helper()
 	must(f.t, f.db.QueryRow(`SELECT coalesce((`+condition+`), false)`).Scan(&answer))
 	return answer
 }
 
-func (f *fixture) check(condition string) {
+func (f *inbox) check(condition string) {
 	f.t.Helper()
 	if !f.isTrue(condition) {
 		f.t.Errorf("this is not true: %s", condition)
 	}
 }
 
-func (f *fixture) await(condition string) {
+func (f *inbox) await(condition string) {
 	f.t.Helper()
 	testenv.Eventually(f.t, condition, func() bool { return f.isTrue(condition) })
 }
 
-func (f *fixture) store(ids ...string) {
+func (f *inbox) store(ids ...string) {
 	f.t.Helper()
 	for _, id := range ids {
 		must(f.t, f.Store(f.t.Context(), receiver.Event{ID: id, Type: "email.delivered", Body: []byte(envelope)}))
@@ -73,7 +74,7 @@ func (f *fixture) store(ids ...string) {
 }
 
 // work starts a worker, and returns a function that stops it.
-func (f *fixture) work(cfg receiver.WorkerConfig) (stop func()) {
+func (f *inbox) work(cfg receiver.WorkerConfig) (stop func()) {
 	cfg.Log = cmp.Or(cfg.Log, quiet)
 	ctx, cancel := context.WithCancel(f.t.Context())
 	var worker sync.WaitGroup
@@ -91,7 +92,7 @@ const allProcessed = `SELECT bool_and(processed_at IS NOT NULL) FROM webhook_inb
 
 func TestAnEventIsAcknowledgedBeforeItsSlowWorkEnds(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t)
+	f := newInbox(t)
 	env, webhookID := subscribe(t, receiver.HandlerConfig{Store: f.Store}, "envelope")
 	slow, finish := context.WithCancel(t.Context())
 	var started atomic.Bool
@@ -118,9 +119,10 @@ func TestAnEventIsAcknowledgedBeforeItsSlowWorkEnds(t *testing.T) {
 
 func TestAnEventIsNotAcknowledgedWithoutTheDatabase(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t)
+	f := newInbox(t)
 	f.exec(`DROP TABLE webhook_inbox`)
-	res := serve(t, receiver.HandlerConfig{Secret: secret, Store: f.Store, Log: quiet}, signed(t, secret, envelope, time.Now()))
+	signer := sdktest.NewSigner()
+	res := serve(t, receiver.HandlerConfig{Secret: signer.Secret, Store: f.Store, Log: quiet}, signer.Request(t, "/", sdktest.Message{Type: "a.b"}))
 	if res.Code != http.StatusServiceUnavailable {
 		t.Errorf("got status %d, want 503", res.Code)
 	}
@@ -128,7 +130,7 @@ func TestAnEventIsNotAcknowledgedWithoutTheDatabase(t *testing.T) {
 
 func TestRacingReceiversProcessEachEventOnce(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t)
+	f := newInbox(t)
 	f.exec(`DROP TABLE webhook_inbox`)
 	var receivers sync.WaitGroup
 	for range 4 {
@@ -160,7 +162,7 @@ func TestAFailedTryIsRolledBackAndDelaysNoOtherEvent(t *testing.T) {
 	} {
 		t.Run(says, func(t *testing.T) {
 			t.Parallel()
-			f := newFixture(t)
+			f := newInbox(t)
 			f.store("evt_bad", "evt_good")
 			var fixed atomic.Bool
 			f.work(receiver.WorkerConfig{Process: func(ctx context.Context, tx *sql.Tx, event receiver.Event) error {
@@ -182,7 +184,7 @@ func TestAFailedTryIsRolledBackAndDelaysNoOtherEvent(t *testing.T) {
 
 func TestTheWaitAfterAFailureDoublesUpToAnHour(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t)
+	f := newInbox(t)
 	f.store("9", "10", "5000")
 	f.exec(`UPDATE webhook_inbox SET tries = id::int`)
 	f.work(receiver.WorkerConfig{Process: func(context.Context, *sql.Tx, receiver.Event) error { return errors.New("no") }})
@@ -195,7 +197,7 @@ func TestTheWaitAfterAFailureDoublesUpToAnHour(t *testing.T) {
 
 func TestATryThatTakesTooLongFails(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t)
+	f := newInbox(t)
 	f.store("evt_1")
 	f.work(receiver.WorkerConfig{Timeout: 50 * time.Millisecond, Process: func(ctx context.Context, _ *sql.Tx, _ receiver.Event) error {
 		<-ctx.Done()
@@ -206,7 +208,7 @@ func TestATryThatTakesTooLongFails(t *testing.T) {
 
 func TestAnotherWorkerTakesOverFromOneThatStops(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t)
+	f := newInbox(t)
 	f.store("evt_1")
 	var written atomic.Bool
 	stop := f.work(receiver.WorkerConfig{Process: func(ctx context.Context, tx *sql.Tx, event receiver.Event) error {
@@ -225,7 +227,7 @@ func TestAnotherWorkerTakesOverFromOneThatStops(t *testing.T) {
 
 func TestAWorkerOutlastsAnOutage(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t)
+	f := newInbox(t)
 	f.store("evt_1")
 	f.exec(`ALTER TABLE webhook_inbox RENAME TO away`)
 	log := new(testenv.Buffer)
@@ -238,7 +240,7 @@ func TestAWorkerOutlastsAnOutage(t *testing.T) {
 
 func TestPruneKeepsRecentAndUnprocessedEvents(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t)
+	f := newInbox(t)
 	f.store("1 hour", "3 hours", "unprocessed")
 	f.exec(`UPDATE webhook_inbox SET received_at = now() - interval '1 day', processed_at = now() - nullif(id, 'unprocessed')::interval`)
 
