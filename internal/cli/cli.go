@@ -1,5 +1,5 @@
-// Package cli is the redial command. The commands that run a node are the daemon and demo
-// packages'; the rest call a running one through the Go SDK. Results go to standard
+// Package cli is the redial command. The commands that run a node are in daemon, demo and
+// throwaway; the rest call a running one through the Go SDK. Results go to standard
 // output, and notes, questions and progress to standard error. Start at [Main].
 package cli
 
@@ -18,16 +18,18 @@ import (
 	"github.com/redial-webhooks/redial/internal/cli/daemon"
 	"github.com/redial-webhooks/redial/internal/cli/demo"
 	"github.com/redial-webhooks/redial/internal/cli/terminal"
+	"github.com/redial-webhooks/redial/internal/cli/throwaway"
 )
 
 // version is set by the linker in a release: -X <this package>.version=v1.2.3.
 var version string
 
 type commands struct {
-	Demo    demo.Command   `cmd:"" group:"Run:" help:"See Redial at work, on a throwaway database."`
-	Serve   daemon.Serve   `cmd:"" group:"Run:" help:"Run a node: the API, the portal, the console and the workers."`
-	Migrate daemon.Migrate `cmd:"" group:"Run:" help:"Bring the database's schema up to date, as a starting node does."`
-	Keys    daemon.Keys    `cmd:"" group:"Run:" help:"Make a node's keys, or roll the encryption key."`
+	Demo      demo.Command      `cmd:"" group:"Run:" help:"See Redial at work, on a throwaway database."`
+	Throwaway throwaway.Command `cmd:"" group:"Run:" help:"Run a temporary server for your tests, and print its URL and key as JSON."`
+	Serve     daemon.Serve      `cmd:"" group:"Run:" help:"Run a node: the API, the portal, the console and the workers."`
+	Migrate   daemon.Migrate    `cmd:"" group:"Run:" help:"Bring the database's schema up to date, as a starting node does."`
+	Keys      daemon.Keys       `cmd:"" group:"Run:" help:"Make a node's keys, or roll the encryption key."`
 
 	Organizations organizations `cmd:"" group:"Set up:" aliases:"orgs" help:"Manage your customers."`
 	Webhooks      webhooks      `cmd:"" group:"Set up:" help:"Manage their endpoints."`

@@ -188,7 +188,12 @@ func compileCommit(root, commit, path string) error {
 
 // compile builds with -trimpath, which lets both builds share their compiled dependencies.
 func compile(source, path string) error {
-	_, err := runIn(source, "env", "CGO_ENABLED=0", "go", "build", "-trimpath", "-buildvcs=false", "-o", path, "./cmd/redial")
+	// A commit with no workspace of its own would find the checkout's, above .cache.
+	workspace := filepath.Join(source, "go.work")
+	if _, err := os.Stat(workspace); err != nil {
+		workspace = "off"
+	}
+	_, err := runIn(source, "env", "CGO_ENABLED=0", "GOWORK="+workspace, "go", "build", "-trimpath", "-buildvcs=false", "-o", path, "./cmd/redial")
 	return err
 }
 

@@ -5,17 +5,15 @@ package demo
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"log/slog"
-	"net/netip"
+	"net"
 	"os"
 	"syscall"
 
 	"github.com/redial-webhooks/redial/internal/app"
-	"github.com/redial-webhooks/redial/internal/app/localdb"
+	"github.com/redial-webhooks/redial/internal/cli/throwaway"
 	"github.com/redial-webhooks/redial/internal/mail/mailsink"
-	"github.com/redial-webhooks/redial/internal/store/keyring"
 	"github.com/redial-webhooks/redial/sdk"
 )
 
@@ -39,13 +37,7 @@ func (c *Command) Run(ctx context.Context) (err error) {
 	defer screen.close()
 	screen.heading("Starting Redial on a throwaway database")
 
-	db, err := localdb.Start(ctx, localdb.Config{Mirror: c.PostgresMirror, Log: logger(slog.LevelInfo)})
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, db.Stop()) }()
-
-	t := &tour{screen: screen, key: "rdl_admin_" + rand.Text()}
+	t := &tour{screen: screen}
 	if t.customer, err = newCustomer(); err != nil {
 		return err
 	}
@@ -56,22 +48,18 @@ func (c *Command) Run(ctx context.Context) (err error) {
 	}
 	defer mailbox.Close()
 
-	node, err := startNode(ctx, app.Config{
-		Listen:         c.Listen,
-		DatabaseURL:    db.URL("postgres"),
-		AdminKeys:      []string{t.key},
-		EncryptionKeys: []string{keyring.NewKey()},
-		AllowNetworks:  []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8"), netip.MustParsePrefix("::1/128")},
-		SMTPURL:        mailbox.URL,
-		MailFrom:       "Redial <webhooks@example.com>",
-		Log:            logger(slog.LevelError),
-		OnAttempt:      t.onAttempt,
-	})
+	server, err := throwaway.Start(ctx, app.Config{
+		Listen:    freeAddress(c.Listen),
+		SMTPURL:   mailbox.URL,
+		MailFrom:  "Redial <webhooks@example.com>",
+		Log:       throwaway.Logger(slog.LevelError),
+		OnAttempt: t.onAttempt,
+	}, c.PostgresMirror)
 	if err != nil {
 		return err
 	}
-	defer node.Stop()
-	t.url, t.consoleLink = node.URL, node.Console.Link(t.key)
+	defer func() { err = errors.Join(err, server.Stop()) }()
+	t.url, t.key, t.consoleLink = server.Node.URL, server.AdminKey, server.Node.Console.Link(server.AdminKey)
 	if t.api, err = sdk.New(t.url, t.key); err != nil {
 		return err
 	}
@@ -79,24 +67,21 @@ func (c *Command) Run(ctx context.Context) (err error) {
 	if err := t.run(ctx); err != nil && ctx.Err() == nil {
 		return err
 	}
-	select {
-	case <-db.Exited():
-		return db.Err()
-	case <-ctx.Done():
-		screen.heading("Stopping, and removing the database")
-		return nil
+	if err := server.Wait(ctx); err != nil {
+		return err
 	}
+	screen.heading("Stopping, and removing the database")
+	return nil
 }
 
-func startNode(ctx context.Context, cfg app.Config) (*app.App, error) {
-	node, err := app.Start(ctx, cfg)
+// freeAddress returns the address, or another if its port is taken.
+func freeAddress(address string) string {
+	listener, err := net.Listen("tcp", address)
 	if errors.Is(err, syscall.EADDRINUSE) {
-		cfg.Listen = "127.0.0.1:0"
-		return app.Start(ctx, cfg)
+		return "127.0.0.1:0"
 	}
-	return node, err
-}
-
-func logger(level slog.Level) *slog.Logger {
-	return slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
+	if err == nil {
+		listener.Close()
+	}
+	return address
 }
