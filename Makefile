@@ -10,6 +10,9 @@ VALIDATE_PROTO := .cache/proto/buf/validate/validate.proto
 # RACE=-race, which CI sets, needs a C compiler and takes half as long again.
 RACE ?=
 # Built as the binary is, the tests share its compiled packages.
+# The three modules of go.work. The tools are a fourth, outside it.
+PACKAGES := ./... ./gen/... ./sdk/...
+TOOLS_GO := GOWORK=off go -C tools
 GO_TEST := $(if $(RACE),,CGO_ENABLED=0) go test -trimpath $(RACE) -parallel 4
 BENCH ?= .
 FAULTS ?= 100
@@ -20,7 +23,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 API_BASELINE := proto/baseline.binpb
 
 .DELETE_ON_ERROR:
-.PHONY: help build dist test quick chaos bench lint breaking baseline generate check-generated clean
+.PHONY: help build dist test quick chaos bench lint breaking baseline generate check-generated pin check-modules clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -40,10 +43,10 @@ dist: ## Build an archive in dist/ for each of PLATFORMS
 	cd dist && shasum -a 256 *.tar.gz > SHA256SUMS
 
 test: $(NODE_MODULES) ## Run all tests, Go and TypeScript; they start their own PostgreSQL. RACE=-race adds the race detector
-	$(GO_TEST) -timeout 40m ./...
+	$(GO_TEST) -timeout 40m $(PACKAGES)
 
 quick: ## Run all but the slow tests
-	$(GO_TEST) -short ./...
+	$(GO_TEST) -short $(PACKAGES)
 
 chaos: ## Break three nodes and their database under load, and check that nothing is lost; FAULTS=1000 SEED=2
 	go test ./chaos -v -count 1 -timeout 0 -faults $(FAULTS) -seed $(SEED)
@@ -52,10 +55,10 @@ bench: ## Measure against the last release (20 minutes); BENCH=SingleFar picks o
 	go test ./bench -v -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 0 $(BENCHFLAGS)
 
 lint: $(GOLANGCI_LINT) $(NODE_MODULES) $(VALIDATE_PROTO) ## Run go vet, golangci-lint, buf lint, Biome and tsc
-	go vet ./...
-	go -C tools vet ./...
-	$(GOLANGCI_LINT) run
-	cd tools && ../$(GOLANGCI_LINT) run
+	go vet $(PACKAGES)
+	$(TOOLS_GO) vet ./...
+	$(GOLANGCI_LINT) run $(PACKAGES)
+	cd tools && GOWORK=off ../$(GOLANGCI_LINT) run
 	$(BUF) lint
 	$(BUF) format --diff --exit-code proto
 	npm run lint
@@ -72,20 +75,26 @@ generate: $(GENERATORS) $(APIDOC) $(NODE_MODULES) $(VALIDATE_PROTO) ## Regenerat
 	$(BIN)/sqlc generate
 	$(BIN)/templ generate -path internal/web
 
-check-generated: generate ## Fail if the generated code or go.mod in Git is stale
-	go mod tidy -diff
+check-generated: generate ## Fail if the generated code in Git is stale
 	@if git status --porcelain -- gen docs/reference sdk/typescript/src/gen '*.gen.go' '*_templ.go' | grep '^.[^ ]'; then \
 		echo 'These files were stale and have been regenerated: commit them.'; exit 1; fi
+
+pin: ## After committing a change in gen/ or sdk/, require that commit in go.mod, and commit this
+	tools/pin.sh
+
+check-modules: ## Fail if a pin is stale, or if the SDK or the binary cannot be had from a Git URL; needs go1.24
+	tools/pin.sh --check
+	tools/from-checkout.sh tools/check-modules.sh
 
 clean: ## Remove the binary and the installed tools
 	rm -rf bin dist .cache node_modules sdk/typescript/build sdk/typescript/dist examples/typescript/dist
 
 $(GENERATORS): tools/go.mod
-	CGO_ENABLED=0 GOBIN="$(CURDIR)/$(BIN)" go -C tools install tool
+	CGO_ENABLED=0 GOBIN="$(CURDIR)/$(BIN)" $(TOOLS_GO) install tool
 	@touch $(GENERATORS)
 
 $(APIDOC): tools/go.mod $(wildcard tools/protoc-gen-apidoc/*)
-	go -C tools build -o "$(CURDIR)/$@" ./protoc-gen-apidoc
+	$(TOOLS_GO) build -o "$(CURDIR)/$@" ./protoc-gen-apidoc
 	@touch $@
 
 $(GOLANGCI_LINT):
@@ -97,4 +106,4 @@ $(NODE_MODULES): package-lock.json
 
 $(VALIDATE_PROTO): tools/go.mod tools/validateproto/main.go
 	@mkdir -p $(@D)
-	go -C tools run ./validateproto > $@
+	$(TOOLS_GO) run ./validateproto > $@
