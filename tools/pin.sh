@@ -27,8 +27,8 @@ stale() {
 pin() {
   go mod edit -require "$repository/$2@$(git rev-parse HEAD)" "$1/go.mod"
   tools/from-checkout.sh go -C "$1" mod tidy
-  go work edit -dropreplace "$repository/$2@$(awk -v path="$repository/$2" '$1 == path { print $2 }' go.work)" \
-    -replace "$repository/$2@$(pinned "$1" "$2")=./$2"
+  sed -i.old "s|$repository/$2 v[^ ]*|$repository/$2 $(pinned "$1" "$2")|" go.work
+  rm go.work.old
   git commit --quiet --message "Pin $2 to its latest commit" -- go.work "$1/go.mod" "$1/go.sum"
 }
 
