@@ -1,4 +1,4 @@
-// What the tests share. node_test.go starts the server and the database that they use.
+// What the tests share. e2e/typescript starts the server and the database that they use.
 
 import assert from "node:assert/strict";
 import { once } from "node:events";

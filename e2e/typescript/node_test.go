@@ -11,13 +11,15 @@ import (
 	"github.com/redial-webhooks/redial/internal/testenv"
 )
 
+const sdk = "../../sdk/typescript"
+
 func TestMain(m *testing.M) { os.Exit(testenv.Main(m)) }
 
-// TestNode gives each file under test/ a server and an empty database of its own.
+// TestNode gives each file under sdk/typescript/test a server and an empty database of its own.
 func TestNode(t *testing.T) {
-	testenv.DependOn(t, "src", "test", "../../package-lock.json")
-	testenv.Run(t, exec.Command(testenv.NodeTool(t, "tsc")))
-	files, err := filepath.Glob("test/*.test.ts")
+	testenv.DependOn(t, sdk+"/src", sdk+"/test", "../../package-lock.json")
+	testenv.Run(t, exec.Command(testenv.NodeTool(t, "tsc"), "--project", sdk))
+	files, err := filepath.Glob(sdk + "/test/*.test.ts")
 	if err != nil || len(files) == 0 {
 		t.Fatalf("found no test files: %v", err)
 	}
@@ -26,6 +28,7 @@ func TestNode(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			cmd := exec.Command("node", "--test", "--test-reporter=spec", "--test-timeout=600000", "build/test/"+name+".test.js")
+			cmd.Dir = sdk
 			cmd.Env = append(cmd.Environ(),
 				"REDIAL_URL="+testenv.New(t).URL, "REDIAL_API_KEY="+testenv.AdminKey, "DATABASE_URL="+testenv.EmptyDatabase(t))
 			t.Log(testenv.Run(t, cmd))
