@@ -1,4 +1,4 @@
-# Alert rules for Redial. docs/operators/operations.md explains the metrics, and what to do.
+# Alert rules for Redial. docs/operators/monitoring.md explains the metrics, and what to do.
 # With several installations in one Prometheus, add your label to each sum and max.
 groups:
   - name: redial

@@ -12,7 +12,7 @@ import (
 
 func targetOf(kind webhook.Kind) *target { return &target{Target: &destination.Target{Kind: kind}} }
 
-// The figures are in docs/operators/limits.md.
+// The lowest of these figures is in docs/operators/limits.md.
 func TestHowManyOrganizationsMayHangBeforeAnotherWaits(t *testing.T) {
 	for _, c := range []struct{ attemptsOfEach, quietSize, want int }{{4, 1 << 10, 1300}, {4, 1 << 20, 1200}, {1000, 1 << 10, 800}, {1000, 1 << 20, 700}} {
 		d, hanging := New(Config{Memory: NewMemory()}), 0

@@ -1,6 +1,6 @@
 // Package metrics counts what a node does, for Prometheus. No label holds an id or
 // anything else of a customer's, so the series are few and safe to share.
-// docs/operators/operations.md lists them, and deploy/prometheus alerts on them.
+// docs/operators/monitoring.md lists them, and deploy/prometheus alerts on them.
 package metrics
 
 import (
