@@ -75,7 +75,7 @@ func writeReports() error {
 	return errors.Join(writeOutput("comparison.md", markdown(comparisons())), writeOutput("figures.md", figuresForDocs()), drawChart())
 }
 
-// figuresForDocs returns the working tree's figures, as docs/operators/performance.md shows them.
+// figuresForDocs returns the working tree's figures, from which docs/operators/performance.md takes its own.
 func figuresForDocs() string {
 	var sections []string
 	for _, t := range tables {
