@@ -143,7 +143,9 @@ func (s *site) handleInSession(pattern string, handler http.Handler) {
 }
 
 // Serves reports whether a request is the portal's to answer. The server's own address leads
-// to the portal.
+// to the portal. So does a path that is the portal's only once it is decoded, such as
+// /console/..%2Fportal, since a proxy that exposes the portal alone may let that through.
 func Serves(r *http.Request) bool {
-	return web.Under(Prefix, r) || path.Clean(r.URL.EscapedPath()) == "/" && (r.Method == http.MethodGet || r.Method == http.MethodHead)
+	underOnceDecoded := strings.HasPrefix(path.Clean(r.URL.Path)+"/", Prefix+"/")
+	return web.Under(Prefix, r) || underOnceDecoded || path.Clean(r.URL.EscapedPath()) == "/" && (r.Method == http.MethodGet || r.Method == http.MethodHead)
 }
