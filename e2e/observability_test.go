@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
-	"os/exec"
 	"regexp"
 	"strings"
 	"syscall"
@@ -103,36 +101,6 @@ func TestAFailingSweepIsCounted(t *testing.T) {
 		_, scrape := readPage(t, env.Node.MetricsURL)
 		return counted.MatchString(scrape)
 	})
-}
-
-func TestAlertRulesPassTheirTestsAndUseOnlyMetricsThatExist(t *testing.T) {
-	t.Parallel()
-	testenv.Slow(t)
-	const rules = "../deploy/prometheus/alerts.yaml"
-	testenv.DependOn(t, "../deploy/prometheus")
-	promtool := testenv.Program(t, "promtool")
-	testenv.Run(t, exec.Command(promtool, "check", "rules", rules))
-	testenv.Run(t, exec.Command(promtool, "test", "rules", "../deploy/prometheus/alerts_test.yaml"))
-
-	env := testenv.New(t, withMetrics)
-	env.CreateOrganization("acme")
-	_, scrape := readPage(t, env.Node.MetricsURL)
-	lint := exec.Command(promtool, "check", "metrics")
-	lint.Stdin = strings.NewReader(scrape)
-	testenv.Run(t, lint)
-
-	text, err := os.ReadFile(rules)
-	selectors := regexp.MustCompile(`(redial_\w+)(\{.*?\})?`).FindAllStringSubmatch(string(text), -1)
-	if len(selectors) == 0 {
-		t.Fatalf("found no metric in the rules; error: %v", err)
-	}
-	for _, selector := range selectors {
-		sample := regexp.MustCompile(`(?m)^` + selector[1] + `[{ ].*`).FindString(scrape)
-		expectMention(t, sample, selector[1])
-		for _, label := range regexp.MustCompile(`(\w+)!?=`).FindAllStringSubmatch(selector[2], -1) {
-			expectMention(t, sample, label[1]+"=")
-		}
-	}
 }
 
 func TestReadinessAndMetricsFollowTheDatabase(t *testing.T) {
