@@ -18,29 +18,47 @@ BENCH ?= .
 FAULTS ?= 100
 SEED ?= 1
 PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
-VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+# npm and Helm need a semantic version, so a commit before the first tag is v0.0.0-gCOMMIT.
+VERSION ?= $(shell (git describe --tags --match 'v[0-9]*' --always --dirty 2>/dev/null || echo dev) | sed 's/^[0-9a-f]\{4\}/g&/; s/^[^v]/v0.0.0-&/')
+STAMP = -X github.com/redial-webhooks/redial/internal/cli.version=$(VERSION)
+RENDER_MANIFEST := helm template redial deploy/helm/redial --no-hooks --kube-version 1.30.0 \
+	--set image.repository=registry.example.com/redial,image.tag=VERSION,publicURL=https://webhooks.example.com
 # The API as it was last released.
 API_BASELINE := proto/baseline.binpb
 
 .DELETE_ON_ERROR:
-.PHONY: help build dist test quick chaos bench lint breaking baseline generate check-generated pin check-modules clean
+.PHONY: help build dist release check-release manifest check-deploy test quick chaos bench lint breaking baseline generate check-generated pin check-modules clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build bin/redial
-	CGO_ENABLED=0 go build -trimpath -o bin/redial ./cmd/redial
+	CGO_ENABLED=0 go build -trimpath -ldflags '$(STAMP)' -o bin/redial ./cmd/redial
 
 dist: ## Build an archive in dist/ for each of PLATFORMS
 	rm -rf dist
 	set -e; for platform in $(PLATFORMS); do \
 		name=redial-$(VERSION)-$$platform; \
-		CGO_ENABLED=0 GOOS=$${platform%-*} GOARCH=$${platform#*-} go build -trimpath -ldflags '-s -w -X github.com/redial-webhooks/redial/internal/cli.version=$(VERSION)' -o dist/$$name/redial ./cmd/redial; \
+		CGO_ENABLED=0 GOOS=$${platform%-*} GOARCH=$${platform#*-} go build -trimpath -ldflags '-s -w $(STAMP)' -o dist/$$name/redial ./cmd/redial; \
 		cp -R LICENSE README.md CHANGELOG.md docs deploy dist/$$name; \
-		tar -C dist --exclude '*.env' -czf dist/$$name.tar.gz $$name; \
+		tar -C dist --exclude '*.env' --exclude '*_test.go' --exclude testdata -czf dist/$$name.tar.gz $$name; \
 		rm -r dist/$$name; \
 	done
 	cd dist && shasum -a 256 *.tar.gz > SHA256SUMS
+
+release: dist $(NODE_MODULES) ## Add the npm package, the chart and lists of components to dist/; needs helm and syft
+	tools/package.sh $(VERSION)
+
+check-release: release ## Build a release, and deliver an event with it outside the checkout
+	tools/check-release.sh $(VERSION)
+
+manifest: ## Write deploy/kubernetes.yaml from the Helm chart
+	rendered=$$($(RENDER_MANIFEST)) && echo "$$rendered" | cat deploy/helm/manifest-header.yaml - > deploy/kubernetes.yaml
+
+check-deploy: manifest ## Fail if deploy/kubernetes.yaml is stale, or if actionlint or shellcheck finds a fault
+	@git diff --exit-code -- deploy/kubernetes.yaml || { echo 'It was stale and has been written again: commit it.'; exit 1; }
+	actionlint
+	shellcheck .ci/* tools/*.sh
 
 test: $(NODE_MODULES) ## Run all tests, Go and TypeScript; they start their own PostgreSQL. RACE=-race adds the race detector
 	$(GO_TEST) -timeout 40m $(PACKAGES)
