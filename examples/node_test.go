@@ -32,11 +32,14 @@ func TestOtherPeoplesNodeTools(t *testing.T) {
 
 	t.Run("the SDK works as CommonJS, in Jest, and under Express and Fastify", func(t *testing.T) {
 		writeFile(t, project, "mount.ts", fmt.Sprintf(mountFastify, example(t, "docs/publishers/typescript-sdk.md", "fastify")))
+		writeFile(t, project, "docs.test.ts", example(t, "docs/publishers/testing.md", "typescript"))
 		testenv.Run(t, command(project, "node_modules/.bin/tsc",
-			"--strict", "--skipLibCheck", "--esModuleInterop", "--module", "commonjs", "--target", "es2022", "sdk.test.ts"))
-		jest := command(project, "node_modules/.bin/jest", "--testTimeout=300000", "--cacheDirectory", t.TempDir(), "sdk.test.js")
+			"--strict", "--skipLibCheck", "--esModuleInterop", "--module", "commonjs", "--target", "es2022", "sdk.test.ts", "docs.test.ts"))
+		jest := command(project, "node_modules/.bin/jest", "--testTimeout=300000", "--cacheDirectory", t.TempDir(), "sdk.test.js", "docs.test.js")
 		testenv.Run(t, withServer(jest, testenv.New(t).URL))
 	})
+
+	t.Run("the SDK works in other runtimes", func(t *testing.T) { testRuntimes(t, project) })
 
 	t.Run("Postman imports the OpenAPI document, and its request works", func(t *testing.T) {
 		writeFile(t, project, "openapi.json", openapi.Document)

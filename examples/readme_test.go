@@ -89,7 +89,7 @@ func typeScriptProgram(t *testing.T, source string) *exec.Cmd {
 	writeFile(t, project, "package.json", `{"type": "module"}`)
 	installSDK(t, project)
 	writeFile(t, project, "main.ts", source)
-	writeFile(t, project, "receiver.ts", `export * from "@redial-webhooks/sdk/receiver";`)
+	writeFile(t, project, "receiver.ts", `export * from "@redial-webhooks/sdk/receiver"; export * from "@redial-webhooks/sdk/testing";`)
 	testenv.Run(t, command(project, tsc, "--strict", "--module", "nodenext", "--target", "es2022", "main.ts", "receiver.ts"))
 	return command(project, "node", "--import", "./receiver.js", "main.js")
 }

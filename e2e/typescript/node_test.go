@@ -27,10 +27,11 @@ func TestNode(t *testing.T) {
 		name := strings.TrimSuffix(filepath.Base(file), ".test.ts")
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
+			env := testenv.New(t)
 			cmd := exec.Command("node", "--test", "--test-reporter=spec", "--test-timeout=600000", "build/test/"+name+".test.js")
 			cmd.Dir = sdk
-			cmd.Env = append(cmd.Environ(),
-				"REDIAL_URL="+testenv.New(t).URL, "REDIAL_API_KEY="+testenv.AdminKey, "DATABASE_URL="+testenv.EmptyDatabase(t))
+			cmd.Env = append(cmd.Environ(), "REDIAL_URL="+env.URL, "REDIAL_API_KEY="+testenv.AdminKey,
+				"REDIAL_DATABASE_URL="+env.Config.DatabaseURL, "DATABASE_URL="+testenv.EmptyDatabase(t))
 			t.Log(testenv.Run(t, cmd))
 		})
 	}

@@ -2,6 +2,8 @@
 
 export * from "./gen/redial/v1/alert_pb.js";
 export * from "./gen/redial/v1/audit_pb.js";
+export * from "./gen/redial/v1/authentication_pb.js";
+export * from "./gen/redial/v1/broker_pb.js";
 export * from "./gen/redial/v1/defaults_pb.js";
 export * from "./gen/redial/v1/delivery_pb.js";
 export * from "./gen/redial/v1/erasure_pb.js";

@@ -1,8 +1,10 @@
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import { type CallOptions, type Client, createClient } from "@connectrpc/connect";
 import * as api from "./api.js";
+import type { AnyEvents } from "./catalog.js";
 import { type ConsumerOptions, consume } from "./consume.js";
-import { type NewEvent, toRequest, toResult } from "./event.js";
+import { type NewEvent, toRepeatableRequest, toResult } from "./event.js";
+import { environment } from "./node.js";
 import { type All, all } from "./pages.js";
 import { retry } from "./retry.js";
 import { createTransport } from "./transport.js";
@@ -22,8 +24,11 @@ export interface RedialOptions {
   fetch?: typeof globalThis.fetch;
 }
 
-/** Calls one Redial server with one token. A call that fails rejects with a `RedialError`. */
-export class Redial {
+/**
+ * Calls one Redial server with one token. A call that fails rejects with a `RedialError`.
+ * `Events` types what it publishes and consumes: see {@link AnyEvents}.
+ */
+export class Redial<Events = AnyEvents> {
   readonly events: Client<typeof api.EventService>;
   readonly operations: Client<typeof api.OperationsService>;
   readonly organizations: Client<typeof api.OrganizationService>;
@@ -63,8 +68,8 @@ export class Redial {
 
   /** Makes no call. Throws a `TypeError` if the URL or the token is missing or malformed. */
   constructor(options: RedialOptions = {}) {
-    const url = (options.url ?? process.env.REDIAL_URL ?? "").trim();
-    const token = (options.token ?? process.env.REDIAL_API_KEY ?? "").trim();
+    const url = (options.url ?? environment("REDIAL_URL") ?? "").trim();
+    const token = (options.token ?? environment("REDIAL_API_KEY") ?? "").trim();
     if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) {
       throw new TypeError("give the server's URL, such as http://127.0.0.1:8080, as the url option or in REDIAL_URL");
     }
@@ -111,8 +116,8 @@ export class Redial {
    * key is given a random one, so that these retries never double it. An event that can't be
    * encoded rejects with a `TypeError`, and nothing is sent.
    */
-  async publish(event: NewEvent, options: CallOptions = {}): Promise<api.PublishEventResponse> {
-    const request = toRequest(event);
+  async publish(event: NewEvent<Events>, options: CallOptions = {}): Promise<api.PublishEventResponse> {
+    const request = toRepeatableRequest(event);
     const response = await retry(this.#retryForMs, options, (once) => this.events.publishEvent(request, once));
     return toResult(response, event.idempotencyKey);
   }
@@ -121,12 +126,15 @@ export class Redial {
    * Is {@link publish} for all of up to 1,000 events, or none. The results are in the order of
    * the events, and an error names the index at fault, from 0.
    */
-  async publishBatch(events: readonly NewEvent[], options: CallOptions = {}): Promise<api.PublishEventResponse[]> {
+  async publishBatch(
+    events: readonly NewEvent<Events>[],
+    options: CallOptions = {},
+  ): Promise<api.PublishEventResponse[]> {
     if (events.length === 0) {
       return [];
     }
     const keys = events.map((event) => event.idempotencyKey);
-    const request = { events: events.map((event, i) => toRequest(event, `events[${i}].`)) };
+    const request = { events: events.map((event, i) => toRepeatableRequest(event, `events[${i}].`)) };
     const { results } = await retry(this.#retryForMs, options, (once) => this.events.publishEvents(request, once));
     return results.map((response, i) => toResult(response, keys[i]));
   }
@@ -150,7 +158,7 @@ export class Redial {
    * It outlasts an outage of the server. It rejects only if asking again would not help, as when
    * the token is revoked or the webhook is deleted.
    */
-  consume(options: ConsumerOptions): Promise<void> {
+  consume(options: ConsumerOptions<Events>): Promise<void> {
     return consume(this.webhooks, options);
   }
 }

@@ -1,13 +1,14 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { durationFromMs } from "@bufbuild/protobuf/wkt";
 import { type Client, Code } from "@connectrpc/connect";
 import type { PulledMessage, WebhookService } from "./api.js";
+import { toBytes, toText } from "./bytes.js";
+import type { AnyEvents } from "./catalog.js";
 import { RedialError } from "./errors.js";
-import { decode, type ReceivedEvent } from "./receiver/event.js";
+import type { ReceivedEvent } from "./receiver/event.js";
 import { failure, messageOf } from "./receiver/failure.js";
-import type { HandlerOptions } from "./receiver/handler.js";
-import { createVerifier, type Verifier } from "./receiver/verify.js";
+import { createVerifier, type Verifier, type WebhookOptions } from "./receiver/verify.js";
 import { firstDelayMs, longestDelayMs, retry } from "./retry.js";
+import { sleep } from "./sleep.js";
 
 const pullWaitMs = 20_000;
 // This ends a call whose connection has gone silent.
@@ -26,21 +27,21 @@ const hopeless = new Set([
 ]);
 
 /** A pulled event whose signature has been verified. */
-export interface PulledEvent extends ReceivedEvent {
+export type PulledEvent<Events = AnyEvents> = ReceivedEvent<Events> & {
   deliveryId: string;
   /** The signatures that a request would have carried. */
   headers: Record<string, string>;
-}
+};
 
 /** Describes the consumer of one pull webhook. */
-export interface ConsumerOptions extends Pick<HandlerOptions, "secret" | "publicKey" | "dataOnly"> {
+export interface ConsumerOptions<Events = AnyEvents> extends WebhookOptions {
   webhookId: string;
   /**
    * Acts on an event, which it may see more than once. Returning acknowledges it. Throwing fails the
    * attempt, and the webhook's policy decides on a retry. The error's text goes to the attempt log.
    * The signal aborts shortly before the lease ends.
    */
-  handle: (event: PulledEvent, signal: AbortSignal) => unknown;
+  handle: (event: PulledEvent<Events>, signal: AbortSignal) => unknown;
   /** Stops the consumer. */
   signal?: AbortSignal;
   /** How many events are handled at once, up to 1,000. The default is 10. */
@@ -60,10 +61,10 @@ interface Result {
 }
 
 /** Is the loop behind `Redial.consume`. */
-export async function consume(webhooks: Webhooks, options: ConsumerOptions): Promise<void> {
+export async function consume<Events>(webhooks: Webhooks, options: ConsumerOptions<Events>): Promise<void> {
   const consumer = new Consumer(webhooks, options);
   const calls = new AbortController();
-  let grace: NodeJS.Timeout | undefined;
+  let grace: ReturnType<typeof setTimeout> | undefined;
   const stop = () => {
     grace = setTimeout(() => calls.abort(), stopGraceMs);
   };
@@ -78,17 +79,17 @@ export async function consume(webhooks: Webhooks, options: ConsumerOptions): Pro
 }
 
 /** Pulls only as many messages as it has room to handle, so none waits with its lease running. */
-class Consumer {
+class Consumer<Events> {
   readonly #webhooks: Webhooks;
-  readonly #options: ConsumerOptions & Required<Pick<ConsumerOptions, "concurrency" | "leaseMs" | "onError">>;
-  readonly #verify: Verifier;
+  readonly #options: ConsumerOptions<Events> & Required<Pick<ConsumerOptions, "concurrency" | "leaseMs" | "onError">>;
+  readonly #verify: Verifier<Events>;
 
   #held = 0; // Messages that are pulled and not yet settled.
   #results: Result[] = [];
   #settling = false;
   #onSettled = () => {};
 
-  constructor(webhooks: Webhooks, options: ConsumerOptions) {
+  constructor(webhooks: Webhooks, options: ConsumerOptions<Events>) {
     const { concurrency = 10, leaseMs = 30_000, onError = console.error } = options;
     if (!Number.isInteger(concurrency) || concurrency < 1 || concurrency > 1000) {
       throw new TypeError(`a consumer's concurrency must be from 1 to 1000, not ${concurrency}`);
@@ -98,7 +99,7 @@ class Consumer {
     }
     this.#webhooks = webhooks;
     this.#options = { ...options, webhookId: options.webhookId.trim(), concurrency, leaseMs, onError };
-    this.#verify = createVerifier(options.secret, options.publicKey);
+    this.#verify = createVerifier<Events>({ ...options, anyAge: false });
   }
 
   async holdsFewerThan(count: number): Promise<void> {
@@ -134,7 +135,7 @@ class Consumer {
           throw error;
         }
         onError(failure("could not pull; trying again", error));
-        await sleep((delayMs * (1 + Math.random())) / 2, undefined, { signal }).catch(() => {}); // An abort ends the loop.
+        await sleep((delayMs * (1 + Math.random())) / 2, signal);
         delayMs = Math.min(2 * delayMs, longestDelayMs);
       }
     }
@@ -159,13 +160,10 @@ class Consumer {
   }
 
   async #handle({ eventId, deliveryId, headers, body }: PulledMessage): Promise<void> {
-    const { handle, dataOnly = false, leaseMs, onError } = this.#options;
-    const { "webhook-id": id = "", "webhook-timestamp": time = "", "webhook-signature": signature = "" } = headers;
-    const bytes = Buffer.from(body);
-    let event: PulledEvent;
+    const { handle, leaseMs, onError } = this.#options;
+    let event: PulledEvent<Events>;
     try {
-      this.#verify(bytes, { "webhook-id": id, "webhook-timestamp": time, "webhook-signature": signature });
-      event = { id, ...decode(bytes, dataOnly), test: false, deliveryId, headers };
+      event = { ...(await this.#verify(headers, body)), deliveryId, headers };
     } catch (cause) {
       const error = failure(`could not verify event ${eventId}`, cause);
       onError(error);
@@ -197,5 +195,5 @@ class Consumer {
 
 /** Cuts an error's text to what the server keeps, and takes out what it would refuse. */
 function sendable(thrown: unknown): string {
-  return Buffer.from(messageOf(thrown)).toString("utf8", 0, 1024).replaceAll("\0", "\uFFFD");
+  return toText(toBytes(messageOf(thrown)).subarray(0, 1024)).replaceAll("\0", "\uFFFD");
 }

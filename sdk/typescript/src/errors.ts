@@ -22,6 +22,11 @@ export class RedialError extends Error {
   }
 }
 
+/** The event does not fit the catalog, and the server's `validation` is `enforce`. */
+export class EventInvalidError extends RedialError {
+  override readonly name = "EventInvalidError";
+}
+
 /** The operator has withdrawn the event, so nothing sends it again. */
 export class EventWithdrawnError extends RedialError {
   override readonly name = "EventWithdrawnError";
@@ -63,6 +68,7 @@ export class WebhookTooManySecretsError extends RedialError {
 }
 
 const classByReason = new Map<string | undefined, typeof RedialError>([
+  ["EventInvalid", EventInvalidError],
   ["EventWithdrawn", EventWithdrawnError],
   ["IdempotencyKeyReused", IdempotencyKeyReusedError],
   ["RequestIdReused", RequestIdReusedError],

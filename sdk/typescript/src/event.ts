@@ -1,5 +1,6 @@
 import { create, fromJson } from "@bufbuild/protobuf";
 import { type Timestamp, TimestampSchema, timestampFromDate } from "@bufbuild/protobuf/wkt";
+import type { AnyEvents, TypeIn } from "./catalog.js";
 import {
   type PublishEventRequest,
   PublishEventRequestSchema,
@@ -7,15 +8,28 @@ import {
 } from "./gen/redial/v1/event_pb.js";
 
 /** Something that happened, to be told to an organization's webhooks. */
-export interface NewEvent {
-  /** May be left out if the token is one organization's. */
-  organizationId?: string;
+export type NewEvent<Events = AnyEvents> = Content<Events> & EventDetails;
+
+/** An event's type and its data, which must agree as `Events` says. */
+export type Content<Events> = {
+  [Type in TypeIn<Events>]: ContentOfType<Type, Events[Type]> & NeedsData<Events[Type]>;
+}[TypeIn<Events>];
+
+interface ContentOfType<Type, Data> {
   /** What happened, such as `"invoice.paid"`. */
-  type: string;
+  type: Type;
   /** Any value that `JSON.stringify` can encode, with no `NaN`, `Infinity`, `Map` or `Set` in it. The default is `{}`. */
-  data?: unknown;
+  data?: Data;
   /** JSON text, in place of `data`, that reaches receivers byte for byte. */
   rawData?: string;
+}
+
+/** Demands data unless the default, an empty object, fits its type. */
+type NeedsData<Data> = Record<never, never> extends Data ? unknown : { data: Data } | { rawData: string };
+
+interface EventDetails {
+  /** May be left out if the token is one organization's. */
+  organizationId?: string;
   /** When it occurred. An RFC 3339 string can carry microseconds. The default is now. */
   timestamp?: Date | string;
   /** Up to 5 labels to find it by, such as `"order:123"`. */
@@ -28,7 +42,7 @@ export interface NewEvent {
   orderingKey?: string;
 }
 
-/** Returns a request that is safe to repeat. `path` comes before a field's name in an error. */
+/** Encodes an event, or throws a `TypeError`. `path` comes before a field's name in the error. */
 export function toRequest(event: NewEvent, path = ""): PublishEventRequest {
   return create(PublishEventRequestSchema, {
     organizationId: event.organizationId,
@@ -37,9 +51,14 @@ export function toRequest(event: NewEvent, path = ""): PublishEventRequest {
     timestamp: field(`${path}timestamp`, () => toTimestamp(event.timestamp)),
     tags: event.tags,
     channels: event.channels,
-    idempotencyKey: event.idempotencyKey || `auto_${crypto.randomUUID()}`,
+    idempotencyKey: event.idempotencyKey,
     orderingKey: event.orderingKey,
   });
+}
+
+/** Is {@link toRequest} with a random idempotency key by default, so that the request is safe to repeat. */
+export function toRepeatableRequest(event: NewEvent, path = ""): PublishEventRequest {
+  return { ...toRequest(event, path), idempotencyKey: event.idempotencyKey || `auto_${crypto.randomUUID()}` };
 }
 
 /**

@@ -1,7 +1,8 @@
 /**
  * Redial's client, a thin layer over the generated one. It adds a bearer token, errors that
  * `instanceof` can tell apart, iterators over pages, and publishing that is safe to retry.
- * Start at {@link Redial}. To receive webhooks, see `@redial-webhooks/sdk/receiver`.
+ * Start at {@link Redial}. To receive webhooks, see `@redial-webhooks/sdk/receiver`, and to
+ * test an application, `@redial-webhooks/sdk/testing`.
  *
  * @module
  */
@@ -9,9 +10,11 @@
 export { durationFromMs, durationMs, timestampDate, timestampFromDate } from "@bufbuild/protobuf/wkt";
 export { type CallOptions, Code } from "@connectrpc/connect";
 export * from "./api.js";
+export type { AnyEvents } from "./catalog.js";
 export { Redial, type RedialOptions } from "./client.js";
 export type { ConsumerOptions, PulledEvent } from "./consume.js";
 export {
+  EventInvalidError,
   EventWithdrawnError,
   IdempotencyKeyReusedError,
   RedialError,
@@ -24,3 +27,4 @@ export {
 } from "./errors.js";
 export type { NewEvent } from "./event.js";
 export { toJson } from "./json.js";
+export { publishTx, type Transaction } from "./transaction.js";

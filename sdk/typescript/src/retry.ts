@@ -1,6 +1,6 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { type CallOptions, Code, ConnectError } from "@connectrpc/connect";
 import { RedialError } from "./errors.js";
+import { sleep } from "./sleep.js";
 
 export const firstDelayMs = 100;
 export const longestDelayMs = 4000;
@@ -29,11 +29,12 @@ export async function retry<T>(
       if (!(error instanceof RedialError) || error.code !== Code.Unavailable || left(periodMs) < waitMs) {
         throw error;
       }
-      await sleep(waitMs, undefined, { signal: options.signal }).catch(() => {
+      await sleep(waitMs, options.signal);
+      if (options.signal?.aborted) {
         throw new RedialError(
           new ConnectError(`aborted while waiting to try again after ${error.message}`, Code.Canceled),
         );
-      });
+      }
     }
   }
 }

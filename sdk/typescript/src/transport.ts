@@ -6,7 +6,7 @@ import { toRedialError } from "./errors.js";
 export function createTransport(url: string, token: string, fetch?: typeof globalThis.fetch): Transport {
   const transport = createConnectTransport({
     baseUrl: url,
-    fetch,
+    fetch: (input, init) => callWithoutRedirects(fetch ?? globalThis.fetch, input, init),
     useBinaryFormat: true,
     interceptors: [authorize(token), codeNetworkErrors],
   });
@@ -27,12 +27,26 @@ function authorize(token: string): Interceptor {
   };
 }
 
-// Fetch reports a connection that is refused or lost as a TypeError, which Connect calls unknown.
+// Connect asks for redirect: "error", which Workers refuse.
+async function callWithoutRedirects(
+  fetch: typeof globalThis.fetch,
+  ...[url, init]: Parameters<typeof globalThis.fetch>
+): Promise<Response> {
+  const response = await fetch(url, { ...init, redirect: "manual" });
+  if (response.status >= 300 && response.status < 400) {
+    await response.body?.cancel();
+    throw new Error(`it redirects with status ${response.status}; give the URL of the server itself`);
+  }
+  return response;
+}
+
+// Each runtime has its own errors for a connection that is refused or lost, and Connect calls them
+// all unknown. Its other failures have a code by now, except for an error's malformed JSON.
 const codeNetworkErrors: Interceptor = (next) => async (request) => {
   try {
     return await next(request);
   } catch (error) {
-    if (!isError(error) || error.name !== "TypeError") {
+    if (!isError(error) || error instanceof ConnectError || error.name === "SyntaxError") {
       throw error;
     }
     const why = (isError(error.cause) && error.cause.message) || error.message;

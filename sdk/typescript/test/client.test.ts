@@ -3,6 +3,7 @@ import { test } from "node:test";
 import {
   Code,
   durationFromMs,
+  EventInvalidError,
   EventWithdrawnError,
   IdempotencyKeyReusedError,
   Redial,
@@ -94,6 +95,13 @@ test("each reason has a class", async (t) => {
       return true;
     },
   );
+});
+
+test("an event that does not fit the catalog has a class", async (t) => {
+  const organizationId = await createOrganization();
+  await redial.organizations.updateDefaults({ validation: "enforce" });
+  t.after(() => redial.organizations.updateDefaults({ validation: "warn" }));
+  await assert.rejects(redial.publish({ organizationId, type: "uncatalogued" }), EventInvalidError);
 });
 
 test("an iterator fetches each page when it is needed", async (t) => {

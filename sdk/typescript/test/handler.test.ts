@@ -76,10 +76,10 @@ for (const [name, send] of Object.entries(senders)) {
 
   test(`${name} refuses a bad request without storing it`, async (t) => {
     for (const [request, status, says] of [
-      [signed(envelope, "whsec_b3RoZXI="), 401, /No matching signature/],
-      [signed(envelope, secret, new Date(Date.now() - 3_600_000)), 401, /too old/],
-      [{ ...signed(envelope), body: `${envelope} ` }, 401, /No matching signature/],
-      [{ method: "POST" }, 401, /Missing required headers/],
+      [signed(envelope, "whsec_b3RoZXI="), 401, /no matching signature/],
+      [signed(envelope, secret, new Date(Date.now() - 3_600_000)), 401, /more than five minutes/],
+      [{ ...signed(envelope), body: `${envelope} ` }, 401, /no matching signature/],
+      [{ method: "POST" }, 401, /missing required headers/],
       [{ method: "GET" }, 405, /POST/],
       [signed(envelope + " ".repeat(2 << 20)), 413, /2 MiB/],
       [signed("{"), 400, /malformed/],

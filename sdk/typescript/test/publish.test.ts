@@ -136,6 +136,13 @@ test("a refusal is not retried", async (t) => {
   assert.equal(calls(), 1);
 });
 
+test("a redirect is not followed", async (t) => {
+  const url = await listen(t, (request, response) =>
+    response.writeHead(307, { location: `${process.env.REDIAL_URL}${request.url}` }).end(),
+  );
+  await assert.rejects(new Redial({ url }).policies.listPolicies({}), { message: /redirects with status 307/ });
+});
+
 test("retries end with their period, the timeout or the signal", async (t) => {
   const event = { organizationId: "acme", type: "a" };
   let calls = 0;

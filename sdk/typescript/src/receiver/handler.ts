@@ -1,32 +1,21 @@
-import { types } from "node:util";
-import { decode, type ReceivedEvent } from "./event.js";
-import { failure, messageOf } from "./failure.js";
-import { createVerifier } from "./verify.js";
+import { type Bytes, concat, isBytes, toBytes } from "../bytes.js";
+import type { AnyEvents } from "../catalog.js";
+import { MalformedBodyError, type ReceivedEvent } from "./event.js";
+import { failure } from "./failure.js";
+import { SignatureError } from "./signature.js";
+import { createVerifier, type WebhookOptions } from "./verify.js";
 
 // This leaves ample room around the 1 MiB of data that an event can have.
 const maxBodyBytes = 2 << 20;
 
 /** Describes the receiving end of one webhook. */
-export interface HandlerOptions {
-  /**
-   * The webhook's signing secret, `whsec_…`. While a rotation overlaps, requests are signed with
-   * the old one and the new one, so either will do. If the secret was imported in another form,
-   * give the webhook's `standard_secret`.
-   */
-  secret?: string;
-  /**
-   * Takes the place of `secret` for a webhook with the signature scheme `ed25519`: `whpk_…`. The
-   * receiver then holds nothing with which to forge a request.
-   */
-  publicKey?: string;
+export interface HandlerOptions<Events = AnyEvents> extends WebhookOptions {
   /**
    * Must make the event durable before it resolves, and should do nothing slower. It may see an
    * event more than once. An inbox's `store` fits.
    */
-  store: (event: ReceivedEvent) => Promise<unknown>;
-  /** Says that the webhook's `body_format` is `"data"`: its bodies have no envelope. */
-  dataOnly?: boolean;
-  /** Is told when `store` fails. The default is `console.error`. */
+  store: (event: ReceivedEvent<Events>) => Promise<unknown>;
+  /** Is told of the cause of every 503, as when `store` fails. The default is `console.error`. */
   onError?: (error: Error) => void;
 }
 
@@ -36,7 +25,7 @@ export interface ReceivedRequest {
   /** The names may be in any case. */
   headers: Headers | Record<string, string | string[] | undefined>;
   /** The body as it was sent, whole or as a stream. The signature covers its bytes, so parsed JSON won't do. */
-  body: string | Uint8Array | AsyncIterable<Uint8Array> | undefined;
+  body: Bytes | AsyncIterable<Uint8Array> | undefined;
 }
 
 /** What to answer a request with. */
@@ -51,9 +40,11 @@ export interface Answer {
  * its answer is an error, whose text shows in the webhook's attempt log. It is for frameworks that
  * neither `createHandler` nor `createFetchHandler` fits.
  */
-export function createReceiver(options: HandlerOptions): (request: ReceivedRequest) => Promise<Answer> {
-  const { store, dataOnly = false, onError = console.error } = options;
-  const verify = createVerifier(options.secret, options.publicKey);
+export function createReceiver<Events = AnyEvents>(
+  options: HandlerOptions<Events>,
+): (request: ReceivedRequest) => Promise<Answer> {
+  const { store, onError = console.error } = options;
+  const verify = createVerifier<Events>({ ...options, anyAge: false });
 
   return async (request) => {
     if (request.method !== "POST") {
@@ -63,22 +54,16 @@ export function createReceiver(options: HandlerOptions): (request: ReceivedReque
     if ("status" in body) {
       return body;
     }
-    const header = headerOf(request);
-    const signed = {
-      "webhook-id": header("webhook-id") ?? "",
-      "webhook-timestamp": header("webhook-timestamp") ?? "",
-      "webhook-signature": header("webhook-signature") ?? "",
-    };
+    let event: ReceivedEvent<Events>;
     try {
-      verify(body, signed);
+      event = await verify(request.headers, body);
     } catch (error) {
-      return refusal(401, `${messageOf(error)}; check the receiver's secret or public key, and its clock`);
-    }
-    let event: ReceivedEvent;
-    try {
-      event = { id: signed["webhook-id"], ...decode(body, dataOnly), test: header("webhook-test") === "true" };
-    } catch (error) {
-      return refusal(400, `the body is malformed: ${messageOf(error)}`);
+      if (error instanceof SignatureError || error instanceof MalformedBodyError) {
+        return refusal(error instanceof SignatureError ? 401 : 400, error.message);
+      }
+      // The runtime's cryptography failed, which is no fault of the request.
+      onError(failure("could not verify a webhook", error));
+      return refusal(503, "the receiver could not check the signature; send it again");
     }
     try {
       await store(event);
@@ -90,18 +75,23 @@ export function createReceiver(options: HandlerOptions): (request: ReceivedReque
   };
 }
 
-function headerOf({ headers }: ReceivedRequest): (name: string) => string | undefined {
-  const entries = Symbol.iterator in headers ? [...headers] : Object.entries(headers);
-  return (name) => entries.find(([key]) => key.toLowerCase() === name)?.[1]?.toString();
+/** Is {@link createReceiver} for runtimes and frameworks that use the Fetch API's `Request` and `Response`. */
+export function createFetchHandler<Events = AnyEvents>(
+  options: HandlerOptions<Events>,
+): (request: Request) => Promise<Response> {
+  const receive = createReceiver(options);
+  return async (request) => {
+    const { status, headers, text } = await receive({
+      method: request.method,
+      headers: request.headers,
+      body: request.bodyUsed ? undefined : (request.body ?? ""),
+    });
+    return new Response(text, { status, headers });
+  };
 }
 
-/** Reports whether a value is a whole body that has not been parsed. */
-export function isRawBody(value: unknown): value is string | Uint8Array {
-  return typeof value === "string" || types.isUint8Array(value);
-}
-
-async function read(body: ReceivedRequest["body"]): Promise<Buffer | Answer> {
-  if (body === undefined || !(isRawBody(body) || Symbol.asyncIterator in Object(body))) {
+async function read(body: ReceivedRequest["body"]): Promise<Uint8Array | Answer> {
+  if (body === undefined || !(isBytes(body) || Symbol.asyncIterator in Object(body))) {
     return refusal(
       500,
       "the body was read and its bytes were not kept; mount the webhook handler before any body parser, " +
@@ -111,7 +101,7 @@ async function read(body: ReceivedRequest["body"]): Promise<Buffer | Answer> {
   const chunks: Uint8Array[] = [];
   let length = 0;
   try {
-    for await (const chunk of isRawBody(body) ? [Buffer.from(body)] : body) {
+    for await (const chunk of isBytes(body) ? [toBytes(body)] : body) {
       length += chunk.length;
       if (length > maxBodyBytes) {
         return refusal(413, "the body is larger than 2 MiB");
@@ -122,7 +112,7 @@ async function read(body: ReceivedRequest["body"]): Promise<Buffer | Answer> {
     // Every policy retries a 408, and a 400 could end the delivery.
     return refusal(408, "the body did not arrive whole; send it again");
   }
-  return Buffer.concat(chunks);
+  return concat(chunks);
 }
 
 function refusal(status: number, text: string, headers?: Record<string, string>): Answer {

@@ -1,4 +1,6 @@
 import type { Pool } from "pg";
+import { toBytes } from "../bytes.js";
+import type { AnyEvents } from "../catalog.js";
 import type { ReceivedEvent } from "./event.js";
 import { type WorkerOptions, work } from "./worker.js";
 
@@ -30,7 +32,7 @@ const pruneEvents = "DELETE FROM webhook_inbox WHERE processed_at < now() - make
  * Keeps events in the PostgreSQL table `webhook_inbox` until {@link work} has processed them, and
  * afterwards to know their duplicates. Any number of processes may share one.
  */
-export class Inbox {
+export class Inbox<Events = AnyEvents> {
   readonly #pool: Pool;
 
   /** Takes a pool of the `pg` package, and uses its current schema. It runs no statement. */
@@ -45,7 +47,7 @@ export class Inbox {
 
   /** Commits an event, unless its id is already known. It can be passed on unbound, as a handler's `store`. */
   readonly store = async (event: ReceivedEvent): Promise<void> => {
-    await this.#pool.query(storeEvent, [event.id, event.type, Buffer.from(event.body), event.test]);
+    await this.#pool.query(storeEvent, [event.id, event.type, toBytes(event.body), event.test]);
   };
 
   /**
@@ -54,7 +56,7 @@ export class Inbox {
    * An event that fails is tried again after a wait that doubles from a second to an hour, is
    * never given up, and holds up no other.
    */
-  work(options: WorkerOptions): Promise<void> {
+  work(options: WorkerOptions<Events>): Promise<void> {
     return work(this.#pool, options);
   }
 

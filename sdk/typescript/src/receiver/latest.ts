@@ -1,4 +1,5 @@
-import { microseconds, type ReceivedEvent } from "./event.js";
+import { microseconds } from "../time.js";
+import type { ReceivedEvent } from "./event.js";
 
 /** A value and the event that set it. Keep all three fields, as JSON or in text columns. */
 export interface Latest<T> {

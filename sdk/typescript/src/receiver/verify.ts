@@ -1,60 +1,73 @@
-import { createPublicKey, verify } from "node:crypto";
-import { Webhook } from "standardwebhooks";
+import { type Bytes, isBytes, toText } from "../bytes.js";
+import type { AnyEvents } from "../catalog.js";
+import { decode, type ReceivedEvent } from "./event.js";
+import { type MessageHeaders, readHeaders } from "./headers.js";
+import { parseKey, SignatureError, signedContent } from "./signature.js";
 
-// How far a signature's time may be from now. The Standard Webhooks library allows the same.
+// How far a signature's time may be from now. The Standard Webhooks libraries allow the same.
 const toleranceSeconds = 5 * 60;
 
-/** The headers that sign a request. A missing header is empty. */
-export type SignedHeaders = Record<"webhook-id" | "webhook-timestamp" | "webhook-signature", string>;
-
-/** Throws unless the headers sign the body. */
-export type Verifier = (body: Buffer, headers: SignedHeaders) => void;
-
-/** Returns a verifier for whichever of the two keys is given. */
-export function createVerifier(secret: string | undefined, publicKey: string | undefined): Verifier {
-  if (secret && publicKey) {
-    throw new TypeError("a handler verifies with a secret or with a publicKey; give only one");
-  }
-  return publicKey ? ed25519Verifier(publicKey.trim()) : secretVerifier(secret ?? "");
+/** Says how a webhook's events are signed and shaped. */
+export interface WebhookOptions {
+  /**
+   * The webhook's signing secret, `whsec_…`. While a rotation overlaps, requests are signed with
+   * the old one and the new one, so either will do. If the secret was imported in another form,
+   * give the webhook's `standard_secret`.
+   */
+  secret?: string;
+  /**
+   * Takes the place of `secret` for a webhook with the signature scheme `ed25519`: `whpk_…`. The
+   * receiver then holds nothing with which to forge a request.
+   */
+  publicKey?: string;
+  /** Says that the webhook's `body_format` is `"data"`: its bodies have no envelope. */
+  dataOnly?: boolean;
 }
 
-function secretVerifier(secret: string): Verifier {
-  try {
-    const webhook = new Webhook(secret);
-    return (body, headers) => webhook.verify(body, headers, { jsonParse: false });
-  } catch (cause) {
-    throw new TypeError(
-      "the secret must be the webhook's signing secret, whsec_ and base64; a whpk_ key goes in publicKey",
-      { cause },
-    );
-  }
+/** Describes a verifier. */
+export interface VerifierOptions extends WebhookOptions {
+  /**
+   * Accepts a signature however old it is. Set it for messages that wait in a queue or a topic,
+   * and never for requests, which anyone who has seen one could send again.
+   */
+  anyAge?: boolean;
 }
 
-/** Checks a request's `v1a` signature, which the Standard Webhooks library does not. */
-function ed25519Verifier(publicKey: string): Verifier {
-  const encoded = /^whpk_([A-Za-z0-9+/]{43})=?$/.exec(publicKey)?.[1];
-  if (encoded === undefined) {
-    throw new TypeError("the public key must be the webhook's, whpk_ and the base64 of 32 bytes");
-  }
-  const x = Buffer.from(encoded, "base64").toString("base64url");
-  const key = createPublicKey({ format: "jwk", key: { kty: "OKP", crv: "Ed25519", x } });
+/**
+ * Returns the event in a body, if the headers have signed it within five minutes of now, or at any
+ * time with `anyAge`. It rejects with a `SignatureError` if they have not, and with a
+ * `MalformedBodyError` if they have and the body holds no event.
+ */
+export type Verifier<Events = AnyEvents> = (
+  headers: MessageHeaders | undefined,
+  body: Bytes | null | undefined,
+) => Promise<ReceivedEvent<Events>>;
 
-  return (body, { "webhook-id": id, "webhook-timestamp": timestamp, "webhook-signature": signatures }) => {
-    if (id === "" || !/^\d+$/.test(timestamp)) {
-      throw new Error("missing required headers");
+/**
+ * Returns a function that turns signed messages into events, however they came: in a request, by a
+ * pull, or through a broker. Throws a `TypeError` if the secret or the public key is malformed.
+ */
+export function createVerifier<Events = AnyEvents>(options: VerifierOptions): Verifier<Events> {
+  const { dataOnly = false, anyAge = false } = options;
+  const key = parseKey(options.secret, options.publicKey);
+
+  return async (messageHeaders, body) => {
+    if (!isBytes(body)) {
+      throw new TypeError("the body must be the text or the bytes that were sent, since the signature covers those");
     }
-    if (Math.abs(Date.now() / 1000 - Number(timestamp)) > toleranceSeconds) {
-      throw new Error("the signature's time is more than five minutes from now");
+    const headers = readHeaders(messageHeaders);
+    const id = headers.get("webhook-id");
+    const timestamp = headers.get("webhook-timestamp") ?? "";
+    const signatures = headers.get("webhook-signature");
+    if (!id || !/^\d+$/.test(timestamp) || !signatures) {
+      throw new SignatureError("missing required headers: webhook-id, webhook-timestamp or webhook-signature");
     }
-    // A webhook has one key pair. Trying every entry would let a stranger make the receiver
-    // hash a large body thousands of times.
-    const entry = signatures.split(" ").find((candidate) => candidate.startsWith("v1a,"));
-    if (entry === undefined) {
-      throw new Error("there is no v1a signature, which only a webhook with the scheme ed25519 sends");
+    if (!anyAge && Math.abs(Date.now() / 1000 - Number(timestamp)) > toleranceSeconds) {
+      throw new SignatureError("the signature's time is more than five minutes from now");
     }
-    const content = Buffer.concat([Buffer.from(`${id}.${timestamp}.`), body]);
-    if (!verify(null, content, key, Buffer.from(entry.slice("v1a,".length), "base64"))) {
-      throw new Error("no matching signature found");
+    if (!(await key(signedContent(id, timestamp, body), signatures.split(" ")))) {
+      throw new SignatureError("no matching signature found");
     }
+    return decode<Events>({ id, body: toText(body), test: headers.get("webhook-test") === "true" }, dataOnly);
   };
 }

@@ -1,5 +1,7 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { ClientBase, Pool } from "pg";
+import { toText } from "../bytes.js";
+import type { AnyEvents } from "../catalog.js";
+import { sleep } from "../sleep.js";
 import { decode, type ReceivedEvent } from "./event.js";
 import { failure, messageOf } from "./failure.js";
 
@@ -27,13 +29,13 @@ const failEvent = `
   WHERE id = $1 AND tries = $2 AND processed_at IS NULL`;
 
 /** Describes the slow part of receiving. */
-export interface WorkerOptions {
+export interface WorkerOptions<Events = AnyEvents> {
   /**
    * Acts on an event. The transaction also marks the event as processed, so what is written through
    * it happens exactly once; anything else, at least once. It must neither commit nor roll back.
    * If it rejects, the event is tried again. The signal aborts when the try is given up.
    */
-  process: (tx: ClientBase, event: ReceivedEvent, signal: AbortSignal) => Promise<unknown>;
+  process: (tx: ClientBase, event: ReceivedEvent<Events>, signal: AbortSignal) => Promise<unknown>;
   /** Stops the worker. A try that is under way is rolled back. */
   signal?: AbortSignal;
   /** How long one try may take. The default is 5 minutes. */
@@ -45,20 +47,19 @@ export interface WorkerOptions {
 interface Claim {
   id: string;
   type: string;
-  body: Buffer;
+  body: Uint8Array;
   test: boolean;
   tries: number;
 }
 
 /** Is the loop behind `Inbox.work`. */
-export async function work(pool: Pool, options: WorkerOptions): Promise<void> {
+export async function work<Events>(pool: Pool, options: WorkerOptions<Events>): Promise<void> {
   const { signal, onError = console.error } = options;
-  const pause = (ms: number) => sleep(ms, undefined, { signal }).catch(() => {}); // An abort ends the loop.
   while (!signal?.aborted) {
     try {
       const claim = (await pool.query<Claim>(claimEvent)).rows[0];
       if (claim === undefined) {
-        await pause(idleDelayMs);
+        await sleep(idleDelayMs, signal);
         continue;
       }
       await runTry(pool, claim, options).catch(async (error: unknown) => {
@@ -70,17 +71,14 @@ export async function work(pool: Pool, options: WorkerOptions): Promise<void> {
       });
     } catch (error) {
       onError(failure("could not use webhook_inbox", error));
-      await pause(errorDelayMs);
+      await sleep(errorDelayMs, signal);
     }
   }
 }
 
 /** Lends a try its connection, and gives the try up when its time, its connection or the worker ends. */
-async function runTry(
-  pool: Pool,
-  claim: Claim,
-  { process, signal, timeoutMs = 300_000 }: WorkerOptions,
-): Promise<void> {
+async function runTry<Events>(pool: Pool, claim: Claim, options: WorkerOptions<Events>): Promise<void> {
+  const { process: act, signal, timeoutMs = 300_000 } = options;
   const client = await pool.connect();
   const end = new AbortController();
   const giveUp = (reason: unknown) => end.abort(reason);
@@ -96,7 +94,7 @@ async function runTry(
   client.on("error", giveUp); // Unheard, a lost connection would end the process.
   let failed = true;
   try {
-    await Promise.race([transact(client, claim, (event) => process(client, event, end.signal)), givenUp]);
+    await Promise.race([transact<Events>(client, claim, (event) => act(client, event, end.signal)), givenUp]);
     client.off("error", giveUp);
     failed = false;
   } finally {
@@ -107,15 +105,15 @@ async function runTry(
   }
 }
 
-async function transact(
+async function transact<Events>(
   tx: ClientBase,
   claim: Claim,
-  process: (event: ReceivedEvent) => Promise<unknown>,
+  act: (event: ReceivedEvent<Events>) => Promise<unknown>,
 ): Promise<void> {
   await tx.query("BEGIN");
   // With no row, this worker stalled after its claim, and another has taken over.
   if ((await tx.query(lockEvent, [claim.id, claim.tries])).rowCount === 1) {
-    await process({ id: claim.id, ...decode(claim.body, claim.type === ""), test: claim.test });
+    await act(decode<Events>({ id: claim.id, body: toText(claim.body), test: claim.test }, claim.type === ""));
     await tx.query(finishEvent, [claim.id]);
   }
   await tx.query("COMMIT");

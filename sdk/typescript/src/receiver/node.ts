@@ -1,7 +1,10 @@
-// Fits the receiver to the requests and responses of Node's frameworks.
+// Fits the receiver to the requests and responses of Node's frameworks. It imports only
+// types from Node, so the module that exports it loads in any runtime.
 
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { createReceiver, type HandlerOptions, isRawBody } from "./handler.js";
+import { isBytes } from "../bytes.js";
+import type { AnyEvents } from "../catalog.js";
+import { createReceiver, type HandlerOptions } from "./handler.js";
 
 /** The properties in which frameworks leave a body that they have read. */
 interface KeptBody {
@@ -22,8 +25,8 @@ interface FastifyReply {
  * attempt log. The signature covers the body's bytes, so the listener must run before any body
  * parser, or after a parser that leaves the bytes in `request.body` or `request.rawBody`.
  */
-export function createHandler(
-  options: HandlerOptions,
+export function createHandler<Events = AnyEvents>(
+  options: HandlerOptions<Events>,
 ): (
   request: KeptBody & (IncomingMessage | { raw: IncomingMessage }),
   response: ServerResponse | FastifyReply,
@@ -35,7 +38,7 @@ export function createHandler(
       method: stream.method,
       headers: stream.headers,
       body: stream.readableDidRead
-        ? [request.rawBody, request.body].find(isRawBody)
+        ? [request.rawBody, request.body].find(isBytes)
         : // Destroying a request that is too large would close the connection before the answer.
           stream.iterator({ destroyOnReturn: false }),
     });
@@ -47,18 +50,5 @@ export function createHandler(
       response.headers(answer.headers ?? {});
       await response.send(answer.text);
     }
-  };
-}
-
-/** Is {@link createHandler} for frameworks that use the Fetch API's `Request` and `Response`. */
-export function createFetchHandler(options: HandlerOptions): (request: Request) => Promise<Response> {
-  const receive = createReceiver(options);
-  return async (request) => {
-    const { status, headers, text } = await receive({
-      method: request.method,
-      headers: request.headers,
-      body: request.bodyUsed ? undefined : (request.body ?? ""),
-    });
-    return new Response(text, { status, headers });
   };
 }
