@@ -17,7 +17,6 @@ import (
 	"github.com/riverqueue/river/rivertype"
 
 	"github.com/redial-webhooks/redial/internal/account"
-	"github.com/redial-webhooks/redial/internal/app/node"
 	"github.com/redial-webhooks/redial/internal/dispatch"
 	"github.com/redial-webhooks/redial/internal/history"
 	"github.com/redial-webhooks/redial/internal/mail"
@@ -40,10 +39,16 @@ const (
 	maxDeliverJobs = river.QueueNumWorkersMax
 )
 
+// A Node is the process that works the jobs. As a middleware, it sees each of them run.
+type Node interface {
+	rivertype.Middleware
+	ID() string
+}
+
 // Config holds what the workers call.
 type Config struct {
 	DB         *store.DB
-	Node       *node.Node
+	Node       Node
 	Queue      *queue.Queue
 	Committer  *queue.Committer
 	Publisher  *publish.Publisher

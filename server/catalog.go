@@ -21,21 +21,15 @@ func (s eventService) PutEventType(ctx context.Context, req *redialv1.PutEventTy
 }
 
 func (s eventService) ListEventTypes(ctx context.Context, req *redialv1.ListEventTypesRequest) (*redialv1.ListEventTypesResponse, error) {
-	fetch := func(page webhook.Page) ([]webhook.EventType, error) {
-		if req.GetName() != "" {
-			return s.Accounts.EventTypesNamed(ctx, req.GetName(), callerOf(ctx).SeesHiddenTypes(), !req.GetWithoutSchemas())
-		}
-		return s.Accounts.EventTypes(ctx, page, callerOf(ctx).SeesHiddenTypes(), !req.GetWithoutSchemas())
+	filter := account.CatalogFilter{Name: req.GetName(), WithHidden: callerOf(ctx).SeesHiddenTypes(), WithSchemas: !req.GetWithoutSchemas()}
+	fetch := func(page webhook.Page) ([]webhook.EventType, error) { return s.Accounts.EventTypes(ctx, filter, page) }
+	pack := packEventType
+	if !filter.WithSchemas {
+		pack = packEventTypeWithoutEtag // The etag would be that of a type with no schema.
 	}
-	key := func(t webhook.EventType) string { return strconv.FormatInt(t.Position, 10) }
-	types, next, err := paginate(req, fetch, key, packEventType)
+	types, next, err := paginate(req, fetch, eventTypeKey, pack)
 	if err != nil {
 		return nil, err
-	}
-	if req.GetWithoutSchemas() {
-		for _, t := range types {
-			t.Etag = "" // It would be that of a type with no schema.
-		}
 	}
 	return &redialv1.ListEventTypesResponse{EventTypes: types, NextPageToken: next}, nil
 }
@@ -59,10 +53,18 @@ func packTypeProblems(p webhook.TypeProblems) *redialv1.EventProblem {
 	return &redialv1.EventProblem{Type: p.Type, Count: p.Count, LastAt: timestamppb.New(p.LastAt), Problem: p.Problem}
 }
 
+func eventTypeKey(t webhook.EventType) string { return strconv.FormatInt(t.Position, 10) }
+
 func packEventType(t webhook.EventType) *redialv1.EventType {
+	packed := packEventTypeWithoutEtag(t)
+	packed.Etag = account.EventTypeEtag(t)
+	return packed
+}
+
+func packEventTypeWithoutEtag(t webhook.EventType) *redialv1.EventType {
 	return &redialv1.EventType{
 		Name: t.Name, Description: t.Description, Example: string(t.Example),
-		Schema: string(t.Schema), Deprecated: t.Deprecated, Hidden: t.Hidden, Etag: account.EventTypeEtag(t),
+		Schema: string(t.Schema), Deprecated: t.Deprecated, Hidden: t.Hidden,
 	}
 }
 

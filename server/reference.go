@@ -3,12 +3,12 @@ package server
 import (
 	"context"
 	"net/http"
-	"strconv"
 
 	"connectrpc.com/connect"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
 	"github.com/redial-webhooks/redial/gen/redial/v1/redialv1connect"
+	"github.com/redial-webhooks/redial/internal/account"
 	"github.com/redial-webhooks/redial/internal/list"
 	"github.com/redial-webhooks/redial/internal/reference"
 	"github.com/redial-webhooks/redial/internal/webhook"
@@ -26,15 +26,15 @@ func (s eventService) ExportEventCatalog(ctx context.Context, _ *redialv1.Export
 	}
 	var types []*redialv1.EventType
 	for page := (webhook.Page{Limit: 1000}); ; {
-		rows, err := s.Accounts.EventTypes(ctx, page, options.ForOperator, true)
+		rows, err := s.Accounts.EventTypes(ctx, account.CatalogFilter{WithHidden: options.ForOperator, WithSchemas: true}, page)
 		if err != nil {
 			return nil, err
 		}
 		if len(rows) == 0 {
 			return &redialv1.ExportEventCatalogResponse{Document: reference.Export(types, options)}, nil
 		}
-		types = append(types, list.Map(rows, packEventType)...)
-		page.After = strconv.FormatInt(rows[len(rows)-1].Position, 10)
+		types = append(types, list.Map(rows, packEventTypeWithoutEtag)...)
+		page.After = eventTypeKey(rows[len(rows)-1])
 	}
 }
 

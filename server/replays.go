@@ -55,10 +55,7 @@ func (s webhookService) RecoverWebhook(ctx context.Context, req *redialv1.Recove
 
 func (s webhookService) ListWebhookReplays(ctx context.Context, req *redialv1.ListWebhookReplaysRequest) (*redialv1.ListWebhookReplaysResponse, error) {
 	fetch := func(page webhook.Page) ([]webhook.Replay, error) {
-		if req.GetWebhookId() == "" {
-			return s.History.AllReplays(ctx, req.GetOrganizationId(), page)
-		}
-		return s.History.Replays(ctx, req.GetWebhookId(), page)
+		return s.History.Replays(ctx, req.GetOrganizationId(), req.GetWebhookId(), page)
 	}
 	replays, next, err := paginate(req, fetch, func(r webhook.Replay) string { return r.ID }, packReplay)
 	if err != nil {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
 	"slices"
 	"strings"
 	"time"
@@ -61,12 +60,7 @@ func tooManyLinks(to string, limit int, oldest, now time.Time) error {
 func mailboxOf(email string) []byte {
 	name, domain, _ := strings.Cut(strings.ToLower(email), "@")
 	name, _, _ = strings.Cut(name, "+")
-	return digestOf(strings.ReplaceAll(name, ".", "") + "@" + domain)
-}
-
-func digestOf(text string) []byte {
-	sum := sha256.Sum256([]byte(text))
-	return sum[:]
+	return digestOf(strings.ReplaceAll(name, ".", "") + "@" + domain).bytes()
 }
 
 func alertLinkExpiry(createdAt time.Time) *time.Time {
@@ -77,7 +71,7 @@ func alertLinkExpiry(createdAt time.Time) *time.Time {
 // code's digest. A link is not found once it has expired, or its address is confirmed or removed.
 func (a *Accounts) IssueAlertLink(ctx context.Context, linkID int64) (webhook.AlertLink, error) {
 	code := alertCodePrefix + rand.Text()
-	row, err := a.DB.SetAlertCode(ctx, store.SetAlertCodeParams{ID: linkID, Digest: digestOf(code), Since: a.Now().Add(-webhook.AlertLinkLife)})
+	row, err := a.DB.SetAlertCode(ctx, store.SetAlertCodeParams{ID: linkID, Digest: digestOf(code).bytes(), Since: a.Now().Add(-webhook.AlertLinkLife)})
 	if store.NoRows(err) {
 		return webhook.AlertLink{}, webhook.ErrNotFound
 	}
@@ -86,7 +80,7 @@ func (a *Accounts) IssueAlertLink(ctx context.Context, linkID int64) (webhook.Al
 
 // lookUpAlertCodes returns the bearer of each code, or nil for a code that is nobody's.
 func (a *Authorizer) lookUpAlertCodes(ctx context.Context, codes []digest) ([]*webhook.Caller, error) {
-	rows, err := a.db.FindAlertCodes(ctx, list.Map(codes, func(code digest) []byte { return code[:] }))
+	rows, err := a.db.FindAlertCodes(ctx, list.Map(codes, digest.bytes))
 	if err != nil {
 		return nil, err
 	}

@@ -52,7 +52,7 @@ func (a *Accounts) AddAlertAddress(ctx context.Context, organizationID, typed st
 // ConfirmAlertAddress confirms the address that a code was mailed to. Doing so again changes nothing.
 func (a *Accounts) ConfirmAlertAddress(ctx context.Context, code string) (address webhook.AlertAddress, err error) {
 	err = a.DB.Transact(ctx, func(q *store.Queries) error {
-		found, err := q.FindAlertCodes(ctx, [][]byte{digestOf(strings.TrimSpace(code))})
+		found, err := q.FindAlertCodes(ctx, [][]byte{digestOf(strings.TrimSpace(code)).bytes()})
 		if err != nil {
 			return err
 		}

@@ -3,7 +3,6 @@ package account
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"slices"
 	"time"
@@ -49,7 +48,7 @@ func NewAuthorizer(db *store.DB, adminKeys []string, keys *keyring.Keyring, now 
 	a.limiters, _ = lru.New[string, *rate.Limiter](10_000) // It fails only on a size below 1.
 	for _, key := range adminKeys {
 		marks := keys.Marks(key)
-		a.adminKeys = append(a.adminKeys, adminKey{sha256.Sum256([]byte(key)), marks[0]})
+		a.adminKeys = append(a.adminKeys, adminKey{digestOf(key), marks[0]})
 		a.marks = append(a.marks, marks...)
 	}
 	return a

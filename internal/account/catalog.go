@@ -67,23 +67,24 @@ func PreviewEventType(t webhook.EventType) (webhook.EventType, error) {
 	return t, nil
 }
 
+// A CatalogFilter says which event types to list, and how much of each.
+type CatalogFilter struct {
+	Name        string // Empty means any.
+	WithHidden  bool
+	WithSchemas bool
+}
+
 // EventTypes lists the catalog, newest first. It stops early once the examples and schemas
 // have passed [webhook.MaxPageBytes].
-func (a *Accounts) EventTypes(ctx context.Context, page webhook.Page, withHidden, withSchemas bool) ([]webhook.EventType, error) {
+func (a *Accounts) EventTypes(ctx context.Context, f CatalogFilter, page webhook.Page) ([]webhook.EventType, error) {
 	before, err := page.BeforePosition()
 	if err != nil {
 		return nil, err
 	}
 	rows, err := a.DB.ListEventTypes(ctx, store.ListEventTypesParams{
-		Before: before, WithHidden: withHidden, WithSchemas: withSchemas, MaxRows: page.Limit, MaxBytes: webhook.MaxPageBytes,
+		Name: f.Name, WithHidden: f.WithHidden, WithSchemas: f.WithSchemas, Before: before, MaxRows: page.Limit, MaxBytes: webhook.MaxPageBytes,
 	})
 	return list.Map(rows, func(row store.ListEventTypesRow) webhook.EventType { return store.EventType(row).Domain() }), err
-}
-
-// EventTypesNamed is [Accounts.EventTypes] for the one type, if any, that has a name.
-func (a *Accounts) EventTypesNamed(ctx context.Context, name string, withHidden, withSchemas bool) ([]webhook.EventType, error) {
-	rows, err := a.DB.ListEventTypesByName(ctx, store.ListEventTypesByNameParams{Name: name, WithHidden: withHidden, WithSchemas: withSchemas})
-	return list.Map(rows, func(row store.ListEventTypesByNameRow) webhook.EventType { return store.EventType(row).Domain() }), err
 }
 
 // DeleteEventType takes a type out of the catalog.

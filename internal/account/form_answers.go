@@ -32,9 +32,9 @@ func (a *Accounts) KeepFormAnswer(ctx context.Context, token string, page []byte
 	if err != nil {
 		return "", err
 	}
-	id, hashed := store.NewID(a.Now()), sha256.Sum256([]byte(token))
+	id, hashed := store.NewID(a.Now()), digestOf(token).bytes()
 	stored, err := a.DB.InsertFormAnswer(ctx, store.InsertFormAnswerParams{
-		ID: id, Digest: hashed[:], Once: once, Sealed: sealer.Seal(nil, nil, page, nil),
+		ID: id, Digest: hashed, Once: once, Sealed: sealer.Seal(nil, nil, page, nil),
 		Recent: store.Floor(a.Now().Add(-time.Minute)), MaxRecentBytes: maxFormAnswerBytesPerMinute,
 	})
 	if err != nil {
@@ -43,7 +43,7 @@ func (a *Accounts) KeepFormAnswer(ctx context.Context, token string, page []byte
 	if stored == 0 {
 		return "", errors.New("the session has ended, or too much has been kept in the last minute")
 	}
-	err = a.DB.TrimFormAnswers(ctx, store.TrimFormAnswersParams{Digest: hashed[:], MaxRows: maxFormAnswers, MaxBytes: maxFormAnswerBytes})
+	err = a.DB.TrimFormAnswers(ctx, store.TrimFormAnswersParams{Digest: hashed, MaxRows: maxFormAnswers, MaxBytes: maxFormAnswerBytes})
 	return hex.EncodeToString(id[:]), err
 }
 
@@ -53,8 +53,7 @@ func (a *Accounts) FormAnswer(ctx context.Context, token, id string) (page []byt
 	if len(bits) != len(store.ID{}) {
 		return nil, false, nil
 	}
-	hashed := sha256.Sum256([]byte(token))
-	sealed, err := a.DB.TakeFormAnswer(ctx, store.ID(bits), hashed[:])
+	sealed, err := a.DB.TakeFormAnswer(ctx, store.ID(bits), digestOf(token).bytes())
 	if store.NoRows(err) {
 		return nil, false, nil
 	} else if err != nil {

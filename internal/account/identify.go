@@ -15,7 +15,11 @@ import (
 )
 
 // Tokens are compared by digest, which takes the same time whatever their length.
-type digest = [sha256.Size]byte
+type digest [sha256.Size]byte
+
+func digestOf(text string) digest { return sha256.Sum256([]byte(text)) }
+
+func (d digest) bytes() []byte { return d[:] }
 
 // An adminKey is one of those in this node's settings.
 //
@@ -71,7 +75,7 @@ func (a *Authorizer) Identify(ctx context.Context, token string) (webhook.Caller
 	if known.token == token {
 		return known.caller, nil
 	}
-	hashed := sha256.Sum256([]byte(token))
+	hashed := digestOf(token)
 	for _, key := range a.adminKeys {
 		if subtle.ConstantTimeCompare(hashed[:], key.digest[:]) == 1 {
 			return webhook.Caller{Kind: webhook.ActorAdminKey, Scope: webhook.ScopeAdmin, AdminKeyMarks: []string{key.mark}}, nil
@@ -106,12 +110,8 @@ func expired(expiresAt *time.Time, now time.Time) bool {
 
 // lookUpAll returns the bearer of each token, or nil for a token that is nobody's.
 func (a *Authorizer) lookUpAll(ctx context.Context, tokens []digest) ([]*webhook.Caller, error) {
-	digests := make([][]byte, len(tokens))
-	for i := range tokens {
-		digests[i] = tokens[i][:]
-	}
 	// Publishing waits for this, so it must not queue behind slow lists.
-	rows, err := store.New(a.db.Delivery).FindTokens(ctx, digests)
+	rows, err := store.New(a.db.Delivery).FindTokens(ctx, list.Map(tokens, digest.bytes))
 	if err == nil && len(rows) < len(tokens) {
 		err = a.db.CheckTables(ctx, a.db.Delivery) // A restore may not have reached the tokens yet.
 	}

@@ -135,7 +135,7 @@ func (t newToken) insert(ctx context.Context, q *store.Queries) error {
 	inserted, err := q.InsertToken(ctx, store.InsertTokenParams{
 		ID:                t.ID,
 		Kind:              t.Kind,
-		Digest:            digestOf(t.text),
+		Digest:            digestOf(t.text).bytes(),
 		OrganizationID:    t.OrganizationID,
 		WebhookID:         t.WebhookID,
 		Name:              t.Name,

@@ -64,7 +64,7 @@ func replace(args ...ref.Val) ref.Val {
 		count = min(count, int(args[3].(types.Int)))
 	}
 	if len(text)+count*(len(replacement)-len(old)) > MaxTextBytes {
-		return types.NewErr("replace: %v", ErrTooLarge)
+		return types.NewErr("replace: %v", errTooLarge)
 	}
 	return types.String(strings.Replace(text, old, replacement, count))
 }
@@ -81,7 +81,7 @@ func join(items, separator ref.Val) ref.Val {
 		parts, size = append(parts, string(part)), size+len(between)+len(part)
 	}
 	if size > MaxTextBytes {
-		return types.NewErr("join: %v", ErrTooLarge)
+		return types.NewErr("join: %v", errTooLarge)
 	}
 	return types.String(strings.Join(parts, between))
 }
@@ -117,7 +117,7 @@ func encode(value ref.Val) ref.Val {
 func excerpt(value, length ref.Val) ref.Val {
 	characters := min(max(int(length.(types.Int)), 0), MaxTextBytes/utf8.UTFMax)
 	w := newWriter(utf8.UTFMax*characters, "  ")
-	if err := w.write(value, 0); err != nil && !errors.Is(err, ErrTooLarge) {
+	if err := w.write(value, 0); err != nil && !errors.Is(err, errTooLarge) {
 		return types.NewErr("%s: %v", excerptFunction, err)
 	}
 	return truncate(types.String(w.String()), types.Int(characters))
@@ -144,7 +144,7 @@ func flatten(values ref.Val) ref.Val {
 		case types.IsError(item):
 			return item
 		case size > MaxTextBytes:
-			return types.NewErr("format: %v", ErrTooLarge)
+			return types.NewErr("format: %v", errTooLarge)
 		case len(flat) > maxFormatValues:
 			return types.NewErr("format takes at most %d values", maxFormatValues)
 		}

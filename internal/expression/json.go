@@ -18,15 +18,15 @@ const MaxTextBytes = 1 << 20
 
 const bytesWrittenInAStep = 16
 
-// ErrTooLarge is the error of a value that is over [MaxTextBytes] as JSON.
-var ErrTooLarge = errors.New("the result is over the limit of 1 MiB")
+// errTooLarge is the error of a value that is over [MaxTextBytes] as JSON.
+var errTooLarge = errors.New("the result is over the limit of 1 MiB")
 
 // JSON writes a value compactly, with the keys of its maps in order, so that equal values
 // give equal bytes.
 func (s *Session) JSON(value ref.Val) ([]byte, error) {
 	if !s.inTurn {
 		text, err := compactJSON(value, cheapSteps*bytesWrittenInAStep)
-		if !errors.Is(err, ErrTooLarge) {
+		if !errors.Is(err, errTooLarge) {
 			return text, err
 		}
 		s.takeTurn()
@@ -62,7 +62,7 @@ func newWriter(limit int, indent string) *writer {
 
 func (w *writer) write(value ref.Val, depth int) (err error) {
 	if w.Len() > w.limit {
-		return ErrTooLarge
+		return errTooLarge
 	}
 	switch v := value.(type) {
 	case traits.Mapper:
@@ -95,7 +95,7 @@ func (w *writer) write(value ref.Val, depth int) (err error) {
 		return fmt.Errorf("JSON has no form for a %s", value.Type().TypeName())
 	}
 	if err == nil && w.Len() > w.limit {
-		return ErrTooLarge
+		return errTooLarge
 	}
 	return err
 }

@@ -60,26 +60,21 @@ func (h *History) Delivery(ctx context.Context, id string) (webhook.Delivery, er
 	return row.Delivery.Domain(row.WebhookID), store.OrNotFound(err, "delivery", id)
 }
 
-// Replays lists a webhook's replays, newest first.
-func (h *History) Replays(ctx context.Context, webhookID string, page webhook.Page) ([]webhook.Replay, error) {
+// Replays lists replays, newest first: those of a webhook if one is named, or else those of an
+// organization, or else all.
+func (h *History) Replays(ctx context.Context, organizationID, webhookID string, page webhook.Page) ([]webhook.Replay, error) {
 	ids, err := page.IDs(webhook.ReplayID, webhook.Period{})
 	if err != nil {
 		return nil, err
 	}
-	if _, err := h.db.GetWebhook(ctx, webhookID); err != nil {
-		return nil, store.OrNotFound(err, "webhook", webhookID)
+	if webhookID != "" {
+		row, err := h.db.GetWebhook(ctx, webhookID)
+		if err != nil {
+			return nil, store.OrNotFound(err, "webhook", webhookID)
+		}
+		organizationID = row.Webhook.OrganizationID
 	}
-	rows, err := h.db.ListReplays(ctx, store.ListReplaysParams{WebhookID: webhookID, Before: ids.Before, MaxRows: page.Limit})
-	return store.Domains(rows), err
-}
-
-// AllReplays lists the replays of an organization, or of all if its id is empty, newest first.
-func (h *History) AllReplays(ctx context.Context, organizationID string, page webhook.Page) ([]webhook.Replay, error) {
-	ids, err := page.IDs(webhook.ReplayID, webhook.Period{})
-	if err != nil {
-		return nil, err
-	}
-	rows, err := h.db.ListAllReplays(ctx, store.ListAllReplaysParams{OrganizationID: organizationID, Before: ids.Before, MaxRows: page.Limit})
+	rows, err := h.db.ListReplays(ctx, store.ListReplaysParams{OrganizationID: organizationID, WebhookID: webhookID, Before: ids.Before, MaxRows: page.Limit})
 	return store.Domains(rows), err
 }
 

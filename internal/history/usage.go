@@ -1,7 +1,6 @@
 package history
 
 import (
-	"cmp"
 	"context"
 	"strings"
 	"time"
@@ -25,15 +24,14 @@ func (u Usage) Key() string { return u.Day.UTC().Format(time.DateOnly) + " " + u
 
 // Usage lists the days that a window touches, oldest first, of one organization or of all.
 func (h *History) Usage(ctx context.Context, organizationID string, window webhook.Period, page webhook.Page) ([]Usage, error) {
-	window.Until = cmp.Or(window.Until, new(h.now()))
-	window.Since = cmp.Or(window.Since, new(window.Until.Add(-usualUsageWindow)))
-	if err := window.Check(); err != nil {
+	since, until, err := window.Bounds(h.now(), usualUsageWindow)
+	if err != nil {
 		return nil, err
 	}
 	if err := h.db.CheckOrganization(ctx, organizationID); err != nil {
 		return nil, err
 	}
-	p := store.ListUsageParams{OrganizationID: organizationID, AfterDay: h.firstUsageDay(), Until: *window.Until, MaxRows: page.Limit}
+	p := store.ListUsageParams{OrganizationID: organizationID, AfterDay: h.firstUsageDay(), Until: until, MaxRows: page.Limit}
 	if page.After != "" {
 		date, id, _ := strings.Cut(page.After, " ")
 		after, err := time.Parse(time.DateOnly, date)
@@ -41,8 +39,8 @@ func (h *History) Usage(ctx context.Context, organizationID string, window webho
 			return nil, webhook.BadPageToken()
 		}
 		p.AfterDay, p.AfterID = after, id
-	} else if window.Since.After(p.AfterDay) {
-		p.AfterDay = window.Since.Truncate(day)
+	} else if since.After(p.AfterDay) {
+		p.AfterDay = since.Truncate(day)
 	}
 	rows, err := h.db.ListUsage(ctx, p)
 	return list.Map(rows, func(row store.ListUsageRow) Usage { return Usage(row) }), err

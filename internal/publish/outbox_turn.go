@@ -59,7 +59,8 @@ func (p *Publisher) routeOutbox(ctx context.Context, organizationID string, rows
 		if err != nil {
 			return nil, err
 		}
-		publications, weight = append(publications, routed), weight+routed.Weight()
+		_, ownWeight := routed.Cost()
+		publications, weight = append(publications, routed), weight+ownWeight
 		if weight >= turnWeight || time.Since(began) > turnRouting {
 			break
 		}

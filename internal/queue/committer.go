@@ -61,7 +61,8 @@ func (c *Committer) Publish(ctx context.Context, publications ...*Publication) (
 	r := request{publications: publications, lanes: changes{publications: publications}.lanes()}
 	rows := 0
 	for _, p := range publications {
-		r.weight, rows = r.weight+p.Weight(), rows+p.rows()
+		ownRows, weight := p.Cost()
+		rows, r.weight = rows+ownRows, r.weight+weight
 	}
 	own := trackFor(r.weight)
 	if r.weight <= trackLimits[fast].group {

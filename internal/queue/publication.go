@@ -55,20 +55,13 @@ type Receipt struct {
 	Problem       string // That of the stored event; see [webhook.Event].
 }
 
-// Weight returns roughly what the publication costs to write: its rows, and one more for each 8 KiB.
-func (p *Publication) Weight() int {
-	weight := p.rows()
-	for i := range p.Events {
-		weight += (len(p.Events[i].Data) + len(p.Events[i].Verdicts)) / 8192
-	}
-	return weight
-}
-
-func (p *Publication) rows() (rows int) {
+// Cost returns how many rows the publication writes, and its weight: those rows, and one more for each 8 KiB.
+func (p *Publication) Cost() (rows, weight int) {
 	for i := range p.Events {
 		rows += 1 + len(p.Events[i].Subscribers)
+		weight += (len(p.Events[i].Data) + len(p.Events[i].Verdicts)) / 8192
 	}
-	return rows
+	return rows, rows + weight
 }
 
 func (p *Publication) appendLanes(lanes []int32) []int32 {

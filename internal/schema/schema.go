@@ -34,7 +34,7 @@ type Schema struct {
 // what is wrong in words that can follow the name of a field.
 func Compile(text []byte) (*Schema, error) {
 	switch {
-	case len(text) > MaxBytes:
+	case len(text) > maxBytes:
 		return nil, fmt.Errorf("is %d bytes, and the limit is 256 KiB", len(text))
 	case !utf8.Valid(text):
 		return nil, errors.New("is not valid UTF-8; encode it as UTF-8")

@@ -10,11 +10,10 @@ import (
 // The limits on a schema. The library's time grows with the square of the parts, and its memory
 // with the parts times the lengths of their places.
 const (
-	// MaxBytes is the limit on a schema's text.
-	MaxBytes      = 256 << 10
-	maxParts      = 5000 // Objects, arrays and booleans, since any of those may be or hold a subschema.
-	maxPlaceBytes = 1024 // Of the JSON pointer to a part.
-	maxDigits     = 400  // Of a number, before or after its point. Every float64 is within it.
+	maxBytes      = 256 << 10 // Of its text.
+	maxParts      = 5000      // Objects, arrays and booleans, since any of those may be or hold a subschema.
+	maxPlaceBytes = 1024      // Of the JSON pointer to a part.
+	maxDigits     = 400       // Of a number, before or after its point. Every float64 is within it.
 )
 
 // countKeyword matches the keywords whose values the library cuts down to 64 bits.

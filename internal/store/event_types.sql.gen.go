@@ -96,9 +96,11 @@ WHERE position = ANY(ARRAY(
     FROM (
         SELECT t.position, sum(octet_length(t.example) + CASE WHEN $1::boolean THEN coalesce(octet_length(t.schema), 0) ELSE 0 END)
                            OVER (ORDER BY t.position DESC ROWS UNBOUNDED PRECEDING EXCLUDE CURRENT ROW) AS bytes_before
-        FROM redial.event_types t WHERE t.position < $2 AND (NOT t.hidden OR $3::boolean) ORDER BY t.position DESC LIMIT $4
+        FROM redial.event_types t
+        WHERE t.position < $2 AND (NOT t.hidden OR $3::boolean) AND ($4::text = '' OR t.name = $4)
+        ORDER BY t.position DESC LIMIT $5
     ) sized
-    WHERE coalesce(sized.bytes_before, 0) <= $5::bigint
+    WHERE coalesce(sized.bytes_before, 0) <= $6::bigint
 ))
 ORDER BY position DESC
 `
@@ -107,6 +109,7 @@ type ListEventTypesParams struct {
 	WithSchemas bool
 	Before      int64
 	WithHidden  bool
+	Name        string
 	MaxRows     int32
 	MaxBytes    int64
 }
@@ -128,6 +131,7 @@ func (q *Queries) ListEventTypes(ctx context.Context, arg ListEventTypesParams) 
 		arg.WithSchemas,
 		arg.Before,
 		arg.WithHidden,
+		arg.Name,
 		arg.MaxRows,
 		arg.MaxBytes,
 	)
@@ -138,57 +142,6 @@ func (q *Queries) ListEventTypes(ctx context.Context, arg ListEventTypesParams) 
 	var items []ListEventTypesRow
 	for rows.Next() {
 		var i ListEventTypesRow
-		if err := rows.Scan(
-			&i.Name,
-			&i.Position,
-			&i.Description,
-			&i.Example,
-			&i.Schema,
-			&i.Deprecated,
-			&i.Hidden,
-			&i.SchemaDigest,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const listEventTypesByName = `-- name: ListEventTypesByName :many
-SELECT name, position, description, example, (CASE WHEN $1::boolean THEN schema END)::bytea AS schema, deprecated, hidden, schema_digest
-FROM redial.event_types WHERE name = $2 AND (NOT hidden OR $3::boolean)
-`
-
-type ListEventTypesByNameParams struct {
-	WithSchemas bool
-	Name        string
-	WithHidden  bool
-}
-
-type ListEventTypesByNameRow struct {
-	Name         string
-	Position     int64
-	Description  string
-	Example      []byte
-	Schema       []byte
-	Deprecated   bool
-	Hidden       bool
-	SchemaDigest []byte
-}
-
-func (q *Queries) ListEventTypesByName(ctx context.Context, arg ListEventTypesByNameParams) ([]ListEventTypesByNameRow, error) {
-	rows, err := q.db.Query(ctx, listEventTypesByName, arg.WithSchemas, arg.Name, arg.WithHidden)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []ListEventTypesByNameRow
-	for rows.Next() {
-		var i ListEventTypesByNameRow
 		if err := rows.Scan(
 			&i.Name,
 			&i.Position,

@@ -64,11 +64,12 @@ func (m migrator) migrate(ctx context.Context, lockConfig *pgx.ConnConfig, confi
 }
 
 func (m migrator) apply(ctx context.Context, config *pgxpool.Config) error {
-	config.MaxConns = 3 // Whatever the URL allows.
+	config.MaxConns = 3     // Whatever the URL allows.
+	var level slog.LevelVar // Of the news of progress.
 	config.ConnConfig.OnNotice = func(_ *pgconn.PgConn, notice *pgconn.Notice) {
 		// Only what a migration says with RAISE, and not PostgreSQL's "does not exist, skipping".
 		if notice.Routine == "exec_stmt_raise" {
-			m.log.InfoContext(ctx, "migration progress", "notice", notice.Message)
+			m.log.Log(ctx, level.Level(), "migration progress", "notice", notice.Message)
 		}
 	}
 	pool, err := pgxpool.NewWithConfig(ctx, config)
@@ -88,7 +89,9 @@ func (m migrator) apply(ctx context.Context, config *pgxpool.Config) error {
 	if err != nil {
 		return fmt.Errorf("read the schema's version: %w", err)
 	}
-	if version > 0 && version < lastBreakingMigration {
+	if version == 0 {
+		level.Set(slog.LevelDebug) // In an empty database, migrations take no time.
+	} else if version < lastBreakingMigration {
 		m.log.InfoContext(ctx, "this upgrade needs all nodes stopped; watching for their heartbeats", "schema", version)
 		if err := checkNodesStopped(ctx, pool); err != nil {
 			return err
@@ -97,7 +100,7 @@ func (m migrator) apply(ctx context.Context, config *pgxpool.Config) error {
 	if err := migrateRiver(ctx, pool); err != nil {
 		return fmt.Errorf("migrate River's tables: %w", err)
 	}
-	if err := m.migrateRedial(ctx, provider, version); err != nil {
+	if err := m.migrateRedial(ctx, provider, version, level.Level()); err != nil {
 		return fmt.Errorf("migrate Redial's tables: %w", err)
 	}
 	return nil
@@ -177,11 +180,7 @@ func newProvider(pool *pgxpool.Pool) (*goose.Provider, error) {
 }
 
 // migrateRedial applies the migrations after the schema's version.
-func (m migrator) migrateRedial(ctx context.Context, provider *goose.Provider, version int64) error {
-	level := slog.LevelInfo
-	if version == 0 {
-		level = slog.LevelDebug // In an empty database they take no time.
-	}
+func (m migrator) migrateRedial(ctx context.Context, provider *goose.Provider, version int64, level slog.Level) error {
 	for _, source := range provider.ListSources() {
 		if source.Version <= version {
 			continue

@@ -157,58 +157,6 @@ func (q *Queries) InsertReplay(ctx context.Context, arg InsertReplayParams) (Rep
 	return i, err
 }
 
-const listAllReplays = `-- name: ListAllReplays :many
-SELECT id, webhook_id, request_id, since, until, include_missed, status, selected, delivered, failed, cancelled, next_since, created_at, already_delivered, recovery, mass_recovery_id, paused_at, cancelled_by_pause FROM redial.replays r
-WHERE r.id < $1 AND NOT (r.recovery AND r.selected = 0)
-  AND r.webhook_id IN (SELECT w.id FROM redial.webhooks w WHERE $2::text IN ('', w.organization_id))
-ORDER BY r.id DESC LIMIT $3
-`
-
-type ListAllReplaysParams struct {
-	Before         string
-	OrganizationID string
-	MaxRows        int32
-}
-
-func (q *Queries) ListAllReplays(ctx context.Context, arg ListAllReplaysParams) ([]Replay, error) {
-	rows, err := q.db.Query(ctx, listAllReplays, arg.Before, arg.OrganizationID, arg.MaxRows)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []Replay
-	for rows.Next() {
-		var i Replay
-		if err := rows.Scan(
-			&i.ID,
-			&i.WebhookID,
-			&i.RequestID,
-			&i.Since,
-			&i.Until,
-			&i.IncludeMissed,
-			&i.Status,
-			&i.Selected,
-			&i.Delivered,
-			&i.Failed,
-			&i.Cancelled,
-			&i.NextSince,
-			&i.CreatedAt,
-			&i.AlreadyDelivered,
-			&i.Recovery,
-			&i.MassRecoveryID,
-			&i.PausedAt,
-			&i.CancelledByPause,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const listFailedEvents = `-- name: ListFailedEvents :many
 SELECT f.id, f.event_id
 FROM redial.failed_attempts f
@@ -357,18 +305,27 @@ func (q *Queries) ListMissedEvents(ctx context.Context, arg ListMissedEventsPara
 }
 
 const listReplays = `-- name: ListReplays :many
-SELECT id, webhook_id, request_id, since, until, include_missed, status, selected, delivered, failed, cancelled, next_since, created_at, already_delivered, recovery, mass_recovery_id, paused_at, cancelled_by_pause FROM redial.replays WHERE webhook_id = $1 AND id < $2 AND NOT (recovery AND selected = 0) ORDER BY id DESC LIMIT $3
+SELECT id, webhook_id, request_id, since, until, include_missed, status, selected, delivered, failed, cancelled, next_since, created_at, already_delivered, recovery, mass_recovery_id, paused_at, cancelled_by_pause FROM redial.replays r
+WHERE r.id < $1 AND NOT (r.recovery AND r.selected = 0) AND ($2::text = '' OR r.webhook_id = $2)
+  AND r.webhook_id IN (SELECT w.id FROM redial.webhooks w WHERE $3::text IN ('', w.organization_id))
+ORDER BY r.id DESC LIMIT $4
 `
 
 type ListReplaysParams struct {
-	WebhookID string
-	Before    string
-	MaxRows   int32
+	Before         string
+	WebhookID      string
+	OrganizationID string
+	MaxRows        int32
 }
 
 // A recovery that found nothing owed is no replay. Its row only keeps its request id.
 func (q *Queries) ListReplays(ctx context.Context, arg ListReplaysParams) ([]Replay, error) {
-	rows, err := q.db.Query(ctx, listReplays, arg.WebhookID, arg.Before, arg.MaxRows)
+	rows, err := q.db.Query(ctx, listReplays,
+		arg.Before,
+		arg.WebhookID,
+		arg.OrganizationID,
+		arg.MaxRows,
+	)
 	if err != nil {
 		return nil, err
 	}

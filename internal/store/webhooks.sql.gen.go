@@ -428,14 +428,19 @@ FROM redial.webhooks w JOIN redial.lanes l ON l.webhook_id = w.id
 WHERE w.id < $1
   AND ($2::text = '' OR w.organization_id = $2)
   AND ($3::text = '' OR l.status = $3)
+  AND ($4::text = '' OR w.id = ANY(ARRAY(
+    SELECT n.id FROM redial.webhooks n
+    WHERE n.external_id = $4 AND n.external_id <> '' AND ($2::text = '' OR n.organization_id = $2)
+  )))
 ORDER BY w.id DESC
-LIMIT $4
+LIMIT $5
 `
 
 type ListWebhooksParams struct {
 	Before         string
 	OrganizationID string
 	Status         string
+	ExternalID     string
 	MaxRows        int32
 }
 
@@ -449,6 +454,7 @@ func (q *Queries) ListWebhooks(ctx context.Context, arg ListWebhooksParams) ([]L
 		arg.Before,
 		arg.OrganizationID,
 		arg.Status,
+		arg.ExternalID,
 		arg.MaxRows,
 	)
 	if err != nil {
@@ -458,118 +464,6 @@ func (q *Queries) ListWebhooks(ctx context.Context, arg ListWebhooksParams) ([]L
 	var items []ListWebhooksRow
 	for rows.Next() {
 		var i ListWebhooksRow
-		if err := rows.Scan(
-			&i.Webhook.ID,
-			&i.Webhook.OrganizationID,
-			&i.Webhook.RequestID,
-			&i.Webhook.URL,
-			&i.Webhook.Description,
-			&i.Webhook.Events,
-			&i.Webhook.Filter,
-			&i.Webhook.Ordered,
-			&i.Webhook.HeaderNames,
-			&i.Webhook.BodyFormat,
-			&i.Webhook.Policy,
-			&i.Webhook.KeyID,
-			&i.Webhook.Credentials,
-			&i.Webhook.CreatedAt,
-			&i.Webhook.UpdatedAt,
-			&i.Webhook.Settings,
-			&i.Webhook.Kind,
-			&i.Webhook.ExternalID,
-			&i.Webhook.Channels,
-			&i.Lane.Number,
-			&i.Lane.WebhookID,
-			&i.Lane.OrganizationID,
-			&i.Lane.CreatedAt,
-			&i.Lane.Pull,
-			&i.Lane.PulledAt,
-			&i.Lane.MaxInFlight,
-			&i.Lane.WindowSize,
-			&i.Lane.RateLimit,
-			&i.Lane.Tokens,
-			&i.Lane.RefilledAt,
-			&i.Lane.WakeAt,
-			&i.Lane.InFlight,
-			&i.Lane.Waiting,
-			&i.Lane.Replaying,
-			&i.Lane.Retrying,
-			&i.Lane.Pending,
-			&i.Lane.WaitingFront,
-			&i.Lane.ReplayingFront,
-			&i.Lane.RetryingFront,
-			&i.Lane.RetryingFrontAt,
-			&i.Lane.Hour,
-			&i.Lane.HourDelivered,
-			&i.Lane.HourFailed,
-			&i.Lane.HourDurationMs,
-			&i.Lane.Status,
-			&i.Lane.PauseReason,
-			&i.Lane.Epoch,
-			&i.Lane.LastSuccessAt,
-			&i.Lane.PausedAt,
-			&i.Lane.ResumedAt,
-			&i.Lane.FailingSince,
-			&i.Lane.LastFailedAt,
-			&i.Lane.FailedDeliveries,
-			&i.Lane.LastFailure,
-			&i.Lane.LastStatusCode,
-			&i.Lane.Notices,
-			&i.Lane.Writes,
-			&i.Lane.Generation,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const listWebhooksByExternalID = `-- name: ListWebhooksByExternalID :many
-SELECT w.id, w.organization_id, w.request_id, w.url, w.description, w.events, w.filter, w.ordered, w.header_names, w.body_format, w.policy, w.encryption_key_id, w.credentials, w.created_at, w.updated_at, w.settings, w.kind, w.external_id, w.channels, l.number, l.webhook_id, l.organization_id, l.created_at, l.pull, l.pulled_at, l.max_in_flight, l.window_size, l.rate_limit, l.tokens, l.refilled_at, l.wake_at, l.in_flight, l.waiting, l.replaying, l.retrying, l.pending, l.waiting_front, l.replaying_front, l.retrying_front, l.retrying_front_at, l.hour, l.hour_delivered, l.hour_failed, l.hour_duration_ms, l.status, l.pause_reason, l.epoch, l.last_success_at, l.paused_at, l.resumed_at, l.failing_since, l.last_failed_at, l.failed_deliveries, l.last_failure, l.last_status_code, l.notices, l.writes, l.generation
-FROM redial.webhooks w JOIN redial.lanes l ON l.webhook_id = w.id
-WHERE w.id = ANY(ARRAY(
-    SELECT n.id FROM redial.webhooks n WHERE n.external_id = $1 AND n.external_id <> '' AND n.organization_id = $2
-    UNION ALL
-    SELECT n.id FROM redial.webhooks n WHERE n.external_id = $1 AND n.external_id <> '' AND $2::text = ''
-  ))
-  AND w.id < $3
-  AND ($4::text = '' OR l.status = $4)
-ORDER BY w.id DESC
-LIMIT $5
-`
-
-type ListWebhooksByExternalIDParams struct {
-	ExternalID     string
-	OrganizationID string
-	Before         string
-	Status         string
-	MaxRows        int32
-}
-
-type ListWebhooksByExternalIDRow struct {
-	Webhook Webhook
-	Lane    Lane
-}
-
-func (q *Queries) ListWebhooksByExternalID(ctx context.Context, arg ListWebhooksByExternalIDParams) ([]ListWebhooksByExternalIDRow, error) {
-	rows, err := q.db.Query(ctx, listWebhooksByExternalID,
-		arg.ExternalID,
-		arg.OrganizationID,
-		arg.Before,
-		arg.Status,
-		arg.MaxRows,
-	)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []ListWebhooksByExternalIDRow
-	for rows.Next() {
-		var i ListWebhooksByExternalIDRow
 		if err := rows.Scan(
 			&i.Webhook.ID,
 			&i.Webhook.OrganizationID,

@@ -37,8 +37,8 @@ type Assets struct {
 	files     map[string]asset
 }
 
-// NewAssets returns the assets of a brand, which browsers will find under the path root.
-func NewAssets(b Brand, root string) *Assets {
+// newAssets returns the assets of a brand, which browsers will find under the path root.
+func newAssets(b Brand, root string) *Assets {
 	logo := b.logo()
 	return &Assets{b.Title(), root, map[string]asset{
 		"style.css":  newAsset("text/css; charset=utf-8", stylesheet),

@@ -103,7 +103,7 @@ func (f *Form) WholeNumber(name string) int32 {
 
 // instant reads a time. The field until ends a range, so it takes in all of the minute that it names.
 func (f *Form) instant(name string) (t time.Time, ok bool) {
-	first, last, ok := ParseRange(f.Text(name))
+	first, last, ok := parseRange(f.Text(name))
 	if name == "until" {
 		return last, ok
 	}

@@ -45,7 +45,7 @@ func NewSite(prefix, publicURL string, brand Brand, memory *intake.Intake, answe
 		answers: answers,
 		door:    door,
 	}
-	s.Assets = NewAssets(brand, s.Path("assets"))
+	s.Assets = newAssets(brand, s.Path("assets"))
 	return s, nil
 }
 

@@ -13,7 +13,7 @@ import (
 
 // The limits on rotation.
 const (
-	MaxLiveSecrets = 5
+	maxLiveSecrets = 5
 	DefaultOverlap = 24 * time.Hour
 )
 
@@ -140,9 +140,9 @@ func (c *Credentials) Rotate(next Secret, overlap time.Duration, now time.Time) 
 			live = append(live, old)
 		}
 	}
-	if len(live) > MaxLiveSecrets {
+	if len(live) > maxLiveSecrets {
 		return Errorf(ErrWrongState, "at most %d secrets may be live; wait for an old one to expire, or rotate with an overlap of 0s to end them all",
-			MaxLiveSecrets).Because(ReasonTooManySecrets)
+			maxLiveSecrets).Because(ReasonTooManySecrets)
 	}
 	c.Secrets = live
 	return nil

@@ -8,7 +8,7 @@ const Operator = "operator"
 // What an organization has unless it is given something else.
 const (
 	DefaultRetention        = 3 * 24 * time.Hour
-	DefaultOwedRetention    = 30 * 24 * time.Hour
+	defaultOwedRetention    = 30 * 24 * time.Hour
 	DefaultDailyReplayQuota = 20
 	DefaultMaxWebhooks      = 50
 )
@@ -36,7 +36,7 @@ type Organization struct {
 // nothing is then kept longer unless that is given.
 func OwedRetention(retention, given time.Duration) time.Duration {
 	if given == 0 && retention >= DefaultRetention {
-		given = DefaultOwedRetention
+		given = defaultOwedRetention
 	}
 	return max(retention, given)
 }

@@ -1,6 +1,7 @@
 package webhook
 
 import (
+	"cmp"
 	"math"
 	"strconv"
 	"time"
@@ -38,6 +39,14 @@ func (p Period) EndingBy(t time.Time) Period {
 		p.Until = &t
 	}
 	return p
+}
+
+// Bounds returns the period's two ends, or refuses it as [Period.Check] does. An open end is
+// now, and an open start is the usual length before the end.
+func (p Period) Bounds(now time.Time, usual time.Duration) (since, until time.Time, err error) {
+	p.Until = cmp.Or(p.Until, &now)
+	p.Since = cmp.Or(p.Since, new(p.Until.Add(-usual)))
+	return *p.Since, *p.Until, p.Check()
 }
 
 // An IDRange holds the ids from From up to, but not including, Before.

@@ -84,7 +84,7 @@ func problemWithName(name string, taken map[string]string) string {
 	switch {
 	case !httpguts.ValidHeaderFieldName(name):
 		return "is not a header name; use letters, digits and hyphens"
-	case slices.Contains(reservedHeaders, lower), slices.ContainsFunc(reservedHeaderPrefixes, hasPrefix) && !IsContentType(name):
+	case slices.Contains(reservedHeaders, lower), slices.ContainsFunc(reservedHeaderPrefixes, hasPrefix) && !isContentType(name):
 		return reservedProblem
 	}
 	return taken[lower]
@@ -94,14 +94,14 @@ func problemWithValue(name, value string) string {
 	switch {
 	case strings.ContainsFunc(value, unicode.IsControl):
 		return "has a line break or another control character in its value; remove that"
-	case IsContentType(name) && !isJSON(value):
+	case isContentType(name) && !isJSON(value):
 		return "must be a JSON type in UTF-8, such as application/json or application/cloudevents+json, since every body is"
 	}
 	return ""
 }
 
-// IsContentType reports whether a header's name is Content-Type, in any case.
-func IsContentType(name string) bool { return strings.EqualFold(name, "Content-Type") }
+// isContentType reports whether a header's name is Content-Type, in any case.
+func isContentType(name string) bool { return strings.EqualFold(name, "Content-Type") }
 
 func isJSON(contentType string) bool {
 	mediaType, parameters, err := mime.ParseMediaType(contentType)

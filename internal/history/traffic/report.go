@@ -38,25 +38,22 @@ type Totals struct {
 // those in which nothing happened. An open end is now.
 func (c *Counter) Report(ctx context.Context, step Step, window webhook.Period) ([]Totals, error) {
 	now := c.now()
-	if window.Until == nil {
-		window.Until = &now
-	}
-	if window.Since == nil {
-		window.Since = new(window.Until.Add(-step.usualWindow))
-	}
-	if err := window.Check(); err != nil {
+	since, until, err := window.Bounds(now, step.usualWindow)
+	if err != nil {
 		return nil, err
 	}
-	since := step.keptSince(now)
-	if window.Since.After(since) {
-		since = window.Since.Truncate(step.length)
+	if since.Before(step.keptSince(now)) {
+		since = step.keptSince(now)
 	}
-	rows, err := c.db.ListTraffic(ctx, store.ListTrafficParams{Step: step.length, Since: since, Until: *window.Until})
+	rows, err := c.db.ListTraffic(ctx, store.ListTrafficParams{Step: step.length, Since: since.Truncate(step.length), Until: until})
 	if err != nil {
 		return nil, fmt.Errorf("read the totals of traffic: %w", err)
 	}
+	return totalsOf(rows), nil
+}
 
-	var periods []Totals
+// totalsOf adds up the rows of each period, which must be next to each other.
+func totalsOf(rows []store.ListTrafficRow) (periods []Totals) {
 	for i, row := range rows {
 		if i == 0 || !row.Start.Equal(rows[i-1].Start) {
 			periods = append(periods, Totals{Start: row.Start, Causes: make(map[Cause]int64)})
@@ -71,7 +68,7 @@ func (c *Counter) Report(ctx context.Context, step Step, window webhook.Period) 
 			t.Causes[Cause{webhook.FailureReason(row.FailureReason), row.StatusCode}] = row.Attempts
 		}
 	}
-	return periods, nil
+	return periods
 }
 
 // Sweep deletes the totals that are too old to be reported.

@@ -44,9 +44,9 @@ func NewWithReserve(totalBytes, reserveBytes int64) *Budget {
 	return &Budget{total: totalBytes, reserve: reserveBytes, free: totalBytes, accounts: map[string]*account{}}
 }
 
-// Largest is the most that one owner can use. A call for more is counted as this much,
+// largest is the most that one owner can use. A call for more is counted as this much,
 // so that it is served at last, when nothing else is in use.
-func (b *Budget) Largest() int64 { return b.total / 2 }
+func (b *Budget) largest() int64 { return b.total / 2 }
 
 // Acquire waits until owner may use n more bytes, or returns the context's error.
 // Release gives the bytes back; calling it again does nothing.
@@ -114,16 +114,15 @@ func (b *Budget) TryTake(owner string, n int64) *Grant {
 
 // Usage is the state of a [Budget] at one moment.
 type Usage struct {
-	TotalBytes int64
-	UsedBytes  int64
-	Waiting    int // Calls of Acquire.
+	UsedBytes int64
+	Waiting   int // Calls of Acquire.
 }
 
 // Usage returns the figures for metrics.
 func (b *Budget) Usage() Usage {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return Usage{TotalBytes: b.total + b.reserve, UsedBytes: b.total - b.free, Waiting: b.waiting}
+	return Usage{UsedBytes: b.total - b.free, Waiting: b.waiting}
 }
 
 // An account is what one owner uses and waits for.
@@ -144,7 +143,7 @@ func (b *Budget) newRequest(owner string, n int64) *Grant {
 	}
 	b.arrivals++
 	// Counting at least one byte keeps the account open while the request is granted.
-	return &Grant{budget: b, account: a, bytes: max(min(n, b.Largest()), 1), arrival: b.arrivals}
+	return &Grant{budget: b, account: a, bytes: max(min(n, b.largest()), 1), arrival: b.arrivals}
 }
 
 // grant gives a request its bytes if that leaves as many free as its class must.

@@ -61,7 +61,7 @@ func TestALightOwnerIsServedBesideAnyNumberOfHeavyOwners(t *testing.T) {
 			fill(b, strconv.Itoa(i), mib)
 			await(t.Context(), b, strconv.Itoa(i), mib)
 		}
-		if got, want := b.Usage(), (Usage{TotalBytes: 160 * mib, UsedBytes: 120 * mib, Waiting: 500}); got != want {
+		if got, want := b.Usage(), (Usage{UsedBytes: 120 * mib, Waiting: 500}); got != want {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
 		if got := len(fill(b, "light", 64*kib)); got != 10 {
@@ -135,7 +135,7 @@ func TestCallsOfAnySizeAreAllServedAndLeaveNothingBehind(t *testing.T) {
 			})
 		}
 		callers.Wait()
-		if got := b.Usage(); got != (Usage{TotalBytes: total}) || len(b.accounts) > 0 {
+		if got := b.Usage(); got != (Usage{}) || len(b.accounts) > 0 {
 			t.Errorf("left with %+v and %d accounts", got, len(b.accounts))
 		}
 	})

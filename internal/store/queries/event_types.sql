@@ -8,10 +8,6 @@ WHERE NOT @create_only::boolean;
 -- name: LockEventType :one
 SELECT * FROM redial.event_types WHERE name = @name FOR UPDATE;
 
--- name: ListEventTypesByName :many
-SELECT name, position, description, example, (CASE WHEN @with_schemas::boolean THEN schema END)::bytea AS schema, deprecated, hidden, schema_digest
-FROM redial.event_types WHERE name = @name AND (NOT hidden OR @with_hidden::boolean);
-
 -- name: GetEventExample :one
 SELECT example FROM redial.event_types WHERE name = @name AND (NOT hidden OR @with_hidden::boolean);
 
@@ -24,7 +20,9 @@ WHERE position = ANY(ARRAY(
     FROM (
         SELECT t.position, sum(octet_length(t.example) + CASE WHEN @with_schemas::boolean THEN coalesce(octet_length(t.schema), 0) ELSE 0 END)
                            OVER (ORDER BY t.position DESC ROWS UNBOUNDED PRECEDING EXCLUDE CURRENT ROW) AS bytes_before
-        FROM redial.event_types t WHERE t.position < @before AND (NOT t.hidden OR @with_hidden::boolean) ORDER BY t.position DESC LIMIT @max_rows
+        FROM redial.event_types t
+        WHERE t.position < @before AND (NOT t.hidden OR @with_hidden::boolean) AND (@name::text = '' OR t.name = @name)
+        ORDER BY t.position DESC LIMIT @max_rows
     ) sized
     WHERE coalesce(sized.bytes_before, 0) <= @max_bytes::bigint
 ))

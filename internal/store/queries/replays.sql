@@ -22,11 +22,8 @@ SELECT * FROM redial.replays WHERE id = @id;
 
 -- name: ListReplays :many
 -- A recovery that found nothing owed is no replay. Its row only keeps its request id.
-SELECT * FROM redial.replays WHERE webhook_id = @webhook_id AND id < @before AND NOT (recovery AND selected = 0) ORDER BY id DESC LIMIT @max_rows;
-
--- name: ListAllReplays :many
 SELECT * FROM redial.replays r
-WHERE r.id < @before AND NOT (r.recovery AND r.selected = 0)
+WHERE r.id < @before AND NOT (r.recovery AND r.selected = 0) AND (@webhook_id::text = '' OR r.webhook_id = @webhook_id)
   AND r.webhook_id IN (SELECT w.id FROM redial.webhooks w WHERE @organization_id::text IN ('', w.organization_id))
 ORDER BY r.id DESC LIMIT @max_rows;
 

@@ -39,19 +39,10 @@ FROM redial.webhooks w JOIN redial.lanes l ON l.webhook_id = w.id
 WHERE w.id < @before
   AND (@organization_id::text = '' OR w.organization_id = @organization_id)
   AND (@status::text = '' OR l.status = @status)
-ORDER BY w.id DESC
-LIMIT @max_rows;
-
--- name: ListWebhooksByExternalID :many
-SELECT sqlc.embed(w), sqlc.embed(l)
-FROM redial.webhooks w JOIN redial.lanes l ON l.webhook_id = w.id
-WHERE w.id = ANY(ARRAY(
-    SELECT n.id FROM redial.webhooks n WHERE n.external_id = @external_id AND n.external_id <> '' AND n.organization_id = @organization_id
-    UNION ALL
-    SELECT n.id FROM redial.webhooks n WHERE n.external_id = @external_id AND n.external_id <> '' AND @organization_id::text = ''
-  ))
-  AND w.id < @before
-  AND (@status::text = '' OR l.status = @status)
+  AND (@external_id::text = '' OR w.id = ANY(ARRAY(
+    SELECT n.id FROM redial.webhooks n
+    WHERE n.external_id = @external_id AND n.external_id <> '' AND (@organization_id::text = '' OR n.organization_id = @organization_id)
+  )))
 ORDER BY w.id DESC
 LIMIT @max_rows;
 
