@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync"
 
 	"buf.build/go/protovalidate"
 	"connectrpc.com/connect"
@@ -17,12 +18,13 @@ import (
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
-// checkRules enforces the rules that are written in the proto files.
-func checkRules() (*validate.Interceptor, error) {
+// checkRules enforces the rules that are written in the proto files. It compiles each rule on
+// its first use, so the servers of one process share it.
+var checkRules = sync.OnceValues(func() (*validate.Interceptor, error) {
 	// The first fault is enough, and a large batch could have millions.
 	validator, err := protovalidate.New(protovalidate.WithFailFast())
 	return validate.NewInterceptor(validate.WithValidator(validator)), err
-}
+})
 
 // checkValues refuses, in any field of any request, the values that Protobuf can
 // carry and PostgreSQL cannot store.

@@ -46,14 +46,17 @@ func onExit(cleanUp func() error) {
 var postgres = sync.OnceValues(func() (*localdb.Server, error) {
 	ctx := context.Background()
 	server, err := localdb.Start(ctx, localdb.Config{
-		Settings: map[string]string{"fsync": "off", "full_page_writes": "off", "max_connections": "500", "shared_preload_libraries": "pg_stat_statements", "pg_stat_statements.max": "50000"},
-		Log:      slog.Default(),
+		Settings: map[string]string{
+			"fsync": "off", "full_page_writes": "off", "max_connections": "500",
+			"shared_preload_libraries": "pg_stat_statements", "pg_stat_statements.max": "10000",
+		},
+		Log: slog.Default(),
 	})
 	if err != nil {
 		return nil, err
 	}
 	onExit(server.Stop)
-	if err := execute(server.URL("postgres"), "CREATE DATABASE "+template); err != nil {
+	if err := execute(server.URL("postgres"), "CREATE DATABASE "+template, "CREATE EXTENSION pg_stat_statements"); err != nil {
 		return nil, err
 	}
 	db, err := store.Open(ctx, server.URL(template), slog.Default())
@@ -82,24 +85,30 @@ func clone(tb testing.TB, from string) string {
 		tb.Fatal(err)
 	}
 	name := fmt.Sprint("test_", databases.Add(1))
-	if err := execute(server.URL("postgres"), "CREATE DATABASE "+name+" TEMPLATE "+from); err != nil {
+	if err := execute(server.URL("postgres"), "CREATE DATABASE "+name+" STRATEGY file_copy TEMPLATE "+from); err != nil {
 		tb.Fatal(err)
 	}
 	tb.Cleanup(func() {
-		if err := execute(server.URL("postgres"), "DROP DATABASE "+name+" WITH (FORCE)"); err != nil {
+		// The statistics would outlive the database, and each call of Buffers would read them all.
+		forget := "SELECT pg_stat_statements_reset(0, oid, 0) FROM pg_database WHERE datname = '" + name + "'"
+		if err := execute(server.URL("postgres"), forget, "DROP DATABASE "+name+" WITH (FORCE)"); err != nil {
 			tb.Error(err)
 		}
 	})
 	return server.URL(name)
 }
 
-func execute(url, statement string) error {
+func execute(url string, statements ...string) error {
 	ctx := context.Background()
 	conn, err := pgx.Connect(ctx, url)
 	if err != nil {
 		return err
 	}
 	defer conn.Close(ctx)
-	_, err = conn.Exec(ctx, statement)
-	return err
+	for _, statement := range statements {
+		if _, err := conn.Exec(ctx, statement); err != nil {
+			return err
+		}
+	}
+	return nil
 }
