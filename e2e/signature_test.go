@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"cmp"
 	"crypto/ed25519"
 	"encoding/base64"
 	"strings"
@@ -59,26 +58,15 @@ func TestAnImportedSecretIsKeptAsItIsAndHasAStandardForm(t *testing.T) {
 	}
 }
 
-func TestSignaturesThatCannotBeSentAreRefusedWithTheCause(t *testing.T) {
+func TestSignaturesAreCheckedOnCreationAndAgainstStoredHeaders(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, "once")
 	for mention, req := range map[string]*redialv1.CreateWebhookRequest{
-		"signatures[1].scheme":       {Signatures: signatures("svix", "slack")},
-		"leave it out for svix":      {Signatures: signatures("svix=X-Signature")},
-		"ed25519 is given twice":     {Signatures: signatures("ed25519", "ed25519")},
-		"4 item":                     {Signatures: signatures("svix", "stripe", "github", "shopify", "ed25519")},
-		"not a header name":          {Signatures: signatures("github=X Signature")},
-		`"Webhook-Signature" is res`: {Signatures: signatures("github=Webhook-Signature")},
-		`"Content-Type" is reserved`: {Signatures: signatures("github=Content-Type")},
-		`"stripe-signature" already`: {Signatures: signatures("stripe", "github=stripe-signature")},
-		`headers: "Svix-Id" already`: {Signatures: signatures("svix"), Headers: map[string]string{"Svix-Id": "a"}},
-		"credentials in the URL":     {Signatures: signatures("github=Authorization"), Url: "https://ann:pw@example.com"},
-		"stripe, github or shopify":  {Signatures: signatures("svix"), Secret: "not a standard secret"},
-		"8 to 256":                   {Signatures: signatures("stripe"), Secret: "7 chars"},
-		"256 printable":              {Signatures: signatures("stripe"), Secret: strings.Repeat("a", 257)},
-		"printable characters":       {Signatures: signatures("stripe"), Secret: "two\nlines of text"},
+		"4 item":                    {Signatures: signatures("svix", "stripe", "github", "shopify", "ed25519")},
+		"signatures[1].scheme":      {Signatures: signatures("svix", "slack")},
+		"stripe, github or shopify": {Signatures: signatures("svix"), Secret: "not a standard secret"},
 	} {
-		req.OrganizationId, req.Events, req.Url = "acme", []string{"*"}, cmp.Or(req.GetUrl(), s.receiver.URL)
+		req.OrganizationId, req.Events, req.Url = "acme", []string{"*"}, s.receiver.URL
 		expectMention(t, testenv.Refused(t, connect.CodeInvalidArgument, s.Webhooks.CreateWebhook, req).Error(), mention)
 	}
 

@@ -18,6 +18,10 @@ func (h *History) routing(ctx context.Context, organizationID string, event stor
 	if err != nil {
 		return webhook.Routing{}, fmt.Errorf("find the webhooks of event %s: %w", event.ID.As(webhook.EventID), err)
 	}
+	return explainRouting(event, webhooks), nil
+}
+
+func explainRouting(event store.Event, webhooks []store.ListEventWebhooksRow) webhook.Routing {
 	r := webhook.Routing{Incomplete: event.RoutingVersion == nil}
 	verdicts := webhook.Verdicts(event.FilterVerdicts).Unpack()
 	for _, w := range webhooks {
@@ -51,5 +55,5 @@ func (h *History) routing(ctx context.Context, organizationID string, event stor
 			skip(webhook.SkipUnknown, "the event was published by an older version, which did not record the reason")
 		}
 	}
-	return r, nil
+	return r
 }
