@@ -78,7 +78,7 @@ func TestADumpHoldsNoTraceOfAnErasedEvent(t *testing.T) {
 	for i, data := range []string{small, large} {
 		events = append(events, s.publishEvent(&redialv1.PublishEventRequest{
 			Data: data, Tags: []string{"private-tag"}, IdempotencyKey: fmt.Sprint("private-key", i), OrderingKey: "private-order",
-			Channels: []string{"private-channel"},
+			Channels: []string{"private-channel"}, RequestId: "private-request",
 		}))
 	}
 	kept := s.publishEvent(&redialv1.PublishEventRequest{Data: `{"name":"kept-data"}`, Tags: []string{"kept-tag"}})

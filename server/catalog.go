@@ -62,10 +62,14 @@ func packEventType(t webhook.EventType) *redialv1.EventType {
 }
 
 func packEventTypeWithoutEtag(t webhook.EventType) *redialv1.EventType {
-	return &redialv1.EventType{
+	packed := &redialv1.EventType{
 		Name: t.Name, Description: t.Description, Example: string(t.Example),
 		Schema: string(t.Schema), Deprecated: t.Deprecated, Hidden: t.Hidden,
 	}
+	if !t.CreatedAt.IsZero() { // A preview has no times.
+		packed.CreatedAt, packed.UpdatedAt = timestamppb.New(t.CreatedAt), timestamppb.New(t.UpdatedAt)
+	}
+	return packed
 }
 
 func unpackEventType(t *redialv1.EventType) webhook.EventType {

@@ -78,6 +78,7 @@ func unpackEvent(req *redialv1.PublishEventRequest) webhook.Event {
 		Tags:           req.GetTags(),
 		Channels:       req.GetChannels(),
 		IdempotencyKey: req.GetIdempotencyKey(),
+		RequestID:      req.GetRequestId(),
 		OrderingKey:    req.GetOrderingKey(),
 	}
 	if req.GetTimestamp() != nil {

@@ -18,8 +18,8 @@ func (s organizationService) BeginSession(ctx context.Context, _ *redialv1.Begin
 	return &redialv1.BeginSessionResponse{Token: token, ExpiresAt: timestamppb.New(expiresAt)}, nil
 }
 
-func (s organizationService) EndSession(ctx context.Context, _ *redialv1.EndSessionRequest) (*redialv1.EndSessionResponse, error) {
-	if err := s.Accounts.EndSession(ctx, callerOf(ctx)); err != nil {
+func (s organizationService) EndSession(ctx context.Context, req *redialv1.EndSessionRequest) (*redialv1.EndSessionResponse, error) {
+	if err := s.Accounts.EndSession(ctx, callerOf(ctx), req.GetEndLink()); err != nil {
 		return nil, err
 	}
 	return &redialv1.EndSessionResponse{}, nil

@@ -84,7 +84,9 @@ func (s webhookService) RotateWebhookSecret(ctx context.Context, req *redialv1.R
 	if req.GetOverlap() != nil {
 		overlap = req.GetOverlap().AsDuration()
 	}
-	done, err := s.Accounts.RotateSecret(ctx, req.GetWebhookId(), req.GetSecret(), overlap, req.GetDryRun())
+	done, err := s.Accounts.RotateSecret(ctx, req.GetWebhookId(), account.RotationRequest{
+		Secret: req.GetSecret(), Overlap: overlap, RequestID: req.GetRequestId(), DryRun: req.GetDryRun(),
+	})
 	if err != nil {
 		return nil, err
 	}

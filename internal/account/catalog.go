@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"strings"
+	"time"
 
 	"github.com/redial-webhooks/redial/internal/list"
 	"github.com/redial-webhooks/redial/internal/schema"
@@ -18,7 +19,7 @@ func (a *Accounts) PutEventType(ctx context.Context, t webhook.EventType, wanted
 	if err != nil {
 		return webhook.EventType{}, err
 	}
-	return t, a.DB.Transact(ctx, func(q *store.Queries) error {
+	err = a.DB.Transact(ctx, func(q *store.Queries) error {
 		old, err := q.LockEventType(ctx, t.Name)
 		if err != nil && !store.NoRows(err) {
 			return err
@@ -26,9 +27,17 @@ func (a *Accounts) PutEventType(ctx context.Context, t webhook.EventType, wanted
 		if err := wanted.check("event type", t.Name, old.Name != "", EventTypeEtag(old.Domain())); err != nil {
 			return err
 		}
+		t.CreatedAt, t.UpdatedAt = old.CreatedAt, old.UpdatedAt
+		changed := audit.FieldsOf(t).ChangedSince(audit.FieldsOf(old.Domain()))
+		if len(changed) > 0 {
+			t.UpdatedAt = a.Now().Truncate(time.Microsecond)
+		}
+		if old.Name == "" {
+			t.CreatedAt = t.UpdatedAt
+		}
 		written, err := q.PutEventType(ctx, store.PutEventTypeParams{
 			Name: t.Name, Description: t.Description, Example: t.Example, Schema: t.Schema, Deprecated: t.Deprecated, Hidden: t.Hidden,
-			CreateOnly: wanted.CreateOnly,
+			UpdatedAt: t.UpdatedAt, CreateOnly: wanted.CreateOnly,
 		})
 		if err != nil {
 			return err
@@ -36,8 +45,9 @@ func (a *Accounts) PutEventType(ctx context.Context, t webhook.EventType, wanted
 		if written == 0 {
 			return webhook.Errorf(webhook.ErrExists, "event_type.name: the catalog has this type already")
 		}
-		return audit.LogEdit(ctx, q, audit.Change{Detail: t.Name, Fields: audit.FieldsOf(t).ChangedSince(audit.FieldsOf(old.Domain()))})
+		return audit.LogEdit(ctx, q, audit.Change{Detail: t.Name, Fields: changed})
 	})
+	return t, err
 }
 
 // PreviewEventType checks a type, and returns it as [Accounts.PutEventType] would store it.

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"time"
 
 	"github.com/redial-webhooks/redial/internal/store"
 	"github.com/redial-webhooks/redial/internal/store/audit"
@@ -29,7 +30,7 @@ func DefaultsEtag(d webhook.Defaults) string { return etagOf(audit.FieldsOf(stor
 func EventTypeEtag(t webhook.EventType) string {
 	// A snapshot spells out every byte, which is slow for a large schema.
 	example, schema := sha256.Sum256(t.Example), sha256.Sum256(t.Schema)
-	t.Example, t.Schema = example[:], schema[:]
+	t.Example, t.Schema, t.UpdatedAt = example[:], schema[:], time.Time{}
 	return etagOf(audit.FieldsOf(t))
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
+	"encoding/binary"
 	"fmt"
 	"slices"
 
@@ -70,4 +71,30 @@ func checkRepeat(existing, wanted *draft, n NewWebhook) error {
 			n.RequestID, existing.ID).Because(webhook.ReasonRequestIDReused)
 	}
 	return nil
+}
+
+// rememberedRotations bounds what request ids add to a webhook's credentials.
+const rememberedRotations = 100
+
+// rememberRotation notes a rotation's request id, or reports that the rotation has been made already.
+func (d *draft) rememberRotation(req RotationRequest) (repeats bool, _ error) {
+	if req.RequestID == "" {
+		return false, nil
+	}
+	hash := func(text string) uint64 {
+		sum := sha256.Sum256([]byte(text))
+		return binary.BigEndian.Uint64(sum[:])
+	}
+	wanted := webhook.RotationDigest{RequestID: hash(req.RequestID), Input: hash(fmt.Sprintf("%q %d", req.Secret, req.Overlap))}
+	for _, made := range d.Rotations {
+		switch {
+		case made == wanted:
+			return true, nil
+		case made.RequestID == wanted.RequestID:
+			return false, webhook.Errorf(webhook.ErrExists, "request_id: %.64q made a rotation with another secret or overlap; use a new id for another rotation",
+				req.RequestID).Because(webhook.ReasonRequestIDReused)
+		}
+	}
+	d.Rotations = slices.Insert(d.Rotations[:min(len(d.Rotations), rememberedRotations-1)], 0, wanted)
+	return false, nil
 }

@@ -46,18 +46,33 @@ type Rotation struct {
 	Shortened []time.Time // When each earlier secret that now stops sooner would have stopped.
 }
 
-// RotateSecret gives a webhook the secret in text or, if text is empty, a random secret. A dry
-// run stores nothing.
-func (a *Accounts) RotateSecret(ctx context.Context, webhookID, text string, overlap time.Duration, dryRun bool) (done Rotation, _ error) {
-	rotate := func(_ *store.Queries, d *draft, _ *queue.Lane) (err error) {
-		if done.Secret, err = d.parseSecret(text); err != nil {
+// A RotationRequest asks for a new signing secret.
+type RotationRequest struct {
+	Secret    string // Empty means a random one.
+	Overlap   time.Duration
+	RequestID string
+	DryRun    bool // Nothing is stored.
+}
+
+// RotateSecret gives a webhook a new secret. A repeat of a request changes nothing, and gets the newest secret.
+func (a *Accounts) RotateSecret(ctx context.Context, webhookID string, req RotationRequest) (done Rotation, _ error) {
+	rotate := func(q *store.Queries, d *draft, _ *queue.Lane) error {
+		repeats, err := d.rememberRotation(req)
+		switch {
+		case err != nil, repeats && req.DryRun:
+			return err
+		case repeats: // The secret may be newer than the one that the first request got, so this is logged too.
+			done.Secret = d.Secrets[0]
+			return audit.Log(ctx, q, audit.Change{OrganizationID: d.OrganizationID, WebhookID: d.ID, Detail: "a repeat, which changed nothing"})
+		}
+		if done.Secret, err = d.parseSecret(req.Secret); err != nil {
 			return err
 		}
 		now := a.Now()
-		done.Shortened = d.OverlapsBeyond(now.Add(overlap))
-		return d.Rotate(done.Secret, overlap, now)
+		done.Shortened = d.OverlapsBeyond(now.Add(req.Overlap))
+		return d.Rotate(done.Secret, req.Overlap, now)
 	}
-	if !dryRun {
+	if !req.DryRun {
 		err := a.edit(ctx, webhookID, rotate)
 		return done, err
 	}

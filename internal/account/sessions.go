@@ -56,7 +56,11 @@ func (a *Accounts) newSession(by webhook.Caller, expiresAt time.Time) newToken {
 }
 
 // EndSession ends the caller's session, if the token is a session's, with the portal links that it made.
-func (a *Accounts) EndSession(ctx context.Context, by webhook.Caller) error {
+// With endLink, it ends the link that the caller came by, if any.
+func (a *Accounts) EndSession(ctx context.Context, by webhook.Caller, endLink bool) error {
+	if endLink && by.Kind == webhook.ActorLink {
+		return a.RevokeAPIKey(ctx, by, by.TokenID)
+	}
 	return a.DB.Transact(ctx, func(q *store.Queries) error {
 		row, err := q.DeleteToken(ctx, by.SessionID)
 		switch {

@@ -414,7 +414,7 @@ func TestTheCatalogAndTheDefaultsMoveFromSvix(t *testing.T) {
 	}
 	for _, c := range cases {
 		got := stored[c.from.Name]
-		c.want.Name, c.want.Etag = c.from.Name, got.GetEtag()
+		c.want.Name, c.want.Etag, c.want.CreatedAt, c.want.UpdatedAt = c.from.Name, got.GetEtag(), got.GetCreatedAt(), got.GetUpdatedAt()
 		if !proto.Equal(got, c.want) {
 			t.Errorf("got %v, want %v", got, c.want)
 		}

@@ -69,7 +69,7 @@ func (d *directory) match(event webhook.Event, invalid bool) queue.RoutedEvent {
 	defer subject.Close()
 	subscribers := d.subscribersTo(event.OrganizationID, event.Type)
 	verdicts := make([]webhook.Verdict, len(subscribers))
-	routed := queue.RoutedEvent{Event: event, Stored: store.Pack(event.Data), RoutingVersion: d.routingVersion, Invalid: invalid}
+	routed := queue.RoutedEvent{Event: event, Stored: store.Pack(event.Data, event.RequestID), RoutingVersion: d.routingVersion, Invalid: invalid}
 	for i, s := range subscribers {
 		if event.IsAbout(s.ID) {
 			verdicts[i].OwnHealth = true

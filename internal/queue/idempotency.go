@@ -15,7 +15,7 @@ type keyOwner struct {
 	eventID, eventType string
 	withdrawn          bool
 	deliveryCount      int32  // Zero until the event is committed.
-	digest             []byte // Of its data.
+	digest             []byte // See [store.Payload].
 	problem            string
 }
 
@@ -49,9 +49,9 @@ func (k keyOwners) identify(events []*newEvent, keepInvalid bool) Answer {
 		case key.key == "":
 		case !known:
 			k[key] = keyOwner{eventID: event.ID, eventType: event.Type, digest: event.Stored.Digest, problem: event.Problem}
-		case owner.withdrawn || owner.eventType != event.Type || !bytes.Equal(owner.digest, event.Stored.Digest):
+		case owner.withdrawn || owner.eventType != event.Type || !bytes.HasPrefix(owner.digest, event.Stored.Digest):
 			k.forget(events[:i])
-			return Answer{Culprit: i, Refusal: refuseKey(key.key, owner)}
+			return Answer{Culprit: i, Refusal: refuseKey(event, owner)}
 		default:
 			receipts[i] = Receipt{EventID: owner.eventID, DeliveryCount: owner.deliveryCount, Duplicate: true, Problem: owner.problem}
 		}
@@ -69,13 +69,17 @@ func (k keyOwners) forget(events []*newEvent) {
 	}
 }
 
-func refuseKey(key string, owner keyOwner) *webhook.Error {
+func refuseKey(event *newEvent, owner keyOwner) *webhook.Error {
 	if owner.withdrawn {
 		return webhook.Errorf(webhook.ErrWrongState,
 			"idempotency_key: %q belongs to event %s, which has been withdrawn; give its correction a new key",
-			key, owner.eventID).Because(webhook.ReasonWithdrawn)
+			event.IdempotencyKey, owner.eventID).Because(webhook.ReasonWithdrawn)
+	}
+	difference := "with another type or other data"
+	if event.RequestID != "" {
+		difference = "from another request, or " + difference
 	}
 	return webhook.Errorf(webhook.ErrExists,
-		"idempotency_key: %q belongs to an event with another type or other data; give a new event a new key",
-		key).Because(webhook.ReasonIdempotencyKeyReused)
+		"idempotency_key: %q belongs to an event %s; give a new event a new key",
+		event.IdempotencyKey, difference).Because(webhook.ReasonIdempotencyKeyReused)
 }

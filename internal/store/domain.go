@@ -71,6 +71,7 @@ func (r Replay) Domain() webhook.Replay { return webhook.Replay(r) }
 func (t EventType) Domain() webhook.EventType {
 	return webhook.EventType{
 		Name: t.Name, Position: t.Position, Description: t.Description, Example: t.Example, Schema: t.Schema, Deprecated: t.Deprecated, Hidden: t.Hidden,
+		CreatedAt: t.CreatedAt, UpdatedAt: t.UpdatedAt,
 	}
 }
 

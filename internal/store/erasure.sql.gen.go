@@ -139,7 +139,7 @@ func (q *Queries) FindEventsToErase(ctx context.Context, iDs []ID, organization 
 const forgetCopiedExamples = `-- name: ForgetCopiedExamples :many
 UPDATE redial.event_types t SET example = '{}'
 FROM redial.events e
-WHERE e.id = ANY($1::uuid[]) AND t.name = e.type AND substr(sha256(t.example), 1, 16) = e.digest AND t.example <> '{}'
+WHERE e.id = ANY($1::uuid[]) AND t.name = e.type AND substr(sha256(t.example), 1, 16) = substr(e.digest, 1, 16) AND t.example <> '{}'
 RETURNING t.name
 `
 

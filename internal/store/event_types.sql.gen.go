@@ -7,6 +7,7 @@ package store
 
 import (
 	"context"
+	"time"
 )
 
 const deleteEventType = `-- name: DeleteEventType :execrows
@@ -89,7 +90,7 @@ func (q *Queries) ListChangedCatalog(ctx context.Context, knownRevision int64) (
 }
 
 const listEventTypes = `-- name: ListEventTypes :many
-SELECT name, position, description, example, (CASE WHEN $1::boolean THEN schema END)::bytea AS schema, deprecated, hidden, schema_digest
+SELECT name, position, description, example, (CASE WHEN $1::boolean THEN schema END)::bytea AS schema, deprecated, hidden, schema_digest, created_at, updated_at
 FROM redial.event_types
 WHERE position = ANY(ARRAY(
     SELECT sized.position
@@ -123,6 +124,8 @@ type ListEventTypesRow struct {
 	Deprecated   bool
 	Hidden       bool
 	SchemaDigest []byte
+	CreatedAt    time.Time
+	UpdatedAt    time.Time
 }
 
 // Stops with the first type that takes the examples and schemas past max_bytes.
@@ -151,6 +154,8 @@ func (q *Queries) ListEventTypes(ctx context.Context, arg ListEventTypesParams) 
 			&i.Deprecated,
 			&i.Hidden,
 			&i.SchemaDigest,
+			&i.CreatedAt,
+			&i.UpdatedAt,
 		); err != nil {
 			return nil, err
 		}
@@ -163,7 +168,7 @@ func (q *Queries) ListEventTypes(ctx context.Context, arg ListEventTypesParams) 
 }
 
 const lockEventType = `-- name: LockEventType :one
-SELECT name, position, description, example, schema, deprecated, hidden, schema_digest FROM redial.event_types WHERE name = $1 FOR UPDATE
+SELECT name, position, description, example, schema, deprecated, hidden, schema_digest, created_at, updated_at FROM redial.event_types WHERE name = $1 FOR UPDATE
 `
 
 func (q *Queries) LockEventType(ctx context.Context, name string) (EventType, error) {
@@ -178,16 +183,19 @@ func (q *Queries) LockEventType(ctx context.Context, name string) (EventType, er
 		&i.Deprecated,
 		&i.Hidden,
 		&i.SchemaDigest,
+		&i.CreatedAt,
+		&i.UpdatedAt,
 	)
 	return i, err
 }
 
 const putEventType = `-- name: PutEventType :execrows
-INSERT INTO redial.event_types (name, description, example, schema, deprecated, hidden)
-VALUES ($1, $2, $3, $4, $5, $6)
+INSERT INTO redial.event_types (name, description, example, schema, deprecated, hidden, created_at, updated_at)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $7)
 ON CONFLICT (name) DO UPDATE
-SET description = excluded.description, example = excluded.example, schema = excluded.schema, deprecated = excluded.deprecated, hidden = excluded.hidden
-WHERE NOT $7::boolean
+SET description = excluded.description, example = excluded.example, schema = excluded.schema, deprecated = excluded.deprecated, hidden = excluded.hidden,
+    updated_at = excluded.updated_at
+WHERE NOT $8::boolean
 `
 
 type PutEventTypeParams struct {
@@ -197,6 +205,7 @@ type PutEventTypeParams struct {
 	Schema      []byte
 	Deprecated  bool
 	Hidden      bool
+	UpdatedAt   time.Time
 	CreateOnly  bool
 }
 
@@ -208,6 +217,7 @@ func (q *Queries) PutEventType(ctx context.Context, arg PutEventTypeParams) (int
 		arg.Schema,
 		arg.Deprecated,
 		arg.Hidden,
+		arg.UpdatedAt,
 		arg.CreateOnly,
 	)
 	if err != nil {

@@ -121,6 +121,8 @@ type EventType struct {
 	Deprecated   bool
 	Hidden       bool
 	SchemaDigest []byte
+	CreatedAt    time.Time
+	UpdatedAt    time.Time
 }
 
 type Expiry struct {

@@ -24,13 +24,19 @@ var (
 // A Payload is an event's data as it is stored.
 type Payload struct {
 	Packed []byte // The data itself, unless compressing makes it shorter.
-	Digest []byte // By which a repeat of the data is recognized.
+	// Digest is the data's, followed by that of the request id if there is one. So an event's
+	// digest begins with that of each call that repeats it.
+	Digest []byte
 }
 
 // Pack returns data as it is stored.
-func Pack(data []byte) Payload {
+func Pack(data []byte, requestID string) Payload {
 	digest := sha256.Sum256(data)
 	p := Payload{Packed: encoder.EncodeAll(data, nil), Digest: digest[:digestBytes]}
+	if requestID != "" {
+		request := sha256.Sum256([]byte(requestID))
+		p.Digest = append(p.Digest, request[:digestBytes]...)
+	}
 	if len(p.Packed) >= len(data) {
 		p.Packed = data
 	}

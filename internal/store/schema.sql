@@ -66,7 +66,9 @@ CREATE TABLE redial.event_types (
     schema      bytea, -- A JSON Schema, or NULL.
     deprecated  boolean NOT NULL DEFAULT false,
     hidden      boolean NOT NULL DEFAULT false,
-    schema_digest bytea GENERATED ALWAYS AS (sha256(schema)) STORED -- Nodes cache the compiled schema under it.
+    schema_digest bytea GENERATED ALWAYS AS (sha256(schema)) STORED, -- Nodes cache the compiled schema under it.
+    created_at  timestamptz NOT NULL,
+    updated_at  timestamptz NOT NULL
 );
 
 -- The types whose events have had problems of late.
@@ -417,7 +419,7 @@ CREATE TABLE redial.events (
     tags            text[], -- NULL if it has none.
     missed_by       text[], -- The webhooks that it was not queued for because they were paused.
     filter_verdicts bytea,  -- See webhook.Verdicts. NULL if the event passed every filter.
-    digest          bytea NOT NULL, -- The first 16 bytes of the data's SHA-256.
+    digest          bytea NOT NULL, -- The first 16 bytes of the data's SHA-256, and then of the request id's if there was one.
     data            bytea NOT NULL, -- Compressed with zstd if it is shorter than size.
     channels        text[], -- NULL if it has none.
     problem         text NOT NULL DEFAULT '', -- How the data broke its type's schema.

@@ -41,8 +41,16 @@ type Credentials struct {
 	// because a weak password in the request could be guessed from it. If the request was not
 	// recorded, it has the hash of each request that it may have been, or none if that is unknown.
 	RequestDigests [][]byte `json:"request_digests,omitempty"`
+	// Rotations has the newest of the rotations that had a request id, newest first.
+	Rotations []RotationDigest `json:"rotations,omitempty"`
 	// Masked holds the value of each [MaskedField], by its path.
 	Masked map[string]MaskedValue `json:"masked,omitempty"`
+}
+
+// A RotationDigest has the hashes by which a repeat of a rotation is recognized.
+type RotationDigest struct {
+	RequestID uint64 `json:"request_id"`
+	Input     uint64 `json:"input"`
 }
 
 // PublicKey returns the key that verifies what PrivateKey signs, in the Standard Webhooks form.

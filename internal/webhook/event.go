@@ -25,6 +25,7 @@ type Event struct {
 	Channels       []string
 	Problem        string // How the data broke its type's schema. It may quote the data, so it must never be logged.
 	IdempotencyKey string
+	RequestID      string // Of the call that publishes it. It is not read back.
 	OrderingKey    string
 	TraceParent    string // The W3C trace context of the call that published the event.
 	Withdrawn      bool
@@ -41,6 +42,8 @@ type EventType struct {
 	Schema      []byte // A JSON Schema for the data, or nil.
 	Deprecated  bool
 	Hidden      bool // Organizations' own tokens are not shown it.
+	CreatedAt   time.Time
+	UpdatedAt   time.Time
 }
 
 // ParseData checks that an event's data is JSON within the limit. No data means {}.

@@ -203,7 +203,11 @@ type PublishEventRequest struct {
 	Channels []string `protobuf:"bytes,8,rep,name=channels,proto3" json:"channels,omitempty"`
 	// If no organization has `organization_id` as its id, takes the one that has it as its
 	// `external_id`.
-	OrExternalId  bool `protobuf:"varint,9,opt,name=or_external_id,json=orExternalId,proto3" json:"or_external_id,omitempty"`
+	OrExternalId bool `protobuf:"varint,9,opt,name=or_external_id,json=orExternalId,proto3" json:"or_external_id,omitempty"`
+	// Tells a repeat of this call from another call with the same `idempotency_key`. If that
+	// key's event was not published with this id, the call fails with ALREADY_EXISTS
+	// (`IdempotencyKeyReused`). Empty means no such check.
+	RequestId     string `protobuf:"bytes,10,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -299,6 +303,13 @@ func (x *PublishEventRequest) GetOrExternalId() bool {
 		return x.OrExternalId
 	}
 	return false
+}
+
+func (x *PublishEventRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
 }
 
 // Acknowledges an event.
@@ -948,7 +959,11 @@ type EventType struct {
 	Hidden bool `protobuf:"varint,6,opt,name=hidden,proto3" json:"hidden,omitempty"`
 	// Names this version of the entry, for PutEventTypeRequest's `etag`. It is ignored in a
 	// request, and empty in a list `without_schemas`.
-	Etag          string `protobuf:"bytes,7,opt,name=etag,proto3" json:"etag,omitempty"`
+	Etag string `protobuf:"bytes,7,opt,name=etag,proto3" json:"etag,omitempty"`
+	// When it was added. It is ignored in a request.
+	CreatedAt *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
+	// When PutEventType last changed it. It is ignored in a request.
+	UpdatedAt     *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=updated_at,json=updatedAt,proto3" json:"updated_at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1030,6 +1045,20 @@ func (x *EventType) GetEtag() string {
 		return x.Etag
 	}
 	return ""
+}
+
+func (x *EventType) GetCreatedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.CreatedAt
+	}
+	return nil
+}
+
+func (x *EventType) GetUpdatedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.UpdatedAt
+	}
+	return nil
 }
 
 // Holds a type to store.
@@ -1614,7 +1643,7 @@ const file_redial_v1_event_proto_rawDesc = "" +
 	" \x01(\bR\twithdrawn\x12\x16\n" +
 	"\x06erased\x18\v \x01(\bR\x06erased\x12\x1a\n" +
 	"\bchannels\x18\f \x03(\tR\bchannels\x12\x18\n" +
-	"\aproblem\x18\r \x01(\tR\aproblem\"\x94\x03\n" +
+	"\aproblem\x18\r \x01(\tR\aproblem\"\xbd\x03\n" +
 	"\x13PublishEventRequest\x124\n" +
 	"\x0forganization_id\x18\x01 \x01(\tB\v\xbaH\b\xc8\x01\x01r\x03\x18\xff\x01R\x0eorganizationId\x12\x1d\n" +
 	"\x04type\x18\x02 \x01(\tB\t\xbaH\x06r\x04\xf0\xe7#\x01R\x04type\x12\x12\n" +
@@ -1625,7 +1654,10 @@ const file_redial_v1_event_proto_rawDesc = "" +
 	"\fordering_key\x18\a \x01(\tB\b\xbaH\x05r\x03\x18\xff\x01R\vorderingKey\x12-\n" +
 	"\bchannels\x18\b \x03(\tB\x11\xbaH\x0e\x92\x01\v\x10\n" +
 	"\"\ar\x05\x10\x01\x18\xff\x01R\bchannels\x12$\n" +
-	"\x0eor_external_id\x18\t \x01(\bR\forExternalId\"\x90\x01\n" +
+	"\x0eor_external_id\x18\t \x01(\bR\forExternalId\x12'\n" +
+	"\n" +
+	"request_id\x18\n" +
+	" \x01(\tB\b\xbaH\x05r\x03\x18\xff\x01R\trequestId\"\x90\x01\n" +
 	"\x14PublishEventResponse\x12\x19\n" +
 	"\bevent_id\x18\x01 \x01(\tR\aeventId\x12%\n" +
 	"\x0edelivery_count\x18\x02 \x01(\x05R\rdeliveryCount\x12\x1c\n" +
@@ -1668,7 +1700,7 @@ const file_redial_v1_event_proto_rawDesc = "" +
 	"\bchannels\x18\x01 \x03(\tR\bchannels\"f\n" +
 	"\x12ListEventsResponse\x12(\n" +
 	"\x06events\x18\x01 \x03(\v2\x10.redial.v1.EventR\x06events\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xd4\x01\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xca\x02\n" +
 	"\tEventType\x12\x1d\n" +
 	"\x04name\x18\x01 \x01(\tB\t\xbaH\x06r\x04\xf0\xe7#\x01R\x04name\x12*\n" +
 	"\vdescription\x18\x02 \x01(\tB\b\xbaH\x05r\x03\x18\x80 R\vdescription\x12\x18\n" +
@@ -1678,7 +1710,11 @@ const file_redial_v1_event_proto_rawDesc = "" +
 	"deprecated\x18\x05 \x01(\bR\n" +
 	"deprecated\x12\x16\n" +
 	"\x06hidden\x18\x06 \x01(\bR\x06hidden\x12\x12\n" +
-	"\x04etag\x18\a \x01(\tR\x04etag\"\x87\x01\n" +
+	"\x04etag\x18\a \x01(\tR\x04etag\x129\n" +
+	"\n" +
+	"created_at\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x129\n" +
+	"\n" +
+	"updated_at\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\tupdatedAt\"\x87\x01\n" +
 	"\x13PutEventTypeRequest\x12;\n" +
 	"\n" +
 	"event_type\x18\x01 \x01(\v2\x14.redial.v1.EventTypeB\x06\xbaH\x03\xc8\x01\x01R\teventType\x12\x12\n" +
@@ -1779,36 +1815,38 @@ var file_redial_v1_event_proto_depIdxs = []int32{
 	24, // 8: redial.v1.ListEventsRequest.since:type_name -> google.protobuf.Timestamp
 	24, // 9: redial.v1.ListEventsRequest.until:type_name -> google.protobuf.Timestamp
 	0,  // 10: redial.v1.ListEventsResponse.events:type_name -> redial.v1.Event
-	12, // 11: redial.v1.PutEventTypeRequest.event_type:type_name -> redial.v1.EventType
-	12, // 12: redial.v1.PutEventTypeResponse.event_type:type_name -> redial.v1.EventType
-	12, // 13: redial.v1.ListEventTypesResponse.event_types:type_name -> redial.v1.EventType
-	23, // 14: redial.v1.ListEventProblemsResponse.problems:type_name -> redial.v1.EventProblem
-	24, // 15: redial.v1.EventProblem.last_at:type_name -> google.protobuf.Timestamp
-	1,  // 16: redial.v1.EventService.PublishEvent:input_type -> redial.v1.PublishEventRequest
-	3,  // 17: redial.v1.EventService.PublishEvents:input_type -> redial.v1.PublishEventsRequest
-	5,  // 18: redial.v1.EventService.GetEvent:input_type -> redial.v1.GetEventRequest
-	8,  // 19: redial.v1.EventService.ListEvents:input_type -> redial.v1.ListEventsRequest
-	9,  // 20: redial.v1.EventService.ListChannels:input_type -> redial.v1.ListChannelsRequest
-	13, // 21: redial.v1.EventService.PutEventType:input_type -> redial.v1.PutEventTypeRequest
-	15, // 22: redial.v1.EventService.ListEventTypes:input_type -> redial.v1.ListEventTypesRequest
-	17, // 23: redial.v1.EventService.DeleteEventType:input_type -> redial.v1.DeleteEventTypeRequest
-	19, // 24: redial.v1.EventService.ExportEventCatalog:input_type -> redial.v1.ExportEventCatalogRequest
-	21, // 25: redial.v1.EventService.ListEventProblems:input_type -> redial.v1.ListEventProblemsRequest
-	2,  // 26: redial.v1.EventService.PublishEvent:output_type -> redial.v1.PublishEventResponse
-	4,  // 27: redial.v1.EventService.PublishEvents:output_type -> redial.v1.PublishEventsResponse
-	6,  // 28: redial.v1.EventService.GetEvent:output_type -> redial.v1.GetEventResponse
-	11, // 29: redial.v1.EventService.ListEvents:output_type -> redial.v1.ListEventsResponse
-	10, // 30: redial.v1.EventService.ListChannels:output_type -> redial.v1.ListChannelsResponse
-	14, // 31: redial.v1.EventService.PutEventType:output_type -> redial.v1.PutEventTypeResponse
-	16, // 32: redial.v1.EventService.ListEventTypes:output_type -> redial.v1.ListEventTypesResponse
-	18, // 33: redial.v1.EventService.DeleteEventType:output_type -> redial.v1.DeleteEventTypeResponse
-	20, // 34: redial.v1.EventService.ExportEventCatalog:output_type -> redial.v1.ExportEventCatalogResponse
-	22, // 35: redial.v1.EventService.ListEventProblems:output_type -> redial.v1.ListEventProblemsResponse
-	26, // [26:36] is the sub-list for method output_type
-	16, // [16:26] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	24, // 11: redial.v1.EventType.created_at:type_name -> google.protobuf.Timestamp
+	24, // 12: redial.v1.EventType.updated_at:type_name -> google.protobuf.Timestamp
+	12, // 13: redial.v1.PutEventTypeRequest.event_type:type_name -> redial.v1.EventType
+	12, // 14: redial.v1.PutEventTypeResponse.event_type:type_name -> redial.v1.EventType
+	12, // 15: redial.v1.ListEventTypesResponse.event_types:type_name -> redial.v1.EventType
+	23, // 16: redial.v1.ListEventProblemsResponse.problems:type_name -> redial.v1.EventProblem
+	24, // 17: redial.v1.EventProblem.last_at:type_name -> google.protobuf.Timestamp
+	1,  // 18: redial.v1.EventService.PublishEvent:input_type -> redial.v1.PublishEventRequest
+	3,  // 19: redial.v1.EventService.PublishEvents:input_type -> redial.v1.PublishEventsRequest
+	5,  // 20: redial.v1.EventService.GetEvent:input_type -> redial.v1.GetEventRequest
+	8,  // 21: redial.v1.EventService.ListEvents:input_type -> redial.v1.ListEventsRequest
+	9,  // 22: redial.v1.EventService.ListChannels:input_type -> redial.v1.ListChannelsRequest
+	13, // 23: redial.v1.EventService.PutEventType:input_type -> redial.v1.PutEventTypeRequest
+	15, // 24: redial.v1.EventService.ListEventTypes:input_type -> redial.v1.ListEventTypesRequest
+	17, // 25: redial.v1.EventService.DeleteEventType:input_type -> redial.v1.DeleteEventTypeRequest
+	19, // 26: redial.v1.EventService.ExportEventCatalog:input_type -> redial.v1.ExportEventCatalogRequest
+	21, // 27: redial.v1.EventService.ListEventProblems:input_type -> redial.v1.ListEventProblemsRequest
+	2,  // 28: redial.v1.EventService.PublishEvent:output_type -> redial.v1.PublishEventResponse
+	4,  // 29: redial.v1.EventService.PublishEvents:output_type -> redial.v1.PublishEventsResponse
+	6,  // 30: redial.v1.EventService.GetEvent:output_type -> redial.v1.GetEventResponse
+	11, // 31: redial.v1.EventService.ListEvents:output_type -> redial.v1.ListEventsResponse
+	10, // 32: redial.v1.EventService.ListChannels:output_type -> redial.v1.ListChannelsResponse
+	14, // 33: redial.v1.EventService.PutEventType:output_type -> redial.v1.PutEventTypeResponse
+	16, // 34: redial.v1.EventService.ListEventTypes:output_type -> redial.v1.ListEventTypesResponse
+	18, // 35: redial.v1.EventService.DeleteEventType:output_type -> redial.v1.DeleteEventTypeResponse
+	20, // 36: redial.v1.EventService.ExportEventCatalog:output_type -> redial.v1.ExportEventCatalogResponse
+	22, // 37: redial.v1.EventService.ListEventProblems:output_type -> redial.v1.ListEventProblemsResponse
+	28, // [28:38] is the sub-list for method output_type
+	18, // [18:28] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_redial_v1_event_proto_init() }

@@ -1837,7 +1837,10 @@ func (x *BeginSessionResponse) GetExpiresAt() *timestamppb.Timestamp {
 
 // Asks to end the session whose token the call is made with.
 type EndSessionRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// If the token is a portal link's or that of one of its visits, ends the link and all
+	// its visits.
+	EndLink       bool `protobuf:"varint,1,opt,name=end_link,json=endLink,proto3" json:"end_link,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1870,6 +1873,13 @@ func (x *EndSessionRequest) ProtoReflect() protoreflect.Message {
 // Deprecated: Use EndSessionRequest.ProtoReflect.Descriptor instead.
 func (*EndSessionRequest) Descriptor() ([]byte, []int) {
 	return file_redial_v1_organization_proto_rawDescGZIP(), []int{26}
+}
+
+func (x *EndSessionRequest) GetEndLink() bool {
+	if x != nil {
+		return x.EndLink
+	}
+	return false
 }
 
 // Says that the session's token no longer works.
@@ -2457,8 +2467,9 @@ const file_redial_v1_organization_proto_rawDesc = "" +
 	"\x14BeginSessionResponse\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\tR\x05token\x129\n" +
 	"\n" +
-	"expires_at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\"\x13\n" +
-	"\x11EndSessionRequest\"\x14\n" +
+	"expires_at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\".\n" +
+	"\x11EndSessionRequest\x12\x19\n" +
+	"\bend_link\x18\x01 \x01(\bR\aendLink\"\x14\n" +
 	"\x12EndSessionResponse\"\xd3\x02\n" +
 	"\aSession\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +

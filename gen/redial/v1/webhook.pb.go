@@ -1584,7 +1584,11 @@ type RotateWebhookSecretRequest struct {
 	// The new secret, as in CreateWebhookRequest. Empty means a random one.
 	Secret string `protobuf:"bytes,3,opt,name=secret,proto3" json:"secret,omitempty"`
 	// Only says which overlaps would be shortened, and changes nothing.
-	DryRun        bool `protobuf:"varint,4,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	DryRun bool `protobuf:"varint,4,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	// Makes a repeat of this call harmless: the id of one of the webhook's last 100 such
+	// rotations changes nothing, and returns the newest secret. With another `secret` or
+	// `overlap` it fails with ALREADY_EXISTS (`RequestIdReused`).
+	RequestId     string `protobuf:"bytes,5,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1645,6 +1649,13 @@ func (x *RotateWebhookSecretRequest) GetDryRun() bool {
 		return x.DryRun
 	}
 	return false
+}
+
+func (x *RotateWebhookSecretRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
 }
 
 // Holds the new secret.
@@ -3814,13 +3825,15 @@ const file_redial_v1_webhook_proto_rawDesc = "" +
 	"\x0fstandard_secret\x18\x02 \x01(\tR\x0estandardSecret\x12\x1d\n" +
 	"\n" +
 	"public_key\x18\x03 \x01(\tR\tpublicKey\x12M\n" +
-	"\x15old_secrets_expire_at\x18\x04 \x03(\v2\x1a.google.protobuf.TimestampR\x12oldSecretsExpireAt\"\xbe\x01\n" +
+	"\x15old_secrets_expire_at\x18\x04 \x03(\v2\x1a.google.protobuf.TimestampR\x12oldSecretsExpireAt\"\xe7\x01\n" +
 	"\x1aRotateWebhookSecretRequest\x12*\n" +
 	"\n" +
 	"webhook_id\x18\x01 \x01(\tB\v\xbaH\br\x06:\x04whk_R\twebhookId\x12C\n" +
 	"\aoverlap\x18\x02 \x01(\v2\x19.google.protobuf.DurationB\x0e\xbaH\v\xaa\x01\b\"\x04\b\x80\xa3\x052\x00R\aoverlap\x12\x16\n" +
 	"\x06secret\x18\x03 \x01(\tR\x06secret\x12\x17\n" +
-	"\adry_run\x18\x04 \x01(\bR\x06dryRun\"\x80\x01\n" +
+	"\adry_run\x18\x04 \x01(\bR\x06dryRun\x12'\n" +
+	"\n" +
+	"request_id\x18\x05 \x01(\tB\b\xbaH\x05r\x03\x18\xff\x01R\trequestId\"\x80\x01\n" +
 	"\x1bRotateWebhookSecretResponse\x12\x16\n" +
 	"\x06secret\x18\x01 \x01(\tR\x06secret\x12I\n" +
 	"\x12shortened_overlaps\x18\x02 \x03(\v2\x1a.google.protobuf.TimestampR\x11shortenedOverlaps\"\x81\x01\n" +

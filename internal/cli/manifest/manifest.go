@@ -97,6 +97,7 @@ func fieldsOf(message protoreflect.MessageDescriptor) []protoreflect.FieldDescri
 	for i := range message.Fields().Len() {
 		switch field := message.Fields().Get(i); field.Name() {
 		case "request_id", "etag", "idle_timeout": // These belong to one call, to one version, and to a temporary webhook.
+		case "created_at", "updated_at": // The server sets these.
 		case "no_signatures", "ignore_defaults": // A file says these by giving a field empty.
 		default:
 			fields = append(fields, field)

@@ -38,7 +38,8 @@ const (
 func (in *Intake) Admit(ctx context.Context, r *http.Request, organization string) (*Call, []byte, error) {
 	connections.Vouch(ctx, organization)
 	c := &Call{intake: in, organization: organization}
-	if ctx.Value(coveredKey{}) != nil {
+	c.outer, _ = ctx.Value(coveredKey{}).(*Call)
+	if c.outer != nil {
 		body, err := readUpTo(r, nil, MaxRequestBytes+1)
 		c.bodyBytes = len(body)
 		return c, body, err
@@ -65,7 +66,8 @@ type coveredKey struct{}
 
 // Cover returns a context for the requests that a call makes in process, one at a time and out of
 // its own body. They are admitted on the call's memory: if they waited for more, calls that had
-// taken all there is would wait for each other.
+// taken all there is would wait for each other. What is reserved for their answers stays with the
+// call, which goes on to use them.
 func (c *Call) Cover(ctx context.Context) context.Context {
 	return context.WithValue(ctx, coveredKey{}, c)
 }

@@ -6,6 +6,7 @@
 package intake
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -59,6 +60,8 @@ type Call struct {
 	intake       *Intake
 	organization string
 	bodyBytes    int
+	answerBytes  int   // The size that the answer's reservation is for.
+	outer        *Call // The call that covers this one, if any. See [Call.Cover].
 
 	call, transfer, work, answer reservation
 }
@@ -125,10 +128,15 @@ func (c *Call) Answer(ctx context.Context, produce func() (size int, err error),
 // AwaitAnswer waits, for at most limit, until there is room for an answer of size bytes. It
 // keeps that until [Call.Done].
 func (c *Call) AwaitAnswer(ctx context.Context, size int, limit time.Duration) (err error) {
-	if !c.TryAnswer(size) {
-		c.answer, err = waitUpTo(ctx, min(limit, patience), c.intake.transfers, c.owner(size), copies*size)
+	c = cmp.Or(c.outer, c)
+	if c.TryAnswer(size) {
+		return nil
 	}
-	return err
+	if c.answer, err = waitUpTo(ctx, min(limit, patience), c.intake.transfers, c.owner(size), copies*size); err != nil {
+		return err
+	}
+	c.answerBytes = size
+	return nil
 }
 
 // Park says that the call is about to wait for events. It then counts against a budget of
@@ -144,12 +152,18 @@ func (c *Call) Park() error {
 }
 
 // TryAnswer reserves memory for an answer of size bytes until [Call.Done], if there is room now.
+// A call has one such reservation, which grows to the largest size that it asks for.
 func (c *Call) TryAnswer(size int) (ok bool) {
-	if size <= smallBytes {
+	c = cmp.Or(c.outer, c)
+	if size <= max(smallBytes, c.answerBytes) {
 		return true
 	}
 	c.answer.release()
+	c.answerBytes = 0
 	c.answer, ok = c.intake.transfers.TryAcquire(c.owner(size), int64(copies*size))
+	if ok {
+		c.answerBytes = size
+	}
 	return ok
 }
 

@@ -434,7 +434,7 @@ LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN QUERY
     SELECT redial.id_text('evt_', e.id), (SELECT true FROM redial.withdrawals x WHERE x.event_id = e.id) IS NOT NULL,
-           e.type <> $3 COLLATE "C" OR e.digest <> substr(sha256($4), 1, 16)
+           e.type <> $3 COLLATE "C" OR substr(e.digest, 1, 16) <> substr(sha256($4), 1, 16)
     FROM (SELECT * FROM redial.events k WHERE k.idempotency_key <> '' AND k.idempotency_key = $2 COLLATE "C"
             AND k.organization = (SELECT o.position FROM redial.organizations o WHERE o.id = $1 COLLATE "C") OFFSET 0) e
     WHERE redial.is_kept(e.id, clock_timestamp());

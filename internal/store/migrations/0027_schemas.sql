@@ -5,6 +5,11 @@ ALTER TABLE redial.event_types
     ADD COLUMN deprecated boolean NOT NULL DEFAULT false,
     ADD COLUMN hidden     boolean NOT NULL DEFAULT false;
 ALTER TABLE redial.event_types ADD COLUMN schema_digest bytea GENERATED ALWAYS AS (sha256(schema)) STORED;
+-- The types that exist are dated at the upgrade.
+ALTER TABLE redial.event_types
+    ADD COLUMN created_at timestamptz NOT NULL DEFAULT now(),
+    ADD COLUMN updated_at timestamptz NOT NULL DEFAULT now();
+ALTER TABLE redial.event_types ALTER created_at DROP DEFAULT, ALTER updated_at DROP DEFAULT;
 
 -- Publishing depends on which types there are, and on their schemas.
 CREATE CONSTRAINT TRIGGER revise AFTER INSERT OR DELETE ON redial.event_types

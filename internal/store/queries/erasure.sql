@@ -49,7 +49,7 @@ SELECT (EXISTS (SELECT FROM success) OR EXISTS (SELECT FROM failure))::boolean;
 -- Resets the catalog's examples that are, byte for byte, the data of one of these events.
 UPDATE redial.event_types t SET example = '{}'
 FROM redial.events e
-WHERE e.id = ANY(@event_ids::uuid[]) AND t.name = e.type AND substr(sha256(t.example), 1, 16) = e.digest AND t.example <> '{}'
+WHERE e.id = ANY(@event_ids::uuid[]) AND t.name = e.type AND substr(sha256(t.example), 1, 16) = substr(e.digest, 1, 16) AND t.example <> '{}'
 RETURNING t.name;
 
 -- name: BlankEvents :execrows

@@ -1,8 +1,9 @@
 -- name: PutEventType :execrows
-INSERT INTO redial.event_types (name, description, example, schema, deprecated, hidden)
-VALUES (@name, @description, @example, @schema, @deprecated, @hidden)
+INSERT INTO redial.event_types (name, description, example, schema, deprecated, hidden, created_at, updated_at)
+VALUES (@name, @description, @example, @schema, @deprecated, @hidden, @updated_at, @updated_at)
 ON CONFLICT (name) DO UPDATE
-SET description = excluded.description, example = excluded.example, schema = excluded.schema, deprecated = excluded.deprecated, hidden = excluded.hidden
+SET description = excluded.description, example = excluded.example, schema = excluded.schema, deprecated = excluded.deprecated, hidden = excluded.hidden,
+    updated_at = excluded.updated_at
 WHERE NOT @create_only::boolean;
 
 -- name: LockEventType :one
@@ -13,7 +14,7 @@ SELECT example FROM redial.event_types WHERE name = @name AND (NOT hidden OR @wi
 
 -- name: ListEventTypes :many
 -- Stops with the first type that takes the examples and schemas past max_bytes.
-SELECT name, position, description, example, (CASE WHEN @with_schemas::boolean THEN schema END)::bytea AS schema, deprecated, hidden, schema_digest
+SELECT name, position, description, example, (CASE WHEN @with_schemas::boolean THEN schema END)::bytea AS schema, deprecated, hidden, schema_digest, created_at, updated_at
 FROM redial.event_types
 WHERE position = ANY(ARRAY(
     SELECT sized.position

@@ -43,11 +43,11 @@ func (r *request) findOrganization(ctx context.Context, name string) (*redialv1.
 	if name == webhook.Operator {
 		return nil, notFound("application", name)
 	}
-	got, err := r.organizations.GetOrganization(ctx, &redialv1.GetOrganizationRequest{OrganizationId: name})
+	got, err := r.redial.Organizations.GetOrganization(ctx, &redialv1.GetOrganizationRequest{OrganizationId: name})
 	if !web.IsGone(err) {
 		return got.GetOrganization(), err
 	}
-	listed, err := r.organizations.ListOrganizations(ctx, &redialv1.ListOrganizationsRequest{ExternalId: name})
+	listed, err := r.redial.Organizations.ListOrganizations(ctx, &redialv1.ListOrganizationsRequest{ExternalId: name})
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +78,7 @@ func (r *request) organizationID(ctx context.Context) (string, error) {
 func (r *request) listApplications(ctx context.Context) (answer, error) {
 	c := r.cursor(true)
 	req := &redialv1.ListOrganizationsRequest{OldestFirst: c.ascending, PageSize: int32(r.limit), PageToken: c.anchor}
-	res, err := r.organizations.ListOrganizations(ctx, req)
+	res, err := r.redial.Organizations.ListOrganizations(ctx, req)
 	if err != nil {
 		return answer{}, err
 	}
@@ -87,7 +87,7 @@ func (r *request) listApplications(ctx context.Context) (answer, error) {
 	// The built-in organization is the oldest. It neither takes a place on a page nor makes one more.
 	if far != "" && (!c.ascending || slices.ContainsFunc(orgs, isBuiltIn)) {
 		req.PageSize, req.PageToken = 1, far
-		if res, err = r.organizations.ListOrganizations(ctx, req); err != nil {
+		if res, err = r.redial.Organizations.ListOrganizations(ctx, req); err != nil {
 			return answer{}, err
 		}
 		if c.ascending || slices.ContainsFunc(res.GetOrganizations(), isBuiltIn) {
@@ -151,7 +151,7 @@ func (r *request) ensureOrganization(ctx context.Context, in wire.Application) (
 		if tries > 0 || len(name) > maxOrganizationID {
 			req.OrganizationId, req.ExternalId = wire.ApplicationPrefix+rand.Text(), in.UID
 		}
-		res, err := r.organizations.CreateOrganization(ctx, req)
+		res, err := r.redial.Organizations.CreateOrganization(ctx, req)
 		if err == nil || connect.CodeOf(err) != connect.CodeAlreadyExists || tries == maxTries {
 			return res.GetOrganization(), true, err
 		}
@@ -210,7 +210,7 @@ func (r *request) updateApplication(ctx context.Context) (answer, error) {
 	if req.ExternalId, err = r.externalIDFor(ctx, org, in.UID); err != nil {
 		return answer{}, err
 	}
-	res, err := r.organizations.UpdateOrganization(ctx, req)
+	res, err := r.redial.Organizations.UpdateOrganization(ctx, req)
 	return answer{http.StatusOK, packApplication(res.GetOrganization())}, err
 }
 
@@ -240,6 +240,6 @@ func (r *request) deleteApplication(ctx context.Context) (answer, error) {
 	if err != nil {
 		return answer{}, err
 	}
-	_, err = r.organizations.DeleteOrganization(ctx, &redialv1.DeleteOrganizationRequest{OrganizationId: id})
+	_, err = r.redial.Organizations.DeleteOrganization(ctx, &redialv1.DeleteOrganizationRequest{OrganizationId: id})
 	return noContent, err
 }

@@ -3,6 +3,7 @@ package svixapi
 import (
 	"cmp"
 	"context"
+	"iter"
 	"net/http"
 	"strconv"
 	"time"
@@ -35,12 +36,11 @@ func statusOfAttempt(a *redialv1.Attempt) status {
 }
 
 // packAttempt needs the event only if the request asks for it.
-func (r *request) packAttempt(a *redialv1.Attempt, hook *redialv1.Webhook, event *redialv1.Event) attempt {
+func (r *request) packAttempt(a *redialv1.Attempt, endpointID string, event *redialv1.Event) attempt {
 	out := attempt{
-		ID: a.GetId(), MsgID: a.GetEventId(), URL: a.GetUrl(), Response: a.GetResponseBody(), ResponseStatusCode: a.GetResponseStatusCode(),
+		ID: a.GetId(), MsgID: a.GetEventId(), EndpointID: endpointID, URL: a.GetUrl(), Response: a.GetResponseBody(), ResponseStatusCode: a.GetResponseStatusCode(),
 		ResponseDurationMs: a.GetResponseDurationMs(), Timestamp: a.GetAttemptedAt().AsTime(), outcome: r.outcome(statusOfAttempt(a)),
 	}
-	out.EndpointID, _ = wire.EndpointNames(hook)
 	if a.GetTrigger() != string(webhook.TriggerPublish) {
 		out.TriggerType = 1
 	}
@@ -66,6 +66,7 @@ func (r *request) listEndpointAttempts(ctx context.Context) (answer, error) {
 	if err != nil {
 		return answer{}, err
 	}
+	endpointID, _ := wire.EndpointNames(hook)
 	var only string
 	switch {
 	case r.status == "" && r.statusCodeClass == "":
@@ -75,64 +76,61 @@ func (r *request) listEndpointAttempts(ctx context.Context) (answer, error) {
 		only = deliveryFailed
 	}
 	fetch := func(w window) ([]*redialv1.Attempt, string, error) {
-		res, err := r.webhooks.ListWebhookAttempts(ctx, &redialv1.ListWebhookAttemptsRequest{
+		res, err := r.redial.Webhooks.ListWebhookAttempts(ctx, &redialv1.ListWebhookAttemptsRequest{
 			WebhookId: hook.GetId(), Status: only, EventType: r.onlyType(), Since: w.since, Until: w.until, PageSize: w.pageSize, PageToken: w.pageToken,
 		})
 		return res.GetAttempts(), res.GetNextPageToken(), err
 	}
-	return paginateLog(r.parameters, webhook.AttemptID, fetch, func(a *redialv1.Attempt) (any, error) {
+	return paginateLog(r, webhook.AttemptID, fetch, func(a *redialv1.Attempt) (any, error) {
 		if !r.wantsAttempt(a) {
 			return nil, nil
 		}
 		if r.channel == "" && r.tag == "" && !r.withMsg {
-			return r.packAttempt(a, hook, nil), nil
+			return r.packAttempt(a, endpointID, nil), nil
 		}
-		res, err := r.events.GetEvent(ctx, &redialv1.GetEventRequest{EventId: a.GetEventId()})
+		res, err := r.redial.Events.GetEvent(ctx, &redialv1.GetEventRequest{EventId: a.GetEventId()})
 		if err != nil || !r.wantsEvent(res.GetEvent()) {
 			return nil, err
 		}
-		return r.packAttempt(a, hook, res.GetEvent()), nil
+		return r.packAttempt(a, endpointID, res.GetEvent()), nil
 	})
 }
 
-// A sentAttempt is an attempt with the webhook that it went to.
+// A sentAttempt is an attempt with the endpoint that it went to.
 type sentAttempt struct {
 	*redialv1.Attempt
-	hook *redialv1.Webhook
+	endpointID string
 }
 
 // messageAttempts returns the event that the path names, and its attempts at all endpoints or at
 // the one that the request names.
-func (r *request) messageAttempts(ctx context.Context) (*redialv1.Event, []sentAttempt, error) {
+func (r *request) messageAttempts(ctx context.Context) (*redialv1.Event, iter.Seq2[sentAttempt, error], error) {
 	res, err := r.message(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	event, hooks := res.GetEvent(), make([]*redialv1.Webhook, 1)
+	event, hooks := res.GetEvent(), r.destinations(ctx, res)
 	name := cmp.Or(r.http.PathValue("endpoint"), r.endpointID)
-	if name == "" {
-		hooks, err = r.destinations(ctx, res)
-	} else {
-		hooks[0], err = r.findEndpoint(ctx, event.GetOrganizationId(), name)
-	}
-	if err != nil {
-		return nil, nil, err
-	}
-	var all []sentAttempt
-	for _, hook := range hooks {
-		rows, err := web.AllPages(func(token string) ([]*redialv1.Attempt, string, error) {
-			res, err := r.webhooks.ListWebhookAttempts(ctx, &redialv1.ListWebhookAttemptsRequest{WebhookId: hook.GetId(), EventId: event.GetId(), PageToken: token})
-			return res.GetAttempts(), res.GetNextPageToken(), err
-		})
-		if err != nil && !web.IsGone(err) {
-			return nil, nil, err
-		}
-		for _, a := range rows {
-			a.ResponseHeaders = nil // They are not shown, and need not stay in memory.
-			all = append(all, sentAttempt{a, hook})
+	if name != "" {
+		hooks = func(yield func(*redialv1.Webhook, error) bool) {
+			yield(r.findEndpoint(ctx, event.GetOrganizationId(), name))
 		}
 	}
-	return event, all, nil
+	attempts := func(yield func(sentAttempt, error) bool) {
+		for hook, err := range hooks {
+			if err != nil {
+				yield(sentAttempt{}, err)
+				return
+			}
+			endpointID, _ := wire.EndpointNames(hook)
+			for a, err := range r.redial.AllAttempts(ctx, &redialv1.ListWebhookAttemptsRequest{WebhookId: hook.GetId(), EventId: event.GetId()}) {
+				if !web.IsGone(err) && !yield(sentAttempt{a, endpointID}, err) {
+					return
+				}
+			}
+		}
+	}
+	return event, attempts, nil
 }
 
 func (r *request) listMessageAttempts(ctx context.Context) (answer, error) {
@@ -144,11 +142,9 @@ func (r *request) listMessageAttempts(ctx context.Context) (answer, error) {
 	if err := c.check(webhook.AttemptID); err != nil {
 		return answer{}, err
 	}
-	return paginateAll(c, r.limit, all, sentAttempt.GetId, func(a sentAttempt) (any, error) {
-		if !r.wantsAttempt(a.Attempt) || !r.wantsEvent(event) {
-			return nil, nil
-		}
-		return r.packAttempt(a.Attempt, a.hook, event), nil
+	wanted := where(all, func(a sentAttempt) bool { return r.wantsAttempt(a.Attempt) && r.wantsEvent(event) })
+	return paginate(r, c, inOrder(r, c, wanted, sentAttempt.GetId), sentAttempt.GetId, func(a sentAttempt) (any, error) {
+		return r.packAttempt(a.Attempt, a.endpointID, event), nil
 	})
 }
 
@@ -158,9 +154,9 @@ func (r *request) getAttempt(ctx context.Context) (answer, error) {
 		return answer{}, err
 	}
 	id := r.http.PathValue("attempt")
-	for _, a := range all {
-		if a.GetId() == id {
-			return answer{http.StatusOK, r.packAttempt(a.Attempt, a.hook, event)}, nil
+	for a, err := range all {
+		if err != nil || a.GetId() == id {
+			return answer{http.StatusOK, r.packAttempt(a.Attempt, a.endpointID, event)}, err
 		}
 	}
 	return answer{}, notFound("attempt", id)

@@ -2,6 +2,7 @@ package svixapi
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"maps"
@@ -34,8 +35,15 @@ type longString string
 // unsupported refuses a field, unless it is empty or has the value that Svix's clients give it by themselves.
 type unsupported struct{ why, byDefault string }
 
-// read decodes the request's body, and returns the names of the fields that it has.
+// read is [request.decode] for a request that may go on to wait, as for a receiver. It gives back
+// the memory for decoding.
 func (r *request) read(into fields, required ...string) (given map[string]bool, _ error) {
+	given, err := r.decode(into, required...)
+	return given, cmp.Or(err, r.call.Decoded(len(r.body)))
+}
+
+// decode reads the request's body, and returns the names of the fields that it has.
+func (r *request) decode(into fields, required ...string) (given map[string]bool, _ error) {
 	body := bytes.TrimSpace(r.body)
 	if len(body) == 0 {
 		body = []byte("{}")

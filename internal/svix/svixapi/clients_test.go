@@ -9,6 +9,7 @@ import (
 
 	svix "github.com/svix/svix-webhooks/go"
 
+	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
 	"github.com/redial-webhooks/redial/internal/testenv"
 )
 
@@ -95,6 +96,8 @@ func TestSvixsGoClientDrivesEveryOperation(t *testing.T) {
 	must(customer.Endpoint.Get(ctx, "acme", "main"))
 	succeed(customer.Authentication.Logout(ctx))
 	expect(t, "a call after logging out", statusOf(customer.Endpoint.Get(ctx, "acme", "main")), http.StatusUnauthorized)
+	links := testenv.Call(t, s.Organizations.ListSessions, &redialv1.ListSessionsRequest{OrganizationId: "acme"}).GetSessions()
+	expect(t, "the links that still work", len(links), 1)
 
 	// The client has no method for these.
 	s.call(200, "GET /app/acme/msg/"+message.Id+"/attempt", "")

@@ -2,15 +2,10 @@ package svixapi
 
 import (
 	"context"
-	"crypto/hmac"
-	"crypto/sha256"
-	"encoding/base64"
-	"fmt"
 	"maps"
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/fieldmaskpb"
@@ -34,7 +29,7 @@ func (r *request) getSecret(ctx context.Context) (answer, error) {
 	if err != nil {
 		return answer{}, err
 	}
-	res, err := r.webhooks.GetWebhookSecret(ctx, &redialv1.GetWebhookSecretRequest{WebhookId: hook.GetId()})
+	res, err := r.redial.Webhooks.GetWebhookSecret(ctx, &redialv1.GetWebhookSecretRequest{WebhookId: hook.GetId()})
 	return answer{http.StatusOK, wire.Secret{Key: res.GetStandardSecret()}}, err
 }
 
@@ -50,14 +45,9 @@ func (r *request) rotateSecret(ctx context.Context) (answer, error) {
 	if _, err := r.read(fields{"key": &key, "gracePeriodSeconds": &grace}); err != nil {
 		return answer{}, err
 	}
-	if key == "" && r.keyDigest() != "" {
-		// A repeat sets the same secret, which changes nothing. Only the token's bearer can work the secret
-		// out, and the date keeps a key that is used again months later from bringing an old secret back.
-		mac := hmac.New(sha256.New, []byte(bearerToken(r.http)))
-		fmt.Fprintln(mac, "signing secret", hook.GetId(), r.keyDigest(), r.Now().Format(time.DateOnly))
-		key = base64.StdEncoding.EncodeToString(mac.Sum(nil))
-	}
-	_, err = r.webhooks.RotateWebhookSecret(ctx, &redialv1.RotateWebhookSecretRequest{WebhookId: hook.GetId(), Secret: withSecretPrefix(key), Overlap: seconds(grace)})
+	_, err = r.redial.Webhooks.RotateWebhookSecret(ctx, &redialv1.RotateWebhookSecretRequest{
+		WebhookId: hook.GetId(), Secret: withSecretPrefix(key), Overlap: seconds(grace), RequestId: r.keyDigest(),
+	})
 	return noContent, err
 }
 
@@ -100,7 +90,7 @@ func (r *request) updateHeaders(ctx context.Context) (answer, error) {
 			headers[name] = *value
 		}
 	}
-	_, err = r.webhooks.UpdateWebhook(ctx, &redialv1.UpdateWebhookRequest{
+	_, err = r.redial.Webhooks.UpdateWebhook(ctx, &redialv1.UpdateWebhookRequest{
 		WebhookId: hook.GetId(), Etag: hook.GetEtag(), Headers: headers, UpdateMask: &fieldmaskpb.FieldMask{Paths: []string{"headers"}},
 	})
 	return noContent, err

@@ -2,6 +2,7 @@ package svixapi
 
 import (
 	"context"
+	"iter"
 	"net/http"
 	"slices"
 	"strconv"
@@ -102,10 +103,9 @@ func deliveriesTo(hook *redialv1.Webhook, event *redialv1.GetEventResponse) []*r
 }
 
 // destinations returns the endpoints that have a delivery of an event.
-func (r *request) destinations(ctx context.Context, event *redialv1.GetEventResponse) ([]*redialv1.Webhook, error) {
-	hooks, err := r.endpoints(ctx, event.GetEvent().GetOrganizationId())
+func (r *request) destinations(ctx context.Context, event *redialv1.GetEventResponse) iter.Seq2[*redialv1.Webhook, error] {
 	reached := list.Set(list.Map(event.GetDeliveries(), (*redialv1.Delivery).GetWebhookId))
-	return list.Filter(hooks, func(hook *redialv1.Webhook) bool { return reached[hook.GetId()] }), err
+	return where(r.endpoints(ctx, event.GetEvent().GetOrganizationId(), ""), func(hook *redialv1.Webhook) bool { return reached[hook.GetId()] })
 }
 
 func (r *request) listMessageEndpoints(ctx context.Context) (answer, error) {
@@ -113,11 +113,7 @@ func (r *request) listMessageEndpoints(ctx context.Context) (answer, error) {
 	if err != nil {
 		return answer{}, err
 	}
-	hooks, err := r.destinations(ctx, event)
-	if err != nil {
-		return answer{}, err
-	}
-	return r.paginateEndpoints(hooks, func(hook *redialv1.Webhook) (any, error) {
+	return r.paginateEndpoints(r.destinations(ctx, event), func(hook *redialv1.Webhook) (any, error) {
 		endpoint := r.packEndpoint(hook)
 		endpoint.Metadata = nil // This list's items have no such field.
 		return struct {
@@ -134,17 +130,17 @@ func (r *request) listEndpointMessages(ctx context.Context) (answer, error) {
 	}
 	only := r.onlyStatus()
 	fetch := func(w window) ([]*redialv1.Delivery, string, error) {
-		res, err := r.webhooks.ListWebhookDeliveries(ctx, &redialv1.ListWebhookDeliveriesRequest{
+		res, err := r.redial.Webhooks.ListWebhookDeliveries(ctx, &redialv1.ListWebhookDeliveriesRequest{
 			WebhookId: hook.GetId(), Status: only, EventType: r.onlyType(), Since: w.since, Until: w.until, PageSize: w.pageSize, PageToken: w.pageToken,
 		})
 		return res.GetDeliveries(), res.GetNextPageToken(), err
 	}
-	return paginateLog(r.parameters, webhook.DeliveryID, fetch, func(d *redialv1.Delivery) (any, error) {
+	return paginateLog(r, webhook.DeliveryID, fetch, func(d *redialv1.Delivery) (any, error) {
 		// A success settles its message, so those rows need no further look.
 		if !r.wantsType(d.GetEventType()) || d.GetStatus() == deliveryDelivered && !r.wantsStatus(success) {
 			return nil, nil
 		}
-		event, err := r.events.GetEvent(ctx, &redialv1.GetEventRequest{EventId: d.GetEventId()})
+		event, err := r.redial.Events.GetEvent(ctx, &redialv1.GetEventRequest{EventId: d.GetEventId()})
 		if err != nil {
 			return nil, err
 		}
@@ -176,7 +172,7 @@ func (r *request) getStats(ctx context.Context) (answer, error) {
 	if since == nil {
 		since = new(until.Add(-statsPeriod))
 	}
-	res, err := r.webhooks.GetWebhookStats(ctx, &redialv1.GetWebhookStatsRequest{WebhookId: hook.GetId(), Since: timestamp(since), Until: timestamp(until)})
+	res, err := r.redial.Webhooks.GetWebhookStats(ctx, &redialv1.GetWebhookStatsRequest{WebhookId: hook.GetId(), Since: timestamp(since), Until: timestamp(until)})
 	totals := map[string]int64{"success": 0, "fail": 0, "pending": int64(res.GetPending()), "sending": 0}
 	if r.takesNewerFields() {
 		totals["canceled"] = 0

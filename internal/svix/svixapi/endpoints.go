@@ -3,6 +3,7 @@ package svixapi
 import (
 	"cmp"
 	"context"
+	"iter"
 	"maps"
 	"math"
 	"net/http"
@@ -13,7 +14,6 @@ import (
 	"google.golang.org/protobuf/types/known/fieldmaskpb"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
-	"github.com/redial-webhooks/redial/internal/list"
 	"github.com/redial-webhooks/redial/internal/signature"
 	"github.com/redial-webhooks/redial/internal/svix/wire"
 	"github.com/redial-webhooks/redial/internal/web"
@@ -42,32 +42,29 @@ func isPaused(hook *redialv1.Webhook) bool { return hook.GetStatus() == string(w
 
 func isEndpoint(hook *redialv1.Webhook) bool { return hook.GetKind() == string(webhook.KindHTTP) }
 
-// endpoints returns an organization's webhooks that have a URL.
-func (r *request) endpoints(ctx context.Context, organizationID string) ([]*redialv1.Webhook, error) {
-	return web.AllPages(func(token string) ([]*redialv1.Webhook, string, error) {
-		res, err := r.webhooks.ListWebhooks(ctx, &redialv1.ListWebhooksRequest{OrganizationId: organizationID, PageSize: web.LargestPage, PageToken: token})
-		return list.Filter(res.GetWebhooks(), isEndpoint), res.GetNextPageToken(), err
-	})
+// endpoints returns an organization's webhooks that have a URL, newest first. An empty external id means any.
+func (r *request) endpoints(ctx context.Context, organizationID, externalID string) iter.Seq2[*redialv1.Webhook, error] {
+	req := &redialv1.ListWebhooksRequest{OrganizationId: organizationID, ExternalId: externalID, PageSize: maxLimit + 1}
+	return where(r.redial.AllWebhooks(ctx, req), isEndpoint)
 }
 
 // findEndpoint finds an endpoint by any of its names.
 func (r *request) findEndpoint(ctx context.Context, organizationID, name string) (*redialv1.Webhook, error) {
 	if webhook.WebhookID.Matches(name) {
-		res, err := r.webhooks.GetWebhook(ctx, &redialv1.GetWebhookRequest{WebhookId: name})
+		res, err := r.redial.Webhooks.GetWebhook(ctx, &redialv1.GetWebhookRequest{WebhookId: name})
 		hook := res.GetWebhook()
 		if web.IsGone(err) || err == nil && (hook.GetOrganizationId() != organizationID || !isEndpoint(hook)) {
 			return nil, notFound("endpoint", name)
 		}
 		return hook, err
 	}
-	hooks, err := r.endpoints(ctx, organizationID)
-	if err != nil {
-		return nil, err
-	}
-	for _, hook := range hooks {
-		id, uid := wire.EndpointNames(hook)
-		if name == id || name == uid {
-			return hook, nil
+	// Most names are external ids, which have an index. A uid may be only in the metadata.
+	for _, externalID := range []string{name, ""} {
+		for hook, err := range r.endpoints(ctx, organizationID, externalID) {
+			id, uid := wire.EndpointNames(hook)
+			if err != nil || name == id || name == uid {
+				return hook, err
+			}
 		}
 	}
 	return nil, notFound("endpoint", name)
@@ -87,20 +84,16 @@ func (r *request) listEndpoints(ctx context.Context) (answer, error) {
 	if err != nil {
 		return answer{}, err
 	}
-	hooks, err := r.endpoints(ctx, organizationID)
-	if err != nil {
-		return answer{}, err
-	}
 	pack := func(hook *redialv1.Webhook) (any, error) { return r.packEndpoint(hook), nil }
-	return r.paginateEndpoints(hooks, pack)
+	return r.paginateEndpoints(r.endpoints(ctx, organizationID, ""), pack)
 }
 
-func (r *request) paginateEndpoints(hooks []*redialv1.Webhook, pack func(*redialv1.Webhook) (any, error)) (answer, error) {
+func (r *request) paginateEndpoints(hooks iter.Seq2[*redialv1.Webhook, error], pack func(*redialv1.Webhook) (any, error)) (answer, error) {
 	c := r.cursor(false)
 	if err := c.check(webhook.WebhookID); err != nil {
 		return answer{}, err
 	}
-	return paginateAll(c, r.limit, hooks, (*redialv1.Webhook).GetId, pack)
+	return paginateNewestFirst(r, c, hooks, (*redialv1.Webhook).GetId, pack)
 }
 
 func (r *request) getEndpoint(ctx context.Context) (answer, error) {
@@ -192,7 +185,7 @@ func (r *request) createWebhook(ctx context.Context, organizationID string, in w
 	}
 	req.Url, req.Description, req.Events, req.Channels, req.RateLimit = in.URL, in.Description, in.FilterTypes, in.Channels, in.RateLimit
 	req.Secret, req.Status = withSecretPrefix(req.Secret), statusOf(in)
-	res, err := r.webhooks.CreateWebhook(ctx, req)
+	res, err := r.redial.Webhooks.CreateWebhook(ctx, req)
 	return answer{http.StatusCreated, r.packEndpoint(res.GetWebhook())}, err
 }
 
@@ -227,7 +220,7 @@ func (r *request) updateEndpoint(ctx context.Context) (answer, error) {
 	if err != nil {
 		return answer{}, err
 	}
-	res, err := r.webhooks.UpdateWebhook(ctx, req)
+	res, err := r.redial.Webhooks.UpdateWebhook(ctx, req)
 	return answer{http.StatusOK, r.packEndpoint(res.GetWebhook())}, err
 }
 
@@ -293,6 +286,6 @@ func (r *request) deleteEndpoint(ctx context.Context) (answer, error) {
 	if err != nil {
 		return answer{}, err
 	}
-	_, err = r.webhooks.DeleteWebhook(ctx, &redialv1.DeleteWebhookRequest{WebhookId: hook.GetId()})
+	_, err = r.redial.Webhooks.DeleteWebhook(ctx, &redialv1.DeleteWebhookRequest{WebhookId: hook.GetId()})
 	return noContent, err
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
-	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -18,9 +17,9 @@ import (
 const schemaVersion = "1"
 
 func packEventType(t *redialv1.EventType) wire.EventType {
-	unknown := time.Unix(0, 0).UTC() // Svix's clients require times, which the catalog does not keep.
 	out := wire.EventType{
-		Name: t.GetName(), Description: t.GetDescription(), Archived: t.GetHidden(), Deprecated: t.GetDeprecated(), CreatedAt: unknown, UpdatedAt: unknown,
+		Name: t.GetName(), Description: t.GetDescription(), Archived: t.GetHidden(), Deprecated: t.GetDeprecated(),
+		CreatedAt: t.GetCreatedAt().AsTime(), UpdatedAt: t.GetUpdatedAt().AsTime(),
 	}
 	if t.GetSchema() != "" {
 		out.Schemas = map[string]json.RawMessage{schemaVersion: json.RawMessage(t.GetSchema())}
@@ -29,7 +28,7 @@ func packEventType(t *redialv1.EventType) wire.EventType {
 }
 
 func (r *request) findEventType(ctx context.Context, name string) (*redialv1.EventType, error) {
-	res, err := r.events.ListEventTypes(ctx, &redialv1.ListEventTypesRequest{Name: name, PageSize: 1})
+	res, err := r.redial.Events.ListEventTypes(ctx, &redialv1.ListEventTypesRequest{Name: name, PageSize: 1})
 	if err != nil {
 		return nil, err
 	}
@@ -44,22 +43,12 @@ func (r *request) getEventType(ctx context.Context) (answer, error) {
 	return answer{http.StatusOK, packEventType(t)}, err
 }
 
-// listEventTypes reads the whole catalog without its large parts, since Svix lists by name.
+// listEventTypes reads the catalog without its schemas, since Svix lists by name and Redial does not.
 func (r *request) listEventTypes(ctx context.Context) (answer, error) {
-	types, err := web.AllPages(func(token string) (types []*redialv1.EventType, _ string, _ error) {
-		res, err := r.events.ListEventTypes(ctx, &redialv1.ListEventTypesRequest{WithoutSchemas: true, PageSize: web.LargestPage, PageToken: token})
-		for _, t := range res.GetEventTypes() {
-			t.Example = ""
-			if !t.GetHidden() || r.includeArchived {
-				types = append(types, t)
-			}
-		}
-		return types, res.GetNextPageToken(), err
-	})
-	if err != nil {
-		return answer{}, err
-	}
-	return paginateAll(r.cursor(true), r.limit, types, (*redialv1.EventType).GetName, func(t *redialv1.EventType) (_ any, err error) {
+	all := r.redial.AllEventTypes(ctx, &redialv1.ListEventTypesRequest{WithoutSchemas: true, PageSize: web.LargestPage})
+	types := where(all, func(t *redialv1.EventType) bool { return !t.GetHidden() || r.includeArchived })
+	c, key := r.cursor(true), (*redialv1.EventType).GetName
+	return paginate(r, c, inOrder(r, c, types, key), key, func(t *redialv1.EventType) (_ any, err error) {
 		if r.withContent != nil && *r.withContent {
 			t, err = r.findEventType(ctx, t.GetName())
 		}
@@ -98,7 +87,7 @@ func (r *request) putEventType(ctx context.Context, t, old *redialv1.EventType, 
 	if t.GetSchema() == old.GetSchema() {
 		t.Example = cmp.Or(old.GetExample(), t.GetExample())
 	}
-	res, err := r.events.PutEventType(ctx, &redialv1.PutEventTypeRequest{
+	res, err := r.redial.Events.PutEventType(ctx, &redialv1.PutEventTypeRequest{
 		EventType: t, Etag: old.GetEtag(), CreateOnly: old == nil && r.http.Method == http.MethodPost,
 	})
 	return answer{status, packEventType(res.GetEventType())}, err
@@ -150,11 +139,11 @@ func (r *request) deleteEventType(ctx context.Context) (answer, error) {
 		return answer{}, err
 	}
 	if r.expunged {
-		_, err = r.events.DeleteEventType(ctx, &redialv1.DeleteEventTypeRequest{Name: t.GetName()})
+		_, err = r.redial.Events.DeleteEventType(ctx, &redialv1.DeleteEventTypeRequest{Name: t.GetName()})
 		return noContent, err
 	}
 	t.Hidden = true
-	_, err = r.events.PutEventType(ctx, &redialv1.PutEventTypeRequest{EventType: t, Etag: t.GetEtag()})
+	_, err = r.redial.Events.PutEventType(ctx, &redialv1.PutEventTypeRequest{EventType: t, Etag: t.GetEtag()})
 	return noContent, err
 }
 

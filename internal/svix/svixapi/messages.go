@@ -5,11 +5,9 @@ import (
 	"encoding/json"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
-	"github.com/redial-webhooks/redial/internal/list"
 	"github.com/redial-webhooks/redial/internal/web"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
@@ -27,8 +25,7 @@ type message struct {
 
 func (r *request) packMessage(e *redialv1.Event) message {
 	m := message{
-		ID: e.GetId(), EventType: e.GetType(), Channels: e.GetChannels(), Timestamp: webhook.EventID.Time(e.GetId()),
-		Tags: list.Filter(e.GetTags(), func(tag string) bool { return !strings.HasPrefix(tag, requestPrefix) }),
+		ID: e.GetId(), EventType: e.GetType(), Channels: e.GetChannels(), Tags: e.GetTags(), Timestamp: webhook.EventID.Time(e.GetId()),
 	}
 	if uidForm.MatchString(e.GetIdempotencyKey()) {
 		m.EventID = e.GetIdempotencyKey()
@@ -59,19 +56,19 @@ func (r *request) message(ctx context.Context) (*redialv1.GetEventResponse, erro
 	}
 	name := r.http.PathValue("msg")
 	if webhook.EventID.Matches(name) {
-		res, err := r.events.GetEvent(ctx, &redialv1.GetEventRequest{EventId: name})
+		res, err := r.redial.Events.GetEvent(ctx, &redialv1.GetEventRequest{EventId: name})
 		if res.GetEvent().GetOrganizationId() == organizationID || err != nil && !web.IsGone(err) {
 			return res, err
 		}
 	}
-	listed, err := r.events.ListEvents(ctx, &redialv1.ListEventsRequest{OrganizationId: organizationID, IdempotencyKey: name, PageSize: 1})
+	listed, err := r.redial.Events.ListEvents(ctx, &redialv1.ListEventsRequest{OrganizationId: organizationID, IdempotencyKey: name, PageSize: 1})
 	if err != nil {
 		return nil, err
 	}
 	if len(listed.GetEvents()) == 0 {
 		return nil, notFound("message", name)
 	}
-	return r.events.GetEvent(ctx, &redialv1.GetEventRequest{EventId: listed.GetEvents()[0].GetId()})
+	return r.redial.Events.GetEvent(ctx, &redialv1.GetEventRequest{EventId: listed.GetEvents()[0].GetId()})
 }
 
 func (r *request) getMessage(ctx context.Context) (answer, error) {
@@ -85,13 +82,13 @@ func (r *request) listMessages(ctx context.Context) (answer, error) {
 		return answer{}, err
 	}
 	fetch := func(w window) ([]*redialv1.Event, string, error) {
-		res, err := r.events.ListEvents(ctx, &redialv1.ListEventsRequest{
+		res, err := r.redial.Events.ListEvents(ctx, &redialv1.ListEventsRequest{
 			OrganizationId: organizationID, Type: r.onlyType(), Channel: r.channel, Tag: r.tag,
 			Since: w.since, Until: w.until, PageSize: w.pageSize, PageToken: w.pageToken,
 		})
 		return res.GetEvents(), res.GetNextPageToken(), err
 	}
-	return paginateLog(r.parameters, webhook.EventID, fetch, func(e *redialv1.Event) (any, error) {
+	return paginateLog(r, webhook.EventID, fetch, func(e *redialv1.Event) (any, error) {
 		if !r.wantsEvent(e) {
 			return nil, nil
 		}
@@ -105,7 +102,7 @@ func (r *request) expunge(ctx context.Context) (answer, error) {
 	if err != nil {
 		return answer{}, err
 	}
-	_, err = r.operations.EraseEvents(ctx, &redialv1.EraseEventsRequest{
+	_, err = r.redial.Operations.EraseEvents(ctx, &redialv1.EraseEventsRequest{
 		OrganizationId: res.GetEvent().GetOrganizationId(), EventIds: []string{res.GetEvent().GetId()}, AttemptId: r.http.PathValue("attempt"),
 	})
 	return noContent, err
@@ -123,7 +120,7 @@ func (r *request) resend(ctx context.Context) (answer, error) {
 	if _, err := r.read(nil); err != nil {
 		return answer{}, err
 	}
-	_, err = r.webhooks.SendWebhookEvent(ctx, &redialv1.SendWebhookEventRequest{WebhookId: hook.GetId(), EventId: res.GetEvent().GetId()})
+	_, err = r.redial.Webhooks.SendWebhookEvent(ctx, &redialv1.SendWebhookEventRequest{WebhookId: hook.GetId(), EventId: res.GetEvent().GetId()})
 	return answer{http.StatusAccepted, struct{}{}}, err
 }
 
@@ -140,6 +137,6 @@ func (r *request) sendExample(ctx context.Context) (answer, error) {
 	if err != nil {
 		return answer{}, err
 	}
-	res, err := r.webhooks.TestWebhook(ctx, &redialv1.TestWebhookRequest{WebhookId: hook.GetId(), EventType: name, Data: t.GetExample()})
+	res, err := r.redial.Webhooks.TestWebhook(ctx, &redialv1.TestWebhookRequest{WebhookId: hook.GetId(), EventType: name, Data: t.GetExample()})
 	return answer{http.StatusOK, r.packMessage(&redialv1.Event{Id: res.GetAttempt().GetEventId(), Type: name, Data: t.GetExample()})}, err
 }

@@ -6,10 +6,10 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
-	"google.golang.org/protobuf/types/known/timestamppb"
+	"google.golang.org/protobuf/proto"
 
+	"github.com/redial-webhooks/redial/internal/memory/intake"
 	"github.com/redial-webhooks/redial/internal/svix/wire"
 	"github.com/redial-webhooks/redial/internal/web"
 	"github.com/redial-webhooks/redial/internal/webhook"
@@ -67,7 +67,7 @@ func page[Item any](c cursor, items []Item, near, far string, done bool) answer 
 
 // paginate answers with a page of the rows, which come in the cursor's order. Pack returns a row's
 // item, or nil if the filters leave it out.
-func paginate[Row any](c cursor, limit int, rows iter.Seq2[Row, error], key func(Row) string, pack func(Row) (any, error)) (answer, error) {
+func paginate[Row any](r *request, c cursor, rows iter.Seq2[Row, error], key func(Row) string, pack func(Row) (any, error)) (answer, error) {
 	var (
 		items         []json.RawMessage
 		near, far     string
@@ -87,7 +87,7 @@ func paginate[Row any](c cursor, limit int, rows iter.Seq2[Row, error], key func
 			return answer{}, err
 		}
 		scanned++
-		if scanned > maxScanned || item != nil && (len(items) == limit || size > webhook.MaxPageBytes) {
+		if scanned > maxScanned || item != nil && (len(items) == r.limit || size > webhook.MaxPageBytes) {
 			return page(c, items, near, far, false), nil
 		}
 		far = key(row)
@@ -102,6 +102,9 @@ func paginate[Row any](c cursor, limit int, rows iter.Seq2[Row, error], key func
 			near = far
 		}
 		items, size = append(items, text), size+len(text)
+		if !r.call.TryAnswer(size) {
+			return answer{}, intake.ErrBusy
+		}
 	}
 	if len(items) == 0 {
 		far = ""
@@ -109,117 +112,10 @@ func paginate[Row any](c cursor, limit int, rows iter.Seq2[Row, error], key func
 	return page(c, items, near, far, true), nil
 }
 
-// paginateAll is [paginate] for a list that has been read whole.
-func paginateAll[Row any](c cursor, limit int, rows []Row, key func(Row) string, pack func(Row) (any, error)) (answer, error) {
-	slices.SortFunc(rows, func(a, b Row) int { return strings.Compare(key(a), key(b)) })
-	if !c.ascending {
-		slices.Reverse(rows)
+// paginateNewestFirst is [paginate] for rows that come in the descending order of their keys.
+func paginateNewestFirst[Row proto.Message](r *request, c cursor, rows iter.Seq2[Row, error], key func(Row) string, pack func(Row) (any, error)) (answer, error) {
+	if c.ascending {
+		rows = inOrder(r, c, rows, key)
 	}
-	each := func(yield func(Row, error) bool) {
-		for _, row := range rows {
-			if !yield(row, nil) {
-				return
-			}
-		}
-	}
-	return paginate(c, limit, each, key, pack)
-}
-
-// A logRow is an event, a delivery or an attempt. Its id sorts by the time at which it was made.
-type logRow interface{ GetId() string }
-
-// A window asks one of Redial's logs for a page of the rows between two times, newest first.
-type window struct {
-	since, until *timestamppb.Timestamp
-	pageSize     int32
-	pageToken    string
-}
-
-// A log is one of Redial's lists that is too long to read whole.
-type log[Row logRow] struct {
-	kind     webhook.IDKind
-	pageSize int32
-	fetch    func(window) (rows []Row, next string, err error)
-}
-
-// paginateLog is [paginate] for a [log], newest first.
-func paginateLog[Row logRow](p parameters, kind webhook.IDKind, fetch func(window) ([]Row, string, error), pack func(Row) (any, error)) (answer, error) {
-	c, since, until := p.cursor(false), p.since, p.until
-	if err := c.check(kind); err != nil {
-		return answer{}, err
-	}
-	at := kind.Time(c.anchor)
-	switch {
-	case c.ascending && (since == nil || at.After(*since)):
-		since = &at
-	case !c.ascending && c.anchor != "" && (until == nil || at.Before(*until)):
-		until = &at
-	}
-	// Beside the page, there is the anchor and the row that shows whether the list is done.
-	l := log[Row]{kind: kind, pageSize: int32(max(p.limit, defaultLimit) + 2), fetch: fetch}
-	rows := func(yield func(Row, error) bool) {
-		switch {
-		case since != nil && until != nil && since.After(*until):
-		case c.ascending:
-			l.oldestFirst(*since, until, yield)
-		default:
-			l.newestFirst(since, until, yield)
-		}
-	}
-	return paginate(c, p.limit, rows, Row.GetId, pack)
-}
-
-func (l log[Row]) newestFirst(since, until *time.Time, yield func(Row, error) bool) {
-	for w := (window{timestamp(since), timestamp(until), l.pageSize, ""}); ; {
-		rows, next, err := l.fetch(w)
-		if err != nil {
-			yield(*new(Row), err)
-			return
-		}
-		for _, row := range rows {
-			if !yield(row, nil) {
-				return
-			}
-		}
-		if next == "" {
-			return
-		}
-		w.pageToken = next
-	}
-}
-
-// oldestFirst halves a span until its rows fit on a page, since Redial lists only the newest
-// first. It reports whether yield wants more.
-func (l log[Row]) oldestFirst(since time.Time, until *time.Time, yield func(Row, error) bool) bool {
-	w := window{timestamp(&since), timestamp(until), l.pageSize, ""}
-	rows, next, err := l.fetch(w)
-	if err == nil && next != "" {
-		newest, oldest := l.kind.Time(rows[0].GetId()), l.kind.Time(rows[len(rows)-1].GetId())
-		if newest.After(since) {
-			middle := since.Add(oldest.Sub(since) / 2).Truncate(time.Microsecond)
-			return l.oldestFirst(since, &middle, yield) && l.oldestFirst(middle.Add(time.Microsecond), &newest, yield)
-		}
-		// The rows of one microsecond, such as a batch's, cannot be split.
-		rows, err = web.AllPages(func(token string) ([]Row, string, error) {
-			w.pageToken = token
-			return l.fetch(w)
-		})
-	}
-	if err != nil {
-		yield(*new(Row), err)
-		return false
-	}
-	for _, row := range slices.Backward(rows) {
-		if !yield(row, nil) {
-			return false
-		}
-	}
-	return true
-}
-
-func timestamp(t *time.Time) *timestamppb.Timestamp {
-	if t == nil {
-		return nil
-	}
-	return timestamppb.New(*t)
+	return paginate(r, c, rows, key, pack)
 }

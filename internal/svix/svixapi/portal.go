@@ -7,6 +7,7 @@ import (
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
 	"github.com/redial-webhooks/redial/internal/web"
+	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
 // defaultExpiry is Svix's, in seconds.
@@ -38,19 +39,14 @@ func (r *request) openPortal(ctx context.Context) (answer, error) {
 		return answer{}, err
 	}
 	req.Ttl = seconds(cmp.Or(expiry, new(defaultExpiry)))
-	link, err := r.organizations.CreatePortalLink(ctx, &req)
-	if err != nil {
-		return answer{}, err
-	}
-	// The token is a session of the link, since a session can end itself and a link cannot.
-	session, err := r.organizations.BeginSession(web.WithToken(ctx, link.GetToken()), &redialv1.BeginSessionRequest{})
-	return answer{http.StatusOK, map[string]string{"url": link.GetUrl(), "token": session.GetToken()}}, err
+	link, err := r.redial.Organizations.CreatePortalLink(ctx, &req)
+	return answer{http.StatusOK, map[string]string{"url": link.GetUrl(), "token": link.GetToken()}}, err
 }
 
 func (r *request) logOut(ctx context.Context) (answer, error) {
-	if r.caller.SessionID == "" { // EndSession would succeed, and leave the token working.
+	if r.caller.Kind != webhook.ActorLink { // EndSession would succeed, and leave a key working.
 		return answer{}, failf(http.StatusForbidden, "insufficient_access", "only a token from app-portal-access can log out; revoke a key instead")
 	}
-	_, err := r.organizations.EndSession(ctx, &redialv1.EndSessionRequest{})
+	_, err := r.redial.Organizations.EndSession(ctx, &redialv1.EndSessionRequest{EndLink: true})
 	return noContent, err
 }

@@ -5,10 +5,7 @@ import (
 	"context"
 	"mime"
 	"net/http"
-	"slices"
 	"strings"
-
-	"connectrpc.com/connect"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
 	"github.com/redial-webhooks/redial/internal/svix/wire"
@@ -16,27 +13,20 @@ import (
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
-const (
-	// requestPrefix marks an idempotency key or a tag that stands for an Idempotency-Key. No eventId has a colon.
-	requestPrefix = "svix-request:"
-	maxTags       = 5
-)
+// requestPrefix marks an idempotency key that stands for an Idempotency-Key. No eventId has a colon.
+const requestPrefix = "svix-request:"
 
-// createMessage is the hot path. It makes one call, PublishEvent, unless that fails or finds a duplicate.
+// createMessage is the hot path. It makes one call, PublishEvent, unless that fails.
 func (r *request) createMessage(ctx context.Context) (answer, error) {
 	req, application, err := r.readMessage()
 	if err != nil {
 		return answer{}, err
 	}
-	eventID := req.GetIdempotencyKey()
-	// An event has one idempotency key, which is the eventId if there is one. A tag then keeps the header's.
-	var mark string
-	switch key := r.keyDigest(); {
-	case eventID == "" && key != "":
+	eventID, key := req.GetIdempotencyKey(), r.keyDigest()
+	if eventID != "" {
+		req.RequestId = key
+	} else if key != "" {
 		req.IdempotencyKey = requestPrefix + key
-	case r.hasOwnKey() && len(req.GetTags()) < maxTags:
-		mark = requestPrefix + key
-		req.Tags = append(req.Tags, mark)
 	}
 
 	res, err := r.publish(ctx, req)
@@ -46,11 +36,11 @@ func (r *request) createMessage(ctx context.Context) (answer, error) {
 		}
 		res, err = r.publish(ctx, req)
 	}
-	if err == nil && res.GetDuplicate() && eventID != "" {
-		err = r.checkRepeat(ctx, res.GetEventId(), eventID, mark)
-	}
 	if err != nil {
 		return answer{}, err
+	}
+	if res.GetDuplicate() && key == "" && !r.isRetry() {
+		return answer{}, conflict("eventId: message %s already has %q", res.GetEventId(), eventID)
 	}
 	return answer{http.StatusAccepted, r.packMessage(&redialv1.Event{
 		Id: res.GetEventId(), Type: req.GetType(), Data: req.GetData(), Tags: req.GetTags(), Channels: req.GetChannels(), IdempotencyKey: eventID,
@@ -61,7 +51,7 @@ func (r *request) readMessage() (req *redialv1.PublishEventRequest, application 
 	req = &redialv1.PublishEventRequest{OrganizationId: r.http.PathValue("app")}
 	var payload, transformation rawJSON
 	const keptFor = "a message is kept for its organization's retention"
-	_, err = r.read(fields{
+	_, err = r.decode(fields{
 		"eventType": &req.Type, "payload": &payload, "eventId": &req.IdempotencyKey, "channels": &req.Channels, "tags": &req.Tags,
 		"application": &application, "transformationsParams": &transformation,
 		"payloadRetentionPeriod": unsupported{keptFor, "90"},
@@ -110,30 +100,12 @@ func (r *request) publish(ctx context.Context, req *redialv1.PublishEventRequest
 	name, own := req.GetOrganizationId(), r.caller.OrganizationID
 	_, remembered := r.externalIDs.Get(name)
 	req.OrExternalId = remembered || strings.HasPrefix(name, wire.ApplicationPrefix) || own != "" && name != own
-	res, err := r.events.PublishEvent(ctx, req)
+	res, err := r.redial.Events.PublishEvent(ctx, req)
 	if web.IsGone(err) && !req.GetOrExternalId() {
 		req.OrExternalId = true
-		if res, err = r.events.PublishEvent(ctx, req); err == nil {
+		if res, err = r.redial.Events.PublishEvent(ctx, req); err == nil {
 			r.externalIDs.Add(name, struct{}{})
 		}
 	}
 	return res, err
-}
-
-// checkRepeat refuses a message whose eventId is taken, unless the request is a repeat of the one that took it.
-func (r *request) checkRepeat(ctx context.Context, id, eventID, mark string) error {
-	repeats := r.isRetry() || r.hasOwnKey()
-	if mark != "" {
-		res, err := r.events.GetEvent(ctx, &redialv1.GetEventRequest{EventId: id})
-		switch {
-		case err == nil:
-			repeats = slices.Contains(res.GetEvent().GetTags(), mark)
-		case connect.CodeOf(err) != connect.CodePermissionDenied: // A publish key reads nothing, and is believed.
-			return err
-		}
-	}
-	if !repeats {
-		return conflict("eventId: message %s already has %q", id, eventID)
-	}
-	return nil
 }

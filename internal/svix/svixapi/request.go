@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/redial-webhooks/redial/internal/memory/intake"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -17,6 +18,7 @@ type request struct {
 	parameters
 	http   *http.Request
 	caller webhook.Caller
+	call   *intake.Call
 	body   []byte
 }
 

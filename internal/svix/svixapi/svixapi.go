@@ -20,6 +20,7 @@ import (
 	"github.com/redial-webhooks/redial/internal/account"
 	"github.com/redial-webhooks/redial/internal/memory/intake"
 	"github.com/redial-webhooks/redial/internal/web"
+	"github.com/redial-webhooks/redial/sdk"
 )
 
 // Prefix is the path under which the API is served.
@@ -43,10 +44,7 @@ type Config struct {
 
 type server struct {
 	Config
-	events        redialv1connect.EventServiceClient
-	operations    redialv1connect.OperationsServiceClient
-	organizations redialv1connect.OrganizationServiceClient
-	webhooks      redialv1connect.WebhookServiceClient
+	redial *sdk.Client // It calls Config.API.
 	// externalIDs has the uids that were found to be external ids, which spares their messages a first
 	// call that fails. It is only a hint: Redial looks each up again.
 	externalIDs *lru.Cache[string, struct{}]
@@ -54,13 +52,12 @@ type server struct {
 
 // New returns the handler for the paths under [Prefix].
 func New(c Config) http.Handler {
-	s := &server{
-		Config:        c,
-		events:        web.Client(c.API, redialv1connect.NewEventServiceClient),
-		operations:    web.Client(c.API, redialv1connect.NewOperationsServiceClient),
-		organizations: web.Client(c.API, redialv1connect.NewOrganizationServiceClient),
-		webhooks:      web.Client(c.API, redialv1connect.NewWebhookServiceClient),
-	}
+	s := &server{Config: c, redial: &sdk.Client{
+		Events:        web.Client(c.API, redialv1connect.NewEventServiceClient),
+		Operations:    web.Client(c.API, redialv1connect.NewOperationsServiceClient),
+		Organizations: web.Client(c.API, redialv1connect.NewOrganizationServiceClient),
+		Webhooks:      web.Client(c.API, redialv1connect.NewWebhookServiceClient),
+	}}
 	s.externalIDs, _ = lru.New[string, struct{}](10_000) // It fails only on a size below 1.
 	mux := http.NewServeMux()
 	handle := func(method, path string, handler http.HandlerFunc) {
@@ -93,14 +90,14 @@ func (s *server) serve(w http.ResponseWriter, r *http.Request, route route) {
 	}
 	defer call.Done()
 
-	req := &request{server: s, http: r, caller: caller, body: body}
+	req := &request{server: s, http: r, caller: caller, call: call, body: body}
 	if req.parameters, err = readParameters(r.URL, route.parameters); err != nil {
 		refuse(w, r, err)
 		return
 	}
 	ctx = call.Cover(web.WithToken(ctx, token))
 	res, err := route.handle(req, ctx)
-	for tries := 1; err != nil && connect.CodeOf(err) == connect.CodeAborted && tries < maxTries; tries++ {
+	for tries := 1; connect.CodeOf(err) == connect.CodeAborted && tries < maxTries; tries++ {
 		res, err = route.handle(req, ctx)
 	}
 	var text []byte

@@ -89,6 +89,7 @@ func TestARepeatOnAnotherNodeDoesNothingTwice(t *testing.T) {
 		{"POST /app/acme/endpoint", `{"url":"` + receiver.URL + `","uid":"main"}`, 201, 409},
 		{"POST /app/acme/msg", order + `}`, 202, 202},
 		{"POST /app/acme/msg", order + `,"eventId":"one"}`, 202, 409},
+		{"POST /app/acme/msg", order + `,"eventId":"two","tags":["a","b","c","d","e"]}`, 202, 409},
 		{"POST /app/acme/endpoint/main/recover", `{"since":"2031-03-03T08:00:00Z"}`, 202, 202},
 	} {
 		first := s.call(c.status, c.request, c.body, "Idempotency-Key", fmt.Sprint(i))
@@ -97,13 +98,36 @@ func TestARepeatOnAnotherNodeDoesNothingTwice(t *testing.T) {
 			t.Errorf("%s with a new key: got the same id", c.body)
 		}
 	}
+	publisher := s.bearer("publish", "acme")
+	for _, c := range []struct {
+		key    string
+		status int
+	}{{"auto_1", 202}, {"auto_1", 202}, {"auto_2", 409}, {"mine", 409}, {"", 409}} {
+		s.call(c.status, "POST /app/acme/msg", order+`,"eventId":"three"}`, append(publisher, "Idempotency-Key", c.key)...)
+	}
+	again := &redialv1.PublishEventRequest{OrganizationId: "acme", Type: "order.paid", Data: `{"id":1}`, IdempotencyKey: "three"}
+	expect(t, "whether Redial's own API finds a duplicate", testenv.Call(t, s.Events.PublishEvent, again).GetDuplicate(), true)
+	expect(t, "the calls of redial.publish that accept it", s.Count(`SELECT count(*) FROM redial.publish('acme', 'order.paid', '{"id":1}', idempotency_key => 'three')`), 1)
+	s.call(201, "PUT /event-type/t", `{"name":"t","description":""}`)
+
 	secretAfter := func(key string) string {
 		s.call(204, "POST /app/acme/endpoint/main/secret/rotate", "{}", "Idempotency-Key", key)
 		return s.call(200, "GET /app/acme/endpoint/main/secret", "").Raw
 	}
 	first := secretAfter("a")
 	expect(t, "the secret after a repeat", secretAfter("a"), first)
-	expect(t, "whether a new key keeps the secret", secretAfter("b") == first, false)
+	second := secretAfter("b")
+	expect(t, "whether a new key keeps the secret", second == first, false)
+	expect(t, "the secret after a repeat of an earlier rotation", secretAfter("a"), second)
+	s.Clock.Advance(24 * time.Hour)
+	expect(t, "the secret after a repeat on the next day", secretAfter("b"), second)
+	s.call(409, "POST /app/acme/endpoint/main/secret/rotate", `{"gracePeriodSeconds":0}`, "Idempotency-Key", "b")
+
+	const created, edited = `"2031-03-03T09:00:00Z"`, `"2031-03-04T09:00:00Z"`
+	times := func(request, body string) string { return s.call(200, request, body).Get("[createdAt,updatedAt]").Raw }
+	expect(t, "a type's times after a write that changes nothing", times("PATCH /event-type/t", "{}"), "["+created+","+created+"]")
+	expect(t, "a type's times after an edit", times("PATCH /event-type/t", `{"deprecated":true}`), "["+created+","+edited+"]")
+	expect(t, "a type's stored times", times("GET /event-type/t", ""), "["+created+","+edited+"]")
 }
 
 func TestListsArePagedBothWays(t *testing.T) {
@@ -113,7 +137,10 @@ func TestListsArePagedBothWays(t *testing.T) {
 	var apps, types, endpoints, messages []string
 	for i := range 6 {
 		apps = append(apps, s.call(201, fmt.Sprint("PUT /app/a", i), `{"name":"A"}`).Get("id").Str)
-		types = append(types, s.call(201, fmt.Sprint("PUT /event-type/t", i), `{"description":""}`).Get("name").Str)
+		// Together these are more than the adapter sorts at once.
+		large := &redialv1.EventType{Name: fmt.Sprint("t", i*5%6), Example: `{"a":"` + strings.Repeat("x", 750<<10) + `"}`}
+		testenv.Call(t, s.Events.PutEventType, &redialv1.PutEventTypeRequest{EventType: large})
+		types = append(types, fmt.Sprint("t", i))
 		endpoints = append(endpoints, s.call(201, "POST /app/a0/endpoint", `{"url":"http://127.0.0.1/","disabled":true}`).Get("id").Str)
 	}
 	for range 3 { // Each batch is of one microsecond, and more than the adapter reads at once.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"iter"
 	"net/http"
 	"strings"
 	"time"
@@ -56,12 +57,9 @@ func (r *request) packTask(replay *redialv1.Replay) task {
 	return t
 }
 
-// replays returns a webhook's replays or, given no id, all that the caller may see.
-func (r *request) replays(ctx context.Context, webhookID string) ([]*redialv1.Replay, error) {
-	return web.AllPages(func(token string) ([]*redialv1.Replay, string, error) {
-		res, err := r.webhooks.ListWebhookReplays(ctx, &redialv1.ListWebhookReplaysRequest{WebhookId: webhookID, PageSize: web.LargestPage, PageToken: token})
-		return res.GetReplays(), res.GetNextPageToken(), err
-	})
+// replays returns a webhook's replays or, given no id, all that the caller may see. The newest come first.
+func (r *request) replays(ctx context.Context, webhookID string) iter.Seq2[*redialv1.Replay, error] {
+	return r.redial.AllReplays(ctx, &redialv1.ListWebhookReplaysRequest{WebhookId: webhookID, PageSize: web.LargestPage})
 }
 
 func (r *request) recoverFailed(ctx context.Context) (answer, error) {
@@ -87,44 +85,38 @@ func (r *request) startReplay(ctx context.Context, includeMissed bool) (answer, 
 		requestID = "svix-replay:"
 	}
 	requestID += cmp.Or(r.keyDigest(), rand.Text())
-	_, err = r.webhooks.CreateWebhookReplay(ctx, &redialv1.CreateWebhookReplayRequest{
+	_, err = r.redial.Webhooks.CreateWebhookReplay(ctx, &redialv1.CreateWebhookReplayRequest{
 		WebhookId: hook.GetId(), Since: timestamp(since), Until: timestamp(until), IncludeMissed: includeMissed, RequestId: requestID,
 	})
 	if err != nil {
 		return answer{}, err
 	}
-	replays, err := r.replays(ctx, hook.GetId())
-	for _, replay := range replays {
-		if replay.GetRequestId() == requestID {
+	for replay, err := range r.replays(ctx, hook.GetId()) {
+		if err != nil || replay.GetRequestId() == requestID {
 			t := r.packTask(replay)
 			t.Status, t.Data = taskRunning, nil // The open server's clients know no other status here.
-			return answer{http.StatusAccepted, t}, nil
+			return answer{http.StatusAccepted, t}, err
 		}
 	}
-	return answer{}, cmp.Or(err, notFound("background task", requestID))
+	return answer{}, notFound("background task", requestID)
 }
 
 func (r *request) getTask(ctx context.Context) (answer, error) {
 	id := r.http.PathValue("task")
 	_, suffix, _ := strings.Cut(strings.TrimPrefix(id, taskPrefix), "_")
-	replays, err := r.replays(ctx, string(webhook.WebhookID)+suffix)
-	if err != nil && !web.IsGone(err) {
-		return answer{}, err
-	}
-	for _, replay := range replays {
-		if taskID(replay) == id {
-			return answer{http.StatusOK, r.packTask(replay)}, nil
+	for replay, err := range r.replays(ctx, string(webhook.WebhookID)+suffix) {
+		if web.IsGone(err) {
+			break
+		}
+		if err != nil || taskID(replay) == id {
+			return answer{http.StatusOK, r.packTask(replay)}, err
 		}
 	}
 	return answer{}, notFound("background task", id)
 }
 
 func (r *request) listTasks(ctx context.Context) (answer, error) {
-	replays, err := r.replays(ctx, "")
-	if err != nil {
-		return answer{}, err
-	}
-	return paginateAll(r.cursor(false), r.limit, replays, taskID, func(replay *redialv1.Replay) (any, error) {
+	return paginateNewestFirst(r, r.cursor(false), r.replays(ctx, ""), taskID, func(replay *redialv1.Replay) (any, error) {
 		t := r.packTask(replay)
 		if cmp.Or(r.status, t.Status) != t.Status || cmp.Or(r.task, t.Task) != t.Task {
 			return nil, nil

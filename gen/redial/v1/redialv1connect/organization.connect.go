@@ -140,7 +140,7 @@ type OrganizationServiceClient interface {
 	// key or link keeps only its newest 1,000.
 	BeginSession(context.Context, *v1.BeginSessionRequest) (*v1.BeginSessionResponse, error)
 	// Ends the calling session, and the portal links that it made. With any other token, it
-	// does nothing.
+	// does nothing, unless `end_link` applies.
 	EndSession(context.Context, *v1.EndSessionRequest) (*v1.EndSessionResponse, error)
 	// Lists the sessions and portal links that work now, newest first. A link stands for all
 	// its visits. To end one, give its id to RevokeApiKey.
@@ -587,7 +587,7 @@ type OrganizationServiceHandler interface {
 	// key or link keeps only its newest 1,000.
 	BeginSession(context.Context, *v1.BeginSessionRequest) (*v1.BeginSessionResponse, error)
 	// Ends the calling session, and the portal links that it made. With any other token, it
-	// does nothing.
+	// does nothing, unless `end_link` applies.
 	EndSession(context.Context, *v1.EndSessionRequest) (*v1.EndSessionResponse, error)
 	// Lists the sessions and portal links that work now, newest first. A link stands for all
 	// its visits. To end one, give its id to RevokeApiKey.

@@ -1,0 +1,38 @@
+package svixapi_test
+
+import (
+	"io"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/redial-webhooks/redial/internal/app"
+	"github.com/redial-webhooks/redial/internal/testenv"
+)
+
+func TestARequestThatWaitsKeepsMemoryForWhatItHasReadAndNoneForDecoding(t *testing.T) {
+	t.Parallel()
+	env := testenv.New(t, func(c *app.Config) { c.SvixAPI, c.MetricsListen = true, "127.0.0.1:0" })
+	s, receiver := &scene{Env: env, t: t, proxy: must(url.Parse(env.URL))}, testenv.NewReceiver(t)
+	usedIn := func(budget string) int {
+		res := must(http.Get(s.Node.MetricsURL))
+		defer res.Body.Close()
+		figure := regexp.MustCompile(`redial_memory_held_bytes\{budget="` + budget + `"\} (\S+)`).FindSubmatch(must(io.ReadAll(res.Body)))[1]
+		return int(must(strconv.ParseFloat(string(figure), 64)))
+	}
+	const exampleBytes = 200 << 10
+	s.call(201, "PUT /app/acme", `{"name":"Acme"}`)
+	s.call(201, "PUT /app/acme/endpoint/main", `{"url":"`+receiver.URL+`"}`)
+	s.call(201, "PUT /event-type/large", `{"description":"","schemas":{"1":{"examples":[{"a":"`+strings.Repeat("x", exampleBytes)+`"}]}}}`)
+	s.Within(testenv.Patience, "the last answer's memory to be given back", func() bool { return usedIn("transfers") == 0 })
+
+	receiver.Handle(func(http.ResponseWriter, *http.Request) {
+		expect(t, "the memory for decoding", usedIn("work"), 0)
+		expect(t, "whether the example is counted", usedIn("transfers") > exampleBytes, true)
+	})
+	s.call(200, "POST /app/acme/endpoint/main/send-example", `{"eventType":"large"`+strings.Repeat(" ", 32<<10)+"}")
+	expect(t, "the examples sent", len(receiver.Requests()), 1)
+}
