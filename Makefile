@@ -88,6 +88,7 @@ baseline: $(NODE_MODULES) $(VALIDATE_PROTO) ## Record proto/ as released, for ma
 	$(BUF) build proto --exclude-source-info -o $(API_BASELINE)
 
 generate: $(GENERATORS) $(APIDOC) $(NODE_MODULES) $(VALIDATE_PROTO) ## Regenerate code, OpenAPI and the API reference from proto/, the SQL and the templates
+	rm -rf gen/*/ sdk/typescript/src/gen docs/reference
 	$(BUF) generate
 	rm -f internal/store/*.gen.go internal/queue/internal/queuedb/*.gen.go
 	$(BIN)/sqlc generate
