@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
+	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -372,7 +373,9 @@ func BenchmarkApply10000Webhooks(b *testing.B) {
 func TestTooManyWebhooksAreRefusedBeforeAnyIsWritten(t *testing.T) {
 	t.Parallel()
 	testenv.Slow(t)
-	r := redial(t, testenv.New(t).URL, manyWebhooks(1001), nil, "apply", "-f", "-")
+	// With ids, the entries need no call each to compare their URLs.
+	file := regexp.MustCompile(`events: \[(\w+)\]`).ReplaceAllString(manyWebhooks(1001), "id: $1, $0")
+	r := redial(t, testenv.New(t).URL, file, nil, "apply", "-f", "-")
 	if r.code != 2 || r.stdout != "" || !strings.Contains(r.stderr, "line 1003: this webhook would take") {
 		t.Errorf("got exit code %d and:\n%.500s%s", r.code, r.stdout, r.stderr)
 	}
