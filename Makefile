@@ -9,10 +9,10 @@ VALIDATE_PROTO := .cache/proto/buf/validate/validate.proto
 
 # RACE=-race, which CI sets, needs a C compiler and takes half as long again.
 RACE ?=
-# Built as the binary is, the tests share its compiled packages. "make lint" runs vet.
 # The three modules of go.work. The tools are a fourth, outside it.
 PACKAGES := ./... ./gen/... ./sdk/...
 TOOLS_GO := GOWORK=off go -C tools
+# Built as the binary is, the tests share its compiled packages. "make lint" runs vet.
 GO_TEST := $(if $(RACE),,CGO_ENABLED=0) go test -trimpath $(RACE) -parallel 4 -vet=off
 BENCH ?= .
 FAULTS ?= 100

@@ -57,6 +57,7 @@ func TestAFakeAcceptsAndRefusesWhatAServerDoes(t *testing.T) {
 		{{Data: text(1<<20 + 1)}},
 		{{Tags: labels(5), Channels: labels(10)}, {Tags: []string{long}, IdempotencyKey: long, OrderingKey: long}},
 		{{Tags: []string{" a "}, Channels: []string{" b "}, IdempotencyKey: " c ", OrderingKey: " d "}},
+		{{Timestamp: time.Unix(noon.UnixMilli(), 0)}},
 		{{Tags: labels(6)}},
 		{{Tags: []string{""}}},
 		{{Tags: []string{" "}}},

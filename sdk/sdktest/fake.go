@@ -4,9 +4,11 @@
 package sdktest
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -29,8 +31,11 @@ type Fake struct {
 
 	mu      sync.Mutex
 	events  []Event
+	keys    map[key]*Event
 	failure error
 }
+
+type key struct{ organizationID, idempotencyKey string }
 
 // An Event is one that a [Fake] has accepted.
 type Event struct {
@@ -44,7 +49,7 @@ type Event struct {
 
 // NewFake returns a fake that has no events yet.
 func NewFake() *Fake {
-	f, mux := &Fake{}, http.NewServeMux()
+	f, mux := &Fake{keys: map[key]*Event{}}, http.NewServeMux()
 	const one, batch = redialv1connect.EventServicePublishEventProcedure, redialv1connect.EventServicePublishEventsProcedure
 	mux.Handle(one, connect.NewUnaryHandlerSimple(one, f.publishEvent))
 	mux.Handle(batch, connect.NewUnaryHandlerSimple(batch, f.publishEvents))
@@ -97,27 +102,26 @@ func (f *Fake) publish(requests []*redialv1.PublishEventRequest, place func(inde
 		return nil, f.failure
 	}
 	events, results := f.events, make([]*redialv1.PublishEventResponse, len(requests))
+	newKeys := map[key]*Event{}
 	for i, req := range requests {
 		event, err := parseEvent(req)
 		if err != nil {
 			return nil, refusal(connect.CodeInvalidArgument, "%s%v", place(i), err)
 		}
-		earlier := slices.IndexFunc(events, event.sharesKey)
-		switch {
-		case earlier < 0:
-			events, results[i] = append(events, event), &redialv1.PublishEventResponse{EventId: event.ID}
-		case events[earlier].Type == event.Type && slices.Equal(events[earlier].Data, event.Data):
-			results[i] = &redialv1.PublishEventResponse{EventId: events[earlier].ID, Duplicate: true}
+		k := key{event.OrganizationID, event.IdempotencyKey}
+		switch owner := cmp.Or(f.keys[k], newKeys[k]); {
+		case owner == nil || event.IdempotencyKey == "":
+			events, newKeys[k] = append(events, event), &event
+			results[i] = &redialv1.PublishEventResponse{EventId: event.ID}
+		case owner.Type == event.Type && slices.Equal(owner.Data, event.Data):
+			results[i] = &redialv1.PublishEventResponse{EventId: owner.ID, Duplicate: true}
 		default:
 			return nil, keyReused(place(i), event.IdempotencyKey)
 		}
 	}
 	f.events = events
+	maps.Copy(f.keys, newKeys)
 	return results, nil
-}
-
-func (e Event) sharesKey(other Event) bool {
-	return e.IdempotencyKey != "" && e.IdempotencyKey == other.IdempotencyKey && e.OrganizationID == other.OrganizationID
 }
 
 // inMemory is an HTTP client that calls a handler, and needs no network.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -12,6 +13,7 @@ import (
 
 	"connectrpc.com/connect"
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
 	"github.com/redial-webhooks/redial/sdk"
@@ -46,6 +48,7 @@ func parseEvent(req *redialv1.PublishEventRequest) (Event, error) {
 	return event, cmp.Or(
 		checkText("organization_id", event.OrganizationID),
 		checkType(event.Type),
+		checkTime(req.GetTimestamp()),
 		checkLabels("tags", event.Tags, maxTags),
 		checkLabels("channels", event.Channels, maxChannels),
 		checkText("idempotency_key", event.IdempotencyKey),
@@ -72,6 +75,13 @@ func checkType(name string) error {
 		return fmt.Errorf("type: %.64q must be 1 to 255 letters, digits or the characters _ - . : / [ ] @ +", name)
 	case strings.HasPrefix(name, "redial."):
 		return fmt.Errorf("type: %s begins as Redial's own types do; choose another prefix", name)
+	}
+	return nil
+}
+
+func checkTime(timestamp *timestamppb.Timestamp) error {
+	if timestamp != nil && !timestamp.IsValid() {
+		return errors.New("timestamp: must be a time between the years 1 and 9999")
 	}
 	return nil
 }
