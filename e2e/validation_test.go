@@ -104,6 +104,28 @@ func TestEventsAreCheckedByTheRulesOfTheMoment(t *testing.T) {
 
 	expectSet(t, "the types with problems", s.problemCounts(), "a.b 2", "a.c 2")
 	awaitSamples(t, s.Node.MetricsURL, `redial_event_problems_total{outcome="sent"} 1`, `redial_event_problems_total{outcome="refused"} 3`)
+
+	// The erasure is on another node than the one that has yet to save the problem.
+	editor.validate("warn")
+	s.CreateOrganization("globex")
+	editor.putType(&redialv1.EventType{Name: "a.c", Schema: `{"additionalProperties":false}`})
+	latest := func() []string {
+		return column(testenv.Call(t, s.Events.ListEventProblems, &redialv1.ListEventProblemsRequest{}).GetProblems(), (*redialv1.EventProblem).GetProblem)
+	}
+	s.Publish("globex", "a.b", bad.GetData())
+	for _, saved := range []bool{true, false} {
+		s.Clock.Advance(time.Second)
+		id := s.Publish("acme", "a.c", `{"private_name":1}`)
+		if saved {
+			expectMention(t, fmt.Sprint(latest()), "private_name")
+		}
+		editor.erase(&redialv1.EraseEventsRequest{EventIds: []string{id}})
+		expectSet(t, "problems after an erasure", latest(), totalProblem, "(erased)")
+	}
+	testenv.Call(t, s.Organizations.DeleteOrganization, &redialv1.DeleteOrganizationRequest{OrganizationId: "globex"})
+	s.Settle()
+	expectSet(t, "problems after a deletion", latest(), "(erased)", "(erased)")
+	expect(t, "problems that name the deleted organization", s.Count(`SELECT count(*) FROM redial.event_problems p WHERE p::text ~ 'globex'`), 0)
 }
 
 func TestAnInvalidEventFromSQLIsKeptAndToldOf(t *testing.T) {

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"strconv"
 
@@ -50,7 +51,7 @@ func (s eventService) ListEventProblems(ctx context.Context, _ *redialv1.ListEve
 }
 
 func packTypeProblems(p webhook.TypeProblems) *redialv1.EventProblem {
-	return &redialv1.EventProblem{Type: p.Type, Count: p.Count, LastAt: timestamppb.New(p.LastAt), Problem: p.Problem}
+	return &redialv1.EventProblem{Type: p.Type, Count: p.Count, LastAt: timestamppb.New(p.LastAt), Problem: cmp.Or(p.Problem, "(erased)")}
 }
 
 func eventTypeKey(t webhook.EventType) string { return strconv.FormatInt(t.Position, 10) }

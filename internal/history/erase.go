@@ -45,6 +45,9 @@ func (h *History) EraseOrganization(ctx context.Context, id string) error {
 	if err := inBatches(func() (bool, error) { return h.db.EraseAuditEntries(ctx, id, rowBatch) }); err != nil {
 		return fmt.Errorf("erase the audit entries of organization %s: %w", id, err)
 	}
+	if err := h.db.ForgetProblems(ctx, id, h.now()); err != nil {
+		return fmt.Errorf("erase the problems of organization %s: %w", id, err)
+	}
 	// Its usage goes with its row, and no note may be left for the next owner of the id.
 	if err := h.addUpUsage(ctx); err != nil {
 		return fmt.Errorf("erase the usage of organization %s: %w", id, err)

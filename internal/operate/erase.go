@@ -41,6 +41,9 @@ func (o *Operations) Erase(ctx context.Context, e Erasure, dryRun bool) (count i
 	if err == nil && !dryRun {
 		err = o.db.DeleteFormAnswers(ctx, e.OrganizationID) // A kept preview may show an event's data.
 	}
+	if err == nil && !dryRun {
+		err = o.db.ForgetProblems(ctx, e.OrganizationID, o.now())
+	}
 	if err != nil {
 		return 0, fmt.Errorf("erase events: %w", err)
 	}

@@ -43,7 +43,7 @@ func NewProblems(db *store.DB, now func() time.Time, observe func(webhook.Proble
 func (p *Problems) note(publication *queue.Publication, answer queue.Answer) {
 	count := func(event *queue.RoutedEvent, outcome webhook.ProblemOutcome) {
 		p.observe(outcome)
-		p.add(webhook.TypeProblems{Type: event.Type, Count: 1, LastAt: p.now(), Problem: event.Problem})
+		p.add(webhook.TypeProblems{Type: event.Type, Count: 1, LastAt: p.now(), Problem: event.Problem, OrganizationID: event.OrganizationID})
 	}
 	if answer.Refusal != nil && answer.Refusal.Reason == webhook.ReasonEventInvalid {
 		count(&publication.Events[answer.Culprit], webhook.ProblemRefused)
@@ -86,11 +86,12 @@ func (p *Problems) Save(ctx context.Context) error {
 	}
 	err := p.db.Transact(ctx, func(q *store.Queries) error {
 		err := q.AddEventProblems(ctx, store.AddEventProblemsParams{
-			Type:    list.Map(taken, func(t webhook.TypeProblems) string { return t.Type }),
-			Count:   list.Map(taken, func(t webhook.TypeProblems) int64 { return t.Count }),
-			LastAt:  list.Map(taken, func(t webhook.TypeProblems) time.Time { return t.LastAt }),
-			Problem: list.Map(taken, func(t webhook.TypeProblems) string { return t.Problem }),
-			Since:   p.now().Add(-problemsLife),
+			Type:           list.Map(taken, func(t webhook.TypeProblems) string { return t.Type }),
+			Count:          list.Map(taken, func(t webhook.TypeProblems) int64 { return t.Count }),
+			LastAt:         list.Map(taken, func(t webhook.TypeProblems) time.Time { return t.LastAt }),
+			Problem:        list.Map(taken, func(t webhook.TypeProblems) string { return t.Problem }),
+			OrganizationID: list.Map(taken, func(t webhook.TypeProblems) string { return t.OrganizationID }),
+			Since:          p.now().Add(-problemsLife),
 		})
 		if err != nil {
 			return err

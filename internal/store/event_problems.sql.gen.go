@@ -11,20 +11,29 @@ import (
 )
 
 const addEventProblems = `-- name: AddEventProblems :exec
-INSERT INTO redial.event_problems AS p (type, count, last_at, problem)
-SELECT unnest($1::text[]), unnest($2::bigint[]), unnest($3::timestamptz[]), unnest($4::text[]) ORDER BY 1
+INSERT INTO redial.event_problems AS p (type, count, last_at, problem, organization_id)
+SELECT v.type, v.count, v.last_at, CASE WHEN o.id IS NULL THEN '' ELSE v.problem END, coalesce(o.id, '')
+FROM (
+    SELECT unnest($1::text[]) AS type, unnest($2::bigint[]) AS count, unnest($3::timestamptz[]) AS last_at,
+        unnest($4::text[]) AS problem, unnest($5::text[]) AS organization_id
+) v
+LEFT JOIN redial.organizations o ON o.id = v.organization_id AND NOT o.deleted AND o.created_at <= v.last_at
+    AND (SELECT x.erased_at >= v.last_at FROM redial.last_erasures x WHERE x.organization_id = o.id) IS NOT TRUE
+ORDER BY v.type
 ON CONFLICT (type) DO UPDATE
-SET count = excluded.count + CASE WHEN p.last_at < $5::timestamptz THEN 0 ELSE p.count END,
+SET count = excluded.count + CASE WHEN p.last_at < $6::timestamptz THEN 0 ELSE p.count END,
     last_at = greatest(p.last_at, excluded.last_at),
-    problem = CASE WHEN excluded.last_at >= p.last_at THEN excluded.problem ELSE p.problem END
+    problem = CASE WHEN excluded.last_at >= p.last_at THEN excluded.problem ELSE p.problem END,
+    organization_id = CASE WHEN excluded.last_at >= p.last_at THEN excluded.organization_id ELSE p.organization_id END
 `
 
 type AddEventProblemsParams struct {
-	Type    []string
-	Count   []int64
-	LastAt  []time.Time
-	Problem []string
-	Since   time.Time
+	Type           []string
+	Count          []int64
+	LastAt         []time.Time
+	Problem        []string
+	OrganizationID []string
+	Since          time.Time
 }
 
 // Nodes lock the rows in one order. A type whose problems had ended before since counts anew.
@@ -34,13 +43,33 @@ func (q *Queries) AddEventProblems(ctx context.Context, arg AddEventProblemsPara
 		arg.Count,
 		arg.LastAt,
 		arg.Problem,
+		arg.OrganizationID,
 		arg.Since,
 	)
 	return err
 }
 
+const awaitEventProblems = `-- name: AwaitEventProblems :exec
+LOCK TABLE redial.event_problems IN SHARE ROW EXCLUSIVE MODE
+`
+
+// Waits for the saves that are under way, and keeps out others until the transaction ends.
+func (q *Queries) AwaitEventProblems(ctx context.Context) error {
+	_, err := q.db.Exec(ctx, awaitEventProblems)
+	return err
+}
+
+const blankEventProblems = `-- name: BlankEventProblems :exec
+UPDATE redial.event_problems SET problem = '', organization_id = '' WHERE organization_id = $1
+`
+
+func (q *Queries) BlankEventProblems(ctx context.Context, organizationID string) error {
+	_, err := q.db.Exec(ctx, blankEventProblems, organizationID)
+	return err
+}
+
 const listEventProblems = `-- name: ListEventProblems :many
-SELECT type, count, last_at, problem FROM redial.event_problems WHERE last_at >= $1 ORDER BY last_at DESC, type LIMIT $2
+SELECT type, count, last_at, problem, organization_id FROM redial.event_problems WHERE last_at >= $1 ORDER BY last_at DESC, type LIMIT $2
 `
 
 func (q *Queries) ListEventProblems(ctx context.Context, since time.Time, maxRows int32) ([]EventProblem, error) {
@@ -57,6 +86,7 @@ func (q *Queries) ListEventProblems(ctx context.Context, since time.Time, maxRow
 			&i.Count,
 			&i.LastAt,
 			&i.Problem,
+			&i.OrganizationID,
 		); err != nil {
 			return nil, err
 		}
@@ -66,6 +96,17 @@ func (q *Queries) ListEventProblems(ctx context.Context, since time.Time, maxRow
 		return nil, err
 	}
 	return items, nil
+}
+
+const noteErasure = `-- name: NoteErasure :exec
+INSERT INTO redial.last_erasures AS x (organization_id, erased_at)
+SELECT o.id, $1::timestamptz FROM redial.organizations o WHERE o.id = $2 FOR KEY SHARE
+ON CONFLICT (organization_id) DO UPDATE SET erased_at = greatest(x.erased_at, excluded.erased_at)
+`
+
+func (q *Queries) NoteErasure(ctx context.Context, now time.Time, organizationID string) error {
+	_, err := q.db.Exec(ctx, noteErasure, now, organizationID)
+	return err
 }
 
 const trimEventProblems = `-- name: TrimEventProblems :exec

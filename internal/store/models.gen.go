@@ -106,10 +106,11 @@ type Event struct {
 }
 
 type EventProblem struct {
-	Type    string
-	Count   int64
-	LastAt  time.Time
-	Problem string
+	Type           string
+	Count          int64
+	LastAt         time.Time
+	Problem        string
+	OrganizationID string
 }
 
 type EventType struct {

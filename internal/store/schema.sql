@@ -76,7 +76,15 @@ CREATE TABLE redial.event_problems (
     type    text COLLATE "C" PRIMARY KEY,
     count   bigint NOT NULL,
     last_at timestamptz NOT NULL,
-    problem text NOT NULL -- The latest.
+    problem text NOT NULL, -- The latest. It may quote the names of its event's properties.
+    organization_id text COLLATE "C" NOT NULL -- Whose event that was. Both are empty after an erasure.
+);
+
+-- When each organization last had events erased. A problem that a node noted before then, and
+-- saves later, is stored without its text.
+CREATE TABLE redial.last_erasures (
+    organization_id text COLLATE "C" PRIMARY KEY REFERENCES redial.organizations ON DELETE CASCADE,
+    erased_at       timestamptz NOT NULL
 );
 
 -- How many invalid events of a type were stored in the latest hour that had any. The operator

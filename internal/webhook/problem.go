@@ -21,5 +21,7 @@ type TypeProblems struct {
 	Type    string
 	Count   int64
 	LastAt  time.Time
-	Problem string // The latest.
+	Problem string // The latest. It is empty after an erasure in its organization.
+
+	OrganizationID string // Whose event had the latest.
 }

@@ -21,7 +21,13 @@ CREATE TABLE redial.event_problems (
     type    text COLLATE "C" PRIMARY KEY,
     count   bigint NOT NULL,
     last_at timestamptz NOT NULL,
-    problem text NOT NULL
+    problem text NOT NULL,
+    organization_id text COLLATE "C" NOT NULL
+);
+
+CREATE TABLE redial.last_erasures (
+    organization_id text COLLATE "C" PRIMARY KEY REFERENCES redial.organizations ON DELETE CASCADE,
+    erased_at       timestamptz NOT NULL
 );
 
 CREATE TABLE redial.invalid_counts (
