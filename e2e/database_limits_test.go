@@ -145,5 +145,12 @@ func TestANodeStandsAsideWhileItsDatabaseIsRestored(t *testing.T) {
 		}
 		return err == nil
 	})
+	expect(t, "holds on all", db.count(`SELECT count(*) FROM redial.holds_in_place WHERE organization_id = '' AND reason ~ 'was restored'`), 1)
+	expect(t, "entries of the hold", db.count(`SELECT count(*) FROM redial.audit_entries WHERE action = 'HoldSending'`), 1)
+	expect(t, "requests before the release", len(receiver.Requests()), 0)
+	testenv.Eventually(t, "a release to be taken", func() bool { // It may get a connection that the node has cut.
+		_, err := api.Operations.ReleaseSending(t.Context(), &redialv1.ReleaseSendingRequest{})
+		return err == nil
+	})
 	receiver.WaitFor(2)
 }

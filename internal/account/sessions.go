@@ -73,6 +73,17 @@ func (a *Accounts) EndSession(ctx context.Context, by webhook.Caller, endLink bo
 	})
 }
 
+// EndStaffKeySessions ends the sessions that keys have begun in the console, with the portal links that they made.
+func (a *Accounts) EndStaffKeySessions(ctx context.Context) error {
+	return a.DB.Transact(ctx, func(q *store.Queries) error {
+		ended, err := q.DeleteStaffKeySessions(ctx)
+		for i := 0; i < len(ended) && err == nil; i++ {
+			err = audit.Log(ctx, q, tokenChange(ended[i].Domain()))
+		}
+		return err
+	})
+}
+
 // A SessionFilter chooses among links and sessions. An empty organization or kind means any.
 type SessionFilter struct {
 	OrganizationID string

@@ -115,6 +115,7 @@ func (a *App) start(ctx context.Context) error {
 	if a.cfg.Now == nil {
 		a.cfg.Now = a.DB.Clock.Now
 	}
+	a.DB.OnRestore(a.holdAfterRestore)
 	if a.DB.Pooled {
 		a.cfg.Log.InfoContext(ctx, "the database is behind a connection pooler, so new jobs are found by polling")
 	}
@@ -127,6 +128,9 @@ func (a *App) start(ctx context.Context) error {
 		return err
 	}
 	if err := a.authorizer.MarkOldLinks(ctx); err != nil {
+		return err
+	}
+	if err := a.endKeySessions(ctx); err != nil {
 		return err
 	}
 	if err := a.holdAtStart(ctx); err != nil {

@@ -1,15 +1,18 @@
 package app
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 
 	"github.com/redial-webhooks/redial/internal/destination/egress"
+	"github.com/redial-webhooks/redial/internal/store/audit"
 	"github.com/redial-webhooks/redial/internal/store/keyring"
 	"github.com/redial-webhooks/redial/internal/svix/svixapi"
 	"github.com/redial-webhooks/redial/internal/web"
 	"github.com/redial-webhooks/redial/internal/web/console"
 	"github.com/redial-webhooks/redial/internal/web/portal"
+	"github.com/redial-webhooks/redial/internal/webhook"
 	"github.com/redial-webhooks/redial/server"
 )
 
@@ -66,4 +69,16 @@ func (a *App) withPages(api http.Handler, keys *keyring.Keyring) (http.Handler, 
 			api.ServeHTTP(w, r)
 		}
 	}), nil
+}
+
+// endKeySessions closes what keys have opened through the console, if no key may open it any longer.
+func (a *App) endKeySessions(ctx context.Context) error {
+	if a.cfg.SingleSignOn == nil || !a.cfg.SingleSignOn.Only {
+		return nil
+	}
+	call := audit.WithCall(ctx, webhook.Caller{Name: "REDIAL_OIDC_ONLY"}, "EndSession", a.cfg.now)
+	if err := a.Accounts.EndStaffKeySessions(call); err != nil {
+		return fmt.Errorf("end the sessions of keys: %w", err)
+	}
+	return nil
 }

@@ -38,12 +38,17 @@ func (o *Operations) placeHold(ctx context.Context, organizationID, reason strin
 		if err := keepOrganization(ctx, tx, organizationID); err != nil {
 			return err
 		}
-		// The reason is left out, since an organization can read its own entries.
-		if err := audit.Log(ctx, tx.Queries, audit.Change{OrganizationID: organizationID}); err != nil {
-			return err
-		}
-		return tx.PlaceHold(ctx, store.PlaceHoldParams{OrganizationID: organizationID, Reason: strings.TrimSpace(reason), Now: tx.Now})
+		return StoreHold(ctx, tx.Queries, webhook.Hold{OrganizationID: organizationID, Reason: strings.TrimSpace(reason), CreatedAt: tx.Now})
 	})
+}
+
+// StoreHold places a hold, and logs that, in the caller's transaction.
+func StoreHold(ctx context.Context, q *store.Queries, h webhook.Hold) error {
+	// The reason is left out, since an organization can read its own entries.
+	if err := audit.Log(ctx, q, audit.Change{OrganizationID: h.OrganizationID}); err != nil {
+		return err
+	}
+	return q.PlaceHold(ctx, store.PlaceHoldParams{OrganizationID: h.OrganizationID, Reason: h.Reason, Now: h.CreatedAt})
 }
 
 // Release ends an organization's own hold, or the hold on all. A dry run only counts.

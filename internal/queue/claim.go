@@ -7,6 +7,7 @@ import (
 	"github.com/redial-webhooks/redial/internal/list"
 	"github.com/redial-webhooks/redial/internal/queue/internal/queuedb"
 	"github.com/redial-webhooks/redial/internal/store"
+	"github.com/redial-webhooks/redial/internal/store/pg"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
@@ -73,7 +74,17 @@ func (q *Queue) LoadLabels(ctx context.Context, claims []*Claim) error {
 }
 
 func (q *Queue) loadClaims(ctx context.Context, leaseIDs []int64) ([]*Claim, error) {
-	rows, err := query(ctx, q.db.Delivery, (*queuedb.Queries).LoadClaims, leaseIDs)
+	trip := pg.NewTrip(q.db.Delivery)
+	sql := queuedb.New(trip)
+	pg.Tell(trip, sql.Prepare, "0")
+	loaded := pg.Ask(trip, sql.LoadClaims, leaseIDs)
+	// No claim may come from restored tables before they have their hold. The check comes last,
+	// since the query may have waited for the restore's locks.
+	pg.Tell(trip, store.New(trip).ExpectTables, q.db.TablesID())
+	if err := trip.Send(ctx); err != nil {
+		return nil, err
+	}
+	rows := loaded.Value
 	byLease := make(map[int64]*queuedb.LoadClaimsRow, len(rows))
 	for i := range rows {
 		byLease[rows[i].Claim.LeaseID] = &rows[i]
@@ -83,7 +94,7 @@ func (q *Queue) loadClaims(ctx context.Context, leaseIDs []int64) ([]*Claim, err
 			return loadedClaim(*row)
 		}
 		return nil
-	}), err
+	}), nil
 }
 
 func loadedClaim(row queuedb.LoadClaimsRow) *Claim {

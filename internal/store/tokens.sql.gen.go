@@ -36,6 +36,47 @@ func (q *Queries) DeletePortalLinks(ctx context.Context, now time.Time, organiza
 	return count, err
 }
 
+const deleteStaffKeySessions = `-- name: DeleteStaffKeySessions :many
+DELETE FROM redial.tokens WHERE kind = 'session' AND organization_id IS NULL AND (parent_id IS NOT NULL OR admin_key_marks <> '{}') RETURNING id, digest, organization_id, name, scope, created_at, expires_at, webhook_id, by_operator, kind, parent_id, admin_key_marks, created_by, created_by_operator, last_used_at
+`
+
+// Those that an admin key began, or an API key with no organization.
+func (q *Queries) DeleteStaffKeySessions(ctx context.Context) ([]Token, error) {
+	rows, err := q.db.Query(ctx, deleteStaffKeySessions)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Token
+	for rows.Next() {
+		var i Token
+		if err := rows.Scan(
+			&i.ID,
+			&i.Digest,
+			&i.OrganizationID,
+			&i.Name,
+			&i.Scope,
+			&i.CreatedAt,
+			&i.ExpiresAt,
+			&i.WebhookID,
+			&i.ByOperator,
+			&i.Kind,
+			&i.ParentID,
+			&i.AdminKeyMarks,
+			&i.CreatedBy,
+			&i.CreatedByOperator,
+			&i.LastUsedAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const deleteToken = `-- name: DeleteToken :one
 DELETE FROM redial.tokens WHERE id = $1 RETURNING id, digest, organization_id, name, scope, created_at, expires_at, webhook_id, by_operator, kind, parent_id, admin_key_marks, created_by, created_by_operator, last_used_at
 `

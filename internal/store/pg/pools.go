@@ -125,17 +125,12 @@ func (p *Pools) open(ctx context.Context, config *pgxpool.Config, migrate Migrat
 		c := watched(limit)
 		c.MaxConns, c.MinConns, c.MinIdleConns, c.BeforeConnect = size, 0, 0, opened.beforeConnect
 		c.ConnConfig.OnPgError = func(_ *pgconn.PgConn, err *pgconn.PgError) bool { return p.onServerError(opened, err) }
-		c.ConnConfig.ValidateConnect = func(ctx context.Context, conn *pgconn.PgConn) error {
-			if err := acceptOnlyPrimary(ctx, conn); err != nil {
+		c.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
+			if err := p.tables.accept(ctx, conn); err != nil || p.Pooled {
 				return err
 			}
-			return p.tables.accept(ctx, conn)
-		}
-		if !p.Pooled {
-			c.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
-				_, err := conn.Exec(ctx, commonSettings+settings)
-				return err
-			}
+			_, err := conn.Exec(ctx, commonSettings+settings)
+			return err
 		}
 		var err error
 		opened.Pool, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), c)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 
 	"github.com/jackc/pgx/v5"
@@ -31,6 +32,17 @@ var errRestoring = errors.New("the database's tables have been dropped, or are b
 type knownTables struct {
 	id    atomic.Pointer[string]
 	parts string
+
+	accepting sync.Mutex // Also guards onRestore.
+	onRestore func(context.Context, pgx.Tx) error
+}
+
+// OnRestore gives the transaction that must commit in restored tables before any pool uses them.
+// It must not use a pool itself. Until it is given, such tables are refused.
+func (p *Pools) OnRestore(prepare func(context.Context, pgx.Tx) error) {
+	p.tables.accepting.Lock()
+	defer p.tables.accepting.Unlock()
+	p.tables.onRestore = prepare
 }
 
 func (p *Pools) learnTables(ctx context.Context, config *pgx.ConnConfig) error {
@@ -49,17 +61,25 @@ func (p *Pools) learnTables(ctx context.Context, config *pgx.ConnConfig) error {
 }
 
 // accept is a check of each new connection. It takes on new tables once they are whole.
-func (k *knownTables) accept(ctx context.Context, conn *pgconn.PgConn) error {
-	row, err := readRow(ctx, conn, selectTablesID)
+func (k *knownTables) accept(ctx context.Context, conn *pgx.Conn) error {
+	row, err := readRow(ctx, conn.PgConn(), selectTablesID)
 	if err != nil || string(row[0]) == *k.id.Load() {
 		return err
 	}
-	row, err = readRow(ctx, conn, selectTablesID+` WHERE (`+selectParts+`) @> $1::text[]`, []byte(k.parts))
+	row, err = readRow(ctx, conn.PgConn(), selectTablesID+` WHERE (`+selectParts+`) @> $1::text[]`, []byte(k.parts))
 	if err != nil {
 		return err
 	}
-	if row == nil {
+	k.accepting.Lock()
+	defer k.accepting.Unlock()
+	switch {
+	case row == nil, k.onRestore == nil:
 		return errRestoring
+	case string(row[0]) == *k.id.Load(): // Another connection came first.
+		return nil
+	}
+	if err := pgx.BeginFunc(ctx, conn, func(tx pgx.Tx) error { return k.onRestore(ctx, tx) }); err != nil {
+		return fmt.Errorf("%w: %w", errRestoring, err)
 	}
 	k.id.Store(new(string(row[0])))
 	return nil

@@ -34,6 +34,10 @@ SELECT count(*) FROM redial.tokens WHERE webhook_id = @webhook_id::text;
 -- name: DeleteToken :one
 DELETE FROM redial.tokens WHERE id = @id RETURNING *;
 
+-- name: DeleteStaffKeySessions :many
+-- Those that an admin key began, or an API key with no organization.
+DELETE FROM redial.tokens WHERE kind = 'session' AND organization_id IS NULL AND (parent_id IS NOT NULL OR admin_key_marks <> '{}') RETURNING *;
+
 -- name: ListSessions :many
 -- The links and sessions that work. A portal visit is left out, since its link stands for it.
 SELECT t.* FROM redial.tokens t

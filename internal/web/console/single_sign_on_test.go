@@ -147,13 +147,22 @@ func TestAWrongClientSecretIsExplainedAndNotLogged(t *testing.T) {
 func TestSigningInByKeyCanBeTurnedOff(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, newProvider(t).configure)
-	v := f.visitor(testenv.AdminKey)
+	v, staff, person := f.visitor(testenv.AdminKey), f.visitor(f.key("Sam", "provision").GetToken()), webtest.NewVisitor(t)
+	person.Get(f.at("")).Follow(singleSignOn).Follow("Continue")
+	customer := webtest.NewVisitor(t)
+	customer.Get(testenv.Call(t, f.Organizations.CreatePortalLink, &redialv1.CreatePortalLinkRequest{OrganizationId: "acme"}).GetUrl())
+	for _, opener := range []*webtest.Visitor{v, staff, person} {
+		opener.Get(f.at("organization?id=acme")).Press("Open the portal", nil).Is(http.StatusOK)
+	}
 	only := *f.Config.SingleSignOn
 	only.Only = true
 	f.Config.SingleSignOn = &only
 	node := f.AddNode()
 	root := node.URL + "/console/"
 
+	for visitor, status := range map[*webtest.Visitor]int{v: http.StatusUnauthorized, staff: http.StatusUnauthorized, person: http.StatusOK, customer: http.StatusOK} {
+		visitor.Get(node.URL + "/portal/").Is(status)
+	}
 	page := v.Get(root).Is(http.StatusUnauthorized, "Your session has ended")
 	expect(t, "the page asks for a key", strings.Contains(page.Body, `name="key"`), false)
 	v.Post(root+"sign-in", url.Values{"key": {testenv.AdminKey}}).Is(http.StatusForbidden, "Keys do not open")
