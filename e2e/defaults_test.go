@@ -53,6 +53,8 @@ func TestWhatIsNewTakesTheDefaultsAndKeepsThem(t *testing.T) {
 		create(&redialv1.CreateWebhookRequest{Url: s.receiver.URL, NoSignatures: true}):                                     "data[]",
 		create(&redialv1.CreateWebhookRequest{Url: s.receiver.URL, BodyFormat: "envelope", Signatures: signatures("svix")}): "envelope[svix]",
 	}
+	forNotices, _ := s.CreateWebhook("operator", s.receiver.URL)
+	want[forNotices] = "envelope[github ed25519]"
 	first := create(repeated)
 	expect(t, "it has a key pair", secretsOf(t, s.API, first).GetPublicKey() != "", true)
 	organizations := map[string]*redialv1.CreateOrganizationRequest{

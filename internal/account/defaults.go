@@ -109,7 +109,7 @@ func (a *Accounts) complete(ctx context.Context, q *store.Queries, d *draft, n N
 		return err
 	}
 	defaults := row.Domain()
-	d.BodyFormat = cmp.Or(store.Value(n.BodyFormat), defaults.BodyFormat)
+	d.BodyFormat = cmp.Or(store.Value(n.BodyFormat), defaults.BodyFormat.AsDefaultFor(n.OrganizationID))
 	if len(d.Settings.GetSignatures()) == 0 && !n.NoSignatures {
 		d.Settings.Signatures = defaults.Signatures
 		if err := d.checkSignatures(); err != nil {

@@ -32,3 +32,12 @@ type Defaults struct {
 	// Validation is not copied, and holds for every publish.
 	Validation Validation
 }
+
+// AsDefaultFor returns the format that an organization's new webhooks get when f is the default.
+// Those of the [Operator] keep the envelope, since only its type says what a notice is of.
+func (f BodyFormat) AsDefaultFor(organizationID string) BodyFormat {
+	if organizationID == Operator {
+		return FormatEnvelope
+	}
+	return f
+}

@@ -71,7 +71,7 @@ func (p *planner) newOrganization(e *manifest.Entry) *redialv1.CreateOrganizatio
 // addWebhookDefaults completes the request that creates an entry's webhook.
 func (p *planner) addWebhookDefaults(create *redialv1.CreateWebhookRequest, e *manifest.Entry) {
 	if !e.Given["body_format"] {
-		create.BodyFormat = p.defaults.GetBodyFormat()
+		create.BodyFormat = string(webhook.BodyFormat(p.defaults.GetBodyFormat()).AsDefaultFor(create.GetOrganizationId()))
 	}
 	if !e.Given["signatures"] {
 		create.Signatures = p.defaults.GetSignatures()
