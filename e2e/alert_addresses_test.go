@@ -21,7 +21,7 @@ func (s *scene) removeAlertAddress(email string) {
 func TestEachConfirmedAddressGetsANoticeOnceWhateverBecomesOfTheOthers(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, "standard", http.StatusInternalServerError)
-	s.updateOrganization(&redialv1.UpdateOrganizationRequest{OwnerEmails: []string{"owner@example.com", "both@example.com"}})
+	s.updateOrganization(&redialv1.UpdateOrganizationRequest{OwnerEmails: []string{"away@example.com", "owner@example.com", "both@example.com"}})
 	for _, name := range []string{"ann", "full", "BOTH", "removed"} {
 		s.ConfirmAlertAddress(s.AddAlertAddress("acme", name+"@example.com"))
 	}
@@ -36,18 +36,18 @@ func TestEachConfirmedAddressGetsANoticeOnceWhateverBecomesOfTheOthers(t *testin
 		return all
 	}
 
-	s.Mail.PutOff("full@example.com")
+	s.Mail.PutOff("full@example.com", "away@example.com")
 	s.publish()
 	testenv.Eventually(t, "the others' notices", func() bool { return len(recipients()) >= 3 })
 	expectSet(t, "the first recipients", recipients(), "owner@example.com", "both@example.com", "ann@example.com")
-	s.Mail.PutOff("")
+	s.Mail.PutOff()
 
 	for _, m := range s.SettleMail()[links:] {
 		expectMention(t, m.Subject, "is degraded")
-		expect(t, "an owner is named", strings.Contains(m.Raw, "owner@"), false)
+		expect(t, "an owner is named to another", strings.Contains(m.Raw, "owner@") && strings.Join(m.To, " ") != "owner@example.com", false)
 		expect(t, "a command is shown", strings.Contains(m.Text, "curl"), false)
 	}
-	expectSet(t, "all recipients", recipients(), "owner@example.com", "both@example.com", "ann@example.com", "full@example.com")
+	expectSet(t, "all recipients", recipients(), "owner@example.com", "both@example.com", "ann@example.com", "full@example.com", "away@example.com")
 
 	testenv.Call(t, s.Organizations.DeleteOrganization, &redialv1.DeleteOrganizationRequest{OrganizationId: "acme"})
 	s.Settle()

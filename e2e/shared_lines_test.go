@@ -77,7 +77,7 @@ func TestOneOrganizationsManyNoticesDelayNoOthers(t *testing.T) {
 		case <-t.Context().Done():
 		}
 		return nil
-	})
+	}, nil)
 	expect(t, "starting a mail server", err, nil)
 	t.Cleanup(slow.Close)
 	s.Config.SMTPURL = slow.URL

@@ -2,7 +2,9 @@ package jobs
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -10,6 +12,7 @@ import (
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 
+	"github.com/redial-webhooks/redial/internal/list"
 	"github.com/redial-webhooks/redial/internal/mail"
 	"github.com/redial-webhooks/redial/internal/queue/jobargs"
 	"github.com/redial-webhooks/redial/internal/webhook"
@@ -40,6 +43,7 @@ func (w *mailWorker) Work(ctx context.Context, job *river.Job[jobargs.Mail]) err
 		return webhook.UnlessNotFound(err)
 	}
 
+	owners := notice.Organization.OwnerEmails
 	switch {
 	case job.Args.AddressID != 0:
 		i := slices.IndexFunc(addresses, func(a webhook.AlertAddress) bool { return a.ID == job.Args.AddressID })
@@ -47,26 +51,41 @@ func (w *mailWorker) Work(ctx context.Context, job *river.Job[jobargs.Mail]) err
 			return nil // The address has been removed.
 		}
 		notice.To = []string{addresses[i].Email}
+	case job.Args.OwnerDigest != "":
+		i := slices.IndexFunc(owners, func(owner string) bool { return forOwner(job.Args.Notice, owner).OwnerDigest == job.Args.OwnerDigest })
+		if i < 0 {
+			return nil // The owner has been removed.
+		}
+		notice.To = []string{owners[i]}
 	case job.Args.OwnersOnly, len(addresses) == 0:
-		notice.To = notice.Organization.OwnerEmails
+		notice.To = owners
 	default:
-		return w.divide(ctx, job, notice.Organization, addresses)
+		parts := list.Map(addresses, func(a webhook.AlertAddress) jobargs.Mail {
+			return jobargs.Mail{Notice: job.Args.Notice, AddressID: a.ID}
+		})
+		if len(owners) > 0 {
+			parts = slices.Insert(parts, 0, jobargs.Mail{Notice: job.Args.Notice, OwnersOnly: true})
+		}
+		return w.divide(ctx, job, parts)
 	}
-	return endMailJob(ctx, w.Config, job, w.Mailer.Send(ctx, notice), "notice delayed", "webhook_id", job.Args.WebhookID)
+	err = w.Mailer.Send(ctx, notice)
+	if errors.Is(err, mail.ErrPutOff) && len(notice.To) > 1 {
+		return w.divide(ctx, job, list.Map(owners, func(owner string) jobargs.Mail { return forOwner(job.Args.Notice, owner) }))
+	}
+	return endMailJob(ctx, w.Config, job, err, "notice delayed", "webhook_id", job.Args.WebhookID)
 }
 
-// divide replaces a job with one for each alert address and one for the owners, so that an
-// address which the mail server puts off delays no other.
-func (w *mailWorker) divide(ctx context.Context, job *river.Job[jobargs.Mail], org webhook.Organization, addresses []webhook.AlertAddress) error {
-	var parts []river.InsertManyParams
-	if len(org.OwnerEmails) > 0 {
-		parts = append(parts, river.InsertManyParams{Args: jobargs.Mail{Notice: job.Args.Notice, OwnersOnly: true}})
-	}
-	for _, address := range addresses {
-		parts = append(parts, river.InsertManyParams{Args: jobargs.Mail{Notice: job.Args.Notice, AddressID: address.ID}})
-	}
+// forOwner returns the job that mails a notice to one owner. It has only a digest of the address,
+// since a job may outlast the erasure of its organization.
+func forOwner(n jobargs.Notice, address string) jobargs.Mail {
+	return jobargs.Mail{Notice: n, OwnerDigest: fmt.Sprintf("%x", sha256.Sum256([]byte(n.ID+address)))}
+}
+
+// divide replaces a job with its parts, so that an address which the mail server puts off delays no other.
+func (w *mailWorker) divide(ctx context.Context, job *river.Job[jobargs.Mail], parts []jobargs.Mail) error {
+	inserts := list.Map(parts, func(part jobargs.Mail) river.InsertManyParams { return river.InsertManyParams{Args: part} })
 	return w.DB.TransactOn(ctx, w.DB.General, func(tx pgx.Tx) error {
-		if _, err := river.ClientFromContext[pgx.Tx](ctx).InsertManyTx(ctx, tx, parts); err != nil {
+		if _, err := river.ClientFromContext[pgx.Tx](ctx).InsertManyTx(ctx, tx, inserts); err != nil {
 			return err
 		}
 		_, err := river.JobCompleteTx[*riverpgxv5.Driver](ctx, tx, job)

@@ -33,6 +33,9 @@ const (
 // ErrNoSuchRecipients means that the mail server refused every recipient for good.
 var ErrNoSuchRecipients = errors.New("the mail server refused every address")
 
+// ErrPutOff means that the mail server refused a recipient for now, and so nothing was sent.
+var ErrPutOff = errors.New("the mail server put off an address")
+
 // Config says how mail is sent.
 type Config struct {
 	SMTPURL   string // Empty means that notices are logged instead.
@@ -134,6 +137,8 @@ func (m *Mailer) transmit(ctx context.Context, session *smtp.Client, to []string
 			accepted++
 		case isReply && reply.Code >= 500:
 			m.cfg.Log.WarnContext(ctx, "the mail server refused an address", "error", err)
+		case isReply:
+			return fmt.Errorf("%w: %w", ErrPutOff, err)
 		default:
 			return err
 		}

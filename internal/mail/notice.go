@@ -134,7 +134,7 @@ func (m *Mailer) tellOfFailure(l letter, n Notice, place string) letter {
 	l.Deadline = deadline(n)
 	if n.Change.Failure != "" { // A receiver may ask for a pause as it acknowledges an event.
 		l.Facts = append(l.Facts,
-			fact{"Cause", fmt.Sprintf("%s (%s)", cause(n.Change), n.Change.Failure)},
+			fact{"Cause", fmt.Sprintf("%s (%s)", cause(n.Change, n.Webhook.Kind), n.Change.Failure)},
 			fact{"Failing since", readable(n.Change.FailingSince)})
 	}
 	if n.Change.FailedDeliveries > 0 {
@@ -180,7 +180,10 @@ func (m *Mailer) command(rpc string, n Notice, fields string) string {
 		m.cfg.PublicURL, rpc, n.Webhook.ID, fields)
 }
 
-func cause(change webhook.Notice) string {
+func cause(change webhook.Notice, kind webhook.Kind) string {
+	if change.Failure.MeansNoToken(kind) {
+		return "no OAuth2 token could be had from your token server, and a test request shows why"
+	}
 	if change.Failure == webhook.FailureHTTPStatus {
 		return strings.TrimSpace(fmt.Sprintf("your server answered %d %s", change.StatusCode, http.StatusText(int(change.StatusCode))))
 	}

@@ -42,7 +42,7 @@ func send(t *testing.T, cfg mail.Config, n mail.Notice) error {
 func received(t *testing.T, n mail.Notice) mailsink.Message {
 	t.Helper()
 	mailbox := make(chan mailsink.Message, 1)
-	sink, err := mailsink.Start(func(m mailsink.Message) error { mailbox <- m; return nil })
+	sink, err := mailsink.Start(func(m mailsink.Message) error { mailbox <- m; return nil }, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -153,6 +153,12 @@ func TestADegradationNoticePutsItsCauseIntoWords(t *testing.T) {
 		expectText(t, text, true, "is degraded", words, "WebhookService/RecoverWebhook", "No failed event is waiting", "2031-03-06 at 10:00 UTC")
 		expectText(t, text, false, "Resume")
 	}
+
+	n := pauseNotice()
+	n.Webhook.Kind, n.Change.Failure = webhook.KindHTTP, webhook.FailureAuthentication
+	text := received(t, n).Text
+	expectText(t, text, true, "no OAuth2 token")
+	expectText(t, text, false, "credentials")
 }
 
 func TestUsersTextStaysText(t *testing.T) {

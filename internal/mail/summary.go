@@ -21,9 +21,9 @@ func (m *Mailer) Summarize(change webhook.Notice, hook webhook.Webhook) (message
 	var news string
 	switch change.Kind {
 	case webhook.NoticeDegraded:
-		news = "is failing: " + cause(change)
+		news = "is failing: " + cause(change, hook.Kind)
 	case webhook.NoticePaused:
-		news = "kept failing and has been paused: " + cause(change)
+		news = "kept failing and has been paused: " + cause(change, hook.Kind)
 		if change.Reason == string(webhook.PausedByReceiver) {
 			news = "has been paused: your server " + askedForPause
 		}

@@ -19,7 +19,7 @@ type MailSink struct {
 
 	mu       sync.Mutex
 	refusal  error
-	putOff   string
+	putOff   []string
 	messages []Message
 }
 
@@ -27,7 +27,7 @@ type MailSink struct {
 func NewMailSink(tb testing.TB) *MailSink {
 	tb.Helper()
 	sink := new(MailSink)
-	server, err := mailsink.Start(sink.take)
+	server, err := mailsink.Start(sink.take, sink.screen)
 	if err != nil {
 		tb.Fatal(err)
 	}
@@ -36,12 +36,18 @@ func NewMailSink(tb testing.TB) *MailSink {
 	return sink
 }
 
+func (s *MailSink) screen(recipient string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if slices.Contains(s.putOff, recipient) {
+		return &smtp.SMTPError{Code: 452, Message: "the mailbox is full"}
+	}
+	return nil
+}
+
 func (s *MailSink) take(message Message) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if slices.Contains(message.To, s.putOff) {
-		return &smtp.SMTPError{Code: 452, Message: "the mailbox is full"}
-	}
 	if s.refusal == nil {
 		s.messages = append(s.messages, message)
 	}
@@ -55,11 +61,11 @@ func (s *MailSink) Refuse(err error) {
 	s.refusal = err
 }
 
-// PutOff has the server turn away for now any message to an address, until it is given another.
-func (s *MailSink) PutOff(address string) {
+// PutOff has the server turn away for now these recipients, and no others.
+func (s *MailSink) PutOff(addresses ...string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.putOff = address
+	s.putOff = addresses
 }
 
 // Messages returns the messages taken so far.

@@ -29,6 +29,12 @@ const (
 	FailureOwnTrouble FailureReason = "own_trouble"
 )
 
+// MeansNoToken reports whether a webhook of a kind that failed for this reason got no OAuth2 token.
+// That may be the token server's fault, and not that of the credentials.
+func (r FailureReason) MeansNoToken(kind Kind) bool {
+	return r == FailureAuthentication && kind == KindHTTP
+}
+
 // An Attempt is one try to send an event to a webhook, and what came of it.
 type Attempt struct {
 	ID          string

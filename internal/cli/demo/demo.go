@@ -42,7 +42,7 @@ func (c *Command) Run(ctx context.Context) (err error) {
 		return err
 	}
 	defer t.customer.close()
-	mailbox, err := mailsink.Start(t.onMail)
+	mailbox, err := mailsink.Start(t.onMail, nil)
 	if err != nil {
 		return err
 	}

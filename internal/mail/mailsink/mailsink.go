@@ -30,12 +30,13 @@ type Server struct {
 }
 
 // Start starts a sink that passes each message to take, and refuses it if that fails.
-func Start(take func(Message) error) (*Server, error) {
+// Unless screen is nil, it may refuse each recipient first.
+func Start(take func(Message) error, screen func(recipient string) error) (*Server, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
 	}
-	server := smtp.NewServer(smtp.BackendFunc(func(*smtp.Conn) (smtp.Session, error) { return &session{take: take}, nil }))
+	server := smtp.NewServer(smtp.BackendFunc(func(*smtp.Conn) (smtp.Session, error) { return &session{take: take, screen: screen}, nil }))
 	server.ErrorLog = log.New(io.Discard, "", 0)
 	go func() { _ = server.Serve(listener) }() // It ends when the listener is closed.
 	return &Server{URL: "smtp://" + listener.Addr().String(), smtp: server, listener: listener}, nil
@@ -48,13 +49,19 @@ func (s *Server) Close() {
 }
 
 type session struct {
-	take func(Message) error
-	to   []string
+	take   func(Message) error
+	screen func(recipient string) error
+	to     []string
 }
 
 func (*session) Mail(string, *smtp.MailOptions) error { return nil }
 
 func (s *session) Rcpt(to string, _ *smtp.RcptOptions) error {
+	if s.screen != nil {
+		if err := s.screen(to); err != nil {
+			return err
+		}
+	}
 	s.to = append(s.to, to)
 	return nil
 }

@@ -147,8 +147,9 @@ func (Announce) InsertOpts() river.InsertOpts { return in(QueueNotice) }
 // Mail sends a notice to the organization's owners and alert addresses, or to some of them.
 type Mail struct {
 	Notice
-	OwnersOnly bool  `json:"owners_only,omitempty"`
-	AddressID  int64 `json:"address_id,omitempty"` // If it is set, only this alert address is mailed.
+	OwnersOnly  bool   `json:"owners_only,omitempty"`
+	AddressID   int64  `json:"address_id,omitempty"`   // If it is set, only this alert address is mailed.
+	OwnerDigest string `json:"owner_digest,omitempty"` // If it is set, only the owner whose address has it is mailed.
 }
 
 // Kind implements [river.JobArgs].

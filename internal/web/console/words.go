@@ -63,8 +63,7 @@ func causeOf(h hook) string {
 	if h.GetLastFailure() == "" {
 		return ""
 	}
-	// Over HTTP, only the lack of a token counts as a failure of authentication.
-	if h.GetKind() == string(webhook.KindHTTP) && h.GetLastFailure() == string(webhook.FailureAuthentication) {
+	if webhook.FailureReason(h.GetLastFailure()).MeansNoToken(webhook.Kind(h.GetKind())) {
 		return web.NoToken
 	}
 	return web.Answer(&redialv1.FailureCause{FailureReason: h.GetLastFailure(), ResponseStatusCode: h.GetLastStatusCode()})
