@@ -191,6 +191,22 @@ func TestMemoryIsBoundedWhileLargePagesAreNotRead(t *testing.T) {
 	n.Publish("acme", "a.b", "{}")
 }
 
+func TestMemoryIsBoundedWhileTheCatalogIsExported(t *testing.T) {
+	t.Parallel()
+	testenv.Slow(t)
+	n := newCappedNode(t)
+	testenv.Call(t, n.Events.PutEventType, &redialv1.PutEventTypeRequest{EventType: &redialv1.EventType{Name: "a.b", Example: "[" + commaList("0", mebibyte/4) + "]"}})
+
+	err := errors.Join(together(10, func(int) error {
+		return untilTaken(func() error {
+			_, err := n.Events.ExportEventCatalog(t.Context(), &redialv1.ExportEventCatalogRequest{})
+			return err
+		})
+	})...)
+
+	expect(t, "the exports' errors", err, nil)
+}
+
 // memoryWaiting reports whether a node's metrics show calls that wait for room to be read.
 func memoryWaiting(t *testing.T, env *testenv.Env) bool {
 	t.Helper()

@@ -14,6 +14,10 @@ import (
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
+// exportWeight is how much more memory a byte of the catalog takes in an export than a byte of a
+// request takes, since each JSON value becomes a node of a tree.
+const exportWeight = 16
+
 func (s eventService) ExportEventCatalog(ctx context.Context, _ *redialv1.ExportEventCatalogRequest) (*redialv1.ExportEventCatalogResponse, error) {
 	defaults, err := s.Accounts.Defaults(ctx)
 	if err != nil {
@@ -24,6 +28,15 @@ func (s eventService) ExportEventCatalog(ctx context.Context, _ *redialv1.Export
 		Signatures:  defaults.Signatures,
 		ForOperator: callerOf(ctx).SeesHiddenTypes(),
 	}
+	size, err := s.Accounts.CatalogBytes(ctx, options.ForOperator)
+	if err != nil {
+		return nil, err
+	}
+	release, err := exchangeOf(ctx).call.AwaitWork(ctx, exportWeight*size)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
 	var types []*redialv1.EventType
 	for page := (webhook.Page{Limit: 1000}); ; {
 		rows, err := s.Accounts.EventTypes(ctx, account.CatalogFilter{WithHidden: options.ForOperator, WithSchemas: true}, page)
