@@ -127,7 +127,15 @@ func TestWithdrawingByIDIsAllOrNothingAndUnblocksTheKey(t *testing.T) {
 	s.arrivals()
 
 	err := testenv.Refused(t, connect.CodeNotFound, s.Operations.WithdrawEvents, &redialv1.WithdrawEventsRequest{EventIds: []string{events[2], "evt_unknown"}})
+	finished := func() int32 {
+		return testenv.Call(t, s.Operations.WithdrawEvents, &redialv1.WithdrawEventsRequest{EventIds: events[:2], DryRun: true}).GetAlreadyWithdrawn()
+	}
+	// The command line and the console repeat a withdrawal only if its count leaves something to do.
+	_, failure := s.Node.DB.General.Exec(t.Context(), `INSERT INTO redial.withdrawals VALUES ($1)`, eventKey(events[0]))
+	expect(t, "marking", failure, nil)
+	expect(t, "withdrawn by a call that was cut off after its marks", finished(), 0)
 	testenv.Call(t, s.Operations.WithdrawEvents, &redialv1.WithdrawEventsRequest{EventIds: events[:2]})
+	expect(t, "withdrawn by its repeat", finished(), 2)
 	s.Settle()
 
 	expectMention(t, err.Error(), "event_ids[1]")

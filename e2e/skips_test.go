@@ -166,7 +166,14 @@ func TestAFilterIsTriedOnRecentSubscribedEvents(t *testing.T) {
 		s.Publish("acme", "invoice.paid", data)
 	}
 	s.Clock.Advance(time.Second)
-	s.enqueue(1000)
+	// These come first by name, and hide the others from a search of the newest events too.
+	flood := make([]*redialv1.PublishEventRequest, 1000)
+	for i := range flood {
+		flood[i] = &redialv1.PublishEventRequest{OrganizationId: "acme", Type: fmt.Sprint("a.type", i)}
+	}
+	testenv.Call(t, s.Events.PublishEvents, &redialv1.PublishEventsRequest{Events: flood})
+	s.Clock.Advance(time.Second)
+	newest := s.publish()
 	req := &redialv1.PreviewFilterRequest{OrganizationId: "acme", Events: []string{"invoice.*"}, Filter: " data.ok "}
 
 	got := column(testenv.Call(t, s.Webhooks.PreviewFilter, req).GetResults(), func(r *redialv1.FilterResult) string {
@@ -174,8 +181,12 @@ func TestAFilterIsTriedOnRecentSubscribedEvents(t *testing.T) {
 	})
 
 	expect(t, "results", strings.Join(got, "; "), "false no such key: ok; false the filter gave a string, not true or false; false ; true ")
+	req.Events = []string{"invoice.paid"}
+	expect(t, "results of one type", len(testenv.Call(t, s.Webhooks.PreviewFilter, req).GetResults()), 4)
 	req.Events = nil
-	expect(t, "results of any type", len(testenv.Call(t, s.Webhooks.PreviewFilter, req).GetResults()), 20)
+	all := testenv.Call(t, s.Webhooks.PreviewFilter, req).GetResults()
+	expect(t, "results of any type", len(all), 20)
+	expect(t, "the first of those", all[0].GetEventId(), newest)
 	req.Filter = "data.ok >"
 	expectMention(t, testenv.Refused(t, connect.CodeInvalidArgument, s.Webhooks.PreviewFilter, req).Error(), "filter: ", "column")
 }

@@ -11,9 +11,16 @@ import (
 )
 
 const countWithdrawn = `-- name: CountWithdrawn :one
-SELECT count(*) FROM redial.withdrawals WHERE event_id = ANY($1::uuid[])
+SELECT count(*) FROM redial.withdrawals w
+WHERE w.event_id = ANY($1::uuid[]) AND (
+    SELECT true FROM redial.queue d
+    WHERE d.event_id = w.event_id AND NOT (d.stage = 'admitted' AND d.withdrawn) AND (SELECT true FROM redial.lanes l WHERE l.number = d.lane)
+    ORDER BY d.event_id, d.lane LIMIT 1
+) IS NULL
 `
 
+// Leaves out an event whose withdrawal was cut off before it had ended the deliveries, so that
+// a caller sees that there is still something to do.
 func (q *Queries) CountWithdrawn(ctx context.Context, eventIds []ID) (int64, error) {
 	row := q.db.QueryRow(ctx, countWithdrawn, eventIds)
 	var count int64

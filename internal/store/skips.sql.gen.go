@@ -66,32 +66,37 @@ func (q *Queries) ListEventWebhooks(ctx context.Context, arg ListEventWebhooksPa
 }
 
 const listEventsToPreview = `-- name: ListEventsToPreview :many
-WITH RECURSIVE published (type) AS (
-    SELECT min(e.type) FROM redial.events e WHERE e.organization = $2 AND e.type <> ''
+WITH RECURSIVE prefixed (prefix, type) AS (
+    SELECT v.prefix, (SELECT min(e.type) FROM redial.events e WHERE e.organization = $3 AND e.type >= v.prefix AND e.type <> '')
+    FROM (SELECT unnest($7::text[]) AS prefix) v
     UNION ALL
-    SELECT (SELECT min(e.type) FROM redial.events e WHERE e.organization = $2 AND e.type > p.type AND e.type <> '')
-    FROM published p WHERE p.type IS NOT NULL
+    SELECT p.prefix, (SELECT min(e.type) FROM redial.events e WHERE e.organization = $3 AND e.type > p.type AND e.type <> '')
+    FROM prefixed p WHERE p.type ^@ p.prefix
 )
 SELECT recent.id, recent.type, recent.created_at, recent.tags, recent.channels
-FROM (SELECT p.type::text AS name FROM published p LIMIT $1) t,
+FROM (
+    SELECT unnest($1::text[]) AS name
+    UNION (SELECT p.type FROM prefixed p LIMIT $2)
+    UNION (SELECT e.type FROM redial.events e WHERE e.organization = ANY(ARRAY[$3::bigint]) ORDER BY e.organization DESC, e.id DESC LIMIT $2)
+) t,
 LATERAL (
     SELECT e.id, e.type, e.created_at, e.tags, e.channels FROM redial.events e
-    WHERE e.organization = $2 AND e.type = t.name AND e.type <> '' AND NOT e.erased
-      AND redial.moment(e.id) >= redial.moment($3::uuid) AND e.id >= $3::uuid
+    WHERE e.organization = $3 AND e.type = t.name AND e.type <> '' AND NOT e.erased
+      AND redial.moment(e.id) >= redial.moment($4::uuid) AND e.id >= $4::uuid
     ORDER BY redial.moment(e.id) DESC, e.id DESC
-    LIMIT $4
+    LIMIT $5
 ) recent
-WHERE t.name = ANY($5::text[]) OR t.name ^@ ANY(CASE WHEN t.name ^@ 'redial.webhook.' THEN $6::text[] ELSE $7::text[] END)
+WHERE t.name = ANY($1::text[]) OR t.name ^@ ANY(CASE WHEN t.name ^@ 'redial.webhook.' THEN $6::text[] ELSE $7::text[] END)
 ORDER BY recent.id DESC
-LIMIT $4
+LIMIT $5
 `
 
 type ListEventsToPreviewParams struct {
+	Types          []string
 	MaxTypes       int32
 	Organization   int64
 	FromID         ID
 	MaxRows        int32
-	Types          []string
 	HealthPrefixes []string
 	Prefixes       []string
 }
@@ -105,14 +110,15 @@ type ListEventsToPreviewRow struct {
 }
 
 // An organization's newest events that match subscriptions. It steps through the index from
-// type to type, so that a flood of one type does not hide a rare one.
+// type to type under each prefix, so that a flood of one type does not hide a rare one. A prefix
+// may have too many types for that, so it adds those of the newest events.
 func (q *Queries) ListEventsToPreview(ctx context.Context, arg ListEventsToPreviewParams) ([]ListEventsToPreviewRow, error) {
 	rows, err := q.db.Query(ctx, listEventsToPreview,
+		arg.Types,
 		arg.MaxTypes,
 		arg.Organization,
 		arg.FromID,
 		arg.MaxRows,
-		arg.Types,
 		arg.HealthPrefixes,
 		arg.Prefixes,
 	)

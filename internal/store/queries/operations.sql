@@ -59,7 +59,14 @@ FROM unanswered u JOIN redial.lanes l ON l.number = u.lane
 GROUP BY l.organization_id, l.webhook_id;
 
 -- name: CountWithdrawn :one
-SELECT count(*) FROM redial.withdrawals WHERE event_id = ANY(@event_ids::uuid[]);
+-- Leaves out an event whose withdrawal was cut off before it had ended the deliveries, so that
+-- a caller sees that there is still something to do.
+SELECT count(*) FROM redial.withdrawals w
+WHERE w.event_id = ANY(@event_ids::uuid[]) AND (
+    SELECT true FROM redial.queue d
+    WHERE d.event_id = w.event_id AND NOT (d.stage = 'admitted' AND d.withdrawn) AND (SELECT true FROM redial.lanes l WHERE l.number = d.lane)
+    ORDER BY d.event_id, d.lane LIMIT 1
+) IS NULL;
 
 -- name: MarkEventsWithdrawn :many
 -- Returns how many each organization has that were not marked before. A row of owed that a commit has locked

@@ -16,15 +16,21 @@ ORDER BY h.webhook_id;
 
 -- name: ListEventsToPreview :many
 -- An organization's newest events that match subscriptions. It steps through the index from
--- type to type, so that a flood of one type does not hide a rare one.
-WITH RECURSIVE published (type) AS (
-    SELECT min(e.type) FROM redial.events e WHERE e.organization = @organization AND e.type <> ''
+-- type to type under each prefix, so that a flood of one type does not hide a rare one. A prefix
+-- may have too many types for that, so it adds those of the newest events.
+WITH RECURSIVE prefixed (prefix, type) AS (
+    SELECT v.prefix, (SELECT min(e.type) FROM redial.events e WHERE e.organization = @organization AND e.type >= v.prefix AND e.type <> '')
+    FROM (SELECT unnest(@prefixes::text[]) AS prefix) v
     UNION ALL
-    SELECT (SELECT min(e.type) FROM redial.events e WHERE e.organization = @organization AND e.type > p.type AND e.type <> '')
-    FROM published p WHERE p.type IS NOT NULL
+    SELECT p.prefix, (SELECT min(e.type) FROM redial.events e WHERE e.organization = @organization AND e.type > p.type AND e.type <> '')
+    FROM prefixed p WHERE p.type ^@ p.prefix
 )
 SELECT recent.id, recent.type, recent.created_at, recent.tags, recent.channels
-FROM (SELECT p.type::text AS name FROM published p LIMIT @max_types) t,
+FROM (
+    SELECT unnest(@types::text[]) AS name
+    UNION (SELECT p.type FROM prefixed p LIMIT @max_types)
+    UNION (SELECT e.type FROM redial.events e WHERE e.organization = ANY(ARRAY[@organization::bigint]) ORDER BY e.organization DESC, e.id DESC LIMIT @max_types)
+) t,
 LATERAL (
     SELECT e.id, e.type, e.created_at, e.tags, e.channels FROM redial.events e
     WHERE e.organization = @organization AND e.type = t.name AND e.type <> '' AND NOT e.erased
