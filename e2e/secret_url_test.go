@@ -13,7 +13,7 @@ import (
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
 	"github.com/redial-webhooks/redial/internal/app"
-	"github.com/redial-webhooks/redial/internal/store/keyring"
+	"github.com/redial-webhooks/redial/internal/keyring"
 	"github.com/redial-webhooks/redial/internal/testenv"
 )
 

@@ -21,15 +21,15 @@ var layers = []string{
 	"internal/app",
 	"internal/svix",
 	"internal/web",
-	"internal/cli/manifest",
+	"internal/manifest",
 	"server jobs",
 	"internal/account internal/publish internal/dispatch internal/recovery internal/operate internal/history",
 	"internal/queue",
 	"internal/destination internal/mail",
 	"internal/store",
-	"internal/schema internal/reference",
+	"internal/schema internal/reference internal/keyring",
 	"internal/policy internal/expression internal/signature",
-	"internal/memory internal/turns internal/certificate internal/list internal/cli/terminal",
+	"internal/memory internal/turns internal/certificate internal/list internal/terminal",
 	"internal/webhook",
 	"sdk",
 	"gen",
@@ -43,8 +43,8 @@ var (
 	clients = []string{"internal/cli", "internal/svix", "internal/web"}
 	// These commands run a node.
 	notClients = []string{"internal/cli/daemon", "internal/cli/demo", "internal/cli/throwaway"}
-	// These have no database. Clients use them to check an address, or to seal a cookie.
-	notEngine = []string{"internal/destination/egress", "internal/destination/httpdest", "internal/store/keyring"}
+	// These have no database. Clients use them to check an address.
+	notEngine = []string{"internal/destination/egress", "internal/destination/httpdest"}
 )
 
 func TestImportsPointDownAndClientsUseOnlyTheAPI(t *testing.T) {
@@ -58,17 +58,12 @@ func TestImportsPointDownAndClientsUseOnlyTheAPI(t *testing.T) {
 					t.Errorf("%s imports %s, which is not below it", file, to)
 				}
 				isClient := within(from, clients...) && !within(from, notClients...)
-				if isClient && within(to, engine...) && !within(to, notEngine...) && !isAuthorizer(file, to) {
+				if isClient && within(to, engine...) && !within(to, notEngine...) {
 					t.Errorf("%s is a client of the API, and imports %s", file, to)
 				}
 			}
 		}
 	}
-}
-
-// isAuthorizer excepts Svix's API, which asks who a caller is before it reads a request.
-func isAuthorizer(file, imported string) bool {
-	return file == "internal/svix/svixapi/svixapi.go" && imported == "internal/account"
 }
 
 func within(pkg string, folders ...string) bool {

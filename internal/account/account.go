@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/redial-webhooks/redial/internal/destination/egress"
+	"github.com/redial-webhooks/redial/internal/keyring"
 	"github.com/redial-webhooks/redial/internal/queue"
 	"github.com/redial-webhooks/redial/internal/store"
-	"github.com/redial-webhooks/redial/internal/store/keyring"
 )
 
 // Accounts reads and changes settings. It is safe for concurrent use.

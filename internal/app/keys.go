@@ -6,8 +6,8 @@ import (
 	"log/slog"
 
 	"github.com/redial-webhooks/redial/internal/account"
+	"github.com/redial-webhooks/redial/internal/keyring"
 	"github.com/redial-webhooks/redial/internal/store"
-	"github.com/redial-webhooks/redial/internal/store/keyring"
 )
 
 func openKeyring(keys []string) (*keyring.Keyring, error) {

@@ -6,8 +6,8 @@ import (
 	"net/http"
 
 	"github.com/redial-webhooks/redial/internal/destination/egress"
+	"github.com/redial-webhooks/redial/internal/keyring"
 	"github.com/redial-webhooks/redial/internal/store/audit"
-	"github.com/redial-webhooks/redial/internal/store/keyring"
 	"github.com/redial-webhooks/redial/internal/svix/svixapi"
 	"github.com/redial-webhooks/redial/internal/web"
 	"github.com/redial-webhooks/redial/internal/web/console"

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/redial-webhooks/redial/internal/cli/apply"
-	"github.com/redial-webhooks/redial/internal/cli/manifest"
-	"github.com/redial-webhooks/redial/internal/cli/terminal"
+	"github.com/redial-webhooks/redial/internal/manifest"
+	"github.com/redial-webhooks/redial/internal/terminal"
 )
 
 type applyFile struct {

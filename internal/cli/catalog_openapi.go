@@ -11,9 +11,9 @@ import (
 	"connectrpc.com/connect"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
-	"github.com/redial-webhooks/redial/internal/cli/manifest"
-	"github.com/redial-webhooks/redial/internal/cli/terminal"
+	"github.com/redial-webhooks/redial/internal/manifest"
 	"github.com/redial-webhooks/redial/internal/reference"
+	"github.com/redial-webhooks/redial/internal/terminal"
 	"github.com/redial-webhooks/redial/sdk"
 )
 

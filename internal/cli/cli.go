@@ -17,8 +17,8 @@ import (
 
 	"github.com/redial-webhooks/redial/internal/cli/daemon"
 	"github.com/redial-webhooks/redial/internal/cli/demo"
-	"github.com/redial-webhooks/redial/internal/cli/terminal"
 	"github.com/redial-webhooks/redial/internal/cli/throwaway"
+	"github.com/redial-webhooks/redial/internal/terminal"
 )
 
 // version is set by the linker in a release: -X <this package>.version=v1.2.3.

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/redial-webhooks/redial/internal/cli/terminal"
+	"github.com/redial-webhooks/redial/internal/terminal"
 )
 
 // consent holds the flag of every command that asks before it acts.

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/redial-webhooks/redial/internal/cli/apply"
-	"github.com/redial-webhooks/redial/internal/cli/manifest"
+	"github.com/redial-webhooks/redial/internal/manifest"
 	"github.com/redial-webhooks/redial/internal/svix"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )

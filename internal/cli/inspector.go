@@ -12,7 +12,7 @@ import (
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
-	"github.com/redial-webhooks/redial/internal/cli/terminal"
+	"github.com/redial-webhooks/redial/internal/terminal"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 

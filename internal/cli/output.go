@@ -17,7 +17,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/redial-webhooks/redial/internal/cli/terminal"
+	"github.com/redial-webhooks/redial/internal/terminal"
 	"github.com/redial-webhooks/redial/internal/webhook/durations"
 )
 

@@ -8,7 +8,7 @@ import (
 	"github.com/rivo/uniseg"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/redial-webhooks/redial/internal/cli/terminal"
+	"github.com/redial-webhooks/redial/internal/terminal"
 )
 
 // maxPageSize is the API's, and also how many rows of a long table are buffered at once.

@@ -7,7 +7,7 @@ import (
 	"buf.build/go/protovalidate"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
-	"github.com/redial-webhooks/redial/internal/cli/manifest"
+	"github.com/redial-webhooks/redial/internal/manifest"
 	"github.com/redial-webhooks/redial/internal/schema"
 	"github.com/redial-webhooks/redial/internal/svix/wire"
 	"github.com/redial-webhooks/redial/internal/webhook"

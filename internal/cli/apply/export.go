@@ -9,7 +9,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
-	"github.com/redial-webhooks/redial/internal/cli/manifest"
+	"github.com/redial-webhooks/redial/internal/manifest"
 	"github.com/redial-webhooks/redial/internal/policy"
 	"github.com/redial-webhooks/redial/internal/webhook"
 	"github.com/redial-webhooks/redial/sdk"

@@ -8,7 +8,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/known/fieldmaskpb"
 
-	"github.com/redial-webhooks/redial/internal/cli/manifest"
+	"github.com/redial-webhooks/redial/internal/manifest"
 )
 
 // The API gives a setting the same name in the request that creates a thing, in the request

@@ -14,8 +14,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
-	"github.com/redial-webhooks/redial/internal/cli/manifest"
 	"github.com/redial-webhooks/redial/internal/expression/transform"
+	"github.com/redial-webhooks/redial/internal/manifest"
 	"github.com/redial-webhooks/redial/internal/signature"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )

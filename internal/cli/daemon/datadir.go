@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/redial-webhooks/redial/internal/app/localdb"
-	"github.com/redial-webhooks/redial/internal/store/keyring"
+	"github.com/redial-webhooks/redial/internal/keyring"
 )
 
 // These files in a data directory hold the URLs of the node that last used it, and of the node's database.

@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/redial-webhooks/redial/internal/cli/terminal"
 	"github.com/redial-webhooks/redial/internal/mail/mailsink"
+	"github.com/redial-webhooks/redial/internal/terminal"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 

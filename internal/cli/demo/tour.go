@@ -11,8 +11,8 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
-	"github.com/redial-webhooks/redial/internal/cli/terminal"
 	"github.com/redial-webhooks/redial/internal/mail/mailsink"
+	"github.com/redial-webhooks/redial/internal/terminal"
 	"github.com/redial-webhooks/redial/internal/webhook"
 	"github.com/redial-webhooks/redial/sdk"
 )

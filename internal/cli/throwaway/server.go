@@ -12,7 +12,7 @@ import (
 
 	"github.com/redial-webhooks/redial/internal/app"
 	"github.com/redial-webhooks/redial/internal/app/localdb"
-	"github.com/redial-webhooks/redial/internal/store/keyring"
+	"github.com/redial-webhooks/redial/internal/keyring"
 )
 
 // A Server is a node with a database and keys of its own.

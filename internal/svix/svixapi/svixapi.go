@@ -7,6 +7,7 @@ package svixapi
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"net/http"
 	"strconv"
@@ -17,9 +18,9 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/redial-webhooks/redial/gen/redial/v1/redialv1connect"
-	"github.com/redial-webhooks/redial/internal/account"
 	"github.com/redial-webhooks/redial/internal/memory/intake"
 	"github.com/redial-webhooks/redial/internal/web"
+	"github.com/redial-webhooks/redial/internal/webhook"
 	"github.com/redial-webhooks/redial/sdk"
 )
 
@@ -33,11 +34,17 @@ const (
 	maxTries = 10
 )
 
+// An Authorizer says who bears a token, and which organizations have the given names.
+type Authorizer interface {
+	IdentifyOnce(ctx context.Context, token string) (context.Context, webhook.Caller, error)
+	OrganizationIDs(ctx context.Context, names []string) (map[string]string, error)
+}
+
 // Config holds what the API needs.
 type Config struct {
 	API http.Handler // Redial's own.
 	// Authorizer says whose share of memory a request takes. What the caller may do is left to API.
-	Authorizer *account.Authorizer
+	Authorizer Authorizer
 	Intake     *intake.Intake
 	Now        func() time.Time
 }

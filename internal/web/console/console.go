@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/redial-webhooks/redial/gen/redial/v1/redialv1connect"
+	"github.com/redial-webhooks/redial/internal/keyring"
 	"github.com/redial-webhooks/redial/internal/memory/intake"
-	"github.com/redial-webhooks/redial/internal/store/keyring"
 	"github.com/redial-webhooks/redial/internal/web"
 	"github.com/redial-webhooks/redial/internal/web/console/sso"
 )

@@ -6,7 +6,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/redial-webhooks/redial/internal/cli/terminal"
+	"github.com/redial-webhooks/redial/internal/terminal"
 )
 
 func TestEscapeDisarmsControlsAndKeepsTheRest(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/redial-webhooks/redial/internal/store/keyring"
+	"github.com/redial-webhooks/redial/internal/keyring"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 

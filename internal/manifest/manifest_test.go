@@ -10,7 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
-	"github.com/redial-webhooks/redial/internal/cli/manifest"
+	"github.com/redial-webhooks/redial/internal/manifest"
 )
 
 func getenv(name string) string {
