@@ -16,8 +16,9 @@ func (c *commit) writeInvalid() {
 	p := queuedb.MarkInvalidEventsParams{Now: c.now, Operator: webhook.Operator, NoticeType: webhook.TypeEventInvalid, MaxNotices: maxInvalidNotices}
 	for _, e := range c.events {
 		if e.Invalid {
+			// The problem is left out: it quotes the data, and erasing the event would not reach it.
 			// Strings can always be encoded.
-			notice, _ := json.Marshal(map[string]string{"organization_id": e.OrganizationID, "event_id": e.ID, "type": e.Type, "problem": e.Problem})
+			notice, _ := json.Marshal(map[string]string{"organization_id": e.OrganizationID, "event_id": e.ID, "type": e.Type})
 			p.ID, p.Type, p.Notice = append(p.ID, e.id), append(p.Type, e.Type), append(p.Notice, notice)
 		}
 	}
