@@ -5,7 +5,7 @@ go 1.24.0
 // These are the oldest versions that work, so that an application can keep its own.
 require (
 	connectrpc.com/connect v1.19.0
-	github.com/redial-webhooks/redial/gen v0.0.0-20270101071545-07e60c59a129
+	github.com/redial-webhooks/redial/gen v0.0.0-20270101073849-810d02647226
 	github.com/shopspring/decimal v1.3.1
 	github.com/standard-webhooks/standard-webhooks/libraries v1.3.0 // Earlier ones accept an empty secret.
 	google.golang.org/genproto/googleapis/rpc v0.0.0-20240318140521-94a12d6c2237
