@@ -46,8 +46,8 @@ require (
 	github.com/pressly/goose/v3 v3.30.2
 	github.com/prometheus/client_golang v1.25.0
 	github.com/prometheus/procfs v0.23.0
-	github.com/redial-webhooks/redial/gen v0.0.0-20270101071545-07e60c59a129
-	github.com/redial-webhooks/redial/sdk v0.0.0-20270101071559-9e8977e41e47
+	github.com/redial-webhooks/redial/gen v0.0.0-20270101073849-810d02647226
+	github.com/redial-webhooks/redial/sdk v0.0.0-20270101073906-1b3d82572925
 	github.com/riverqueue/river v0.51.2
 	github.com/riverqueue/river/riverdriver/riverpgxv5 v0.51.2
 	github.com/riverqueue/river/rivertype v0.51.2
