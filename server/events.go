@@ -9,11 +9,15 @@ import (
 	"github.com/redial-webhooks/redial/internal/history"
 	"github.com/redial-webhooks/redial/internal/list"
 	"github.com/redial-webhooks/redial/internal/publish"
+	"github.com/redial-webhooks/redial/internal/turns"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
 // The rest of eventService is in catalog.go.
-type eventService struct{ Config }
+type eventService struct {
+	Config
+	exports *turns.Gate // An export takes many times the catalog's size in memory, so one is built at a time.
+}
 
 func (s eventService) PublishEvent(ctx context.Context, req *redialv1.PublishEventRequest) (*redialv1.PublishEventResponse, error) {
 	receipt, err := s.Publisher.Publish(ctx, unpackEvent(req))

@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"net/http"
+	"time"
 
 	"connectrpc.com/connect"
 
@@ -10,15 +11,22 @@ import (
 	"github.com/redial-webhooks/redial/gen/redial/v1/redialv1connect"
 	"github.com/redial-webhooks/redial/internal/account"
 	"github.com/redial-webhooks/redial/internal/list"
+	"github.com/redial-webhooks/redial/internal/memory/intake"
 	"github.com/redial-webhooks/redial/internal/reference"
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
-// exportWeight is how much more memory a byte of the catalog takes in an export than a byte of a
-// request takes, since each JSON value becomes a node of a tree.
-const exportWeight = 16
+// exportPatience is how long an export waits for its turn.
+const exportPatience = 15 * time.Second
 
 func (s eventService) ExportEventCatalog(ctx context.Context, _ *redialv1.ExportEventCatalogRequest) (*redialv1.ExportEventCatalogResponse, error) {
+	waiting, cancel := context.WithTimeout(ctx, exportPatience)
+	defer cancel()
+	if s.exports.Enter(waiting, callerOf(ctx).OrganizationID, 1) != nil {
+		return nil, codeIntakeError(intake.ErrBusy)
+	}
+	defer s.exports.Exit()
+
 	defaults, err := s.Accounts.Defaults(ctx)
 	if err != nil {
 		return nil, err
@@ -28,15 +36,6 @@ func (s eventService) ExportEventCatalog(ctx context.Context, _ *redialv1.Export
 		Signatures:  defaults.Signatures,
 		ForOperator: callerOf(ctx).SeesHiddenTypes(),
 	}
-	size, err := s.Accounts.CatalogBytes(ctx, options.ForOperator)
-	if err != nil {
-		return nil, err
-	}
-	release, err := exchangeOf(ctx).call.AwaitWork(ctx, exportWeight*size)
-	if err != nil {
-		return nil, err
-	}
-	defer release()
 	var types []*redialv1.EventType
 	for page := (webhook.Page{Limit: 1000}); ; {
 		rows, err := s.Accounts.EventTypes(ctx, account.CatalogFilter{WithHidden: options.ForOperator, WithSchemas: true}, page)

@@ -27,6 +27,7 @@ import (
 	"github.com/redial-webhooks/redial/internal/operate"
 	"github.com/redial-webhooks/redial/internal/publish"
 	"github.com/redial-webhooks/redial/internal/recovery"
+	"github.com/redial-webhooks/redial/internal/turns"
 )
 
 var services = []string{
@@ -77,7 +78,7 @@ func New(c Config) (http.Handler, error) {
 
 	mux := http.NewServeMux()
 	handleGuarded := func(path string, handler http.Handler) { mux.Handle(path, withExchange(handler)) }
-	handleGuarded(redialv1connect.NewEventServiceHandler(eventService{c}, guarded))
+	handleGuarded(redialv1connect.NewEventServiceHandler(eventService{c, turns.NewGate(1)}, guarded))
 	handleGuarded(redialv1connect.NewOperationsServiceHandler(operationsService{c}, guarded))
 	handleGuarded(redialv1connect.NewOrganizationServiceHandler(organizationService{c}, guarded))
 	handleGuarded(redialv1connect.NewPolicyServiceHandler(policyService{c}, guarded))

@@ -97,12 +97,6 @@ func (a *Accounts) EventTypes(ctx context.Context, f CatalogFilter, page webhook
 	return list.Map(rows, func(row store.ListEventTypesRow) webhook.EventType { return store.EventType(row).Domain() }), err
 }
 
-// CatalogBytes returns the size of the text of all event types.
-func (a *Accounts) CatalogBytes(ctx context.Context, withHidden bool) (int, error) {
-	size, err := a.DB.GetCatalogBytes(ctx, withHidden)
-	return int(size), err
-}
-
 // DeleteEventType takes a type out of the catalog.
 func (a *Accounts) DeleteEventType(ctx context.Context, name string) error {
 	return a.DB.Transact(ctx, func(q *store.Queries) error {

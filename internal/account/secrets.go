@@ -1,6 +1,7 @@
 package account
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -63,7 +64,8 @@ func (a *Accounts) RotateSecret(ctx context.Context, webhookID string, req Rotat
 			return err
 		case repeats: // The secret may be newer than the one that the first request got, so this is logged too.
 			done.Secret = d.Secrets[0]
-			return audit.Log(ctx, q, audit.Change{OrganizationID: d.OrganizationID, WebhookID: d.ID, Detail: "a repeat, which changed nothing"})
+			err := audit.Log(ctx, q, audit.Change{OrganizationID: d.OrganizationID, WebhookID: d.ID, Detail: "a repeat, which changed nothing"})
+			return cmp.Or(err, errUnchanged)
 		}
 		if done.Secret, err = d.parseSecret(req.Secret); err != nil {
 			return err

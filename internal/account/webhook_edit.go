@@ -2,6 +2,7 @@ package account
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/redial-webhooks/redial/internal/expression/filter"
@@ -67,6 +68,9 @@ func (a *Accounts) DeleteWebhook(ctx context.Context, id string) error {
 	})
 }
 
+// errUnchanged, from the function given to edit, commits its work and saves no settings.
+var errUnchanged = errors.New("the webhook is unchanged")
+
 // edit saves what fn makes of a webhook's settings, under the webhook's lock.
 func (a *Accounts) edit(ctx context.Context, id string, fn func(*store.Queries, *draft, *queue.Lane) error) error {
 	return a.Queue.Transact(ctx, func(tx *queue.Tx) error {
@@ -80,7 +84,9 @@ func (a *Accounts) edit(ctx context.Context, id string, fn func(*store.Queries, 
 		}
 		wasOrdered, wasSecret := d.Ordered, webhook.IsSecretURL(d.URL)
 		before := d.fields()
-		if err := fn(tx.Queries, d, lane); err != nil {
+		if err := fn(tx.Queries, d, lane); errors.Is(err, errUnchanged) {
+			return nil
+		} else if err != nil {
 			return err
 		}
 		if err := audit.LogEdit(ctx, tx.Queries, d.changeSince(before, lane.WasPaused)); err != nil {

@@ -22,18 +22,6 @@ func (q *Queries) DeleteEventType(ctx context.Context, name string) (int64, erro
 	return result.RowsAffected(), nil
 }
 
-const getCatalogBytes = `-- name: GetCatalogBytes :one
-SELECT coalesce(sum(octet_length(name) + octet_length(description) + octet_length(example) + coalesce(octet_length(schema), 0)), 0)::bigint
-FROM redial.event_types WHERE NOT hidden OR $1::boolean
-`
-
-func (q *Queries) GetCatalogBytes(ctx context.Context, withHidden bool) (int64, error) {
-	row := q.db.QueryRow(ctx, getCatalogBytes, withHidden)
-	var column_1 int64
-	err := row.Scan(&column_1)
-	return column_1, err
-}
-
 const getEventExample = `-- name: GetEventExample :one
 SELECT example FROM redial.event_types WHERE name = $1 AND (NOT hidden OR $2::boolean)
 `

@@ -125,12 +125,6 @@ func (c *Call) Answer(ctx context.Context, produce func() (size int, err error),
 	return err
 }
 
-// AwaitWork waits until there is room to build an answer that takes as much memory as a request of
-// size bytes. It is for the produce of [Call.Answer], which must call release before it returns.
-func (c *Call) AwaitWork(ctx context.Context, size int) (release func(), err error) {
-	return wait(ctx, c.intake.work, c.organization, size)
-}
-
 // AwaitAnswer waits, for at most limit, until there is room for an answer of size bytes. It
 // keeps that until [Call.Done].
 func (c *Call) AwaitAnswer(ctx context.Context, size int, limit time.Duration) (err error) {

@@ -29,10 +29,6 @@ WHERE position = ANY(ARRAY(
 ))
 ORDER BY position DESC;
 
--- name: GetCatalogBytes :one
-SELECT coalesce(sum(octet_length(name) + octet_length(description) + octet_length(example) + coalesce(octet_length(schema), 0)), 0)::bigint
-FROM redial.event_types WHERE NOT hidden OR @with_hidden::boolean;
-
 -- name: DeleteEventType :execrows
 DELETE FROM redial.event_types WHERE name = @name;
 

@@ -124,6 +124,9 @@ func (r *request) messageAttempts(ctx context.Context) (*redialv1.Event, iter.Se
 			}
 			endpointID, _ := wire.EndpointNames(hook)
 			for a, err := range r.redial.AllAttempts(ctx, &redialv1.ListWebhookAttemptsRequest{WebhookId: hook.GetId(), EventId: event.GetId()}) {
+				if err == nil {
+					a.ResponseHeaders = nil // Svix shows none, and they would take room in each batch.
+				}
 				if !web.IsGone(err) && !yield(sentAttempt{a, endpointID}, err) {
 					return
 				}

@@ -46,7 +46,10 @@ func (r *request) getEventType(ctx context.Context) (answer, error) {
 // listEventTypes reads the catalog without its schemas, since Svix lists by name and Redial does not.
 func (r *request) listEventTypes(ctx context.Context) (answer, error) {
 	all := r.redial.AllEventTypes(ctx, &redialv1.ListEventTypesRequest{WithoutSchemas: true, PageSize: web.LargestPage})
-	types := where(all, func(t *redialv1.EventType) bool { return !t.GetHidden() || r.includeArchived })
+	types := where(all, func(t *redialv1.EventType) bool {
+		t.Example = "" // The list shows none, and it would take room in each batch.
+		return !t.GetHidden() || r.includeArchived
+	})
 	c, key := r.cursor(true), (*redialv1.EventType).GetName
 	return paginate(r, c, inOrder(r, c, types, key), key, func(t *redialv1.EventType) (_ any, err error) {
 		if r.withContent != nil && *r.withContent {

@@ -18,7 +18,11 @@ func TestARequestThatWaitsKeepsMemoryForWhatItHasReadAndNoneForDecoding(t *testi
 	env := testenv.New(t, func(c *app.Config) { c.SvixAPI, c.MetricsListen = true, "127.0.0.1:0" })
 	s, receiver := &scene{Env: env, t: t, proxy: must(url.Parse(env.URL))}, testenv.NewReceiver(t)
 	usedIn := func(budget string) int {
-		res := must(http.Get(s.Node.MetricsURL))
+		res, err := http.Get(s.Node.MetricsURL)
+		if err != nil {
+			t.Error(err)
+			return 0
+		}
 		defer res.Body.Close()
 		figure := regexp.MustCompile(`redial_memory_held_bytes\{budget="` + budget + `"\} (\S+)`).FindSubmatch(must(io.ReadAll(res.Body)))[1]
 		return int(must(strconv.ParseFloat(string(figure), 64)))

@@ -121,6 +121,7 @@ func TestARepeatOnAnotherNodeDoesNothingTwice(t *testing.T) {
 	expect(t, "the secret after a repeat of an earlier rotation", secretAfter("a"), second)
 	s.Clock.Advance(24 * time.Hour)
 	expect(t, "the secret after a repeat on the next day", secretAfter("b"), second)
+	expect(t, "the time of the last edit", s.call(200, "GET /app/acme/endpoint/main", "").Get("updatedAt").Raw, `"2031-03-03T09:00:00Z"`)
 	s.call(409, "POST /app/acme/endpoint/main/secret/rotate", `{"gracePeriodSeconds":0}`, "Idempotency-Key", "b")
 
 	const created, edited = `"2031-03-03T09:00:00Z"`, `"2031-03-04T09:00:00Z"`
