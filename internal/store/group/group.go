@@ -119,6 +119,11 @@ func (r *Runner[Item, Answer]) take() []*call[Item, Answer] {
 		}
 	}
 	r.served = len(calls) > 0
+	if !r.served {
+		// The last group kept nobody waiting. Its owners would otherwise pay for it at their
+		// next call, however much later, by waiting until others had been served as much.
+		r.waiting = turns.Line[*call[Item, Answer]]{}
+	}
 	return calls
 }
 

@@ -117,6 +117,14 @@ func TestAnOwnersCallIsInTheNextRunHoweverManyOfAnothersWait(t *testing.T) {
 	})
 }
 
+func TestAnOwnerIsNotPutOffForWorkThatKeptNobodyWaiting(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		r.Owner = func(item string) string { return item[:1] }
+		r.call(t.Context(), "b1++++++++++++", "slow", "s1+++", "s2+++", "b2+++")
+		r.expectRuns("b1++++++++++++", "slow", "b2+++", "s1+++", "s2+++")
+	})
+}
+
 func TestAFailedGroupIsSplitUntilTheCulpritStandsAlone(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
 		r.call(t.Context(), "slow", "a", "b", "poison", "c")
