@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/url"
 	"os/exec"
 	"path/filepath"
@@ -14,6 +15,8 @@ import (
 	"connectrpc.com/connect"
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
+	"github.com/redial-webhooks/redial/internal/queue"
+	"github.com/redial-webhooks/redial/internal/store"
 	"github.com/redial-webhooks/redial/internal/testenv"
 )
 
@@ -153,4 +156,22 @@ func TestANodeStandsAsideWhileItsDatabaseIsRestored(t *testing.T) {
 		return err == nil
 	})
 	receiver.WaitFor(2)
+}
+
+func TestNoClaimIsReadFromReplacedTables(t *testing.T) {
+	t.Parallel()
+	database := testenv.Database(t)
+	db, err := store.Open(t.Context(), database, slog.New(slog.DiscardHandler)) // With no node, nothing else finds the change first.
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	q := queue.New(db, time.Now)
+	_, err = q.Load(t.Context(), queue.NewLease(1))
+	expect(t, "the error before", err, nil)
+
+	openSQLSession(t, database).run(`ALTER TABLE redial.migrations RENAME TO replaced; CREATE TABLE redial.migrations (LIKE redial.replaced)`)
+
+	_, err = q.Load(t.Context(), queue.NewLease(1))
+	expectMention(t, fmt.Sprint(err), "restore")
 }

@@ -231,6 +231,25 @@ func TestAnExportKeepsWhatWasMadeUnderEarlierDefaults(t *testing.T) {
 	}
 }
 
+func TestTheOperatorsNewWebhookKeepsTheEnvelopeUnderAnotherDefault(t *testing.T) {
+	t.Parallel()
+	env := testenv.New(t)
+	file := `
+defaults: {body_format: data}
+organizations: [{id: acme}]
+webhooks:
+  - {organization_id: acme, url: 'https://example.com/a', events: ['*']}
+  - {organization_id: operator, url: 'https://example.com/b', events: ['*']}`
+	mustApply(t, env.URL, file, "3 created, 1 updated, 0 unchanged.")
+	mustApply(t, env.URL, file, "0 created, 0 updated, 4 unchanged.")
+
+	for organization, want := range map[string]string{"acme": "data", "operator": "envelope"} {
+		if got := webhooksOf(t, env, organization)[0].GetBodyFormat(); got != want {
+			t.Errorf("the webhook of %s has the format %s, want %s", organization, got, want)
+		}
+	}
+}
+
 // manyWebhooks returns a file of one organization, whose webhooks come in pairs that share a URL.
 func manyWebhooks(n int) string {
 	var file strings.Builder
