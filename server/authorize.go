@@ -3,7 +3,6 @@ package server
 import (
 	"context"
 	"net/http"
-	"strings"
 
 	"connectrpc.com/connect"
 	"google.golang.org/protobuf/proto"
@@ -28,7 +27,7 @@ func identify(c Config) connect.RequestGateFunc {
 		if isPublicRead(ctx, spec) {
 			return context.WithValue(ctx, callerKey{}, publicReader), nil
 		}
-		caller, err := c.Authorizer.Identify(ctx, bearerToken(header))
+		caller, err := c.Authorizer.Identify(ctx, webhook.BearerToken(header.Get("Authorization")))
 		if err == nil {
 			err = account.CheckScope(caller, actionOf(spec))
 		}
@@ -37,14 +36,6 @@ func identify(c Config) connect.RequestGateFunc {
 		}
 		return context.WithValue(ctx, callerKey{}, caller), nil
 	}
-}
-
-func bearerToken(header http.Header) string {
-	scheme, token, _ := strings.Cut(header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
-		return ""
-	}
-	return strings.TrimSpace(token)
 }
 
 // implyOrganization fills in the organization_id that its own token may leave out.

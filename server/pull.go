@@ -8,6 +8,7 @@ import (
 	"github.com/redial-webhooks/redial/internal/account"
 	"github.com/redial-webhooks/redial/internal/dispatch"
 	"github.com/redial-webhooks/redial/internal/list"
+	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
 func (s webhookService) PullDeliveries(ctx context.Context, req *redialv1.PullDeliveriesRequest) (*redialv1.PullDeliveriesResponse, error) {
@@ -45,7 +46,7 @@ func (p puller) Sleep() error { return codeIntakeError(p.call.Park()) }
 
 // Wake checks the token again, since it may have been revoked during the wait.
 func (p puller) Wake(ctx context.Context) error {
-	_, err := p.authorizer.Identify(ctx, bearerToken(p.request.Header))
+	_, err := p.authorizer.Identify(ctx, webhook.BearerToken(p.request.Header.Get("Authorization")))
 	return err
 }
 

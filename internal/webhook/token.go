@@ -1,6 +1,9 @@
 package webhook
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // A TokenKind says what a stored token is.
 type TokenKind string
@@ -11,6 +14,15 @@ const (
 	TokenLink    TokenKind = "link"
 	TokenSession TokenKind = "session" // One browser's stay in the console or the portal.
 )
+
+// BearerToken returns the token in the value of an Authorization header, or "" if it has another scheme.
+func BearerToken(authorization string) string {
+	scheme, token, _ := strings.Cut(authorization, " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return ""
+	}
+	return strings.TrimSpace(token)
+}
 
 // DescribeToken names a token in words, as in "manage key".
 func DescribeToken(kind TokenKind, scope Scope) string {

@@ -11,7 +11,6 @@ import (
 	"encoding/json"
 	"net/http"
 	"strconv"
-	"strings"
 	"time"
 
 	"connectrpc.com/connect"
@@ -84,7 +83,7 @@ func New(c Config) http.Handler {
 
 // serve identifies the caller before it reads the body, so a stranger's request costs nothing.
 func (s *server) serve(w http.ResponseWriter, r *http.Request, route route) {
-	token := bearerToken(r)
+	token := webhook.BearerToken(r.Header.Get("Authorization"))
 	ctx, caller, err := s.Authorizer.IdentifyOnce(r.Context(), token)
 	if err != nil {
 		refuse(w, r, err)
@@ -120,14 +119,6 @@ func (s *server) serve(w http.ResponseWriter, r *http.Request, route route) {
 		return
 	}
 	write(w, res.status, text)
-}
-
-func bearerToken(r *http.Request) string {
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
-		return ""
-	}
-	return strings.TrimSpace(token)
 }
 
 // health passes on the verdict of one of the node's own checks.
