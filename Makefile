@@ -69,7 +69,7 @@ quick: ## Run all but the slow tests
 chaos: ## Break three nodes and their database under load, and check that nothing is lost; FAULTS=1000 SEED=2
 	go test ./chaos -v -count 1 -timeout 0 -faults $(FAULTS) -seed $(SEED)
 
-bench: ## Measure against the last release (20 minutes); BENCH=SingleFar picks one, and docs/development.md lists BENCHFLAGS
+bench: ## Measure against the last release (20 to 30 minutes); BENCH=SingleFar picks one, and docs/development.md lists BENCHFLAGS
 	go test ./bench -v -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 0 $(BENCHFLAGS)
 
 lint: $(GOLANGCI_LINT) $(NODE_MODULES) $(VALIDATE_PROTO) ## Run go vet, golangci-lint, buf lint, Biome and tsc
