@@ -101,6 +101,30 @@ func TestAFakeAcceptsAndRefusesWhatAServerDoes(t *testing.T) {
 	}
 }
 
+func TestAFakeTellsARepeatFromAnotherRequestAsAServerDoes(t *testing.T) {
+	t.Parallel()
+	env, fake := testenv.New(t), sdktest.NewFake()
+	env.CreateOrganization("acme")
+	client := newClient(t, env.URL)
+	for i, call := range []struct{ key, requestID string }{
+		{"a", "1"}, {"a", "1"}, {"a", "2"}, {"a", ""}, {"b", ""}, {"b", "1"}, {"", "1"}, {"", "2"}, {"c", strings.Repeat("é", 256)},
+	} {
+		outcome := func(c *sdk.Client) string {
+			res, err := c.Events.PublishEvent(t.Context(), &redialv1.PublishEventRequest{
+				OrganizationId: "acme", Type: "a.b", IdempotencyKey: call.key, RequestId: call.requestID,
+			})
+			if refused, ok := errors.AsType[*sdk.Error](err); ok {
+				return fmt.Sprint(refused.Code, " ", refused.Reason)
+			}
+			must(t, err)
+			return fmt.Sprint("duplicate=", res.GetDuplicate())
+		}
+		if got, want := outcome(fake.Client), outcome(client); got != want {
+			t.Errorf("call %d: the fake says %q, and the server %q", i, got, want)
+		}
+	}
+}
+
 func TestASignerMakesTheRequestThatAServerDoes(t *testing.T) {
 	t.Parallel()
 	env, endpoint, signer := testenv.New(t), testenv.NewReceiver(t), sdktest.NewSigner()

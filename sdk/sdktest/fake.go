@@ -31,11 +31,21 @@ type Fake struct {
 
 	mu      sync.Mutex
 	events  []Event
-	keys    map[key]*Event
+	keys    map[key]*keyOwner
 	failure error
 }
 
 type key struct{ organizationID, idempotencyKey string }
+
+// A keyOwner is the event that an idempotency key belongs to.
+type keyOwner struct {
+	Event
+	requestID string
+}
+
+func (o *keyOwner) repeatedBy(event Event, requestID string) bool {
+	return o.Type == event.Type && slices.Equal(o.Data, event.Data) && (requestID == "" || requestID == o.requestID)
+}
 
 // An Event is one that a [Fake] has accepted.
 type Event struct {
@@ -49,7 +59,7 @@ type Event struct {
 
 // NewFake returns a fake that has no events yet.
 func NewFake() *Fake {
-	f, mux := &Fake{keys: map[key]*Event{}}, http.NewServeMux()
+	f, mux := &Fake{keys: map[key]*keyOwner{}}, http.NewServeMux()
 	const one, batch = redialv1connect.EventServicePublishEventProcedure, redialv1connect.EventServicePublishEventsProcedure
 	mux.Handle(one, connect.NewUnaryHandlerSimple(one, f.publishEvent))
 	mux.Handle(batch, connect.NewUnaryHandlerSimple(batch, f.publishEvents))
@@ -102,7 +112,7 @@ func (f *Fake) publish(requests []*redialv1.PublishEventRequest, place func(inde
 		return nil, f.failure
 	}
 	events, results := f.events, make([]*redialv1.PublishEventResponse, len(requests))
-	newKeys := map[key]*Event{}
+	newKeys := map[key]*keyOwner{}
 	for i, req := range requests {
 		event, err := parseEvent(req)
 		if err != nil {
@@ -111,9 +121,9 @@ func (f *Fake) publish(requests []*redialv1.PublishEventRequest, place func(inde
 		k := key{event.OrganizationID, event.IdempotencyKey}
 		switch owner := cmp.Or(f.keys[k], newKeys[k]); {
 		case owner == nil || event.IdempotencyKey == "":
-			events, newKeys[k] = append(events, event), &event
+			events, newKeys[k] = append(events, event), &keyOwner{event, req.GetRequestId()}
 			results[i] = &redialv1.PublishEventResponse{EventId: event.ID}
-		case owner.Type == event.Type && slices.Equal(owner.Data, event.Data):
+		case owner.repeatedBy(event, req.GetRequestId()):
 			results[i] = &redialv1.PublishEventResponse{EventId: owner.ID, Duplicate: true}
 		default:
 			return nil, keyReused(place(i), event.IdempotencyKey)

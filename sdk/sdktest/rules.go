@@ -53,6 +53,7 @@ func parseEvent(req *redialv1.PublishEventRequest) (Event, error) {
 		checkLabels("channels", event.Channels, maxChannels),
 		checkText("idempotency_key", event.IdempotencyKey),
 		checkText("ordering_key", event.OrderingKey),
+		checkText("request_id", req.GetRequestId()),
 		err)
 }
 
@@ -111,7 +112,7 @@ func keyReused(place, key string) error {
 	if err != nil {
 		return err
 	}
-	refused := refusal(connect.CodeAlreadyExists, "%v: %sidempotency_key: %q belongs to an event with another type or other data",
+	refused := refusal(connect.CodeAlreadyExists, "%v: %sidempotency_key: %q belongs to an event with another type, other data or another request_id",
 		sdk.ErrIdempotencyKeyReused, place, key)
 	refused.AddDetail(detail)
 	return refused

@@ -63,6 +63,22 @@ test("the fake answers as a server does", async () => {
   assert.deepEqual(await outcomes(new Fake().client), await outcomes(redial));
 });
 
+test("the fake tells a repeat from another request as a server does", async () => {
+  const organizationId = await createOrganization();
+  const calls = ["a 1", "a 1", "a 2", "a ", "b ", "b 1", " 1", " 2", `c ${"é".repeat(256)}`];
+
+  async function outcomes(client: Redial) {
+    const all = [];
+    for (const [idempotencyKey, requestId] of calls.map((call) => call.split(" "))) {
+      const answer = client.events.publishEvent({ organizationId, type: "a", idempotencyKey, requestId });
+      all.push(await answer.then(({ duplicate }) => duplicate).catch(({ name, code }) => [name, code]));
+    }
+    return all;
+  }
+
+  assert.deepEqual(await outcomes(new Fake().client), await outcomes(redial));
+});
+
 test("the fake records an event as a receiver gets it", async (t) => {
   const received: ReceivedEvent[] = [];
   const organizationId = await createOrganization();

@@ -74,13 +74,12 @@ export class Fake<Events = AnyEvents> {
     const results = requests.map((request, index) => {
       const id = newEventId();
       const key = request.idempotencyKey ? `${request.organizationId}\0${request.idempotencyKey}` : id;
-      const data = storedData(request.data);
       const earlier = this.#acceptedByKey.get(key) ?? added.get(key);
       if (!earlier) {
-        added.set(key, { id, request, body: envelope(request.type, data, request.timestamp) });
+        added.set(key, { id, request, body: envelope(request.type, storedData(request.data), request.timestamp) });
         return { eventId: id };
       }
-      if (earlier.request.type !== request.type || storedData(earlier.request.data) !== data) {
+      if (!repeats(request, earlier.request)) {
         throw keyReused(place(index), request.idempotencyKey);
       }
       return { eventId: earlier.id, duplicate: true };
@@ -105,10 +104,15 @@ function check(requests: PublishEventRequest[], place: (index: number) => string
   }
 }
 
+function repeats(request: PublishEventRequest, earlier: PublishEventRequest): boolean {
+  const sameContent = request.type === earlier.type && storedData(request.data) === storedData(earlier.data);
+  return sameContent && (request.requestId === "" || request.requestId === earlier.requestId);
+}
+
 function keyReused(place: string, key: string): ConnectError {
   const reason = "IdempotencyKeyReused";
   const error = new ConnectError(
-    `${reason}: ${place}idempotency_key: ${JSON.stringify(key)} belongs to an event with another type or other data`,
+    `${reason}: ${place}idempotency_key: ${JSON.stringify(key)} belongs to an event with another type, other data or another request_id`,
     Code.AlreadyExists,
   );
   // An ErrorInfo's reason is field 1, as a StringValue's value is.

@@ -38,6 +38,7 @@ export function eventProblem(request: PublishEventRequest): string | undefined {
     labelsProblem("channels", request.channels, maxChannels) ??
     textProblem("idempotency_key", [request.idempotencyKey]) ??
     textProblem("ordering_key", [request.orderingKey]) ??
+    textProblem("request_id", [request.requestId]) ??
     timeProblem(request.timestamp) ??
     dataProblem(storedData(request.data))
   );
