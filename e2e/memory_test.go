@@ -207,6 +207,27 @@ func TestMemoryIsBoundedWhileTheCatalogIsExported(t *testing.T) {
 	expect(t, "the exports' errors", err, nil)
 }
 
+func TestAnExportThatGetsNoTurnIsToldToTryAgain(t *testing.T) {
+	t.Parallel()
+	testenv.Slow(t)
+	database := testenv.EmptyDatabase(t)
+	_, api := testenv.Serve(t, database)
+	export := func() error {
+		_, err := api.Events.ExportEventCatalog(t.Context(), &redialv1.ExportEventCatalogRequest{})
+		return err
+	}
+	db, answers := openSQLSession(t, database), make(chan error, 2)
+	db.run(`BEGIN; LOCK TABLE redial.event_types`) // The export that has the turn then keeps it.
+	for range cap(answers) {
+		go func() { answers <- export() }()
+	}
+
+	expectMention(t, fmt.Sprint(<-answers), "unavailable", "no memory to spare")
+	db.run(`COMMIT`)
+	expect(t, "the export that had the turn", <-answers, nil)
+	expect(t, "the next export", export(), nil)
+}
+
 // memoryWaiting reports whether a node's metrics show calls that wait for room to be read.
 func memoryWaiting(t *testing.T, env *testenv.Env) bool {
 	t.Helper()
