@@ -47,7 +47,7 @@ require (
 	github.com/prometheus/client_golang v1.25.0
 	github.com/prometheus/procfs v0.23.0
 	github.com/redial-webhooks/redial/gen v0.0.0-20270101073849-810d02647226
-	github.com/redial-webhooks/redial/sdk v0.0.0-20270101073906-1b3d82572925
+	github.com/redial-webhooks/redial/sdk v0.0.0-20270102040034-5caca85da56c
 	github.com/riverqueue/river v0.51.2
 	github.com/riverqueue/river/riverdriver/riverpgxv5 v0.51.2
 	github.com/riverqueue/river/rivertype v0.51.2
