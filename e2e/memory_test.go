@@ -19,7 +19,6 @@ import (
 
 	redialv1 "github.com/redial-webhooks/redial/gen/redial/v1"
 	"github.com/redial-webhooks/redial/gen/redial/v1/redialv1connect"
-	"github.com/redial-webhooks/redial/internal/app"
 	"github.com/redial-webhooks/redial/internal/testenv"
 )
 
@@ -231,23 +230,15 @@ func TestAnExportThatGetsNoTurnIsToldToTryAgain(t *testing.T) {
 // memoryWaiting reports whether a node's metrics show calls that wait for room to be read.
 func memoryWaiting(t *testing.T, env *testenv.Env) bool {
 	t.Helper()
-	res, err := http.Get(env.Node.MetricsURL)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer res.Body.Close()
-	series, err := io.ReadAll(res.Body)
-	if err != nil {
-		t.Fatal(err)
-	}
-	expectMention(t, string(series), `redial_memory_waiting{budget="transfers"}`)
-	return !bytes.Contains(series, []byte(`redial_memory_waiting{budget="transfers"} 0`))
+	_, series := readPage(t, env.Node.MetricsURL)
+	expectMention(t, series, `redial_memory_waiting{budget="transfers"}`)
+	return !strings.Contains(series, `redial_memory_waiting{budget="transfers"} 0`)
 }
 
 func TestSlowUploadsDelayOnlyTheLargeCallsOfTheirOwnKey(t *testing.T) {
 	t.Parallel()
 	testenv.Slow(t)
-	env := testenv.New(t, func(c *app.Config) { c.MetricsListen = "127.0.0.1:0" })
+	env := testenv.New(t, withMetrics)
 	env.CreateOrganization("acme")
 	key := testenv.Call(t, env.Organizations.CreateApiKey, &redialv1.CreateApiKeyRequest{OrganizationId: "acme", Name: "publisher", Scope: "publish"}).GetToken()
 	var uploads []net.Conn
