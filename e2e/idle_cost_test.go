@@ -15,18 +15,6 @@ import (
 	"github.com/redial-webhooks/redial/internal/testenv"
 )
 
-// stopPeriodicSweeps leaves sweeping to the test. Only one job for it can be waiting.
-func (s *scene) stopPeriodicSweeps() {
-	s.t.Helper()
-	testenv.Eventually(s.t, "the first sweep to end", func() bool {
-		return s.Count(`
-			WITH postponed AS (
-				UPDATE redial.river_job SET state = 'scheduled', finalized_at = NULL, scheduled_at = now() + interval '100 years'
-				WHERE id = (SELECT max(id) FROM redial.river_job WHERE kind = 'sweep') AND state = 'completed' RETURNING id
-			) SELECT count(*) FROM postponed`) == 1
-	})
-}
-
 // copyWebhook gives acme many copies of its only webhook, each with the same health, failed attempt and owed event.
 const copyWebhook = `
 	SET session_replication_role = replica;
@@ -46,15 +34,14 @@ func TestTimersCostTheSameHoweverManyWebhooksAreDegraded(t *testing.T) {
 	testenv.Slow(t)
 	expectFlatCost(t, 300, func(t *testing.T, webhooks int) float64 {
 		s := newScene(t, "once", http.StatusInternalServerError)
-		s.stopPeriodicSweeps()
+		s.StopPeriodicSweeps()
 		s.publish()
 		s.expectStatus("degraded")
 		s.application().run(fmt.Sprintf(copyWebhook, webhooks))
 		s.Sweep()
 		s.Settle()
 		s.advance(time.Hour)
-		// The repair is left out, since its own timer may fire meanwhile.
-		return float64(s.Buffers(`-- name: (?!ListMiscounted|ListStalled|ListLanesToUnblock|CountLanes|\w*Job|\w*Heartbeat|\w*Nodes|\w*Outbox|\w*Traffic)`, func() {
+		return float64(s.Buffers(`-- name: (?!`+repairStatements+`|\w*Job|\w*Heartbeat|\w*Nodes|\w*Outbox|\w*Traffic)`, func() {
 			s.Sweep()
 			s.Settle()
 		}))
@@ -95,6 +82,7 @@ func TestTheRepairCostsTheSameOnAverageHoweverManyWebhooksThereAre(t *testing.T)
 	testenv.Slow(t)
 	expectFlatCost(t, 2000, func(t *testing.T, webhooks int) float64 {
 		s := newScene(t, "once")
+		s.StopPeriodicSweeps()
 		s.application().run(fmt.Sprintf(`
 			SET session_replication_role = replica;
 			INSERT INTO redial.lanes (webhook_id, organization_id, created_at, max_in_flight, window_size, status)

@@ -40,7 +40,7 @@ func withAndWithoutStatistics(t *testing.T, test func(*testing.T, *ledger)) {
 		t.Run(fmt.Sprint("analyzed=", analyze), func(t *testing.T) {
 			t.Parallel()
 			l := &ledger{scene: newScene(t, "once"), analyze: analyze, at: opening.Add(-time.Hour)}
-			l.stopPeriodicSweeps() // Their buffers would be counted.
+			l.StopPeriodicSweeps()
 			l.exec(neverVacuum)
 			test(t, l)
 		})

@@ -164,6 +164,7 @@ func TestTheSearchOfARecoveryCostsTheSameHoweverMuchEarlierOnesDelivered(t *test
 	testenv.Slow(t)
 	expectFlatCost(t, 100, func(t *testing.T, recovered int) float64 {
 		s := newScene(t, "once")
+		s.StopPeriodicSweeps()
 		s.expectRecovery(s.miss(recovered)...)
 		s.miss(50)
 		return s.searchCost(50)
@@ -175,6 +176,7 @@ func TestTheSearchOfARecoveryCostsTheSameHoweverMuchEarlierOnesHaveQueued(t *tes
 	testenv.Slow(t)
 	const perRecovery = 10_000
 	s := newScene(t, "once")
+	s.StopPeriodicSweeps()
 	s.miss(3 * perRecovery)
 	s.holdSending("acme")
 	first := s.searchCost(perRecovery)

@@ -246,11 +246,12 @@ func TestAPullAndItsAcksCostTheSameInALongBacklog(t *testing.T) {
 	const count = 20
 	expectFlatCost(t, 100, func(t *testing.T, events int) float64 {
 		s := newPullScene(t)
+		s.StopPeriodicSweeps()
 		s.publish()
 		expect(t, "fixing the statistics", s.lock(neverAnalyze).Commit(t.Context()), nil)
 		s.Ack(s.hook, s.Pull(s.hook, count)...) // The plans are made for tables of one row.
 		s.enqueue(events)
-		return float64(s.Buffers(namedStatementsOn("events|deliveries|attempts"), func() {
+		return float64(s.Buffers(namedStatementsOn("events|queue|claims|owed|(ended_)?deliveries|(failed_)?attempts"), func() {
 			pulled := s.Pull(s.hook, count)
 			expect(t, "pulled", len(pulled), count)
 			expectSet(t, "stale", s.Ack(s.hook, pulled...))

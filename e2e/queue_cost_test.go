@@ -11,8 +11,14 @@ import (
 	"github.com/redial-webhooks/redial/internal/testenv"
 )
 
-// namedStatementsOn matches Redial's own statements on some tables, and not those of the tests.
-func namedStatementsOn(tables string) string { return `-- name: .*redial\.(` + tables + `)\M` }
+// repairStatements matches the names of the repair's statements. Its timer may fire during any
+// count, and its cost has a test of its own.
+const repairStatements = `CountLanes|ListMiscountedLanes|ListStalledLanes|ListLanesToUnblock|List\w+WithoutJobs`
+
+// namedStatementsOn matches Redial's own statements on some tables, and not those of the tests or the repair.
+func namedStatementsOn(tables string) string {
+	return `-- name: (?!` + repairStatements + `).*redial\.(` + tables + `)\M`
+}
 
 // expectFlatCost measures buffers at two sizes, the second ten times the first. Deeper
 // indexes may add a little, but a cost that grows with the size fails.
@@ -31,6 +37,7 @@ func TestAStepOfAnOrderingKeyCostsTheSameBesideAnOpenTransaction(t *testing.T) {
 	testenv.Slow(t)
 	expectFlatCost(t, 50, func(t *testing.T, events int) float64 {
 		s := newOrderedScene(t, "once")
+		s.StopPeriodicSweeps()
 		release := s.stall()
 		ids := s.enqueueKeyed(slices.Repeat([]string{"order-1"}, events)...)
 		open := s.lock(`SELECT pg_current_xact_id()`)
@@ -51,6 +58,7 @@ func TestAPublishCostsTheSameHoweverManyWebhooksDoNotWantIt(t *testing.T) {
 	const events = 20
 	expectFlatCost(t, 30, func(t *testing.T, webhooks int) float64 {
 		s := newScene(t, "once")
+		s.StopPeriodicSweeps()
 		for n := range webhooks {
 			s.CreateWebhook("acme", s.receiver.URL, func(req *redialv1.CreateWebhookRequest) { req.Events = []string{fmt.Sprint("other.", n)} })
 		}
@@ -71,6 +79,7 @@ func TestExpiringAFewRetriesCostsTheSameInALongPausedBacklog(t *testing.T) {
 	const retries = 2
 	expectFlatCost(t, 500, func(t *testing.T, events int) float64 {
 		s := newScene(t, "strict")
+		s.StopPeriodicSweeps()
 		s.update(&redialv1.UpdateWebhookRequest{MaxInFlight: new(int32(retries))})
 		release := s.stall()
 		s.enqueue(events)
@@ -95,6 +104,7 @@ func TestAReplayedDeliveryCostsTheSameWithPlansMadeForEmptyTables(t *testing.T) 
 	testenv.Slow(t)
 	expectFlatCost(t, 200, func(t *testing.T, events int) float64 {
 		s := newScene(t, "once", http.StatusServiceUnavailable, http.StatusOK, http.StatusServiceUnavailable)
+		s.StopPeriodicSweeps()
 		s.publish()
 		expect(t, "fixing the statistics", s.lock(neverAnalyze).Commit(t.Context()), nil)
 		s.resend(s.latest().GetId()) // Its success runs the statements that a replay's successes will.
@@ -113,6 +123,7 @@ func TestAnEventInSQLCostsTheSameInALongBacklog(t *testing.T) {
 	testenv.Slow(t)
 	expectFlatCost(t, 600, func(t *testing.T, events int) float64 {
 		s := newScene(t, "once")
+		s.StopPeriodicSweeps()
 		s.CreateOrganization("bare")
 		buffers := s.Buffers(`-- name: (ListOutbox|TakeFromOutbox)\M`, func() {
 			s.application().run(fmt.Sprintf(`SELECT redial.publish('bare', 'a.b', repeat('1', 1800)) FROM generate_series(1, %d)`, events))

@@ -25,7 +25,7 @@ func TestALongBacklogOfOldEventsPutsOffNoOtherOrganizationsRetentionOrWarning(t 
 	t.Parallel()
 	testenv.Slow(t)
 	s := newScene(t, "once", http.StatusOK, http.StatusInternalServerError)
-	s.stopPeriodicSweeps()
+	s.StopPeriodicSweeps()
 	s.CreateOrganization("globex")
 	s.publishMany(1)
 	s.publishMany(1) // It stays owed.

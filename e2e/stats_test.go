@@ -15,7 +15,7 @@ import (
 func TestStatsTotalTheAttemptsOfEachHour(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, "hourly", http.StatusOK, http.StatusOK, http.StatusServiceUnavailable)
-	s.stopPeriodicSweeps() // One that ran before the last retry would put off the sweep of the hour that the retry closes.
+	s.StopPeriodicSweeps() // One that ran before the last retry would put off the sweep of the hour that the retry closes.
 	stats := func(since *timestamppb.Timestamp) (int32, []string) {
 		res := testenv.Call(t, s.Webhooks.GetWebhookStats, &redialv1.GetWebhookStatsRequest{WebhookId: s.hook, Since: since})
 		return res.GetPending(), column(res.GetHours(), func(h *redialv1.HourlyStats) string {

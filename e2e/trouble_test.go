@@ -68,6 +68,7 @@ func TestListingTroubledWebhooksCostsTheSameBesideTenTimesTheHealthyOnes(t *test
 	t.Parallel()
 	testenv.Slow(t)
 	s := newTroubledScene(t)
+	s.StopPeriodicSweeps()
 	db := openSQLSession(t, s.Config.DatabaseURL)
 	cost := func(from, to int) (buffers int) {
 		db.run(fmt.Sprintf(`

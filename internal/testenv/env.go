@@ -29,6 +29,8 @@ type Env struct {
 	Clock  *Clock
 	Mail   *MailSink
 	Log    *Buffer // All that its nodes have logged. A test that fails prints it.
+
+	sweepsStopped bool
 }
 
 // A Node is a Redial that runs in the test's process.

@@ -99,6 +99,20 @@ func (e *Env) Sweep() {
 	e.must(e.Node.History.Sweep(e.tb.Context()))
 }
 
+// StopPeriodicSweeps leaves sweeping to the test. Only one job for it can be waiting, so this
+// puts the last one off.
+func (e *Env) StopPeriodicSweeps() {
+	e.tb.Helper()
+	Eventually(e.tb, "the first sweep to end", func() bool {
+		return e.Count(`
+			WITH postponed AS (
+				UPDATE redial.river_job SET state = 'scheduled', finalized_at = NULL, scheduled_at = now() + interval '100 years'
+				WHERE id = (SELECT max(id) FROM redial.river_job WHERE kind = 'sweep') AND state = 'completed' RETURNING id
+			) SELECT count(*) FROM postponed`) == 1
+	})
+	e.sweepsStopped = true
+}
+
 // Count runs a query for one number.
 func (e *Env) Count(query string, args ...any) (n int) {
 	e.tb.Helper()

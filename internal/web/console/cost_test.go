@@ -61,6 +61,7 @@ func TestAPageCostsTheSameWithTenTimesTheOrganizationsAndAttempts(t *testing.T) 
 	t.Parallel()
 	testenv.Slow(t)
 	f := newFixture(t)
+	f.StopPeriodicSweeps()
 	hook, _ := f.failing("acme", 3)
 	f.failing("globex", 1)
 	f.awaitTraffic(4)
@@ -111,7 +112,7 @@ func TestAPageCostsTheSameWithTenTimesTheOrganizationsAndAttempts(t *testing.T) 
 	}
 	f.grow(organizations/10+1, organizations)
 	for page := range pages {
-		// The node's sweep lists the organizations too. It can add to a count, but never take from one.
+		// A connection's first run of a statement also reads PostgreSQL's catalog. That can add to a count, but never take from one.
 		testenv.Eventually(t, fmt.Sprintf("/%s to cost about the %d buffers that it did", page, small[page]), func() bool {
 			return cost(page) <= 2*small[page]+20 // An index may have gained a level.
 		})
