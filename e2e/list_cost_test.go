@@ -12,8 +12,11 @@ import (
 	"github.com/redial-webhooks/redial/internal/webhook"
 )
 
-// largeTables matches the statements that read events, deliveries or attempts.
-const largeTables = `redial\.(events|queue|deliveries|ended_deliveries|attempts|failed_attempts|owed)\M`
+// anyLargeTable matches the name of a table or view of events, deliveries or attempts.
+const anyLargeTable = `events|queue|deliveries|ended_deliveries|attempts|failed_attempts|owed`
+
+// largeTables matches the statements that read one.
+const largeTables = `redial\.(` + anyLargeTable + `)\M`
 
 const (
 	largeTableNames = `redial.events, redial.queue, redial.owed, redial.ended_deliveries, redial.failed_attempts`

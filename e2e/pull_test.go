@@ -244,19 +244,22 @@ func TestAPullAndItsAcksCostTheSameInALongBacklog(t *testing.T) {
 	t.Parallel()
 	testenv.Slow(t)
 	const count = 20
-	expectFlatCost(t, 100, func(t *testing.T, events int) float64 {
-		s := newPullScene(t)
-		s.StopPeriodicSweeps()
-		s.publish()
-		expect(t, "fixing the statistics", s.lock(neverAnalyze).Commit(t.Context()), nil)
-		s.Ack(s.hook, s.Pull(s.hook, count)...) // The plans are made for tables of one row.
-		s.enqueue(events)
-		return float64(s.Buffers(namedStatementsOn("events|queue|claims|owed|(ended_)?deliveries|(failed_)?attempts"), func() {
-			pulled := s.Pull(s.hook, count)
-			expect(t, "pulled", len(pulled), count)
-			expectSet(t, "stale", s.Ack(s.hook, pulled...))
-		})) / count
-	})
+	// The reading of the log is also counted alone, since the queue's larger cost could hide its growth.
+	for _, tables := range []string{"events|deliveries|attempts", anyLargeTable + "|claims"} {
+		expectFlatCost(t, 100, func(t *testing.T, events int) float64 {
+			s := newPullScene(t)
+			s.StopPeriodicSweeps()
+			s.publish()
+			expect(t, "fixing the statistics", s.lock(neverAnalyze).Commit(t.Context()), nil)
+			s.Ack(s.hook, s.Pull(s.hook, count)...) // The plans are made for tables of one row.
+			s.enqueue(events)
+			return float64(s.Buffers(namedStatementsOn(tables), func() {
+				pulled := s.Pull(s.hook, count)
+				expect(t, "pulled", len(pulled), count)
+				expectSet(t, "stale", s.Ack(s.hook, pulled...))
+			})) / count
+		})
+	}
 }
 
 func TestAPullsAnswerIsBounded(t *testing.T) {
