@@ -3,6 +3,8 @@ NODE_MODULES := node_modules/.package-lock.json
 BUF := node_modules/.bin/buf
 GOLANGCI_LINT_VERSION := v2.12.2
 GOLANGCI_LINT := $(BIN)/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
+# The linter's cache holds absolute paths, so a shared one fails once another checkout is deleted.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/golangci-lint
 GENERATORS := $(BIN)/sqlc $(BIN)/protoc-gen-go $(BIN)/protoc-gen-connect-go $(BIN)/templ
 APIDOC := $(BIN)/protoc-gen-apidoc
 VALIDATE_PROTO := .cache/proto/buf/validate/validate.proto
